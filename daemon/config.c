@@ -1,0 +1,247 @@
+#include "daemon/config.h"
+
+#include <grp.h>
+#include <inttypes.h>
+#include <sched.h>
+
+#include "daemon/executors.h"
+#include "schema/util/text.h"
+
+static const char *const inherited[] = {
+    "PATH",
+    "HOME",
+    "USER",
+    "LOGNAME",
+    "TMPDIR",
+    "TZ",
+    "XDG_CACHE_HOME",
+    "XDG_CONFIG_HOME",
+    "LANG",
+    "LANGUAGE",
+    "LC_*",
+    /* toolchains */
+    "CC",
+    "CXX",
+    "FC",
+    "CFLAGS",
+    "CXXFLAGS",
+    "CPPFLAGS",
+    "LDFLAGS",
+    "CPATH",
+    "C_INCLUDE_PATH",
+    "CPLUS_INCLUDE_PATH",
+    "LIBRARY_PATH",
+    "LD_LIBRARY_PATH",
+    "PKG_CONFIG_*",
+    "CMAKE_*",
+    "CCACHE_*",
+    "SCCACHE_*",
+    "CARGO_HOME",
+    "RUSTUP_HOME",
+    "*SAN_OPTIONS",
+    /* devices and threads */
+    "CUDA*",
+    "NVCC_*",
+    "NVIDIA_*",
+    "CUPY_*",
+    "NUMBA_*",
+    "OMP_*",
+    "OPENBLAS_*",
+    "MKL_*",
+    /* the network and package managers */
+    "*_proxy",
+    "*_PROXY",
+    "SSL_CERT_*",
+    "*_CA_BUNDLE",
+    "GIT_SSL_*",
+    "PIP_*",
+    "UV_*",
+    "PYENV_*",
+    "CONDA*",
+    "MAMBA_*",
+};
+
+void daemon_log(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *text = g_strdup_vprintf(format, args);
+    va_end(args);
+    g_autofree char *safe = text_printable(text, false);
+    fprintf(stderr, "matrixd: %s\n", safe);
+}
+
+static bool add_cpu_range(json_t *list, const char *range, const cpu_set_t *allowed)
+{
+    g_auto(GStrv) ends = g_strsplit(range, "-", 2);
+    int64_t first, last;
+    if (!ends[0] || !g_ascii_string_to_signed(g_strstrip(ends[0]), 10, 0, CPU_SETSIZE - 1, &first, NULL) ||
+        !g_ascii_string_to_signed(g_strstrip(ends[ends[1] != NULL]), 10, first, CPU_SETSIZE - 1, &last, NULL))
+        return false;
+    for (int64_t cpu = first; cpu <= last; cpu++) {
+        if (!CPU_ISSET(cpu, allowed))
+            return false;
+        json_array_append_new(list, json_integer(cpu));
+    }
+    return true;
+}
+
+static bool read_cpus(Config *config, const Fields *fields, const Node *map, const char *stage,
+                      GError **error)
+{
+    g_autoptr(GPtrArray) items = g_ptr_array_new();
+    cpu_set_t allowed;
+    CPU_ZERO(&allowed);
+    sched_getaffinity(0, sizeof allowed, &allowed);
+    if (!field_list(fields, map, stage, items, error))
+        return false;
+    EACH(const char, item, items) {
+        g_auto(GStrv) ranges = g_strsplit(item, ",", -1);
+        for (char **range = ranges; *range; range++)
+            if (!add_cpu_range(json_ensure_array(config->cpus, stage), *range, &allowed))
+                return node_fail(
+                    node_get(map, stage), error,
+                    "expected CPUs such as 0-3 that the daemon may use (it has %d), found \"%s\"",
+                    CPU_COUNT(&allowed), *range);
+    }
+    return true;
+}
+
+static bool read_group(Config *config, const Fields *fields, const Node *root, GError **error)
+{
+    const char *name = NULL;
+    if (!field_text(fields, root, "group", &name, error))
+        return false;
+    if (name && geteuid() == 0)
+        return node_fail(node_get(root, "group"), error,
+                         "its members could run code as root: run the daemon as another user");
+    const struct group *group = name ? getgrnam(name) : NULL;
+    config->group = group ? (int64_t)group->gr_gid : -1;
+    return !name || group || g_ascii_string_to_signed(name, 10, 0, G_MAXINT32, &config->group, NULL) ||
+           node_fail(node_get(root, "group"), error, "there is no group \"%s\"", name);
+}
+
+static bool read_file(Config *config, const char *file, GError **error)
+{
+    static const char *const keys[] = { "environment", "max_builds", "cpus",      "notify", "group",
+                                        "max_size",    "max_log",    "executors", NULL };
+    static const char *const stages[] = { "build", "measure", NULL };
+    g_autofree char *text = document_read(file, error);
+    g_autoptr(Document) document = text ? document_parse(file, text, error) : NULL;
+    if (!document)
+        return false;
+    const Fields fields = { NULL, config->strings };
+    const Node *root = document_root(document), *cpus = node_get(root, "cpus");
+    return node_check_map(root, keys, error) &&
+           field_list(&fields, root, "environment", config->environment, error) &&
+           field_int(&fields, root, "max_builds", 1, 256, &config->max_builds, error) &&
+           field_text(&fields, root, "notify", &config->notify, error) &&
+           read_group(config, &fields, root, error) &&
+           field_size(&fields, root, "max_size", &config->max_bytes, error) &&
+           field_size(&fields, root, "max_log", &config->max_log_bytes, error) &&
+           executors_read(config, &fields, node_get(root, "executors"), error) &&
+           node_check_map(cpus, stages, error) && read_cpus(config, &fields, cpus, "build", error) &&
+           read_cpus(config, &fields, cpus, "measure", error);
+}
+
+static char *keep_path(Config *config, const char *dir, const char *name)
+{
+    g_autofree char *joined = g_build_filename(dir, name, NULL);
+    g_autofree char *absolute = g_canonicalize_filename(joined, NULL);
+    return g_string_chunk_insert(config->strings, absolute);
+}
+
+Config *config_load(const char *state_dir, const char *file, GError **error)
+{
+    g_autoptr(Config) config = g_new0(Config, 1);
+    config->strings = g_string_chunk_new(1024);
+    config->state_dir = keep_path(config, state_dir, NULL);
+    config->database = keep_path(config, state_dir, "matrix.db");
+    config->jobs_dir = keep_path(config, state_dir, "jobs");
+    config->sources_dir = keep_path(config, state_dir, "sources");
+    config->staging_dir = keep_path(config, state_dir, "staging");
+    config->cache_dir = keep_path(config, state_dir, "cache");
+    config->max_builds = 1;
+    config->max_bytes = INT64_C(50) << 30;
+    config->max_log_bytes = 10 << 20;
+    config->group = -1;
+    config->poll_ns = CONFIG_POLL_NS;
+    config->executors = json_object();
+    config->cpus = json_object();
+    config->environment = g_ptr_array_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(inherited); i++)
+        g_ptr_array_add(config->environment, (void *)inherited[i]);
+    if (!g_utf8_validate(config->state_dir, -1, NULL))
+        return fail_null(error, ERROR_INPUT,
+                         "the path of the state folder is not UTF-8: choose another --state-dir");
+    g_autofree char *own = g_build_filename(g_get_user_config_dir(), "matrixd", "config.yaml", NULL);
+    if (!file && g_file_test(own, G_FILE_TEST_EXISTS))
+        file = own;
+    return !file || read_file(config, file, error) ? g_steal_pointer(&config) : NULL;
+}
+
+void config_free(Config *config)
+{
+    if (!config)
+        return;
+    g_ptr_array_unref(config->environment);
+    json_decref(config->cpus);
+    json_decref(config->executors);
+    g_string_chunk_free(config->strings);
+    g_free(config);
+}
+
+char *config_job_dir(const Config *config, int64_t job)
+{
+    return g_strdup_printf("%s/%" PRId64, config->jobs_dir, job);
+}
+
+char *config_schedule_dir(const Config *config, const char *name)
+{
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
+    return g_strdup_printf("%s/schedules/%.24s", config->state_dir, digest);
+}
+
+char *config_pack_path(const Config *config, const char *commit)
+{
+    return g_strdup_printf("%s/%s.pack", config->sources_dir, commit);
+}
+
+GStrv config_job_environment(const Config *config)
+{
+    g_auto(GStrv) names = g_listenv();
+    GStrv env = g_new0(char *, 1);
+    for (char **name = names; *name; name++)
+        EACH(const char, glob, config->environment)
+            if (text_matches(glob, *name))
+                env = g_environ_setenv(env, *name, g_getenv(*name), true);
+    return env;
+}
+
+GPtrArray *config_cache_dirs(const Config *config)
+{
+    GPtrArray *dirs = g_ptr_array_new();
+    g_ptr_array_add(dirs, config->cache_dir);
+    const char *name;
+    json_t *executor;
+    json_object_foreach(config->executors, name, executor)
+        if (!g_ptr_array_find_with_equal_func(dirs, json_get_text(executor, "cache_dir"), g_str_equal, NULL))
+            g_ptr_array_add(dirs, (void *)json_get_text(executor, "cache_dir"));
+    return dirs;
+}
+
+bool config_builds_on_node(const Config *config, const char *executor)
+{
+    return streq(json_get_text(json_object_get(config->executors, executor), "build"), "node");
+}
+
+bool config_builds_are_apart(const Config *config)
+{
+    const json_t *build = json_object_get(config->cpus, "build"),
+                 *measure = json_object_get(config->cpus, "measure");
+    for (size_t i = 0; i < json_array_size(build); i++)
+        for (size_t j = 0; j < json_array_size(measure); j++)
+            if (json_equal(json_array_get(build, i), json_array_get(measure, j)))
+                return false;
+    return build && measure;
+}

@@ -1,0 +1,34 @@
+/* The part of the CUDA driver's interface that matrixd uses, declared here so that building needs no toolkit.
+ * tests/unit/test_cupti.c checks these declarations against NVIDIA's headers. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+/* Functions are resolved as of this version: later ones change some signatures under the same names. */
+enum {
+    DRIVER_ABI_VERSION = 12000,
+    DRIVER_LEGACY_STREAM = 1,
+    DRIVER_STREAM_NON_BLOCKING = 1,
+    DRIVER_L2_SIZE = 38
+};
+
+typedef unsigned long long DevicePointer;
+
+#define DRIVER_FUNCTIONS(F)                                                                                  \
+    F(cuInit, unsigned flags)                                                                                \
+    F(cuGetErrorName, int result, const char **name)                                                         \
+    F(cuDeviceGet, int *device, int ordinal)                                                                 \
+    F(cuDeviceGetUuid, unsigned char uuid[16], int device)                                                   \
+    F(cuDeviceGetAttribute, int *value, int attribute, int device)                                           \
+    F(cuDevicePrimaryCtxRetain, void **context, int device)                                                  \
+    F(cuCtxSetCurrent, void *context)                                                                        \
+    F(cuCtxSynchronize, void)                                                                                \
+    F(cuStreamCreate, void **stream, unsigned flags)                                                         \
+    F(cuEventCreate, void **event, unsigned flags)                                                           \
+    F(cuEventRecord, void *event, void *stream)                                                              \
+    F(cuEventElapsedTime, float *milliseconds, void *start, void *end)                                       \
+    F(cuMemAlloc, DevicePointer *address, size_t size)                                                       \
+    F(cuMemFree, DevicePointer address)                                                                      \
+    F(cuMemcpy, DevicePointer to, DevicePointer from, size_t size)                                           \
+    F(cuMemsetD8Async, DevicePointer address, unsigned char value, size_t size, void *stream)

@@ -1,0 +1,71 @@
+#include "daemon/gpu/host_lock.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "schema/util/fs.h"
+
+/* Judged by the folder's mode and not by access(), so that root and other users agree. */
+static char *lock_path(const char *uuid, const char *suffix)
+{
+    struct stat status;
+    const char *dir = g_getenv("MATRIX_LOCK_DIR");
+    if (!dir)
+        dir = stat("/run/lock", &status) == 0 && (status.st_mode & S_IWOTH) ? "/run/lock" : "/tmp";
+    return g_strdup_printf("%s/matrixd-%s.%s", dir, uuid, suffix);
+}
+
+/* In a sticky folder, the kernel may refuse O_CREAT on another user's file, so that comes second. */
+static int open_shared(const char *path)
+{
+    const int flags = O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
+    int fd = open(path, flags);
+    if (fd < 0 && errno == ENOENT && (fd = open(path, flags | O_CREAT | O_EXCL, 0666)) >= 0)
+        fchmod(fd, 0666);
+    return fd;
+}
+
+static int try_lock(const char *uuid, const char *suffix, GError **error)
+{
+    g_autofree char *path = lock_path(uuid, suffix);
+    g_auto(Fd) fd = open_shared(path);
+    if (fd < 0) {
+        fail_errno(error, "open the lock", path);
+        return -1;
+    }
+    if (flock(fd, LOCK_EX | LOCK_NB) == 0)
+        return g_steal_fd(&fd);
+    g_autofree char *holder = host_lock_holder(uuid);
+    fail(error, ERROR_FAILED, "it is %s", holder ? holder : "another daemon's turn");
+    return -1;
+}
+
+int host_lock_try(const char *uuid, const char *holder, int *turnstile, GError **error)
+{
+    if (*turnstile < 0 && (*turnstile = try_lock(uuid, "next", error)) < 0)
+        return -1;
+    int fd = try_lock(uuid, "lock", error);
+    if (fd < 0)
+        return -1;
+    close(g_steal_fd(turnstile));
+    /* A fixed size replaces the last holder's text without truncating a file that anyone may have put there.
+     */
+    char text[128] = { 0 };
+    g_snprintf(text, sizeof text, "held by %s of user %s", holder, g_get_user_name());
+    struct stat status;
+    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 1)
+        fs_write_all(fd, text, sizeof text);
+    return fd;
+}
+
+char *host_lock_holder(const char *uuid)
+{
+    char text[128] = { 0 };
+    g_autofree char *path = lock_path(uuid, "lock");
+    g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    if (fd < 0 || flock(fd, LOCK_SH | LOCK_NB) == 0)
+        return NULL;
+    return read(fd, text, sizeof text - 1) > 0 && *text ? g_utf8_make_valid(text, -1)
+                                                        : g_strdup("held by another program");
+}

@@ -1,0 +1,52 @@
+/* A trace: what one process's CUDA calls did, reduced to the part that belongs to the workload.
+ *
+ * Its file has a line for each record, in no particular order. Times are nanoseconds; ID ties GPU work to the
+ * call that caused it.
+ *
+ *   call ID START END THREAD IS_RUNTIME NAME        kernel ID START END STREAM NAME
+ *   copy ID START END STREAM BYTES DIRECTION DESTINATION RUNTIME_ID
+ *   memset ID START END STREAM BYTES                memory ID TIME OPERATION KIND BYTES ADDRESS
+ *   range 0 START END                               a stretch of time whose calls count
+ *   own ID                                          a call of the harness's
+ *   loading 0 START END                             the driver compiled or loaded code
+ *   lost REASON        start        end        cupti VERSION PATH        clock OFFSET */
+#pragma once
+
+#include "schema/util/base.h"
+
+typedef enum {
+    EVENT_CALL,
+    EVENT_KERNEL,
+    EVENT_COPY,
+    EVENT_MEMSET,
+    EVENT_MEMORY,
+    EVENT_RANGE,
+    EVENT_LOADING,
+    EVENT_OWN
+} EventKind;
+
+typedef struct {
+    EventKind kind;
+    guint process; /* which of the trace's files */
+    uint64_t id, runtime_id, start_ns, end_ns;
+    uint64_t lane; /* a call's thread, or the stream of GPU work */
+    uint64_t is_runtime, bytes, direction, memory, operation, address;
+    const char *name;
+} Event;
+
+typedef struct {
+    GPtrArray *events; /* those that count, by start */
+    char *lost;        /* why they may not be all; or NULL */
+    char *cupti;       /* its version and path */
+    bool loaded_code;  /* during a range, which means too little warm-up */
+    guint processes, ranges;
+    GStringChunk *strings;
+} Trace;
+
+Trace *trace_new(void);
+void trace_free(Trace *trace);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Trace, trace_free)
+
+/* Adds one process's file. With `whole`, every call counts; otherwise those that start inside a range, on any
+ * thread. GPU work counts if its call does, however late it ran. */
+void trace_add(Trace *trace, const char *text, bool whole);

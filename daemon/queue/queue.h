@@ -1,0 +1,41 @@
+/* The queue: decides which job runs, starts its stages, and moves it through its states. */
+#pragma once
+
+#include <uv.h>
+
+#include "daemon/queue/hold.h"
+#include "daemon/queue/lifecycle.h"
+#include "daemon/store/jobs.h"
+
+typedef struct Queue Queue;
+
+/* With `only_new`, jobs that are already queued are left for another daemon. */
+Queue *queue_new(uv_loop_t *loop, Store *store, const Config *config, bool only_new, GError **error);
+void queue_listen(Queue *queue, QueueListener *listener, void *data);
+/* Stops the running stages and puts their jobs back. The queue frees itself once they are gone. */
+void queue_close(Queue *queue);
+
+/* A job that is ready to be queued. */
+typedef struct {
+    Spec *spec;
+    json_t *submission;
+    char *dir; /* becomes the job's folder; may be NULL */
+} Entrant;
+
+/* Adds a job, or a sweep and then its members. Returns the first's id once all are on disk, or 0. */
+int64_t queue_submit(Queue *queue, const GPtrArray *entrants, int64_t owner, bool attached, GError **error);
+/* A running job becomes `cancelled` only when its processes are gone. A finished job is left as it is. */
+bool queue_cancel(Queue *queue, int64_t job, GError **error);
+/* Why a job in this state is not running, or NULL. */
+char *queue_explain(const Queue *queue, int64_t job, JobState state);
+
+/* While it is paused, which lasts through restarts, running stages go on and no other starts. */
+bool queue_pause(Queue *queue, bool paused, GError **error);
+bool queue_is_paused(const Queue *queue);
+int64_t queue_count_running(const Queue *queue);
+
+/* `gpus` is from inventory_match(), or NULL for the cpu. */
+Hold *queue_hold(Queue *queue, json_t *gpus, const char *holder, HoldListener *listener, void *data);
+void queue_release(Queue *queue, Hold *hold);
+/* Who has a device's lease in this daemon, or NULL. */
+const char *queue_holder(const Queue *queue, const char *device);

@@ -1,0 +1,153 @@
+/* Fetching, pinning, bisecting and notifying all take long, and matrixctl can do them. So each open run gets
+ * an agent, `matrixctl schedule carry-out`, which is an ordinary client. The database says how far a run has
+ * got, so after a restart a new agent goes on from there.
+ *
+ * The timer is on the wall clock: it holds through a suspend or a change of the time, and never wakes early.
+ */
+#include "daemon/queue/scheduler.h"
+
+#include <inttypes.h>
+#include <sys/timerfd.h>
+#include <sys/wait.h>
+
+#include "daemon/store/schedules.h"
+#include "schema/util/paths.h"
+#include "schema/util/text.h"
+
+enum { RETRY_S = 10 };
+
+struct Scheduler {
+    uv_poll_t poll;
+    int timer_fd;
+    Store *store;
+    const Config *config;
+    char *socket;
+    bool active;
+    GPtrArray *agents;
+};
+
+typedef struct {
+    uv_process_t process;
+    Scheduler *scheduler;
+    int64_t run;
+} Agent;
+
+static void set_timer(const Scheduler *scheduler, int64_t moment)
+{
+    timerfd_settime(scheduler->timer_fd, TFD_TIMER_ABSTIME, &(struct itimerspec){ .it_value.tv_sec = moment },
+                    NULL);
+}
+
+void scheduler_wake(Scheduler *scheduler)
+{
+    set_timer(scheduler, scheduler->active);
+}
+
+static void free_handle(uv_handle_t *handle)
+{
+    g_free(handle);
+}
+
+static void give_up(Scheduler *scheduler, int64_t run, const char *how)
+{
+    g_autoptr(GError) error = NULL;
+    g_autofree char *detail = g_strconcat("the run's matrixctl ", how, ": see the daemon's log", NULL);
+    if (schedules_end_run(scheduler->store, run, "failure", detail, &error))
+        return;
+    daemon_log("%s", error->message);
+    set_timer(scheduler, time(NULL) + RETRY_S);
+}
+
+static void on_agent_exit(uv_process_t *process, int64_t status, int signal_number)
+{
+    Agent *agent = (Agent *)process;
+    g_autofree char *how = text_wait_status(W_EXITCODE((int)status, signal_number));
+    g_ptr_array_remove(agent->scheduler->agents, agent);
+    give_up(agent->scheduler, agent->run, how);
+    uv_close((uv_handle_t *)process, free_handle);
+}
+
+static void start_agent(Scheduler *scheduler, int64_t run)
+{
+    EACH(const Agent, other, scheduler->agents)
+        if (other->run == run)
+            return;
+    g_autofree char *program = paths_program("matrixctl");
+    g_autofree char *id = g_strdup_printf("%" PRId64, run);
+    g_auto(GStrv) env = g_environ_setenv(g_get_environ(), "MATRIX_SOCKET", scheduler->socket, true);
+    char *args[] = { program, "schedule", "carry-out", id, NULL };
+    uv_stdio_container_t stdio[] = { { .flags = UV_IGNORE },
+                                     { .flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO },
+                                     { .flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO } };
+    uv_process_options_t options = { .exit_cb = on_agent_exit,
+                                     .file = program,
+                                     .args = args,
+                                     .env = env,
+                                     .cwd = "/",
+                                     .flags = UV_PROCESS_DETACHED,
+                                     .stdio_count = G_N_ELEMENTS(stdio),
+                                     .stdio = stdio };
+    Agent *agent = g_new(Agent, 1);
+    *agent = (Agent){ .scheduler = scheduler, .run = run };
+    int problem = uv_spawn(scheduler->poll.loop, &agent->process, &options);
+    if (!problem) {
+        g_ptr_array_add(scheduler->agents, agent);
+        return;
+    }
+    daemon_log("cannot start %s: %s", program, uv_strerror(problem));
+    give_up(scheduler, run, "could not be started");
+    uv_close((uv_handle_t *)&agent->process, free_handle);
+}
+
+static void on_due(uv_poll_t *poll, int status, int events)
+{
+    Scheduler *scheduler = (Scheduler *)poll;
+    g_autoptr(GError) error = NULL;
+    /* time() can lag the timer by a tick. */
+    int64_t now = g_get_real_time() / G_USEC_PER_SEC, next = 0;
+    g_autoptr(json_t) runs = schedules_start_due(scheduler->store, now, &next, &error)
+                                 ? schedules_open_runs(scheduler->store, &error)
+                                 : NULL;
+    if (!runs)
+        daemon_log("%s", error->message);
+    set_timer(scheduler, runs ? next : now + RETRY_S);
+    for (size_t i = 0; i < json_array_size(runs); i++)
+        start_agent(scheduler, json_get_int(json_array_get(runs, i), "id"));
+}
+
+Scheduler *scheduler_new(uv_loop_t *loop, Store *store, const Config *config, const char *socket, bool active,
+                         GError **error)
+{
+    int timer_fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
+    if (timer_fd < 0 && !fail_errno(error, "create", "a timer"))
+        return NULL;
+    Scheduler *scheduler = g_new(Scheduler, 1);
+    *scheduler = (Scheduler){ .timer_fd = timer_fd,
+                              .store = store,
+                              .config = config,
+                              .socket = g_canonicalize_filename(socket, NULL),
+                              .active = active,
+                              .agents = g_ptr_array_new() };
+    uv_poll_init(loop, &scheduler->poll, timer_fd);
+    uv_poll_start(&scheduler->poll, UV_READABLE, on_due);
+    scheduler_wake(scheduler);
+    return scheduler;
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    Scheduler *scheduler = (Scheduler *)handle;
+    close(scheduler->timer_fd);
+    g_ptr_array_unref(scheduler->agents);
+    g_free(scheduler->socket);
+    g_free(scheduler);
+}
+
+void scheduler_close(Scheduler *scheduler)
+{
+    EACH(Agent, agent, scheduler->agents) {
+        kill(-agent->process.pid, SIGTERM);
+        uv_close((uv_handle_t *)&agent->process, free_handle);
+    }
+    uv_close((uv_handle_t *)&scheduler->poll, on_closed);
+}

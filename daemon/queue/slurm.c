@@ -1,0 +1,127 @@
+#include "daemon/queue/slurm.h"
+
+#include "schema/util/fs.h"
+#include "schema/util/paths.h"
+#include "schema/util/text.h"
+
+#define PATIENCE "120"
+
+/* Takes `words`. Variables such as SBATCH_PARTITION and SQUEUE_STATES would change what the options say. */
+static char *ask(GStrvBuilder *words, GError **error)
+{
+    g_auto(GStrv) argv = g_strv_builder_end(words);
+    g_strv_builder_unref(words);
+    g_auto(GStrv) names = g_listenv();
+    g_auto(GStrv) env = g_get_environ();
+    for (char **name = names; *name; name++)
+        if (g_regex_match_simple("^(SBATCH|SQUEUE|SCANCEL)_", *name, 0, 0))
+            env = g_environ_unsetenv(env, *name);
+    g_autofree char *output = NULL;
+    g_autofree char *complaint = NULL;
+    int status;
+    if (!g_spawn_sync("/", argv, env, G_SPAWN_SEARCH_PATH | G_SPAWN_CLOEXEC_PIPES, NULL, NULL, &output,
+                      &complaint, &status, error))
+        return NULL;
+    g_autofree char *how = text_wait_status(status);
+    if (WEXITSTATUS(status) == 127)
+        return fail_null(error, ERROR_INPUT,
+                         "%s is not on the daemon's PATH: load Slurm's module before starting it", argv[2]);
+    if (status != 0)
+        return fail_null(error, ERROR_FAILED, "%s %s%s%s", argv[2],
+                         WEXITSTATUS(status) == 124 ? "timed out" : how, *g_strstrip(complaint) ? ": " : "",
+                         g_strdelimit(complaint, "\n", ' '));
+    return g_steal_pointer(&output);
+}
+
+static GStrvBuilder *command(const char *program)
+{
+    GStrvBuilder *words = g_strv_builder_new();
+    g_strv_builder_add_many(words, "timeout", PATIENCE, program, NULL);
+    return words;
+}
+
+/* --export cannot carry a comma, and by default sbatch passes on everything, tokens included. */
+static bool write_environment(const Config *config, const char *path, GError **error)
+{
+    g_auto(GStrv) env = g_environ_unsetenv(config_job_environment(config), "CUDA_VISIBLE_DEVICES");
+    env = g_environ_unsetenv(env, "TMPDIR");
+    g_autoptr(GString) text = g_string_new(NULL);
+    for (char **pair = env; *pair; pair++)
+        g_string_append_len(text, *pair, (gssize)strlen(*pair) + 1);
+    return fs_write(path, text->str, text->len, error);
+}
+
+char *slurm_submit(const Config *config, const json_t *executor, const char *name, const char *dir,
+                   GError **error)
+{
+    static const char *const keys[] = { "partition", "gres", "account", "time" };
+    g_autofree char *environment = g_build_filename(dir, "environment", NULL);
+    if (!write_environment(config, environment, error))
+        return NULL;
+    GStrvBuilder *words = command("sbatch");
+    for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
+        g_autofree char *option = g_strconcat("--", keys[i], "=", json_get_text(executor, keys[i]), NULL);
+        if (json_get_text(executor, keys[i]))
+            g_strv_builder_add(words, option);
+    }
+    const json_t *options = json_object_get(executor, "options");
+    for (size_t i = 0; i < json_array_size(options); i++)
+        g_strv_builder_add(words, json_string_value(json_array_get(options, i)));
+    /* These come last, and so win. Slurm runs a job in /tmp if its folder is missing. */
+    g_autofree char *program = paths_program("matrix-run");
+    g_autofree char *quoted_program = g_shell_quote(program);
+    g_autofree char *quoted_dir = g_shell_quote(dir);
+    g_autofree char *script = g_strdup_printf("cd %s || exit; exec %s node .", quoted_dir, quoted_program);
+    g_strv_builder_add_many(words, "--parsable", "--no-requeue", "--nodes=1", "--job-name", name, "--chdir",
+                            dir, "--output=log", "--open-mode=append", "--export-file", environment, "--wrap",
+                            script, NULL);
+    char *id = ask(words, error);
+    unlink(environment);
+    if (id)
+        id[strcspn(id, ";\n")] = '\0';
+    return id;
+}
+
+bool slurm_failure_is_passing(const char *message)
+{
+    return g_regex_match_simple(
+        "timed out|unable to contact|temporarily|zero bytes|connect failure|MaxSubmit|standby", message,
+        G_REGEX_CASELESS, 0);
+}
+
+bool slurm_state_is_final(const char *state)
+{
+    static const char *const states[] = { "COMPLETED", "FAILED",    "CANCELLED", "TIMEOUT",   "OUT_OF_MEMORY",
+                                          "NODE_FAIL", "BOOT_FAIL", "DEADLINE",  "PREEMPTED", NULL };
+    return text_index(state, states) >= 0;
+}
+
+json_t *slurm_list(GError **error)
+{
+    GStrvBuilder *words = command("squeue");
+    g_strv_builder_add_many(words, "--noheader", "--all", "--states=all", "--user", g_get_user_name(),
+                            "--format=%i|%T|%N|%j|%r|%Z", NULL);
+    g_autofree char *output = ask(words, error);
+    if (!output)
+        return NULL;
+    g_autofree char *valid = g_utf8_make_valid(output, -1);
+    g_auto(GStrv) lines = g_strsplit(valid, "\n", -1);
+    json_t *jobs = json_object();
+    for (char **line = lines; *line; line++) {
+        g_auto(GStrv) fields = g_strsplit(*line, "|", 6);
+        if (g_strv_length(fields) >= 5 &&
+            !(json_object_get(jobs, fields[3]) && slurm_state_is_final(fields[1])))
+            json_object_set_new(jobs, fields[3],
+                                json_pack("{ss ss ss ss ss?}", "id", fields[0], "state", fields[1], "nodes",
+                                          fields[2], "reason", fields[4], "dir", fields[5]));
+    }
+    return jobs;
+}
+
+bool slurm_cancel(const char *name, const char *id, GError **error)
+{
+    GStrvBuilder *words = command("scancel");
+    g_strv_builder_add_many(words, "--user", g_get_user_name(), id ? id : "--name", id ? NULL : name, NULL);
+    g_autofree char *output = ask(words, error);
+    return output != NULL;
+}

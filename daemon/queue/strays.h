@@ -1,0 +1,20 @@
+/* Ends the processes that a job left because its supervisors were killed too. They are known by a tag in
+ * their environment, or by their session. */
+#pragma once
+
+#include <uv.h>
+
+#include "daemon/config.h"
+
+typedef struct Strays Strays;
+
+/* The value of JOB_TAG_VARIABLE for a job's processes. For job 0, how those of all this daemon's jobs start.
+ */
+char *strays_tag(const Config *config, int64_t job);
+
+/* `session` may be 0. `on_gone` is called once none is left, which may be never. */
+Strays *strays_end(uv_loop_t *loop, const Config *config, int64_t job, pid_t session,
+                   void (*on_gone)(void *data), void *data);
+/* True for NULL. */
+bool strays_are_gone(const Strays *strays);
+void strays_free(Strays *strays);

@@ -1,0 +1,10 @@
+/* The build stage: gives every side a slot in the build cache, with its checkout and its build. */
+#pragma once
+
+#include "daemon/runner/run.h"
+
+bool build_stage(Run *run, GError **error);
+/* Places the sides in the slots that the build stage chose. */
+bool build_restore(Run *run, GError **error);
+/* Removes the slots that were for this job alone. */
+void build_release(const Run *run);

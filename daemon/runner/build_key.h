@@ -1,0 +1,8 @@
+/* What a build depends on. */
+#pragma once
+
+#include "daemon/runner/run.h"
+
+/* A digest of every input of a side's build. `files` has the hashes of the spec's `files`; `toolchain` is
+ * from provenance_toolchain(). Call it before side_place(). */
+char *build_key(const Side *side, json_t *files, json_t *toolchain);

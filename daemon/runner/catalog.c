@@ -1,0 +1,117 @@
+#include "daemon/runner/catalog.h"
+
+struct Catalog {
+    const Run *run;
+    GPtrArray *cases;
+    GHashTable *owners; /* by case name: for each side, whether it has the case */
+};
+
+static bool list_cases(const Side *side, Worker *worker, GPtrArray *cases, GError **error)
+{
+    const Spec *spec = side->run->spec;
+    worker_send(worker, "list", NULL);
+    for (;;) {
+        g_auto(GStrv) fields = worker_receive(worker, worker_load_limit_ns(worker), error);
+        if (!fields)
+            return false;
+        if (streq(fields[0], "ok") || !fields[1])
+            break;
+        if (streq(fields[0], "benchmark")) {
+            cases_expand(cases, fields[1], spec->axes);
+        } else {
+            g_autoptr(Case) own = case_new(fields[1]);
+            bool has_setting = !spec->compare;
+            for (char **field = fields + 2; field[0] && field[1]; field += 2)
+                if (streq(field[0], spec->compare))
+                    has_setting = streq(field[1], side->variant->setting.text);
+                else
+                    case_add_value(own, field[0], field[1], false);
+            if (has_setting && case_fits_axes(own, spec->axes))
+                g_ptr_array_add(cases, g_steal_pointer(&own));
+        }
+        if (cases->len > SPEC_MAX_CASES)
+            return fail(error, ERROR_FAILED, "it has more cases than the limit of %d: narrow the axes",
+                        SPEC_MAX_CASES);
+    }
+    return true;
+}
+
+/* An axis that filters a module's own cases must be one that they have, and leave some. */
+static bool check_axes(const Spec *spec, const GPtrArray *cases, GError **error)
+{
+    if (cases->len == 0)
+        return fail(error, ERROR_FAILED, "no case of the workload has the values that the axes ask for");
+    EACH(const Axis, axis, spec->axes) {
+        bool used = false;
+        EACH(const Case, id, cases)
+            for (guint i = 0; !used && i < id->values->len; i++)
+                used = streq(g_array_index(id->values, CaseValue, i).axis, axis->name);
+        if (!used)
+            return fail(error, ERROR_FAILED,
+                        "no selected case has an axis \"%s\": they are named like \"%s\"", axis->name,
+                        ((const Case *)cases->pdata[0])->name);
+    }
+    return true;
+}
+
+/* Moves the cases that `all` lacks into it, and records in `owners` that the side has each. */
+static bool merge(GPtrArray *all, GHashTable *owners, GPtrArray *own, const Side *side, GError **error)
+{
+    for (guint i = 0; i < own->len; i++) {
+        Case *id = own->pdata[i];
+        bool *has = g_hash_table_lookup(owners, id->name);
+        if (has && has[side->position])
+            return fail(error, ERROR_FAILED, "it has two cases named \"%s\": rename one", id->name);
+        if (!has) {
+            has = g_new0(bool, side->run->sides->len);
+            g_hash_table_insert(owners, g_strdup(id->name), has);
+            g_ptr_array_add(all, g_steal_pointer(&own->pdata[i]));
+        }
+        has[side->position] = true;
+    }
+    return true;
+}
+
+Catalog *catalog_new(const Run *run)
+{
+    Catalog *catalog = g_new(Catalog, 1);
+    *catalog = (Catalog){ run, cases_new(), g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free) };
+    return catalog;
+}
+
+void catalog_free(Catalog *catalog)
+{
+    if (!catalog)
+        return;
+    g_ptr_array_unref(catalog->cases);
+    g_hash_table_unref(catalog->owners);
+    g_free(catalog);
+}
+
+bool catalog_add(Catalog *catalog, const Side *side, Worker *worker, GError **error)
+{
+    g_autoptr(GPtrArray) own = cases_new();
+    if (list_cases(side, worker, own, error) && merge(catalog->cases, catalog->owners, own, side, error))
+        return true;
+    g_prefix_error(error, "the workload of variant \"%s\" is not usable: ", side->variant->name);
+    return false;
+}
+
+GPtrArray *catalog_finish(Catalog *catalog, GError **error)
+{
+    const Run *run = catalog->run;
+    GPtrArray *all = catalog->cases;
+    if (!check_axes(run->spec, all, error) || !cases_select(all, run->spec->cases, error))
+        return NULL;
+
+    GPtrArray *trials = g_ptr_array_new_with_free_func((GDestroyNotify)trial_free);
+    for (guint i = run->shard; i < all->len; i += run->shards) {
+        Trial *trial = trial_new(run, g_steal_pointer(&all->pdata[i]));
+        const bool *has = g_hash_table_lookup(catalog->owners, trial->id->name);
+        trial->position = i;
+        for (guint side = 0; side < run->sides->len; side++)
+            trial->legs[side].listed = has[side];
+        g_ptr_array_add(trials, trial);
+    }
+    return trials;
+}

@@ -1,0 +1,27 @@
+/* Starting the user's processes. Each gets its own process group, and writes to the job's log. */
+#pragma once
+
+#include "schema/util/base.h"
+
+typedef struct {
+    const char *const *argv; /* argv[0] is a path */
+    char **env;
+    const char *dir;
+    int channel_fd;     /* becomes descriptor 3; or -1 */
+    bool silent;        /* discard its output */
+    const char *output; /* a file that takes its standard output instead; may be NULL */
+    bool errors_too;    /* and its standard error */
+} Child;
+
+/* The process's id, or -1. */
+pid_t child_start(const Child *child, GError **error);
+/* Runs `sh -ec command`, then ends whatever it left running. `*status` is a wait status. */
+bool child_run_shell(const char *command, char **env, const char *dir, int *status, GError **error);
+/* The same, with its standard output written to a file. */
+bool child_capture_shell(const char *command, char **env, const char *dir, const char *output, int *status,
+                         GError **error);
+
+/* Where `program` is on the PATH of `env`, or NULL. */
+char *child_find(const char *program, char **env);
+/* What a program prints with these arguments, up to NULL; NULL if it is missing or fails. */
+G_GNUC_NULL_TERMINATED char *child_ask(char **env, const char *program, ...);

@@ -1,0 +1,206 @@
+#include "daemon/runner/findings.h"
+
+#include <math.h>
+
+#include "daemon/runner/changes.h"
+#include "daemon/stats/gate.h"
+#include "daemon/stats/robust.h"
+
+static bool is_absent(const Leg *leg)
+{
+    return leg->parity == PARITY_MISSING || leg->parity == PARITY_SKIPPED;
+}
+
+static bool lacks_figure(const Leg *leg)
+{
+    return leg_is_sound(leg) && leg->untimed && !streq(leg->untimed, "on request");
+}
+
+/* Appends to `notes` what the counters have against the leg. */
+static GateRow gate_row(const Trial *trial, const Leg *leg, json_t *notes)
+{
+    const Spec *spec = trial->run->spec;
+    const Leg *baseline = trial_baseline(trial), *reference = &trial->legs[spec->reference];
+    return (GateRow){
+        .parity = leg_is_sound(leg) && is_absent(baseline) ? baseline->parity : leg->parity,
+        .baseline_parity = leg == baseline ? PARITY_UNCHECKED : baseline->parity,
+        .reference_parity = reference == baseline ? PARITY_MISSING : reference->parity,
+        .timed = leg_was_timed(leg),
+        .lacks_figure = leg_is_sound(baseline) && lacks_figure(leg),
+        .baseline_lacks_figure = leg_is_sound(leg) && lacks_figure(baseline),
+        .counters = changes_judge(baseline, leg, notes),
+        .speed = leg->estimate.rounds ? leg->estimate.gate : GATE_PASS,
+    };
+}
+
+static char *describe_other(const Leg *other)
+{
+    static const char *const verbs[] = { [PARITY_MISSING] = "lacks this case",
+                                         [PARITY_SKIPPED] = "skips it",
+                                         [PARITY_ERROR] = "errs",
+                                         [PARITY_FAILED] = "fails" };
+    return g_strdup_printf("%s %s%s%s", other->side->variant->name, verbs[other->parity],
+                           other->detail ? ": " : "", other->detail ? other->detail : "");
+}
+
+static char *describe(const Trial *trial, const Leg *leg)
+{
+    const Leg *baseline = trial_baseline(trial);
+    if (!leg_is_sound(leg))
+        return leg->detail ? g_strdup(leg->detail) : describe_other(leg);
+    if (is_absent(baseline) && baseline->detail)
+        return g_strdup_printf("%s (in %s)", baseline->detail, baseline->side->variant->name);
+    if (!leg_is_sound(baseline))
+        return describe_other(baseline);
+    if (leg->side->check_failed)
+        return g_strdup_printf("not timed: %s fails its check", leg->side->variant->name);
+    const char *untimed = leg->untimed ? leg->untimed : baseline->untimed;
+    if (untimed && !streq(untimed, "on request"))
+        return g_strconcat("not timed: ", untimed, NULL);
+    return g_strdup(leg->detail);
+}
+
+static json_t *row_notes(const Trial *trial, const Leg *leg)
+{
+    const Leg *baseline = trial_baseline(trial), *reference = &trial->legs[trial->run->spec->reference];
+    json_t *notes = json_copy(trial->notes);
+    /* describe() speaks of the baseline only where the leg itself is sound. */
+    const Leg *others[] = { leg_is_sound(leg) || leg == baseline ? NULL : baseline,
+                            reference == baseline ? NULL : reference };
+    for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
+        if (!others[i] || leg_is_sound(others[i]) ||
+            (is_absent(others[i]) && others[i]->parity == leg->parity))
+            continue;
+        g_autofree char *text = describe_other(others[i]);
+        if (others[i]->parity == leg->parity && streq(others[i]->detail, leg->detail))
+            json_append_printf(notes, "so does %s", others[i]->side->variant->name);
+        else
+            json_append_printf(notes, "%s", text);
+    }
+    return notes;
+}
+
+void findings_record(const Trial *trial)
+{
+    const Run *run = trial->run;
+    const Leg *baseline = trial_baseline(trial);
+    json_t *axes = json_object(), *rows = json_array();
+    for (guint i = 0; i < trial->id->values->len; i++) {
+        const CaseValue *value = &g_array_index(trial->id->values, CaseValue, i);
+        json_set_text(axes, value->axis, value->text);
+    }
+    for (const Leg *leg = trial->legs; leg < trial->legs + run->sides->len; leg++) {
+        if (!side_is_gated(leg->side))
+            continue;
+        g_autofree char *detail = describe(trial, leg);
+        json_t *notes = row_notes(trial, leg);
+        GateRow facts = gate_row(trial, leg, notes);
+        json_t *row = json_pack(
+            "{ss ss ss? so so si}", "variant", leg->side->variant->name, "parity", parity_names[facts.parity],
+            "baseline_parity", leg == baseline ? NULL : parity_names[baseline->parity], "detail",
+            json_text(detail), "notes", notes, "rounds", leg->round_ns[TIME_COMPLETED]->len);
+        json_set_text(row, "gate", gate_names[gate_of_row(run->spec, &facts)]);
+        const Estimate *estimate = &leg->estimate;
+        bool inverted = trial->higher_is_better;
+        if (estimate->rounds)
+            json_object_update_new(row, verdict_describe(estimate, inverted));
+        json_t *more =
+            json_pack("{so}", "changes", leg == baseline ? json_array() : changes_describe(baseline, leg));
+        if (leg->names || baseline->names)
+            json_object_set_new(more, "trace",
+                                json_pack("{sO? sO?}", "baseline", leg == baseline ? NULL : baseline->names,
+                                          "value", leg->names));
+        json_object_update_new(more,
+                               json_pack("{sO* sO* ss* ss*}", "environment", run->site, "best", trial->best,
+                                         "target", trial->target, "better", inverted ? "higher" : NULL));
+        json_object_set_new(row, "more", more);
+        const char *advice = estimate->rounds ? leg->advice : NULL;
+        if (advice && detail)
+            json_append_printf(notes, "%s", advice);
+        else if (advice)
+            json_set_text(row, "detail", advice);
+        json_array_append_new(rows, row);
+    }
+    journal_write(run->journal, "case",
+                  json_pack("{si ss ss so so}", "case", trial->position, "name", trial->id->name, "benchmark",
+                            trial->id->benchmark, "axes", axes, "rows", rows));
+}
+
+static void add_figures(json_t *metrics, const Leg *leg)
+{
+    const char *name;
+    json_t *rounds;
+    json_object_foreach(leg->figures, name, rounds) {
+        g_autofree double *values = g_new(double, json_array_size(rounds));
+        size_t count = 0;
+        for (size_t i = 0; i < json_array_size(rounds); i++)
+            if (json_is_number(json_array_get(rounds, i)))
+                values[count++] = json_number_value(json_array_get(rounds, i));
+        json_object_set_new(metrics, name,
+                            count ? json_finite(robust_median(values, count))
+                                  : json_incref(json_array_get(rounds, 0)));
+    }
+}
+
+void findings_record_values(const Trial *trial)
+{
+    for (const Leg *leg = trial->legs; leg < trial->legs + trial->run->sides->len; leg++) {
+        if (!leg_was_timed(leg))
+            continue;
+        json_t *metrics = json_object();
+        add_figures(metrics, leg);
+        for (int metric = 0; !spec_is_harness(trial->run->spec) && metric < TIME_N_METRICS; metric++) {
+            const GArray *rounds = leg->round_ns[metric];
+            if (rounds->len)
+                json_object_set_new(
+                    metrics, time_metric_names[metric],
+                    json_real(robust_median((const double *)(void *)rounds->data, rounds->len)));
+        }
+        json_object_update(metrics, leg->counters);
+        journal_write(trial->run->journal, "values",
+                      json_pack("{si ss ss* so sO}", "case", trial->position, "variant",
+                                leg->side->variant->name, "device",
+                                trial->run->site ? leg->side->device : NULL, "metrics", metrics, "units",
+                                leg->units));
+    }
+}
+
+void findings_record_coverage(const Run *run)
+{
+    json_t *coverage = json_array(), *names, *present;
+    EACH(const Side, side, run->sides) {
+        const char *group, *name;
+        json_object_foreach(side->coverable, group, names) {
+            json_t *gaps = json_array();
+            json_object_foreach(names, name, present)
+                if (!json_object_get(json_object_get(side->covered, group), name))
+                    json_array_append_new(gaps, json_string(name));
+            json_array_append_new(coverage,
+                                  json_pack("{ss ss sI so}", "variant", side->variant->name, "group", group,
+                                            "total", (json_int_t)json_object_size(names), "gaps", gaps));
+        }
+    }
+    run_record_finding(run, "coverage", coverage);
+}
+
+void findings_record_gate(const Run *run, const GPtrArray *trials)
+{
+    GateTally tally = { 0 };
+    EACH(const Side, side, run->sides) {
+        if (!side_is_gated(side))
+            continue;
+        if (run->spec->check)
+            gate_add_check(&tally, !side->check_failed);
+        EACH(const Trial, trial, trials) {
+            g_autoptr(json_t) unused = json_array();
+            GateRow row = gate_row(trial, &trial->legs[side_index], unused);
+            gate_add_row(&tally, run->spec, &row);
+        }
+    }
+    json_t *reasons = json_array();
+    Gate gate = gate_decide(&tally, run->spec, reasons);
+    json_t *share = gate_describe_share(&tally);
+    json_object_set(share, "unmatched", run->unmatched);
+    journal_write(run->journal, "gate",
+                  json_pack("{ss so so}", "gate", gate_names[gate], "reasons", reasons, "tally", share));
+}

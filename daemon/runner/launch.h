@@ -1,0 +1,24 @@
+/* How the process that serves a side's workload is started. */
+#pragma once
+
+#include "daemon/runner/run.h"
+
+typedef enum { PASS_VERIFY, PASS_TIME, PASS_TRACE, PASS_ALLOCATE } Pass;
+
+typedef struct {
+    GStrv argv;
+    GStrv env;
+    char *library;      /* a native workload's path */
+    char *library_copy; /* the private copy that this process loads, removed by launch_clear() */
+} Launch;
+
+/* Finds the side's interpreter. Call it once, before launch_prepare(). */
+bool launch_find_interpreter(Side *side, GError **error);
+/* The file that a native or Python workload is in. */
+char *launch_workload_path(const Side *side);
+
+/* Where a side's processes write their traces. */
+char *launch_trace_dir(const Side *side);
+
+bool launch_prepare(Launch *launch, const Side *side, Pass pass, uint32_t round, GError **error);
+void launch_clear(Launch *launch);

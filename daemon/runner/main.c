@@ -1,0 +1,197 @@
+/* matrix-run: runs one stage of the job in a folder, and appends what it learns to the job's journal. */
+#include <fcntl.h>
+#include <inttypes.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/resource.h>
+
+#include "daemon/gpu/nvml.h"
+#include "daemon/runner/build.h"
+#include "daemon/runner/measure.h"
+#include "daemon/runner/node.h"
+#include "daemon/runner/provenance.h"
+#include "daemon/runner/supervisor.h"
+#include "daemon/runner/tree.h"
+#include "schema/logcap.h"
+#include "schema/util/fs.h"
+#include "schema/util/text.h"
+
+typedef struct {
+    Run *run;
+    const char *name;
+    bool building;
+    const char *refusal; /* why it fails at once, or NULL */
+    char *spent_path;    /* how much of the job's timeout the build stage used */
+} Stage;
+
+static int finish(const Stage *stage, const char *failure)
+{
+    Run *run = stage->run;
+    g_autoptr(GError) error = NULL;
+    json_t *record = json_pack("{ss}", "stage", stage->name);
+    if (failure) {
+        fprintf(stderr, "== %s\n", failure);
+        json_set_text(run->failure, "message", failure);
+        json_object_set(record, "error", run->failure);
+    }
+    journal_write(run->journal, "end", record);
+    if (journal_check(run->journal, &error))
+        return 0;
+    fprintf(stderr, "matrix-run: %s\n", error->message);
+    return 1;
+}
+
+static bool open_journal(Run *run)
+{
+    g_autoptr(GError) error = NULL;
+    if (!(run->journal = journal_open(run->journal_path, &error)))
+        fprintf(stderr, "matrix-run: %s\n", error->message);
+    return run->journal != NULL;
+}
+
+static int work(void *data)
+{
+    const Stage *stage = data;
+    g_autoptr(GError) error = NULL;
+    if (!open_journal(stage->run))
+        return 1;
+    journal_write(stage->run->journal, "start",
+                  json_pack("{ss si}", "stage", stage->name, "format", JOURNAL_FORMAT));
+    if (stage->refusal)
+        return finish(stage, stage->refusal);
+    bool done = stage->building ? build_stage(stage->run, &error) : measure_stage(stage->run, &error);
+    /* What failed for want of room says nothing about a revision. Here no daemon is watching the disk. */
+    if (done && stage->run->on_node && fs_is_exhausted(stage->run->dir))
+        done = fail(&error, ERROR_FAILED, "the disk of %s became full: make room, and rerun the job",
+                    stage->run->dir);
+    /* Slurm signals a job's processes one by one. If it has begun, what just ended did not end by itself. */
+    if (stage->run->on_node)
+        g_usleep(G_USEC_PER_SEC / 4);
+    int status = finish(stage, done ? NULL : error->message);
+    return done || status ? status : ERROR_FAILED;
+}
+
+static void tend(void *data)
+{
+    const Run *run = ((const Stage *)data)->run;
+    logcap_punch(run->log_path, json_get_int(run->job, "max_log_bytes"));
+}
+
+static void ended(void *data, bool timed_out, int64_t spent_ns)
+{
+    const Stage *stage = data;
+    Run *run = stage->run;
+    fs_remove(run->scratch_dir, NULL);
+    logcap_trim(run->log_path, json_get_int(run->job, "max_log_bytes"));
+    g_autofree char *spent = g_strdup_printf("%" PRId64, spent_ns);
+    if (stage->building)
+        fs_write(stage->spent_path, spent, strlen(spent), NULL);
+    else
+        build_release(run);
+    if (!timed_out || !open_journal(run))
+        return;
+    g_autofree char *limit = text_duration((double)run->spec->timeout_ns);
+    g_autofree char *tail = run_log_tail(run, 0);
+    g_autofree char *message =
+        g_strdup_printf("timed out after %s, while %s: raise \"timeout\" if the job needs longer", limit,
+                        stage->building ? "building" : "measuring");
+    json_set_text(run->failure, "step", "timeout");
+    json_set_text(run->failure, "log", tail);
+    finish(stage, message);
+}
+
+/* The user's processes must inherit neither the daemon's descriptors nor the right to fill the disk with
+ * cores. */
+static void isolate(void)
+{
+    g_autoptr(GDir) fds = g_dir_open("/proc/self/fd", 0, NULL);
+    for (const char *name; fds && (name = g_dir_read_name(fds));)
+        if (strtol(name, NULL, 10) > STDERR_FILENO)
+            fcntl((int)strtol(name, NULL, 10), F_SETFD, FD_CLOEXEC);
+    struct rlimit core;
+    if (getrlimit(RLIMIT_CORE, &core) == 0)
+        setrlimit(RLIMIT_CORE, &(struct rlimit){ 0, core.rlim_max });
+    signal(SIGPIPE, SIG_IGN);
+}
+
+static void confine_to_cpus(const json_t *list)
+{
+    cpu_set_t cpus;
+    CPU_ZERO(&cpus);
+    for (size_t i = 0; i < json_array_size(list); i++)
+        CPU_SET(json_integer_value(json_array_get(list, i)), &cpus);
+    if (CPU_COUNT(&cpus) && sched_setaffinity(0, sizeof cpus, &cpus) < 0)
+        fprintf(stderr, "matrix-run: cannot keep to the configured CPUs: %s\n", g_strerror(errno));
+}
+
+/* For the daemon, which never loads NVML itself. */
+static int print_devices(void)
+{
+    enum { PATIENCE_S = 30 };
+    alarm(PATIENCE_S);
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Nvml) nvml = nvml_open(&error);
+    json_t *gpus = nvml ? nvml_list(nvml, &error) : NULL;
+    g_autofree char *cpu = provenance_cpu_model();
+    g_autoptr(json_t) inventory =
+        json_pack("{so so}", "cpu", json_text(cpu), "gpus", gpus ? gpus : json_array());
+    if (json_array_size(gpus) == 0)
+        json_set_text(inventory, "no_gpus", error ? error->message : "the NVIDIA driver lists none");
+    return json_dumpf(inventory, stdout, 0) != 0;
+}
+
+static int run_stage(Run *run, const char *name, const char *refusal, int control_fd)
+{
+    confine_to_cpus(json_object_get(json_object_get(run->job, "cpus"), name));
+    g_autofree char *spent_path = g_build_filename(run->dir, "build-ns", NULL);
+    Stage stage = { run, name, streq(name, "build"), refusal, spent_path };
+    g_autofree char *spent = stage.building ? NULL : fs_read_trimmed(spent_path);
+    int64_t left_ns = run->spec->timeout_ns - (spent ? g_ascii_strtoll(spent, NULL, 10) : 0);
+    return supervisor_run(&(Supervision){ control_fd, left_ns, work, ended, tend, &stage });
+}
+
+static int run_on_node(Run *run)
+{
+    Claim claim = node_claim(run);
+    if (claim == CLAIM_DUPLICATE)
+        return 0;
+    g_autoptr(GError) error = NULL;
+    run->on_node = true;
+    if (claim == CLAIM_RESTARTED)
+        fail(&error, ERROR_FAILED,
+             "Slurm requeued the job after it had started: the cases that had ended are kept, and `matrixctl "
+             "rerun` measures them all");
+    else
+        node_find_gpu(run, &error);
+    /* A stage returns in each of its three processes, and only the first goes on. */
+    pid_t self = getpid();
+    int status = !error && json_get_bool(run->job, "build_here") ? run_stage(run, "build", NULL, -1) : 0;
+    return status || getpid() != self ? status : run_stage(run, "measure", error ? error->message : NULL, -1);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc == 2 && streq(argv[1], "devices"))
+        return print_devices();
+    if (argc == 4 && streq(argv[1], "sweep") && *argv[2]) {
+        tree_end_strays(argv[2], (pid_t)strtol(argv[3], NULL, 10));
+        return 0;
+    }
+    if (argc < 3 || argc > 4 ||
+        !g_strv_contains((const char *[]){ "build", "measure", "node", NULL }, argv[1])) {
+        fputs("usage: matrix-run build|measure|node JOB_FOLDER [CONTROL_FD]\nmatrixd starts this program for "
+              "each job.\n",
+              stderr);
+        return ERROR_INPUT;
+    }
+    isolate();
+    g_autoptr(GError) error = NULL;
+    g_autoptr(Run) run = run_load(argv[2], &error);
+    if (!run) {
+        fprintf(stderr, "matrix-run: %s\n", error->message);
+        return ERROR_FAILED;
+    }
+    return streq(argv[1], "node")
+               ? run_on_node(run)
+               : run_stage(run, argv[1], NULL, argc == 4 ? (int)strtol(argv[3], NULL, 10) : -1);
+}

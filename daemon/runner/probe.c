@@ -1,0 +1,237 @@
+#include "daemon/runner/probe.h"
+
+#include "daemon/gpu/tally.h"
+#include "daemon/runner/tree.h"
+#include "daemon/runner/worker.h"
+#include "daemon/stats/pace.h"
+#include "daemon/stats/robust.h"
+#include "schema/util/fs.h"
+
+/* The median of a few calls leaves out one that happens to grow a cache. */
+enum { CALLS = 3 };
+static const double dear_call_ns = 200e6;
+
+typedef struct {
+    Run *run;
+    const Side *side;
+    Pass pass;
+    Worker *worker;
+    Journal *timeline;
+    GString *preamble; /* what the worker's tracer said as it started, which holds for all its traces */
+    bool cupti_recorded;
+} Probe;
+
+static bool is_command(const Probe *probe)
+{
+    return workload_is_program(&probe->side->variant->workload);
+}
+
+static void keep_preamble(Probe *probe, const char *text)
+{
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++)
+        if (g_str_has_prefix(*line, "cupti ") ||
+            (g_str_has_prefix(*line, "lost ") && !strstr(text, "\nend\n")))
+            g_string_append_printf(probe->preamble, "%s\n", *line);
+}
+
+/* Reads and empties the trace files. A command has one for each of its processes that used CUDA. */
+static Trace *collect_trace(Probe *probe)
+{
+    const char *range = probe->run->spec->measure.trace_range;
+    g_autofree char *folder = launch_trace_dir(probe->side);
+    g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
+    Trace *trace = trace_new();
+    for (const char *name; dir && (name = g_dir_read_name(dir));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        g_autofree char *text = NULL;
+        if (!g_file_get_contents(path, &text, NULL, NULL))
+            continue;
+        g_autofree char *whole = g_strconcat(probe->preamble->str, text, NULL);
+        trace_add(trace, whole, is_command(probe) && !range);
+        if (!is_command(probe) && g_str_has_prefix(text, "start\n"))
+            keep_preamble(probe, text);
+        if (is_command(probe) || truncate(path, 0) < 0)
+            unlink(path);
+    }
+    if (!trace->lost && trace->processes == 0)
+        trace->lost = g_strdup("nothing was traced: the workload never started CUDA");
+    if (!trace->lost && trace->ranges == 0 && (range || !is_command(probe)))
+        trace->lost = is_command(probe) ? g_strdup_printf("the command has no NVTX range named \"%s\"", range)
+                                        : g_strdup("the trace lacks the call");
+    return trace;
+}
+
+Trace *probe_collect_program(Run *run, const Side *side)
+{
+    g_autoptr(GString) preamble = g_string_new(NULL);
+    return collect_trace(&(Probe){ .run = run, .side = side, .preamble = preamble });
+}
+
+static void keep_trace(const Probe *probe, Trial *trial, Leg *leg, const Trace *trace)
+{
+    if (trace->lost)
+        return;
+    leg->names = tally_names(trace);
+    journal_write(probe->timeline, "timeline",
+                  json_pack("{ss ss so}", "case", trial->id->name, "variant", probe->side->variant->name,
+                            "events", tally_timeline(trace)));
+    if (trace->loaded_code)
+        trial_note(trial, "%s compiles or loads GPU code even in a warm call", probe->side->variant->name);
+}
+
+/* One call's counters. A NULL `trial` makes it a warm-up, whose trace is not kept. */
+static json_t *count_call(Probe *probe, Block block, int64_t limit_ns, Trial *trial, GError **error)
+{
+    worker_send_run(probe->worker, block.dropped, block.calls);
+    g_autoptr(json_t) counters = worker_receive_counters(probe->worker, limit_ns, error);
+    if (!counters || probe->pass != PASS_TRACE)
+        return g_steal_pointer(&counters);
+    g_autoptr(Trace) trace = collect_trace(probe);
+    if (trial)
+        keep_trace(probe, trial, &trial->legs[probe->side->position], trace);
+    if (trace->cupti && !probe->cupti_recorded)
+        run_record_environment(probe->run, probe->side, json_pack("{so}", "cupti", json_text(trace->cupti)));
+    probe->cupti_recorded = probe->cupti_recorded || trace->cupti;
+    return tally_metrics(trace);
+}
+
+/* Sets each counter to its median, unless some call lacks it. */
+static void merge_calls(json_t *counters, const json_t *calls)
+{
+    const char *name;
+    json_t *first;
+    json_object_foreach(json_array_get(calls, 0), name, first) {
+        double values[CALLS];
+        json_t *reason = NULL;
+        for (size_t i = 0; i < json_array_size(calls); i++) {
+            json_t *value = json_object_get(json_array_get(calls, i), name);
+            values[i] = json_number_value(value);
+            reason = json_is_string(value) ? value : reason;
+        }
+        json_object_set_new(counters, name,
+                            reason ? json_incref(reason)
+                                   : json_real(robust_median(values, json_array_size(calls))));
+    }
+}
+
+static bool probe_leg(Probe *probe, Trial *trial, Leg *leg, GError **error)
+{
+    int64_t limit_ns = trial_hang_limit_ns(trial, 10 * leg->verify_ns);
+    size_t count = leg->call_ns > dear_call_ns ? 1 : CALLS;
+    worker_send_open(probe->worker, trial->id, false);
+    if (!worker_receive_ok(probe->worker, limit_ns, error))
+        return false;
+    g_autoptr(json_t) warm_up =
+        is_command(probe) ? json_object() : count_call(probe, (Block){ count > 1, 1 }, limit_ns, NULL, error);
+    g_autoptr(json_t) calls = json_array();
+    for (size_t i = 0; warm_up && i < count; i++)
+        if (json_array_append_new(calls, count_call(probe, (Block){ 0, 1 }, limit_ns,
+                                                    i + 1 == count ? trial : NULL, error)) < 0)
+            return false;
+    if (!warm_up)
+        return false;
+    worker_send(probe->worker, "close", NULL);
+    if (!worker_receive_ok(probe->worker, limit_ns, error))
+        return false;
+    merge_calls(leg->counters, calls);
+    return true;
+}
+
+static bool start_worker(Probe *probe, Watch *watch, GError **error)
+{
+    g_autofree char *folder = launch_trace_dir(probe->side);
+    g_clear_pointer(&probe->worker, worker_free);
+    tree_end(0);
+    watch_wait_until_clear(watch);
+    g_string_truncate(probe->preamble, 0);
+    if (!fs_remove(folder, error) || !fs_make_dir(folder, error))
+        return false;
+    probe->worker = worker_start(probe->run, probe->side, probe->pass, 0, error);
+    return probe->worker && worker_await(probe->worker, error);
+}
+
+static void explain_gaps(json_t *counters, const char *const *names, const char *reason)
+{
+    for (; *names; names++)
+        json_set_text(counters, *names, reason);
+}
+
+/* The workload has already run without these instruments, so a failure here costs only counters. */
+static void probe_side(Probe *probe, const GPtrArray *trials, Watch *watch)
+{
+    g_autoptr(GError) start_problem = NULL;
+    run_progress(probe->run, probe->pass == PASS_TRACE ? "tracing %s" : "counting the allocations of %s",
+                 probe->side->variant->name);
+    EACH(Trial, trial, trials) {
+        Leg *leg = &trial->legs[probe->side->position];
+        g_autoptr(GError) problem = NULL;
+        if (!leg_was_timed(leg))
+            continue;
+        if (!start_problem &&
+            (worker_is_usable(probe->worker) || start_worker(probe, watch, &start_problem)) &&
+            probe_leg(probe, trial, leg, &problem))
+            continue;
+        g_assert(start_problem || problem);
+        g_autofree char *reason =
+            g_strconcat("the pass failed: ", (start_problem ? start_problem : problem)->message, NULL);
+        explain_gaps(leg->counters, probe->pass == PASS_TRACE ? trace_metric_names : heap_metric_names,
+                     reason);
+    }
+    g_clear_pointer(&probe->worker, worker_free);
+    tree_end(0);
+}
+
+void probe_record_unmeasured(const Run *run)
+{
+    bool traced = run->spec->measure.trace;
+    const char *off = "measure.trace is off";
+    json_t *by_variant = json_object();
+    EACH(const Side, side, run->sides) {
+        const Variant *variant = side->variant;
+        const char *cpu = variant->on_gpu ? NULL : "device is cpu";
+        bool is_command = workload_is_program(&variant->workload);
+        json_set_text(side->unmeasured, time_metric_names[TIME_EVENT],
+                      cpu          ? cpu
+                      : is_command ? "a command has no stream to time"
+                                   : "the events could not be read");
+        explain_gaps(side->unmeasured, trace_metric_names,
+                     cpu      ? cpu
+                     : traced ? "the job ended before the trace pass"
+                              : off);
+        explain_gaps(side->unmeasured, pool_metric_names,
+                     cpu      ? cpu
+                     : traced ? "the workload uses neither CuPy's pool nor PyTorch's"
+                              : off);
+        explain_gaps(side->unmeasured, heap_metric_names,
+                     !traced      ? off
+                     : is_command ? "not counted for a whole command"
+                                  : "the allocation pass did not count it");
+        json_object_set(by_variant, variant->name, side->unmeasured);
+    }
+    run_record_finding(run, "unmeasured", by_variant);
+}
+
+Journal *probe_open_timeline(const Run *run, GError **error)
+{
+    g_autofree char *path = g_build_filename(run->dir, "timeline.jsonl", NULL);
+    return fs_remove(path, error) ? journal_open(path, error) : NULL;
+}
+
+bool probe_passes(Run *run, const GPtrArray *trials, Watch *watch, GError **error)
+{
+    g_autoptr(Journal) timeline = probe_open_timeline(run, error);
+    g_autoptr(GString) preamble = g_string_new(NULL);
+    if (!timeline)
+        return false;
+    EACH(const Side, side, run->sides) {
+        bool wanted = false;
+        EACH(const Trial, trial, trials)
+            wanted = wanted || leg_was_timed(&trial->legs[side_index]);
+        if (wanted && side->variant->on_gpu)
+            probe_side(&(Probe){ run, side, PASS_TRACE, NULL, timeline, preamble, false }, trials, watch);
+        if (wanted && side->variant->workload.kind != WORKLOAD_COMMAND)
+            probe_side(&(Probe){ run, side, PASS_ALLOCATE, NULL, timeline, preamble, false }, trials, watch);
+    }
+    return journal_check(timeline, error);
+}

@@ -1,0 +1,165 @@
+#include "daemon/runner/slot.h"
+
+#include <fcntl.h>
+#include <sys/file.h>
+#include <sys/stat.h>
+
+#include "schema/util/fs.h"
+
+#define MARK "complete"
+
+bool slot_is_complete(const char *slot)
+{
+    g_autofree char *mark = g_build_filename(slot, MARK, NULL);
+    return g_file_test(mark, G_FILE_TEST_EXISTS);
+}
+
+/* Visits every entry without following links. `visit` says whether to go into it. */
+static void walk(const char *dir, bool (*visit)(const char *path, void *data), void *data)
+{
+    g_autoptr(GDir) entries = g_dir_open(dir, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        g_autofree char *path = g_build_filename(dir, name, NULL);
+        struct stat status;
+        /* Python checks its bytecode against the source, and git looks after its own folder. */
+        if (!streq(name, "__pycache__") && !streq(name, ".git") && visit(path, data) &&
+            lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
+            walk(path, visit, data);
+    }
+}
+
+static bool list_entry(const char *path, void *listing)
+{
+    g_string_append_len(listing, path, (gssize)strlen(path) + 1);
+    return true;
+}
+
+bool slot_seal(const char *slot, GError **error)
+{
+    g_autofree char *mark = g_build_filename(slot, MARK, NULL);
+    g_autoptr(GString) listing = g_string_new(NULL);
+    list_entry(mark, listing);
+    walk(slot, list_entry, listing);
+    return fs_write(mark, listing->str, listing->len, error);
+}
+
+static bool remove_unless_listed(const char *path, void *listed)
+{
+    if (g_hash_table_contains(listed, path))
+        return true;
+    fs_remove(path, NULL);
+    return false;
+}
+
+static void sweep(const char *slot)
+{
+    g_autofree char *mark = g_build_filename(slot, MARK, NULL);
+    g_autofree char *listing = NULL;
+    g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
+    size_t size;
+    if (!g_file_get_contents(mark, &listing, &size, NULL) || !streq(listing, mark))
+        return;
+    for (size_t at = 0; at < size; at += strlen(listing + at) + 1)
+        g_hash_table_add(listed, listing + at);
+    walk(slot, remove_unless_listed, listed);
+}
+
+static int use(const char *slot, bool sweeping, GError **error)
+{
+    g_autofree char *path = g_strconcat(slot, ".use", NULL);
+    g_auto(Fd) fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
+    if (sweeping && fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0)
+        sweep(slot);
+    if (fd < 0 || flock(fd, LOCK_SH) < 0)
+        fail_errno(error, "lock", path);
+    return fd < 0 || (error && *error) ? -1 : g_steal_fd(&fd);
+}
+
+int slot_enter(const char *slot, GError **error)
+{
+    return use(slot, true, error);
+}
+
+int slot_share(const char *slot, GError **error)
+{
+    return use(slot, false, error);
+}
+
+int slot_lock(const char *slot, GError **error)
+{
+    g_autofree char *path = g_strconcat(slot, ".lock", NULL);
+    if (!fs_make_parent(path, error))
+        return -1;
+    int fd = fs_lock(path, true);
+    if (fd < 0)
+        fail_errno(error, "lock", path);
+    else
+        futimens(fd, NULL); /* when the slot was last wanted */
+    return fd;
+}
+
+int slot_own(const char *slot)
+{
+    g_autofree char *path = g_strconcat(slot, ".own", NULL);
+    return fs_lock(path, false);
+}
+
+static bool copy_entry(const char *from, const char *to, bool as_link, GError **error)
+{
+    struct stat status;
+    if (lstat(from, &status) < 0)
+        return true;
+    g_autofree char *target = as_link ? g_strdup(from) : g_file_read_link(from, NULL);
+    if (target)
+        return symlink(target, to) == 0 || fail_errno(error, "create", to);
+    if (S_ISDIR(status.st_mode))
+        return fs_make_dir(to, error);
+    if (S_ISREG(status.st_mode) && !fs_copy(from, to, error))
+        return false;
+    /* So that make finds nothing to do. */
+    utimensat(AT_FDCWD, to, (struct timespec[]){ status.st_atim, status.st_mtim }, 0);
+    return true;
+}
+
+bool slot_copy(const char *slot, const char *copy, GError **error)
+{
+    g_autofree char *mark = g_build_filename(slot, MARK, NULL);
+    g_autofree char *listing = NULL;
+    size_t size;
+    if (!g_file_get_contents(mark, &listing, &size, error) || !fs_make_dir(copy, error))
+        return false;
+    /* The listing starts with the mark, and so with the slot's path when it was sealed. */
+    size_t root = strlen(listing) - strlen(MARK);
+    for (size_t at = strlen(listing) + 1; at < size; at += strlen(listing + at) + 1) {
+        const char *name = listing + at + root;
+        bool is_own = g_str_has_prefix(name, "source") || g_str_has_prefix(name, "files");
+        g_autofree char *from = g_build_filename(slot, name, NULL);
+        g_autofree char *to = g_build_filename(copy, name, NULL);
+        g_autofree char *git_from = g_build_filename(from, ".git", NULL);
+        g_autofree char *git_to = g_build_filename(to, ".git", NULL);
+        if ((is_own || !strchr(name, '/')) && !copy_entry(from, to, !is_own, error))
+            return false;
+        if (is_own && !g_file_test(to, G_FILE_TEST_IS_SYMLINK) && !copy_entry(git_from, git_to, true, error))
+            return false;
+    }
+    return true;
+}
+
+static char *target_mark(const char *slot, const char *target)
+{
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, target, -1);
+    return g_build_filename(slot, "targets", digest, NULL);
+}
+
+bool slot_has_target(const char *slot, const char *target)
+{
+    g_autofree char *mark = target_mark(slot, target);
+    return g_file_test(mark, G_FILE_TEST_EXISTS);
+}
+
+bool slot_add_target(const char *slot, const char *target, GError **error)
+{
+    /* The target's files are listed before its mark exists, so no sweep can leave the mark without them. */
+    g_autofree char *mark = target_mark(slot, target);
+    return slot_seal(slot, error) && fs_write(mark, target, strlen(target), error) && slot_seal(slot, error);
+}

@@ -1,0 +1,26 @@
+/* A slot of the build cache, as far as it outlives one job: whether it is complete, and keeping it as its
+ * build left it. */
+#pragma once
+
+#include "schema/util/base.h"
+
+bool slot_is_complete(const char *slot);
+/* Marks the slot complete, and lists what it holds. */
+bool slot_seal(const char *slot, GError **error);
+/* Removes what earlier checks and workloads added, unless another job is using the slot. The descriptor that
+ * it returns says that this job is; -1 on failure. */
+int slot_enter(const char *slot, GError **error);
+
+/* A complete slot can gain a harness's targets, one by one. */
+bool slot_has_target(const char *slot, const char *target);
+bool slot_add_target(const char *slot, const char *target, GError **error);
+/* Says that the slot is in use, as slot_enter() does, but removes nothing: a build can be suspended at any
+ * moment, so it must never hold a lock that a job being timed waits for. */
+int slot_share(const char *slot, GError **error);
+/* Waits until nothing else is building in the slot. Closing the descriptor lets the next one in. */
+int slot_lock(const char *slot, GError **error);
+
+/* The right to run in the slot's checkout, until the descriptor is closed; -1 if another job has it. */
+int slot_own(const char *slot);
+/* Copies the checkout and the files as the build left them, and links to the rest. */
+bool slot_copy(const char *slot, const char *copy, GError **error);

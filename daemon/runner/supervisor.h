@@ -1,0 +1,22 @@
+/* Runs a stage under two nested supervisors, so that nothing it starts outlives it. */
+#pragma once
+
+#include "schema/util/base.h"
+
+#define GUARD_NAME "matrix-guard"
+
+/* Bytes on the control socket. Its end means stop. */
+enum { CONTROL_SUSPEND = 's', CONTROL_RESUME = 'r' };
+
+typedef struct {
+    int control_fd;     /* or -1 */
+    int64_t timeout_ns; /* time spent suspended does not count */
+    int (*work)(void *data);
+    /* Called once the work and all its descendants are gone. */
+    void (*ended)(void *data, bool timed_out, int64_t spent_ns);
+    void (*tend)(void *data); /* called several times a second meanwhile */
+    void *data;
+} Supervision;
+
+/* Returns in each of the three processes, with the status for it to exit with. */
+int supervisor_run(const Supervision *supervision);

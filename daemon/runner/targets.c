@@ -1,0 +1,181 @@
+#include "daemon/runner/targets.h"
+
+#include "daemon/runner/child.h"
+#include "daemon/runner/slot.h"
+#include "schema/util/fs.h"
+#include "schema/util/text.h"
+
+enum { MAX_LIST_BYTES = 16 << 20, MAX_NAME_BYTES = 1000 };
+
+static char *targets_path(const Run *run)
+{
+    return g_build_filename(run->dir, "targets.json", NULL);
+}
+
+static bool add_listed(json_t *by_name, const Side *side, const char *path, GError **error)
+{
+    if (fs_size(path) > MAX_LIST_BYTES)
+        return fail(error, ERROR_FAILED, "it printed more than %d MiB", MAX_LIST_BYTES >> 20);
+    g_autofree char *text = fs_read_trimmed(path);
+    if (!text || !*text)
+        return fail(error, ERROR_FAILED, "it printed no targets");
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++) {
+        const char *name = g_strstrip(*line);
+        if (!g_utf8_validate(name, -1, NULL) || strlen(name) > MAX_NAME_BYTES)
+            return fail(error, ERROR_FAILED, "line %td is not a name: UTF-8 text of at most %d bytes",
+                        line - lines + 1, MAX_NAME_BYTES);
+        if (!*name)
+            continue;
+        if (!json_object_get(by_name, name))
+            json_object_set_new(by_name, name,
+                                json_pack("{ss sn s[] s{}}", "name", name, "status", "variants", "errors"));
+        json_append_once(json_object_get(json_object_get(by_name, name), "variants"), side->variant->name);
+    }
+    return true;
+}
+
+static bool list_side(Run *run, const Side *side, json_t *by_name, GError **error)
+{
+    run_progress(run, "listing the targets of %s", side->variant->name);
+    g_autofree char *path = g_build_filename(run->scratch_dir, "targets", NULL);
+    g_auto(GStrv) env = side_environment(side);
+    int64_t log_offset = fs_size(run->log_path);
+    int status = -1;
+    /* A build tool may rewrite its own files even to answer a question. */
+    g_auto(Fd) lock = fs_make_parent(path, error) ? slot_lock(side->slot, error) : -1;
+    if (lock >= 0 &&
+        child_capture_shell(side->variant->workload.list, env, side_start_dir(side), path, &status, error) &&
+        status != 0) {
+        g_autofree char *how = text_wait_status(status);
+        fail(error, ERROR_FAILED, "the command %s", how);
+    }
+    if (status == 0 && add_listed(by_name, side, path, error))
+        return true;
+    run_blame(run, "list", side, log_offset);
+    g_prefix_error(error, "listing the targets of variant \"%s\" failed: ", side->variant->name);
+    return false;
+}
+
+bool target_is_on(const json_t *target, const Side *side)
+{
+    const json_t *variants = json_object_get(target, "variants");
+    for (size_t i = 0; i < json_array_size(variants); i++)
+        if (streq(json_string_value(json_array_get(variants, i)), side->variant->name))
+            return true;
+    return false;
+}
+
+static bool passes_filters(const Workload *workload, const char *name)
+{
+    EACH(const GRegex, filter, workload->targets)
+        if (g_regex_match(filter, name, 0, NULL))
+            return true;
+    return workload->targets->len == 0;
+}
+
+/* The names of a target's cases start with its own, so a glob's opening can rule it out before it is built.
+ */
+static bool may_have_cases(const Spec *spec, const char *name)
+{
+    size_t length = strlen(name);
+    EACH(const char, glob, spec->cases) {
+        size_t literal = strcspn(glob, "*?");
+        if (strncmp(glob, name, MIN(literal, length)) == 0 &&
+            (literal < length ? glob[literal] != '\0' : strchr("/:*?", glob[length]) != NULL))
+            return true;
+    }
+    return spec->cases->len == 0;
+}
+
+static const char *choose(const Run *run, const json_t *target)
+{
+    const char *name = json_get_text(target, "name");
+    bool wanted = may_have_cases(run->spec, name), compared = false;
+    EACH(const Side, side, run->sides) {
+        wanted = wanted && passes_filters(&side->variant->workload, name);
+        compared = compared || (side_is_gated(side) && target_is_on(target, side));
+    }
+    if (!wanted)
+        return "filtered";
+    return compared && target_is_on(target, run_side(run, run->spec->baseline)) ? "selected" : "missing";
+}
+
+static bool fail_none_selected(const json_t *targets, GError **error)
+{
+    const json_t *target;
+    size_t index;
+    json_array_foreach(targets, index, target)
+        if (streq(json_get_text(target, "status"), "missing"))
+            return fail(error, ERROR_FAILED,
+                        "no target that was asked for is on both sides: only %s has \"%s\"",
+                        json_string_value(json_array_get(json_object_get(target, "variants"), 0)),
+                        json_get_text(target, "name"));
+    return fail(error, ERROR_FAILED,
+                "no target matches \"targets\" and \"cases\": the %zu listed are named like \"%s\"",
+                json_array_size(targets), json_get_text(json_array_get(targets, 0), "name"));
+}
+
+static bool build_target(Run *run, const Side *side, json_t *target, GError **error)
+{
+    const char *name = json_get_text(target, "name"), *variant = side->variant->name;
+    g_auto(Fd) lock = slot_lock(side->slot, error);
+    if (lock < 0)
+        return false;
+    if (slot_has_target(side->slot, name)) {
+        run_progress(run, "%s of %s is already built", name, variant);
+        return true;
+    }
+    run_enter_busy_phase(run);
+    run_progress(run, "building %s of %s", name, variant);
+    g_auto(GStrv) env = g_environ_setenv(side_build_environment(side), "MATRIX_TARGET", name, true);
+    int64_t log_offset = fs_size(run->log_path);
+    int status;
+    if (!child_run_shell(side->variant->workload.build, env, side_start_dir(side), &status, error))
+        return false;
+    if (status == 0)
+        return slot_add_target(side->slot, name, error);
+    g_autofree char *how = text_wait_status(status);
+    g_autofree char *problem = g_strconcat("its build ", how, NULL);
+    g_autofree char *tail = run_log_tail(run, log_offset);
+    json_object_set_new(json_object_get(target, "errors"), variant,
+                        json_pack("{ss so}", "message", problem, "log", json_text(tail)));
+    return true;
+}
+
+bool targets_build(Run *run, GError **error)
+{
+    g_autoptr(json_t) by_name = json_object();
+    EACH(Side, side, run->sides)
+        if ((side->slot_fd = slot_share(side->slot, error)) < 0 || !list_side(run, side, by_name, error))
+            return false;
+
+    g_autoptr(json_t) targets = json_array();
+    g_autoptr(GPtrArray) selected = g_ptr_array_new();
+    const char *name;
+    json_t *entry;
+    json_object_foreach(by_name, name, entry) {
+        json_set_text(entry, "status", choose(run, entry));
+        json_array_append(targets, entry);
+        if (streq(json_get_text(entry, "status"), "selected"))
+            g_ptr_array_add(selected, entry);
+    }
+    run_record_finding(run, "targets", json_incref(targets));
+    if (selected->len == 0)
+        return fail_none_selected(targets, error);
+
+    EACH(json_t, target, selected)
+        EACH(const Side, side, run->sides)
+            if (side->variant->workload.build && target_is_on(target, side) &&
+                !build_target(run, side, target, error))
+                return false;
+    run_record_finding(run, "targets", json_incref(targets));
+    g_autofree char *path = targets_path(run);
+    return json_write_file(path, targets, error);
+}
+
+json_t *targets_load(const Run *run, GError **error)
+{
+    g_autofree char *path = targets_path(run);
+    return json_read_file(path, error);
+}

@@ -1,0 +1,13 @@
+/* A harness's targets: the build stage lists, chooses and builds them, and the measure stage reads what came
+ * of that. */
+#pragma once
+
+#include "daemon/runner/run.h"
+
+/* The sides must be in their slots. A target that fails to build does not fail the stage. */
+bool targets_build(Run *run, GError **error);
+
+/* Every target that a side listed, as the report's `targets` has them: `name`; `status`, which is `selected`,
+ * `filtered` or `missing`; `variants`, the names of those that have it; and `errors`, by variant. */
+json_t *targets_load(const Run *run, GError **error);
+bool target_is_on(const json_t *target, const Side *side);

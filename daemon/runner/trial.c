@@ -1,0 +1,128 @@
+#include "daemon/runner/trial.h"
+
+#include "daemon/runner/parity.h"
+#include "daemon/runner/worker.h"
+
+Trial *trial_new(const Run *run, Case *id)
+{
+    Trial *trial = g_new(Trial, 1);
+    *trial = (Trial){ .run = run,
+                      .id = id,
+                      .legs = g_new0(Leg, run->sides->len),
+                      .notes = json_array(),
+                      .unsteady = json_object() };
+    EACH(const Side, side, run->sides) {
+        Leg *leg = &trial->legs[side_index];
+        leg->side = side;
+        leg->parity = PARITY_MISSING;
+        leg->counters = json_object();
+        leg->figures = json_object();
+        leg->units = json_object();
+        leg->growths = g_array_new(false, false, sizeof(double));
+        leg->spreads = g_array_new(false, false, sizeof(double));
+        leg->log_ratios = g_array_new(false, false, sizeof(double));
+        for (int metric = 0; metric < TIME_N_METRICS; metric++)
+            leg->round_ns[metric] = g_array_new(false, false, sizeof(double));
+    }
+    return trial;
+}
+
+void trial_free(Trial *trial)
+{
+    if (!trial)
+        return;
+    for (Leg *leg = trial->legs; leg < trial->legs + trial->run->sides->len; leg++) {
+        g_free(leg->detail);
+        g_free(leg->untimed);
+        g_free(leg->advice);
+        json_decref(leg->counters);
+        json_decref(leg->names);
+        json_decref(leg->figures);
+        json_decref(leg->units);
+        g_array_unref(leg->log_ratios);
+        g_array_unref(leg->growths);
+        g_array_unref(leg->spreads);
+        for (int metric = 0; metric < TIME_N_METRICS; metric++)
+            g_array_unref(leg->round_ns[metric]);
+    }
+    case_free(trial->id);
+    g_free(trial->target);
+    json_decref(trial->notes);
+    json_decref(trial->best);
+    json_decref(trial->unsteady);
+    g_free(trial->legs);
+    g_free(trial);
+}
+
+void leg_set(Leg *leg, Parity parity, const char *detail)
+{
+    leg->parity = parity;
+    g_free(leg->detail);
+    leg->detail = g_strdup(detail);
+    if (leg_is_sound(leg))
+        return;
+    leg->open = false;
+    leg->estimate = (Estimate){ 0 };
+    for (int metric = 0; metric < TIME_N_METRICS; metric++)
+        g_array_set_size(leg->round_ns[metric], 0);
+}
+
+bool leg_absorb(Leg *leg, const GError *problem, const char *context, GError **error)
+{
+    if (problem->domain != CASE_ERROR) {
+        g_propagate_error(error, g_error_copy(problem));
+        return false;
+    }
+    g_autofree char *detail = g_strconcat(context, problem->message, NULL);
+    static const Parity parities[] = {
+        [CASE_BROKE] = PARITY_ERROR, [CASE_SKIPPED] = PARITY_SKIPPED, [CASE_MISSING] = PARITY_MISSING
+    };
+    leg_set(leg, parities[problem->code], *detail ? detail : NULL);
+    return true;
+}
+
+void trial_note(Trial *trial, const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *note = g_strdup_vprintf(format, args);
+    va_end(args);
+    json_append_once(trial->notes, note);
+}
+
+char *trial_outcome_path(const Trial *trial, const Leg *leg)
+{
+    return g_strdup_printf("%s/%06u-%02u", trial->run->scratch_dir, trial->position, leg->side->position);
+}
+
+bool trial_compare(const Trial *trial, const char *reference_path, const char *reference_name,
+                   const char *path, const char *name, bool learn, char **mismatch, GError **error)
+{
+    const Spec *spec = trial->run->spec;
+    g_autoptr(Outcome) reference = outcome_load(reference_path, error);
+    g_autoptr(Outcome) other = reference ? outcome_load(path, error) : NULL;
+    if (!other)
+        return false;
+    ParityRule rule = { spec->parity.rtol,
+                        spec->parity.atol,
+                        reference_name ? reference_name : "expected",
+                        name,
+                        !reference_name,
+                        trial->unsteady,
+                        learn };
+    *mismatch = parity_compare(&rule, reference, other);
+    return true;
+}
+
+int64_t run_hang_limit_ns(const Run *run, int64_t known_ns)
+{
+    const int64_t blind_ns = 600 * SECOND_NS, least_ns = 60 * SECOND_NS;
+    const Spec *spec = run->spec;
+    if (spec->measure.case_timeout_ns)
+        return spec->measure.case_timeout_ns;
+    if (!known_ns)
+        return blind_ns;
+    /* Under a short job timeout, a hang must still leave time for the other cases. */
+    int64_t floor_ns = MIN(least_ns, spec->timeout_ns / 4), ceiling_ns = MAX(blind_ns, 10 * known_ns);
+    return CLAMP(100 * known_ns, floor_ns, ceiling_ns);
+}

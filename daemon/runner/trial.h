@@ -1,0 +1,88 @@
+/* What is known about a case. A trial is one case; a leg is that case on one side. */
+#pragma once
+
+#include "daemon/runner/run.h"
+#include "daemon/stats/verdict.h"
+#include "schema/cases.h"
+
+typedef struct {
+    const Side *side;
+    bool listed; /* the side has this case */
+    Parity parity;
+    char *detail;
+    char *untimed;     /* why the workload cannot be timed, or NULL */
+    int64_t verify_ns; /* set-up, one call and clean-up */
+    double first_call_ns;
+
+    bool open; /* more rounds are wanted */
+    double call_ns;
+    GArray *round_ns[TIME_N_METRICS]; /* each round's median, per call */
+    GArray *log_ratios;               /* each round's, against the baseline */
+    GArray *growths;                  /* each round's log ratio of its last blocks to its first */
+    GArray *spreads;                  /* each round's spread of its blocks' log ratios */
+    double resolution;
+    Estimate estimate; /* no rounds until there is one */
+    char *advice;      /* what would settle it, if it ended unsettled */
+
+    json_t *counters;        /* each a number, or a string that says why there is none */
+    json_t *names;           /* of kernels and calls, if it was traced */
+    json_t *figures, *units; /* a harness's: by name, each round's value or why it has none, and its unit */
+} Leg;
+
+typedef struct {
+    const Run *run;
+    Case *id;
+    guint position;
+    Leg *legs;            /* one for each side */
+    const Leg *reference; /* whose outcome the others must match; NULL if none can serve */
+    json_t *notes;
+    json_t *best;          /* with `compare`, once it has been judged: {variant, ties} */
+    bool concurrent;       /* the calls use other threads or processes */
+    json_t *unsteady;      /* the labels of the baseline's outcome that change from call to call, as a set */
+    double setup_ns;       /* of the latest round */
+    char *target;          /* a harness's, or NULL */
+    bool shares_runs;      /* the harness runs other cases in the same process */
+    bool higher_is_better; /* of the metric; `log_ratios` and `estimate` still rise as it gets worse */
+} Trial;
+
+/* Takes `id`. */
+Trial *trial_new(const Run *run, Case *id);
+void trial_free(Trial *trial);
+
+static inline Leg *trial_baseline(const Trial *trial)
+{
+    return &trial->legs[trial->run->spec->baseline];
+}
+
+/* It ran, and nothing was found wrong with it. */
+static inline bool leg_is_sound(const Leg *leg)
+{
+    return leg->parity == PARITY_PASSED || leg->parity == PARITY_UNCHECKED;
+}
+
+static inline bool leg_was_timed(const Leg *leg)
+{
+    return leg->round_ns[TIME_COMPLETED]->len > 0;
+}
+
+/* Sets a leg's parity. One that is not sound loses its timings. */
+void leg_set(Leg *leg, Parity parity, const char *detail);
+/* Makes an error of the case's own the leg's result. Passes any other on, and returns false. */
+bool leg_absorb(Leg *leg, const GError *problem, const char *context, GError **error);
+/* Adds a remark for the report, once. */
+G_GNUC_PRINTF(2, 3) void trial_note(Trial *trial, const char *format, ...);
+
+/* Where a leg's outcome from verifying is kept. */
+char *trial_outcome_path(const Trial *trial, const Leg *leg);
+/* Sets `*mismatch` to the first difference between two outcome files, or to NULL. A NULL `reference_name`
+ * means expected values. Unsteady labels are left out, and with `learn` every label that differs becomes one.
+ */
+bool trial_compare(const Trial *trial, const char *reference_path, const char *reference_name,
+                   const char *path, const char *name, bool learn, char **mismatch, GError **error);
+/* How long to wait for a step that is known to take `known_ns` elsewhere; 0 if nothing is known. */
+int64_t run_hang_limit_ns(const Run *run, int64_t known_ns);
+
+static inline int64_t trial_hang_limit_ns(const Trial *trial, int64_t known_ns)
+{
+    return run_hang_limit_ns(trial->run, known_ns);
+}

@@ -1,0 +1,255 @@
+#include "daemon/server/intake.h"
+
+#include "daemon/gpu/inventory.h"
+#include "daemon/queue/disk.h"
+#include "schema/pin.h"
+#include "schema/util/fs.h"
+#include "schema/util/text.h"
+
+void intake_clear(Intake *intake)
+{
+    if (intake->dir)
+        fs_remove(intake->dir, NULL);
+    g_free(intake->dir);
+    g_free(intake->source_dir);
+    json_decref(intake->submission);
+}
+
+static void entrant_free(void *data)
+{
+    Entrant *entrant = data;
+    g_autofree char *shared = entrant->dir ? g_file_read_link(entrant->dir, NULL) : NULL;
+    if (shared)
+        fs_remove(shared, NULL);
+    if (entrant->dir)
+        fs_remove(entrant->dir, NULL);
+    g_free(entrant->dir);
+    spec_free(entrant->spec);
+    json_decref(entrant->submission);
+    g_free(entrant);
+}
+
+bool intake_make_dir(const Config *config, char **dir, GError **error)
+{
+    if (*dir)
+        return true;
+    g_autofree char *path = g_build_filename(config->staging_dir, "XXXXXX", NULL);
+    if (!g_mkdtemp(path))
+        return fail_errno(error, "create a folder in", config->staging_dir);
+    *dir = g_steal_pointer(&path);
+    return true;
+}
+
+static bool share(const char *from, const char *to, GError **error)
+{
+    return fs_make_parent(to, error) && (link(from, to) == 0 || errno == EEXIST || fs_copy(from, to, error));
+}
+
+static bool share_files(const Config *config, const char *from_dir, Entrant *entrant, GError **error)
+{
+    g_autofree char *folder = from_dir ? g_build_filename(from_dir, "files", NULL) : NULL;
+    if (!folder || !g_file_test(folder, G_FILE_TEST_IS_DIR))
+        return true;
+    g_autoptr(GPtrArray) names = fs_list(from_dir, "files", error);
+    if (!names || !intake_make_dir(config, &entrant->dir, error))
+        return false;
+    EACH(const char, name, names) {
+        g_autofree char *from = g_build_filename(from_dir, name, NULL);
+        g_autofree char *to = g_build_filename(entrant->dir, name, NULL);
+        if (!share(from, to, error))
+            return false;
+    }
+    return true;
+}
+
+static bool require_file(const Entrant *entrant, const char *name, const char *place, GError **error)
+{
+    g_autofree char *path = entrant->dir ? g_build_filename(entrant->dir, "files", name, NULL) : NULL;
+    return (path && access(path, F_OK) == 0) ||
+           fail(error, ERROR_INPUT, "%s: \"%s\" was not sent with the job: submit it with matrixctl", place,
+                name);
+}
+
+static bool require_files(const Entrant *entrant, GError **error)
+{
+    EACH(const char, file, entrant->spec->files)
+        if (!require_file(entrant, file, entrant->spec->files_place, error))
+            return false;
+    EACH(const Variant, variant, entrant->spec->variants)
+        if (variant->workload.sent &&
+            !require_file(entrant, variant->workload.sent, variant->workload.place, error))
+            return false;
+    return true;
+}
+
+/* `uploads` is the folder that the request's own packs are in, or NULL. */
+static bool gather_pack(const Config *config, const char *uploads, Entrant *entrant, const char *commit,
+                        GError **error)
+{
+    g_autofree char *kept = config_pack_path(config, commit);
+    g_autofree char *sent = uploads ? g_strdup_printf("%s/sources/%s.pack", uploads, commit) : NULL;
+    if (sent && access(sent, F_OK) == 0 && access(kept, F_OK) < 0 &&
+        !(fs_sync(sent, error) && share(sent, kept, error)))
+        return false;
+    if (access(kept, F_OK) < 0)
+        return fail(error, ERROR_INPUT,
+                    "the daemon lacks commit %s: it was not sent with the job, or gc has removed it", commit);
+    if (!intake_make_dir(config, &entrant->dir, error))
+        return false;
+    g_autofree char *own = g_strdup_printf("%s/sources/%s.pack", entrant->dir, commit);
+    return access(own, F_OK) == 0 || share(kept, own, error);
+}
+
+static bool gather_packs(const Config *config, const char *uploads, Entrant *entrant, GError **error)
+{
+    EACH(const Variant, variant, entrant->spec->variants) {
+        g_autoptr(Pin) pin = pin_load(entrant->submission, variant, error);
+        if (!pin)
+            return false;
+        for (guint i = 0; i < pin->trees->len; i++)
+            if (!gather_pack(config, uploads, entrant, g_array_index(pin->trees, PinnedTree, i).commit,
+                             error))
+                return false;
+    }
+    return true;
+}
+
+static bool sync_tree(const char *path, GError **error)
+{
+    g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
+    for (const char *name; dir && (name = g_dir_read_name(dir));) {
+        g_autofree char *child = g_build_filename(path, name, NULL);
+        if (!sync_tree(child, error))
+            return false;
+    }
+    return fs_sync(path, error);
+}
+
+/* Notes in the submission which GPUs the job may have. `*inventory` is taken when it is first needed. */
+static bool choose_gpus(const Entrant *entrant, json_t **inventory, GError **error)
+{
+    const Spec *spec = entrant->spec;
+    json_object_del(entrant->submission, "gpus");
+    if (streq(spec->device, "cpu") || spec->executor)
+        return true;
+    if (!*inventory)
+        *inventory = inventory_take();
+    json_t *gpus = inventory_match(*inventory, spec->device, error);
+    if (!gpus)
+        g_prefix_error(error, "%s: ", spec->device_place);
+    return gpus && json_object_set_new(entrant->submission, "gpus", gpus) == 0;
+}
+
+static bool check_executor(const Config *config, const Spec *spec, GError **error)
+{
+    if (!spec->executor || json_object_get(config->executors, spec->executor))
+        return true;
+    g_autofree const char **names = json_keys(config->executors);
+    g_autofree char *message = text_unknown("executor", spec->executor, names);
+    return fail(error, ERROR_INPUT, "%s: %s%s", spec->executor_place, message,
+                *names ? "" : " (the daemon's config has no executors)");
+}
+
+/* Moves the folder to where the cluster's nodes can see it, and leaves a link in its place. */
+static bool move_to_executor(const Config *config, Entrant *entrant, GError **error)
+{
+    const json_t *executor = json_object_get(config->executors, entrant->spec->executor);
+    if (!executor)
+        return true;
+    if (!disk_check_executor(config, entrant->spec->executor, error))
+        return false;
+    g_autofree char *dir = g_build_filename(json_get_text(executor, "work_dir"), "jobs", "XXXXXXXX", NULL);
+    g_autoptr(GPtrArray) names =
+        intake_make_dir(config, &entrant->dir, error) ? fs_list(entrant->dir, "", error) : NULL;
+    if (!names || !fs_make_parent(dir, error) || (!g_mkdtemp(dir) && !fail_errno(error, "create", dir)))
+        return false;
+    bool moved = true;
+    EACH(const char, name, names) {
+        g_autofree char *from = g_build_filename(entrant->dir, name, NULL);
+        g_autofree char *to = g_build_filename(dir, name, NULL);
+        moved = moved && share(from, to, error);
+    }
+    moved = moved && fs_remove(entrant->dir, error) &&
+            (symlink(dir, entrant->dir) == 0 || fail_errno(error, "create", entrant->dir));
+    if (!moved)
+        fs_remove(dir, NULL);
+    return moved;
+}
+
+/* Takes `submission` and `dir`. */
+static Entrant *add_entrant(GPtrArray *entrants, json_t *submission, char *dir, GError **error)
+{
+    Entrant *entrant = g_new(Entrant, 1);
+    *entrant = (Entrant){ spec_load(submission, error), submission, dir };
+    g_ptr_array_add(entrants, entrant);
+    return entrant->spec ? entrant : NULL;
+}
+
+static GPtrArray *begin(Intake *intake, GError **error)
+{
+    g_autoptr(GPtrArray) entrants = g_ptr_array_new_with_free_func(entrant_free);
+    Entrant *first =
+        add_entrant(entrants, json_incref(intake->submission), g_steal_pointer(&intake->dir), error);
+    return first && share_files(intake->config, intake->source_dir, first, error) &&
+                   require_files(first, error)
+               ? g_steal_pointer(&entrants)
+               : NULL;
+}
+
+/* A request need not list a sweep's members unless they have pins. */
+static bool add_members(const Config *config, GPtrArray *entrants, GError **error)
+{
+    const Entrant *sweep = entrants->pdata[0];
+    const json_t *listed = json_object_get(sweep->submission, "members");
+    g_autoptr(json_t) points = spec_sweep_points(sweep->spec);
+    for (size_t i = 0; i < json_array_size(points); i++) {
+        g_autoptr(json_t) member = json_pack("{sO sO*}", "point", json_array_get(points, i), "pins",
+                                             json_object_get(json_array_get(listed, i), "pins"));
+        json_t *submission = spec_member_submission(sweep->submission, member);
+        /* Members get consecutive ids. */
+        if (json_get_int(submission, "rerun_of"))
+            json_set_int(submission, "rerun_of", json_get_int(submission, "rerun_of") + 1 + (int64_t)i);
+        Entrant *entrant = add_entrant(entrants, submission, NULL, error);
+        if (!entrant || !share_files(config, sweep->dir, entrant, error) || !require_files(entrant, error))
+            return false;
+    }
+    return true;
+}
+
+GPtrArray *intake_job(Intake *intake, GError **error)
+{
+    g_autoptr(GPtrArray) entrants = begin(intake, error);
+    if (!entrants)
+        return NULL;
+    const Entrant *first = entrants->pdata[0];
+    bool is_sweep = json_object_size(first->spec->sweep) > 0;
+    if (is_sweep && !add_members(intake->config, entrants, error))
+        return NULL;
+    g_autoptr(json_t) inventory = NULL;
+    EACH(Entrant, entrant, entrants) {
+        bool runs = !is_sweep || entrant != first;
+        if ((runs && !(check_executor(intake->config, entrant->spec, error) &&
+                       choose_gpus(entrant, &inventory, error) &&
+                       gather_packs(intake->config, first->dir, entrant, error) &&
+                       move_to_executor(intake->config, entrant, error))) ||
+            (entrant->dir && !sync_tree(entrant->dir, error)))
+            return NULL;
+    }
+    return g_steal_pointer(&entrants);
+}
+
+GPtrArray *intake_schedule(Intake *intake, GError **error)
+{
+    g_autoptr(GPtrArray) entrants = begin(intake, error);
+    if (!entrants)
+        return NULL;
+    Entrant *entrant = entrants->pdata[0];
+    g_autoptr(json_t) inventory = NULL;
+    if (!entrant->spec->schedule.cron)
+        return fail_null(error, ERROR_INPUT,
+                         "the spec has no \"schedule\": add a line such as schedule: {cron: \"0 2 * * *\"}");
+    return check_executor(intake->config, entrant->spec, error) && choose_gpus(entrant, &inventory, error) &&
+                   intake_make_dir(intake->config, &entrant->dir, error) && sync_tree(entrant->dir, error)
+               ? g_steal_pointer(&entrants)
+               : NULL;
+}

@@ -1,0 +1,51 @@
+/* What the files that answer requests share. A handler either ends its request now or later, or returns false
+ * with the error to reply. */
+#pragma once
+
+#include "daemon/queue/queue.h"
+#include "daemon/queue/scheduler.h"
+#include "daemon/server/connection.h"
+#include "daemon/server/server.h"
+
+struct Server {
+    uv_pipe_t listener;
+    const Config *config;
+    Store *store;
+    Queue *queue;
+    Scheduler *scheduler;
+    GPtrArray *sessions;
+    guint max_sessions;
+};
+
+typedef struct {
+    Server *server; /* valid while the connection is open */
+    const Config *config;
+    Connection *connection;
+    char *staging_dir; /* what has been uploaded for the next submission */
+    int64_t staged_bytes, staged_files;
+    int64_t awaited_job; /* of the current `wait` or `cancel` */
+    bool wants_progress;
+    Hold *hold;             /* released when the connection closes */
+    GArray *dependent_jobs; /* cancelled when the connection closes */
+} Session;
+
+typedef bool Handler(Session *session, json_t *request, GError **error);
+
+Handler submit_missing, submit_upload, submit_job, submit_schedule, submit_import;
+Handler control_status, control_wait, control_cancel, control_logs, control_timeline, control_outputs;
+Handler devices_list, devices_hold;
+Handler query_report, query_results, query_compare, query_documents, query_history, query_submission,
+    query_last;
+Handler control_annotate, control_rename;
+Handler upkeep_pause, upkeep_gc, upkeep_backup;
+Handler schedule_list, schedule_remove, schedule_trigger, schedule_get_run, schedule_end_run;
+
+QueueListener control_on_job_event;
+
+/* Whether the client may act on what belongs to `owner`: only that user and the daemon's own may. */
+bool session_may_touch(const Session *session, int64_t owner, const char *what, GError **error);
+/* Stores a schedule whose files have been gathered, and returns the reply. */
+json_t *schedule_install(Session *session, const Entrant *entrant, GError **error);
+/* If a submission is for a run, requires that the run has no job yet, and makes the job its schedule's
+ * owner's. */
+bool schedule_claim_run(Session *session, const json_t *run, int64_t *owner, GError **error);

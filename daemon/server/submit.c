@@ -1,0 +1,181 @@
+/* Taking a job in: its files and commits are uploaded to a staging folder, which becomes the job's folder. */
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "daemon/queue/disk.h"
+#include "daemon/server/intake.h"
+#include "daemon/server/session.h"
+#include "daemon/store/imports.h"
+#include "daemon/store/schedules.h"
+#include "schema/protocol.h"
+#include "schema/util/fs.h"
+#include "schema/util/text.h"
+
+typedef struct {
+    Session *session;
+    Intake intake;
+    bool cancel_on_disconnect, is_schedule;
+    GPtrArray *entrants;
+    GError *error;
+} Submitting;
+
+bool submit_missing(Session *session, json_t *request, GError **error)
+{
+    g_autoptr(json_t) missing = json_array();
+    json_t *commit;
+    size_t index;
+    json_array_foreach(json_object_get(request, "commits"), index, commit) {
+        if (!text_is_object_name(json_string_value(commit)))
+            return fail(error, ERROR_INPUT, "the request's \"commits\" must be full commit hashes");
+        g_autofree char *path = config_pack_path(session->config, json_string_value(commit));
+        /* Its time says when it was last wanted. */
+        if (utimensat(AT_FDCWD, path, NULL, 0) < 0)
+            json_array_append(missing, commit);
+    }
+    connection_reply(session->connection, json_pack("{sO}", "commits", missing));
+    return true;
+}
+
+static void discard_staging(Session *session)
+{
+    if (session->staging_dir)
+        fs_remove(session->staging_dir, NULL);
+    g_clear_pointer(&session->staging_dir, g_free);
+}
+
+static bool append_upload(Session *session, const char *name, const json_t *request, GError **error)
+{
+    if (!session->staging_dir)
+        session->staged_bytes = session->staged_files = 0;
+    if (!disk_check_room(session->config, error) ||
+        !intake_make_dir(session->config, &session->staging_dir, error))
+        return false;
+    g_autofree char *path = g_build_filename(session->staging_dir, name, NULL);
+    size_t size;
+    g_autofree guchar *data = g_base64_decode(json_get_text(request, "data"), &size);
+    if (!fs_make_parent(path, error))
+        return false;
+    session->staged_bytes += (int64_t)size;
+    session->staged_files += access(path, F_OK) < 0;
+    if (session->staged_bytes > PROTOCOL_MAX_UPLOAD_BYTES || session->staged_files > PROTOCOL_MAX_UPLOADS)
+        return fail(error, ERROR_INPUT,
+                    "a job's files and commits are past the limit of %d files or %d GiB: keep large data on "
+                    "the daemon's host",
+                    PROTOCOL_MAX_UPLOADS, (int)(PROTOCOL_MAX_UPLOAD_BYTES >> 30));
+    g_auto(Fd) fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC,
+                         json_get_bool(request, "executable") ? 0700 : 0600);
+    return (fd >= 0 && fs_write_all(fd, data, size)) || fail_errno(error, "store", name);
+}
+
+bool submit_upload(Session *session, json_t *request, GError **error)
+{
+    const char *file = json_get_text(request, "file"), *commit = json_get_text(request, "commit");
+    if (!json_get_text(request, "data") || !(file ? fs_is_confined(file) : text_is_object_name(commit)))
+        return fail(error, ERROR_INPUT,
+                    "an upload needs \"data\", and a \"commit\" or a \"file\" inside the job's folder");
+    g_autofree char *name =
+        file ? g_strconcat("files/", file, NULL) : g_strdup_printf("sources/%s.pack", commit);
+    if (!append_upload(session, name, request, error)) {
+        /* A file with a piece missing must not become part of a job. */
+        discard_staging(session);
+        return false;
+    }
+    connection_reply(session->connection, json_object());
+    return true;
+}
+
+static void gather_in_thread(void *data)
+{
+    Submitting *submitting = data;
+    submitting->entrants = submitting->is_schedule ? intake_schedule(&submitting->intake, &submitting->error)
+                                                   : intake_job(&submitting->intake, &submitting->error);
+}
+
+static json_t *enqueue(const Submitting *submitting, GError **error)
+{
+    Session *session = submitting->session;
+    const Entrant *first = submitting->entrants->pdata[0];
+    if (submitting->is_schedule)
+        return schedule_install(session, first, error);
+    int64_t owner = connection_user(session->connection);
+    if (!schedule_claim_run(session, json_object_get(first->submission, "run"), &owner, error))
+        return NULL;
+    int64_t id = queue_submit(session->server->queue, submitting->entrants, owner,
+                              submitting->cancel_on_disconnect, error);
+    if (id && submitting->cancel_on_disconnect)
+        g_array_append_val(session->dependent_jobs, id);
+    return id ? json_pack("{sI ss}", "job", (json_int_t)id, "name", first->spec->name) : NULL;
+}
+
+static void reply_when_gathered(void *data)
+{
+    g_autofree Submitting *submitting = data;
+    Connection *connection = submitting->session->connection;
+    g_autoptr(GError) error = submitting->error;
+    json_t *reply = connection_is_open(connection) && !error ? enqueue(submitting, &error) : NULL;
+    g_clear_pointer(&submitting->entrants, g_ptr_array_unref);
+    intake_clear(&submitting->intake);
+    if (reply)
+        connection_reply(connection, reply);
+    else if (error)
+        connection_fail(connection, error);
+}
+
+/* The folder that has the files of the job or the run that a submission repeats, if any. */
+static bool find_source(Session *session, const json_t *request, char **dir, GError **error)
+{
+    Store *store = session->server->store;
+    if (json_object_get(request, "like")) {
+        int64_t job = jobs_resolve(store, json_object_get(request, "like"), error);
+        *dir = job ? config_job_dir(session->config, job) : NULL;
+        return job != 0;
+    }
+    if (!json_object_get(request, "run"))
+        return true;
+    g_autoptr(json_t) run = schedules_get_run(store, json_get_int(request, "run"), error);
+    *dir = run ? config_schedule_dir(session->config, json_get_text(run, "schedule")) : NULL;
+    return run != NULL;
+}
+
+static bool start_gathering(Session *session, json_t *request, bool is_schedule, GError **error)
+{
+    static const ConnectionWork work = { gather_in_thread, reply_when_gathered };
+    static const char *const transient[] = { "op", "cancel_on_disconnect", "like" };
+    char *source_dir = NULL;
+    if (!disk_check_room(session->config, error) || !find_source(session, request, &source_dir, error)) {
+        discard_staging(session);
+        return false;
+    }
+    Submitting *submitting = g_new(Submitting, 1);
+    *submitting = (Submitting){
+        .session = session,
+        .intake = { session->config, json_deep_copy(request), g_steal_pointer(&session->staging_dir),
+                    source_dir },
+        .cancel_on_disconnect = json_get_bool(request, "cancel_on_disconnect"),
+        .is_schedule = is_schedule,
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(transient); i++)
+        json_object_del(submitting->intake.submission, transient[i]);
+    connection_work(session->connection, &work, submitting);
+    return true;
+}
+
+bool submit_job(Session *session, json_t *request, GError **error)
+{
+    return start_gathering(session, request, false, error);
+}
+
+bool submit_schedule(Session *session, json_t *request, GError **error)
+{
+    return start_gathering(session, request, true, error);
+}
+
+bool submit_import(Session *session, json_t *request, GError **error)
+{
+    if (!disk_check_room(session->config, error))
+        return false;
+    json_t *parts = imports_add(session->server->store, request, connection_user(session->connection), error);
+    if (parts)
+        connection_reply(session->connection, json_pack("{so}", "parts", parts));
+    return parts != NULL;
+}

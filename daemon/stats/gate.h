@@ -1,0 +1,45 @@
+/* Whether a job passes. docs/method.md has the rule as a table. */
+#pragma once
+
+#include "schema/spec.h"
+
+/* One case on one gated variant. */
+typedef struct {
+    Parity parity, baseline_parity;
+    Parity reference_parity; /* PARITY_MISSING unless a third variant is the reference */
+    bool timed;
+    bool lacks_figure, baseline_lacks_figure; /* it ran, but gave no value to compare */
+    Gate speed;                               /* from its estimate */
+    Gate counters;                            /* from gate.max_increase, and whether its trace is whole */
+} GateRow;
+
+typedef enum {
+    CAUSE_CHECK,
+    CAUSE_PARITY,
+    CAUSE_ERROR,
+    CAUSE_REGRESSION,
+    CAUSE_COUNTER,
+    CAUSE_BASELINE_ERROR,
+    CAUSE_UNCOUNTED,
+    CAUSE_UNSURE,
+    CAUSE_UNMEASURED,
+    CAUSE_ABSENT,
+    CAUSE_NONE,
+} GateCause;
+
+typedef struct {
+    size_t causes[CAUSE_NONE + 1];
+    size_t evidence; /* checks, and rows that were compared or timed */
+} GateTally;
+
+/* What the row alone would make of the job. */
+Gate gate_of_row(const Spec *spec, const GateRow *row);
+
+void gate_add_row(GateTally *tally, const Spec *spec, const GateRow *row);
+void gate_add_check(GateTally *tally, bool passed);
+/* Appends a sentence to `reasons` for each thing that keeps the job from passing. */
+Gate gate_decide(const GateTally *tally, const Spec *spec, json_t *reasons);
+
+/* A tally as JSON, and adding that to another: each of a job's shards has its share of the gate. */
+json_t *gate_describe_share(const GateTally *tally);
+void gate_add_share(GateTally *tally, const json_t *share);

@@ -1,0 +1,55 @@
+#include "daemon/stats/pace.h"
+
+#include <math.h>
+
+enum { TICKS_PER_BLOCK = 1000, CALLS_PER_BLOCK = 10, LEAST_BLOCKS = 6 };
+
+/* Beyond this, a case's time is better spent on another round, which is the unit of replication. */
+static const double most_per_round_ns = 250e6;
+/* A call this long hides what a switch of process does to the caches. */
+static const double switch_is_negligible_ns = 20e6;
+
+static double allowance_ns(const PaceLimits *limits)
+{
+    return fmin(limits->allowance_ns, fmax(most_per_round_ns, limits->overhead_ns / 4));
+}
+
+double pace_min_block_ns(double tick_ns)
+{
+    return fmax(TICKS_PER_BLOCK * tick_ns, 50e3);
+}
+
+Block pace_block(const PaceLimits *limits, double call_ns)
+{
+    if (limits->whole_process)
+        return (Block){ 0, 1 };
+    call_ns = fmax(call_ns, 0.1);
+    Block block = { .dropped = call_ns < switch_is_negligible_ns };
+    double for_clock = ceil(pace_min_block_ns(limits->tick_ns) / call_ns);
+    double affordable = floor(allowance_ns(limits) / 2 / call_ns) - (double)block.dropped;
+    /* With a whole number of tens, one slow call in ten weighs the same in every block. */
+    if (for_clock > CALLS_PER_BLOCK)
+        block.calls = (int64_t)ceil(for_clock / CALLS_PER_BLOCK) * CALLS_PER_BLOCK;
+    else
+        block.calls = (int64_t)fmax(for_clock, fmin(affordable, CALLS_PER_BLOCK));
+    return block;
+}
+
+double pace_blocks_needed(double within, double between, double ratio, double threshold,
+                          double max_regression)
+{
+    /* Rounds this precise settle a case by the 24th, which takes fewer calls than settling it by the 12th. */
+    double change = isnan(ratio) ? 0 : fabs(log(ratio)), to_gate = fabs(log(ratio / max_regression));
+    double precision = fmax(0.7 * threshold, fmin(change, to_gate) / 4);
+    /* What differs from process to process is not helped by more blocks. */
+    return pow(within / fmax(fmax(precision, 0.7 * between), 1e-6), 2);
+}
+
+int pace_block_count(const PaceLimits *limits, double block_ns, double needed)
+{
+    /* Where starting a round is dear, more blocks are nearly free. */
+    double wanted =
+        fmin(fmax(fmax(LEAST_BLOCKS, needed + 1), limits->overhead_ns / 2 / block_ns), PACE_MAX_BLOCKS);
+    int blocks = (int)fmin(wanted, allowance_ns(limits) / block_ns);
+    return blocks < 2 ? 1 : blocks - blocks % 2;
+}

@@ -1,0 +1,28 @@
+/* How one round of one case is cut into blocks. */
+#pragma once
+
+#include "schema/util/base.h"
+
+enum { PACE_MAX_BLOCKS = 32 };
+
+typedef struct {
+    double tick_ns;      /* the clock's step */
+    double allowance_ns; /* what the budget gives one variant for this case in one round */
+    double overhead_ns;  /* what a round costs this case however little is timed: start-up and set-up */
+    bool whole_process;  /* a call is a process, so there is nothing to keep warm */
+} PaceLimits;
+
+typedef struct {
+    int64_t dropped; /* untimed calls at the start of a block */
+    int64_t calls;   /* timed calls */
+} Block;
+
+/* The shortest block that the clock resolves well. */
+double pace_min_block_ns(double tick_ns);
+Block pace_block(const PaceLimits *limits, double call_ns);
+/* How many blocks make a round precise enough. `within` is the spread of the log ratios of a round's blocks,
+ * `between` that of the rounds' own, and `ratio` the estimate so far, or NaN. */
+double pace_blocks_needed(double within, double between, double ratio, double threshold,
+                          double max_regression);
+/* Blocks for each variant, given the length of the slowest variant's. One, or an even number. */
+int pace_block_count(const PaceLimits *limits, double block_ns, double needed);

@@ -1,0 +1,116 @@
+#include "daemon/stats/verdict.h"
+
+#include <math.h>
+
+#include "daemon/stats/robust.h"
+#include "daemon/stats/student.h"
+
+enum { FIRST_LOOK = 6, ROUNDS_FOR_SAME = 12, ROUNDS_FOR_GATE = 24, USUAL_LOOKS = 5 };
+static const double error_rate = 0.01;
+
+bool verdict_is_look(const VerdictRule *rule, size_t rounds)
+{
+    size_t multiple = rounds / FIRST_LOOK;
+    bool doubling = rounds % FIRST_LOOK == 0 && multiple > 0 && (multiple & (multiple - 1)) == 0;
+    return rounds >= rule->max_rounds || (rounds >= rule->min_rounds && doubling);
+}
+
+bool verdict_is_glance(const VerdictRule *rule, size_t rounds)
+{
+    return rounds >= MAX(rule->min_rounds, ROUNDS_FOR_SAME) && rounds % FIRST_LOOK == 0 &&
+           !verdict_is_look(rule, rounds);
+}
+
+static double error_rate_per_look(const VerdictRule *rule)
+{
+    int looks = 1;
+    for (size_t rounds = FIRST_LOOK; rounds < rule->max_rounds; rounds *= 2)
+        looks++;
+    return error_rate / MAX(looks, USUAL_LOOKS);
+}
+
+static double half_width(TrimmedMean mean, double alpha, double resolution)
+{
+    return mean.df < 1 ? NAN : fmax(student_critical(alpha, mean.df) * mean.standard_error, resolution);
+}
+
+static Verdict judge(const VerdictRule *rule, const Estimate *estimate, double untrimmed_ratio)
+{
+    /* The band is symmetric in ratios, so that swapping the variants swaps the verdict. */
+    double above = 1 + rule->threshold, below = 1 / above;
+    if (estimate->rounds < FIRST_LOOK)
+        return VERDICT_UNSURE;
+    if (estimate->low > 1 && estimate->ratio > above)
+        return VERDICT_SLOWER;
+    if (estimate->high < 1 && estimate->ratio < below)
+        return VERDICT_FASTER;
+    /* Trimming would hide a slowdown that strikes only some processes. */
+    bool inside =
+        fmin(estimate->low, untrimmed_ratio) >= below && fmax(estimate->high, untrimmed_ratio) <= above;
+    return inside && estimate->rounds >= ROUNDS_FOR_SAME ? VERDICT_SAME : VERDICT_UNSURE;
+}
+
+Estimate verdict_estimate(const VerdictRule *rule, const double *log_ratios, size_t rounds, double resolution,
+                          bool last)
+{
+    TrimmedMean mean = robust_trimmed_mean(log_ratios, rounds);
+    double alpha = error_rate_per_look(rule), sum = 0;
+    double half = half_width(mean, alpha, resolution);
+    for (size_t i = 0; i < rounds; i++)
+        sum += log_ratios[i];
+
+    Estimate estimate = {
+        .rounds = rounds, .ratio = exp(mean.mean), .low = exp(mean.mean - half), .high = exp(mean.mean + half)
+    };
+    estimate.verdict = judge(rule, &estimate, exp(sum / (double)rounds));
+    estimate.gate = estimate.high <= rule->max_regression ? GATE_PASS : GATE_INCOMPLETE;
+    if (estimate.low > rule->max_regression && (last || rounds >= ROUNDS_FOR_GATE)) {
+        double widened = half_width(mean, alpha / (double)MAX(rule->comparisons, 1), resolution);
+        if (exp(mean.mean - widened) > rule->max_regression)
+            estimate.gate = GATE_FAIL;
+    }
+    estimate.settled = last || (estimate.verdict != VERDICT_UNSURE && estimate.gate != GATE_INCOMPLETE);
+    return estimate;
+}
+
+/* If the estimate stayed where it is. 0 if no number would do. */
+static size_t rounds_needed(const VerdictRule *rule, const Estimate *estimate)
+{
+    enum { HOPELESS = 5000 };
+    if (estimate->rounds < FIRST_LOOK)
+        return ROUNDS_FOR_SAME;
+    double size = fabs(log(estimate->ratio)), band = log1p(rule->threshold);
+    double room = size > band ? size : band - size;
+    if (estimate->gate == GATE_INCOMPLETE)
+        room = fmin(room, fabs(log(estimate->ratio / rule->max_regression)));
+    double needed = (double)estimate->rounds * pow(log(estimate->high / estimate->ratio) / room, 2);
+    size_t look = ROUNDS_FOR_SAME;
+    while (look < HOPELESS && ((double)look < needed || look <= estimate->rounds))
+        look *= 2;
+    return look < HOPELESS ? look : 0;
+}
+
+char *verdict_advise(const VerdictRule *rule, const Estimate *estimate)
+{
+    if (estimate->verdict != VERDICT_UNSURE && estimate->gate != GATE_INCOMPLETE)
+        return NULL;
+    if (estimate->rounds < FIRST_LOOK)
+        return g_strdup_printf("a verdict needs at least %d rounds: raise --rounds", FIRST_LOOK);
+    size_t needed = rounds_needed(rule, estimate);
+    if (!needed)
+        return g_strdup_printf(
+            "the ratio is too near %s for more rounds to settle it: move that limit, or quieten the machine "
+            "(matrixctl doctor)",
+            estimate->gate == GATE_INCOMPLETE ? "gate.max_regression" : "measure.threshold");
+    return g_strdup_printf("about %zu rounds should settle it: raise %s", needed,
+                           needed > rule->max_rounds ? "--rounds, and measure.budget to match"
+                                                     : "measure.budget");
+}
+
+json_t *verdict_describe(const Estimate *estimate, bool inverted)
+{
+    return json_pack("{ss so so so}", "verdict", verdict_names[estimate->verdict], "ratio",
+                     json_finite(inverted ? 1 / estimate->ratio : estimate->ratio), "low",
+                     json_finite(inverted ? 1 / estimate->high : estimate->low), "high",
+                     json_finite(inverted ? 1 / estimate->low : estimate->high));
+}

@@ -1,0 +1,36 @@
+/* From rounds to a verdict, and when to stop. docs/method.md explains the rule. */
+#pragma once
+
+#include "schema/util/json.h"
+#include "schema/words.h"
+
+typedef struct {
+    double threshold;      /* a smaller change is no change */
+    double max_regression; /* a ratio */
+    size_t min_rounds, max_rounds;
+    size_t comparisons; /* in the whole job; the gate's interval is widened for them */
+} VerdictRule;
+
+typedef struct {
+    size_t rounds;
+    double ratio, low, high; /* the bounds are NaN after one round */
+    Verdict verdict;
+    Gate gate;    /* what this comparison alone would make of the job */
+    bool settled; /* more rounds are not needed */
+} Estimate;
+
+/* Whether the rounds so far are to be judged. Looking only now and then is what bounds the error rate. */
+bool verdict_is_look(const VerdictRule *rule, size_t rounds);
+
+/* Whether the rounds so far are to be judged only for `same`, which cannot raise a false alarm. */
+bool verdict_is_glance(const VerdictRule *rule, size_t rounds);
+
+/* `log_ratios` has one number for each round. `resolution` is a clock tick as a fraction of a block. `last`
+ * says that no more rounds will come. */
+Estimate verdict_estimate(const VerdictRule *rule, const double *log_ratios, size_t rounds, double resolution,
+                          bool last);
+
+/* What would settle an estimate that ended unsure, or with its gate open; otherwise NULL. */
+char *verdict_advise(const VerdictRule *rule, const Estimate *estimate);
+/* An estimate's members of a report's row. With `inverted`, it was made of a figure that is better higher. */
+json_t *verdict_describe(const Estimate *estimate, bool inverted);

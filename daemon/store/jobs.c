@@ -1,0 +1,334 @@
+#include "daemon/store/jobs.h"
+
+#include <inttypes.h>
+
+#include "daemon/store/db.h"
+#include "daemon/store/sweeps.h"
+#include "schema/pin.h"
+#include "schema/util/text.h"
+
+#define JOB_COLUMNS                                                                                          \
+    "id, state, seed, attempt, interruptions, journal_offset, cancel_requested, members, parent, schedule "  \
+    "IS NOT NULL AS scheduled, executor"
+#define STATUS_COLUMNS                                                                                       \
+    "id AS job, name, state, gate, device, priority, progress, error AS 'error:json', attempt, members, "    \
+    "parent, schedule, executor, owner, "                                                                    \
+    "submitted_at AS 'submitted:time', started_at AS 'started:time', finished_at AS 'finished:time'"
+
+/* If the daemon dies, a job that is building, waiting or measuring goes back to the queue. */
+static const bool may_move[JOB_N_STATES][JOB_N_STATES] = {
+    [JOB_QUEUED] = { [JOB_BUILDING] = true, [JOB_CANCELLED] = true },
+    [JOB_BUILDING] = { [JOB_WAITING] = true,
+                       [JOB_QUEUED] = true,
+                       [JOB_FAILED] = true,
+                       [JOB_CANCELLED] = true },
+    [JOB_WAITING] = { [JOB_MEASURING] = true,
+                      [JOB_QUEUED] = true,
+                      [JOB_FAILED] = true,
+                      [JOB_CANCELLED] = true },
+    [JOB_MEASURING] = { [JOB_DONE] = true, [JOB_QUEUED] = true, [JOB_FAILED] = true, [JOB_CANCELLED] = true },
+};
+
+static bool log_transition(Store *store, int64_t id, JobState state, const char *reason, GError **error)
+{
+    return db_run(store, error, "INSERT INTO transitions VALUES (?, ?, ?, ?)", "iitt", id,
+                  (int64_t)time(NULL), job_state_names[state], reason);
+}
+
+/* A shallow clone knows no ancestors, but the parent may have been measured before. */
+static bool note_commit(Store *store, const Pin *pin, GError **error)
+{
+    return !pin->revision || !pin->ordinal ||
+           db_run(store, error,
+                  "INSERT INTO commits VALUES (?1, max(?2, coalesce((SELECT ordinal + 1 FROM commits WHERE "
+                  "hash = ?3), 0))) "
+                  "ON CONFLICT DO NOTHING",
+                  "tit", pin->revision, pin->ordinal, pin->parent);
+}
+
+static bool add_variants(Store *store, int64_t id, const NewJob *job, GError **error)
+{
+    EACH(const Variant, variant, job->spec->variants) {
+        g_autoptr(Pin) pin = pin_load(job->submission, variant, error);
+        if (!pin || !note_commit(store, pin, error))
+            return false;
+        const char *snapshot = pin->trees->len ? g_array_index(pin->trees, PinnedTree, 0).commit : NULL;
+        if (!db_run(
+                store, error,
+                "INSERT INTO variants (job, position, name, role, ref, revision, dirty, snapshot, ordinal) "
+                "VALUES (?, ?, ?, ?, ?, ?, ?, ?, (SELECT ordinal FROM commits WHERE hash = ?6))",
+                "iittttit", id, (int64_t)variant_index, variant->name, spec_role(job->spec, variant_index),
+                variant->ref, pin->revision, (int64_t)pin->dirty,
+                streq(snapshot, pin->revision) ? NULL : snapshot))
+            return false;
+    }
+    return true;
+}
+
+static int64_t add_row(Store *store, const NewJob *job, int64_t parent, GError **error)
+{
+    const Spec *spec = job->spec;
+    g_autoptr(json_t) settings = spec_settings(spec);
+    if (!db_run(
+            store, error,
+            "INSERT INTO jobs (name, state, owner, priority, device, gpus, attached, seed, settings, "
+            "submitted_at, "
+            "members, parent, executor, rerun_of, schedule) VALUES (?, 'queued', ?, ?, ?, ?, ?, ?, ?, ?, ?, "
+            "nullif(?, 0), ?, (SELECT id FROM jobs WHERE id = ?), (SELECT schedule FROM runs WHERE id = ?))",
+            "tiitjiijiiitjj", spec->name, job->owner, spec->priority, spec->device,
+            json_object_get(job->submission, "gpus"), (int64_t)job->attached, job->seed, settings,
+            (int64_t)time(NULL), (int64_t)job->member_count, parent, spec->executor,
+            json_object_get(job->submission, "rerun_of"), json_object_get(job->submission, "run")))
+        return 0;
+    int64_t id = sqlite3_last_insert_rowid(store->db);
+    bool added = db_run(store, error, "INSERT INTO submissions VALUES (?, ?)", "ij", id, job->submission) &&
+                 (job->member_count || add_variants(store, id, job, error)) &&
+                 log_transition(store, id, JOB_QUEUED, "submitted", error) &&
+                 job->place(id, job->data, error);
+    for (size_t i = 0; added && i < job->member_count; i++)
+        added = add_row(store, &job->members[i], id, error) != 0;
+    return added ? id : 0;
+}
+
+int64_t jobs_add(Store *store, const NewJob *job, GError **error)
+{
+    if (!db_begin(store, true, error))
+        return 0;
+    int64_t id = add_row(store, job, 0, error);
+    const json_t *run = json_object_get(job->submission, "run");
+    bool added = id && (!run || db_run(store, error, "UPDATE runs SET job = ?, fingerprint = ? WHERE id = ?",
+                                       "ijj", id, json_object_get(job->submission, "fingerprint"), run));
+    return db_end(store, added, error) ? id : 0;
+}
+
+static bool forget_attempt(Store *store, int64_t id, GError **error)
+{
+    static const char *const statements[] = {
+        "DELETE FROM measurements WHERE job = ?",
+        "DELETE FROM shards WHERE job = ?",
+        "DELETE FROM documents WHERE job = ?",
+        "DELETE FROM rounds WHERE job = ?",
+        "DELETE FROM comparisons WHERE job = ?",
+        "DELETE FROM cases WHERE job = ?",
+        "UPDATE variants SET environment = '{}', check_result = NULL, device = NULL WHERE job = ?",
+        "UPDATE jobs SET environment = '{}', findings = '{}', journal_offset = 0 WHERE id = ?",
+        "UPDATE jobs SET started_at = NULL, measured_at = NULL WHERE id = ?",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(statements); i++)
+        if (!db_run(store, error, statements[i], "i", id))
+            return false;
+    return true;
+}
+
+bool jobs_move(Store *store, const Job *job, const Move *move, GError **error)
+{
+    if (!may_move[job->state][move->to])
+        return fail(error, ERROR_FAILED, "job %" PRId64 " cannot go from %s to %s", job->id,
+                    job_state_names[job->state], job_state_names[move->to]);
+    bool final = job_state_is_final(move->to);
+    if (!db_begin(store, final, error))
+        return false;
+    /* A gate stands only for a job that is done. */
+    bool moved =
+        db_run(
+            store, error,
+            "UPDATE jobs SET state = ?2, error = ?3, progress = ?4, interruptions = interruptions + ?5, "
+            "attempt = attempt + (?2 = 'building'), "
+            "gate = CASE WHEN ?2 = 'done' THEN gate END, reasons = CASE WHEN ?2 = 'done' THEN reasons END, "
+            "started_at = CASE WHEN ?2 = 'building' THEN ?6 ELSE started_at END, "
+            "measured_at = CASE WHEN ?2 = 'measuring' THEN ?6 ELSE measured_at END, "
+            "finished_at = CASE WHEN ?7 THEN ?6 END WHERE id = ?1",
+            "itjtiii", job->id, job_state_names[move->to], move->error, move->reason,
+            (int64_t)move->interrupted, (int64_t)time(NULL), (int64_t) final) &&
+        (move->to != JOB_QUEUED || forget_attempt(store, job->id, error)) &&
+        log_transition(store, job->id, move->to, move->reason, error) &&
+        (!job->parent || sweeps_refresh(store, job->parent, error));
+    return db_end(store, moved, error);
+}
+
+bool jobs_request_cancel(Store *store, int64_t id, GError **error)
+{
+    return db_begin(store, true, error) &&
+           db_end(store, db_run(store, error, "UPDATE jobs SET cancel_requested = 1 WHERE id = ?", "i", id),
+                  error);
+}
+
+static void read_job(const json_t *row, Job *job)
+{
+    int state = text_index(json_get_text(row, "state"), job_state_names);
+    *job = (Job){
+        .id = json_get_int(row, "id"),
+        .state = state < 0 ? JOB_FAILED : (JobState)state,
+        .seed = json_get_int(row, "seed"),
+        .attempt = json_get_int(row, "attempt"),
+        .interruptions = json_get_int(row, "interruptions"),
+        .journal_offset = json_get_int(row, "journal_offset"),
+        .cancel_requested = json_get_int(row, "cancel_requested") != 0,
+        .members = json_get_int(row, "members"),
+        .parent = json_get_int(row, "parent"),
+        .scheduled = json_get_int(row, "scheduled") != 0,
+        .executor = g_intern_string(json_get_text(row, "executor")),
+    };
+}
+
+/* Takes `rows`. */
+static json_t *only_row(json_t *rows, int64_t id, GError **error)
+{
+    json_t *row = json_incref(json_array_get(rows, 0));
+    if (rows && !row)
+        fail(error, ERROR_INPUT, "there is no job %" PRId64 ": `matrixctl status` lists the latest", id);
+    json_decref(rows);
+    return row;
+}
+
+bool jobs_get(Store *store, int64_t id, Job *job, GError **error)
+{
+    g_autoptr(json_t) row =
+        only_row(db_rows(store, error, "SELECT " JOB_COLUMNS " FROM jobs WHERE id = ?", "i", id), id, error);
+    read_job(row, job);
+    return row != NULL;
+}
+
+static int64_t fail_unknown_name(Store *store, const char *name, GError **error)
+{
+    g_autoptr(json_t) rows = db_rows(
+        store, error, "SELECT DISTINCT name FROM (SELECT name FROM jobs ORDER BY id DESC LIMIT 500)", "");
+    if (!rows)
+        return 0;
+    g_autofree const char **names = g_new0(const char *, json_array_size(rows) + 1);
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        names[i] = json_get_text(json_array_get(rows, i), "name");
+    g_autofree char *message = text_unknown("job", name, names);
+    if (*names)
+        return fail(error, ERROR_INPUT, "%s", message);
+    return fail(error, ERROR_INPUT, "unknown job \"%s\": none has been submitted", name);
+}
+
+int64_t jobs_resolve(Store *store, const json_t *reference, GError **error)
+{
+    const char *name = json_string_value(reference);
+    int64_t id = json_integer_value(reference);
+    if (!name && !json_is_integer(reference))
+        return fail(error, ERROR_INPUT, "the request's \"job\" must be a job's id or name");
+    if (!name || (g_ascii_isdigit(*name) && g_ascii_string_to_signed(name, 10, 0, INT64_MAX, &id, NULL))) {
+        Job job;
+        return jobs_get(store, id, &job, error) ? id : 0;
+    }
+    g_autoptr(json_t) rows =
+        db_rows(store, error, "SELECT max(id) AS id FROM jobs WHERE name = ?", "t", name);
+    id = json_get_int(json_array_get(rows, 0), "id");
+    return id || !rows ? id : fail_unknown_name(store, name, error);
+}
+
+#define UNFINISHED " FROM jobs INDEXED BY jobs_unfinished WHERE finished_at IS NULL AND members = 0 "
+
+bool jobs_next(Store *store, const JobFilter *filter, Job *job, GError **error)
+{
+    g_autoptr(json_t) rows = db_rows(store, error,
+                                     "SELECT " JOB_COLUMNS UNFINISHED
+                                     "AND state = ? AND id > ? AND (NOT ? OR schedule IS NOT NULL) "
+                                     "AND (NOT ? OR executor IS NULL) ORDER BY priority DESC, id LIMIT 1",
+                                     "tiii", job_state_names[filter->state], filter->after,
+                                     (int64_t)filter->scheduled, (int64_t)filter->local);
+    read_job(json_array_get(rows, 0), job);
+    return rows != NULL;
+}
+
+json_t *jobs_waiting(Store *store, int64_t after, bool scheduled_first, GError **error)
+{
+    return db_rows(store, error,
+                   "SELECT id, gpus AS 'gpus:json', schedule" UNFINISHED
+                   "AND state = 'waiting' AND id > ? AND executor IS NULL "
+                   "ORDER BY ? AND schedule IS NOT NULL DESC, priority DESC, id",
+                   "ii", after, (int64_t)scheduled_first);
+}
+
+bool jobs_annotate(Store *store, int64_t id, const char *member, const json_t *value, GError **error)
+{
+    return db_run(store, error,
+                  "UPDATE jobs SET findings = json_set(findings, '$.' || ?, json(?)) WHERE id = ?", "tji",
+                  member, value, id);
+}
+
+/* A commit on which every case erred would hide whatever the next one does. */
+json_t *jobs_last_pin(Store *store, const json_t *request, const char *model, GError **error)
+{
+    g_autoptr(json_t) rows = db_rows(
+        store, error,
+        "SELECT json_extract(submission, '$.pins') AS 'pins:json' FROM jobs JOIN submissions ON job = id "
+        "WHERE name = ?1 AND state = 'done' AND members = 0 AND rerun_of IS NULL AND schedule IS ?2 "
+        "AND executor IS ?3 AND (json_extract(gpus, '$.model') IS ?4 OR (?3 IS NOT NULL AND device = ?5)) "
+        "AND (SELECT min(parity = 'error') FROM comparisons r WHERE r.job = id AND variant = ?6) IS NOT 1 "
+        "ORDER BY id DESC LIMIT 1",
+        "tttttt", json_get_text(request, "name"), json_get_text(request, "schedule"),
+        json_get_text(request, "executor"), model, json_get_text(request, "device"),
+        json_get_text(request, "variant"));
+    json_t *pin = json_object_get(json_object_get(json_array_get(rows, 0), "pins"),
+                                  json_get_text_or(request, "variant", ""));
+    return !rows ? NULL : pin ? json_incref(pin) : json_null();
+}
+
+bool jobs_abandon_attached(Store *store, GError **error)
+{
+    return db_run(store, error, "UPDATE jobs SET cancel_requested = 1 WHERE finished_at IS NULL AND attached",
+                  "");
+}
+
+json_t *jobs_unfinished(Store *store, GError **error)
+{
+    return db_rows(store, error,
+                   "SELECT CAST(id AS TEXT) AS id, started_at, executor FROM jobs "
+                   "INDEXED BY jobs_unfinished WHERE finished_at IS NULL",
+                   "");
+}
+
+int64_t jobs_last_id(Store *store, GError **error)
+{
+    g_autoptr(json_t) rows = db_rows(store, error, "SELECT max(id) AS id FROM jobs", "");
+    return rows ? json_get_int(json_array_get(rows, 0), "id") : -1;
+}
+
+bool jobs_skip_ids(Store *store, int64_t last, GError **error)
+{
+    return db_run(store, error,
+                  "INSERT INTO sqlite_sequence SELECT 'jobs', 0 WHERE NOT EXISTS (SELECT 1 FROM "
+                  "sqlite_sequence)",
+                  "") &&
+           db_run(store, error, "UPDATE sqlite_sequence SET seq = ?1 WHERE name = 'jobs' AND seq < ?1", "i",
+                  last);
+}
+
+json_t *jobs_submission(Store *store, int64_t id, GError **error)
+{
+    g_autoptr(json_t) rows = db_rows(
+        store, error, "SELECT submission AS 'submission:json' FROM submissions WHERE job = ?", "i", id);
+    if (rows && json_array_size(rows) == 0)
+        return fail_null(error, ERROR_INPUT,
+                         "job %" PRId64 " has no spec: it was imported, or never got as far", id);
+    return json_incref(json_object_get(json_array_get(rows, 0), "submission"));
+}
+
+json_t *jobs_status(Store *store, int64_t id, GError **error)
+{
+    return only_row(db_rows(store, error, "SELECT " STATUS_COLUMNS " FROM jobs WHERE id = ?", "i", id), id,
+                    error);
+}
+
+json_t *jobs_list(Store *store, int64_t finished, GError **error)
+{
+    g_autoptr(json_t) open =
+        db_rows(store, error,
+                "SELECT " STATUS_COLUMNS " FROM jobs INDEXED BY jobs_unfinished WHERE finished_at IS NULL "
+                "ORDER BY state <> 'measuring', state = 'queued', priority DESC, id",
+                "");
+    g_autoptr(json_t) past =
+        open ? db_rows(store, error,
+                       "SELECT " STATUS_COLUMNS " FROM jobs WHERE finished_at IS NOT NULL "
+                       "ORDER BY id DESC LIMIT ?",
+                       "i", finished)
+             : NULL;
+    if (!past)
+        return NULL;
+    json_array_extend(open, past);
+    return g_steal_pointer(&open);
+}

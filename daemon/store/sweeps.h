@@ -1,0 +1,10 @@
+/* A sweep is a job whose state and gate follow from those of its members. */
+#pragma once
+
+#include "daemon/store/store.h"
+#include "schema/util/json.h"
+
+/* Each member's {id, name, state, gate}. */
+json_t *sweeps_members(Store *store, int64_t sweep, GError **error);
+/* Call it in the transaction that moves a member. */
+bool sweeps_refresh(Store *store, int64_t sweep, GError **error);

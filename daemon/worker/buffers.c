@@ -1,0 +1,242 @@
+/* Each buffer is its own mapping, so that one case's heap history does not move the next case's data.
+ *
+ *   guarded:  | no access | canaries | data | no access |     the data ends exactly where access does
+ *   plain:    | offset | data | slack |                       the data is aligned to 256 bytes
+ *   device:   | canaries | data | canaries |                  with a copy on the host once it is fetched
+ */
+#include "daemon/worker/buffers.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "daemon/gpu/driver.h"
+#include "daemon/worker/channel.h"
+#include "daemon/worker/element.h"
+#include "daemon/worker/emit.h"
+#include "daemon/worker/matrix/workload.h"
+#include "daemon/worker/meter.h"
+
+enum { CANARY = 0xc5, ALIGNMENT = 256, GUARD_BYTES = 1 << 20, DEVICE_CANARY_BYTES = 4096, NAME_BYTES = 128 };
+
+typedef struct Buffer {
+    struct Buffer *next;
+    char name[NAME_BYTES];
+    const ElementType *type;
+    int direction;
+    int64_t count;
+    size_t size_bytes;
+    unsigned char *mapping, *canaries, *data, *saved;
+    unsigned char *device; /* the first canary there, or NULL */
+    size_t mapping_bytes;
+} Buffer;
+
+static Buffer *buffers;
+
+static size_t round_to_pages(size_t size)
+{
+    size_t page = (size_t)sysconf(_SC_PAGESIZE);
+    return (size + page - 1) / page * page;
+}
+
+__attribute__((noreturn)) static void out_of_memory(const Buffer *buffer)
+{
+    channel_abort("cannot allocate %zu bytes for buffer \"%s\": %s", buffer->size_bytes, buffer->name,
+                  strerror(errno));
+}
+
+static void map(Buffer *buffer, size_t position, bool guarded)
+{
+    /* Buffers that all start on a page boundary would compete for the same cache sets. */
+    size_t offset = position * 5 % 16 * ALIGNMENT;
+    size_t usable = round_to_pages(buffer->size_bytes + ALIGNMENT + offset);
+    size_t guard = guarded ? GUARD_BYTES : 0;
+    buffer->mapping_bytes = usable + 2 * guard;
+    buffer->mapping = mmap(NULL, buffer->mapping_bytes, guarded ? PROT_NONE : PROT_READ | PROT_WRITE,
+                           MAP_PRIVATE | MAP_ANONYMOUS | (guarded ? 0 : MAP_POPULATE), -1, 0);
+    if (buffer->mapping == MAP_FAILED ||
+        (guarded && mprotect(buffer->mapping + guard, usable, PROT_READ | PROT_WRITE) < 0))
+        out_of_memory(buffer);
+    if (guarded) {
+        buffer->canaries = buffer->mapping + guard;
+        buffer->data = buffer->canaries + usable - buffer->size_bytes;
+        memset(buffer->canaries, CANARY, (size_t)(buffer->data - buffer->canaries));
+    } else {
+        buffer->canaries = buffer->data = buffer->mapping + offset;
+    }
+}
+
+static void place_on_device(Buffer *buffer)
+{
+    buffer->mapping_bytes = buffer->size_bytes + 2 * DEVICE_CANARY_BYTES;
+    meter_require(driver_allocate((void **)&buffer->device, buffer->mapping_bytes));
+    meter_require(driver_fill(buffer->device, CANARY, buffer->mapping_bytes));
+    meter_require(driver_fill(buffer->device + DEVICE_CANARY_BYTES,
+                              buffer->direction == MX_OUT ? MX_POISON : 0, buffer->size_bytes));
+}
+
+void *buffers_add(const char *name, int type, int64_t count, int direction, Placement placement)
+{
+    if (!name || !*name || strlen(name) >= NAME_BYTES)
+        channel_abort("a buffer needs a name of 1 to %d bytes", NAME_BYTES - 1);
+    if (type < 0 || type >= ELEMENT_N_TYPES || direction < MX_IN || direction > MX_INOUT)
+        channel_abort(
+            "buffer \"%s\" has an unknown type or direction: the order is name, type, count, direction",
+            name);
+    if (count < 0 || count > INT64_MAX / 32)
+        channel_abort("buffer \"%s\" cannot have %" PRId64 " elements", name, count);
+    Buffer **end = &buffers;
+    for (; *end; end = &(*end)->next)
+        if (strcmp((*end)->name, name) == 0)
+            channel_abort("buffer \"%s\" is registered twice: give each its own name, outside the loop",
+                          name);
+
+    Buffer *buffer = calloc(1, sizeof *buffer);
+    if (!buffer)
+        channel_abort("out of memory");
+    snprintf(buffer->name, sizeof buffer->name, "%s", name);
+    buffer->type = &element_types[type];
+    buffer->direction = direction;
+    buffer->count = count;
+    buffer->size_bytes = (size_t)count * buffer->type->size_bytes;
+    *end = buffer;
+    if (placement == ON_DEVICE) {
+        place_on_device(buffer);
+        return buffer->device + DEVICE_CANARY_BYTES;
+    }
+    map(buffer, buffers_count(), placement == GUARDED);
+    if (direction == MX_OUT)
+        memset(buffer->data, MX_POISON, buffer->size_bytes);
+    return buffer->data;
+}
+
+size_t buffers_count(void)
+{
+    size_t count = 0;
+    for (const Buffer *buffer = buffers; buffer; buffer = buffer->next)
+        count++;
+    return count;
+}
+
+bool buffers_save(bool outputs_too)
+{
+    bool any = false;
+    if (meter_has_gpu())
+        meter_require(matrix_gpu_fence());
+    for (Buffer *buffer = buffers; buffer; buffer = buffer->next) {
+        if (buffer->direction == MX_IN || (buffer->direction == MX_OUT && !outputs_too))
+            continue;
+        any = any || buffer->direction == MX_INOUT;
+        if (buffer->device) {
+            meter_require(driver_allocate((void **)&buffer->saved, buffer->size_bytes + 1));
+            meter_require(
+                driver_copy(buffer->saved, buffer->device + DEVICE_CANARY_BYTES, buffer->size_bytes));
+        } else if ((buffer->saved = malloc(buffer->size_bytes + 1))) {
+            memcpy(buffer->saved, buffer->data, buffer->size_bytes);
+        } else {
+            out_of_memory(buffer);
+        }
+    }
+    return any;
+}
+
+void buffers_restore(bool outputs_too)
+{
+    for (Buffer *buffer = buffers; buffer; buffer = buffer->next) {
+        if (!buffer->saved || (buffer->direction == MX_OUT && !outputs_too))
+            continue;
+        if (buffer->device)
+            meter_require(
+                driver_copy(buffer->device + DEVICE_CANARY_BYTES, buffer->saved, buffer->size_bytes));
+        else
+            memcpy(buffer->data, buffer->saved, buffer->size_bytes);
+    }
+    if (outputs_too && meter_has_gpu())
+        meter_require(matrix_gpu_fence());
+}
+
+void buffers_fetch(void)
+{
+    if (meter_has_gpu())
+        meter_require(matrix_gpu_fence());
+    for (Buffer *buffer = buffers; buffer; buffer = buffer->next) {
+        if (!buffer->device)
+            continue;
+        buffer->mapping =
+            mmap(NULL, buffer->mapping_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (buffer->mapping == MAP_FAILED)
+            out_of_memory(buffer);
+        meter_require(driver_copy(buffer->mapping, buffer->device, buffer->mapping_bytes));
+        buffer->canaries = buffer->mapping;
+        buffer->data = buffer->mapping + DEVICE_CANARY_BYTES;
+    }
+}
+
+__attribute__((noreturn)) static void report_overrun(const Buffer *buffer, const unsigned char *address,
+                                                     const char *access)
+{
+    int64_t size = (int64_t)buffer->type->size_bytes, offset = address - buffer->data;
+    channel_abort("overrun: %s element %" PRId64 " of buffer \"%s\", which has %" PRId64, access,
+                  offset >= 0 ? offset / size : (offset - size + 1) / size, buffer->name, buffer->count);
+}
+
+void buffers_check_canaries(void)
+{
+    for (const Buffer *buffer = buffers; buffer; buffer = buffer->next) {
+        for (const unsigned char *byte = buffer->data; byte > buffer->canaries;)
+            if (*--byte != CANARY)
+                report_overrun(buffer, byte, "a write to");
+        for (size_t i = 0; buffer->device && buffer->data && i < DEVICE_CANARY_BYTES; i++)
+            if (buffer->data[buffer->size_bytes + i] != CANARY)
+                report_overrun(buffer, buffer->data + buffer->size_bytes + i, "a write to");
+    }
+}
+
+static void on_fault(int number, siginfo_t *info, void *context)
+{
+    (void)context;
+    const unsigned char *address = info->si_addr;
+    for (const Buffer *buffer = buffers; info->si_code > 0 && buffer; buffer = buffer->next)
+        if (!buffer->device && address >= buffer->mapping &&
+            address < buffer->mapping + buffer->mapping_bytes)
+            report_overrun(buffer, address, "an access to");
+    if (info->si_code == SI_KERNEL && buffers && buffers->canaries != buffers->data)
+        channel_abort(
+            "crash: SIGSEGV from a wild pointer or a misaligned access; while verifying, a buffer is aligned "
+            "only as far as its size is, so round its count up if the code needs more");
+    raise(number);
+}
+
+void buffers_catch_overruns(void)
+{
+    struct sigaction action = { .sa_sigaction = on_fault,
+                                .sa_flags = SA_SIGINFO | SA_RESETHAND | SA_NODEFER };
+    sigaction(SIGSEGV, &action, NULL);
+}
+
+void buffers_emit(FILE *file)
+{
+    for (const Buffer *buffer = buffers; buffer; buffer = buffer->next) {
+        char label[NAME_BYTES + 16];
+        snprintf(label, sizeof label, "buffer \"%s\"", buffer->name);
+        emit_text(file, label);
+        emit_array(file, buffer->type->name, buffer->count, buffer->data, buffer->size_bytes);
+    }
+}
+
+void buffers_clear(void)
+{
+    while (buffers) {
+        Buffer *buffer = buffers;
+        buffers = buffer->next;
+        if (buffer->mapping)
+            munmap(buffer->mapping, buffer->mapping_bytes);
+        (buffer->device ? driver_free : free)(buffer->saved);
+        driver_free(buffer->device);
+        free(buffer);
+    }
+}

@@ -1,0 +1,143 @@
+#include "daemon/worker/channel.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+enum { NUMBER_BYTES = 24, MESSAGE_BYTES = 4096 };
+
+static void write_all(const char *data, size_t size)
+{
+    while (size > 0) {
+        ssize_t written = write(CHANNEL_FD, data, size);
+        if (written < 0 && errno != EINTR)
+            _exit(1);
+        data += written > 0 ? written : 0;
+        size -= written > 0 ? (size_t)written : 0;
+    }
+}
+
+void channel_send(const char *field, ...)
+{
+    char line[MESSAGE_BYTES];
+    size_t size = 0;
+    va_list args;
+    va_start(args, field);
+    while (field) {
+        for (; *field; field++) {
+            if (size + 4 + MAX_FIELDS > sizeof line) {
+                write_all(line, size);
+                size = 0;
+            }
+            if (strchr("\\\t\n", *field))
+                line[size++] = '\\';
+            line[size++] = (char)(*field == '\t' ? 't' : *field == '\n' ? 'n' : *field);
+        }
+        field = va_arg(args, const char *);
+        line[size++] = field ? '\t' : '\n';
+    }
+    va_end(args);
+    write_all(line, size);
+}
+
+static const char *number(char *text, int64_t value)
+{
+    snprintf(text, NUMBER_BYTES, "%" PRId64, value);
+    return text;
+}
+
+void channel_send_times(int64_t completed_ns, int64_t host_ns, int64_t event_ns, const char *counters)
+{
+    char text[3][NUMBER_BYTES];
+    channel_send("ok", number(text[0], completed_ns), number(text[1], host_ns), number(text[2], event_ns),
+                 counters, NULL);
+}
+
+void channel_abort(const char *format, ...)
+{
+    char message[MESSAGE_BYTES];
+    va_list args;
+    va_start(args, format);
+    vsnprintf(message, sizeof message, format, args);
+    va_end(args);
+    fflush(NULL);
+    channel_send("error", message, NULL);
+    _exit(1);
+}
+
+/* CPU time spent by other threads and by children, which tells matrix-run not to pin this case to one CPU. */
+static void send_usage(void)
+{
+    struct rusage children;
+    getrusage(RUSAGE_CHILDREN, &children);
+    int64_t children_us = (children.ru_utime.tv_sec + children.ru_stime.tv_sec) * INT64_C(1000000) +
+                          children.ru_utime.tv_usec + children.ru_stime.tv_usec;
+    int64_t others_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - clock_ns(CLOCK_THREAD_CPUTIME_ID);
+    char text[NUMBER_BYTES];
+    channel_send("ok", number(text, others_ns + 1000 * children_us), NULL);
+}
+
+static void split(Request *request)
+{
+    char *out = request->line;
+    request->count = 0;
+    request->fields[request->count++] = out;
+    for (const char *in = request->line; *in && *in != '\n'; in++) {
+        if (*in == '\t' && request->count < MAX_FIELDS) {
+            *out++ = '\0';
+            request->fields[request->count++] = out;
+        } else if (*in == '\\' && in[1]) {
+            in++;
+            *out++ = (char)(*in == 't' ? '\t' : *in == 'n' ? '\n' : *in);
+        } else {
+            *out++ = *in;
+        }
+    }
+    *out = '\0';
+}
+
+void channel_receive(Request *request)
+{
+    static FILE *input;
+    if (!input)
+        input = fdopen(CHANNEL_FD, "r");
+    for (;;) {
+        size_t capacity = 0;
+        free(request->line);
+        request->line = NULL;
+        ssize_t length = input ? getline(&request->line, &capacity, input) : -1;
+        /* A workload may install a signal handler that interrupts the read. */
+        if (length < 0 && input && ferror(input) && errno == EINTR) {
+            clearerr(input);
+            continue;
+        }
+        if (length < 0)
+            _exit(0);
+        split(request);
+        if (!request_is(request, "usage"))
+            return;
+        send_usage();
+    }
+}
+
+bool request_is(const Request *request, const char *verb)
+{
+    return strcmp(request->fields[0], verb) == 0;
+}
+
+void channel_expect(Request *request, const char *verb)
+{
+    channel_receive(request);
+    if (!request_is(request, verb))
+        channel_abort("the worker expected \"%s\" and was sent \"%s\"", verb, request->fields[0]);
+}
+
+uint64_t request_number(const Request *request, int index)
+{
+    return index < request->count ? strtoull(request->fields[index], NULL, 10) : 0;
+}

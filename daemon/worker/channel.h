@@ -1,0 +1,38 @@
+/* The worker's end of its conversation with matrix-run: lines of tab-separated fields on descriptor 3.
+ * docs/internals.md has the requests and replies. Everything in this folder depends on libc alone. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <time.h>
+
+enum { CHANNEL_FD = 3, MAX_FIELDS = 128 };
+
+typedef struct {
+    char *line;
+    char *fields[MAX_FIELDS];
+    int count;
+} Request;
+
+/* Waits for the next request, replacing what `request` held. Exits when matrix-run has gone. Answers `usage`
+ * itself. */
+void channel_receive(Request *request);
+/* Requires the request to be `verb`. */
+void channel_expect(Request *request, const char *verb);
+bool request_is(const Request *request, const char *verb);
+/* A field as a number. */
+uint64_t request_number(const Request *request, int index);
+
+/* Sends the fields, up to NULL. Safe in a signal handler. */
+__attribute__((sentinel)) void channel_send(const char *field, ...);
+/* The reply to `run`. A negative time is none; `counters` is a JSON object, or empty. */
+void channel_send_times(int64_t completed_ns, int64_t host_ns, int64_t event_ns, const char *counters);
+/* Reports an error as the current request's reply, and exits. */
+__attribute__((noreturn, format(printf, 1, 2))) void channel_abort(const char *format, ...);
+
+static inline int64_t clock_ns(clockid_t clock)
+{
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
+}

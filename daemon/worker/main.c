@@ -1,0 +1,19 @@
+/* matrix-worker: the process that loads a native workload, or runs a command, for matrix-run. */
+#include <fcntl.h>
+#include <stdio.h>
+#include <string.h>
+
+#include "daemon/worker/channel.h"
+#include "daemon/worker/workloads.h"
+
+int main(int argc, char **argv)
+{
+    if (argc == 3 && fcntl(CHANNEL_FD, F_SETFD, FD_CLOEXEC) == 0) {
+        if (strcmp(argv[1], "native") == 0)
+            native_serve(argv[2]);
+        if (strcmp(argv[1], "command") == 0 || strcmp(argv[1], "quiet-command") == 0)
+            command_serve(argv[2], strcmp(argv[1], "command") == 0);
+    }
+    fputs("matrix-worker is started by matrix-run: submit a job with matrixctl\n", stderr);
+    return 2;
+}

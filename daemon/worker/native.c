@@ -1,0 +1,252 @@
+/* Serves a native workload.
+ *
+ * The benchmark owns the loop, so requests are answered from inside mx_next(): `open` is answered when the
+ * benchmark first reaches it, each `run` lets the loop turn, and `close` ends the loop. */
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "daemon/gpu/driver.h"
+#include "daemon/worker/buffers.h"
+#include "daemon/worker/channel.h"
+#include "daemon/worker/emit.h"
+#include "daemon/worker/matrix/workload.h"
+#include "daemon/worker/meter.h"
+#include "daemon/worker/workloads.h"
+
+enum { MESSAGE_BYTES = 2048 };
+
+typedef enum { SETTING_UP, DROPPING, TIMING, RECHECKING, CLOSED } Phase;
+
+static struct {
+    Request open, request;
+    bool verifying, rechecking;
+    Phase phase;
+    bool alone; /* each call is prepared and timed by itself */
+    uint64_t calls_left;
+    bool skipped, failed;
+    char skip_reason[MESSAGE_BYTES], message[MESSAGE_BYTES];
+    int64_t id, attempt;
+} current;
+
+static int start_calls(mx_case *mx)
+{
+    uint64_t calls = current.alone ? 1 : current.calls_left;
+    current.calls_left -= calls;
+    if (current.alone)
+        buffers_restore(false);
+    mx->remaining = calls - 1;
+    meter_start();
+    return 1;
+}
+
+static int enter(mx_case *mx, Phase phase)
+{
+    current.phase = phase;
+    current.calls_left = request_number(&current.request, phase == DROPPING ? RUN_DROPPED : RUN_CALLS);
+    meter_reset(phase == TIMING);
+    return current.calls_left ? start_calls(mx) : enter(mx, TIMING);
+}
+
+static int api_next(mx_case *mx)
+{
+    if (current.phase == DROPPING || current.phase == TIMING)
+        meter_stop();
+    if (current.skipped)
+        return 0;
+    if (current.calls_left)
+        return start_calls(mx);
+    switch (current.phase) {
+    case SETTING_UP:
+        current.alone = buffers_save(current.rechecking) || meter_has_gpu();
+        channel_send("ok", NULL);
+        break;
+    case DROPPING:
+        return enter(mx, TIMING);
+    case TIMING:
+        meter_report();
+        break;
+    case RECHECKING:
+        current.phase = CLOSED;
+        return 0;
+    case CLOSED:
+        channel_abort("mx_next was called after its loop had ended: a benchmark has one loop");
+    }
+    channel_receive(&current.request);
+    if (request_is(&current.request, "run"))
+        return enter(mx, DROPPING);
+    /* One more call, on outputs as they first were: otherwise code that works only once would look right. */
+    current.phase = current.rechecking ? RECHECKING : CLOSED;
+    if (current.rechecking)
+        buffers_restore(true);
+    return current.rechecking;
+}
+
+static const char *api_axis_str(mx_case *mx, const char *name)
+{
+    for (int i = OPEN_AXES; i + AXIS_TEXT < current.open.count; i += FIELDS_PER_AXIS)
+        if (strcmp(current.open.fields[i], name) == 0)
+            return current.open.fields[i + AXIS_TEXT];
+    channel_abort("the benchmark asks for axis \"%s\", which the spec lacks: add it under axes", name);
+}
+
+static int64_t api_axis_int(mx_case *mx, const char *name)
+{
+    const char *text = api_axis_str(mx, name);
+    char *end;
+    errno = 0;
+    int64_t value = strtoll(text, &end, 10);
+    if (errno || end == text || *end)
+        channel_abort("axis \"%s\" is \"%s\", which is not a decimal 64-bit integer", name, text);
+    return value;
+}
+
+static uint64_t api_seed(mx_case *mx)
+{
+    const char *seed = getenv("MATRIX_SEED");
+    return seed ? strtoull(seed, NULL, 10) : 0;
+}
+
+static void *api_buffer(mx_case *mx, const char *name, int type, int64_t count, int direction, int on_device)
+{
+    return buffers_add(name, type, count, direction,
+                       on_device && meter_has_gpu() ? ON_DEVICE
+                       : current.verifying          ? GUARDED
+                                                    : PLAIN);
+}
+
+static void *api_stream(mx_case *mx)
+{
+    return matrix_gpu_stream();
+}
+
+/* Cheaper than snprintf, since an error path is timed too. */
+static void copy_message(char *to, const char *from)
+{
+    size_t length = strnlen(from, MESSAGE_BYTES - 1);
+    memcpy(to, from, length);
+    to[length] = '\0';
+}
+
+static void api_error(mx_case *mx, const char *message, int64_t id, int64_t attempt)
+{
+    /* An error is never cleared, so one that strikes a single call among many is still seen. */
+    if (!message)
+        return;
+    current.failed = true;
+    copy_message(current.message, message);
+    current.id = id;
+    current.attempt = attempt;
+}
+
+static void api_skip(mx_case *mx, const char *reason)
+{
+    mx->remaining = 0;
+    current.skipped = true;
+    copy_message(current.skip_reason, reason ? reason : "");
+}
+
+static const struct mx_api api = { api_next,   api_axis_str, api_axis_int, api_seed,
+                                   api_buffer, api_stream,   api_error,    api_skip };
+
+static void write_outcome(const char *path)
+{
+    FILE *file = emit_open(path);
+    emit_map(file, buffers_count() + 1);
+    emit_text(file, "error");
+    if (current.failed) {
+        emit_map(file, 3);
+        emit_text(file, "message");
+        emit_text(file, current.message);
+        emit_text(file, "id");
+        emit_integer(file, current.id);
+        emit_text(file, "attempt");
+        emit_integer(file, current.attempt);
+    } else {
+        emit_none(file);
+    }
+    buffers_emit(file);
+    emit_close(file);
+}
+
+/* A benchmark that left early has an outcome to compare, but no loop to time. */
+static void answer_for_early_return(void)
+{
+    if (!current.verifying)
+        channel_abort("the benchmark left its loop while it was being timed");
+    if (current.phase == SETTING_UP) {
+        if (!current.failed)
+            channel_abort(
+                "the benchmark returned without calling mx_next: put the work in `while (mx_next(mx))`");
+        channel_send("ok", NULL);
+        channel_expect(&current.request, "run");
+    }
+    channel_send_times(0, 0, -1, "");
+    channel_expect(&current.request, "close");
+}
+
+static void serve_case(const struct mx_benchmark *benchmark)
+{
+    mx_case mx = { 0, &api };
+    current.verifying = strcmp(current.open.fields[OPEN_PASS], "verify") == 0;
+    current.rechecking = strcmp(current.open.fields[OPEN_PASS], "recheck") == 0;
+    current.phase = SETTING_UP;
+    current.calls_left = 0;
+    current.skipped = current.failed = false;
+    benchmark->function(&mx);
+    fflush(NULL);
+    if (current.skipped) {
+        channel_send("skip", current.skip_reason, NULL);
+        return;
+    }
+    bool left_early = current.phase != CLOSED;
+    if (left_early)
+        answer_for_early_return();
+    if (current.request.count > CLOSE_PATH)
+        buffers_fetch();
+    buffers_check_canaries();
+    if (current.request.count > CLOSE_PATH)
+        write_outcome(current.request.fields[CLOSE_PATH]);
+    channel_send("ok", "untimed", left_early ? "the benchmark leaves its loop early" : "", "empty",
+                 buffers_count() || current.failed ? "" : "the benchmark registers no buffer", NULL);
+}
+
+static const struct mx_benchmark *load(const char *library)
+{
+    void *handle = dlopen(library, RTLD_NOW | RTLD_LOCAL);
+    if (!handle)
+        channel_abort("%s", dlerror());
+    struct mx_benchmark **list = dlsym(handle, "mx_benchmarks");
+    if (!list || !*list)
+        channel_abort("the library has no benchmark: define one with MX_BENCH, and export mx_benchmarks");
+    if ((*list)->api_version > MX_API_VERSION)
+        channel_abort("the library was built with a newer matrix/workload.h: build it with $MATRIX_CFLAGS");
+    return *list;
+}
+
+void native_serve(const char *library)
+{
+    meter_open();
+    const struct mx_benchmark *benchmarks = load(library);
+    buffers_catch_overruns();
+    channel_send("ok", NULL);
+    for (;;) {
+        channel_receive(&current.open);
+        bool listing = request_is(&current.open, "list");
+        for (const struct mx_benchmark *benchmark = benchmarks; benchmark; benchmark = benchmark->next) {
+            if (listing)
+                channel_send("benchmark", benchmark->name, NULL);
+            else if (request_is(&current.open, "open") &&
+                     strcmp(benchmark->name, current.open.fields[OPEN_BENCHMARK]) == 0)
+                serve_case(benchmark);
+        }
+        buffers_clear();
+        char facts[64] = "{}";
+        if (benchmarks->cuda_runtime)
+            snprintf(facts, sizeof facts, "{\"cuda_runtime\":\"%d.%d\"}", benchmarks->cuda_runtime / 1000,
+                     benchmarks->cuda_runtime % 1000 / 10);
+        if (!request_is(&current.open, "open"))
+            channel_send("ok", facts, NULL);
+    }
+}

@@ -1,0 +1,54 @@
+"""The conversation with matrix-run: lines of tab-separated fields on descriptor 3."""
+
+from __future__ import annotations
+
+import os
+import re
+import resource
+import sys
+import time
+
+_FD = 3
+_ESCAPES = {ord("\\"): "\\\\", ord("\t"): "\\t", ord("\n"): "\\n", 0: "\\\\0"}
+_UNESCAPES = {"t": "\t", "n": "\n"}
+
+
+def _unescape(field: str) -> str:
+    if "\\" not in field:
+        return field
+    return re.sub(r"\\(.)", lambda match: _UNESCAPES.get(match[1], match[1]), field)
+
+
+def _helper_cpu_ns() -> int:
+    """CPU time of other threads and of children: a case that has any is not pinned to one CPU."""
+    children = resource.getrusage(resource.RUSAGE_CHILDREN)
+    others = time.process_time_ns() - time.thread_time_ns()
+    return others + int((children.ru_utime + children.ru_stime) * 1e9)
+
+
+def flush_output() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if stream is not None and not stream.closed:
+            stream.flush()
+
+
+class Channel:
+    def __init__(self) -> None:
+        os.set_inheritable(_FD, False)
+        self._input = os.fdopen(_FD, "rb", closefd=False)
+        self._output = os.fdopen(_FD, "wb", closefd=False)
+
+    def send(self, *fields: object) -> None:
+        line = "\t".join([str(field).translate(_ESCAPES) for field in fields]) + "\n"
+        self._output.write(line.encode("utf-8", "backslashreplace"))
+        self._output.flush()
+
+    def receive(self) -> list[str]:
+        """The next request. Exits when matrix-run has gone."""
+        while True:
+            line = self._input.readline()
+            if not line:
+                os._exit(0)
+            if line != b"usage\n":
+                return [_unescape(field) for field in os.fsdecode(line[:-1]).split("\t")]
+            self.send("ok", _helper_cpu_ns())

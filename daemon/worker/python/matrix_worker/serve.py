@@ -1,0 +1,188 @@
+"""Loads a Python workload and answers matrix-run's requests about it."""
+
+from __future__ import annotations
+
+import gc
+import importlib.machinery
+import importlib.util
+import os
+import sys
+from types import ModuleType
+from typing import TYPE_CHECKING, Any, Callable
+
+from . import provenance
+from .call import describe_exception
+from .case import Case, Skip
+from .channel import Channel, flush_output
+
+if TYPE_CHECKING:
+    from .gpu import Gpu
+
+Benchmark = Callable[[Case], object]
+
+
+def _extend_path(workload: str) -> None:
+    """Puts the variant's checkout after PYTHONPATH and ahead of installed packages.
+
+    An environment that the variant built for itself goes first instead, so that a package installed from the
+    checkout is not hidden by its own unbuilt sources.
+    """
+    source = os.environ.get("MATRIX_SOURCE")
+    roots = [source, os.path.join(os.path.dirname(os.environ["MATRIX_BUILD"]), "source")] if source else []
+    trees = [tree for root in dict.fromkeys(roots) for tree in (root, os.path.join(root, "src"))]
+    homes = tuple(os.path.realpath(path) + os.sep for path in [os.environ["MATRIX_BUILD"], *trees])
+    own_environment = (os.path.realpath(sys.prefix) + os.sep).startswith(homes)
+    explicit = {os.path.abspath(path) for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path}
+    position = len(sys.path) if own_environment else len(explicit)
+    sys.path[position:position] = [tree for tree in trees if os.path.isdir(tree)]
+    sys.path[:0] = [os.path.dirname(workload)]
+    sys.path.append(os.environ["MATRIX_FILES"])
+
+
+def _load(path: str) -> ModuleType:
+    # Under its own name, a workload called awkward.py would hide the package that it measures.
+    loader = importlib.machinery.SourceFileLoader("matrix_workload", path)
+    spec = importlib.util.spec_from_file_location(loader.name, path, loader=loader)
+    assert spec is not None
+    module = sys.modules[loader.name] = importlib.util.module_from_spec(spec)
+    loader.exec_module(module)
+    return module
+
+
+def _report(error: BaseException) -> str:
+    """Logs the traceback, and returns one line that names the innermost frame of the workload."""
+    import traceback
+
+    traceback.print_exception(type(error), error, error.__traceback__)
+    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == sys.argv[0]]
+    place = f" ({os.path.basename(frames[-1].filename)}:{frames[-1].lineno})" if frames else ""
+    return describe_exception(error).strip()[:2000] + place
+
+
+class Workload:
+    def __init__(self, channel: Channel, path: str) -> None:
+        self._channel = channel
+        self._fence: provenance.ImportFence | None = None
+        self._gpu: Gpu | None = None
+        if "MATRIX_GPU" in os.environ:  # before the workload's imports, which may create a context
+            from . import gpu
+
+            self._gpu = gpu.Gpu()
+        module = _load(path)
+        coverage = getattr(module, "coverage", None)
+        self._coverage: Callable[[], dict[str, list[str]]] = coverage if callable(coverage) else dict
+        self._benchmarks: dict[str, Benchmark] = {}
+        self._cases: list[tuple[tuple[str, ...], dict[str, Any], Benchmark]] = []
+        if callable(getattr(module, "cases", None)):
+            for name, axes, function in module.cases():
+                key = (str(name), *(str(part) for axis in (axes or {}).items() for part in axis))
+                self._cases.append((key, dict(axes or {}), function))
+        else:
+            for name, value in vars(module).items():
+                if name.startswith("bench_") and callable(value):
+                    self._benchmarks[name[len("bench_") :]] = value
+        self._by_key = {
+            (key[0], frozenset(zip(key[1::2], key[2::2]))): (axes, function)
+            for key, axes, function in self._cases
+        }
+
+    def _list(self) -> list[str]:
+        if not self._benchmarks and not self._cases:
+            return [
+                "error",
+                "the module has no benchmark: define a function named bench_NAME(case), or cases()",
+            ]
+        for name in self._benchmarks:
+            self._channel.send("benchmark", name)
+        for key, _, _ in self._cases:
+            self._channel.send("case", *key)
+        return ["ok"]
+
+    def _describe(self) -> list[str]:
+        try:
+            for group, names in self._coverage().items():
+                self._channel.send("coverable", group, *names)
+        except Exception as error:
+            return ["fault", f"coverage() failed: {_report(error)}"]
+        return ["ok", provenance.describe(), *(["own"] if self._fence and self._fence.imported_own else [])]
+
+    def _open(self, current_pass: str, name: str, fields: list[str]) -> list[str]:
+        values = list(zip(fields[0::3], fields[1::3], fields[2::3]))
+        try:
+            if name in self._benchmarks:
+                axes = {axis: int(text) if kind == "int" else text for axis, kind, text in values}
+                function = self._benchmarks[name]
+            else:
+                axes, function = self._by_key[name, frozenset((axis, text) for axis, _, text in values)]
+            if self._gpu:
+                self._gpu.make_stream_current()
+            case = Case(self._channel, axes, current_pass, self._gpu)
+            function(case)
+            return case._conclude()
+        except Skip as skip:
+            return [str(part) for part in skip.args]
+        except BaseException as error:
+            return ["error" if self._is_sound() else "broken", _report(error)]
+
+    def _is_sound(self) -> bool:
+        """After a sticky CUDA error every later call fails, so the next case needs a new process."""
+        try:
+            if self._gpu:
+                self._gpu.fence()
+        except BaseException:
+            return False
+        return True
+
+    def answer(self, request: list[str]) -> list[str]:
+        if request[0] == "list":
+            reply = self._list()
+        elif request[0] == "fence":
+            self._fence = provenance.ImportFence(list(zip(request[1::2], request[2::2])))
+            reply = ["ok"]
+        elif request[0] == "describe":
+            reply = self._describe()
+        else:
+            reply = self._open(request[1], request[2], request[3:])
+        breach = self._fence.breach() if self._fence else ""
+        return ["foreign", breach] if breach else reply
+
+
+def _scatter_heap() -> list[bytes]:
+    """Takes a random amount from each of the allocator's size classes.
+
+    Otherwise a side's paths and packages would fix the alignment of its objects, the same way in every round.
+    """
+    noise = os.urandom(48)
+    return [bytes(16 * size + 1) for size, count in enumerate(noise) for _ in range(count % 32)]
+
+
+def _scatter_holes() -> list[bytes]:
+    """Replaces the holes that the imports left in malloc's heap by random ones.
+
+    Arrays land in those holes, so any difference in what two sides import would fix their relative alignment.
+    """
+    noise = os.urandom(384)
+    blocks = [bytes((256 + low) << (1 + high % 7)) for low, high in zip(noise[::2], noise[1::2])]
+    return [block for block, low in zip(blocks, noise[::2]) if low % 4]
+
+
+def main() -> None:
+    _ballast = _scatter_heap()
+    channel = Channel()
+    del sys.argv[0]
+    _extend_path(sys.argv[0])
+    try:
+        workload = Workload(channel, sys.argv[0])
+    except BaseException as error:
+        message = _report(error)
+        flush_output()
+        channel.send("error", message)
+        return
+    _more_ballast = _scatter_holes()
+    # What the imports left behind is not the workload's garbage: collections need not walk it.
+    gc.freeze()
+    channel.send("ok")
+    while True:
+        reply = workload.answer(channel.receive())
+        flush_output()
+        channel.send(*reply)
