@@ -1,0 +1,15 @@
+/* Turns a result file into the parts of `import` requests. */
+#pragma once
+
+#include "daemon/formats/formats.h"
+
+/* What is known of a file from outside it. What is NULL or 0 is left to the file. */
+typedef struct {
+    const char *name, *variant, *device, *revision;
+    int64_t time;         /* unless the file has one */
+    const char *document; /* the name to keep the file's own text under */
+    const char *batch;    /* files with the same text here, and the same facts, make one job */
+} Origin;
+
+/* Each part as JSON text. The same results, from the same origin, always give the same keys. */
+GPtrArray *parts_make(const ResultFile *file, const Origin *origin);

@@ -1,0 +1,52 @@
+// The history of the case that the address names: a chart for each of its series.
+
+function seriesSection(series) {
+  const runs = series.runs.map((position) => DATA.site.runs[position]);
+  const about = [
+    series.metric,
+    series.better === "higher" && "higher is better",
+    counted(runs.length, "point"),
+    !series.versioned && versionText(series),
+  ];
+  return html(
+    "section.series",
+    html("h2", `${series.variant} on ${series.device}`, versionTag(series)),
+    html("p.faint", about.filter(Boolean).join(" · ")),
+    chart(series, runs),
+    series.steps.length > 0 &&
+      table(
+        STEP_TITLES,
+        series.steps.map((step) => html("tr.step", stepCells(series, step))),
+      ),
+  );
+}
+
+function showHistory() {
+  const own = DATA.series.filter(
+    (series) => series.name === chosen("name") && series.case === chosen("case"),
+  );
+  const home = html("p", html("a", { href: "../index.html" }, `← ${DATA.site.title}`));
+  if (!own.length) return showPage(home, nothing("This site has no such case."));
+  // The series that the reader followed a link to comes first.
+  const wanted = (series) => String(series.series) === chosen("series");
+  own.sort(
+    (a, b) =>
+      wanted(b) - wanted(a) ||
+      a.earlier - b.earlier ||
+      byName(a.device, b.device) ||
+      byName(a.variant, b.variant),
+  );
+  document.title = `${chosen("case")}: ${DATA.site.title}`;
+  return showPage(
+    html(
+      "header",
+      home,
+      html("h1", caseName(chosen("case"))),
+      html("p.faint", `${chosen("name")} · oldest commit first`),
+    ),
+    own.map(seriesSection),
+  );
+}
+
+markVersions(DATA.series, (series) => DATA.site.runs[series.runs.at(-1)]);
+onChoice(showHistory);

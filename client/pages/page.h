@@ -1,0 +1,16 @@
+/* The shell of every page: one HTML file that holds its style, its scripts and its data. */
+#pragma once
+
+#include "schema/util/json.h"
+
+typedef enum { PAGE_REPORT, PAGE_INDEX, PAGE_HISTORY } PageKind;
+
+/* `data` is JSON text for the scripts. `plain` is what the page shows until they replace it. */
+char *page_compose(PageKind kind, const char *title, const char *data, const char *plain);
+/* Whether text is the start of a page of a site. */
+bool page_is_of_site(const char *start);
+
+/* JSON text without spaces. */
+char *page_json(const json_t *value);
+/* A number in no more digits than a plot can use. */
+json_t *page_number(double value);

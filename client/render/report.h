@@ -1,0 +1,13 @@
+/* A job's report, in any output format. */
+#pragma once
+
+#include "client/cli.h"
+
+typedef struct {
+    Format format;
+    bool all;            /* without it, a table or Markdown shows only the worst of very many cases */
+    const char *columns; /* an axis whose values go side by side; NULL leaves that to the spec */
+} ReportStyle;
+
+/* HTML shows distributions only if the report has its samples. */
+void render_report(FILE *out, const json_t *report, const ReportStyle *style);

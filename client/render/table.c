@@ -1,0 +1,183 @@
+#include "client/render/table.h"
+
+#include "schema/util/text.h"
+
+typedef struct {
+    char *text;
+    Tone tone;
+    GPtrArray *remarks; /* on the last cell of a row */
+} Cell;
+
+typedef struct {
+    bool right, code;
+    size_t width;
+} Layout;
+
+struct Table {
+    GArray *columns;
+    GArray *cells; /* the titles first */
+    bool has_remarks;
+};
+
+static void clear_cell(void *data)
+{
+    Cell *cell = data;
+    g_free(cell->text);
+    g_clear_pointer(&cell->remarks, g_ptr_array_unref);
+}
+
+Table *table_new(void)
+{
+    Table *table = g_new0(Table, 1);
+    table->columns = g_array_new(false, false, sizeof(Layout));
+    table->cells = g_array_new(false, false, sizeof(Cell));
+    g_array_set_clear_func(table->cells, clear_cell);
+    return table;
+}
+
+void table_free(Table *table)
+{
+    if (!table)
+        return;
+    g_array_unref(table->columns);
+    g_array_unref(table->cells);
+    g_free(table);
+}
+
+static size_t display_width(const char *text)
+{
+    size_t width = 0;
+    for (; *text; text = g_utf8_next_char(text))
+        width += g_unichar_iswide(g_utf8_get_char(text)) ? 2 : !g_unichar_iszerowidth(g_utf8_get_char(text));
+    return width;
+}
+
+static Layout *layout_of(const Table *table, guint cell)
+{
+    return &g_array_index(table->columns, Layout, cell % table->columns->len);
+}
+
+void table_add_cell(Table *table, char *text, Tone tone)
+{
+    Cell cell = { text_printable(text ? text : "-", false), text ? tone : TONE_FAINT, NULL };
+    Layout *layout = layout_of(table, table->cells->len);
+    layout->width = MAX(layout->width, display_width(cell.text));
+    g_array_append_val(table->cells, cell);
+    g_free(text);
+}
+
+void table_add_column(Table *table, const char *title, bool right, bool code)
+{
+    Layout layout = { right, code, 0 };
+    g_array_append_val(table->columns, layout);
+    table_add_cell(table, g_strdup(title), TONE_STRONG);
+}
+
+void table_add_remark(Table *table, const char *text)
+{
+    Cell *last = &g_array_index(table->cells, Cell, table->cells->len - 1);
+    if (!last->remarks)
+        last->remarks = g_ptr_array_new_with_free_func(g_free);
+    g_ptr_array_add(last->remarks, g_strdup(text));
+    table->has_remarks = true;
+}
+
+void print_toned(FILE *out, const char *text, Tone tone)
+{
+    static const char *const codes[] = {
+        [TONE_BAD] = "31", [TONE_DOUBT] = "33", [TONE_GOOD] = "32", [TONE_FAINT] = "2", [TONE_STRONG] = "1"
+    };
+    g_autofree char *safe = text_printable(text, false);
+    if (tone != TONE_PLAIN && !g_getenv("NO_COLOR") && !streq(g_getenv("TERM"), "dumb") &&
+        isatty(fileno(out)))
+        fprintf(out, "\033[%sm%s\033[0m", codes[tone], safe);
+    else
+        fputs(safe, out);
+}
+
+void table_print(const Table *table, FILE *out)
+{
+    for (guint i = 0; i < table->cells->len; i++) {
+        const Cell *cell = &g_array_index(table->cells, Cell, i);
+        const Layout *layout = layout_of(table, i);
+        int padding = (int)(layout->width - display_width(cell->text));
+        bool last = (i + 1) % table->columns->len == 0;
+        fprintf(out, "%*s", layout->right ? padding : 0, "");
+        print_toned(out, cell->text, cell->tone);
+        fprintf(out, "%*s%s", layout->right || last ? 0 : padding, "", last ? "\n" : "  ");
+        for (guint remark = 0; cell->remarks && remark < cell->remarks->len; remark++) {
+            fputs("    ", out);
+            print_toned(out, cell->remarks->pdata[remark], TONE_FAINT);
+            fputc('\n', out);
+        }
+    }
+}
+
+void print_markdown(FILE *out, const char *text)
+{
+    g_autofree char *safe = text_printable(text, false);
+    for (const char *c = safe; *c; c++) {
+        /* An underscore inside a word is not emphasis, and brackets are a link only before a parenthesis. */
+        bool inert = (*c == '_' && c > safe && g_ascii_isalnum(c[-1]) && g_ascii_isalnum(c[1])) ||
+                     (*c == ']' && c[1] != '(');
+        if (strchr("<>&@", *c))
+            fputs(*c == '<' ? "&lt;" : *c == '>' ? "&gt;" : *c == '&' ? "&amp;" : "@&#8203;", out);
+        else
+            fprintf(out, "%s%c", strchr("\\`*_]|~$#", *c) && !inert ? "\\" : "", *c);
+    }
+}
+
+static size_t longest_backtick_run(const char *text)
+{
+    size_t longest = 0;
+    for (; (text = strchr(text, '`')); text += strspn(text, "`"))
+        longest = MAX(longest, strspn(text, "`"));
+    return longest;
+}
+
+static void print_markdown_cell(FILE *out, const Cell *cell, bool code)
+{
+    /* In code, a backslash before a pipe cannot be told from the pipe's escape. */
+    if (code && !strpbrk(cell->text, "`\\<") && cell->tone == TONE_PLAIN && *cell->text) {
+        g_autoptr(GString) text = g_string_new(cell->text);
+        g_string_replace(text, "|", "\\|", 0);
+        fprintf(out, "`%s`", text->str);
+        return;
+    }
+    fputs(cell->tone == TONE_BAD ? "**" : "", out);
+    print_markdown(out, cell->text);
+    fputs(cell->tone == TONE_BAD ? "**" : "", out);
+}
+
+void table_print_markdown(const Table *table, FILE *out)
+{
+    guint columns = table->columns->len;
+    for (guint i = 0; i < table->cells->len; i++) {
+        const Cell *cell = &g_array_index(table->cells, Cell, i);
+        fputs(i % columns ? " | " : "| ", out);
+        print_markdown_cell(out, cell, layout_of(table, i)->code);
+        if ((i + 1) % columns)
+            continue;
+        if (table->has_remarks)
+            fputs(i < columns ? " | notes" : " | ", out);
+        for (guint remark = 0; cell->remarks && remark < cell->remarks->len; remark++) {
+            fputs(remark ? "<br>" : "", out);
+            print_markdown(out, cell->remarks->pdata[remark]);
+        }
+        fputs(" |\n", out);
+        for (guint column = 0; i < columns && column < columns + table->has_remarks; column++)
+            fputs(column < columns && layout_of(table, column)->right ? "|--:" : "|---", out);
+        fputs(i < columns ? "|\n" : "", out);
+    }
+}
+
+void print_block(FILE *out, const char *text, bool markdown)
+{
+    g_autofree char *safe = text_printable(text, true);
+    g_autofree char *fence = g_strnfill(MAX(3, longest_backtick_run(safe) + 1), '`');
+    g_auto(GStrv) lines = g_strsplit(safe, "\n", -1);
+    if (markdown && *safe)
+        fprintf(out, "\n%stext\n%s\n%s\n", fence, safe, fence);
+    for (char **line = lines; !markdown && *line; line++)
+        fprintf(out, "    %s\n", *line);
+}

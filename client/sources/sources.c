@@ -1,0 +1,264 @@
+#include "client/sources/sources.h"
+
+#include "client/cli.h"
+#include "client/sources/ancestry.h"
+#include "client/sources/mirror.h"
+#include "client/sources/refs.h"
+#include "client/sources/snapshot.h"
+#include "schema/util/fs.h"
+#include "schema/util/git.h"
+
+/* Where a commit's objects can be read. */
+typedef struct {
+    char *dir;
+    GStrv env;
+} Holder;
+
+struct Sources {
+    TempDir *scratch;
+    guint snapshots;
+    GHashTable *holders; /* by commit */
+    GHashTable *fetched;
+    GHashTable *remarks; /* already made */
+};
+
+/* A repository on the way down through submodules. */
+typedef struct {
+    const char *dir;
+    char **env;
+    const char *url;  /* if `dir` is a mirror of it */
+    const char *path; /* within the variant's checkout */
+    const char *commit;
+} Repository;
+
+static void holder_free(void *data)
+{
+    Holder *holder = data;
+    g_free(holder->dir);
+    g_strfreev(holder->env);
+    g_free(holder);
+}
+
+Sources *sources_new(void)
+{
+    Sources *sources = g_new0(Sources, 1);
+    sources->holders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, holder_free);
+    sources->fetched = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    sources->remarks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return sources;
+}
+
+void sources_free(Sources *sources)
+{
+    if (!sources)
+        return;
+    temp_dir_free(sources->scratch);
+    g_hash_table_unref(sources->holders);
+    g_hash_table_unref(sources->fetched);
+    g_hash_table_unref(sources->remarks);
+    g_free(sources);
+}
+
+static char *scratch_path(Sources *sources, GError **error)
+{
+    if (!sources->scratch && !(sources->scratch = temp_dir_new(error)))
+        return NULL;
+    return g_strdup_printf("%s/%u", sources->scratch, sources->snapshots++);
+}
+
+static bool is_checked_out(const char *dir)
+{
+    g_autofree char *marker = g_build_filename(dir, ".git", NULL);
+    return g_file_test(marker, G_FILE_TEST_EXISTS);
+}
+
+static char *submodule_url(const Repository *parent, const char *path, GError **error)
+{
+    const Git git = { .dir = parent->dir, .env = (const char **)parent->env };
+    g_autofree char *blob = g_strconcat("--blob=", parent->commit, ":.gitmodules", NULL);
+    g_autoptr(GPtrArray) entries =
+        git_list(&git, NULL, "config", "-z", blob, "--get-regexp", "\\.path$", NULL);
+    for (guint i = 0; entries && i < entries->len; i++) {
+        g_auto(GStrv) entry = g_strsplit(entries->pdata[i], "\n", 2);
+        if (!streq(entry[1], path))
+            continue;
+        g_autofree char *key = g_strdup_printf("%.*surl", (int)(strlen(entry[0]) - strlen("path")), entry[0]);
+        g_autofree char *url = git_read(&git, error, "config", blob, "--get", key, NULL);
+        g_autofree char *remote =
+            parent->url ? g_strdup(parent->url) : git_read(&git, NULL, "remote", "get-url", "origin", NULL);
+        return url ? mirror_resolve_url(remote ? remote : parent->dir, url) : NULL;
+    }
+    return fail_null(error, ERROR_INPUT, ".gitmodules does not say where it comes from");
+}
+
+static bool add_repository(Sources *sources, json_t *pin, const Repository *repository, bool working,
+                           GError **error);
+
+static bool add_working_tree(Sources *sources, json_t *pin, const char *dir, bool in_git, const char *path,
+                             GError **error)
+{
+    g_autofree char *scratch = scratch_path(sources, error);
+    g_auto(Snapshot) snapshot = { 0 };
+    if (!scratch || !snapshot_take(&snapshot, dir, in_git, scratch, error))
+        return false;
+    if (!*path) {
+        json_set_text(pin, "revision", snapshot.head);
+        ancestry_describe(pin, dir);
+    }
+    if (in_git && !streq(snapshot.commit, snapshot.head))
+        json_object_set_new(pin, "dirty", json_true());
+    return add_repository(sources, pin, &(Repository){ dir, snapshot.env, NULL, path, snapshot.commit }, true,
+                          error);
+}
+
+static bool add_submodule(Sources *sources, json_t *pin, const Repository *parent, const char *name,
+                          const char *commit, bool working, GError **error)
+{
+    g_autofree char *dir = g_build_filename(parent->dir, name, NULL);
+    g_autofree char *path = g_build_filename(parent->path, name, NULL);
+    /* A path that this commit has and the working tree lacks altogether is no choice of the user's. */
+    if (!parent->url && g_file_test(dir, G_FILE_TEST_IS_DIR) && !is_checked_out(dir)) {
+        if (g_hash_table_add(sources->remarks, g_strdup(dir)))
+            cli_say("warning: the submodule %s is not checked out, so the job will not have it\n"
+                    "hint: git submodule update --init --recursive",
+                    path);
+        return true;
+    }
+    if (working && is_checked_out(dir))
+        return add_working_tree(sources, pin, dir, true, path, error);
+    if (is_checked_out(dir) && git_run(&(Git){ .dir = dir }, NULL, "cat-file", "-e", commit, NULL))
+        return add_repository(sources, pin, &(Repository){ dir, NULL, NULL, path, commit }, false, error);
+    g_autofree char *url = submodule_url(parent, name, error);
+    g_autofree char *mirror = url ? mirror_fetch(url, commit, sources->fetched, error) : NULL;
+    if (!mirror)
+        g_prefix_error(error, "commit %.12s of the submodule %s: ", commit, path);
+    return mirror &&
+           add_repository(sources, pin, &(Repository){ mirror, NULL, url, path, commit }, false, error);
+}
+
+static bool add_repository(Sources *sources, json_t *pin, const Repository *repository, bool working,
+                           GError **error)
+{
+    Holder *holder = g_new(Holder, 1);
+    *holder = (Holder){ g_strdup(repository->dir), g_strdupv(repository->env) };
+    g_hash_table_insert(sources->holders, g_strdup(repository->commit), holder);
+    json_array_append_new(
+        json_ensure_array(pin, "trees"),
+        json_pack("{so ss}", "path", json_text(repository->path), "commit", repository->commit));
+
+    const Git git = { .dir = repository->dir, .env = (const char **)repository->env };
+    if (git_run(&git, NULL, "grep", "--quiet", "filter=", repository->commit, "--", ".gitattributes", NULL) &&
+        g_hash_table_add(sources->remarks, g_strdup("filters")))
+        cli_say("warning: files that git filters, as LFS does, reach the job in their stored form\n"
+                "hint: if the job needs them, use a variant with path and in_place");
+    g_autoptr(GPtrArray) entries =
+        git_list(&git, error, "ls-tree", "-r", "-d", "-z", "--full-tree", repository->commit, NULL);
+    if (!entries)
+        return false;
+    EACH(const char, entry, entries) {
+        if (!g_str_has_prefix(entry, "160000 commit "))
+            continue;
+        g_auto(GStrv) parts = g_strsplit(entry + strlen("160000 commit "), "\t", 2);
+        if (!add_submodule(sources, pin, repository, parts[1], parts[0], working, error))
+            return false;
+    }
+    return true;
+}
+
+/* Returns the top of the work tree that `dir` is in, noting in the pin where `dir` is within it. */
+static char *enter_work_tree(json_t *pin, const char *dir)
+{
+    const Git git = { .dir = dir };
+    char *top = git_read(&git, NULL, "rev-parse", "--show-toplevel", NULL);
+    g_autofree char *prefix = top ? git_read(&git, NULL, "rev-parse", "--show-prefix", NULL) : NULL;
+    if (prefix && *prefix)
+        prefix[strlen(prefix) - 1] = '\0';
+    json_set_text(pin, "prefix", prefix ? prefix : "");
+    json_set_text(pin, "origin", top);
+    return top;
+}
+
+static bool pin_path(Sources *sources, json_t *pin, const char *dir, GError **error)
+{
+    g_autofree char *top = enter_work_tree(pin, dir);
+    if (top && *json_get_text(pin, "prefix")) {
+        /* A folder that a repository merely surrounds is a tree of its own. */
+        g_autofree char *tracked = git_read(&(Git){ .dir = dir }, NULL, "ls-files", NULL);
+        if (!tracked || !*tracked)
+            g_clear_pointer(&top, g_free);
+    }
+    if (!top) {
+        json_set_text(pin, "prefix", "");
+        json_set_text(pin, "origin", dir);
+    }
+    return add_working_tree(sources, pin, top ? top : dir, top != NULL, "", error);
+}
+
+static bool pin_ref(Sources *sources, json_t *pin, const Variant *variant, GError **error)
+{
+    const char *url = spec_source_is_url(variant->source) ? variant->source : NULL;
+    g_autofree char *dir = url ? mirror_fetch(url, variant->ref, sources->fetched, error)
+                               : enter_work_tree(pin, variant->source);
+    if (!dir && !url && git_run(&(Git){ .dir = variant->source }, error, "rev-parse", "--git-dir", NULL))
+        dir = g_strdup(url = variant->source); /* a bare repository */
+    if (!dir && !url)
+        g_prefix_error(error, "the source %s cannot be read: ", variant->source);
+    g_autofree char *commit = dir ? refs_resolve(dir, variant->ref, error) : NULL;
+    json_set_text(pin, "revision", commit);
+    ancestry_describe(pin, dir);
+    return commit && add_repository(sources, pin, &(Repository){ dir, NULL, url, "", commit }, false, error);
+}
+
+json_t *sources_pin(Sources *sources, const Variant *variant, GError **error)
+{
+    const char *local = variant->path                         ? variant->path
+                        : spec_source_is_url(variant->source) ? NULL
+                                                              : variant->source;
+    if (local && !g_file_test(local, G_FILE_TEST_IS_DIR))
+        return fail_null(error, ERROR_INPUT, "%s: there is no folder %s: paths start from the spec's folder",
+                         variant->place, local);
+    g_autoptr(json_t) pin = json_pack("{sb}", "dirty", false);
+    g_autoptr(GError) problem = NULL;
+    /* A tree in place is only described: nothing of it is sent. */
+    g_autoptr(Sources) unsent = variant->in_place ? sources_new() : NULL;
+    if (variant->path ? !pin_path(unsent ? unsent : sources, pin, variant->path, &problem)
+                      : !pin_ref(sources, pin, variant, &problem)) {
+        g_assert(problem);
+        return fail_null(error, ERROR_INPUT, "%s: %s", variant->place, problem->message);
+    }
+    if (variant->in_place)
+        json_object_del(pin, "trees");
+    return g_steal_pointer(&pin);
+}
+
+/* One commit's objects, without its history: this works from a shallow clone, as a bundle does not. */
+static bool send_commit(Sources *sources, Link *link, const char *commit, GError **error)
+{
+    const Holder *holder = g_hash_table_lookup(sources->holders, commit);
+    g_autofree char *list = scratch_path(sources, error);
+    g_autofree char *pack = g_strconcat(list, ".pack", NULL);
+    if (!holder || !list)
+        return list && fail(error, ERROR_FAILED, "the daemon asks for a commit that is not in the job");
+    const Git listing = { holder->dir, (const char **)holder->env, NULL, list };
+    const Git packing = { holder->dir, (const char **)holder->env, list, pack };
+    return git_run(&listing, error, "rev-list", "--objects", "--no-walk", commit, "--", NULL) &&
+           git_run(&packing, error, "pack-objects", "--quiet", "--stdout", NULL) &&
+           link_upload(link, "commit", commit, pack, error) && fs_remove(pack, error);
+}
+
+bool sources_send(Sources *sources, Link *link, GError **error)
+{
+    if (g_hash_table_size(sources->holders) == 0)
+        return true;
+    json_t *commits = json_array(), *commit;
+    g_autofree void **names = g_hash_table_get_keys_as_array(sources->holders, NULL);
+    for (void **name = names; *name; name++)
+        json_array_append_new(commits, json_string(*name));
+    g_autoptr(json_t) reply =
+        link_ask(link, json_pack("{ss so}", "op", "missing", "commits", commits), error);
+    size_t index;
+    json_array_foreach(json_object_get(reply, "commits"), index, commit)
+        if (!send_commit(sources, link, json_string_value(commit), error))
+            return false;
+    return reply != NULL;
+}

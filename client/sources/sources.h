@@ -1,0 +1,17 @@
+/* Pins a spec's refs and trees to commits, and sends their objects, so that the daemon never reads the
+ * submitter's checkout. */
+#pragma once
+
+#include "client/link.h"
+#include "schema/spec.h"
+
+typedef struct Sources Sources;
+
+Sources *sources_new(void);
+void sources_free(Sources *sources);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sources, sources_free)
+
+/* The variant's entry for a submission's `pins` (see schema/pin.h). It must have a ref or a path. */
+json_t *sources_pin(Sources *sources, const Variant *variant, GError **error);
+/* Uploads the pinned commits that the daemon lacks. */
+bool sources_send(Sources *sources, Link *link, GError **error);

@@ -1,0 +1,116 @@
+#include "client/symptom.h"
+
+#include <math.h>
+
+#include "schema/report.h"
+
+const char *const symptom_names[] = { NULL, "check", "parity", "slower" };
+
+static bool is_sound(const char *parity)
+{
+    return streq(parity, "passed") || streq(parity, "unchecked");
+}
+
+static bool is_broken(const json_t *row)
+{
+    return report_result(row) <= RESULT_ERROR && is_sound(json_get_text(row, "baseline_parity"));
+}
+
+static bool fails_check(const json_t *report, size_t position)
+{
+    const json_t *variant = json_array_get(json_object_get(report, "variants"), position);
+    return streq(json_get_text(json_object_get(variant, "check"), "status"), "failed");
+}
+
+/* How much worse, as a logarithm, whichever way the metric improves. */
+static double harm(const json_t *row, const char *member)
+{
+    return log(json_get_number(row, member)) * (streq(json_get_text(row, "better"), "higher") ? -1 : 1);
+}
+
+const json_t *symptom_worst_row(const json_t *report)
+{
+    const json_t *worst = NULL, *row;
+    size_t index;
+    json_array_foreach(json_object_get(report, "cases"), index, row) {
+        if (is_broken(row))
+            return row;
+        if (report_result(row) == RESULT_SLOWER && (!worst || harm(row, "ratio") > harm(worst, "ratio")))
+            worst = row;
+    }
+    return worst;
+}
+
+static bool lacks_a_build(const json_t *report, const json_t *row)
+{
+    const json_t *target;
+    size_t index;
+    json_array_foreach(json_object_get(report, "targets"), index, target)
+        if (json_object_size(json_object_get(target, "errors")) &&
+            streq(json_get_text(target, "name"), json_get_text(row, "target")))
+            return true;
+    return false;
+}
+
+Symptom symptom_find(const json_t *report)
+{
+    if (fails_check(report, 1) && !fails_check(report, 0))
+        return (Symptom){ .kind = SYMPTOM_CHECK };
+    const json_t *row = symptom_worst_row(report);
+    if (!row)
+        return (Symptom){ .kind = SYMPTOM_NONE };
+    return (Symptom){ is_broken(row) ? SYMPTOM_PARITY : SYMPTOM_SLOWER, row,
+                      !is_broken(row) || !streq(json_get_text(row, "benchmark"), "harness"),
+                      lacks_a_build(report, row) };
+}
+
+char *symptom_doubt(const json_t *report)
+{
+    const json_t *row;
+    size_t index;
+    json_array_foreach(json_object_get(report, "cases"), index, row) {
+        if (report_result(row) == RESULT_UNSURE)
+            return g_strdup_printf("%s is unsure, at %.2f×", json_get_text(row, "case"),
+                                   json_get_number(row, "ratio"));
+        if (report_result(row) <= RESULT_UNTIMED && !is_sound(json_get_text(row, "baseline_parity")))
+            return g_strdup_printf("%s does not work on the good one either", json_get_text(row, "case"));
+    }
+    if (fails_check(report, 0))
+        return g_strdup("the good one fails its check");
+    return g_strdup(json_string_value(json_array_get(json_object_get(report, "reasons"), 0)));
+}
+
+const json_t *symptom_row(const Symptom *symptom, const json_t *report)
+{
+    const json_t *rows = json_object_get(report, "cases"), *row;
+    const char *name = json_get_text(symptom->row, "case");
+    size_t index;
+    /* A case's name can select others too, since it is used as a glob. */
+    json_array_foreach(rows, index, row)
+        if (streq(json_get_text(row, "case"), name))
+            return row;
+    /* A harness or a target that crashes has one row, under its own name. One that runs has its cases'. */
+    if (symptom->kind != SYMPTOM_PARITY || (symptom->selects && !json_get_text(symptom->row, "target")))
+        return NULL;
+    return is_broken(symptom_worst_row(report)) ? symptom_worst_row(report) : json_array_get(rows, 0);
+}
+
+/* A commit that is slower by less than a quarter of the whole change is not the one that is sought. */
+StepResult symptom_judge(const Symptom *symptom, const json_t *report)
+{
+    const json_t *row = symptom_row(symptom, report);
+    if (!streq(json_get_text(report, "state"), "done"))
+        return STEP_SKIPPED;
+    if (symptom->kind == SYMPTOM_CHECK)
+        return fails_check(report, 1) ? STEP_BAD : STEP_GOOD;
+    if (!row || (lacks_a_build(report, row) && !symptom->unbuilt))
+        return STEP_SKIPPED;
+    if (symptom->kind == SYMPTOM_PARITY)
+        return is_broken(row) ? STEP_BAD : is_sound(json_get_text(row, "parity")) ? STEP_GOOD : STEP_SKIPPED;
+    double whole = harm(symptom->row, "ratio");
+    if (report_result(row) == RESULT_SLOWER && harm(row, "ratio") > whole / 4)
+        return STEP_BAD;
+    bool clear = report_result(row) == RESULT_SAME ||
+                 (harm(row, "low") < whole && harm(row, "high") < whole && harm(row, "ratio") < whole / 2);
+    return clear ? STEP_GOOD : STEP_SKIPPED;
+}
