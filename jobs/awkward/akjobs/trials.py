@@ -1,0 +1,133 @@
+"""The case that checks and times one public operation.
+
+The verify pass first tries the operation on the CPU. That tells an invalid combination from a valid one, and
+gives a GPU its expected values.
+"""
+
+from __future__ import annotations
+
+from typing import Any, Callable
+
+import awkward as ak
+
+from . import side, usage
+from .catalogue import Operation
+from .hooks import LackingError
+from .layouts import Operands
+from .snapshot import snapshot
+
+if side.ON_GPU:
+    from . import cuda
+
+# The CPU raises IndexError for a bad index, and a drained RawKernel raises ValueError.
+_ERRORS = (IndexError, ValueError)
+
+MakeOperands = Callable[[str], Operands]  # from the name of Awkward's backend
+
+
+class _RefusalError(Exception):
+    """This side cannot perform the operation. `absent`: it lacks it, and the input is not to blame."""
+
+    def __init__(self, reason: str, error: Exception | None = None, *, absent: bool = False) -> None:
+        words = " ".join(str(error).split())
+        super().__init__(f"{reason}: {type(error).__name__}: {words[:120]}" if error else reason)
+        self.absent = absent
+
+
+class _Result:
+    """Keeps matrixd from calling an array's own to_list(), and puts off the snapshot until it is wanted."""
+
+    __slots__ = ("_operands", "_operation", "_value")
+
+    def __init__(self, value: Any, operation: Operation, operands: Operands) -> None:
+        self._value, self._operation, self._operands = value, operation, operands
+
+    def to_list(self) -> Any:
+        compared = self._operation.compared
+        return snapshot(compared(ak, self._operands) if compared else self._value, self._operation.rounds)
+
+
+def _is_expected(operation: Operation, error: Exception) -> bool:
+    return operation.raises is not None and isinstance(error, _ERRORS) and operation.raises in str(error)
+
+
+def _try_on_cpu(case: Any, operation: Operation, operands: Operands) -> _Result:
+    used: set[tuple[str, str]] = set()
+    value = None
+    try:
+        with usage.watching(used) as spy:
+            value = operation.function(spy, operands)
+    except usage.AbsentError as absent:
+        case.missing(f"no such function: {absent}")
+    except ImportError as error:
+        raise _RefusalError("needs an optional package", error) from None
+    except Exception as error:
+        if not _is_expected(operation, error):
+            raise _RefusalError("invalid combination", error) from None
+    else:
+        if operation.raises:
+            raise _RefusalError("invalid combination: the input does not make it fail")
+    for group, name in used:
+        case.cover(group, name)
+    return _Result(value, operation, operands)
+
+
+def _rehearse(operation: Operation, operands: Operands) -> None:
+    """Makes one untimed call, which builds the operands and compiles the kernels."""
+    try:
+        try:
+            operation.function(ak, operands)
+        finally:
+            if side.ON_GPU:
+                cuda.drain()
+    except _ERRORS:
+        if not operation.raises:
+            raise
+
+
+def _measure(case: Any, operation: Operation, operands: Operands, **options: Any) -> None:
+    function = operation.function
+    raises = (_ERRORS, operation.raises) if operation.raises else None
+    case.measure(lambda: _Result(function(ak, operands), operation, operands), raises=raises, **options)
+
+
+def _on_cpu(case: Any, operation: Operation, make: MakeOperands, timed: bool) -> None:
+    operands = make("cpu")
+    if case.verifying:
+        _try_on_cpu(case, operation, operands)
+    else:
+        _rehearse(operation, operands)
+    _measure(case, operation, operands, timed=timed)
+
+
+def _on_gpu(case: Any, operation: Operation, make: MakeOperands, timed: bool) -> None:
+    options = {}
+    if case.verifying:
+        reference = _try_on_cpu(case, operation, make("cpu"))
+        options = {} if operation.raises else {"expected": reference.to_list()}
+    operands = make("cuda")
+    with cuda.one_backend():
+        try:
+            _rehearse(operation, operands)
+        except cuda.DEVICE_FAULTS:
+            raise
+        except Exception as error:
+            raise _RefusalError("does not run on CUDA", error, absent=True) from None
+        if case.verifying:
+            cuda.refuse_direct_compute(lambda: _rehearse(operation, operands))
+        _measure(case, operation, operands, finish=cuda.drain, timed=timed, **options)
+
+
+def measure(case: Any, operation: Operation, make: MakeOperands, timed: bool) -> None:
+    try:
+        (_on_gpu if side.ON_GPU else _on_cpu)(case, operation, make, timed)
+    except LackingError as lacking:
+        case.missing(str(lacking))
+    except _RefusalError as refusal:
+        if not case.verifying:
+            raise
+        reason = str(refusal)
+        if not side.IS_JUDGED:
+            (case.missing if refusal.absent else case.skip)(reason)
+        # No outcome of the baseline's equals this, so the case fails unless the baseline refused too.
+        case.measure(lambda: reason, timed=False)
