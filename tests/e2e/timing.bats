@@ -1,0 +1,89 @@
+#!/usr/bin/env bats
+# What the timing pass does and says. Planted differences are so large that no load can hide them.
+
+load helpers
+
+@test "a slow first call is named and not timed, and dear rounds give an estimate early and can be capped" {
+    python_job <<'END'
+import time
+compiled = []
+
+def call():
+    if not compiled:
+        compiled.append(time.sleep(0.25))
+    return 1
+
+def bench_jit(case):
+    case.measure(call)
+END
+    submit 3 job.yaml --rounds 2
+    json '.cases[0] | .verdict == "unsure" and .rounds == 2 and .ratio > 0 and .metrics.completed_ns.value < 1e7'
+    json '.cases[0] | (.detail | test("at least 6 rounds")) and any(.notes[]; test("candidate has a slow first call"))'
+    contains "$(matrixctl logs 1)" "highest ratio so far"
+}
+
+@test "the budget ends timing after the least rounds, and a settled case drops out before it" {
+    native_job "measure: {threshold: 0%, rounds: {max: 12}}" "gate: {max_regression: 1000}" <<'END'
+static void work(int steps) { for (volatile int i = 0; i < steps; i++) continue; }
+MX_BENCH(clear) { while (mx_next(mx)) work(CANDIDATE ? 200 : 20000); }
+MX_BENCH(empty) { while (mx_next(mx)) continue; }
+END
+    submit 0 job.yaml --case clear
+    json 'row("clear") | .verdict == "faster" and .rounds <= 12'
+    sed -i 's/^measure:.*/measure: {threshold: 0%, budget: 1ms}/' job.yaml
+    submit 0 job.yaml --samples
+    json 'all(.cases[]; .rounds == 6) and .timing.workload_ns < .timing.total_ns'
+    json 'all(row("empty").samples.value[]; .calls > 1000)'
+    json '.summary.geometric_mean.candidate.cases == 2'
+}
+
+@test "drift within a process, and a result that changes from call to call, are named" {
+    python_job "measure: {rounds: 6}" "gate: {max_regression: 1000, unsure: pass}" <<'END'
+def bench_drifts(case):
+    items = [0]
+    # The step comes after a round's second block and before its last.
+    case.measure(lambda: items.append(0) or min(sum(range(3000 if len(items) < 45 else 30000)), 1))
+
+def bench_counts(case):
+    items = []
+    case.measure(lambda: items.append(0) or len(items))
+END
+    submit 0
+    json 'row("drifts") | any(.notes[]; test("drifts within a process"))'
+    json 'row("counts") | .parity == "passed" and any(.notes[]; test("the result changes from call to call"))'
+}
+
+@test "sides get environments of one size, and their order is balanced" {
+    printf '%s\n' "name: fair" "variants: {a: {}, a-much-longer-name: {env: {EXTRA: something}}}" "${QUICK[@]:1}" \
+        "workload: {command: 'echo \"\$(wc -c </proc/\$PPID/environ) \$(tr -cd \"\\0\" </proc/\$PPID/environ | wc -c) \$MATRIX_VARIANT\" >>$PWD/calls'}" >job.yaml
+    submit 0 job.yaml --rounds 1
+    # The kernel puts each variable's text and a pointer to it on the stack.
+    [ "$(awk '{ print $1 + 8 * $2 }' calls | sort -u | wc -l)" = 1 ]
+    [ "$(tail -n +3 calls | awk 'NR % 4 == 1 { first = $3 } NR % 4 == 0 { print first == $3 }' | sort -u)" = 1 ]
+}
+
+@test "the host's heap is counted for native and Python calls, and can be gated" {
+    native_job "measure: {rounds: 1}" "gate: {unsure: pass, max_increase: {heap_allocs: 0}}" <<'END'
+#include <stdlib.h>
+MX_BENCH(blocks)
+{
+    void *volatile older = malloc(1 << 20), *volatile first, *volatile second;
+    while (mx_next(mx)) {
+        first = malloc(1000);
+        second = CANDIDATE ? calloc(10, 300) : NULL;
+        free(first);
+        free(second);
+    }
+    free(older);
+}
+END
+    submit 1
+    json '.cases[0].metrics | [.heap_allocs, .heap_alloc_bytes, .heap_peak_bytes | .baseline, .value] == [1, 2, 1000, 4000, 1000, 4000]'
+    json '.cases[0].metrics.sync_calls == {baseline: null, value: null, why: "device is cpu"}'
+    python_job "measure: {rounds: 1, trace: true}" "${QUICK[@]:1}" <<'END'
+def bench_temporary(case):
+    case.measure(lambda: len(bytearray(1 << 20)) > 0 if CANDIDATE else True)
+END
+    submit 0
+    json '.cases[0] | .metrics.heap_peak_bytes | .baseline < 1000 and .value / 1048576 >= 1 and .value / 1048576 < 1.01'
+}

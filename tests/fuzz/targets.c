@@ -1,0 +1,151 @@
+#include "tests/fuzz/targets.h"
+
+#include <sys/socket.h>
+
+#include "client/exchange/parts.h"
+#include "daemon/store/ingest.h"
+#include "daemon/store/jobs.h"
+#include "daemon/store/report.h"
+#include "schema/cron.h"
+#include "schema/journal.h"
+#include "schema/protocol.h"
+#include "schema/util/fs.h"
+
+static bool feed_spec(const GString *input, GError **error)
+{
+    g_autoptr(json_t) submission = json_pack("{so}", "spec", json_text(input->str));
+    g_autoptr(Spec) spec = spec_load(submission, error);
+    g_autoptr(json_t) description = spec ? spec_describe(spec) : NULL;
+    g_autoptr(json_t) points = spec ? spec_sweep_points(spec) : NULL;
+    g_assert(!spec || (description && json_array_size(points)));
+    return spec != NULL;
+}
+
+static bool feed_cron(const GString *input, GError **error)
+{
+    const int64_t night_of_a_gap = 1806195000;
+    g_autofree char *valid = g_utf8_make_valid(input->str, -1);
+    g_autoptr(Cron) cron = cron_parse(valid, "Europe/Zurich", error);
+    g_assert(!cron || cron_next(cron, night_of_a_gap) > night_of_a_gap);
+    return cron != NULL;
+}
+
+static bool feed_formats(const GString *input, GError **error)
+{
+    g_autoptr(ResultFile) file = formats_parse("input.json", input->str, input->len, NULL, error);
+    g_autoptr(GPtrArray) parts = file ? parts_make(file, &(Origin){ .document = "" }) : NULL;
+    for (guint i = 0; parts && i < parts->len; i++) {
+        g_autoptr(json_t) part = json_loads(parts->pdata[i], 0, NULL);
+        g_assert(json_is_object(json_object_get(part, "job")));
+    }
+    return file != NULL;
+}
+
+static bool place(int64_t id, void *data, GError **error)
+{
+    return true;
+}
+
+static bool feed_journal(const GString *input, GError **error)
+{
+    g_autoptr(json_t) submission = json_pack("{ss}", "spec", "{name: n, check: c, variants: {a: {}, b: {}}}");
+    g_autoptr(Spec) spec = spec_load(submission, NULL);
+    g_autoptr(Store) store = store_open(":memory:", NULL);
+    int64_t job = jobs_add(store, &(NewJob){ .spec = spec, .submission = submission, .place = place }, NULL),
+            offset = 0;
+    g_autoptr(json_t) records = fs_write("journal", input->str, input->len, error)
+                                    ? journal_read("journal", &offset, INT32_MAX, error)
+                                    : NULL;
+    g_autoptr(json_t) report = records && ingest_records(store, job, records, offset, error)
+                                   ? report_load(store, job, true, error)
+                                   : NULL;
+    return report != NULL;
+}
+
+/* Of the daemon at MATRIX_SOCKET, whose queue should be paused. Whatever it is sent, it must answer or hang
+ * up. */
+static bool feed_protocol(const GString *input, GError **error)
+{
+    g_auto(Fd) fd = protocol_connect(g_getenv("MATRIX_SOCKET"), NULL);
+    g_assert(fd >= 0);
+    signal(SIGPIPE, SIG_IGN);
+    fs_write_all(fd, input->str, input->len);
+    fs_write_all(fd, "\n", 1);
+    char reply[4096] = { 0 };
+    g_assert(read(fd, reply, sizeof reply - 1) > 0);
+    return !g_str_has_prefix(reply, "{\"ok\":false") || fail(error, ERROR_INPUT, "%s", reply);
+}
+
+#define SAMPLES(...)                                                                                         \
+    (const char *const[])                                                                                    \
+    {                                                                                                        \
+        __VA_ARGS__, NULL                                                                                    \
+    }
+
+const Target targets[] = {
+    { "spec", feed_spec,
+      SAMPLES("name: n\nvars: &v {x: 1}\nsource: .\nvariants: {a: {ref: \"@last\"}, b: {ref: \"${x}\", env: "
+              "*v}}\ncheck: c\n"
+              "sweep: {y: [1, 2]}\nschedule: {cron: \"@daily\", timezone: UTC, bisect: true}\nexecutor: "
+              "e\nshards: 2\n",
+              "{name: n, workload: {command: c}, axes: {k: [1, 2], j: [a]}, compare: k, baseline: 2, cases: "
+              "[\"c*\"], "
+              "measure: {rounds: {min: 1, max: 2}, budget: 1s}, gate: {max_increase: {sync_calls: 0}}}") },
+    { "cron", feed_cron, SAMPLES("0 2 * * *", "*/15 0-6/2 1,15 jan-mar mon-fri", "@weekly", "59 23 29 2 7") },
+    { "formats", feed_formats,
+      SAMPLES(
+          "{\"results\": [{\"command\": \"a\", \"mean\": 1, \"stddev\": null, \"times\": [1, 2], "
+          "\"exit_codes\": [0, 0]}]}",
+          "[{\"filename\": \"a.mtx\", \"spmv\": {\"csr\": {\"completed\": true, \"time\": 1, \"storage\": "
+          "NaN}}}]",
+          "{\"environment\": {\"git_sha\": \"a\"}, \"parity\": [{\"case\": \"k:1\", \"status\": "
+          "\"passed\"}], \"measurements\": "
+          "[{\"case\": \"f:1:2\", \"status\": \"passed\", \"median\": {\"total_us\": 1}, \"samples\": "
+          "[{\"total_us\": 1}]}]}",
+          "{\"name\": \"n\", \"case\": \"f[a=1]\", \"metric\": \"m\", \"value\": 1, \"time\": "
+          "\"2026-01-01T00:00:00Z\"}\n"
+          "{\"name\": \"n\", \"case\": \"f[a=1]\", \"variant\": \"b\", \"metric\": \"m\", \"value\": 2}\n") },
+    { "journal", feed_journal,
+      SAMPLES(
+          "{\"type\": \"environment\", \"variant\": \"a\", \"facts\": {\"host\": \"h\"}}\n"
+          "{\"type\": \"series\", \"variant\": \"b\", \"device\": \"d\", \"workload\": \"w\", \"method\": "
+          "\"m\"}\n"
+          "{\"type\": \"case\", \"case\": 0, \"name\": \"f\", \"benchmark\": \"f\", \"axes\": {}, \"rows\": "
+          "[{\"variant\": \"b\", "
+          "\"parity\": \"passed\", \"notes\": [], \"gate\": \"pass\", \"ratio\": 1.5, \"rounds\": 6, "
+          "\"more\": {\"changes\": []}}]}\n"
+          "{\"type\": \"round\", \"case\": 0, \"round\": 1, \"variants\": {\"b\": {\"calls\": 1, "
+          "\"samples\": {\"m\": [1]}}}}\n"
+          "{\"type\": \"values\", \"case\": 0, \"variant\": \"b\", \"metrics\": {\"m\": 1, \"n\": \"why\"}}\n"
+          "{\"type\": \"findings\", \"members\": {\"notes\": [\"x\"], \"unmeasured\": {\"b\": {\"k\": "
+          "\"off\"}}}}\n"
+          "{\"type\": \"gate\", \"gate\": \"pass\", \"reasons\": []}\n") },
+    { "protocol", feed_protocol,
+      SAMPLES("{\"op\": \"submit\", \"spec\": \"{name: n, check: c, sweep: {a: [1, 2]}}\", \"set\": {}, "
+              "\"seed\": 1, \"like\": 1, \"rerun_of\": 1}",
+              "{\"op\": \"submit\", \"spec\": \"{name: n, check: c, source: .}\", \"pair\": {\"good\": "
+              "\"a\", \"bad\": \"b\"}, \"run\": 1, "
+              "\"pins\": {\"good\": {\"trees\": [{\"path\": \"\", \"commit\": \"a\"}]}}}",
+              "{\"op\": \"import\", \"parts\": [{\"key\": \"k\", \"job\": {\"key\": \"j\", \"name\": \"i\", "
+              "\"format\": \"f\", \"metric\": \"m\", "
+              "\"time\": 1, \"variants\": {\"v\": {\"device\": \"d\", \"method\": \"m\", \"environment\": "
+              "{}}}}, \"units\": {\"m\": {\"unit\": \"ns\"}}, "
+              "\"cases\": [{\"name\": \"c\", \"axes\": {}, \"results\": {\"v\": {\"metrics\": {\"m\": 1}, "
+              "\"samples\": {\"m\": [1]}}}}]}]}",
+              "{\"op\": \"compare\", \"baseline\": \"i\", \"job\": \"i\", \"variants\": [\"v\"], \"across\": "
+              "[\"device\"], \"metric\": \"m\", \"threshold\": 0.1}",
+              "{\"op\": \"results\", \"name\": \"i\", \"case\": \"c*\", \"latest\": true, \"since\": 0, "
+              "\"limit\": 5}",
+              "{\"op\": \"history\", \"metric\": \"m\", \"points\": true, \"after\": 0}",
+              "{\"op\": \"report\", \"job\": \"i\", \"samples\": true}",
+              "{\"op\": \"upload\", \"file\": \"a/b\", \"data\": \"AAAA\"}",
+              "{\"op\": \"missing\", \"commits\": []}", "{\"op\": \"logs\", \"job\": 1, \"offset\": 0}",
+              "{\"op\": \"cancel\", \"job\": \"n\"}", "{\"op\": \"status\", \"limit\": 3}",
+              "{\"op\": \"rename\", \"name\": \"i\", \"from\": \"c\", \"to\": \"d\"}",
+              "{\"op\": \"annotate\", \"job\": 1, \"bisect\": {}}",
+              "{\"op\": \"last\", \"name\": \"n\", \"variant\": \"v\"}",
+              "{\"op\": \"end_run\", \"run\": 1, \"outcome\": \"failure\"}",
+              "{\"op\": \"documents\", \"job\": 1, \"after\": 0}",
+              "{\"op\": \"unschedule\", \"name\": \"n\"}") },
+    { 0 },
+};

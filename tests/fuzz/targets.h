@@ -1,0 +1,13 @@
+/* The parsers that are fuzzed. */
+#pragma once
+
+#include "schema/util/base.h"
+
+typedef struct {
+    const char *name;
+    bool (*feed)(const GString *input, GError **error);
+    const char *const *samples; /* ends with NULL */
+} Target;
+
+/* Ends with a NULL name. */
+extern const Target targets[];

@@ -1,0 +1,186 @@
+#include "tests/unit/unit.h"
+
+#include "schema/cases.h"
+
+#define BASE "name: x\ncheck: y\n"
+
+static Spec *load(const char *text, GError **error)
+{
+    g_autoptr(json_t) submission =
+        json_pack("{so ss ss}", "spec", json_text(text), "file", "f", "directory", "/d/e");
+    return spec_load(submission, error);
+}
+
+static void defaults_are_the_documented_ones(void **state)
+{
+    g_autoptr(Spec) spec = load(BASE, NULL);
+    assert_string_equal(spec->device, "cpu");
+    assert_int_equal(spec->variants->len, 1);
+    assert_near(spec->measure.threshold, 0.02, 0);
+    assert_near(spec->gate.max_regression, 1.10, 0);
+    assert_int_equal(spec->measure.budget_ns, 600 * SECOND_NS);
+    assert_int_equal(spec->timeout_ns, 7200 * SECOND_NS);
+    assert_true(spec->measure.min_rounds == 6 && spec->measure.max_rounds == 96);
+}
+
+static void variants_inherit_and_override(void **state)
+{
+    g_autoptr(Spec) spec =
+        load(BASE "vars: {r: 1.10}\nsource: ..\nbuild: make ${r}\nenv: &e {A: 1, B: 2}\nbaseline: b\n"
+                  "variants:\n  a: {ref: \"${r}\", env: {<<: *e, B: 3}}\n  b: {path: tree, build: other}\n"
+                  "gate: {max_regression: 5%}\nmeasure: {rounds: {max: 3}}",
+             NULL);
+    const Variant *a = spec->variants->pdata[0], *b = spec->variants->pdata[1];
+    assert_string_equal(a->ref, "1.10");
+    assert_string_equal(a->source, "/d");
+    assert_string_equal(a->build, "make ${r}");
+    assert_text(json_to_line(a->env), "{\"A\":\"1\",\"B\":\"3\"}");
+    assert_string_equal(b->path, "/d/e/tree");
+    assert_string_equal(b->build, "other");
+    assert_true(spec->baseline == 1 && spec->reference == 1);
+    assert_near(spec->gate.max_regression, 1.05, 1e-12);
+    assert_true(spec->measure.min_rounds == 3 && spec->measure.max_rounds == 3);
+}
+
+static void a_harness_keeps_its_commands_and_expands_its_filters(void **state)
+{
+    g_autoptr(Spec) plain = load(BASE "workload: {harness: 'run ${x}'}", NULL);
+    assert_true(spec_is_harness(plain));
+    assert_string_equal(plain->measure.figure, "time_ns");
+    assert_null(plain->measure.better);
+
+    g_autoptr(Spec) listed =
+        load(BASE "vars: {f: ^a}\nmeasure: {metric: flops, better: higher}\n"
+                  "workload: {harness: {list: l, build: 'b ${f}', run: r, targets: ['${f}$', z]}}",
+             NULL);
+    g_autoptr(json_t) description = spec_describe(listed);
+    const json_t *variant = json_array_get(json_object_get(description, "variants"), 0);
+    assert_text(
+        json_to_line(json_object_get(variant, "workload")),
+        "{\"harness\":{\"list\":\"l\",\"build\":\"b ${f}\",\"run\":\"r\",\"targets\":[\"^a$\",\"z\"]}}");
+    assert_string_equal(json_get_text(json_object_get(description, "measure"), "metric"), "flops");
+    assert_string_equal(json_get_text(json_object_get(description, "measure"), "better"), "higher");
+}
+
+static void errors_name_the_place_and_the_remedy(void **state)
+{
+    static const char *const table[][2] = {
+        { "", "f:1: the spec is empty*" },
+        { "check: y", "f:1: \"name\" is required*" },
+        { "name: x", "f:1: \"workload\" or \"check\" is required*" },
+        { "name: 12\ncheck: y", "f:1: name: *not digits alone*" },
+        { "- a", "f:1: expected a map*" },
+        { BASE "name: z", "f:3: \"name\" is given twice (first on line 1)" },
+        { BASE "---\nname: z", "f:4: a second document*" },
+        { BASE "env:\n\tA: b", "f:4: *not tabs)" },
+        { BASE "variants: {a: {ref: ${r}}}", "f:3: *put quotes round \"${name}\")" },
+        { BASE "cases: [*a*]", "f:3: *starts with *" },
+        { BASE "variants:\n  a:\n    rfe: x", "f:5: variants.a: unknown key \"rfe\": did you mean \"ref\"?" },
+        { BASE "variants: {a: {ref: x}}", "f:3: variants.a.ref: a ref needs \"source\"*" },
+        { BASE "variants: {a: {ref: x, path: y}}", "f:3: variants.a.path: *not both" },
+        { BASE "variants: [a, b]", "f:3: variants: expected a map*found a list" },
+        { BASE "variants: {old: {}}\nbaseline: odl",
+          "f:4: baseline: unknown variant \"odl\": did you mean \"old\"?" },
+        { BASE "vars: {base: 1}\nsource: ${bsae}",
+          "f:4: source: unknown variable \"bsae\": did you mean \"base\"?" },
+        { BASE "vars: {base: }", "f:3: vars: \"base\" has no default: pass --set base=VALUE" },
+        { BASE "env: {MATRIX_BUILD: x}", "f:3: env: *built in*" },
+        { BASE "files: [../secret]", "f:3: files: \"../secret\" is not beside the spec*" },
+        { BASE "axes: {n: []}", "f:3: axes.n: has no values*" },
+        { BASE "axes: {n: [1, 1]}", "f:3: axes.n: \"1\" is listed twice*" },
+        { BASE "axes: {a: &t [0,1,2,3,4,5,6,7,8,9], b: *t, c: *t, d: *t, e: *t, f: *t}",
+          "f:3: axes: *1000000 cases*" },
+        { BASE "workload: {native: a, python: b}", "f:3: workload: give exactly one*" },
+        { BASE "workload: {command: a}\ncases: [comand]", "f:4: cases: *did you mean \"command\"?" },
+        { BASE "workload: {harness: {list: a}}", "f:3: workload.harness: needs \"run\"*" },
+        { BASE "workload: {harness: [a]}", "f:3: workload.harness: expected a map*" },
+        { BASE "workload: {harness: {run: a, build: b}}", "f:3: workload.harness.build: needs \"list\"*" },
+        { BASE "workload: {harness: {run: a, targets: b}}",
+          "f:3: workload.harness.targets: needs \"list\"*" },
+        { BASE "workload: {harness: {run: a, lsit: b}}", "f:3: workload.harness: *did you mean \"list\"?" },
+        { BASE "workload:\n harness:\n  {run: a, list: b, targets: [c,\n   '(d']}",
+          "f:6: workload.harness.targets: expected a regular expression*(d*" },
+        { BASE "workload: {harness: a}\nvariants: {a: {}, b: {workload: {command: c}}}",
+          "f:4: variants.b: *only one is a harness*" },
+        { BASE "workload: {harness: a}\nvariants: {a: {}, b: {workload: {harness: {list: c, run: d}}}}",
+          "f:4: variants.b: *only one lists targets*" },
+        { BASE "workload: {harness: a}\nmeasure: {flush_l2: true}", "f:4: measure.flush_l2: *a harness" },
+        { BASE "workload: {harness: a}\nmeasure: {better: more}", "f:4: measure.better: unknown value*" },
+        { BASE "workload: {command: a}\nmeasure: {better: higher}",
+          "f:4: measure.better: applies to a harness*" },
+        { BASE "workload: {command: a}\nmeasure: {metric: time_ns}", "f:4: measure.metric: unknown value*" },
+        { BASE "timeout: soon", "f:3: timeout: expected a duration*" },
+        { BASE "measure: {threshold: 2}", "f:3: measure.threshold: *as in 2%" },
+        { BASE "measure: {rounds: {min: 9, max: 7}}", "f:3: measure.rounds: min is greater*" },
+        { BASE "gate: {max_regression: 0.1}", "f:3: gate.max_regression: *write 1.10*" },
+        { BASE "parity: {rtol: nan}", "f:3: parity.rtol: expected a number*" },
+        { BASE "priority: 1.5", "f:3: priority: expected a whole number*" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {
+        g_autoptr(GError) error = NULL;
+        assert_null(load(table[i][0], &error));
+        assert_int_equal(error->code, ERROR_INPUT);
+        if (!g_pattern_match_simple(table[i][1], error->message))
+            fail_msg("got \"%s\", expected \"%s\"", error->message, table[i][1]);
+    }
+}
+
+static void nesting_and_aliases_are_bounded(void **state)
+{
+    g_autoptr(GString) bomb = g_string_new("a0: &a0 [x, x]\n");
+    for (int i = 1; i < 60; i++)
+        g_string_append_printf(bomb, "a%d: &a%d [*a%d, *a%d]\n", i, i, i - 1, i - 1);
+    g_autofree char *deep = g_strnfill(5000, '[');
+    g_autoptr(GError) too_large = NULL;
+    g_autoptr(GError) too_deep = NULL;
+    assert_null(load(bomb->str, &too_large));
+    assert_non_null(strstr(too_large->message, "aliases expand"));
+    assert_null(load(deep, &too_deep));
+    assert_non_null(strstr(too_deep->message, "levels deep"));
+}
+
+static void a_damaged_spec_loads_or_gets_a_message(void **state)
+{
+    const char *sound =
+        "name: n\nvars: {a: 1}\nsource: .\nvariants:\n  x: &v {ref: \"${a}\", env: {B: c}}\n  y: *v\n"
+        "workload: {command: c}\naxes: {p: [1, 2]}\ncases: ['c*']\nmeasure: {rounds: {min: 2}, budget: 1m}\n";
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    int loaded = 0;
+    for (int trial = 0; trial < 5000; trial++) {
+        g_autofree char *text = g_strdup(sound);
+        for (int edits = g_rand_int_range(random, 1, 4); edits > 0; edits--)
+            text[g_rand_int_range(random, 0, (int)strlen(sound))] =
+                "{}[]:,&*$\"' \n~-0x"[g_rand_int_range(random, 0, 17)];
+        g_autoptr(GError) error = NULL;
+        g_autoptr(Spec) spec = load(text, &error);
+        g_autoptr(json_t) description = spec ? spec_describe(spec) : NULL;
+        assert_true(spec ? description && !error : g_str_has_prefix(error->message, "f:"));
+        loaded += spec != NULL;
+    }
+    assert_in_range(loaded, 50, 4000);
+}
+
+static void cases_follow_the_axes_in_order(void **state)
+{
+    g_autoptr(Spec) spec = load(BASE "axes: {rows: [32, 4096], dtype: [b, a]}\ncases: ['*a]']", NULL);
+    g_autoptr(GPtrArray) cases = cases_new();
+    cases_expand(cases, "g", spec->axes);
+    assert_true(cases_select(cases, spec->cases, NULL));
+    assert_int_equal(cases->len, 2);
+    assert_string_equal(((Case *)cases->pdata[0])->name, "g[rows=32,dtype=a]");
+    assert_string_equal(((Case *)cases->pdata[1])->name, "g[rows=4096,dtype=a]");
+}
+
+int main(void)
+{
+    const struct CMUnitTest spec[] = {
+        cmocka_unit_test(defaults_are_the_documented_ones),
+        cmocka_unit_test(variants_inherit_and_override),
+        cmocka_unit_test(a_harness_keeps_its_commands_and_expands_its_filters),
+        cmocka_unit_test(errors_name_the_place_and_the_remedy),
+        cmocka_unit_test(nesting_and_aliases_are_bounded),
+        cmocka_unit_test(a_damaged_spec_loads_or_gets_a_message),
+        cmocka_unit_test(cases_follow_the_axes_in_order),
+    };
+    return cmocka_run_group_tests(spec, NULL, NULL);
+}

@@ -1,0 +1,258 @@
+/* The statistics, against reference values (from SciPy 1.17) and by seeded simulation. */
+#include "daemon/stats/gate.h"
+#include "daemon/stats/pace.h"
+#include "daemon/stats/robust.h"
+#include "daemon/stats/shape.h"
+#include "daemon/stats/student.h"
+#include "daemon/stats/unpaired.h"
+#include "daemon/stats/verdict.h"
+#include "tests/unit/unit.h"
+
+enum { MAX_ROUNDS = 96 };
+static const VerdictRule usual = { 0.02, 1.10, 6, MAX_ROUNDS, 50 };
+
+typedef double Noise(GRand *random);
+
+static double normal(GRand *random)
+{
+    return sqrt(-2 * log(1 - g_rand_double(random))) * cos(2 * M_PI * g_rand_double(random));
+}
+
+/* One round in ten is ten times as wild. */
+static double wild(GRand *random)
+{
+    return normal(random) * (g_rand_double(random) < 0.1 ? 10 : 1);
+}
+
+/* Each side's process is, one time in three, slow. */
+static double two_humped(GRand *random)
+{
+    double noise = normal(random);
+    int up = g_rand_double(random) < 1 / 3.0, down = g_rand_double(random) < 1 / 3.0;
+    return noise + 4 * (up - down);
+}
+
+typedef struct {
+    double verdicts[4], gates[3], covered; /* shares of the cases */
+} Outcomes;
+
+/* Takes cases through their looks, as the timing pass does. */
+static Outcomes simulate(int cases, double ratio, double deviation, Noise *noise)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    Outcomes outcomes = { 0 };
+    for (int i = 0; i < cases; i++) {
+        double logs[MAX_ROUNDS];
+        Estimate estimate = { 0 };
+        for (size_t rounds = 1; !estimate.settled; rounds++) {
+            logs[rounds - 1] = log(ratio) + deviation * noise(random);
+            bool look = verdict_is_look(&usual, rounds);
+            if (look || verdict_is_glance(&usual, rounds))
+                estimate = verdict_estimate(&usual, logs, rounds, 0, rounds == MAX_ROUNDS);
+            estimate.settled = estimate.settled && (look || estimate.verdict == VERDICT_SAME);
+        }
+        outcomes.verdicts[estimate.verdict] += 1.0 / cases;
+        outcomes.gates[estimate.gate] += 1.0 / cases;
+        outcomes.covered += (estimate.low <= ratio && ratio <= estimate.high) / (double)cases;
+    }
+    return outcomes;
+}
+
+static void test_reference_values(void **state)
+{
+    const double critical[][3] = { { 0.05, 1, 12.706204736 },  { 0.05, 10, 2.228138852 },
+                                   { 0.002, 3, 10.214531852 }, { 0.002, 7, 4.785289629 },
+                                   { 0.002, 57, 3.239478035 }, { 2e-6, 15, 7.464384940 } };
+    for (size_t i = 0; i < G_N_ELEMENTS(critical); i++)
+        assert_near(student_critical(critical[i][0], critical[i][1]), critical[i][2], 1e-7);
+    const double values[] = { 2.1, -0.4, 3.3, 0.9, 1.7, 40, 1.2, 2.8, 0.3, 1.1, -25, 1.9 };
+    TrimmedMean mean = robust_trimmed_mean(values, G_N_ELEMENTS(values));
+    assert_near(mean.mean, 1.5, 1e-12);
+    assert_near(mean.standard_error, 0.434179576629, 1e-9);
+    assert_near(mean.df, 7, 0);
+    assert_near(robust_median(values, G_N_ELEMENTS(values)), 1.45, 1e-12);
+    assert_near(robust_spread(values, G_N_ELEMENTS(values)), 0.9 * 1.4826, 1e-12);
+    assert_true(isnan(robust_median(values, 0)) && isnan(robust_trimmed_mean(values, 1).standard_error));
+}
+
+static void test_identical_code_is_rarely_called_changed(void **state)
+{
+    Noise *const noises[] = { normal, wild, two_humped };
+    for (size_t i = 0; i < G_N_ELEMENTS(noises); i++) {
+        Outcomes outcomes = simulate(1000, 1, 0.01, noises[i]);
+        assert_true(outcomes.verdicts[VERDICT_FASTER] + outcomes.verdicts[VERDICT_SLOWER] <= 0.01);
+        assert_true(outcomes.verdicts[VERDICT_SAME] >= 0.85);
+        assert_true(outcomes.gates[GATE_PASS] > 0.9999);
+    }
+    Outcomes very_noisy = simulate(1000, 1, 0.2, normal);
+    assert_true(very_noisy.verdicts[VERDICT_UNSURE] >= 0.98 && very_noisy.gates[GATE_FAIL] == 0);
+}
+
+static void test_planted_changes_are_found(void **state)
+{
+    Outcomes small = simulate(1000, 1.03, 0.02, wild), gain = simulate(500, 1 / 1.05, 0.02, wild);
+    assert_true(small.verdicts[VERDICT_SLOWER] >= 0.95 && small.covered >= 0.97);
+    assert_true(gain.verdicts[VERDICT_FASTER] >= 0.99 && gain.covered >= 0.97);
+    assert_true(simulate(500, 1.15, 0.02, wild).gates[GATE_FAIL] >= 0.99);
+}
+
+static void test_a_change_at_a_limit_is_rarely_put_on_its_wrong_side(void **state)
+{
+    assert_true(simulate(1000, 1.02, 0.02, normal).verdicts[VERDICT_SAME] <= 0.01);
+    assert_true(simulate(500, 1.10, 0.02, normal).gates[GATE_FAIL] <= 0.002);
+}
+
+static void test_swapping_the_variants_mirrors_the_estimate(void **state)
+{
+    static const Verdict mirrored[] = { VERDICT_UNSURE, VERDICT_SLOWER, VERDICT_FASTER, VERDICT_SAME };
+    g_autoptr(GRand) random = g_rand_new_with_seed(2);
+    for (int i = 0; i < 200; i++) {
+        double logs[12], swapped[12], shift = 0.02 * normal(random);
+        for (size_t round = 0; round < 12; round++)
+            swapped[round] = -(logs[round] = shift + 0.01 * wild(random));
+        Estimate one = verdict_estimate(&usual, logs, 12, 0, false),
+                 other = verdict_estimate(&usual, swapped, 12, 0, false);
+        assert_int_equal(other.verdict, mirrored[one.verdict]);
+        assert_near(one.low * other.high, 1, 1e-12);
+    }
+}
+
+static void test_few_rounds_and_coarse_clocks_claim_little(void **state)
+{
+    const double twice[6] = { M_LN2, M_LN2, M_LN2, M_LN2, M_LN2, M_LN2 }, sometimes[12] = { 1, 1 };
+    Estimate estimate = verdict_estimate(&usual, twice, 5, 0.001, true);
+    assert_int_equal(estimate.verdict, VERDICT_UNSURE);
+    assert_near(estimate.ratio, 2, 1e-12);
+    assert_text(verdict_advise(&usual, &estimate), "a verdict needs at least 6 rounds: raise --rounds");
+    assert_int_equal(verdict_estimate(&usual, twice, 6, 0.001, false).gate, GATE_INCOMPLETE);
+    assert_int_equal(verdict_estimate(&usual, twice, 6, 0.001, true).gate, GATE_FAIL);
+    assert_int_equal(verdict_estimate(&usual, twice, 6, 1, true).verdict, VERDICT_UNSURE);
+    assert_int_equal(verdict_estimate(&usual, sometimes, 12, 0.001, true).verdict, VERDICT_UNSURE);
+    /* An interval twice as wide as the threshold needs four times the rounds. */
+    estimate = (Estimate){ .rounds = 48, .ratio = 1, .low = 1 / 1.039, .high = 1.039 };
+    assert_text(verdict_advise(&usual, &estimate),
+                "about 192 rounds should settle it: raise --rounds, and measure.budget to match");
+}
+
+static void test_calls_of_any_length_get_sensible_blocks(void **state)
+{
+    const PaceLimits limits = { .tick_ns = 30, .allowance_ns = 12e9, .overhead_ns = 1e5 };
+    for (int power = 0; power <= 22; power++) {
+        double call_ns = 2 * pow(3, power);
+        Block block = pace_block(&limits, call_ns);
+        double block_ns = call_ns * (double)(block.dropped + block.calls);
+        int count = pace_block_count(&limits, block_ns, 0);
+        assert_true(block.calls >= 1 && block_ns >= 1000 * limits.tick_ns);
+        assert_true(call_ns > 10e6 || (block.calls % 10 == 0 && block.dropped == 1));
+        assert_true(count == 1 || count % 2 == 0);
+        assert_true(block_ns * count <= fmax(250e6, call_ns));
+    }
+}
+
+static void test_blocks_go_where_they_help(void **state)
+{
+    const PaceLimits limits = { .tick_ns = 30, .allowance_ns = 1e9, .overhead_ns = 1e5 };
+    const struct {
+        double within, between, ratio;
+        int blocks;
+    } cases[] = { { 0.002, 0, NAN, 6 }, { 0.06, 0.01, 1, 18 }, { 0.5, 0.01, 1, PACE_MAX_BLOCKS },
+                  { 0.06, 0.08, 1, 6 }, { 0.06, 0.01, 2, 6 },  { 0.06, 0.01, 1.11, 18 } };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        double needed = pace_blocks_needed(cases[i].within, cases[i].between, cases[i].ratio, 0.02, 1.10);
+        assert_int_equal(pace_block_count(&limits, 1e5, needed), cases[i].blocks);
+    }
+}
+
+static void test_shapes_are_named_only_when_they_are_there(void **state)
+{
+    g_autoptr(GRand) random = g_rand_new_with_seed(3);
+    int false_alarms = 0;
+    for (int i = 0; i < 200; i++) {
+        double flat[24], humped[24], drifting[24];
+        for (int round = 0; round < 24; round++) {
+            flat[round] = 0.1 * normal(random);
+            humped[round] = flat[round] / 10 + (round % 3 ? 0 : log(1.5));
+            drifting[round] = flat[round] / 10 + 0.02 * round;
+        }
+        false_alarms += shape_two_humps(flat, 24) || shape_drift(flat, 24) || shape_offset(flat, 24);
+        assert_near(shape_two_humps(humped, 24), 1.5, 0.05);
+        assert_near(shape_drift(drifting, 24), exp(0.32), 0.06);
+    }
+    assert_true(false_alarms <= 2);
+}
+
+static void test_the_gate_follows_its_table(void **state)
+{
+    const struct {
+        GateRow row;
+        Gate gate, when_waived, when_strict;
+    } rows[] = {
+        { { .parity = PARITY_PASSED }, GATE_PASS, GATE_PASS, GATE_PASS },
+        { { .parity = PARITY_FAILED }, GATE_FAIL, GATE_FAIL, GATE_FAIL },
+        { { .parity = PARITY_FAILED, .baseline_parity = PARITY_FAILED }, GATE_PASS, GATE_PASS, GATE_PASS },
+        { { .parity = PARITY_ERROR, .baseline_parity = PARITY_ERROR }, GATE_FAIL, GATE_FAIL, GATE_FAIL },
+        { { .parity = PARITY_PASSED, .baseline_parity = PARITY_ERROR },
+          GATE_INCOMPLETE,
+          GATE_INCOMPLETE,
+          GATE_INCOMPLETE },
+        { { .parity = PARITY_PASSED, .speed = GATE_INCOMPLETE },
+          GATE_INCOMPLETE,
+          GATE_PASS,
+          GATE_INCOMPLETE },
+        { { .parity = PARITY_PASSED, .counters = GATE_INCOMPLETE },
+          GATE_INCOMPLETE,
+          GATE_INCOMPLETE,
+          GATE_INCOMPLETE },
+        { { .parity = PARITY_PASSED, .counters = GATE_FAIL }, GATE_FAIL, GATE_FAIL, GATE_FAIL },
+        { { .parity = PARITY_SKIPPED }, GATE_PASS, GATE_PASS, GATE_INCOMPLETE },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
+        assert_int_equal(gate_of_row(&(Spec){ 0 }, &rows[i].row), rows[i].gate);
+        assert_int_equal(gate_of_row(&(Spec){ .gate.unsure_passes = true }, &rows[i].row),
+                         rows[i].when_waived);
+        assert_int_equal(gate_of_row(&(Spec){ .gate.require_complete = true }, &rows[i].row),
+                         rows[i].when_strict);
+    }
+}
+
+static void unpaired_verdicts_allow_for_drift(void **state)
+{
+    enum { CASES = 100, JOBS = 200 };
+    g_autoptr(GRand) random = g_rand_new_with_seed(6);
+    const VerdictRule rule = { 0.02, 1.10, .comparisons = CASES };
+    int alarmed = 0, found = 0;
+    for (int job = 0; job < JOBS; job++) {
+        /* Each process's own samples are tight, and the processes differ by far more. */
+        Unpaired pairs[CASES];
+        for (int i = 0; i < CASES; i++) {
+            double noise = sqrt(-2 * log(1 - g_rand_double(random))) * cos(2 * G_PI * g_rand_double(random));
+            pairs[i] = (Unpaired){ 0.02 * noise + (i ? 0 : log(1.3)), { 0.001, 0.001 } };
+        }
+        Wander wander = unpaired_wander(pairs, CASES);
+        bool alarm = false;
+        for (int i = 1; i < CASES; i++)
+            alarm = alarm || unpaired_estimate(&rule, &pairs[i], wander).verdict != VERDICT_UNSURE;
+        alarmed += alarm;
+        found += unpaired_estimate(&rule, &pairs[0], wander).gate == GATE_FAIL;
+    }
+    assert_in_range(alarmed, 0, JOBS / 20);
+    assert_in_range(found, JOBS - 2, JOBS);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(unpaired_verdicts_allow_for_drift),
+        cmocka_unit_test(test_reference_values),
+        cmocka_unit_test(test_identical_code_is_rarely_called_changed),
+        cmocka_unit_test(test_planted_changes_are_found),
+        cmocka_unit_test(test_a_change_at_a_limit_is_rarely_put_on_its_wrong_side),
+        cmocka_unit_test(test_swapping_the_variants_mirrors_the_estimate),
+        cmocka_unit_test(test_few_rounds_and_coarse_clocks_claim_little),
+        cmocka_unit_test(test_calls_of_any_length_get_sensible_blocks),
+        cmocka_unit_test(test_blocks_go_where_they_help),
+        cmocka_unit_test(test_shapes_are_named_only_when_they_are_there),
+        cmocka_unit_test(test_the_gate_follows_its_table),
+    };
+    return cmocka_run_group_tests_name("stats", tests, NULL, NULL);
+}
