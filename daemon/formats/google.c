@@ -83,10 +83,19 @@ static void read_group(Reader *reader, ResultRun *run, const json_t *group)
         add_counters(reader, self, only);
         return;
     }
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        reader_add_sample(self, real_time_ns(json_array_get(rows, i)));
-    reader_add_time_from_samples(reader, self);
-    add_counters(reader, self, rows);
+    /* A repetition with no time was not measured, and would drag the median down. */
+    g_autoptr(json_t) measured = json_array();
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        if (real_time_ns(json_array_get(rows, i)) > 0) {
+            json_array_append(measured, json_array_get(rows, i));
+            reader_add_sample(self, real_time_ns(json_array_get(rows, i)));
+        }
+    }
+    if (self->samples_ns)
+        reader_add_time_from_samples(reader, self);
+    else
+        reader_add_time(reader, self, real_time_ns(json_array_get(rows, 0)), NAN);
+    add_counters(reader, self, json_array_size(measured) ? measured : rows);
 }
 
 /* The name of the row's case. Files from before `run_name` mark an aggregate only by a suffix. */
@@ -107,7 +116,21 @@ static char *case_name(const json_t *groups, const json_t *row, const char **agg
     return g_steal_pointer(&stem);
 }
 
-static bool add_row(Reader *reader, json_t *groups, json_t *row, GError **error)
+/* In files without `family_index`, only this tells two benchmarks of one name apart: a benchmark's
+ * repetitions count up, and its aggregates come last. */
+static bool is_past(const json_t *group, const json_t *row, const char *aggregate)
+{
+    const json_t *rows = json_object_get(group, "rows"), *aggregates = json_object_get(group, "aggregates");
+    if (json_object_get(row, "family_index"))
+        return false;
+    if (aggregate)
+        return json_object_get(aggregates, aggregate) != NULL;
+    const json_t *index = json_object_get(row, "repetition_index");
+    return aggregates || json_equal(index, json_object_get(json_array_get(rows, 0), "repetition_index"));
+}
+
+/* `groups` has the latest group of each key, and `all` every group in order. */
+static bool add_row(Reader *reader, json_t *groups, json_t *all, json_t *row, GError **error)
 {
     double time;
     if (!reader_text(reader, row, "name", error))
@@ -125,8 +148,11 @@ static bool add_row(Reader *reader, json_t *groups, json_t *row, GError **error)
     g_autofree char *key =
         g_strdup_printf("%" G_GINT64_FORMAT " %" G_GINT64_FORMAT " %s", json_get_int(row, "family_index"),
                         json_get_int(row, "per_family_instance_index"), name);
-    json_t *group = json_ensure_object(groups, key);
-    json_set_text(group, "name", name);
+    json_t *group = json_object_get(groups, key);
+    if (!group || is_past(group, row, aggregate)) {
+        json_array_append_new(all, group = json_pack("{so}", "name", json_text(name)));
+        json_object_set(groups, key, group);
+    }
     if (aggregate)
         json_object_set(json_ensure_object(group, "aggregates"), aggregate, row);
     else
@@ -152,15 +178,15 @@ bool google_read(Reader *reader, json_t *root, GError **error)
     ResultRun *run = reader_add_run(reader, 0);
     read_context(reader, run, json_object_get(root, "context"));
     g_autoptr(json_t) groups = json_object();
-    const char *key;
+    g_autoptr(json_t) all = json_array();
     json_t *row, *group;
     size_t index;
     json_array_foreach(json_object_get(root, "benchmarks"), index, row) {
         reader_at(reader, "benchmarks[%zu]", index);
-        if (!add_row(reader, groups, row, error))
+        if (!add_row(reader, groups, all, row, error))
             return false;
     }
-    json_object_foreach(groups, key, group)
+    json_array_foreach(all, index, group)
         read_group(reader, run, group);
     return true;
 }

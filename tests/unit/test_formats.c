@@ -62,6 +62,30 @@ static void google_rows_are_grouped_and_kept_for_what_they_are(void **state)
     }
 }
 
+static void old_google_files_tell_namesakes_from_repetitions(void **state)
+{
+    g_autoptr(GString) text = g_string_new(
+        "{'benchmarks': [{'name': 'a', 'real_time': 1}, {'name': 'a', 'real_time': 3},"
+        "{'name': 'a_mean', 'real_time': 2}, {'name': 'a', 'real_time': 10}, {'name': 'a', 'real_time': 30},"
+        "{'name': 'a_mean', 'real_time': 20},"
+        "{'name': 'b', 'repetition_index': 0, 'real_time': 5}, {'name': 'b', 'repetition_index': 0, "
+        "'real_time': 50},"
+        "{'name': 'c', 'real_time': 0, 'cpu_time': 0}, {'name': 'c', 'real_time': 0, 'cpu_time': 0},"
+        "{'name': 'c', 'real_time': 7, 'cpu_time': 6}]}");
+    g_string_replace(text, "'", "\"", 0);
+    static const struct {
+        const char *name;
+        double time_ns;
+    } expected[] = { { "a", 2 }, { "a#2", 20 }, { "b", 5 }, { "b#2", 50 }, { "c", 7 } };
+    g_autoptr(ResultFile) file = parse(text->str);
+    assert_int_equal(((const ResultRun *)file->runs->pdata[0])->cases->len, G_N_ELEMENTS(expected));
+    for (guint i = 0; i < G_N_ELEMENTS(expected); i++) {
+        assert_string_equal(case_at(file, 0, i)->id->name, expected[i].name);
+        assert_near(result_case_value(case_at(file, 0, i), "time_ns"), expected[i].time_ns, 1e-9);
+    }
+    assert_near(result_case_value(case_at(file, 0, 4), "cpu_time"), 6, 1e-9);
+}
+
 static void each_format_is_recognised_and_its_time_is_in_nanoseconds(void **state)
 {
     static const struct {
@@ -123,6 +147,7 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(google_rows_are_grouped_and_kept_for_what_they_are),
+        cmocka_unit_test(old_google_files_tell_namesakes_from_repetitions),
         cmocka_unit_test(each_format_is_recognised_and_its_time_is_in_nanoseconds),
         cmocka_unit_test(bad_files_are_refused_with_the_place_and_the_cause),
     };
