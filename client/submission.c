@@ -30,6 +30,16 @@ void overrides_clear(Overrides *overrides)
     g_free(overrides->seed);
 }
 
+/* The whole submission is kept, so that the job can outlive the daemon and be run again. */
+static void warn_of_secret(const char *place, const char *name, const char *text)
+{
+    if (*text && (g_regex_match_simple("https?://[^/@$\\s]+@", text, 0, 0) ||
+                  g_regex_match_simple("(token|secret|password)$", name, G_REGEX_CASELESS, 0)))
+        cli_say("warning: %s%s seems to hold a secret, and will be stored with the job\n"
+                "hint: use git's credential helper, or the daemon's `environment` setting",
+                place, name);
+}
+
 json_t *submission_new(const char *text, const char *file, const char *directory, const Overrides *overrides,
                        GError **error)
 {
@@ -37,11 +47,13 @@ json_t *submission_new(const char *text, const char *file, const char *directory
                                              directory, "name", overrides->name);
     if (!submission)
         return fail_null(error, ERROR_INPUT, "the path %s is not UTF-8 text: move the spec", directory);
+    warn_of_secret(file, "", text);
     for (char **pair = overrides->set; pair && *pair; pair++) {
         g_auto(GStrv) parts = cli_split_pair("set", *pair, error);
         if (!parts)
             return NULL;
         json_set_text(json_ensure_object(submission, "set"), parts[0], parts[1]);
+        warn_of_secret("--set ", parts[0], parts[1]);
     }
     for (char **pair = overrides->axes; pair && *pair; pair++) {
         g_auto(GStrv) parts = cli_split_pair("axis", *pair, error);
