@@ -35,6 +35,33 @@ static char *choose_slot(const Run *run, const char *key)
     }
 }
 
+/* A harness's targets are built into the slot one by one, so its files change by right. */
+static char *find_change(const Side *side, const char *slot)
+{
+    return side->variant->workload.list ? NULL : slot_find_change(slot);
+}
+
+/* A slot that a job has changed may still be awaited by others, so it is left to the collector, and its
+ * successor is named by a digest of its key. */
+static char *choose_intact_slot(Run *run, const Side *side, const char *key)
+{
+    g_autofree char *current = g_strdup(key);
+    g_autofree char *last_change = NULL;
+    for (;;) {
+        g_autofree char *slot = choose_slot(run, current);
+        char *change = find_change(side, slot);
+        if (!change && last_change && !slot_is_complete(slot))
+            run_progress(run, "the cached build of %s is not used: an earlier job changed its %s",
+                         side->variant->name, last_change);
+        if (!change)
+            return g_steal_pointer(&slot);
+        g_autofree char *previous = g_steal_pointer(&current);
+        current = g_compute_checksum_for_string(G_CHECKSUM_SHA256, previous, -1);
+        g_free(last_change);
+        last_change = change;
+    }
+}
+
 static bool lay_out(const Side *side, json_t *files, GError **error)
 {
     g_autofree char *build_dir = g_build_filename(side->slot, "build", NULL);
@@ -106,7 +133,7 @@ static bool build_side(Run *run, Side *side, json_t *files, GError **error)
 {
     g_autoptr(json_t) facts = provenance_toolchain(side);
     g_autofree char *key = build_key(side, files, facts);
-    g_autofree char *slot = choose_slot(run, key);
+    g_autofree char *slot = choose_intact_slot(run, side, key);
     /* Still symbolic, so that two sides' own folders do not read as a difference. */
     json_object_set_new(facts, "variables", provenance_variables(side));
     if (side->variant->recipe)
@@ -174,6 +201,12 @@ bool build_restore(Run *run, GError **error)
         side_place(side, slot);
         if ((side->slot_fd = slot_enter(slot, error)) < 0)
             return false;
+        g_autofree char *change = find_change(side, slot);
+        if (change)
+            run_note(run,
+                     "Another job changed %s in the build of %s while this one waited, so the results may be "
+                     "wrong. Submit it again, and let checks and workloads write only new files.",
+                     change, side->variant->name);
     }
     return keep_apart(run, error);
 }

@@ -1,12 +1,16 @@
+/* A complete slot's mark lists what the build left: a path and a stamp for each entry, both ended by NUL. The
+ * mark itself comes first. */
 #include "daemon/runner/slot.h"
 
 #include <fcntl.h>
+#include <inttypes.h>
 #include <sys/file.h>
 #include <sys/stat.h>
 
 #include "schema/util/fs.h"
 
 #define MARK "complete"
+#define ALTERED_MARK "altered"
 
 bool slot_is_complete(const char *slot)
 {
@@ -28,10 +32,60 @@ static void walk(const char *dir, bool (*visit)(const char *path, void *data), v
     }
 }
 
+/* What a folder holds has stamps of its own. */
+static char *stamp_of(const char *path)
+{
+    struct stat status;
+    if (lstat(path, &status) < 0)
+        return g_strdup("");
+    return S_ISDIR(status.st_mode)
+               ? g_strdup("folder")
+               : g_strdup_printf("%o %" PRId64 " %" PRId64, status.st_mode, (int64_t)status.st_size,
+                                 (int64_t)(status.st_mtim.tv_sec * SECOND_NS + status.st_mtim.tv_nsec));
+}
+
 static bool list_entry(const char *path, void *listing)
 {
+    g_autofree char *stamp = stamp_of(path);
     g_string_append_len(listing, path, (gssize)strlen(path) + 1);
+    g_string_append_len(listing, stamp, (gssize)strlen(stamp) + 1);
     return true;
+}
+
+typedef struct {
+    char *text;
+    const char *path, *name, *stamp; /* of the current entry; `name` is its path from the slot */
+    size_t size, next, root;
+} Listing;
+
+static void listing_clear(Listing *listing)
+{
+    g_free(listing->text);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Listing, listing_clear)
+
+static bool listing_next(Listing *listing)
+{
+    if (listing->next >= listing->size)
+        return false;
+    listing->path = listing->text + listing->next;
+    size_t length = strlen(listing->path);
+    listing->name = listing->path + MIN(listing->root, length);
+    listing->stamp = listing->text + MIN(listing->next + length + 1, listing->size);
+    listing->next += length + strlen(listing->stamp) + 2;
+    return true;
+}
+
+/* Stops at the mark's own entry, which tells where the slot was when it was sealed. */
+static bool listing_open(Listing *listing, const char *slot, GError **error)
+{
+    g_autofree char *mark = g_build_filename(slot, MARK, NULL);
+    if (!g_file_get_contents(mark, &listing->text, &listing->size, error))
+        return false;
+    if (!g_str_has_suffix(listing->text, MARK))
+        return fail(error, ERROR_FAILED, "%s is damaged: delete its folder", mark);
+    listing->root = strlen(listing->text) - strlen(MARK);
+    return listing_next(listing);
 }
 
 bool slot_seal(const char *slot, GError **error)
@@ -41,6 +95,24 @@ bool slot_seal(const char *slot, GError **error)
     list_entry(mark, listing);
     walk(slot, list_entry, listing);
     return fs_write(mark, listing->str, listing->len, error);
+}
+
+char *slot_find_change(const char *slot)
+{
+    g_autofree char *verdict = g_build_filename(slot, ALTERED_MARK, NULL);
+    char *known = fs_read_trimmed(verdict);
+    g_auto(Listing) listing = { 0 };
+    if (known || !listing_open(&listing, slot, NULL))
+        return known;
+    while (listing_next(&listing)) {
+        g_autofree char *path = g_build_filename(slot, listing.name, NULL);
+        g_autofree char *stamp = stamp_of(path);
+        if (!streq(stamp, listing.stamp)) {
+            fs_write(verdict, listing.name, strlen(listing.name), NULL);
+            return g_strdup(listing.name);
+        }
+    }
+    return NULL;
 }
 
 static bool remove_unless_listed(const char *path, void *listed)
@@ -54,13 +126,15 @@ static bool remove_unless_listed(const char *path, void *listed)
 static void sweep(const char *slot)
 {
     g_autofree char *mark = g_build_filename(slot, MARK, NULL);
-    g_autofree char *listing = NULL;
-    g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
-    size_t size;
-    if (!g_file_get_contents(mark, &listing, &size, NULL) || !streq(listing, mark))
+    g_autofree char *verdict = g_build_filename(slot, ALTERED_MARK, NULL);
+    g_auto(Listing) listing = { 0 };
+    if (!listing_open(&listing, slot, NULL) || !streq(listing.path, mark))
         return;
-    for (size_t at = 0; at < size; at += strlen(listing + at) + 1)
-        g_hash_table_add(listed, listing + at);
+    g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
+    g_hash_table_add(listed, verdict);
+    do
+        g_hash_table_add(listed, (void *)listing.path);
+    while (listing_next(&listing));
     walk(slot, remove_unless_listed, listed);
 }
 
@@ -123,15 +197,11 @@ static bool copy_entry(const char *from, const char *to, bool as_link, GError **
 
 bool slot_copy(const char *slot, const char *copy, GError **error)
 {
-    g_autofree char *mark = g_build_filename(slot, MARK, NULL);
-    g_autofree char *listing = NULL;
-    size_t size;
-    if (!g_file_get_contents(mark, &listing, &size, error) || !fs_make_dir(copy, error))
+    g_auto(Listing) listing = { 0 };
+    if (!listing_open(&listing, slot, error) || !fs_make_dir(copy, error))
         return false;
-    /* The listing starts with the mark, and so with the slot's path when it was sealed. */
-    size_t root = strlen(listing) - strlen(MARK);
-    for (size_t at = strlen(listing) + 1; at < size; at += strlen(listing + at) + 1) {
-        const char *name = listing + at + root;
+    while (listing_next(&listing)) {
+        const char *name = listing.name;
         bool is_own = g_str_has_prefix(name, "source") || g_str_has_prefix(name, "files");
         g_autofree char *from = g_build_filename(slot, name, NULL);
         g_autofree char *to = g_build_filename(copy, name, NULL);

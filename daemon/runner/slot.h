@@ -7,6 +7,9 @@
 bool slot_is_complete(const char *slot);
 /* Marks the slot complete, and lists what it holds. */
 bool slot_seal(const char *slot, GError **error);
+/* The path, from the slot, of something that the build left and that has since been changed or removed; or
+ * NULL. A slot that was once found so stays so. */
+char *slot_find_change(const char *slot);
 /* Removes what earlier checks and workloads added, unless another job is using the slot. The descriptor that
  * it returns says that this job is; -1 on failure. */
 int slot_enter(const char *slot, GError **error);

@@ -151,6 +151,40 @@ builds() {
     json '.variants[0].environment.build.cached'
 }
 
+@test "a build that a job has changed is not used again" {
+    commit project value 1
+    echo 1 >data
+    local harm
+    for harm in 'echo 2 >value' 'rm value' 'chmod +x value' 'echo 2 >"$MATRIX_FILES/data"' 'echo 2 >>"$MATRIX_BUILD/made"'; do
+        printf '%s\n' "name: harm" "source: project" "files: [data]" "env: {HARM: '$harm'}" 'build: echo 1 >"$MATRIX_BUILD/made"' \
+            'check: test "$(cat value "$MATRIX_FILES/data" "$MATRIX_BUILD/made" | xargs)" = "1 1 1"; test ! -x value; eval "$HARM"' >job.yaml
+        for _ in 1 2 3; do
+            submit 0
+            json '(.variants[0].environment.build.cached | not) and .notes == null'
+        done
+    done
+    run -0 matrixctl logs harm
+    contains "$output" "an earlier job changed its build/made"
+}
+
+@test "a job whose build was changed while it waited says so" {
+    commit project value 1
+    printf '%s\n' "name: harm" "source: project" "check: until [ -e '$PWD/go' ]; do sleep 0.02; done; echo 2 >>value" >job.yaml
+    # On CPUs of their own, builds go on while a job is measured.
+    local cpus
+    read -ra cpus <<<"$(python3 -c 'import os; print(*os.sched_getaffinity(0))')"
+    ((${#cpus[@]} > 1)) || skip "needs two CPUs"
+    echo "cpus: {build: ${cpus[0]}, measure: ${cpus[1]}}" >config.yaml
+    start_daemon --config config.yaml
+    matrixctl submit job.yaml
+    eventually in_state 1 measuring
+    matrixctl submit job.yaml
+    eventually in_state 2 waiting
+    touch go
+    run -0 --separate-stderr matrixctl wait 2 --format json
+    json '.notes[0] | contains("changed source/value in the build of default")'
+}
+
 @test "a snapshot has edits that git is told to assume away" {
     commit project value old
     git -C project update-index --assume-unchanged value
