@@ -12,6 +12,7 @@
 #include "daemon/queue/cluster.h"
 
 #include <inttypes.h>
+#include <sys/eventfd.h>
 
 #include "daemon/queue/disk.h"
 #include "daemon/queue/folder.h"
@@ -56,6 +57,7 @@ struct Cluster {
     GQueue backlog;  /* of jobs' ids */
     uint64_t poll_ms, next_poll_ms, rested_ms;
     bool paused, closed, busy;
+    int closed_fd; /* an eventfd that tells the thread pool of `closed` */
     void (*ended)(void *data);
     void *data;
 };
@@ -68,6 +70,7 @@ Cluster *cluster_new(uv_loop_t *loop, const Lifecycle *lifecycle, int64_t after,
 {
     Cluster *cluster = g_new(Cluster, 1);
     *cluster = (Cluster){ .work.data = cluster,
+                          .closed_fd = eventfd(0, EFD_CLOEXEC),
                           .lifecycle = lifecycle,
                           .store = lifecycle->store,
                           .config = lifecycle->config,
@@ -90,6 +93,7 @@ static void on_closed(uv_handle_t *timer)
     json_decref(cluster->whys);
     g_free(cluster->trouble);
     g_queue_clear(&cluster->backlog);
+    close(cluster->closed_fd);
     g_free(cluster);
 }
 
@@ -121,6 +125,7 @@ static void send_last_cancels(const Cluster *cluster)
 void cluster_close(Cluster *cluster)
 {
     cluster->closed = true;
+    eventfd_write(cluster->closed_fd, 1);
     uv_timer_stop(&cluster->timer);
     if (cluster->call.kind != CALL_NONE)
         return;
@@ -180,7 +185,7 @@ static void make_call(uv_work_t *work)
     else if (call->kind == CALL_CANCEL)
         slurm_cancel(json_get_text(call->shard, "name"), call->id, &call->error);
     else
-        call->listing = slurm_list(&call->error);
+        call->listing = slurm_list(cluster->closed_fd, &call->error);
 }
 
 static bool fail_shard(const Cluster *cluster, json_t *shard, const char *message, GError **error);

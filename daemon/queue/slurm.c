@@ -1,13 +1,41 @@
 #include "daemon/queue/slurm.h"
 
+#include <poll.h>
+#include <sys/wait.h>
+
 #include "schema/util/fs.h"
 #include "schema/util/paths.h"
 #include "schema/util/text.h"
 
 #define PATIENCE "120"
 
+/* Reads the child's two outputs to their ends, and returns its wait status. */
+static int collect(GPid child, struct pollfd watched[3], GString *const texts[2])
+{
+    while (watched[0].fd >= 0 || watched[1].fd >= 0) {
+        if (poll(watched, 3, -1) < 0)
+            continue;
+        for (int i = 0; i < 2; i++) {
+            char buffer[16384];
+            ssize_t size = watched[i].revents ? read(watched[i].fd, buffer, sizeof buffer) : -1;
+            if (size > 0)
+                g_string_append_len(texts[i], buffer, size);
+            else if (size == 0)
+                watched[i].fd = -1;
+        }
+        if (watched[2].revents) {
+            kill(child, SIGTERM);
+            break;
+        }
+    }
+    int status = -1;
+    while (waitpid(child, &status, 0) < 0 && errno == EINTR)
+        continue;
+    return status;
+}
+
 /* Takes `words`. Variables such as SBATCH_PARTITION and SQUEUE_STATES would change what the options say. */
-static char *ask(GStrvBuilder *words, GError **error)
+static char *ask(GStrvBuilder *words, int abandon_fd, GError **error)
 {
     g_auto(GStrv) argv = g_strv_builder_end(words);
     g_strv_builder_unref(words);
@@ -16,12 +44,20 @@ static char *ask(GStrvBuilder *words, GError **error)
     for (char **name = names; *name; name++)
         if (g_regex_match_simple("^(SBATCH|SQUEUE|SCANCEL)_", *name, 0, 0))
             env = g_environ_unsetenv(env, *name);
-    g_autofree char *output = NULL;
-    g_autofree char *complaint = NULL;
-    int status;
-    if (!g_spawn_sync("/", argv, env, G_SPAWN_SEARCH_PATH | G_SPAWN_CLOEXEC_PIPES, NULL, NULL, &output,
-                      &complaint, &status, error))
+    g_auto(Fd) output_fd = -1;
+    g_auto(Fd) complaint_fd = -1;
+    GPid child;
+    if (!g_spawn_async_with_pipes("/", argv, env,
+                                  G_SPAWN_SEARCH_PATH | G_SPAWN_CLOEXEC_PIPES | G_SPAWN_DO_NOT_REAP_CHILD,
+                                  NULL, NULL, &child, NULL, &output_fd, &complaint_fd, error))
         return NULL;
+    struct pollfd watched[] = { { output_fd, POLLIN, 0 },
+                                { complaint_fd, POLLIN, 0 },
+                                { abandon_fd, POLLIN, 0 } };
+    GString *const texts[] = { g_string_new(NULL), g_string_new(NULL) };
+    int status = collect(child, watched, texts);
+    g_autofree char *output = g_string_free(texts[0], false);
+    g_autofree char *complaint = g_string_free(texts[1], false);
     g_autofree char *how = text_wait_status(status);
     if (WEXITSTATUS(status) == 127)
         return fail_null(error, ERROR_INPUT,
@@ -75,7 +111,7 @@ char *slurm_submit(const Config *config, const json_t *executor, const char *nam
     g_strv_builder_add_many(words, "--parsable", "--no-requeue", "--nodes=1", "--job-name", name, "--chdir",
                             dir, "--output=log", "--open-mode=append", "--export-file", environment, "--wrap",
                             script, NULL);
-    char *id = ask(words, error);
+    char *id = ask(words, -1, error);
     unlink(environment);
     if (id)
         id[strcspn(id, ";\n")] = '\0';
@@ -96,12 +132,12 @@ bool slurm_state_is_final(const char *state)
     return text_index(state, states) >= 0;
 }
 
-json_t *slurm_list(GError **error)
+json_t *slurm_list(int abandon_fd, GError **error)
 {
     GStrvBuilder *words = command("squeue");
     g_strv_builder_add_many(words, "--noheader", "--all", "--states=all", "--user", g_get_user_name(),
                             "--format=%i|%T|%N|%j|%r|%Z", NULL);
-    g_autofree char *output = ask(words, error);
+    g_autofree char *output = ask(words, abandon_fd, error);
     if (!output)
         return NULL;
     g_autofree char *valid = g_utf8_make_valid(output, -1);
@@ -122,6 +158,6 @@ bool slurm_cancel(const char *name, const char *id, GError **error)
 {
     GStrvBuilder *words = command("scancel");
     g_strv_builder_add_many(words, "--user", g_get_user_name(), id ? id : "--name", id ? NULL : name, NULL);
-    g_autofree char *output = ask(words, error);
+    g_autofree char *output = ask(words, -1, error);
     return output != NULL;
 }

@@ -10,8 +10,8 @@ char *slurm_submit(const Config *config, const json_t *executor, const char *nam
 /* Whether that failure may pass by itself. */
 bool slurm_failure_is_passing(const char *message);
 /* This user's jobs that Slurm remembers, by name: {id, state, nodes, reason, dir}. Of two with one name, one
- * that is not over. */
-json_t *slurm_list(GError **error);
+ * that is not over. It gives up once `abandon_fd` can be read. */
+json_t *slurm_list(int abandon_fd, GError **error);
 /* By `id` if a listing has just shown it, and by name if that is NULL. */
 bool slurm_cancel(const char *name, const char *id, GError **error);
 /* A state that is not known counts as not over. */

@@ -216,6 +216,16 @@ END
     [ ! -s polls ]
 }
 
+@test "slurm: the daemon stops without waiting for a stalled squeue" {
+    shim squeue <<<'trap "touch ended; exit 1" TERM; touch stalled; sleep 30 & wait'
+    printf '%s\n' 'name: long' 'executor: patient' 'check: "true"' >job.yaml
+    start
+    matrixctl submit job.yaml
+    eventually test -e stalled
+    stop_daemon
+    [ -e ended ]
+}
+
 @test "slurm: an unknown executor is refused, and what sbatch refuses fails the job with its words" {
     start
     printf '%s\n' 'name: x' 'executor: gpus' 'check: "true"' >job.yaml
