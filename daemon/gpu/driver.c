@@ -93,7 +93,9 @@ const char *matrix_gpu_open(void)
     TRY(confirm_identity(device));
     TRY(check(cuda.cuDevicePrimaryCtxRetain(&context, device), "creating the context"));
     TRY(check(cuda.cuCtxSetCurrent(context), "entering the context"));
-    TRY(check(cuda.cuStreamCreate(&gpu.stream, DRIVER_STREAM_NON_BLOCKING), "creating the stream"));
+    /* Libraries mix the current stream with the default one, which for most of their users is the same
+     * stream. So this one stays in order with it, and the events cover the work on both. */
+    TRY(check(cuda.cuStreamCreate(&gpu.stream, DRIVER_STREAM_BLOCKING), "creating the stream"));
     TRY(check(cuda.cuEventCreate(&gpu.start, 0), "creating an event"));
     TRY(check(cuda.cuEventCreate(&gpu.stop, 0), "creating an event"));
     if (!getenv("MATRIX_FLUSH_L2"))

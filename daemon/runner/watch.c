@@ -3,6 +3,9 @@
 #include "daemon/gpu/nvml.h"
 #include "daemon/runner/tree.h"
 
+/* A process of ours that has just ended may stay in NVML's list for this many polls. */
+enum { POLL_US = 100000, LINGERING_POLLS = 5 };
+
 struct Watch {
     Run *run;
     Nvml *nvml;
@@ -56,13 +59,11 @@ bool watch_is_exclusive(const Watch *watch)
 
 void watch_wait_until_clear(Watch *watch)
 {
-    /* Our own last worker may linger in the list for a moment. */
-    enum { POLL_US = 100000, PATIENCE = 5 };
     for (int polls = 0; watch; polls++) {
         g_autoptr(json_t) pids = nvml_processes(watch->nvml, watch->run->gpu);
         if (json_array_size(pids) == 0)
             return;
-        if (polls == PATIENCE)
+        if (polls == LINGERING_POLLS)
             run_progress(watch->run, "waiting for a foreign process (pid %lld) to leave the GPU",
                          json_integer_value(json_array_get(pids, 0)));
         g_usleep(POLL_US);
@@ -77,6 +78,17 @@ static bool has_foreign_process(const Watch *watch, guint workers)
     for (size_t i = 0; i < json_array_size(pids); i++)
         ours += tree_contains((pid_t)json_integer_value(json_array_get(pids, i)));
     return json_array_size(pids) > (ours ? ours : workers);
+}
+
+/* For when all of ours have ended. */
+static bool foreign_process_stays(const Watch *watch)
+{
+    for (int polls = 0; has_foreign_process(watch, 0); polls++) {
+        if (polls == LINGERING_POLLS)
+            return true;
+        g_usleep(POLL_US);
+    }
+    return false;
 }
 
 void watch_glance(Watch *watch)
@@ -94,7 +106,8 @@ Disturbance watch_check(Watch *watch, guint workers)
     if (!watch)
         return CALM;
     const char *cause = g_steal_pointer(&watch->saw_throttling);
-    if (watch->saw_foreign || has_foreign_process(watch, workers)) {
+    if (watch->saw_foreign ||
+        (workers ? has_foreign_process(watch, workers) : foreign_process_stays(watch))) {
         watch->saw_foreign = false;
         watch->foreign++;
         return FOREIGN_PROCESS;

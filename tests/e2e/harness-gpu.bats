@@ -31,6 +31,16 @@ END
     json '.cases[0] | .ratio == 1 and (.metrics.kernel_launches.why | startswith("the pass failed: the harness exited with status 1"))'
 }
 
+@test "fakes: a program of the job's own that NVML still lists after its end is not foreign" {
+    touch host/0/linger
+    program_job "" "measure: {rounds: 2, trace: false}" "timeout: 1m"
+    submit 0
+    json '.repeated_rounds.foreign_process == 0'
+    harness_job "device: gpu" "measure: {rounds: 2, trace: false}" "timeout: 1m" <<<'"$here/program"; entry a 5'
+    submit 0
+    json '.repeated_rounds.foreign_process == 0'
+}
+
 @test "fakes: a harness's run is done again if the GPU was disturbed, even if that ended first" {
     # Through a pipe, the harness knows that the throttling was seen, and it is over before the run is.
     harness_job "device: gpu" "measure: {rounds: 2, trace: false}" <<'END'

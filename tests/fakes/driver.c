@@ -36,7 +36,7 @@ static CUresult get_attribute(int *value, CUdevice_attribute attribute, CUdevice
 static CUresult create_stream(CUstream *stream, unsigned flags)
 {
     *stream = (CUstream)13;
-    return flags == CU_STREAM_NON_BLOCKING ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+    return flags == CU_STREAM_DEFAULT ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 static CUresult elapsed_time(float *milliseconds, CUevent start, CUevent end)

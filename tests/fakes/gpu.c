@@ -90,7 +90,7 @@ CUresult gpu_open_context(void)
     char name[32];
     if (gpu_has_context())
         return CUDA_SUCCESS;
-    if (host_number(gpu.index, "mode", 0) && host_processes(gpu.index, others))
+    if (host_number(gpu.index, "mode", 0) && host_processes(gpu.index, false, others))
         return CUDA_ERROR_DEVICE_UNAVAILABLE;
     mkdir(host_path(gpu.index, "processes"), 0777);
     snprintf(name, sizeof name, "processes/%d", getpid());
@@ -173,7 +173,7 @@ CUresult gpu_allocate(const Call *call, void **address, size_t size)
     /* Two processes must not both find room for themselves. */
     int turn = open(host_path(gpu.index, ""), O_RDONLY | O_CLOEXEC);
     flock(turn, LOCK_EX);
-    for (unsigned i = host_processes(gpu.index, processes); i-- > 0;)
+    for (unsigned i = host_processes(gpu.index, false, processes); i-- > 0;)
         wanted += processes[i].bytes;
     size_t *block = wanted <= host_memory_bytes(gpu.index) ? malloc(HEADER_BYTES + size) : NULL;
     CUresult result = CUDA_ERROR_OUT_OF_MEMORY;
@@ -205,7 +205,7 @@ static CUpti_ActivityMemoryKind kind_of(const void *address)
                                            : CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE;
 }
 
-/* A copy on the default stream does not wait for a non-blocking stream's kernels. */
+/* A copy on the default stream does not wait, as if every kernel were on a non-blocking stream. */
 CUresult gpu_copy(const Call *call, void *to, const void *from, size_t size, void *stream)
 {
     static const uint8_t directions[2][2] = {

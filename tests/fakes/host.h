@@ -4,6 +4,7 @@
  *   mode       an nvmlComputeMode_t            mig        present if it is split into one instance
  *   foreign    the id of a foreign process     throttle   a mask of reasons, and how many readings show it
  *   container  present if NVML is to report process ids of another namespace
+ *   linger     present if NVML is to list a process once more after it has ended
  *   processes/PID   locked while that process has a context; its size is what the process has allocated */
 #pragma once
 
@@ -77,7 +78,7 @@ static inline int host_find(const char *uuid, bool *instance)
     return -1;
 }
 
-static inline unsigned host_processes(int gpu, HostProcess processes[HOST_MAX_PROCESSES])
+static inline unsigned host_processes(int gpu, bool lingering, HostProcess processes[HOST_MAX_PROCESSES])
 {
     unsigned count = 0;
     if (host_has(gpu, "foreign"))
@@ -85,7 +86,8 @@ static inline unsigned host_processes(int gpu, HostProcess processes[HOST_MAX_PR
     DIR *dir = opendir(host_path(gpu, "processes"));
     for (struct dirent *entry; dir && count < HOST_MAX_PROCESSES && (entry = readdir(dir));) {
         int fd = *entry->d_name == '.' ? -1 : openat(dirfd(dir), entry->d_name, O_RDONLY | O_CLOEXEC);
-        if (fd >= 0 && flock(fd, LOCK_SH | LOCK_NB) < 0)
+        if (fd >= 0 &&
+            (flock(fd, LOCK_SH | LOCK_NB) < 0 || (lingering && unlinkat(dirfd(dir), entry->d_name, 0) == 0)))
             processes[count++] = (HostProcess){ (unsigned)strtoul(entry->d_name, NULL, 10),
                                                 (unsigned long long)lseek(fd, 0, SEEK_END) };
         if (fd >= 0)

@@ -88,7 +88,7 @@ nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsign
 {
     HostProcess processes[HOST_MAX_PROCESSES];
     unsigned room = *count;
-    if ((*count = host_processes(gpu_of(device), processes)) > room)
+    if ((*count = host_processes(gpu_of(device), host_has(gpu_of(device), "linger"), processes)) > room)
         return NVML_ERROR_INSUFFICIENT_SIZE;
     /* Inside a container, the driver reports the ids that processes have on the host. */
     unsigned shift = host_has(gpu_of(device), "container") ? 5000000 : 0;

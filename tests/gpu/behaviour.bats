@@ -23,7 +23,7 @@ harness() {
     tabulate "Records of one cudaMalloc" "1 or more" "$(records '$1 == "memory" && $4 == 1 && $6 == 1048576')"
     tabulate "Records of one cudaMallocAsync" "1 or more" "$(records '$1 == "memory" && $4 == 1 && $6 == 65536')"
     tabulate "Kernels delivered at exit, from C" 5 "$(records '/^kernel/')"
-    [ "$(records '/^kernel/') $(tail -1 "$TRACE")" = "5 end" ]
+    [ "$(records '/^kernel/') $(records '/^end$/')" = "5 1" ]
     [ "$(records '$1 == "memory" && $4 == 1 && $6 == 65536')" -gt 0 ]
 }
 
@@ -40,7 +40,7 @@ check_injection_with() {
     tabulate "Injection with $1: kernels at exit; libcupti" "2 or more" \
         "$(records '/^kernel/'); $(sed -n 's/^cupti //p' "$TRACE")"
     [ "$(records '/^kernel/')" -ge 2 ]
-    [ "$(records '/^lost/') $(tail -1 "$TRACE")" = "0 end" ]
+    [ "$(records '/^lost/') $(records '/^end$/')" = "0 1" ]
 }
 
 @test "gpu: injection coexists with CuPy, and the flush at exit delivers" {

@@ -47,6 +47,7 @@ check_native_counts() {
         device_retained_bytes=1048576
     counts elsewhere kernel_launches=1
     json 'row("elsewhere").metrics.completed_ns.value >= 1990000'
+    json 'row("default_stream").metrics.event_ns.value >= 1990000'
     json 'row("launches").trace.value | .kernels["spin_kernel(long)"].count == 3 and .calls.cudaLaunchKernel.count == 3'
     # The sticky error comes before this case, and costs only its own.
     json '(row("fault") | .parity == "error" and (.detail | test("ILLEGAL_ADDRESS"))) and row("spin").rounds > 0'

@@ -77,6 +77,12 @@ MX_BENCH(elsewhere)
             abort();
 }
 
+MX_BENCH(default_stream)
+{
+    while (mx_next(mx))
+        spin(NULL, LONG_NS);
+}
+
 MX_BENCH(fault)
 {
     while (mx_next(mx))

@@ -8,6 +8,8 @@ library = importlib.import_module(os.environ["LIBRARY"])
 
 def bench_temporary(case):
     if library.__name__ == "cupy":
+        with library.cuda.Stream():
+            pass
         numbers, stream = library.arange(4096), library.cuda.get_current_stream().ptr
     else:
         numbers, stream = library.arange(4096, device="cuda"), library.cuda.current_stream().cuda_stream

@@ -24,6 +24,11 @@ class Composer
   public:
     explicit Composer(void *handle) : stream(cudaStream_t(handle))
     {
+        /* By default the pool gives its memory back at every wait, and each call would map it again. */
+        cudaMemPool_t pool;
+        uint64_t kept_bytes = UINT64_MAX;
+        check(cudaDeviceGetDefaultMemPool(&pool, 0));
+        check(cudaMemPoolSetAttribute(pool, cudaMemPoolAttrReleaseThreshold, &kept_bytes));
     }
 
     template <typename Outer, typename Inner>

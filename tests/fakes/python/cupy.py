@@ -7,6 +7,7 @@ import fake_runtime
 _pool = fake_runtime.Pool()
 _hooks = {}
 _current = SimpleNamespace(ptr=0)
+_entered = [0]
 
 
 class MemoryHook:
@@ -19,6 +20,8 @@ class MemoryHook:
 
 
 class Stream:
+    ptr = 15
+
     @classmethod
     def from_external(cls, other):
         stream = cls()
@@ -28,6 +31,14 @@ class Stream:
 
     def use(self):
         _current.ptr = self.ptr
+
+    def __enter__(self):
+        _entered.append(self.ptr)
+        self.use()
+
+    def __exit__(self, *_):
+        _entered.pop()
+        _current.ptr = _entered[-1]
 
 
 class ndarray:

@@ -73,7 +73,8 @@ class Gpu:
                 self._adopted["cupy"] = (
                     adopt(self.stream) if adopt else cupy.cuda.ExternalStream(self.stream.ptr)
                 )
-            self._adopted["cupy"].use()
+            # Entered for good. After use(), the end of any `with stream:` would make the default one current.
+            self._adopted["cupy"].__enter__()
         if torch is not None and torch.cuda.is_available():
             if "torch" not in self._adopted:
                 self._adopted["torch"] = torch.cuda.ExternalStream(self.stream.ptr)
