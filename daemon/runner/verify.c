@@ -96,8 +96,8 @@ static bool judge(Trial *trial, Leg *leg, const char *path, const json_t *remark
         g_autofree char *detail = g_strconcat(
             mismatch, printed ? "; if the output may differ, set parity.output: false" : "", NULL);
         leg_set(leg, PARITY_FAILED, detail);
-    } else if (json_get_text(remarks, "expected") || json_get_text(remarks, "raised") ||
-               (trial->reference && !empty)) {
+    } else if (!empty &&
+               (json_get_text(remarks, "expected") || json_get_text(remarks, "raised") || trial->reference)) {
         leg_set(leg, PARITY_PASSED, NULL);
     } else {
         leg_set(leg, PARITY_UNCHECKED, empty);

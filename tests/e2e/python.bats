@@ -159,8 +159,32 @@ def bench_alone(case):
 
 def bench_beside(case):
     case.measure(lambda: [object(), CANDIDATE])
+
+def bench_inside(case):
+    case.measure(lambda: [object(), 1])
+
+def bench_expected(case):
+    case.measure(lambda: object(), expected=object())
+
+class Box:
+    def __init__(self, value): self.value = value
+    def __eq__(self, other): return self.value == other.value
+    def __hash__(self): return self.value
+    def __repr__(self): return f"Box({self.value})"
+
+def bench_equal(case):
+    case.measure(lambda: {Box(n) for n in range(20)}, expected={Box(n) for n in range(20)})
+
+def bench_close(case):
+    case.measure(lambda: [Box(1), 0.1 + 0.2], expected=[Box(1), 0.3])
+
+def bench_unequal(case):
+    case.measure(lambda: {"a": Box(1 + CANDIDATE)}, expected={"a": Box(1)})
 END
+    echo 'parity: {rtol: 1e-9}' >>job.yaml
     submit 1
+    json '[row("inside", "expected", "equal", "close").parity] == ["unchecked", "unchecked", "passed", "passed"]'
+    json 'row("unequal") | .parity == "failed" and .verdict == null and .detail == "result: expected Box(1), candidate Box(2)"'
     json 'row("alone") | .parity == "unchecked" and (.detail | contains("object objects cannot be compared"))'
     json 'row("beside").parity == "failed"'
 }

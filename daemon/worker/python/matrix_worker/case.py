@@ -111,24 +111,36 @@ class Case:
         self._files[path] = parts
         if call.raises:
             self._remarks.update(raised=call.stage or "nothing", mismatch=call.mismatch())
+        label, value = "result", call.result
         if outputs is not _ABSENT:
-            parts["outputs"] = outcome.encode(outputs() if callable(outputs) else outputs)
+            label, value = "outputs", outputs() if callable(outputs) else outputs
+            parts["outputs"] = outcome.encode(value)
         if not call.raises:
             parts["result"] = outcome.encode(call.result)
-        main = parts.get("outputs", parts.get("result"))
-        if main is not None and main.opaque:
-            kinds = " and ".join(sorted(main.opaque))
-            problem = f"{kinds} objects cannot be compared: return plain data, or pass outputs="
-            if main[0].startswith(b"text"):  # there is nothing else
-                self._remarks["empty"] = problem
-            else:
-                self.note(problem)
+        opaque = parts[label].opaque if label in parts else []
         if expected is not _ABSENT:
-            label = "result" if outputs is _ABSENT else "outputs"
-            self._files[path + ".expected"] = {label: outcome.encode(expected)}
+            wanted = outcome.encode(expected)
+            self._files[path + ".expected"] = {label: wanted}
             self._remarks["expected"] = label
+            if opaque and len(opaque) == len(wanted.opaque):
+                # The whole goes first, since the members of a set come in no particular order.
+                opaque = [] if outcome.equal(expected, value) else self._match(label, wanted.opaque, opaque)
         elif outputs is _ABSENT and call.result is None and not call.raises:
             self._remarks["empty"] = "the call returns None: return its result, or pass outputs="
+        if opaque:
+            kinds = " and ".join(sorted({type(item).__name__ for item in opaque}))
+            self._remarks["empty"] = f"{kinds} objects cannot be compared: return plain data, or pass outputs="
+
+    def _match(self, label: str, wanted: list[object], found: list[object]) -> list[object]:
+        """Compares opaque objects with ==, and returns those that it says nothing about."""
+        undecided = []
+        for expected, item in zip(wanted, found):
+            same = outcome.equal(expected, item)
+            if same is None:
+                undecided.append(item)
+            elif not same and not self._remarks.get("mismatch"):
+                self._remarks["mismatch"] = f"{label}: expected {expected!r:.120}, {self.variant} {item!r:.120}"
+        return undecided
 
     def _conclude(self) -> list[str]:
         """Writes the outcome once the benchmark has returned, and gives the reply to `close`."""

@@ -23,7 +23,7 @@ class Encoding(List[bytes]):
 
     def __init__(self) -> None:
         super().__init__()
-        self.opaque: set[str] = set()  # the types in it that parity cannot look into
+        self.opaque: list[object] = []  # the objects in it that parity cannot look into
 
 
 def _text(kind: str, data: bytes, out: Encoding) -> None:
@@ -115,7 +115,7 @@ def _plain(value: Any, out: Encoding) -> object:
         return repr(value)
     if hasattr(kind, "__array__"):
         return value.__array__()
-    out.opaque.add(kind.__name__)
+    out.opaque.append(value)
     return "an object that is not compared"
 
 
@@ -155,6 +155,18 @@ def encode(value: object) -> Encoding:
     out = Encoding()
     _encode(value, out, 0)
     return out
+
+
+def equal(first: object, second: object) -> bool | None:
+    """What == says of two objects, or None if it has no opinion beyond their identity."""
+    if first is second:
+        return True
+    if all(type(side).__eq__ is object.__eq__ for side in (first, second)):
+        return None
+    try:
+        return bool(first == second)
+    except Exception:
+        return None
 
 
 def write(path: str, parts: dict[str, Encoding]) -> None:
