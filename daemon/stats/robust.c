@@ -36,12 +36,22 @@ double robust_spread(const double *values, size_t count)
 
 /* The standard error comes from the winsorised sum of squares, with h - 1 degrees of freedom for the h
  * samples kept: Tukey and McLaughlin, Sankhyā A 25 (1963). */
+static size_t trimmed_from_each_end(size_t count)
+{
+    return count / 5;
+}
+
+double robust_trimmed_df(size_t count)
+{
+    return (double)(count - 2 * trimmed_from_each_end(count)) - 1;
+}
+
 TrimmedMean robust_trimmed_mean(const double *values, size_t count)
 {
     if (count == 0)
         return (TrimmedMean){ NAN, NAN, 0 };
     g_autofree double *sorted = robust_sorted(values, count);
-    size_t cut = count / 5;
+    size_t cut = trimmed_from_each_end(count);
     double kept = (double)(count - 2 * cut), low = sorted[cut], high = sorted[count - 1 - cut];
     double sum = 0, squares = 0;
     for (size_t i = cut; i < count - cut; i++)

@@ -16,3 +16,5 @@ double robust_median(const double *values, size_t count);
 double robust_spread(const double *values, size_t count);
 /* Drops a fifth of the samples at each end. */
 TrimmedMean robust_trimmed_mean(const double *values, size_t count);
+/* The `df` that so many values would give. */
+double robust_trimmed_df(size_t count);

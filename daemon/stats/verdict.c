@@ -73,21 +73,21 @@ Estimate verdict_estimate(const VerdictRule *rule, const double *log_ratios, siz
     return estimate;
 }
 
-/* If the estimate stayed where it is. 0 if no number would do. */
-static size_t rounds_needed(const VerdictRule *rule, const Estimate *estimate)
+/* An interval's half-width for each unit of spread among the rounds. */
+static double width_factor(const VerdictRule *rule, size_t rounds)
+{
+    return student_critical(error_rate_per_look(rule), robust_trimmed_df(rounds)) / sqrt((double)rounds);
+}
+
+/* The first look at which the interval would fit in `room`, if the estimate stayed where it is; or 0. */
+static size_t rounds_needed(const VerdictRule *rule, const Estimate *estimate, double room)
 {
     enum { HOPELESS = 5000 };
-    if (estimate->rounds < FIRST_LOOK)
-        return ROUNDS_FOR_SAME;
-    double size = fabs(log(estimate->ratio)), band = log1p(rule->threshold);
-    double room = size > band ? size : band - size;
-    if (estimate->gate == GATE_INCOMPLETE)
-        room = fmin(room, fabs(log(estimate->ratio / rule->max_regression)));
-    double needed = (double)estimate->rounds * pow(log(estimate->high / estimate->ratio) / room, 2);
-    size_t look = ROUNDS_FOR_SAME;
-    while (look < HOPELESS && ((double)look < needed || look <= estimate->rounds))
-        look *= 2;
-    return look < HOPELESS ? look : 0;
+    double spread = log(estimate->high / estimate->ratio) / width_factor(rule, estimate->rounds);
+    for (size_t look = ROUNDS_FOR_SAME; look < HOPELESS; look *= 2)
+        if (look > estimate->rounds && spread * width_factor(rule, look) <= room)
+            return look;
+    return 0;
 }
 
 char *verdict_advise(const VerdictRule *rule, const Estimate *estimate)
@@ -96,15 +96,23 @@ char *verdict_advise(const VerdictRule *rule, const Estimate *estimate)
         return NULL;
     if (estimate->rounds < FIRST_LOOK)
         return g_strdup_printf("a verdict needs at least %d rounds: raise --rounds", FIRST_LOOK);
-    size_t needed = rounds_needed(rule, estimate);
-    if (!needed)
-        return g_strdup_printf(
-            "the ratio is too near %s for more rounds to settle it: move that limit, or quieten the machine "
-            "(matrixctl doctor)",
-            estimate->gate == GATE_INCOMPLETE ? "gate.max_regression" : "measure.threshold");
-    return g_strdup_printf("about %zu rounds should settle it: raise %s", needed,
-                           needed > rule->max_rounds ? "--rounds, and measure.budget to match"
-                                                     : "measure.budget");
+    double size = fabs(log(estimate->ratio)), band = log1p(rule->threshold);
+    double to_verdict = size > band ? size : band - size;
+    double to_gate =
+        estimate->gate == GATE_INCOMPLETE ? fabs(log(estimate->ratio / rule->max_regression)) : INFINITY;
+    double room = fmin(to_verdict, to_gate);
+    size_t needed = rounds_needed(rule, estimate, room);
+    if (needed)
+        return g_strdup_printf("about %zu rounds should settle it: raise %s", needed,
+                               needed > rule->max_rounds ? "--rounds, and measure.budget to match"
+                                                         : "measure.budget");
+    if (!rounds_needed(rule, estimate, fmax(room, band / 2)))
+        return g_strdup(
+            "the rounds vary too much for more of them to settle it: quieten the machine (matrixctl doctor)");
+    return g_strdup_printf(
+        "the ratio is too near %s for more rounds to settle it: move that limit, or quieten the machine "
+        "(matrixctl doctor)",
+        to_gate < to_verdict ? "gate.max_regression" : "measure.threshold");
 }
 
 json_t *verdict_describe(const Estimate *estimate, bool inverted)

@@ -134,6 +134,33 @@ static void test_few_rounds_and_coarse_clocks_claim_little(void **state)
                 "about 192 rounds should settle it: raise --rounds, and measure.budget to match");
 }
 
+static void test_advice_names_what_is_in_the_way(void **state)
+{
+    const struct {
+        size_t rounds;
+        double ratio, width;
+        const char *advice;
+    } cases[] = {
+        /* Student's t is 10.2 for six rounds and 3.1 for many, so this is a spread of 12%. */
+        { 6, 1, 1.67, "about 384 rounds" },
+        { 96, 1, 1.3, "the rounds vary too much" },
+        { 96, 1.0995, 1.02, "the ratio is too near gate.max_regression" },
+        { 96, 1.0195, 1.02, "the ratio is too near measure.threshold" },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
+        double ratio = cases[i].ratio, high = ratio * cases[i].width;
+        const Estimate estimate = { cases[i].rounds,
+                                    ratio,
+                                    ratio / cases[i].width,
+                                    high,
+                                    VERDICT_UNSURE,
+                                    high > usual.max_regression ? GATE_INCOMPLETE : GATE_PASS,
+                                    true };
+        g_autofree char *advice = verdict_advise(&usual, &estimate);
+        assert_text(g_strndup(advice, strlen(cases[i].advice)), cases[i].advice);
+    }
+}
+
 static void test_calls_of_any_length_get_sensible_blocks(void **state)
 {
     const PaceLimits limits = { .tick_ns = 30, .allowance_ns = 12e9, .overhead_ns = 1e5 };
@@ -249,6 +276,7 @@ int main(void)
         cmocka_unit_test(test_a_change_at_a_limit_is_rarely_put_on_its_wrong_side),
         cmocka_unit_test(test_swapping_the_variants_mirrors_the_estimate),
         cmocka_unit_test(test_few_rounds_and_coarse_clocks_claim_little),
+        cmocka_unit_test(test_advice_names_what_is_in_the_way),
         cmocka_unit_test(test_calls_of_any_length_get_sensible_blocks),
         cmocka_unit_test(test_blocks_go_where_they_help),
         cmocka_unit_test(test_shapes_are_named_only_when_they_are_there),
