@@ -194,11 +194,16 @@ bool command_export(Cli *cli, GError **error)
     if (!selected)
         return false;
     g_autofree const char **ids = json_keys(selected);
-    if (!is_ginkgo && jobs && ids[1])
+    size_t last = json_object_size(selected) - 1;
+    int64_t sweep = json_get_int(json_object_get(selected, ids[last]), "parent");
+    if (!is_ginkgo && last && sweep &&
+        sweep == json_get_int(json_object_get(selected, ids[last - 1]), "parent"))
         return fail(error, ERROR_INPUT,
-                    "--job: Bencher's format holds one job: name one of the sweep's members");
+                    "Bencher's format holds one job, and job %" PRId64
+                    " is a sweep: name one of the sweep's members",
+                    sweep);
     if (!is_ginkgo)
-        return export_bencher(link, ids[json_object_size(selected) - 1], cli->args[0], error);
+        return export_bencher(link, ids[last], cli->args[0], error);
     g_autoptr(Publisher) publisher = publisher_new(cli->args[0], hardware, executor);
     return export_ginkgo(link, publisher, selected, jobs != NULL, error);
 }

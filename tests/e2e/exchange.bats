@@ -179,8 +179,13 @@ matrix() {
     matrixctl export --layout ginkgo by-id --job 1
     matrixctl export --layout ginkgo by-name --name s
     [ "$(jq length by-{id,name}/data/list.json | xargs)" = "2 2" ]
-    run -2 matrixctl export --layout bencher --job s
-    contains "$output" "one of the sweep's members"
+    local selector
+    for selector in --job=s --name=s ''; do
+        run -2 matrixctl export --layout bencher ${selector:+"$selector"}
+        contains "$output" "job 1 is a sweep: name one of the sweep's members"
+    done
+    run -0 matrixctl export --layout bencher --job 2
+    json 'length == 1'
 }
 
 @test "compare: two metrics are not compared, a lost time is no pass, and a repeated name is refused" {
