@@ -52,10 +52,18 @@ static json_t *measure(Search *search, const char *commit, GError **error)
     g_autoptr(json_t) submission = json_deep_copy(search->submission);
     if (json_array_size(search->cases))
         json_object_set(submission, "cases", search->cases);
-    if (search->symptom.kind == SYMPTOM_PARITY || search->symptom.kind == SYMPTOM_CHECK)
+    if (search->symptom.kind != SYMPTOM_NONE && search->symptom.kind != SYMPTOM_SLOWER)
         json_set_int(submission, "rounds", 1);
     g_autoptr(Spec) spec = load_pair(search, submission, commit, error);
-    int64_t id = spec ? submission_send(search->link, spec, submission, true, error) : 0;
+    g_autoptr(GError) problem = NULL;
+    g_autoptr(Parcel) parcel = spec ? parcel_pack(search->link, spec, submission, NULL, &problem) : NULL;
+    /* A commit on the way whose sources cannot be had, such as a lost submodule's, is like one that does not
+     * build. */
+    if (problem && problem->code == ERROR_INPUT && search->ends)
+        return json_pack("{ss s{so}}", "state", "failed", "error", "message", json_text(problem->message));
+    if (problem)
+        g_propagate_error(error, g_steal_pointer(&problem));
+    int64_t id = parcel ? parcel_submit(parcel, search->link, submission, true, error) : 0;
     g_autofree char *job = g_strdup_printf("%" PRId64, id);
     g_autoptr(json_t) reply =
         id ? link_ask(search->link, json_pack("{ss ss}", "op", "wait", "job", job), error) : NULL;
@@ -67,21 +75,23 @@ static json_t *measure(Search *search, const char *commit, GError **error)
 static void note_step(Search *search, const char *commit, const json_t *report, StepResult result)
 {
     const json_t *row = symptom_row(&search->symptom, report);
-    const char *why =
-        json_get_text_or(json_object_get(report, "error"), "message", json_get_text(row, "detail"));
+    /* A counter's steps have one round, and so a detail about their time. */
+    const char *detail = search->symptom.counter ? NULL : json_get_text(row, "detail");
+    const char *why = json_get_text_or(json_object_get(report, "error"), "message", detail);
     json_array_append_new(json_ensure_array(search->result, "steps"),
-                          json_pack("{ss sO ss sO? ss?}", "revision", commit, "job",
+                          json_pack("{ss sO? ss sO? ss?}", "revision", commit, "job",
                                     json_object_get(report, "job"), "result", step_names[result], "ratio",
                                     json_object_get(row, "ratio"), "detail", why));
     g_autofree char *ratio =
         search->symptom.kind == SYMPTOM_SLOWER && json_is_number(json_object_get(row, "ratio"))
             ? g_strdup_printf("%.2f×", json_get_number(row, "ratio"))
             : NULL;
-    cli_say("%.10s is %s (job %" PRId64 "%s%s)", commit, step_names[result], json_get_int(report, "job"),
-            ratio || why ? ": " : "",
-            ratio ? ratio
-            : why ? why
-                  : "");
+    const char *remark = ratio ? ratio : why;
+    if (json_get_int(report, "job"))
+        cli_say("%.10s is %s (job %" PRId64 "%s%s)", commit, step_names[result], json_get_int(report, "job"),
+                remark ? ": " : "", remark ? remark : "");
+    else
+        cli_say("%.10s is %s (%s)", commit, step_names[result], remark);
 }
 
 /* Sets `*confirmed` if the ends differ, and narrows the search to the case in which they differ most. */
@@ -107,6 +117,8 @@ static bool confirm(Search *search, bool *confirmed, GError **error)
                                      symptom_names[symptom->kind], "case",
                                      json_get_text(symptom->row, "case"), "ratio",
                                      json_finite(json_get_number(symptom->row, "ratio")), "doubt", doubt));
+    if (symptom->counter)
+        json_set_text(search->result, "counter", symptom->counter);
     note_step(search, search->bad, report, *confirmed ? STEP_BAD : doubt ? STEP_SKIPPED : STEP_GOOD);
     return true;
 }
@@ -281,13 +293,16 @@ json_t *bisect_job(Link *link, const char *job, char **cases, GError **error)
     if (json_get_int(report, "members"))
         return fail_null(error, ERROR_INPUT, "job %" PRId64 " is a sweep: name one of its jobs", id);
     const json_t *worst = symptom_worst_row(report), *variant;
+    bool dirty = false;
     size_t index;
     json_array_foreach(json_object_get(report, "variants"), index, variant) {
         const char *role = json_get_text(variant, "role"), *name = json_get_text(variant, "name");
         bool blamed = worst ? streq(name, json_get_text(worst, "variant")) : streq(role, "candidate");
         char **end = streq(role, "baseline") ? &search.good : blamed ? &search.bad : NULL;
-        if (end && !*end)
+        if (end && !*end) {
             *end = g_strdup(json_get_text(variant, "revision"));
+            dirty = dirty || json_get_bool(variant, "dirty");
+        }
         if (end == &search.bad && !json_object_get(search.submission, "pair"))
             json_set_text(json_ensure_object(search.submission, "pair"), "variant", name);
     }
@@ -295,9 +310,15 @@ json_t *bisect_job(Link *link, const char *job, char **cases, GError **error)
         return fail_null(error, ERROR_INPUT,
                          "job %" PRId64 " does not compare two commits: use matrixctl bisect SPEC GOOD BAD",
                          id);
+    if (streq(search.good, search.bad))
+        return fail_null(error, ERROR_INPUT,
+                         "both sides of job %" PRId64 " are at %.10s, so no commit is to blame%s", id,
+                         search.good, dirty ? ": they differ in uncommitted changes" : "");
     if (!cases && worst)
         json_array_append(search.cases, json_object_get(worst, "case"));
     g_autoptr(json_t) result = run_search(&search, error);
+    if (result && dirty)
+        json_object_set_new(result, "dirty", json_true());
     /* Another user's job keeps its report as it is. */
     if (result)
         json_decref(link_ask(

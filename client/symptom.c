@@ -4,7 +4,7 @@
 
 #include "schema/report.h"
 
-const char *const symptom_names[] = { NULL, "check", "parity", "slower" };
+const char *const symptom_names[] = { NULL, "check", "parity", "counter", "slower" };
 
 static bool is_sound(const char *parity)
 {
@@ -28,17 +28,50 @@ static double harm(const json_t *row, const char *member)
     return log(json_get_number(row, member)) * (streq(json_get_text(row, "better"), "higher") ? -1 : 1);
 }
 
+static json_t *gate_setting(const json_t *report, const char *key)
+{
+    return json_object_get(json_object_get(json_object_get(report, "settings"), "gate"), key);
+}
+
+/* How far a counter rose past its limit; NaN if it was not measured. */
+static double excess(const json_t *report, const json_t *row, const char *counter)
+{
+    const json_t *figure = json_object_get(json_object_get(row, "metrics"), counter);
+    return json_get_number(figure, "value") - json_get_number(figure, "baseline") -
+           json_get_number(gate_setting(report, "max_increase"), counter);
+}
+
+static const char *risen_counter(const json_t *report, const json_t *row)
+{
+    const char *counter;
+    json_t *limit;
+    json_object_foreach(gate_setting(report, "max_increase"), counter, limit)
+        if (excess(report, row, counter) > 0)
+            return counter;
+    return NULL;
+}
+
+/* With the whole interval past the limit. */
+static bool is_too_slow(const json_t *report, const json_t *row)
+{
+    return report_result(row) == RESULT_SLOWER &&
+           fmin(harm(row, "low"), harm(row, "high")) >
+               log(json_number_value(gate_setting(report, "max_regression")));
+}
+
 const json_t *symptom_worst_row(const json_t *report)
 {
-    const json_t *worst = NULL, *row;
+    const json_t *worst = NULL, *risen = NULL, *row;
     size_t index;
     json_array_foreach(json_object_get(report, "cases"), index, row) {
         if (is_broken(row))
             return row;
         if (report_result(row) == RESULT_SLOWER && (!worst || harm(row, "ratio") > harm(worst, "ratio")))
             worst = row;
+        if (!risen && risen_counter(report, row))
+            risen = row;
     }
-    return worst;
+    return risen && !(worst && is_too_slow(report, worst)) ? risen : worst;
 }
 
 static bool lacks_a_build(const json_t *report, const json_t *row)
@@ -59,9 +92,12 @@ Symptom symptom_find(const json_t *report)
     const json_t *row = symptom_worst_row(report);
     if (!row)
         return (Symptom){ .kind = SYMPTOM_NONE };
-    return (Symptom){ is_broken(row) ? SYMPTOM_PARITY : SYMPTOM_SLOWER, row,
-                      !is_broken(row) || !streq(json_get_text(row, "benchmark"), "harness"),
-                      lacks_a_build(report, row) };
+    const char *counter = is_too_slow(report, row) ? NULL : risen_counter(report, row);
+    return (Symptom){ is_broken(row) ? SYMPTOM_PARITY
+                      : counter      ? SYMPTOM_COUNTER
+                                     : SYMPTOM_SLOWER,
+                      row, !is_broken(row) || !streq(json_get_text(row, "benchmark"), "harness"),
+                      lacks_a_build(report, row), counter };
 }
 
 char *symptom_doubt(const json_t *report)
@@ -107,6 +143,10 @@ StepResult symptom_judge(const Symptom *symptom, const json_t *report)
         return STEP_SKIPPED;
     if (symptom->kind == SYMPTOM_PARITY)
         return is_broken(row) ? STEP_BAD : is_sound(json_get_text(row, "parity")) ? STEP_GOOD : STEP_SKIPPED;
+    if (symptom->kind == SYMPTOM_COUNTER) {
+        double over = excess(report, row, symptom->counter);
+        return isnan(over) ? STEP_SKIPPED : over > 0 ? STEP_BAD : STEP_GOOD;
+    }
     double whole = harm(symptom->row, "ratio");
     if (report_result(row) == RESULT_SLOWER && harm(row, "ratio") > whole / 4)
         return STEP_BAD;

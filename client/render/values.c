@@ -39,7 +39,7 @@ char *values_change(const json_t *change)
                            after ? after : "(none)");
 }
 
-char *values_bisection(const json_t *result)
+static char *describe_search(const json_t *result)
 {
     const json_t *range = json_object_get(result, "range");
     const char *kind = json_get_text(result, "kind"), *name = json_get_text(result, "case");
@@ -63,6 +63,9 @@ char *values_bisection(const json_t *result)
     double own = json_get_number(result, "revision_ratio"), whole = json_get_number(result, "ratio");
     if (streq(kind, "slower"))
         g_string_append_printf(text, "%s goes to %.2f×", name ? name : "", isnan(own) ? whole : own);
+    else if (streq(kind, "counter"))
+        g_string_append_printf(text, "%s raises %s past gate.max_increase", name ? name : "",
+                               json_get_text_or(result, "counter", ""));
     else
         g_string_append_printf(text, "%s fails%s", name ? name : "the check", name ? " parity" : "");
     if (streq(kind, "slower") && fabs(log(own)) < 0.75 * fabs(log(whole)))
@@ -71,4 +74,14 @@ char *values_bisection(const json_t *result)
         g_string_append_printf(text, "%s%.10s", i ? ", " : ". The suspects are ",
                                json_string_value(json_array_get(range, i)));
     return g_string_free(g_string_append_c(text, '.'), false);
+}
+
+char *values_bisection(const json_t *result)
+{
+    g_autofree char *finding = describe_search(result);
+    return g_strconcat(finding,
+                       json_get_bool(result, "dirty")
+                           ? " The job's uncommitted changes were left out, and may be the cause."
+                           : NULL,
+                       NULL);
 }

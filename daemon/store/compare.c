@@ -185,6 +185,11 @@ static void add_row(Comparison *comparison, const View views[2], const char *nam
     }
 }
 
+static bool fails_check(const json_t *variant)
+{
+    return streq(json_get_text(json_object_get(variant, "check"), "status"), "failed");
+}
+
 static json_t *describe_view(const View *view, const char *role, bool qualified)
 {
     json_t *variant = json_copy(view->variant);
@@ -194,7 +199,8 @@ static json_t *describe_view(const View *view, const char *role, bool qualified)
                                      qualified ? " " : "",
                                      qualified ? json_get_text(view->variant, "name") : ""));
     json_set_text(variant, "role", role);
-    json_object_set_new(variant, "check", json_null());
+    if (!streq(role, "candidate") || !fails_check(variant))
+        json_object_set_new(variant, "check", json_null());
     return variant;
 }
 
@@ -275,10 +281,12 @@ static void estimate_rows(const Comparison *comparison, const Spec *spec)
 static Gate judge(const Comparison *comparison, const Spec *spec, json_t *reasons)
 {
     GateTally tally = { 0 };
-    json_t *row;
+    json_t *row, *variant;
     size_t index;
+    json_array_foreach(comparison->variants, index, variant)
+        if (fails_check(variant))
+            gate_add_check(&tally, false);
     json_array_foreach(comparison->rows, index, row) {
-        /* A case that was already broken in the first job is not the second's fault. */
         /* The metric that is compared comes first. */
         const json_t *figure = json_object_iter_value(json_object_iter(json_object_get(row, "metrics")));
         bool ran =

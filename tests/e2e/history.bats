@@ -195,3 +195,61 @@ END
     run -0 --separate-stderr matrixctl bisect 1 --format json
     json ".revision == \"$(revision HEAD~1)\""
 }
+
+@test "bisect steps round a commit whose submodule is lost" {
+    release 100 100 100
+    git -C project update-index --add --cacheinfo "160000,$(printf '1%.0s' {1..40}),lost"
+    git -C project commit --quiet --message "Add a submodule"
+    git -C project rm --quiet --cached lost
+    release 100 150 150
+    reporting_job 'measure: {rounds: {max: 12}}'
+    start_daemon
+    run -0 --separate-stderr matrixctl bisect job.yaml HEAD~6 HEAD --format json
+    json ".revision == \"$(revision HEAD~1)\""
+    json 'any(.steps[]; .result == "skipped" and .job == null and (.detail | contains("of the submodule lost")))'
+    run -2 matrixctl bisect job.yaml HEAD~6 HEAD~3
+    contains "$output" "of the submodule lost"
+}
+
+@test "bisect finds the commit that raised a gated counter" {
+    local size
+    for size in 10 11 12 900000 900001; do
+        commit project library.py "SIZE = $size"
+    done
+    python_job 'source: project' 'measure: {rounds: 1}' \
+        'gate: {unsure: pass, max_regression: 1e9, max_increase: {heap_peak_bytes: 100000}}' <<'END'
+import library
+
+def bench_f(case):
+    case.measure(lambda: len(bytes(library.SIZE)) > 0)
+END
+    sed -i 's/baseline: {}/baseline: {ref: HEAD~4}/' job.yaml
+    submit 1
+    run -0 --separate-stderr matrixctl bisect 1 --format json
+    json "[.revision, .kind, .counter] == [\"$(revision HEAD~1)\", \"counter\", \"heap_peak_bytes\"]"
+    run -1 matrixctl report 1
+    contains "$output" "f raises heap_peak_bytes past gate.max_increase"
+}
+
+@test "bisect says when it leaves out a job's uncommitted changes" {
+    release 100 100
+    echo 150 >project/time
+    reporting_job 'vars: {base: HEAD}' 'variants: {base: {ref: "${base}"}, new: {path: project}}' 'measure: {rounds: {max: 12}}'
+    submit 1
+    run -2 matrixctl bisect 1
+    contains "$output" "they differ in uncommitted changes"
+    submit 1 job.yaml --set base=HEAD~
+    run -3 --separate-stderr matrixctl bisect 2
+    contains "$output" "nor wrong. The job's uncommitted changes were left out"
+}
+
+@test "compare fails a job that failed its check" {
+    release 100 wrong
+    reporting_job 'vars: {ref: HEAD}' 'variants: {only: {ref: "${ref}"}}' 'measure: {rounds: 1}'
+    submit 0 job.yaml --set ref=HEAD~
+    submit 1
+    run -1 matrixctl compare 1 2 --format json
+    json '.reasons[0] == "1 variant failed the check"'
+    run -1 matrixctl compare 1 2
+    contains "$output" "the check exited"
+}
