@@ -65,6 +65,7 @@ daemon_sources = files(
   'store/ingest.c',
   'store/jobs.c',
   'store/likeness.c',
+  'store/overlap.c',
   'store/report.c',
   'store/results.c',
   'store/schedules.c',

@@ -12,6 +12,16 @@ enum {
 
 #define PROTOCOL_MAX_UPLOAD_BYTES (INT64_C(8) << 30)
 
+/* An `import` can hold millions of cases, so each is an array, which parses several times faster than
+ * objects:
+ *
+ *     [name, benchmark, [axis, value, ...], result, ...]
+ *
+ * A result is [variant, null or {parity, detail, samples}, metric, value, ...]. A value is a number, or a
+ * string that says why there is none. */
+enum { IMPORTED_NAME, IMPORTED_BENCHMARK, IMPORTED_AXES, IMPORTED_RESULTS };
+enum { IMPORTED_VARIANT, IMPORTED_MORE, IMPORTED_VALUES };
+
 json_t *protocol_error_reply(const GError *error);
 /* False, with the daemon's error, unless the reply reports success. */
 bool protocol_check_reply(const json_t *reply, GError **error);

@@ -1,8 +1,7 @@
+/* The cases are written in the form that schema/protocol.h describes. */
 #include "client/exchange/parts.h"
 
-#include <math.h>
-
-enum { CASES_PER_PART = 250, SAMPLES_PER_PART = 50000, DOCUMENT_BYTES_PER_PART = 1 << 20 };
+enum { SAMPLES_PER_CASE = 50000, CASE_BYTES_PER_PART = 32 << 10, DOCUMENT_BYTES_PER_PART = 1 << 20 };
 
 static const char *first_of(const char *given, const char *own, const char *fallback)
 {
@@ -25,7 +24,7 @@ static json_t *describe_variant(const ResultFile *file, const ResultRun *run, co
                      first_of(run->method, method, NULL), "environment", run->environment);
 }
 
-/* More samples than a part holds are thinned evenly. */
+/* More samples than `most` are thinned evenly. */
 static json_t *describe_samples(const GArray *samples_ns, size_t most)
 {
     json_t *samples = json_array();
@@ -34,77 +33,94 @@ static json_t *describe_samples(const GArray *samples_ns, size_t most)
     return json_pack("{so}", MAIN_METRIC, samples);
 }
 
-static json_t *describe_result(const ResultCase *result, size_t most_samples)
+static void write_text(GString *out, const char *before, const char *text)
 {
-    json_t *description = json_object(), *metrics = json_ensure_object(description, "metrics");
-    for (guint i = 0; i < result->figures->len; i++) {
-        const Figure *figure = &g_array_index(result->figures, Figure, i);
-        json_object_set_new(metrics, figure->metric,
-                            figure->why ? json_string(figure->why) : json_real(figure->value));
-    }
-    if (result->parity != PARITY_UNCHECKED)
-        json_set_text(description, "parity", parity_names[result->parity]);
-    if (result->detail)
-        json_set_text(description, "detail", result->detail);
-    if (result->samples_ns)
-        json_object_set_new(description, "samples", describe_samples(result->samples_ns, most_samples));
-    return description;
+    json_quote(g_string_append(out, before), text, strlen(text));
 }
 
-static json_t *case_entry(json_t *cases, const Case *id)
+static void write_result(GString *out, const char *variant, const ResultCase *result, size_t most_samples)
 {
-    json_t *entry = json_ensure_object(cases, id->name);
-    if (json_object_size(entry))
+    g_autofree char *text = NULL;
+    if (result->parity != PARITY_UNCHECKED || result->detail || result->samples_ns) {
+        g_autoptr(json_t) more =
+            json_pack("{ss so* so*}", "parity", parity_names[result->parity], "detail",
+                      result->detail ? json_text(result->detail) : NULL, "samples",
+                      result->samples_ns ? describe_samples(result->samples_ns, most_samples) : NULL);
+        text = json_to_line(more);
+    }
+    write_text(out, ",[", variant);
+    g_string_append(g_string_append_c(out, ','), text ? text : "null");
+    for (guint i = 0; i < result->figures->len; i++) {
+        const Figure *figure = &g_array_index(result->figures, Figure, i);
+        char number[G_ASCII_DTOSTR_BUF_SIZE];
+        write_text(out, ",", figure->metric);
+        if (figure->why)
+            write_text(out, ",", figure->why);
+        else
+            g_string_append(g_string_append_c(out, ','),
+                            g_ascii_formatd(number, sizeof number, "%.15g", figure->value));
+    }
+    g_string_append_c(out, ']');
+}
+
+static void free_text(void *text)
+{
+    g_string_free(text, true);
+}
+
+/* The text of a case, which is still open for results. */
+static GString *case_entry(GPtrArray *entries, GHashTable *by_name, const Case *id)
+{
+    GString *entry = g_hash_table_lookup(by_name, id->name);
+    if (entry)
         return entry;
-    json_set_text(entry, "name", id->name);
-    json_set_text(entry, "benchmark", id->benchmark);
-    json_t *axes = json_ensure_object(entry, "axes");
-    for (guint i = 0; i < id->values->len; i++)
-        json_set_text(axes, g_array_index(id->values, CaseValue, i).axis,
-                      g_array_index(id->values, CaseValue, i).text);
+    entry = g_string_sized_new(255);
+    write_text(entry, "[", id->name);
+    write_text(entry, ",", id->benchmark);
+    g_string_append(entry, ",[");
+    for (guint i = 0; i < id->values->len; i++) {
+        write_text(entry, i ? "," : "", g_array_index(id->values, CaseValue, i).axis);
+        write_text(entry, ",", g_array_index(id->values, CaseValue, i).text);
+    }
+    g_ptr_array_add(entries, g_string_append_c(entry, ']'));
+    g_hash_table_insert(by_name, id->name, entry);
     return entry;
 }
 
-static size_t count_samples(json_t *entry)
+/* A body is the text of some of a part's members, each after a comma. */
+static GString *add_body(GPtrArray *bodies)
 {
-    const char *variant;
-    json_t *result;
-    size_t count = 0;
-    json_object_foreach(json_object_get(entry, "results"), variant, result)
-        count += json_array_size(json_object_get(json_object_get(result, "samples"), MAIN_METRIC));
-    return count;
+    g_ptr_array_add(bodies, g_string_new(NULL));
+    return bodies->pdata[bodies->len - 1];
 }
 
-/* Takes `body`, and keeps its members' text. */
-static void add_body(GPtrArray *bodies, json_t *body)
+static void cut_cases(GPtrArray *bodies, const GPtrArray *entries, const json_t *units)
 {
-    g_ptr_array_add(bodies, json_to_line(body));
-    json_decref(body);
-}
-
-static void cut_cases(GPtrArray *bodies, json_t *cases, json_t *units)
-{
-    json_t *some = json_array(), *entry;
-    size_t samples = 0;
-    const char *name;
-    json_object_foreach(cases, name, entry) {
-        if (json_array_size(some) == CASES_PER_PART || samples >= SAMPLES_PER_PART) {
-            add_body(bodies, json_pack("{so sO}", "cases", some, "units", units));
-            some = json_array();
-            samples = 0;
+    g_autofree char *described = json_to_line(units);
+    guint next = 0;
+    do {
+        GString *body = add_body(bodies);
+        g_string_append_printf(body, ",\"units\":%s,\"cases\":[", described);
+        for (size_t start = body->len; next < entries->len && body->len - start < CASE_BYTES_PER_PART;
+             next++) {
+            const GString *entry = entries->pdata[next];
+            g_string_append(body, body->len > start ? "," : "");
+            g_string_append_c(g_string_append(body, entry->str), ']');
         }
-        json_array_append(some, entry);
-        samples += count_samples(entry);
-    }
-    add_body(bodies, json_pack("{so sO}", "cases", some, "units", units));
+        g_string_append_c(body, ']');
+    } while (next < entries->len);
 }
 
-static void cut_document(GPtrArray *bodies, const char *text, const char *variant, const char *name)
+/* Its first piece goes with the last cases, so that most files make one part. */
+static void cut_document(GPtrArray *bodies, const char *whole, const char *variant, const char *name)
 {
-    for (const char *end = text + strlen(text), *cut; text < end; text = cut) {
+    for (const char *text = whole, *end = text + strlen(text), *cut; text < end; text = cut) {
         cut = end - text > DOCUMENT_BYTES_PER_PART ? g_utf8_prev_char(text + DOCUMENT_BYTES_PER_PART) : end;
-        add_body(bodies, json_pack("{s{ss so ss%}}", "document", "variant", variant, "name", json_text(name),
-                                   "text", text, (size_t)(cut - text)));
+        GString *body = text == whole ? bodies->pdata[bodies->len - 1] : add_body(bodies);
+        write_text(body, ",\"document\":{\"variant\":", variant);
+        write_text(body, ",\"name\":", name);
+        json_quote(g_string_append(body, ",\"text\":"), text, (size_t)(cut - text));
+        g_string_append_c(body, '}');
     }
 }
 
@@ -125,8 +141,8 @@ static void add_parts(GPtrArray *parts, json_t *header, const GPtrArray *bodies,
     g_autofree char *identity = json_to_line(header);
     g_autoptr(GChecksum) sum = g_checksum_new(G_CHECKSUM_SHA256);
     g_checksum_update(sum, (const guchar *)identity, -1);
-    EACH(const char, body, bodies)
-        g_checksum_update(sum, (const guchar *)body, -1);
+    EACH(const GString, body, bodies)
+        g_checksum_update(sum, (const guchar *)body->str, (gssize)body->len);
     g_autofree char *digest = g_strndup(g_checksum_get_string(sum), 32);
     g_autofree char *batch = origin->batch
                                  ? g_compute_hmac_for_string(G_CHECKSUM_SHA256, (const guchar *)origin->batch,
@@ -134,31 +150,35 @@ static void add_parts(GPtrArray *parts, json_t *header, const GPtrArray *bodies,
                                  : NULL;
     json_set_text(header, "key", batch ? batch : digest);
     json_set_int(header, "time", run->time ? run->time : origin->time);
+    /* A daemon's own rows may be there already, under no key or another. */
+    if (run->time && streq(json_get_text(header, "format"), "matrixd"))
+        json_object_set_new(header, "may_overlap", json_true());
     g_autofree char *job = json_to_line(header);
-    EACH(const char, body, bodies)
-        g_ptr_array_add(
-            parts, g_strdup_printf("{\"key\":\"%s/%u\",\"job\":%s,%s", digest, body_index, job, body + 1));
+    EACH(const GString, body, bodies) {
+        g_autofree char *start = g_strdup_printf("{\"key\":\"%s/%u\",\"job\":%s", digest, body_index, job);
+        g_ptr_array_add(parts, g_strconcat(start, body->str, "}", NULL));
+    }
 }
 
 /* The runs from `first` up to `end` are one job. */
 static void add_job(GPtrArray *parts, const ResultFile *file, guint first, guint end, const Origin *origin)
 {
     const ResultRun *leader = file->runs->pdata[first];
-    g_autoptr(json_t) cases = json_object();
+    g_autoptr(GPtrArray) entries = g_ptr_array_new_with_free_func(free_text);
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
     g_autoptr(json_t) units = json_object();
     json_t *variants = json_object();
     for (guint i = first; i < end; i++) {
         const ResultRun *run = file->runs->pdata[i];
         json_object_set_new(variants, variant_of(run, origin), describe_variant(file, run, origin));
         EACH(const ResultCase, result, run->cases) {
-            json_object_set_new(json_ensure_object(case_entry(cases, result->id), "results"),
-                                variant_of(run, origin),
-                                describe_result(result, MAX(SAMPLES_PER_PART / (end - first), 1)));
+            write_result(case_entry(entries, by_name, result->id), variant_of(run, origin), result,
+                         MAX(SAMPLES_PER_CASE / (end - first), 1));
             result_case_describe_units(result, units);
         }
     }
-    g_autoptr(GPtrArray) bodies = g_ptr_array_new_with_free_func(g_free);
-    cut_cases(bodies, cases, units);
+    g_autoptr(GPtrArray) bodies = g_ptr_array_new_with_free_func(free_text);
+    cut_cases(bodies, entries, units);
     if (file->document)
         cut_document(bodies, file->document, variant_of(leader, origin), origin->document);
 

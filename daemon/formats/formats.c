@@ -136,8 +136,11 @@ void result_case_describe_units(const ResultCase *self, json_t *units)
 {
     for (guint i = 0; i < self->figures->len; i++) {
         const Figure *figure = &g_array_index(self->figures, Figure, i);
-        json_object_set_new(
-            units, figure->metric,
-            json_pack("{ss ss?}", "unit", figure->unit, "better", better_names[figure->better]));
+        const json_t *known = json_object_get(units, figure->metric);
+        const char *better = better_names[figure->better];
+        if (!streq(json_get_text(known, "unit"), figure->unit) ||
+            g_strcmp0(json_get_text(known, "better"), better) != 0)
+            json_object_set_new(units, figure->metric,
+                                json_pack("{ss ss?}", "unit", figure->unit, "better", better));
     }
 }

@@ -5,7 +5,9 @@
 
 #include "daemon/store/db.h"
 #include "daemon/store/jobs.h"
+#include "daemon/store/overlap.h"
 #include "daemon/store/series.h"
+#include "schema/protocol.h"
 #include "schema/util/text.h"
 
 static bool fail_malformed(const char *what, GError **error)
@@ -73,41 +75,60 @@ static int64_t add_job(Store *store, const json_t *header, int64_t owner, GError
 static bool add_result(Store *store, const Subject *subject, const json_t *result, const json_t *units,
                        GError **error)
 {
-    const char *parity = json_get_text_or(result, "parity", parity_names[PARITY_UNCHECKED]);
-    json_t *metrics = json_object_get(result, "metrics"), *samples = json_object_get(result, "samples"),
-           *value;
-    const char *metric;
-    bool measured = false;
-    json_object_foreach(metrics, metric, value)
-        measured = measured || json_is_number(value);
-    measured = measured && !json_is_string(json_object_get(metrics, "time_ns"));
+    const json_t *more = json_array_get(result, IMPORTED_MORE), *samples = json_object_get(more, "samples");
+    const char *parity = json_get_text_or(more, "parity", parity_names[PARITY_UNCHECKED]);
     if (!subject->device || text_index(parity, parity_names) < 0)
         return fail_malformed("a result needs one of its job's variants, and a known \"parity\"", error);
+    bool has_value = false, lacks_time = false;
+    for (size_t i = IMPORTED_VALUES; i < json_array_size(result); i += 2) {
+        const char *metric = json_text_at(result, i);
+        const json_t *value = json_array_get(result, i + 1);
+        if (!metric || !(json_is_number(value) || json_is_string(value)))
+            return fail_malformed("a result needs a value after each metric's name", error);
+        has_value = has_value || json_is_number(value);
+        lacks_time = lacks_time || (json_is_string(value) && streq(metric, "time_ns"));
+        if (!series_add_value(store, subject, metric, value, units, error))
+            return false;
+    }
     return db_run(
                store, error,
                "INSERT INTO comparisons (job, case_position, variant, parity, detail, notes, gate, rounds) "
                "VALUES (?, ?, ?, ?, ?, '[]', 'pass', ?)",
                "iittti", subject->job, subject->case_position, subject->variant, parity,
-               json_get_text(result, "detail"), (int64_t)measured) &&
+               json_get_text(more, "detail"), (int64_t)(has_value && !lacks_time)) &&
            (!json_is_object(samples) ||
             db_run(store, error, "INSERT INTO rounds VALUES (?, ?, ?, 1, 1, ?)", "iitj", subject->job,
-                   subject->case_position, subject->variant, samples)) &&
-           series_add_values(store, subject, metrics, units, error);
+                   subject->case_position, subject->variant, samples));
+}
+
+/* The text of an object, from its names and values in turn; NULL unless they are strings in pairs. */
+static char *axes_text(const json_t *axes)
+{
+    g_autoptr(GString) text = g_string_new("{");
+    for (size_t i = 0; i < json_array_size(axes); i++) {
+        const char *word = json_text_at(axes, i);
+        if (!word)
+            return NULL;
+        json_quote(g_string_append(text, i % 2 ? ":" : i ? "," : ""), word, strlen(word));
+    }
+    return json_array_size(axes) % 2 ? NULL
+                                     : g_string_free(g_string_append_c(g_steal_pointer(&text), '}'), false);
 }
 
 static bool add_case(Store *store, Subject subject, const json_t *part, const json_t *entry, GError **error)
 {
-    const json_t *axes = json_object_get(entry, "axes");
     const json_t *variants = json_object_get(json_object_get(part, "job"), "variants");
-    subject.case_name = json_get_text(entry, "name");
-    if (!subject.case_name || !json_is_object(axes))
-        return fail_malformed("a case needs \"name\" and \"axes\"", error);
-    if (!db_run(store, error, "INSERT INTO cases VALUES (?, ?, ?, ?, ?)", "iittj", subject.job,
-                subject.case_position, subject.case_name,
-                json_get_text_or(entry, "benchmark", subject.case_name), axes))
+    const char *benchmark = json_text_at(entry, IMPORTED_BENCHMARK);
+    g_autofree char *axes = axes_text(json_array_get(entry, IMPORTED_AXES));
+    subject.case_name = json_text_at(entry, IMPORTED_NAME);
+    if (!subject.case_name || !benchmark || !axes)
+        return fail_malformed("a case needs a name, a benchmark and axes", error);
+    if (!db_run(store, error, "INSERT INTO cases VALUES (?, ?, ?, ?, ?)", "iittt", subject.job,
+                subject.case_position, subject.case_name, benchmark, axes))
         return false;
-    json_t *result;
-    json_object_foreach(json_object_get(entry, "results"), subject.variant, result) {
+    for (size_t i = IMPORTED_RESULTS; i < json_array_size(entry); i++) {
+        const json_t *result = json_array_get(entry, i);
+        subject.variant = json_text_at(result, IMPORTED_VARIANT);
         const json_t *variant = json_object_get(variants, subject.variant);
         subject.device = json_get_text(variant, "device");
         subject.workload = json_get_text_or(variant, "workload", "");
@@ -143,18 +164,20 @@ static bool add_content(Store *store, int64_t job, const json_t *part, GError **
                                json_get_text(document, "name"), json_get_text(document, "text"));
 }
 
-static json_t *add_part(Store *store, const json_t *part, int64_t owner, GError **error)
+static json_t *add_part(Store *store, json_t *part, int64_t owner, GError **error)
 {
     const json_t *header = json_object_get(part, "job");
     const char *key = json_get_text(part, "key");
     int64_t job;
     if (!look_up(store, key, &job, error))
         return NULL;
+    if (!job && !(check_header(header, error) &&
+                  (!json_get_bool(header, "may_overlap") || overlap_remove(store, part, &job, error))))
+        return NULL;
     bool is_new = !job;
-    if (is_new &&
-        !(check_header(header, error) && look_up(store, json_get_text(header, "key"), &job, error) &&
-          (job || (job = add_job(store, header, owner, error))) && add_content(store, job, part, error) &&
-          remember(store, key, job, error)))
+    if (is_new && !(look_up(store, json_get_text(header, "key"), &job, error) &&
+                    (job || (job = add_job(store, header, owner, error))) &&
+                    add_content(store, job, part, error) && remember(store, key, job, error)))
         return NULL;
     return json_pack("{sI sb}", "job", (json_int_t)job, "new", is_new);
 }

@@ -25,17 +25,22 @@ static int64_t find_or_add(Store *store, const Subject *s, const char *metric, c
     return json_get_int(json_array_get(rows, 0), "id");
 }
 
+bool series_add_value(Store *store, const Subject *subject, const char *metric, const json_t *value,
+                      const json_t *units, GError **error)
+{
+    int64_t series = find_or_add(store, subject, metric, json_object_get(units, metric), error);
+    return series && db_run(store, error, "REPLACE INTO measurements VALUES (?, ?, ?, ?, ?, ?)", "iiiijt",
+                            subject->job, subject->case_position, series, subject->ordinal,
+                            json_is_number(value) ? value : NULL, json_string_value(value));
+}
+
 bool series_add_values(Store *store, const Subject *subject, json_t *metrics, const json_t *units,
                        GError **error)
 {
     const char *metric;
     json_t *value;
-    json_object_foreach(metrics, metric, value) {
-        int64_t series = find_or_add(store, subject, metric, json_object_get(units, metric), error);
-        if (!series || !db_run(store, error, "REPLACE INTO measurements VALUES (?, ?, ?, ?, ?, ?)", "iiiijt",
-                               subject->job, subject->case_position, series, subject->ordinal,
-                               json_is_number(value) ? value : NULL, json_string_value(value)))
+    json_object_foreach(metrics, metric, value)
+        if (!series_add_value(store, subject, metric, value, units, error))
             return false;
-    }
     return true;
 }

@@ -55,6 +55,11 @@ const char *json_get_text_or(const json_t *object, const char *key, const char *
     return text ? text : fallback;
 }
 
+const char *json_text_at(const json_t *array, size_t index)
+{
+    return json_string_value(json_array_get(array, index));
+}
+
 int64_t json_get_int(const json_t *object, const char *key)
 {
     return json_integer_value(json_object_get(object, key));
@@ -89,6 +94,23 @@ char *json_to_line(const json_t *value)
 {
     /* 15 digits print 1.1 as 1.1, and exceed the precision of any measurement. */
     return json_dumps(value, JSON_COMPACT | JSON_ENCODE_ANY | JSON_REAL_PRECISION(15));
+}
+
+void json_quote(GString *out, const char *text, size_t size)
+{
+    g_autofree char *valid =
+        g_utf8_validate_len(text, size, NULL) ? NULL : g_utf8_make_valid(text, (gssize)size);
+    const char *at = valid ? valid : text, *end = at + (valid ? strlen(valid) : size);
+    g_string_append_c(out, '"');
+    for (; at < end; at++) {
+        if (*at == '"' || *at == '\\')
+            g_string_append_c(out, '\\');
+        if ((guchar)*at < ' ')
+            g_string_append_printf(out, "\\u%04x", *at);
+        else
+            g_string_append_c(out, *at);
+    }
+    g_string_append_c(out, '"');
 }
 
 json_t *json_read_file(const char *path, GError **error)

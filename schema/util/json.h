@@ -22,6 +22,7 @@ bool json_append_once(json_t *array, const char *text);
 /* NULL unless the member is a string. */
 const char *json_get_text(const json_t *object, const char *key);
 const char *json_get_text_or(const json_t *object, const char *key, const char *fallback);
+const char *json_text_at(const json_t *array, size_t index);
 /* 0 unless the member is an integer. */
 int64_t json_get_int(const json_t *object, const char *key);
 /* NaN unless the member is a number. */
@@ -34,6 +35,8 @@ json_t *json_ensure_array(json_t *object, const char *key);
 
 /* One line of JSON, without a newline. */
 char *json_to_line(const json_t *value);
+/* Writes a JSON string, for text that is put together directly because a tree would be too slow. */
+void json_quote(GString *out, const char *text, size_t size);
 json_t *json_read_file(const char *path, GError **error);
 bool json_write_file(const char *path, const json_t *value, GError **error);
 

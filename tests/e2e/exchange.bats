@@ -42,11 +42,29 @@ matrix() {
         submit 0
     submit 0 job.yaml --name other
     matrixctl results --format jsonl >before.jsonl
+    run -0 --separate-stderr matrixctl import before.jsonl --format json
+    json 'all(.new | not)'
+    matrixctl results --format jsonl | cmp - before.jsonl
     stop_daemon
     STATE=$PWD/other start_daemon
     matrixctl import before.jsonl
     local rows='group_by(.job) | map(map(del(.series, .job))) | sort'
     [ "$(matrixctl results --format jsonl | jq -sS "$rows")" = "$(jq -sS "$rows" before.jsonl)" ]
+}
+
+@test "import: dumps that overlap store each row once, and one that differs is kept" {
+    commit project value 1
+    printf '%s\n' 'name: n' 'source: project' 'workload: {command: "true"}' 'axes: {n: [1, 2]}' "${QUICK[@]}" >job.yaml
+    submit 0
+    matrixctl results --format jsonl >all.jsonl
+    matrixctl results --format jsonl --case '*n=1]' >some.jsonl
+    [ "$(matrixctl import all.jsonl some.jsonl)" = 1 ]
+    stop_daemon
+    STATE=$PWD/other start_daemon
+    matrixctl import some.jsonl all.jsonl
+    [ "$(matrixctl results --format jsonl | wc -l)" = "$(wc -l <all.jsonl)" ]
+    jq -c '.value += 1' some.jsonl | matrixctl import -
+    [ "$(matrixctl results --format jsonl | wc -l)" = "$(cat all.jsonl some.jsonl | wc -l)" ]
 }
 
 @test "import: nvbench's binary samples are read from beside the file, and from nowhere else" {

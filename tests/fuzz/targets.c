@@ -128,10 +128,11 @@ const Target targets[] = {
               "\"pins\": {\"good\": {\"trees\": [{\"path\": \"\", \"commit\": \"a\"}]}}}",
               "{\"op\": \"import\", \"parts\": [{\"key\": \"k\", \"job\": {\"key\": \"j\", \"name\": \"i\", "
               "\"format\": \"f\", \"metric\": \"m\", "
-              "\"time\": 1, \"variants\": {\"v\": {\"device\": \"d\", \"method\": \"m\", \"environment\": "
+              "\"time\": 1, \"may_overlap\": true, \"variants\": {\"v\": {\"device\": \"d\", \"method\": "
+              "\"m\", \"environment\": "
               "{}}}}, \"units\": {\"m\": {\"unit\": \"ns\"}}, "
-              "\"cases\": [{\"name\": \"c\", \"axes\": {}, \"results\": {\"v\": {\"metrics\": {\"m\": 1}, "
-              "\"samples\": {\"m\": [1]}}}}]}]}",
+              "\"cases\": [[\"c[a=1]\", \"c\", [\"a\", \"1\"], [\"v\", {\"samples\": {\"m\": [1]}}, \"m\", "
+              "1]]]}]}",
               "{\"op\": \"compare\", \"baseline\": \"i\", \"job\": \"i\", \"variants\": [\"v\"], \"across\": "
               "[\"device\"], \"metric\": \"m\", \"threshold\": 0.1}",
               "{\"op\": \"results\", \"name\": \"i\", \"case\": \"c*\", \"latest\": true, \"since\": 0, "

@@ -79,6 +79,21 @@ static void submodule_urls_resolve(void **state)
     assert_text(mirror_resolve_url("/a/b", "https://example.org/c"), "https://example.org/c");
 }
 
+static void quoted_text_reads_back_as_json(void **state)
+{
+    g_autoptr(GString) every = g_string_new("é😀");
+    for (char c = 1; c < 127; c++)
+        g_string_append_c(every, c);
+    const char *const texts[][2] = { { every->str, every->str }, { "", "" }, { "a\xff", "a\uFFFD" } };
+    for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
+        g_autoptr(GString) quoted = g_string_new(NULL);
+        json_quote(quoted, texts[i][0], strlen(texts[i][0]));
+        g_autoptr(json_t) read = json_loads(quoted->str, JSON_DECODE_ANY, NULL);
+        assert_non_null(read);
+        assert_string_equal(json_string_value(read), texts[i][1]);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest text[] = {
@@ -87,6 +102,7 @@ int main(void)
         cmocka_unit_test(durations_are_read),
         cmocka_unit_test(figures_have_sensible_units),
         cmocka_unit_test(control_characters_are_spelled_out),
+        cmocka_unit_test(quoted_text_reads_back_as_json),
         cmocka_unit_test(templates_expand_once),
         cmocka_unit_test(paths_are_confined),
         cmocka_unit_test(submodule_urls_resolve),
