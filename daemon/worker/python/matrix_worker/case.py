@@ -129,7 +129,9 @@ class Case:
             self._remarks["empty"] = "the call returns None: return its result, or pass outputs="
         if opaque:
             kinds = " and ".join(sorted({type(item).__name__ for item in opaque}))
-            self._remarks["empty"] = f"{kinds} objects cannot be compared: return plain data, or pass outputs="
+            self._remarks["empty"] = (
+                f"{kinds} objects cannot be compared: return plain data, or pass outputs="
+            )
 
     def _match(self, label: str, wanted: list[object], found: list[object]) -> list[object]:
         """Compares opaque objects with ==, and returns those that it says nothing about."""
@@ -139,7 +141,9 @@ class Case:
             if same is None:
                 undecided.append(item)
             elif not same and not self._remarks.get("mismatch"):
-                self._remarks["mismatch"] = f"{label}: expected {expected!r:.120}, {self.variant} {item!r:.120}"
+                self._remarks["mismatch"] = (
+                    f"{label}: expected {expected!r:.120}, {self.variant} {item!r:.120}"
+                )
         return undecided
 
     def _conclude(self) -> list[str]:
