@@ -130,6 +130,7 @@ runner_sources = files(
   'runner/probe.c',
   'runner/provenance.c',
   'runner/readings.c',
+  'runner/room.c',
   'runner/roster.c',
   'runner/run.c',
   'runner/score.c',

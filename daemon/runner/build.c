@@ -122,9 +122,7 @@ static bool fill_slot(Run *run, const Side *side, json_t *files, bool *cached, G
     } else if ((!variant->build || run_build(run, side, error)) && slot_seal(side->slot, error)) {
         return true;
     }
-    /* The daemon knows a full disk by these words, and tries the job again once there is room. */
-    if (fs_is_exhausted(run->cache_dir))
-        g_prefix_error(error, "%s: ", g_strerror(ENOSPC));
+    room_note_failure(run->room);
     fs_remove(side->slot, NULL);
     return false;
 }

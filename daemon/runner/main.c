@@ -49,6 +49,24 @@ static bool open_journal(Run *run)
     return run->journal != NULL;
 }
 
+/* Fails a stage whose findings may be a full disk's. Returns whether it is still `done`. */
+static bool check_room(const Run *run, bool done, GError **error)
+{
+    if (!done)
+        room_note_failure(run->room);
+    const char *full = room_suspect(run->room);
+    /* No daemon looks at a node's disk as the stage ends. */
+    if (!full && run->on_node && fs_is_exhausted(run->dir))
+        full = run->dir;
+    if (!full)
+        return done;
+    if (done)
+        fail(error, ERROR_FAILED, "the disk of %s became full: make room, and rerun the job", full);
+    /* The daemon knows a full disk by these words, and tries a local job again once there is room. */
+    g_prefix_error(error, "%s: ", g_strerror(ENOSPC));
+    return false;
+}
+
 static int work(void *data)
 {
     const Stage *stage = data;
@@ -60,10 +78,7 @@ static int work(void *data)
     if (stage->refusal)
         return finish(stage, stage->refusal);
     bool done = stage->building ? build_stage(stage->run, &error) : measure_stage(stage->run, &error);
-    /* What failed for want of room says nothing about a revision. Here no daemon is watching the disk. */
-    if (done && stage->run->on_node && fs_is_exhausted(stage->run->dir))
-        done = fail(&error, ERROR_FAILED, "the disk of %s became full: make room, and rerun the job",
-                    stage->run->dir);
+    done = check_room(stage->run, done, &error);
     /* Slurm signals a job's processes one by one. If it has begun, what just ended did not end by itself. */
     if (stage->run->on_node)
         g_usleep(G_USEC_PER_SEC / 4);
@@ -74,6 +89,9 @@ static int work(void *data)
 static void tend(void *data)
 {
     const Run *run = ((const Stage *)data)->run;
+    /* A cluster's shared file system is spared the polling. */
+    if (!run->on_node)
+        room_look(run->room);
     logcap_punch(run->log_path, json_get_int(run->job, "max_log_bytes"));
 }
 

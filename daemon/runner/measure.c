@@ -76,6 +76,7 @@ static bool check_side(Run *run, Side *side, GError **error)
     side->check_failed = status != 0;
     json_t *check = json_pack("{ss}", "status", side->check_failed ? "failed" : "passed");
     if (side->check_failed) {
+        room_note_failure(run->room);
         g_autofree char *how = text_wait_status(status);
         g_autofree char *tail = run_log_tail(run, log_offset);
         json_object_set_new(check, "detail", json_sprintf("the check %s", how));

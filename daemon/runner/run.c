@@ -28,7 +28,8 @@ Run *run_load(const char *dir, GError **error)
     run->log_path = g_build_filename(run->dir, "log", NULL);
     run->files_dir = g_build_filename(run->dir, "files", NULL);
     run->scratch_dir = g_build_filename(run->dir, "scratch", NULL);
-    if (!(run->spec = spec_load(run->submission, error)))
+    if (!(run->room = room_new(run->dir, run->cache_dir, error)) ||
+        !(run->spec = spec_load(run->submission, error)))
         return NULL;
     for (guint i = 0; i < run->spec->variants->len; i++) {
         Side *side = side_new(run, i, error);
@@ -45,6 +46,7 @@ void run_free(Run *run)
         return;
     journal_free(run->journal);
     g_ptr_array_unref(run->sides);
+    room_free(run->room);
     spec_free(run->spec);
     json_decref(run->job);
     json_decref(run->failure);

@@ -1,6 +1,7 @@
 /* One attempt at a job, as matrix-run sees it: a folder, a spec and a journal. */
 #pragma once
 
+#include "daemon/runner/room.h"
 #include "daemon/runner/side.h"
 #include "schema/journal.h"
 
@@ -17,6 +18,7 @@ struct Run {
     guint shard, shards; /* it measures every `shards`th case, from number `shard` on */
     json_t *site;        /* with several shards: this one's host and GPU, for each of its rows */
     json_t *notes;
+    Room *room;
     GPtrArray *sides; /* in the order of the spec's variants */
     char *journal_path, *log_path, *files_dir, *scratch_dir;
     json_t *unmatched; /* the set of globs that no case of this shard of a harness matches; or NULL */

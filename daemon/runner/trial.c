@@ -61,6 +61,8 @@ void leg_set(Leg *leg, Parity parity, const char *detail)
     leg->detail = g_strdup(detail);
     if (leg_is_sound(leg))
         return;
+    if (parity == PARITY_ERROR || parity == PARITY_FAILED)
+        room_note_failure(leg->side->run->room);
     leg->open = false;
     leg->estimate = (Estimate){ 0 };
     for (int metric = 0; metric < TIME_N_METRICS; metric++)

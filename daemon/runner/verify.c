@@ -123,6 +123,9 @@ static bool verify_leg(Trial *trial, Leg *leg, Worker *worker, GError **error)
     g_autoptr(json_t) remarks = call_once(trial, leg, worker, path, &problem);
     if (!remarks)
         return leg_absorb(leg, problem, "", error);
+    /* A command's exit status is only a result, and two variants may fail alike. */
+    if (json_get_text(remarks, "nonzero"))
+        room_note_failure(trial->run->room);
     if (!judge(trial, leg, path, remarks, error))
         return false;
     /* Where the spec's reference cannot serve, the baseline does. */

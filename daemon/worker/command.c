@@ -138,6 +138,6 @@ void command_serve(const char *command, bool keep_output)
             write_outcome(request.fields[CLOSE_PATH], status, keep_output ? output : -1);
         if (request_is(&request, "close") && status != 0)
             snprintf(note, sizeof note, "the command exits with status %d", status);
-        channel_send("ok", "note", note, NULL);
+        channel_send("ok", "note", note, "nonzero", *note ? "yes" : "", NULL);
     }
 }

@@ -71,6 +71,7 @@ matrixctl submit job.yaml 2>refusal || status=$?
 [ $status = 3 ]
 touch go
 until matrixctl status 2 | grep -q 'full'; do sleep 0.05; done
+while pgrep -f "matrix-run measure $PWD/disk/"; do sleep 0.05; done
 rm disk/filler
 matrixctl wait 1
 matrixctl wait 2
@@ -79,6 +80,44 @@ matrixctl wait 2
 END
     timeout 100 unshare -rm sh -c 'mount -t tmpfs -o size=4m none disk && exec matrixd --state-dir disk/state -- sh scenario'
     contains "$(cat refusal)" "is full"
+}
+
+# Usage: on_small_disk SPEC
+# Submits the spec to a daemon with 4 MB, and leaves the job's status in status.json.
+on_small_disk() {
+    mkdir -p disk
+    unshare -rm mount -t tmpfs -o size=4m none disk || skip "needs a mount namespace of its own"
+    echo "matrixctl submit $1 --wait; matrixctl status 1 --format json >status.json" >scenario
+    timeout 100 unshare -rm sh -c 'mount -t tmpfs -o size=4m none disk && exec matrixd --state-dir disk/state -- sh scenario'
+    run cat status.json
+}
+
+@test "what fails while the disk is full is tried again, though there is room by the time the job ends" {
+    cat >step <<END
+[ ! -e $PWD/failed ] || exit 0
+touch $PWD/failed
+cat /dev/zero >$PWD/disk/filler
+sleep 2
+rm $PWD/disk/filler
+exit 1
+END
+    for key in check build workload; do
+        rm -f failed
+        case $key in
+        check) line="check: sh $PWD/step" ;;
+        build) line="build: sh $PWD/step"$'\ncheck: "true"' ;;
+        *) line="workload: {command: sh $PWD/step}" ;;
+        esac
+        printf '%s\n' 'name: job' "$line" "${QUICK[@]}" >job.yaml
+        on_small_disk job.yaml
+        json '.state == "done" and .attempt == 2 and .gate == "pass"'
+    done
+}
+
+@test "a disk that was full for a while does not repeat a job in which nothing failed" {
+    check_job "cat /dev/zero >$PWD/disk/filler 2>/dev/null || sleep 0.5; rm $PWD/disk/filler"
+    on_small_disk job.yaml
+    json '.state == "done" and .attempt == 1 and .gate == "pass"'
 }
 
 @test "gc and the size limit remove the oldest builds and logs, and neither results nor what is in use" {
