@@ -113,7 +113,7 @@ char *symptom_doubt(const json_t *report)
     }
     if (fails_check(report, 0))
         return g_strdup("the good one fails its check");
-    return g_strdup(json_string_value(json_array_get(json_object_get(report, "reasons"), 0)));
+    return g_strdup(json_text_at(json_object_get(report, "reasons"), 0));
 }
 
 const json_t *symptom_row(const Symptom *symptom, const json_t *report)

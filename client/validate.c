@@ -91,12 +91,12 @@ static void print_description(json_t *description, const json_t *cases)
     }
     json_object_set_new(description, "variants", by_name);
     print_outline(description, 0);
-    bool each = count && *json_string_value(json_array_get(cases, 0)) == '*';
+    bool each = count && *json_text_at(cases, 0) == '*';
     if (count)
         printf("\n%zu case%s%s:\n", count, plural((int64_t)count),
                each ? " for each benchmark of the workload" : "");
     for (size_t i = 0; i < MIN(count, SHOWN_CASES); i++) {
-        g_autofree char *safe = text_printable(json_string_value(json_array_get(cases, i)), false);
+        g_autofree char *safe = text_printable(json_text_at(cases, i), false);
         printf("  %s\n", safe);
     }
     if (count > SHOWN_CASES)

@@ -145,7 +145,7 @@ static bool read_cases(const SpecReader *reader, GError **error)
     if (json_array_size(overrides))
         g_ptr_array_set_size(spec->cases, 0);
     for (size_t i = 0; i < json_array_size(overrides); i++) {
-        const char *glob = json_string_value(json_array_get(overrides, i));
+        const char *glob = json_text_at(overrides, i);
         if (!glob)
             return fail(error, ERROR_INPUT, "the request's \"cases\" must be strings");
         g_ptr_array_add(spec->cases, (void *)spec_keep(spec, glob));

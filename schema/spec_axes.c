@@ -92,7 +92,7 @@ static bool apply_overrides(const SpecReader *reader, GError **error)
         g_autoptr(GArray) values = g_array_new(false, false, sizeof(AxisValue));
         for (size_t i = 0; i < json_array_size(texts) && i < MAX_OVERRIDE_VALUES; i++)
             if (json_is_string(json_array_get(texts, i)))
-                add_override(reader->spec, values, axis, json_string_value(json_array_get(texts, i)));
+                add_override(reader->spec, values, axis, json_text_at(texts, i));
         if (values->len == 0 || json_array_size(texts) > MAX_OVERRIDE_VALUES)
             return fail(error, ERROR_INPUT, "--axis: \"%s\" needs from 1 to %d values", name,
                         MAX_OVERRIDE_VALUES);

@@ -297,7 +297,7 @@ static bool write_metadata(const Publisher *publisher, GError **error)
     json_array_foreach(json_object_get(before, "runs"), index, run) {
         json_t *files = json_object_get(run, "files");
         for (size_t i = json_array_size(files); i-- > 0;)
-            if (json_object_get(publisher->files, json_string_value(json_array_get(files, i))))
+            if (json_object_get(publisher->files, json_text_at(files, i)))
                 json_array_remove(files, i);
         if (json_array_size(files))
             json_array_append(runs, run);

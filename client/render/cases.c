@@ -134,12 +134,12 @@ static void add_remarks(Table *table, const json_t *row, const char *prefix)
     const json_t *changes = json_object_get(row, "changes");
     g_autoptr(GString) why = g_string_new(NULL);
     for (size_t i = 0; i < json_array_size(changes); i++)
-        g_string_append_printf(why, "%s%s", i ? ", " : "", json_string_value(json_array_get(changes, i)));
+        g_string_append_printf(why, "%s%s", i ? ", " : "", json_text_at(changes, i));
     if (why->len)
         json_array_insert_new(remarks, 0, json_string(why->str));
     json_array_extend(remarks, json_object_get(row, "notes"));
     for (size_t i = 0; i < json_array_size(remarks); i++) {
-        g_autofree char *text = g_strconcat(prefix, json_string_value(json_array_get(remarks, i)), NULL);
+        g_autofree char *text = g_strconcat(prefix, json_text_at(remarks, i), NULL);
         table_add_remark(table, text);
     }
 }

@@ -116,8 +116,7 @@ static void print_conclusion(const Page *page, const json_t *report)
     } else {
         g_autoptr(GString) text = g_string_new(NULL);
         for (size_t i = 0; i < json_array_size(reasons); i++)
-            g_string_append_printf(text, "%s%s", i ? "; " : " (",
-                                   json_string_value(json_array_get(reasons, i)));
+            g_string_append_printf(text, "%s%s", i ? "; " : " (", json_text_at(reasons, i));
         line(page, LINE_PARAGRAPH,
              streq(gate, "pass")   ? TONE_GOOD
              : streq(gate, "fail") ? TONE_BAD
@@ -137,8 +136,7 @@ static void print_coverage(const Page *page, const json_t *report, bool all)
         size_t count = json_array_size(gaps), shown = all ? count : MIN(count, SHOWN_ITEMS);
         g_autoptr(GString) names = g_string_new(NULL);
         for (size_t i = 0; i < shown; i++)
-            g_string_append_printf(names, "%s%s", i ? ", " : "; not ",
-                                   json_string_value(json_array_get(gaps, i)));
+            g_string_append_printf(names, "%s%s", i ? ", " : "; not ", json_text_at(gaps, i));
         if (shown < count)
             g_string_append_printf(names, " and %zu more (--all)", count - shown);
         int64_t total = json_get_int(entry, "total");
@@ -181,8 +179,7 @@ static void print_best(const Page *page, const json_t *report, bool all)
         const json_t *entry = json_array_get(best, i), *ties = json_object_get(entry, "ties");
         g_autoptr(GString) text = g_string_new(json_get_text(entry, "variant"));
         for (size_t at = 0; at < json_array_size(ties); at++)
-            g_string_append_printf(text, "%s%s", at ? ", " : ", tied with ",
-                                   json_string_value(json_array_get(ties, at)));
+            g_string_append_printf(text, "%s%s", at ? ", " : ", tied with ", json_text_at(ties, at));
         line(page, LINE_ITEM, TONE_PLAIN, "%s: %s", json_get_text(entry, "case"), text->str);
     }
 }
@@ -248,7 +245,7 @@ static void print_notes(const Page *page, const json_t *report)
 {
     const json_t *notes = json_object_get(report, "notes");
     for (size_t i = 0; i < json_array_size(notes); i++)
-        line(page, LINE_PARAGRAPH, TONE_DOUBT, "%s", json_string_value(json_array_get(notes, i)));
+        line(page, LINE_PARAGRAPH, TONE_DOUBT, "%s", json_text_at(notes, i));
 }
 
 static void print_page(const Page *page, const json_t *report, const ReportStyle *style)

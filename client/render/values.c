@@ -71,8 +71,7 @@ static char *describe_search(const json_t *result)
     if (streq(kind, "slower") && fabs(log(own)) < 0.75 * fabs(log(whole)))
         g_string_append_printf(text, ", of %.2f× in all; bisect from there for the rest", whole);
     for (size_t i = 0; json_array_size(range) > 1 && i < MIN(json_array_size(range), 20); i++)
-        g_string_append_printf(text, "%s%.10s", i ? ", " : ". The suspects are ",
-                               json_string_value(json_array_get(range, i)));
+        g_string_append_printf(text, "%s%.10s", i ? ", " : ". The suspects are ", json_text_at(range, i));
     return g_string_free(g_string_append_c(text, '.'), false);
 }
 

@@ -56,15 +56,14 @@ static bool measured_nothing(const json_t *report)
     return !streq(json_get_text(report, "state"), "done") ||
            (cases && cases == json_get_int(summary, "skipped") + json_get_int(summary, "missing") +
                                   json_get_int(summary, "error")) ||
-           streq(json_string_value(json_array_get(json_object_get(report, "reasons"), 0)),
-                 "nothing was checked or timed");
+           streq(json_text_at(json_object_get(report, "reasons"), 0), "nothing was checked or timed");
 }
 
 static const char *outcome_of(json_t *report, char **detail)
 {
     g_autoptr(json_t) jobs = jobs_of(report);
     const char *gate = json_get_text(report, "gate"),
-               *reason = json_string_value(json_array_get(json_object_get(report, "reasons"), 0));
+               *reason = json_text_at(json_object_get(report, "reasons"), 0);
     json_t *job;
     size_t index;
     json_array_foreach(jobs, index, job) {

@@ -205,8 +205,7 @@ static ResultRun *add_run(Reader *reader, const json_t *root, json_t *device)
 {
     const json_t *meta = json_object_get(root, "meta");
     ResultRun *run = reader_add_run(reader, 0);
-    run->name =
-        reader_program_name(reader, json_string_value(json_array_get(json_object_get(meta, "argv"), 0)));
+    run->name = reader_program_name(reader, json_text_at(json_object_get(meta, "argv"), 0));
     run->device = reader_keep(reader, json_get_text(device, "name"));
     if (json_is_object(device))
         json_object_set_new(run->environment, "gpu", json_copy(device));

@@ -124,7 +124,7 @@ Lease *leases_try(Leases *leases, const json_t *gpus, const char *holder, char *
     const json_t *uuids = json_object_get(gpus, "uuids");
     *why = NULL;
     for (size_t i = 0; i < MAX(json_array_size(uuids), 1); i++) {
-        const char *device = uuids ? json_string_value(json_array_get(uuids, i)) : "cpu";
+        const char *device = uuids ? json_text_at(uuids, i) : "cpu";
         Lease *lease = NULL;
         if (!leases_holder(leases, device))
             lease = uuids ? try_gpu(leases, device, holder, why) : grant(leases, device, holder, -1);

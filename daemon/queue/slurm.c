@@ -102,7 +102,7 @@ char *slurm_submit(const Config *config, const json_t *executor, const char *nam
     }
     const json_t *options = json_object_get(executor, "options");
     for (size_t i = 0; i < json_array_size(options); i++)
-        g_strv_builder_add(words, json_string_value(json_array_get(options, i)));
+        g_strv_builder_add(words, json_text_at(options, i));
     /* These come last, and so win. Slurm runs a job in /tmp if its folder is missing. */
     g_autofree char *program = paths_program("matrix-run");
     g_autofree char *quoted_program = g_shell_quote(program);

@@ -191,7 +191,7 @@ bool build_restore(Run *run, GError **error)
     if (!slots)
         return false;
     EACH(Side, side, run->sides) {
-        const char *slot = json_string_value(json_array_get(slots, side_index));
+        const char *slot = json_text_at(slots, side_index);
         if (!slot || !g_file_test(slot, G_FILE_TEST_IS_DIR))
             return fail(error, ERROR_FAILED,
                         "the build of variant \"%s\" has vanished from the cache: submit the job again",
@@ -217,5 +217,5 @@ void build_release(const Run *run)
     g_autoptr(json_t) slots = json_read_file(path, NULL);
     EACH(const Variant, variant, run->spec->variants)
         if (variant->in_place && run->shards == 1 && json_is_string(json_array_get(slots, variant_index)))
-            fs_remove(json_string_value(json_array_get(slots, variant_index)), NULL);
+            fs_remove(json_text_at(slots, variant_index), NULL);
 }

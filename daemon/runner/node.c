@@ -30,6 +30,6 @@ bool node_find_gpu(Run *run, GError **error)
     }
     json_object_set_new(run->job, "gpus", gpus);
     run->gpus = gpus;
-    run->gpu = json_string_value(json_array_get(json_object_get(gpus, "uuids"), 0));
+    run->gpu = json_text_at(json_object_get(gpus, "uuids"), 0);
     return true;
 }

@@ -61,7 +61,7 @@ bool target_is_on(const json_t *target, const Side *side)
 {
     const json_t *variants = json_object_get(target, "variants");
     for (size_t i = 0; i < json_array_size(variants); i++)
-        if (streq(json_string_value(json_array_get(variants, i)), side->variant->name))
+        if (streq(json_text_at(variants, i), side->variant->name))
             return true;
     return false;
 }
@@ -109,8 +109,7 @@ static bool fail_none_selected(const json_t *targets, GError **error)
         if (streq(json_get_text(target, "status"), "missing"))
             return fail(error, ERROR_FAILED,
                         "no target that was asked for is on both sides: only %s has \"%s\"",
-                        json_string_value(json_array_get(json_object_get(target, "variants"), 0)),
-                        json_get_text(target, "name"));
+                        json_text_at(json_object_get(target, "variants"), 0), json_get_text(target, "name"));
     return fail(error, ERROR_FAILED,
                 "no target matches \"targets\" and \"cases\": the %zu listed are named like \"%s\"",
                 json_array_size(targets), json_get_text(json_array_get(targets, 0), "name"));

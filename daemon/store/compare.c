@@ -244,8 +244,7 @@ static bool add_pair(Comparison *comparison, const char *first, const char *seco
 static bool add_pairs(Comparison *comparison, GError **error)
 {
     const json_t *chosen = json_object_get(comparison->request, "variants");
-    const char *first = json_string_value(json_array_get(chosen, 0)),
-               *second = json_string_value(json_array_get(chosen, 1));
+    const char *first = json_text_at(chosen, 0), *second = json_text_at(chosen, 1);
     if (first)
         return add_pair(comparison, first, second ? second : first, true, error);
     g_autoptr(json_t) before = gated_variants(comparison->reports[0]);

@@ -60,7 +60,7 @@ static void describe(GString *text, const char *label, json_t *first, json_t *se
 static bool read_allowed(const json_t *across, bool allowed[N_KINDS], GError **error)
 {
     for (size_t i = 0; i < json_array_size(across); i++) {
-        const char *word = json_string_value(json_array_get(across, i));
+        const char *word = json_text_at(across, i);
         int kind = text_index(word, kind_names);
         if (kind < 0) {
             g_autofree char *message = text_unknown("difference", word ? word : "", kind_names);

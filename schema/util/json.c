@@ -39,7 +39,7 @@ void json_append_printf(json_t *array, const char *format, ...)
 bool json_append_once(json_t *array, const char *text)
 {
     for (size_t i = 0; i < json_array_size(array); i++)
-        if (streq(json_string_value(json_array_get(array, i)), text))
+        if (streq(json_text_at(array, i), text))
             return false;
     return json_array_append_new(array, json_text(text)) == 0;
 }
