@@ -12,6 +12,17 @@ gated_job() {
     check_job "touch $PWD/started; until [ -e $PWD/go ]; do sleep 0.02; done"
 }
 
+need_small_disk() {
+    mkdir disk
+    unshare -rm mount -t tmpfs -o size=4m none disk || skip "needs a mount namespace of its own"
+}
+
+# Usage: on_small_disk SIZE COMMAND...
+# Runs the command under a daemon whose state is on a fresh file system, at ./disk.
+on_small_disk() {
+    timeout 100 unshare -rm sh -ec 'mount -t tmpfs -o "size=$0" none disk; exec matrixd --state-dir disk/state -- "$@"' "$@"
+}
+
 @test "seeded kills lose nothing, double nothing and let nothing overlap" {
     # A process that is killed has no chance to free its memory, or to be checked for that.
     ASAN_OPTIONS=${ASAN_OPTIONS:-}:detect_leaks=0 "$ROOT/tests/soak" 12 8
@@ -56,8 +67,7 @@ gated_job() {
 }
 
 @test "a full disk refuses new work, loses nothing, and heals" {
-    mkdir disk
-    unshare -rm mount -t tmpfs -o size=4m none disk || skip "needs a mount namespace of its own"
+    need_small_disk
     gated_job
     sed -i "s|until|echo >>$PWD/attempts; &|; s|done\"|done; seq 100000\"|" job.yaml
     cat >scenario <<'END'
@@ -78,21 +88,18 @@ matrixctl wait 2
 [ "$(matrixctl submit job.yaml --wait --format json | jq .job)" = 3 ]
 [ "$(sqlite3 disk/state/matrix.db 'PRAGMA integrity_check')" = ok ]
 END
-    timeout 100 unshare -rm sh -c 'mount -t tmpfs -o size=4m none disk && exec matrixd --state-dir disk/state -- sh scenario'
+    on_small_disk 4m sh scenario
     contains "$(cat refusal)" "is full"
 }
 
-# Usage: on_small_disk SPEC
-# Submits the spec to a daemon with 4 MB, and leaves the job's status in status.json.
-on_small_disk() {
-    mkdir -p disk
-    unshare -rm mount -t tmpfs -o size=4m none disk || skip "needs a mount namespace of its own"
-    echo "matrixctl submit $1 --wait; matrixctl status 1 --format json >status.json" >scenario
-    timeout 100 unshare -rm sh -c 'mount -t tmpfs -o size=4m none disk && exec matrixd --state-dir disk/state -- sh scenario'
+# Submits job.yaml to a daemon with 4 MB, and leaves the job's status in $output.
+submit_on_small_disk() {
+    on_small_disk 4m sh -c 'matrixctl submit job.yaml --wait; matrixctl status 1 --format json >status.json'
     run cat status.json
 }
 
 @test "what fails while the disk is full is tried again, though there is room by the time the job ends" {
+    need_small_disk
     cat >step <<END
 [ ! -e $PWD/failed ] || exit 0
 touch $PWD/failed
@@ -109,14 +116,15 @@ END
         *) line="workload: {command: sh $PWD/step}" ;;
         esac
         printf '%s\n' 'name: job' "$line" "${QUICK[@]}" >job.yaml
-        on_small_disk job.yaml
+        submit_on_small_disk
         json '.state == "done" and .attempt == 2 and .gate == "pass"'
     done
 }
 
 @test "a disk that was full for a while does not repeat a job in which nothing failed" {
+    need_small_disk
     check_job "cat /dev/zero >$PWD/disk/filler 2>/dev/null || sleep 0.5; rm $PWD/disk/filler"
-    on_small_disk job.yaml
+    submit_on_small_disk
     json '.state == "done" and .attempt == 1 and .gate == "pass"'
 }
 
@@ -218,13 +226,12 @@ END
 }
 
 @test "a build that fills the disk fails by itself, and the next job runs" {
-    mkdir disk
-    unshare -rm mount -t tmpfs -o size=8m none disk || skip "needs a mount namespace of its own"
+    need_small_disk
     printf '%s\n' 'name: greedy' 'build: cat /dev/zero >"$MATRIX_BUILD/big"' 'check: "true"' >greedy.yaml
     check_job true
-    run -0 unshare -rm sh -ec 'mount -t tmpfs -o size=8m none disk; exec timeout 100 matrixd --state-dir disk/state -- sh -ec "
+    run -0 on_small_disk 8m sh -ec '
         matrixctl pause; matrixctl submit greedy.yaml; matrixctl submit job.yaml; matrixctl resume
-        matrixctl wait 2; matrixctl wait 1 || echo status \$?"'
+        matrixctl wait 2; matrixctl wait 1 || echo status $?'
     contains "$output" "the disk was full"
     contains "$output" "status 3"
 }
