@@ -99,8 +99,10 @@ typedef struct {
         int64_t budget_ns;
         int64_t min_rounds, max_rounds;
         int64_t case_timeout_ns; /* 0 chooses a limit for each case */
+        int64_t block_ns;        /* the shortest block; 0 leaves it to the clock's resolution */
         int64_t seed;            /* negative draws one */
         bool trace, flush_l2;
+        bool default_stream;     /* calls run on CUDA's default stream, and not on one of the worker's */
         const char *trace_range; /* or NULL */
     } measure;
     struct {

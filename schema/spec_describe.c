@@ -65,6 +65,9 @@ json_t *spec_settings(const Spec *spec)
     json_object_update_new(measure, json_pack("{ss* sb ss* sb}", "better", spec->measure.better, "trace",
                                               spec->measure.trace, "trace_range", spec->measure.trace_range,
                                               "flush_l2", spec->measure.flush_l2));
+    json_set_text(measure, "stream", spec->measure.default_stream ? "default" : "own");
+    if (spec->measure.block_ns)
+        json_object_set_new(measure, "block_s", json_real((double)spec->measure.block_ns / 1e9));
     json_object_set(gate, "max_increase", spec->gate.max_increase);
     return json_pack("{ss* so so so s{ss*}}", "compare", spec->compare, "parity", parity, "measure", measure,
                      "gate", gate, "report", "columns", spec->report_columns);

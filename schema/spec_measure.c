@@ -4,6 +4,8 @@
 #include "schema/spec_parts.h"
 #include "schema/util/text.h"
 
+static const char only_for_calls[] = "applies to native and Python workloads, not to a command or a harness";
+
 static bool read_rounds(const SpecReader *reader, const Node *measure, GError **error)
 {
     static const char *const keys[] = { "min", "max", NULL };
@@ -35,28 +37,39 @@ static bool read_rounds(const SpecReader *reader, const Node *measure, GError **
 
 static bool read_gpu_options(const SpecReader *reader, const Node *map, GError **error)
 {
+    static const char *const streams[] = { "own", "default", NULL };
     Spec *spec = reader->spec;
     bool gated = !node_is_null(node_get(node_get(reader->root, "gate"), "max_increase"));
+    int stream = 0;
     spec->measure.trace = gated || !streq(spec->device, "cpu");
     if (!field_bool(&reader->fields, map, "trace", &spec->measure.trace, error) ||
         !field_bool(&reader->fields, map, "flush_l2", &spec->measure.flush_l2, error) ||
+        !field_choice(&reader->fields, map, "stream", streams, &stream, error) ||
         !field_text(&reader->fields, map, "trace_range", &spec->measure.trace_range, error))
         return false;
+    spec->measure.default_stream = stream == 1;
+    bool timed_on_gpu = spec->measure.metric == TIME_EVENT || spec->measure.metric == TIME_DEVICE;
     EACH(const Variant, variant, spec->variants) {
         bool is_command = workload_is_program(&variant->workload);
         bool compared = variant_index == spec->baseline || variant_index != spec->reference;
-        if (spec->measure.metric == TIME_EVENT && compared && (!variant->on_gpu || is_command))
+        if (timed_on_gpu && compared && (!variant->on_gpu || is_command))
             return node_fail(node_get(map, "metric"), error,
-                             "event_ns needs a native or Python workload on a GPU, "
+                             "%s needs a native or Python workload on a GPU, "
                              "which variant \"%s\" is not: use completed_ns",
-                             variant->name);
+                             time_metric_names[spec->measure.metric], variant->name);
         if (spec->measure.flush_l2 && is_command)
-            return node_fail(node_get(map, "flush_l2"), error,
-                             "applies to native and Python workloads, not to a command or a harness");
+            return node_fail(node_get(map, "flush_l2"), error, "%s", only_for_calls);
+        if (spec->measure.default_stream && is_command)
+            return node_fail(node_get(map, "stream"), error, "%s", only_for_calls);
+        if (spec->measure.block_ns && is_command)
+            return node_fail(node_get(map, "block"), error, "%s", only_for_calls);
         if (spec->measure.trace_range && !is_command)
             return node_fail(node_get(map, "trace_range"), error,
                              "applies to commands and harnesses: in other workloads the call is the range");
     }
+    if (spec->measure.metric == TIME_DEVICE && !spec->measure.trace)
+        return node_fail(node_get(map, "trace"), error,
+                         "must be on for device_ns, which is read from traces");
     return true;
 }
 
@@ -82,9 +95,9 @@ static bool read_metric(const SpecReader *reader, const Node *map, GError **erro
 
 bool spec_read_measure(const SpecReader *reader, GError **error)
 {
-    static const char *const keys[] = { "threshold",   "budget",       "rounds", "metric",
-                                        "better",      "case_timeout", "seed",   "trace",
-                                        "trace_range", "flush_l2",     NULL };
+    static const char *const keys[] = { "threshold",    "budget", "rounds", "metric",      "better",
+                                        "case_timeout", "seed",   "trace",  "trace_range", "flush_l2",
+                                        "stream",       "block",  NULL };
     Spec *spec = reader->spec;
     const Fields *fields = &reader->fields;
     const Node *map = node_get(reader->root, "measure");
@@ -95,6 +108,7 @@ bool spec_read_measure(const SpecReader *reader, GError **error)
         !field_number(fields, map, "threshold", 0, &spec->measure.threshold, error) ||
         !field_duration(fields, map, "budget", &spec->measure.budget_ns, error) ||
         !field_duration(fields, map, "case_timeout", &spec->measure.case_timeout_ns, error) ||
+        !field_duration(fields, map, "block", &spec->measure.block_ns, error) ||
         !field_int(fields, map, "seed", 0, UINT32_MAX, &spec->measure.seed, error) ||
         !read_metric(reader, map, error) || !read_gpu_options(reader, map, error))
         return false;

@@ -7,7 +7,7 @@ const char *const job_state_names[] = { "queued", "building", "waiting",   "meas
 const char *const gate_names[] = { "pass", "incomplete", "fail", NULL };
 const char *const parity_names[] = { "missing", "passed", "failed", "error", "unchecked", "skipped", NULL };
 const char *const verdict_names[] = { "unsure", "faster", "slower", "same", NULL };
-const char *const time_metric_names[] = { "completed_ns", "host_ns", "event_ns", NULL };
+const char *const time_metric_names[] = { "completed_ns", "host_ns", "event_ns", "device_ns", NULL };
 
 const char *const trace_metric_names[] = { "kernel_launches",
                                            "kernel_ns",

@@ -37,8 +37,9 @@ extern const char *const parity_names[];
 typedef enum { VERDICT_UNSURE, VERDICT_FASTER, VERDICT_SLOWER, VERDICT_SAME } Verdict;
 extern const char *const verdict_names[];
 
-/* The metrics of the timing pass, in the order that workers report them. */
-typedef enum { TIME_COMPLETED, TIME_HOST, TIME_EVENT, TIME_N_METRICS } TimeMetric;
+/* The metrics of the timing pass. Workers report those before TIME_DEVICE, in this order; that one is read
+ * from their traces. */
+typedef enum { TIME_COMPLETED, TIME_HOST, TIME_EVENT, TIME_DEVICE, TIME_N_METRICS } TimeMetric;
 extern const char *const time_metric_names[];
 
 /* Those of the trace pass, and of the allocation pass. */

@@ -313,8 +313,9 @@ bool worker_receive_ok(Worker *worker, int64_t limit_ns, GError **error)
 
 bool worker_receive_times(Worker *worker, int64_t limit_ns, double total_ns[TIME_N_METRICS], GError **error)
 {
-    g_auto(GStrv) fields = receive_at_least(worker, 1 + TIME_N_METRICS, limit_ns, error);
-    for (int i = 0; fields && i < TIME_N_METRICS; i++) {
+    g_auto(GStrv) fields = receive_at_least(worker, 1 + TIME_DEVICE, limit_ns, error);
+    total_ns[TIME_DEVICE] = NAN;
+    for (int i = 0; fields && i < TIME_DEVICE; i++) {
         double value = g_ascii_strtod(fields[i + 1], NULL);
         total_ns[i] = value < 0 ? NAN : value;
     }
@@ -323,8 +324,8 @@ bool worker_receive_times(Worker *worker, int64_t limit_ns, double total_ns[TIME
 
 json_t *worker_receive_counters(Worker *worker, int64_t limit_ns, GError **error)
 {
-    g_auto(GStrv) fields = receive_at_least(worker, 1 + TIME_N_METRICS, limit_ns, error);
-    const char *text = fields ? fields[1 + TIME_N_METRICS] : NULL;
+    g_auto(GStrv) fields = receive_at_least(worker, 1 + TIME_DEVICE, limit_ns, error);
+    const char *text = fields ? fields[1 + TIME_DEVICE] : NULL;
     json_t *counters = text ? json_loads(text, 0, NULL) : NULL;
     return counters || !fields ? counters : json_object();
 }
