@@ -42,11 +42,19 @@ static bool take_content(Outcome *outcome, Value *value)
 
 static bool parse_array(Outcome *outcome, Value *value, char **words)
 {
+    char *colon = words[0] ? strchr(words[0], ':') : NULL;
+    if (colon)
+        *colon = '\0';
     for (size_t i = 0; i < ELEMENT_N_TYPES; i++)
         if (streq(words[0], element_types[i].name))
             value->type = &element_types[i];
-    if (!value->type)
+    if (!value->type || (colon && !text_is_identifier(colon + 1)))
         return false;
+    value->type_name = value->type->name;
+    if (colon) {
+        value->type_name = g_strdup(colon + 1);
+        g_ptr_array_add(outcome->allocations, (void *)value->type_name);
+    }
     value->dimensions = g_strv_length(words + 1);
     size_t *shape = value->dimensions ? allocate(outcome, value->dimensions, sizeof *shape) : NULL;
     value->shape = shape;

@@ -6,6 +6,7 @@
  *   text SIZE, bytes SIZE      SIZE bytes
  *   integer SIZE               the same, in hexadecimal, for one that is too large for an array
  *   array TYPE DIM...          the elements, row by row, in the host's byte order; no DIM is a scalar
+ *   array TYPE:NAME DIM...     the same, for elements of the type NAME that were converted to TYPE
  *   list COUNT                 COUNT values
  *   map COUNT                  COUNT pairs of a text and a value
  *
@@ -29,7 +30,8 @@ typedef struct Value {
     ValueKind kind;
     const char *data; /* not aligned */
     size_t size_bytes;
-    const ElementType *type;
+    const ElementType *type; /* how the elements are stored */
+    const char *type_name;   /* what they were in the workload */
     size_t dimensions;
     const size_t *shape;
     size_t count;        /* of an array's elements, a list's items or a map's pairs */

@@ -105,7 +105,7 @@ static char *show(const Value *value)
     case VALUE_ARRAY:
         break;
     }
-    GString *text = g_string_new(value->type->name);
+    GString *text = g_string_new(value->type_name);
     for (size_t i = 0; i < value->dimensions; i++)
         g_string_append_printf(text, "[%zu]", value->shape[i]);
     if (value->dimensions == 0) {
@@ -137,7 +137,7 @@ static bool numbers_agree(const ParityRule *rule, const Value *reference, const 
 
 static bool compare_arrays(Comparison *comparison, const Value *reference, const Value *other)
 {
-    bool alike = (reference->type == other->type || comparison->rule->is_expectation) &&
+    bool alike = (streq(reference->type_name, other->type_name) || comparison->rule->is_expectation) &&
                  reference->dimensions == other->dimensions;
     for (size_t i = 0; alike && i < reference->dimensions; i++)
         alike = reference->shape[i] == other->shape[i];
