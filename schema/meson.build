@@ -17,6 +17,7 @@ schema_sources = files(
   'spec_plan.c',
   'spec_variants.c',
   'template.c',
+  'tolerance.c',
   'words.c',
   'util/fs.c',
   'util/git.c',

@@ -180,8 +180,8 @@ static bool read_parity(const SpecReader *reader, GError **error)
     spec->parity.output = true;
     return node_check_map(map, keys, error) &&
            read_variant_name(reader, map, "reference", &spec->reference, error) &&
-           field_number(fields, map, "rtol", 0, &spec->parity.rtol, error) &&
-           field_number(fields, map, "atol", 0, &spec->parity.atol, error) &&
+           tolerance_read(fields, map, "rtol", &spec->parity.rtol, error) &&
+           tolerance_read(fields, map, "atol", &spec->parity.atol, error) &&
            field_bool(fields, map, "output", &spec->parity.output, error) &&
            field_bool(fields, map, "time_reference", &spec->parity.time_reference, error);
 }

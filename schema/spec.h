@@ -4,6 +4,7 @@
  * docs/protocol.md). It is what gets stored, and every program parses it afresh, so they cannot disagree. */
 #pragma once
 
+#include "schema/tolerance.h"
 #include "schema/util/json.h"
 #include "schema/words.h"
 
@@ -87,7 +88,7 @@ typedef struct {
     int64_t priority;
     int64_t timeout_ns;
     struct {
-        double rtol, atol;
+        Tolerance rtol, atol;
         bool output;
         bool time_reference;
     } parity;

@@ -4,25 +4,52 @@
 
 #include "daemon/worker/matrix/workload.h"
 
-enum { SHOWN_BYTES = 120 };
+enum { SHOWN_BYTES = 120, MOST_SEPARATE_OUTPUTS = 64, SKIPPED_ELEMENTS = 256 };
 
 typedef struct {
     const ParityRule *rule;
-    GString *place; /* such as result["x"][3] */
-    char *message;
-    char *label; /* the outermost part of `place` */
+    GString *place;  /* such as result["x"][3] */
+    GString *output; /* the same, without the indexes of arrays and of long lists and maps */
+    char *label;     /* the outermost part of `place` */
+    GPtrArray *differences;
+    GHashTable *by_output; /* those of floats */
 } Comparison;
 
+/* How the elements of two arrays differ. */
+typedef struct {
+    size_t first, differing;
+    double absolute, relative, magnitude;
+} Errors;
+
+/* These return false after a difference that is not of floats. */
 static bool compare(Comparison *comparison, const Value *reference, const Value *other, int depth);
 
-/* Takes both descriptions. */
-static bool differ(Comparison *comparison, char *reference, char *other, const char *remark)
+static void difference_free(void *data)
 {
-    comparison->message =
+    Difference *difference = data;
+    g_free(difference->label);
+    g_free(difference->message);
+    g_free(difference->output);
+    g_free(difference);
+}
+
+/* Takes both descriptions. */
+static Difference *add_difference(Comparison *comparison, char *reference, char *other, const char *remark)
+{
+    Difference *difference = g_new0(Difference, 1);
+    difference->label = g_strdup(comparison->label);
+    difference->message =
         g_strdup_printf("%s: %s %s, %s %s%s", comparison->place->str, comparison->rule->reference_name,
                         reference, comparison->rule->other_name, other, remark);
+    g_ptr_array_add(comparison->differences, difference);
     g_free(reference);
     g_free(other);
+    return difference;
+}
+
+static bool differ(Comparison *comparison, char *reference, char *other, const char *remark)
+{
+    add_difference(comparison, reference, other, remark);
     return false;
 }
 
@@ -115,24 +142,99 @@ static char *show(const Value *value)
     return g_string_free(text, false);
 }
 
-static bool numbers_agree(const ParityRule *rule, const Value *reference, const Value *other, size_t index)
+/* Returns how far apart two elements are, and sets `*size` to the reference's. */
+static long double distance_at(const ParityRule *rule, const Value *reference, const Value *other,
+                               size_t index, long double *size)
 {
-    long double distance = 0, size = 0;
+    long double distance = 0;
     bool single = other->type->size_bytes == (other->type->kind == ELEMENT_COMPLEX ? 8 : 4);
+    *size = 0;
     for (int part = 0; part < 2; part++) {
         long double a = value_number(reference, index, part), b = value_number(other, index, part);
         /* An expected 0.1 means the float32 nearest to it. */
         if (rule->is_expectation && is_floating(other) && single)
             a = (float)a;
-        if (a != b && !(isnan(a) && isnan(b))) {
-            if (!is_floating(other) || !isfinite(a) || !isfinite(b))
-                return false;
-            distance = hypotl(distance, a - b);
-        }
+        if (a != b && !(isnan(a) && isnan(b)))
+            distance = is_floating(other) && isfinite(a) && isfinite(b) ? hypotl(distance, a - b) : INFINITY;
         if (isfinite(a))
-            size = hypotl(size, a);
+            *size = hypotl(*size, a);
     }
-    return distance <= rule->atol + rule->rtol * size;
+    return distance;
+}
+
+static bool same_bytes(const Value *reference, const Value *other, size_t start, size_t count)
+{
+    size_t size = reference->type->size_bytes;
+    return reference->type == other->type &&
+           memcmp(reference->data + start * size, other->data + start * size, count * size) == 0;
+}
+
+static Errors measure_errors(const ParityRule *rule, const Value *reference, const Value *other)
+{
+    Errors errors = { 0 };
+    double rtol = tolerance_of(&rule->rtol, other->type_name),
+           atol = tolerance_of(&rule->atol, other->type_name);
+    for (size_t start = 0; start < reference->count; start += SKIPPED_ELEMENTS) {
+        size_t end = MIN(start + SKIPPED_ELEMENTS, reference->count);
+        if (same_bytes(reference, other, start, end - start))
+            continue;
+        for (size_t i = start; i < end; i++) {
+            long double size, distance = distance_at(rule, reference, other, i, &size);
+            if (distance > 0)
+                errors.magnitude = fmax(errors.magnitude, (double)size);
+            if (distance <= atol + rtol * size)
+                continue;
+            if (errors.differing++ == 0)
+                errors.first = i;
+            errors.absolute = fmax(errors.absolute, (double)distance);
+            errors.relative = fmax(errors.relative, size > 0 ? (double)(distance / size) : INFINITY);
+        }
+    }
+    return errors;
+}
+
+static char *show_errors(const Value *array, const Errors *errors)
+{
+    g_autofree char *count = g_strdup_printf("%zu of %zu elements differ", errors->differing, array->count);
+    if (!is_floating(array))
+        return array->count > 1 ? g_strdup_printf(" (%s)", count) : g_strdup("");
+    return g_strdup_printf(" (%s%serror %.3g absolute, %.3g relative)", array->count > 1 ? count : "",
+                           array->count > 1 ? "; largest " : "", errors->absolute, errors->relative);
+}
+
+static Difference *add_elements(Comparison *comparison, const Value *reference, const Value *other,
+                                const Errors *errors)
+{
+    size_t mark = comparison->place->len, stride = reference->count;
+    for (size_t i = 0; i < reference->dimensions; i++) {
+        stride /= reference->shape[i];
+        g_string_append_printf(comparison->place, "[%zu]", errors->first / stride % reference->shape[i]);
+    }
+    g_autofree char *remark = show_errors(other, errors);
+    Difference *difference = add_difference(comparison, show_element(reference, errors->first),
+                                            show_element(other, errors->first), remark);
+    g_string_truncate(comparison->place, mark);
+    return difference;
+}
+
+static void add_floats(Comparison *comparison, const Value *reference, const Value *other,
+                       const Errors *errors)
+{
+    g_autofree char *output = g_strconcat(comparison->output->str, " ", other->type_name, NULL);
+    Difference *difference = g_hash_table_lookup(comparison->by_output, output);
+    if (!difference) {
+        difference = add_elements(comparison, reference, other, errors);
+        difference->output = g_steal_pointer(&output);
+        difference->tolerance_key = tolerance_key(other->type_name);
+        /* Types are widened to fewer than 64 bits a number only from 16 or fewer. */
+        size_t number_bytes = other->type->size_bytes / (other->type->kind == ELEMENT_COMPLEX ? 2 : 1);
+        difference->is_narrow = number_bytes <= (streq(other->type_name, other->type->name) ? 2 : 4);
+        g_hash_table_insert(comparison->by_output, difference->output, difference);
+    }
+    difference->arrays++;
+    difference->absolute = fmax(difference->absolute, errors->absolute);
+    difference->relative = fmax(difference->relative, errors->relative);
+    difference->magnitude = fmax(difference->magnitude, errors->magnitude);
 }
 
 static bool compare_arrays(Comparison *comparison, const Value *reference, const Value *other)
@@ -143,24 +245,17 @@ static bool compare_arrays(Comparison *comparison, const Value *reference, const
         alike = reference->shape[i] == other->shape[i];
     if (!alike)
         return differ(comparison, show(reference), show(other), "");
-    if (reference->type == other->type && memcmp(reference->data, other->data, reference->size_bytes) == 0)
+    if (same_bytes(reference, other, 0, reference->count))
         return true;
 
-    size_t first = 0, differing = 0;
-    for (size_t i = 0; i < reference->count; i++)
-        if (!numbers_agree(comparison->rule, reference, other, i) && differing++ == 0)
-            first = i;
-    if (differing == 0)
+    Errors errors = measure_errors(comparison->rule, reference, other);
+    if (errors.differing == 0)
         return true;
-    size_t stride = reference->count;
-    for (size_t i = 0; i < reference->dimensions; i++) {
-        stride /= reference->shape[i];
-        g_string_append_printf(comparison->place, "[%zu]", first / stride % reference->shape[i]);
-    }
-    g_autofree char *remark =
-        reference->count > 1 ? g_strdup_printf(" (%zu of %zu elements differ)", differing, reference->count)
-                             : g_strdup("");
-    return differ(comparison, show_element(reference, first), show_element(other, first), remark);
+    if (is_floating(other))
+        add_floats(comparison, reference, other, &errors);
+    else
+        add_elements(comparison, reference, other, &errors);
+    return is_floating(other);
 }
 
 static char *show_line(const Value *text, size_t start)
@@ -229,13 +324,18 @@ static bool compare_sequences(Comparison *comparison, const Value *reference, co
 {
     if (length(reference) != length(other))
         return differ(comparison, show(reference), show(other), "");
-    size_t mark = comparison->place->len;
+    const Value *computed = comparison->rule->is_expectation ? other : reference;
+    bool separate = computed->kind == VALUE_LIST && computed->count <= MOST_SEPARATE_OUTPUTS;
+    size_t mark = comparison->place->len, output_mark = comparison->output->len;
     for (size_t i = 0; i < length(reference); i++) {
         Value a = item(reference, i), b = item(other, i);
         g_string_append_printf(comparison->place, "[%zu]", i);
+        if (separate)
+            g_string_append(comparison->output, comparison->place->str + mark);
         if (!compare(comparison, &a, &b, depth + 1))
             return false;
         g_string_truncate(comparison->place, mark);
+        g_string_truncate(comparison->output, output_mark);
     }
     return true;
 }
@@ -259,27 +359,40 @@ static void enter_key(Comparison *comparison, const Value *key, int depth)
         g_string_append_printf(comparison->place, "[\"%s\"]", name);
 }
 
+/* Compares what two maps have under a key. Either may be NULL. */
+static bool compare_entries(Comparison *comparison, const Value *key, const Value *reference,
+                            const Value *other, bool separate, int depth)
+{
+    size_t mark = comparison->place->len, output_mark = comparison->output->len;
+    enter_key(comparison, key, depth);
+    if (separate)
+        g_string_append(comparison->output, comparison->place->str + mark);
+    bool go_on = true;
+    if (depth > 0 || !json_object_get(comparison->rule->ignored, comparison->label))
+        go_on = reference && other ? compare(comparison, reference, other, depth + 1)
+                                   : differ(comparison, show(reference), show(other), "");
+    g_string_truncate(comparison->place, mark);
+    g_string_truncate(comparison->output, output_mark);
+    return go_on || depth == 0;
+}
+
 static bool compare_maps(Comparison *comparison, const Value *reference, const Value *other, int depth)
 {
-    size_t mark = comparison->place->len;
+    bool separate = depth == 0 || reference->count <= MOST_SEPARATE_OUTPUTS;
+    size_t matched = 0;
     for (size_t i = 0; i < reference->count; i++) {
         const Value *key = &reference->items[2 * i], *match = map_get(other, key->data, key->size_bytes, i);
-        enter_key(comparison, key, depth);
-        bool ignored = depth == 0 && json_object_get(comparison->rule->ignored, comparison->label);
-        if (!match && !ignored)
-            return differ(comparison, show(key + 1), show(NULL), "");
-        if (!ignored && !compare(comparison, key + 1, match, depth + 1))
+        matched += match != NULL;
+        if (!compare_entries(comparison, key, key + 1, match, separate, depth))
             return false;
-        g_string_truncate(comparison->place, mark);
     }
-    if (other->count == reference->count || (depth == 0 && comparison->rule->is_expectation))
+    if (matched == other->count || (depth == 0 && comparison->rule->is_expectation))
         return true;
     for (size_t i = 0; i < other->count; i++) {
         const Value *key = &other->items[2 * i];
-        if (!map_get(reference, key->data, key->size_bytes, i)) {
-            enter_key(comparison, key, depth);
-            return differ(comparison, show(NULL), show(key + 1), "");
-        }
+        if (!map_get(reference, key->data, key->size_bytes, i) &&
+            !compare_entries(comparison, key, NULL, key + 1, separate, depth))
+            return false;
     }
     return true;
 }
@@ -297,19 +410,45 @@ static bool compare(Comparison *comparison, const Value *reference, const Value 
     return reference->kind == VALUE_NONE || compare_strings(comparison, reference, other);
 }
 
+GPtrArray *parity_differences(const ParityRule *rule, const Outcome *reference, const Outcome *other)
+{
+    g_autoptr(GString) place = g_string_new(NULL);
+    g_autoptr(GString) output = g_string_new(NULL);
+    g_autoptr(GHashTable) by_output = g_hash_table_new(g_str_hash, g_str_equal);
+    Comparison comparison = { .rule = rule,
+                              .place = place,
+                              .output = output,
+                              .differences = g_ptr_array_new_with_free_func(difference_free),
+                              .by_output = by_output };
+    compare(&comparison, outcome_root(reference), outcome_root(other), 0);
+    g_free(comparison.label);
+    return comparison.differences;
+}
+
+char *parity_describe(const GPtrArray *differences)
+{
+    Difference all = { 0 };
+    EACH(const Difference, difference, differences) {
+        if (!difference->output)
+            return g_strdup(difference->message);
+        all.arrays += difference->arrays;
+        all.absolute = fmax(all.absolute, difference->absolute);
+        all.relative = fmax(all.relative, difference->relative);
+    }
+    if (all.arrays == 0)
+        return NULL;
+    const Difference *first = differences->pdata[0];
+    if (all.arrays == 1)
+        return g_strdup(first->message);
+    return g_strdup_printf("%s; %zu values differ in all, by up to %.3g absolute, %.3g relative",
+                           first->message, all.arrays, all.absolute, all.relative);
+}
+
 char *parity_compare(const ParityRule *rule, const Outcome *reference, const Outcome *other)
 {
-    char *first = NULL;
-    for (bool again = true; again;) {
-        g_autoptr(GString) place = g_string_new(NULL);
-        Comparison comparison = { rule, place, NULL, NULL };
-        compare(&comparison, outcome_root(reference), outcome_root(other), 0);
-        g_autofree char *label = comparison.label;
-        g_autofree char *message = comparison.message;
-        again = message && rule->learn && !json_object_get(rule->ignored, label) &&
-                json_object_set_new(rule->ignored, label, json_true()) == 0;
-        if (!first)
-            first = g_steal_pointer(&message);
-    }
-    return first;
+    g_autoptr(GPtrArray) differences = parity_differences(rule, reference, other);
+    EACH(const Difference, difference, differences)
+        if (rule->learn)
+            json_object_set_new(rule->ignored, difference->label, json_true());
+    return parity_describe(differences);
 }

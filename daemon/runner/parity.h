@@ -2,17 +2,35 @@
 #pragma once
 
 #include "daemon/runner/outcome.h"
-#include "schema/util/json.h"
+#include "schema/tolerance.h"
 
 typedef struct {
-    double rtol, atol;
+    Tolerance rtol, atol;
     const char *reference_name, *other_name;
     /* The reference was written by hand: numbers are compared by value whatever their type, and only the
      * labels that it has are looked at. */
     bool is_expectation;
     json_t *ignored; /* a set of labels that are left out; may be NULL */
-    bool learn;      /* add every label that differs to that set */
+    bool learn;      /* parity_compare() adds every label that differs to that set */
 } ParityRule;
 
-/* NULL if they agree. Otherwise the first difference: where it is, and both values. */
+/* Either floats that are too far apart, or a difference that no tolerance covers. */
+typedef struct {
+    char *label;   /* the outermost part of its place */
+    char *message; /* where it is, and both values */
+
+    /* The rest is about floats. The items of a long list or map count as one output. */
+    char *output; /* names them alike in every outcome of the case; NULL unless they are floats */
+    const char *tolerance_key; /* of their type */
+    bool is_narrow;            /* the type has 16 bits or fewer */
+    size_t arrays;             /* how many differ; a scalar is one too */
+    double absolute, relative; /* the largest errors; infinite where only one side is finite */
+    double magnitude;          /* of the reference's largest element that is not the same on both sides */
+} Difference;
+
+/* Every difference, in order, except that one which is not of floats ends the search of its label. */
+GPtrArray *parity_differences(const ParityRule *rule, const Outcome *reference, const Outcome *other);
+/* NULL if there are none. Otherwise the first that is not of floats, or else the first, with the errors. */
+char *parity_describe(const GPtrArray *differences);
+/* The two together. */
 char *parity_compare(const ParityRule *rule, const Outcome *reference, const Outcome *other);

@@ -51,6 +51,20 @@ END
     json '[.cases[].parity] == ["passed", "failed", "passed", "failed", "failed"]'
 }
 
+@test "each element type can have its own tolerance" {
+    native_job "${QUICK[@]}" 'parity: {rtol: {float32: 1e-2, default: 1e-6}, atol: {bfloat16: 1}}' <<'END'
+#define ONE(name, type, code, value) MX_BENCH(name) { type *out = mx_buffer(mx, "out", code, 1, MX_OUT); while (mx_next(mx)) *out = value; }
+ONE(single, float, MX_FLOAT32, 1000 + CANDIDATE)
+ONE(usual, double, MX_FLOAT64, 1000 + 1e-4 * CANDIDATE)
+ONE(brain, uint16_t, MX_BFLOAT16, 0x3f80 + CANDIDATE)
+ONE(half, uint16_t, MX_FLOAT16, 0x3c00 + CANDIDATE)
+ONE(strict, double, MX_FLOAT64, 1000 + CANDIDATE)
+END
+    submit 1
+    json '[.cases[].parity] == ["passed", "passed", "passed", "failed", "failed"]'
+    json 'row("strict").detail == "buffer \"out\"[0]: baseline 1000, candidate 1001 (error 1 absolute, 0.001 relative)"'
+}
+
 @test "a crash, an overrun or a hang costs one case" {
     native_job 'measure: {rounds: 1, case_timeout: 3s}' <<'END'
 #include <assert.h>

@@ -62,6 +62,22 @@ static void a_harness_keeps_its_commands_and_expands_its_filters(void **state)
     assert_string_equal(json_get_text(json_object_get(description, "measure"), "better"), "higher");
 }
 
+static void tolerances_may_differ_by_type(void **state)
+{
+    g_autoptr(Spec) spec =
+        load(BASE "parity: {rtol: {default: 1e-9, float8: 25%, float16: 0}, atol: 0.5}", NULL);
+    assert_near(tolerance_of(&spec->parity.rtol, "float8_e4m3fn"), 0.25, 0);
+    assert_near(tolerance_of(&spec->parity.rtol, "float16"), 0, 0);
+    assert_near(tolerance_of(&spec->parity.rtol, "bfloat16"), 1e-9, 0);
+    assert_near(tolerance_of(&spec->parity.rtol, "qint8"), 1e-9, 0);
+    assert_near(tolerance_of(&spec->parity.atol, "float16"), 0.5, 0);
+    g_autoptr(json_t) settings = spec_settings(spec);
+    const json_t *parity = json_object_get(settings, "parity");
+    assert_near(json_get_number(parity, "rtol"), 1e-9, 0);
+    assert_text(json_to_line(json_object_get(parity, "rtol_by_type")), "{\"float8\":0.25,\"float16\":0.0}");
+    assert_null(json_object_get(parity, "atol_by_type"));
+}
+
 static void errors_name_the_place_and_the_remedy(void **state)
 {
     static const char *const table[][2] = {
@@ -118,6 +134,8 @@ static void errors_name_the_place_and_the_remedy(void **state)
         { BASE "measure: {rounds: {min: 9, max: 7}}", "f:3: measure.rounds: min is greater*" },
         { BASE "gate: {max_regression: 0.1}", "f:3: gate.max_regression: *write 1.10*" },
         { BASE "parity: {rtol: nan}", "f:3: parity.rtol: expected a number*" },
+        { BASE "parity: {rtol: {flaot32: 1}}", "f:3: parity.rtol: *did you mean \"float32\"?" },
+        { BASE "parity: {atol: {float16: -1}}", "f:3: parity.atol.float16: must be at least 0*" },
         { BASE "priority: 1.5", "f:3: priority: expected a whole number*" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {
@@ -181,6 +199,7 @@ int main(void)
         cmocka_unit_test(defaults_are_the_documented_ones),
         cmocka_unit_test(variants_inherit_and_override),
         cmocka_unit_test(a_harness_keeps_its_commands_and_expands_its_filters),
+        cmocka_unit_test(tolerances_may_differ_by_type),
         cmocka_unit_test(errors_name_the_place_and_the_remedy),
         cmocka_unit_test(nesting_and_aliases_are_bounded),
         cmocka_unit_test(a_damaged_spec_loads_or_gets_a_message),
