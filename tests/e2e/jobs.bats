@@ -35,7 +35,7 @@ load helpers
 
 @test "the GPU demo's references run on the CPU, with every pair of index types" {
     cp -r "$ROOT"/jobs/demo/{gpu,compose_arrays.py} .
-    sed '/^device:/d; /^  plain:/d; /^  cub:/d; /^gate:/d' "$ROOT/jobs/demo/gpu.yaml" >job.yaml
+    sed '/^device:/d; /^  plain:/d; /^  cub:/d; /^gate:/d' "$ROOT/jobs/demo/cub.yaml" >job.yaml
     submit 0 job.yaml --rounds 1
     json '[.cases[].rounds] == [range(18) | 1]'
     sed '/^device:/d; /^  fused:/d' "$ROOT/jobs/demo/cupy.yaml" >job.yaml
@@ -47,13 +47,14 @@ load helpers
     [ -z "${SANITIZED:-}" ] || skip "nvcc is not sanitized"
     toolkit >/dev/null || skip "needs nvcc"
     PATH=$(toolkit)/bin:$PATH
-    build=$(matrixctl validate "$ROOT/jobs/demo/gpu.yaml" --format json | jq -r '.variants[0].build')
-    for unit in plain cub; do
-        (cd "$ROOT/jobs/demo" && UNIT=$unit MATRIX_CUDA_ARCH=90 MATRIX_INCLUDE=$ROOT/daemon/worker \
-            MATRIX_BUILD=$BATS_TEST_TMPDIR NVCC_APPEND_FLAGS="-Werror all-warnings" sh -ec "$build")
+    for pair in cub:cub gpu:plain gpu:fused gpu:cpu; do
+        build=$(matrixctl validate "$ROOT/jobs/demo/${pair%:*}.yaml" --format json | jq -r '.variants[0].build')
+        (cd "$ROOT/jobs/demo" && UNIT=${pair#*:} MATRIX_CUDA_ARCH=90 MATRIX_INCLUDE=$ROOT/daemon/worker \
+            MATRIX_CFLAGS=-I$ROOT/daemon/worker MATRIX_BUILD=$BATS_TEST_TMPDIR NVCC_APPEND_FLAGS="-Werror all-warnings" \
+            sh -ec "$build")
         nm -D compose.so | grep -q ' mx_benchmarks$'
+        rm compose.so
     done
-    nvcc -arch=sm_90 -Werror all-warnings -c "$ROOT/tests/gpu/spin.cu"
 }
 
 @test "the nightly example names the commit that broke the kernel, at each level" {

@@ -1,4 +1,4 @@
-/* The workload for every variant of gpu.yaml. The file that includes it has defined:
+/* The workload for every variant of gpu.yaml and cub.yaml. The file that includes it has defined:
  *
  *   void upload(void *to, const void *from, size_t size);
  *
@@ -63,6 +63,11 @@ template <typename Then> static void with_type(mx_case *mx, const char *axis, Th
 }
 
 MX_BENCH(compose)
+{
+    measure<int64_t, int64_t>(mx);
+}
+
+MX_BENCH(compose_typed)
 {
     with_type(mx, "outer", [&](auto outer) {
         with_type(mx, "inner", [&](auto inner) { measure<decltype(outer), decltype(inner)>(mx); });

@@ -1,14 +1,6 @@
 /* Plain kernels with a deferred error: the status stays on the device until somebody asks for it. */
 #include "device.cuh"
 
-template <typename Outer>
-__global__ void find_bad(const Outer *outer, int64_t rows, int64_t inner_rows, Position *first_bad)
-{
-    int64_t i = row();
-    if (i < rows && int64_t(outer[i]) >= inner_rows)
-        atomicMin(first_bad, Position(i));
-}
-
 class Composer
 {
     cudaStream_t stream;
