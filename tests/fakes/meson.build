@@ -13,4 +13,5 @@ fake_cupti = shared_library('cupti', 'cupti.c', soversion: 13, link_with: fake_c
 fetched = meson.project_source_root() / 'build/environments/nvml/nvidia/cu13/include'
 fake_nvml = shared_library('nvidia-ml', 'nvml.c', soversion: 1,
                            kwargs: fake + {'c_args': unsanitized + ['-isystem', fetched]})
-alias_target('fakes', fake_cuda, fake_cupti, fake_nvml)
+subdir('toolkit')
+alias_target('fakes', fake_cuda, fake_cupti, fake_nvml, fake_toolkit)

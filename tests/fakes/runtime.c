@@ -18,6 +18,7 @@ cudaError_t cudaMallocHost(void **address, size_t size) { TRACED(cudaMallocHost_
 cudaError_t cudaFreeHost(void *address) { TRACED(cudaFreeHost_v3020, (free(address), CUDA_SUCCESS)); }
 cudaError_t cudaMemcpy(void *to, const void *from, size_t size, enum cudaMemcpyKind kind) { TRACED(cudaMemcpy_v3020, gpu_copy(&call, to, from, size, NULL)); }
 cudaError_t cudaMemcpyAsync(void *to, const void *from, size_t size, enum cudaMemcpyKind kind, cudaStream_t stream) { TRACED(cudaMemcpyAsync_v3020, gpu_copy(&call, to, from, size, stream)); }
+cudaError_t cudaMemsetAsync(void *address, int value, size_t size, cudaStream_t stream) { TRACED(cudaMemsetAsync_v3020, gpu_fill(&call, address, value, size, stream)); }
 cudaError_t cudaStreamCreateWithFlags(cudaStream_t *stream, unsigned flags) { TRACED(cudaStreamCreateWithFlags_v5000, (*stream = (cudaStream_t)14, CUDA_SUCCESS)); }
 cudaError_t cudaStreamQuery(cudaStream_t stream) { TRACED(cudaStreamQuery_v3020, CUDA_SUCCESS); }
 cudaError_t cudaStreamSynchronize(cudaStream_t stream) { TRACED(cudaStreamSynchronize_v3020, gpu_wait()); }
