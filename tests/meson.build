@@ -9,6 +9,7 @@ has_cuda = get_option('cuda').require(
 if has_cuda
   subdir('fakes')
 endif
+subdir('gpu')
 
 cmocka = dependency('cmocka', required: get_option('tests'))
 if not cmocka.found()
