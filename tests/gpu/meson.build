@@ -10,7 +10,7 @@ endif
 nvcc_command = [
   nvcc, '-O2', '-std=c++17', '-Werror', 'all-warnings', '-arch=compute_75', '-code=compute_75,sm_80,sm_90',
   '-cudart', 'shared', '-shared',
-  '-Xcompiler', '-fPIC,-falign-functions=64,-static-libstdc++', '-Xlinker', '--exclude-libs=ALL',
+  '-Xcompiler', '-fPIC,-falign-functions=64,-static-libstdc++', '-Xlinker', '--exclude-libs=ALL,--gc-sections',
   '-I' + meson.project_source_root() / 'daemon/worker', '@INPUT@', '-o', '@OUTPUT@',
 ]
 kernels = custom_target(output: 'libkernels.so', input: ['spin.cu', 'native/kernels.cu'],

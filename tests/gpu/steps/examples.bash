@@ -33,16 +33,19 @@ step_cub() {
     check "Kernels that are built here agree with the CPU" "36 passed" \
         '[finished.cases[] | .parity, .baseline_parity] | {ok: (. == [range(36) | "passed"]), found: tally}'
     check "CUB's wait and copy are named" "in every case" 'finished.cases
-        | {ok: all(.changes; any(. == "+1 cudaStreamSynchronize") and any(. == "+8 B device to host")), found: (.[0].changes | join(", "))}'
+        | {ok: all(.[].changes; any(. == "+1 cudaStreamSynchronize") and any(. == "+8 B device to host")), found: (.[0].changes | join(", "))}'
 }
 
 # Usage: awkward_job NAME SPEC [OPTION...]
 awkward_job() {
     local contracts=$MATRIX_TEST_DATA/awkward/v2.13.0 cupti options=()
     cupti=$("$AWKWARD_PYTHON" "$ROOT/tests/gpu/python/installed.py" library libcupti)
+    # The jobs clear PYTHONPATH to keep two Awkwards apart. Here there is one, and it may have come as a wheel.
+    printf '#!%s\nPYTHONPATH=%q exec %q "$@"\n' "$BASH" "${PYTHONPATH:-}" "$AWKWARD_PYTHON" >"$WORK/python"
+    chmod +x "$WORK/python"
     [ "$2" = field-selection ] || options=(--set "base_contracts=$contracts" --set "candidate_contracts=$contracts")
     MATRIX_CUPTI=${cupti:-$NATIVE_CUPTI} submit "$1" "$ROOT/jobs/awkward/$2.yaml" --set device=gpu \
-        --set "base_python=$AWKWARD_PYTHON" --set "candidate_python=$AWKWARD_PYTHON" "${options[@]}" "${@:3}"
+        --set "base_python=$WORK/python" --set "candidate_python=$WORK/python" "${options[@]}" "${@:3}"
 }
 
 # Usage: check_parity CHECK CASES
