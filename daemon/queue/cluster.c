@@ -35,8 +35,9 @@ typedef enum { CALL_NONE, CALL_SUBMIT, CALL_CANCEL, CALL_LIST } CallKind;
 
 typedef struct {
     CallKind kind;
-    json_t *shard, *listing;
+    json_t *shard, *listings;
     const json_t *executor;
+    GStrv clusters; /* Slurm's, to list or to cancel on */
     char *dir, *id;
     GError *error;
 } Call;
@@ -49,12 +50,13 @@ struct Cluster {
     const Config *config;
     int64_t after, running;
     Call call;
-    json_t *listing; /* for the next pass alone */
-    json_t *memory;  /* by shard's name: `absent`, the listings in a row without it; `failure`, of sbatch;
-                        `cancelled` */
-    json_t *whys;    /* by job */
-    char *trouble;   /* why Slurm could not be asked */
-    GQueue backlog;  /* of jobs' ids */
+    json_t *listings; /* by Slurm's cluster, for the next pass alone */
+    json_t *troubles; /* by Slurm's cluster: why it could not be asked */
+    json_t *in_use;   /* the set of Slurm's clusters that may have a shard */
+    json_t *memory;   /* by shard's name: `absent`, the listings in a row without it; `failure`, of sbatch;
+                         `cancelled` */
+    json_t *whys;     /* by job */
+    GQueue backlog;   /* of jobs' ids */
     uint64_t poll_ms, next_poll_ms, rested_ms;
     bool paused, closed, busy;
     int closed_fd; /* an eventfd that tells the thread pool of `closed` */
@@ -79,6 +81,8 @@ Cluster *cluster_new(uv_loop_t *loop, const Lifecycle *lifecycle, int64_t after,
                           .data = data,
                           .memory = json_object(),
                           .whys = json_object(),
+                          .troubles = json_object(),
+                          .in_use = json_object(),
                           .poll_ms = FIRST_POLL_MS };
     uv_timer_init(loop, &cluster->timer);
     cluster_wake(cluster);
@@ -88,10 +92,11 @@ Cluster *cluster_new(uv_loop_t *loop, const Lifecycle *lifecycle, int64_t after,
 static void on_closed(uv_handle_t *timer)
 {
     Cluster *cluster = (Cluster *)timer;
-    json_decref(cluster->listing);
+    json_decref(cluster->listings);
+    json_decref(cluster->troubles);
+    json_decref(cluster->in_use);
     json_decref(cluster->memory);
     json_decref(cluster->whys);
-    g_free(cluster->trouble);
     g_queue_clear(&cluster->backlog);
     close(cluster->closed_fd);
     g_free(cluster);
@@ -100,6 +105,12 @@ static void on_closed(uv_handle_t *timer)
 static bool is(const json_t *shard, const char *state)
 {
     return streq(json_get_text(shard, "state"), state);
+}
+
+static GStrv clusters_of(const Cluster *cluster, const Job *job, const json_t *shard)
+{
+    return slurm_clusters(json_object_get(cluster->config->executors, job->executor),
+                          json_get_text(shard, "cluster_id"));
 }
 
 /* There may be no daemon for a long time, and no one is left to keep waiting. */
@@ -115,10 +126,12 @@ static void send_last_cancels(const Cluster *cluster)
         Job job;
         if (!jobs_get(store, json_get_int(entry, "id"), &job, NULL) || !job.cancel_requested)
             continue;
-        json_array_foreach(json_object_get(entry, "shards"), position, shard)
+        json_array_foreach(json_object_get(entry, "shards"), position, shard) {
+            g_auto(GStrv) clusters = clusters_of(cluster, &job, shard);
             if (!is(shard, "new") && !is(shard, "ended") &&
-                !slurm_cancel(json_get_text(shard, "name"), NULL, NULL))
+                !slurm_cancel(json_get_text(shard, "name"), NULL, clusters, NULL))
                 return;
+        }
     }
 }
 
@@ -175,6 +188,18 @@ static void poll_soon(Cluster *cluster)
     cluster->next_poll_ms = MIN(cluster->next_poll_ms, uv_now(cluster->timer.loop) + FIRST_POLL_MS);
 }
 
+/* For each cluster its jobs, or a string that says why it could not be asked. */
+static json_t *list_clusters(char **clusters, int abandon_fd)
+{
+    json_t *listings = json_object();
+    for (char **name = clusters; *name; name++) {
+        g_autoptr(GError) error = NULL;
+        json_t *jobs = slurm_list(*name, abandon_fd, &error);
+        json_object_set_new(listings, *name, jobs ? jobs : json_text(error->message));
+    }
+    return listings;
+}
+
 static void make_call(uv_work_t *work)
 {
     Cluster *cluster = work->data;
@@ -183,9 +208,9 @@ static void make_call(uv_work_t *work)
         call->id = slurm_submit(cluster->config, call->executor, json_get_text(call->shard, "name"),
                                 call->dir, &call->error);
     else if (call->kind == CALL_CANCEL)
-        slurm_cancel(json_get_text(call->shard, "name"), call->id, &call->error);
+        slurm_cancel(json_get_text(call->shard, "name"), call->id, call->clusters, &call->error);
     else
-        call->listing = slurm_list(cluster->closed_fd, &call->error);
+        call->listings = list_clusters(call->clusters, cluster->closed_fd);
 }
 
 static bool fail_shard(const Cluster *cluster, json_t *shard, const char *message, GError **error);
@@ -193,9 +218,13 @@ static bool fail_shard(const Cluster *cluster, json_t *shard, const char *messag
 static void absorb_call(Cluster *cluster, Call *call)
 {
     if (call->kind == CALL_LIST) {
-        cluster->listing = g_steal_pointer(&call->listing);
-        g_free(cluster->trouble);
-        cluster->trouble = call->error ? g_strdup(call->error->message) : NULL;
+        const char *name;
+        json_t *listing;
+        cluster->listings = g_steal_pointer(&call->listings);
+        json_object_clear(cluster->troubles);
+        json_object_foreach(cluster->listings, name, listing)
+            if (json_is_string(listing))
+                json_object_set(cluster->troubles, name, listing);
         cluster->next_poll_ms = uv_now(cluster->timer.loop) + cluster->poll_ms;
         cluster->poll_ms = MIN(2 * cluster->poll_ms, (uint64_t)(cluster->config->poll_ns / MILLISECOND_NS));
         return;
@@ -219,12 +248,13 @@ static void on_called(uv_work_t *work, int status)
     if (!cluster->closed)
         absorb_call(cluster, call);
     json_decref(call->shard);
-    json_decref(call->listing);
+    json_decref(call->listings);
+    g_strfreev(call->clusters);
     g_free(call->dir);
     g_free(call->id);
     g_clear_error(&call->error);
     *call = (Call){ .kind = CALL_NONE };
-    if (!cluster->closed && !cluster->listing)
+    if (!cluster->closed && !cluster->listings)
         serve_backlog(cluster);
     (cluster->closed ? cluster_close : cluster_wake)(cluster);
 }
@@ -289,9 +319,9 @@ static bool end_without_result(const Cluster *cluster, json_t *shard, const json
         entry ? "ended without a result" : "is gone, and left no result: `sacct` may know why";
     for (size_t i = 0; i < G_N_ELEMENTS(causes); i++)
         cause = streq(state, causes[i][0]) ? causes[i][1] : cause;
-    g_autofree char *message = g_strdup_printf(
-        "Slurm job %s%s%s (%s) %s", json_get_text_or(shard, "cluster_id", json_get_text(shard, "name")),
-        *nodes ? " on " : "", nodes, state, streq(state, "CANCELLED") ? "was cancelled" : cause);
+    g_autofree char *id = slurm_show_id(json_get_text_or(shard, "cluster_id", json_get_text(shard, "name")));
+    g_autofree char *message = g_strdup_printf("Slurm job %s%s%s (%s) %s", id, *nodes ? " on " : "", nodes,
+                                               state, streq(state, "CANCELLED") ? "was cancelled" : cause);
     return streq(state, "CANCELLED")
                ? end_shard(cluster, shard, json_pack("{ss}", "cancelled", message), error)
                : fail_shard(cluster, shard, message, error);
@@ -309,14 +339,32 @@ static const json_t *find_entry(const json_t *listing, const json_t *shard, cons
     return entry;
 }
 
+/* Returns whether the listings settle it: they have the shard, or none of its clusters failed to answer. */
+static bool look_up(const Cluster *cluster, const Job *job, const json_t *shard, const char *dir,
+                    const json_t **entry)
+{
+    g_auto(GStrv) clusters = clusters_of(cluster, job, shard);
+    bool all_answered = true;
+    for (char **name = clusters; *name; name++) {
+        const json_t *listing = json_object_get(cluster->listings, *name);
+        all_answered = all_answered && json_is_object(listing);
+        *entry = find_entry(listing, shard, dir);
+        if (*entry)
+            return true;
+    }
+    return all_answered;
+}
+
 static bool reconcile(Cluster *cluster, const Job *job, json_t *shard, GError **error)
 {
     g_autofree char *dir = folder_of(cluster->config, job->id, json_get_int(shard, "shard"));
-    const json_t *entry = find_entry(cluster->listing, shard, dir);
+    const json_t *entry = NULL;
+    if (!look_up(cluster, job, shard, dir, &entry))
+        return true;
     json_t *memory = memory_of(cluster, shard);
     json_object_del(memory, "obstacle");
     json_object_set_new(memory, "entry", entry ? json_deep_copy(entry) : json_null());
-    if (entry && !json_get_text(shard, "cluster_id")) {
+    if (entry && !streq(json_get_text(shard, "cluster_id"), json_get_text(entry, "id"))) {
         json_set_text(shard, "cluster_id", json_get_text(entry, "id"));
         json_object_del(memory, "failure");
         if (!set_state(cluster, shard, "sent", error))
@@ -394,12 +442,13 @@ static bool advance_shard(Cluster *cluster, Job *job, json_t *shard, size_t shar
     if (fresh)
         json_object_update_new(memory_of(cluster, shard),
                                json_pack("{sn sn sn}", "absent", "entry", "obstacle"));
-    if (cluster->listing && !fresh && !is(shard, "ended") && !reconcile(cluster, job, shard, error))
+    if (cluster->listings && !fresh && !is(shard, "ended") && !reconcile(cluster, job, shard, error))
         return false;
     if (idle && job->cancel_requested && needs_call(cluster, job, shard)) {
         json_object_set_new(memory_of(cluster, shard), "cancelled", json_true());
         const char *id = json_get_text(json_object_get(memory_of(cluster, shard), "entry"), "id");
-        start_call(cluster, (Call){ CALL_CANCEL, .shard = json_deep_copy(shard), .id = g_strdup(id) });
+        start_call(cluster, (Call){ CALL_CANCEL, .shard = json_deep_copy(shard), .id = g_strdup(id),
+                                    .clusters = clusters_of(cluster, job, shard) });
     }
     return true;
 }
@@ -412,15 +461,17 @@ static bool conclude(Cluster *cluster, Job *job, const json_t *shards, GError **
     return reunion_conclude(cluster->lifecycle, job, shards, error);
 }
 
-static char *explain_shard(const Cluster *cluster, const json_t *shard)
+static char *explain_shard(const Cluster *cluster, const Job *job, const json_t *shard)
 {
     const json_t *memory = memory_of(cluster, shard), *entry = json_object_get(memory, "entry");
     if (is(shard, "ended"))
         return NULL;
     if (json_get_text(memory, "obstacle"))
         return g_strdup(json_get_text(memory, "obstacle"));
-    if (cluster->trouble && !is(shard, "new"))
-        return g_strconcat("Slurm cannot be asked: ", cluster->trouble, NULL);
+    g_auto(GStrv) clusters = clusters_of(cluster, job, shard);
+    for (char **name = clusters; *name && !is(shard, "new"); name++)
+        if (json_get_text(cluster->troubles, *name))
+            return g_strconcat("Slurm cannot be asked: ", json_get_text(cluster->troubles, *name), NULL);
     if (!is(shard, "sent"))
         return g_strdup(cluster->paused && is(shard, "new") ? "the queue is paused"
                                                             : json_get_text(memory, "failure"));
@@ -428,8 +479,8 @@ static char *explain_shard(const Cluster *cluster, const json_t *shard)
         return NULL;
     const char *reason = json_get_text(entry, "reason");
     bool known = !streq(reason, "None");
-    return g_strdup_printf("Slurm job %s is pending%s%s", json_get_text(entry, "id"), known ? ": " : "",
-                           known ? reason : "");
+    g_autofree char *id = slurm_show_id(json_get_text(entry, "id"));
+    return g_strdup_printf("Slurm job %s is pending%s%s", id, known ? ": " : "", known ? reason : "");
 }
 
 static bool add_shards(Cluster *cluster, const Job *job, GError **error)
@@ -438,6 +489,13 @@ static bool add_shards(Cluster *cluster, const Job *job, GError **error)
     g_autoptr(Spec) spec = submission ? spec_load(submission, error) : NULL;
     cluster->busy = true;
     return spec && shards_add(cluster->store, job->id, spec->shards, job->journal_offset, error);
+}
+
+static void note_clusters(Cluster *cluster, const Job *job, const json_t *shard)
+{
+    g_auto(GStrv) clusters = clusters_of(cluster, job, shard);
+    for (char **name = clusters; *name; name++)
+        json_object_set_new(cluster->in_use, *name, json_true());
 }
 
 /* Where a job stands after its turn. */
@@ -461,9 +519,12 @@ static bool advance_job(Cluster *cluster, int64_t id, json_t *shards, const json
         if (!advance_shard(cluster, &job, shard, json_array_size(shards), error))
             return false;
         ended += is(shard, "ended");
-        standing->running |= is(shard, "sent") || is(shard, "sending");
+        if (is(shard, "sent") || is(shard, "sending")) {
+            standing->running = true;
+            note_clusters(cluster, &job, shard);
+        }
         standing->deferred |= cluster->call.kind != CALL_NONE && needs_call(cluster, &job, shard);
-        why = why ? why : explain_shard(cluster, shard);
+        why = why ? why : explain_shard(cluster, &job, shard);
     }
     g_autofree char *key = g_strdup_printf("%" PRId64, job.id);
     bool is_news = why && !streq(why, json_get_text(old_whys, key));
@@ -497,6 +558,7 @@ static void pass(uv_timer_t *timer)
     g_autoptr(json_t) jobs = shards_list(cluster->store, cluster->after, &error);
     g_autoptr(json_t) old_whys = cluster->whys;
     cluster->whys = json_object();
+    json_object_clear(cluster->in_use);
     cluster->running = 0;
     cluster->busy = false;
     g_queue_clear(&cluster->backlog);
@@ -508,11 +570,13 @@ static void pass(uv_timer_t *timer)
             g_queue_push_tail(&cluster->backlog, GSIZE_TO_POINTER(id));
         cluster->running += standing.running;
     }
-    json_decref(g_steal_pointer(&cluster->listing));
+    json_decref(g_steal_pointer(&cluster->listings));
     if (error)
         daemon_log("%s", error->message);
-    if (cluster->running && cluster->call.kind == CALL_NONE && uv_now(timer->loop) >= cluster->next_poll_ms)
-        start_call(cluster, (Call){ .kind = CALL_LIST });
+    if (cluster->running && cluster->call.kind == CALL_NONE && uv_now(timer->loop) >= cluster->next_poll_ms) {
+        g_autofree const char **names = json_keys(cluster->in_use);
+        start_call(cluster, (Call){ .kind = CALL_LIST, .clusters = g_strdupv((char **)names) });
+    }
     uint64_t took_ms = (uint64_t)((monotonic_ns() - started_ns) / MILLISECOND_NS);
     uint64_t rest_ms = CLAMP(REST_FACTOR * took_ms, 1, FOLLOW_MS);
     uv_update_time(timer->loop);

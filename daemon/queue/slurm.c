@@ -69,10 +69,12 @@ static char *ask(GStrvBuilder *words, int abandon_fd, GError **error)
     return g_steal_pointer(&output);
 }
 
-static GStrvBuilder *command(const char *program)
+static GStrvBuilder *command(const char *program, const char *cluster)
 {
     GStrvBuilder *words = g_strv_builder_new();
     g_strv_builder_add_many(words, "timeout", PATIENCE, program, NULL);
+    if (*cluster)
+        g_strv_builder_add_many(words, "--clusters", cluster, NULL);
     return words;
 }
 
@@ -94,7 +96,7 @@ char *slurm_submit(const Config *config, const json_t *executor, const char *nam
     g_autofree char *environment = g_build_filename(dir, "environment", NULL);
     if (!write_environment(config, environment, error))
         return NULL;
-    GStrvBuilder *words = command("sbatch");
+    GStrvBuilder *words = command("sbatch", "");
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {
         g_autofree char *option = g_strconcat("--", keys[i], "=", json_get_text(executor, keys[i]), NULL);
         if (json_get_text(executor, keys[i]))
@@ -114,7 +116,7 @@ char *slurm_submit(const Config *config, const json_t *executor, const char *nam
     char *id = ask(words, -1, error);
     unlink(environment);
     if (id)
-        id[strcspn(id, ";\n")] = '\0';
+        id[strcspn(id, "\n")] = '\0';
     return id;
 }
 
@@ -132,9 +134,51 @@ bool slurm_state_is_final(const char *state)
     return text_index(state, states) >= 0;
 }
 
-json_t *slurm_list(int abandon_fd, GError **error)
+static const char *cluster_of(const char *id)
 {
-    GStrvBuilder *words = command("squeue");
+    const char *semicolon = id ? strchr(id, ';') : NULL;
+    return semicolon ? semicolon + 1 : "";
+}
+
+/* The value of the last --clusters, in any of its spellings; "" if there is none. */
+static const char *clusters_option(const json_t *executor)
+{
+    static const char *const alone[] = { "--clusters", "--cluster", "-M", NULL };
+    static const char *const joined[] = { "--clusters=", "--cluster=", "-M" };
+    const json_t *options = json_object_get(executor, "options");
+    const char *value = "";
+    for (size_t i = 0; i < json_array_size(options); i++) {
+        const char *word = json_text_at(options, i);
+        for (size_t j = 0; j < G_N_ELEMENTS(joined); j++)
+            if (g_str_has_prefix(word, joined[j]))
+                value = word + strlen(joined[j]);
+        if (text_index(word, alone) >= 0 && i + 1 < json_array_size(options))
+            value = json_text_at(options, i + 1);
+    }
+    return value;
+}
+
+GStrv slurm_clusters(const json_t *executor, const char *id)
+{
+    const char *named = *cluster_of(id) ? cluster_of(id) : clusters_option(executor);
+    g_auto(GStrv) clusters = g_strsplit(named, ",", -1);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    /* A bare number is on the default cluster, unless release 0.1 stored it without its cluster. */
+    if (!*named || (id && !*cluster_of(id)))
+        g_strv_builder_add(builder, "");
+    g_strv_builder_addv(builder, (const char **)clusters);
+    return g_strv_builder_end(builder);
+}
+
+char *slurm_show_id(const char *id)
+{
+    return g_strdup_printf("%.*s%s%s", (int)strcspn(id, ";"), id, *cluster_of(id) ? " of cluster " : "",
+                           cluster_of(id));
+}
+
+json_t *slurm_list(const char *cluster, int abandon_fd, GError **error)
+{
+    GStrvBuilder *words = command("squeue", cluster);
     g_strv_builder_add_many(words, "--noheader", "--all", "--states=all", "--user", g_get_user_name(),
                             "--format=%i|%T|%N|%j|%r|%Z", NULL);
     g_autofree char *output = ask(words, abandon_fd, error);
@@ -148,16 +192,33 @@ json_t *slurm_list(int abandon_fd, GError **error)
         if (g_strv_length(fields) >= 5 &&
             !(json_object_get(jobs, fields[3]) && slurm_state_is_final(fields[1])))
             json_object_set_new(jobs, fields[3],
-                                json_pack("{ss ss ss ss ss?}", "id", fields[0], "state", fields[1], "nodes",
-                                          fields[2], "reason", fields[4], "dir", fields[5]));
+                                json_pack("{so ss ss ss ss?}", "id",
+                                          json_sprintf("%s%s%s", fields[0], *cluster ? ";" : "", cluster),
+                                          "state", fields[1], "nodes", fields[2], "reason", fields[4], "dir",
+                                          fields[5]));
     }
     return jobs;
 }
 
-bool slurm_cancel(const char *name, const char *id, GError **error)
+static bool cancel_on(const char *cluster, const char *name, const char *number, GError **error)
 {
-    GStrvBuilder *words = command("scancel");
-    g_strv_builder_add_many(words, "--user", g_get_user_name(), id ? id : "--name", id ? NULL : name, NULL);
+    GStrvBuilder *words = command("scancel", cluster);
+    g_strv_builder_add_many(words, "--user", g_get_user_name(), number ? number : "--name",
+                            number ? NULL : name, NULL);
     g_autofree char *output = ask(words, -1, error);
     return output != NULL;
+}
+
+bool slurm_cancel(const char *name, const char *listed_id, char **clusters, GError **error)
+{
+    /* On the other clusters of "all", the same number is another job. */
+    if (listed_id && !streq(cluster_of(listed_id), "all")) {
+        g_autofree char *number = g_strndup(listed_id, strcspn(listed_id, ";"));
+        return cancel_on(cluster_of(listed_id), name, number, error);
+    }
+    bool cancelled = true;
+    for (char **cluster = clusters; *cluster; cluster++)
+        if (!cancel_on(*cluster, name, NULL, cancelled ? error : NULL))
+            cancelled = false;
+    return cancelled;
 }

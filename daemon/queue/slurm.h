@@ -1,4 +1,7 @@
-/* Slurm's commands. Each can take many seconds: call them from the thread pool. */
+/* Slurm's commands. Each can take many seconds: call them from the thread pool.
+ *
+ * A job's id is as `sbatch --parsable` prints it: a number, and ";CLUSTER" if it went to a named cluster. The
+ * cluster "" is the one that Slurm's commands ask by default. */
 #pragma once
 
 #include "daemon/config.h"
@@ -9,10 +12,14 @@ char *slurm_submit(const Config *config, const json_t *executor, const char *nam
                    GError **error);
 /* Whether that failure may pass by itself. */
 bool slurm_failure_is_passing(const char *message);
-/* This user's jobs that Slurm remembers, by name: {id, state, nodes, reason, dir}. Of two with one name, one
- * that is not over. It gives up once `abandon_fd` can be read. */
-json_t *slurm_list(int abandon_fd, GError **error);
-/* By `id` if a listing has just shown it, and by name if that is NULL. */
-bool slurm_cancel(const char *name, const char *id, GError **error);
+/* The clusters that a job may be on. Either argument may be NULL. It runs no command. */
+GStrv slurm_clusters(const json_t *executor, const char *id);
+/* An id as messages give it: "12", or "12 of cluster far". */
+char *slurm_show_id(const char *id);
+/* This user's jobs that a cluster remembers, by name: {id, state, nodes, reason, dir}. Of two with one name,
+ * one that is not over. It gives up once `abandon_fd` can be read. */
+json_t *slurm_list(const char *cluster, int abandon_fd, GError **error);
+/* By `listed_id` if a listing has just shown it. If that is NULL, by name on each of `clusters`. */
+bool slurm_cancel(const char *name, const char *listed_id, char **clusters, GError **error);
 /* A state that is not known counts as not over. */
 bool slurm_state_is_final(const char *state);

@@ -296,3 +296,64 @@ END
     submit 3
     json '.error.message | contains("sbatch is not on the daemon")'
 }
+
+# Routing between clusters needs Slurm's accounting database. So these scripts make the real cluster the one called
+# "far", beside the empty "near" and default ones. A cluster does not answer while the file down-NAME exists.
+several_clusters() {
+    local program
+    for program in squeue scancel; do
+        shim $program <<'END'
+cluster=default
+[ "$1" != --clusters ] || { cluster=$2; shift 2; }
+echo "${0##*/} $cluster" >>asked
+[ ! -e "down-$cluster" ] || { echo "Unable to contact $cluster" >&2; exit 1; }
+[ $cluster != far ] || exec $real "$@"
+END
+    done
+    shim sbatch <<'END'
+shift 3
+id=$($real --time=600 "$@") && echo "$id" >>ids || exit
+[ ! -e mute ] || { echo "sbatch: error: Socket timed out on send/recv operation" >&2; exit 1; }
+echo "$id;far"
+END
+    echo "  routed: {slurm: {partition: gpu, options: '-M near,far', work_dir: $PWD/work, poll: 1s}}" >>config.yaml
+    printf '%s\n' 'name: routed' 'executor: routed' 'check: "true"' >job.yaml
+}
+
+@test "slurm: a job is followed and cancelled on the cluster that took it, also by the next daemon" {
+    several_clusters
+    start
+    matrixctl submit job.yaml
+    eventually why_is 1 "Slurm job $(eventually test -s ids && cat ids) of cluster far is pending"
+    stop_daemon
+    sed -i 's/-M near,far/-M near/' config.yaml
+    start
+    eventually why_is 1 "of cluster far is pending"
+    matrixctl cancel 1
+    in_state 1 cancelled
+    [ -z "$(command -p squeue -h)" ]
+    [ "$(sort -u asked | paste -sd ,)" = "scancel far,squeue far" ]
+}
+
+@test "slurm: a job whose cluster is not known is looked for on each, and one that does not answer may have it" {
+    several_clusters
+    touch mute down-far
+    start
+    matrixctl submit job.yaml
+    eventually sh -c '[ "$(grep -c "squeue near" asked)" -ge 3 ]'
+    why_is 1 "Unable to contact far"
+    mv down-far down-near
+    eventually why_is 1 "of cluster far is pending"
+    [ "$(wc -l <ids)" = 1 ]
+
+    # Release 0.1 stored the number alone.
+    stop_daemon
+    rm down-near
+    python3 -c 'import sqlite3, sys
+with sqlite3.connect(sys.argv[1]) as db: assert db.execute("UPDATE shards SET cluster_id = ?", sys.argv[2:]).rowcount == 1' \
+        "$STATE"/*.db "$(cat ids)"
+    start
+    eventually why_is 1 "of cluster far is pending"
+    matrixctl cancel 1
+    [ -z "$(command -p squeue -h)" ]
+}
