@@ -171,6 +171,18 @@ END
     contains "$(cat bench-artifacts/tag/summary.md)" "no target matches"
 }
 
+@test "nvbench: the traced run has --profile before any benchmark is selected" {
+    mkdir -p build/executables
+    printf '#!/bin/sh\necho "$@"\n' >program && chmod +x program
+    ln -s "$PWD/program" build/executables/sum
+    local step=(env "MATRIX_BUILD=$PWD/build" MATRIX_TARGET=sum MATRIX_OUTPUT=./sum.json native_tool=nvbench
+        args='-b one -b two' "$ROOT/jobs/nvbench/steps" run)
+    MATRIX_TRACING=1 run -0 "${step[@]}"
+    [ "$output" = "-d 0 --profile -b one -b two --jsonbin ./sum.json --md ./sum.md" ]
+    run -0 "${step[@]}"
+    [ "$output" = "-d 0 -b one -b two --jsonbin ./sum.json --md ./sum.md" ]
+}
+
 @test "nvbench: the wrapper refuses bad arguments with status 2, and leaves no artifacts" {
     refuses() {
         run -2 "$COMPARE" "${@:2}"
