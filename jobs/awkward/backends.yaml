@@ -13,7 +13,8 @@ vars:
   base_contracts: "" # folders with kernel-specification.yml and kernel-test-data.json
   candidate_contracts: ""
   interpreter: python3
-  packages: numpy cupy-cuda12x cuda-cccl[cu12] # installed beside a release
+  # Installed beside a release.
+  packages: numpy==2.4.6 cupy-cuda12x==14.3.0 cuda-cccl[cu12]==1.2.1 numba==0.68.1 numba-cuda==0.30.4
   device: gpu
   suite: "" # the job's default
   family: "*"
@@ -40,9 +41,10 @@ variants:
   compute:
     env: {AWKWARD_SIDE: candidate, AWKWARD_VERSION: "${candidate}", AWKWARD_PYTHON: "${candidate_python}"}
 baseline: raw
-build: sh "$MATRIX_FILES/prepare" "$interpreter" "$packages"
+build: AWKWARD_DEVICE=$device sh "$MATRIX_FILES/prepare" "$interpreter" "$packages"
 python: ${MATRIX_BUILD}/python
 workload: {python: "${job}.py"}
 parity: {reference: cpu, time_reference: true, rtol: "${rtol}", atol: "${atol}"}
+measure: {stream: default} # where Awkward runs cuda.compute
 gate: {max_regression: 1.10}
 timeout: 24h

@@ -30,8 +30,9 @@ variants:
     env: {AWKWARD_SIDE: base, AWKWARD_VERSION: "${base}", AWKWARD_PYTHON: "${base_python}"}
   candidate:
     env: {AWKWARD_SIDE: candidate, AWKWARD_VERSION: "${candidate}", AWKWARD_PYTHON: "${candidate_python}"}
-build: sh "$MATRIX_FILES/prepare" "$interpreter" "$packages"
+build: AWKWARD_DEVICE=$device sh "$MATRIX_FILES/prepare" "$interpreter" "$packages"
 python: ${MATRIX_BUILD}/python
 workload: {python: migrations.py}
 parity: {rtol: "${rtol}", atol: "${atol}"}
+measure: {stream: default} # where Awkward runs cuda.compute
 gate: {max_regression: 1.10}

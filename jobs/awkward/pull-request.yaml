@@ -2,7 +2,7 @@
 #
 #   matrixctl submit jobs/awkward/pull-request.yaml --wait --format markdown \
 #       --set candidate=refs/pull/$PR/head --set base=main...refs/pull/$PR/head --set suite=indexed \
-#       --set packages='cupy-cuda12x cuda-cccl[cu12] nox' \
+#       --set packages='numpy==2.4.6 cupy-cuda12x==14.3.0 cuda-cccl[cu12]==1.2.1 numba==0.68.1 numba-cuda==0.30.4 nox' \
 #       --set install='nox -s prepare && pip install ./awkward-cpp .'
 name: awkward-pull-request-${job}
 vars:
@@ -33,9 +33,10 @@ variants: # the candidate is loaded first, since the baseline reads its fixtures
   candidate: {ref: "${candidate}", env: {AWKWARD_SIDE: candidate}}
   baseline: {ref: "${base}", env: {AWKWARD_SIDE: base}}
 baseline: baseline
-build: sh "$MATRIX_FILES/prepare" "$interpreter" "$packages" "$install"
+build: AWKWARD_DEVICE=$device sh "$MATRIX_FILES/prepare" "$interpreter" "$packages" "$install"
 python: ${MATRIX_BUILD}/python
 workload: {python: "${job}.py"}
 parity: {rtol: "${rtol}", atol: "${atol}"}
+measure: {stream: default} # where Awkward runs cuda.compute
 gate: {max_regression: 1.10}
 timeout: 24h

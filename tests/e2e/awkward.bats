@@ -91,8 +91,24 @@ interpreter_with() {
 
 @test "awkward: every spec is valid with its defaults" {
     for spec in "$JOBS"/*.yaml; do
-        matrixctl validate "$spec"
+        run -0 --separate-stderr matrixctl validate "$spec" --format json
+        [[ $spec == */releases.yaml ]] || json '.measure.stream == "default"'
     done
+}
+
+@test "awkward: a side that cannot import its CUDA kernels fails to build, with the cause" {
+    interpreter_with partial <<'END'
+import sys
+from unittest.mock import MagicMock
+for name in ("cupy", "cuda", "cuda.compute"):
+    sys.modules[name] = MagicMock(__version__="14.3.0")
+END
+    cp -r "$JOBS" jobs
+    sed -i 's/^device: .*/device: cpu/' jobs/*.yaml
+    awkward 3 jobs/field-selection.yaml device=gpu {base,candidate}"_python=$PWD/partial/bin/python"
+    json '.error | .step == "build" and (.log | contains("No module named \u0027numba\u0027") and contains("numba and numba-cuda"))'
+    awkward 3 jobs/field-selection.yaml device=gpu
+    json '.error | .step == "build" and (.log | contains("No module named \u0027cupy\u0027"))'
 }
 
 @test "awkward: fixtures pass, and those that cannot be run are counted by reason" {
