@@ -65,7 +65,10 @@ static bool read_env(const SpecReader *reader, const Node *map, json_t *env, GEr
         return false;
     for (guint i = 0; !node_is_null(map) && i < map->keys->len; i++) {
         const Node *key = map->keys->pdata[i], *value = map->items->pdata[i];
-        if (!spec_check_variable_name(key, error) || !check_template(reader, value, key->text, error))
+        bool is_setting = streq(key->text, "MATRIX_CUPTI") || streq(key->text, "MATRIX_SELF_CHECK");
+        if (!is_setting && !spec_check_variable_name(key, error))
+            return false;
+        if (!check_template(reader, value, key->text, error))
             return false;
         json_set_text(env, key->text, value->text);
     }
