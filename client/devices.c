@@ -30,6 +30,7 @@ static const Column columns[] = {
     { .key = "ecc" },
     { .key = "mig" },
     { .key = "compute_mode" },
+    { .key = "obstacle" },
     { 0 },
 };
 
@@ -57,9 +58,12 @@ static void print_device(const json_t *device)
     print_facts(device, is_gpu ? "GPU {index}: {model} ({device})" : "cpu: {model}", TONE_STRONG);
     if (json_get_text(device, "lease"))
         print_facts(device, "  {lease}", TONE_DOUBT);
+    else if (json_get_text(device, "obstacle"))
+        print_facts(device, "  not free: {obstacle}", TONE_DOUBT);
     else
-        print_facts(device, used ? "  in use by foreign processes {processes}" : "  free",
-                    used ? TONE_DOUBT : TONE_GOOD);
+        print_facts(device,
+                    used ? "  free, beside processes that jobs do not wait for: {processes}" : "  free",
+                    TONE_GOOD);
     if (!is_gpu)
         return;
     print_facts(device, "  driver {driver}, CUDA {cuda_driver}, sm_{arch}, {memory_bytes}", TONE_PLAIN);

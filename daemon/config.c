@@ -45,6 +45,15 @@ static const char *const inherited[] = {
     "NVIDIA_*",
     "CUPY_*",
     "NUMBA_*",
+    "TORCH*",
+    "PYTORCH_*",
+    "TRITON_*",
+    "XLA_*",
+    "JAX_*",
+    "NCCL_*",
+    "CUBLAS*",
+    "CUDNN_*",
+    "CCCL_*",
     "OMP_*",
     "OPENBLAS_*",
     "MKL_*",
@@ -121,10 +130,25 @@ static bool read_group(Config *config, const Fields *fields, const Node *root, G
            node_fail(node_get(root, "group"), error, "there is no group \"%s\"", name);
 }
 
+static bool read_foreign(Config *config, const Fields *fields, const Node *root, GError **error)
+{
+    static const char *const policies[] = { "wait", "note", "ignore", NULL };
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    int policy = 0;
+    if (!field_choice(fields, root, "foreign", policies, &policy, error) ||
+        !field_list(fields, root, "foreign_allow", names, error))
+        return false;
+    json_set_text(config->foreign, "policy", policies[policy]);
+    EACH(const char, name, names)
+        json_array_append_new(json_ensure_array(config->foreign, "allow"), json_text(name));
+    return true;
+}
+
 static bool read_file(Config *config, const char *file, GError **error)
 {
-    static const char *const keys[] = { "environment", "max_builds", "cpus",      "notify", "group",
-                                        "max_size",    "max_log",    "executors", NULL };
+    static const char *const keys[] = { "environment", "max_builds",    "cpus",    "notify",
+                                        "group",       "max_size",      "max_log", "executors",
+                                        "foreign",     "foreign_allow", NULL };
     static const char *const stages[] = { "build", "measure", NULL };
     g_autofree char *text = document_read(file, error);
     g_autoptr(Document) document = text ? document_parse(file, text, error) : NULL;
@@ -136,7 +160,7 @@ static bool read_file(Config *config, const char *file, GError **error)
            field_list(&fields, root, "environment", config->environment, error) &&
            field_int(&fields, root, "max_builds", 1, 256, &config->max_builds, error) &&
            field_text(&fields, root, "notify", &config->notify, error) &&
-           read_group(config, &fields, root, error) &&
+           read_group(config, &fields, root, error) && read_foreign(config, &fields, root, error) &&
            field_size(&fields, root, "max_size", &config->max_bytes, error) &&
            field_size(&fields, root, "max_log", &config->max_log_bytes, error) &&
            executors_read(config, &fields, node_get(root, "executors"), error) &&
@@ -168,6 +192,7 @@ Config *config_load(const char *state_dir, const char *file, GError **error)
     config->poll_ns = CONFIG_POLL_NS;
     config->executors = json_object();
     config->cpus = json_object();
+    config->foreign = json_object();
     config->environment = g_ptr_array_new();
     for (size_t i = 0; i < G_N_ELEMENTS(inherited); i++)
         g_ptr_array_add(config->environment, (void *)inherited[i]);
@@ -186,6 +211,7 @@ void config_free(Config *config)
         return;
     g_ptr_array_unref(config->environment);
     json_decref(config->cpus);
+    json_decref(config->foreign);
     json_decref(config->executors);
     g_string_chunk_free(config->strings);
     g_free(config);

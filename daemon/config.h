@@ -17,6 +17,7 @@ typedef struct {
     int64_t poll_ns;       /* the longest wait between two questions to Slurm */
     const char *notify;    /* for schedules that have no command of their own; or NULL */
     json_t *cpus;          /* for "build" and "measure": an array of CPU numbers, if configured */
+    json_t *foreign;       /* the rules of tenants.h */
     bool quiet;            /* log only what goes wrong */
     GStringChunk *strings;
 } Config;

@@ -23,6 +23,8 @@ static json_t *compare_with_itself(Link *link, const char *gpu, GError **error)
         "variants", "first", "second", "workload", "native", library, "cases",
         gpu ? json_pack("[s]", "nothing") : json_pack("[sss]", "arithmetic", "memory", "allocation"),
         "measure", "rounds", gpu ? GPU_ROUNDS : CPU_ROUNDS);
+    if (gpu)
+        json_object_set_new(spec, "env", json_pack("{ss}", "MATRIX_SELF_CHECK", "always"));
     g_autofree char *text = json_to_line(spec);
     g_autoptr(json_t) receipt = link_ask(
         link, json_pack("{ss ss sb}", "op", "submit", "spec", text, "cancel_on_disconnect", true), error);
@@ -57,6 +59,23 @@ static double add_noise(json_t *noise, const json_t *report, const char *device)
     return widest;
 }
 
+static void add_self_check(json_t *findings, const json_t *outcome)
+{
+    g_autoptr(json_t) by_reason = json_object();
+    const char *metric, *reason;
+    json_t *why, *metrics;
+    json_object_foreach(json_object_get(outcome, "failures"), metric, why)
+        json_append_once(json_ensure_array(by_reason, json_string_value(why)), metric);
+    json_object_foreach(by_reason, reason, metrics) {
+        g_autoptr(GString) remedy = g_string_new("on this host, these are null:");
+        for (size_t i = 0; i < json_array_size(metrics); i++)
+            g_string_append_printf(remedy, " %s", json_text_at(metrics, i));
+        host_add_finding(findings, "self-check", remedy->str, "%s", reason);
+    }
+    if (json_get_bool(outcome, "passed"))
+        host_add_finding(findings, "self-check", NULL, "known work gives the known times and counts");
+}
+
 static bool examine_gpu(Link *link, const char *uuid, json_t *noise, json_t *findings, GError **error)
 {
     g_autoptr(json_t) report = compare_with_itself(link, uuid, error);
@@ -77,6 +96,7 @@ static bool examine_gpu(Link *link, const char *uuid, json_t *noise, json_t *fin
                            "LD_LIBRARY_PATH"
                          : NULL,
                      "%s", why ? why : json_get_text_or(environment, "cupti", "it works"));
+    add_self_check(findings, json_object_get(environment, "self_check"));
     return true;
 }
 

@@ -96,13 +96,14 @@ void host_judge(const Host *host, json_t *findings)
 bool host_judge_gpu(const json_t *gpu, json_t *findings)
 {
     g_autofree char *check = g_strdup_printf("GPU %d", (int)json_get_int(gpu, "index"));
-    const json_t *processes = json_object_get(gpu, "processes");
+    const char *obstacle = json_get_text(gpu, "obstacle"), *throttled_by = json_get_text(gpu, "throttled_by");
     const char *lease = json_get_text(gpu, "lease"), *mode = json_get_text(gpu, "compute_mode");
-    bool foreign = !lease && json_array_size(processes), prohibited = streq(mode, "prohibited");
+    bool foreign = !lease && obstacle, prohibited = streq(mode, "prohibited");
     if (foreign)
-        host_add_finding(findings, check, "jobs wait until it ends: run such programs under `matrixctl hold`",
-                         "a foreign process (pid %lld) is using it",
-                         json_integer_value(json_array_get(processes, 0)));
+        host_add_finding(findings, check,
+                         "jobs wait for it: run such programs under `matrixctl hold`, or see \"foreign\" in "
+                         "the daemon's config",
+                         "%s", obstacle);
     else if (prohibited || streq(mode, "exclusive"))
         host_add_finding(
             findings, check,
@@ -111,10 +112,10 @@ bool host_judge_gpu(const json_t *gpu, json_t *findings)
     else
         host_add_finding(findings, check, NULL, "%s, %s", json_get_text(gpu, "model"),
                          lease ? lease : "free");
-    if (json_get_text(gpu, "throttled_by"))
+    if (throttled_by && !streq(throttled_by, "its power limit"))
         host_add_finding(findings, check,
                          "rounds will be repeated: let it cool, or lock its clocks lower with nvidia-smi "
                          "--lock-gpu-clocks",
-                         "throttled by %s", json_get_text(gpu, "throttled_by"));
+                         "throttled by %s", throttled_by);
     return !foreign && !lease && !prohibited;
 }

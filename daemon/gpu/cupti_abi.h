@@ -16,6 +16,7 @@ enum {
     ACTIVITY_OVERHEAD = 17,
     ACTIVITY_PEER_COPY = 22,
     ACTIVITY_EXTERNAL = 39,
+    ACTIVITY_INTERNAL_LAUNCH = 48, /* by the driver itself, outside any public call */
     ACTIVITY_MEMORY = 49,
 };
 enum { RESULT_END_OF_BUFFER = 12, RESULT_OTHER_SUBSCRIBER = 39 };
@@ -40,7 +41,7 @@ enum { MEMORY_ALLOCATE = 1, MEMORY_RELEASE };
 typedef struct {
     uint32_t kind, callback;
     uint64_t start, end;
-    uint32_t process, thread, correlation;
+    uint32_t process, thread, correlation, result;
 } ApiRecord;
 
 typedef struct {

@@ -24,6 +24,8 @@ static void decode_api(const Cupti *cupti, const ApiRecord *call, FILE *out)
     name += strspn(name, "_");
     fprintf(out, "call %" PRIu32 " %" PRIu64 " %" PRIu64 " %" PRIu32 " %d %.*s\n", call->correlation,
             call->start, call->end, call->thread, runtime, (int)strcspn(name, "_"), name);
+    if (call->result)
+        fprintf(out, "failed %" PRIu32 "\n", call->correlation);
 }
 
 static void decode_copy(const CopyRecord *copy, FILE *out)
@@ -33,8 +35,8 @@ static void decode_copy(const CopyRecord *copy, FILE *out)
             copy->kind == ACTIVITY_MEMSET ? "memset" : "copy", id, copy->start, copy->end, copy->stream,
             copy->bytes);
     if (copy->kind != ACTIVITY_MEMSET)
-        fprintf(out, " %d %d %" PRIu32, copy->direction, copy->to,
-                copy->kind == ACTIVITY_COPY ? copy->runtime_correlation : 0);
+        fprintf(out, " %d %d %" PRIu32 " %d", copy->direction, copy->to,
+                copy->kind == ACTIVITY_COPY ? copy->runtime_correlation : 0, copy->from);
     fputc('\n', out);
 }
 
@@ -47,6 +49,7 @@ static void decode_record(const Cupti *cupti, const void *record, FILE *out)
     switch (*(const uint32_t *)record) {
     case ACTIVITY_DRIVER:
     case ACTIVITY_RUNTIME:
+    case ACTIVITY_INTERNAL_LAUNCH:
         decode_api(cupti, record, out);
         break;
     case ACTIVITY_KERNEL:

@@ -16,7 +16,7 @@ static struct {
 
 static struct {
     void *stream, *start, *stop;
-    void *l2;
+    void *l2, *marker;
     size_t l2_bytes;
     bool tracing, recording;
     int64_t range_start_ns;
@@ -79,6 +79,12 @@ static const char *confirm_identity(int device)
     return NULL;
 }
 
+void matrix_gpu_trace(const char *dir)
+{
+    gpu.tracing = true;
+    tracer_start(dir);
+}
+
 const char *matrix_gpu_open(void)
 {
     int device, l2_bytes;
@@ -86,16 +92,18 @@ const char *matrix_gpu_open(void)
     TRY(load());
     TRY(check(cuda.cuInit(0), "starting the driver"));
     /* After the driver is known to work, since CUPTI may crash without one, and before there is a context. */
-    gpu.tracing = getenv("MATRIX_TRACE_DIR") != NULL;
-    if (gpu.tracing)
-        tracer_start();
+    if (getenv("MATRIX_TRACE_DIR"))
+        matrix_gpu_trace(getenv("MATRIX_TRACE_DIR"));
     TRY(check(cuda.cuDeviceGet(&device, 0), "finding the GPU"));
     TRY(confirm_identity(device));
     TRY(check(cuda.cuDevicePrimaryCtxRetain(&context, device), "creating the context"));
     TRY(check(cuda.cuCtxSetCurrent(context), "entering the context"));
     /* Libraries mix the current stream with the default one, which for most of their users is the same
      * stream. So this one stays in order with it, and the events cover the work on both. */
-    TRY(check(cuda.cuStreamCreate(&gpu.stream, DRIVER_STREAM_BLOCKING), "creating the stream"));
+    if (getenv("MATRIX_DEFAULT_STREAM"))
+        gpu.stream = (void *)DRIVER_DEFAULT_STREAM;
+    else
+        TRY(check(cuda.cuStreamCreate(&gpu.stream, DRIVER_STREAM_BLOCKING), "creating the stream"));
     TRY(check(cuda.cuEventCreate(&gpu.start, 0), "creating an event"));
     TRY(check(cuda.cuEventCreate(&gpu.stop, 0), "creating an event"));
     if (!getenv("MATRIX_FLUSH_L2"))
@@ -135,7 +143,7 @@ void matrix_gpu_submitted(void)
     if (!gpu.tracing)
         cuda.cuEventRecord(gpu.stop, gpu.stream); /* the fence reports whatever is wrong */
     else if (gpu.recording)
-        tracer_add_range(gpu.range_start_ns, tracer_now_ns());
+        tracer_add_range(gpu.range_start_ns, tracer_now_ns(), true);
 }
 
 int64_t matrix_gpu_event_ns(void)
@@ -146,9 +154,22 @@ int64_t matrix_gpu_event_ns(void)
     return (int64_t)((double)milliseconds * 1e6 + 0.5);
 }
 
+/* A trace numbers streams in its own way. These fills show it which two the events are in order with. */
+static void mark_streams(void)
+{
+    tracer_mark_own(true);
+    if (gpu.marker || !driver_allocate(&gpu.marker, 1)) {
+        cuda.cuMemsetD8Async((DevicePointer)gpu.marker, 0, 1, gpu.stream);
+        cuda.cuMemsetD8Async((DevicePointer)gpu.marker, 0, 1, (void *)DRIVER_DEFAULT_STREAM);
+    }
+    tracer_mark_own(false);
+}
+
 void matrix_gpu_record(bool on)
 {
     gpu.recording = on;
+    if (gpu.tracing && on)
+        mark_streams();
     if (gpu.tracing && !on)
         tracer_finish();
 }

@@ -12,6 +12,8 @@
 
 /* Makes the primary context of the job's GPU current. With MATRIX_TRACE_DIR set, tracing starts first. */
 GPU_EXPORT const char *matrix_gpu_open(void);
+/* Traces from now on, into a file in `dir`. Calls have no events after that. */
+GPU_EXPORT void matrix_gpu_trace(const char *dir);
 GPU_EXPORT void *matrix_gpu_stream(void);
 /* Waits for all work in the context, on any stream. After an error here the process must be replaced. */
 GPU_EXPORT const char *matrix_gpu_fence(void);

@@ -10,6 +10,7 @@ enum {
     DRIVER_ABI_VERSION = 12000,
     DRIVER_LEGACY_STREAM = 1,
     DRIVER_STREAM_BLOCKING = 0,
+    DRIVER_DEFAULT_STREAM = 1, /* its handle */
     DRIVER_L2_SIZE = 38
 };
 
@@ -32,3 +33,15 @@ typedef unsigned long long DevicePointer;
     F(cuMemFree, DevicePointer address)                                                                      \
     F(cuMemcpy, DevicePointer to, DevicePointer from, size_t size)                                           \
     F(cuMemsetD8Async, DevicePointer address, unsigned char value, size_t size, void *stream)
+
+/* For the self-check's workload alone. */
+#define DRIVER_CHECK_FUNCTIONS(F)                                                                            \
+    F(cuModuleLoadData, void **module, const void *image)                                                    \
+    F(cuModuleGetFunction, void **function, void *module, const char *name)                                  \
+    F(cuLaunchKernel, void *function, unsigned grid_x, unsigned grid_y, unsigned grid_z, unsigned block_x,   \
+      unsigned block_y, unsigned block_z, unsigned shared_bytes, void *stream, void **parameters,            \
+      void **extra)                                                                                          \
+    F(cuMemHostAlloc, void **address, size_t size, unsigned flags)                                           \
+    F(cuMemcpyAsync, DevicePointer to, DevicePointer from, size_t size, void *stream)                        \
+    F(cuStreamSynchronize, void *stream)                                                                     \
+    F(cuStreamQuery, void *stream)

@@ -3,8 +3,17 @@
 #include "daemon/gpu/nvml.h"
 
 #include <dlfcn.h>
+#include <math.h>
 
-enum { SUCCESS = 0, TOO_SMALL = 7, ABSENT = 13, TEXT_BYTES = 96, CLOCK_SM = 1, CLOCK_MEMORY = 2 };
+enum {
+    SUCCESS = 0,
+    NOT_FOUND = 6,
+    ABSENT = 13,
+    TEXT_BYTES = 96,
+    MOST_PROCESSES = 1024,
+    CLOCK_SM = 1,
+    CLOCK_MEMORY = 2
+};
 
 struct Nvml {
     void *library;
@@ -115,6 +124,115 @@ static void add_identity(Nvml *nvml, void *device, json_t *gpu)
     json_object_set_new(gpu, "mig", read_mode(nvml, "nvmlDeviceGetMigMode", device));
 }
 
+/* Appends to `tenants` those of one of the driver's lists that it lacks. Returns whether the list was read.
+ */
+static bool add_listed(Nvml *nvml, void *device, const char *kind, json_t *tenants)
+{
+    /* Some drivers gave the third version's entries 32 bytes; the second's always have 24. */
+    typedef struct {
+        unsigned pid;
+        unsigned long long memory_bytes;
+        unsigned instances[2];
+    } Entry;
+    g_autofree char *function = g_strdup_printf("nvmlDeviceGet%sRunningProcesses_v2", kind);
+    if (!dlsym(nvml->library, function))
+        function[strlen(function) - 1] = '3';
+    g_autofree Entry *entries = g_new0(Entry, 2 * (size_t)MOST_PROCESSES);
+    unsigned count = MOST_PROCESSES;
+    if (CALL(nvml, function, (void *, unsigned *, void *), device, &count, entries) != SUCCESS)
+        return false;
+    for (const Entry *entry = entries; entry < entries + count; entry++) {
+        g_autofree char *key = g_strdup_printf("%u", entry->pid);
+        if (json_object_get(tenants, key))
+            continue;
+        json_t *tenant = json_pack("{sI ss}", "pid", (json_int_t)entry->pid, "list", kind);
+        if (entry->memory_bytes < INT64_MAX)
+            json_set_int(tenant, "memory_bytes", (int64_t)entry->memory_bytes);
+        json_object_set_new(tenants, key, tenant);
+    }
+    return true;
+}
+
+/* The program's name alone: some drivers add its arguments, which may be private. */
+static json_t *read_process_name(Nvml *nvml, unsigned pid)
+{
+    char text[1024] = "";
+    if (CALL(nvml, "nvmlSystemGetProcessName", (unsigned, char *, unsigned), pid, text, sizeof text - 1) !=
+        SUCCESS)
+        return json_null();
+    text[strcspn(text, " ")] = '\0';
+    const char *name = strrchr(text, '/') ? strrchr(text, '/') + 1 : text;
+    return json_text(*name ? name : NULL);
+}
+
+/* The set of ids that have worked since then, or NULL if the driver cannot say. */
+static json_t *read_workers(Nvml *nvml, void *device, int64_t since_us)
+{
+    /* A desktop that only blinks a cursor stays below this. */
+    enum { WORKING_PERCENT = 5 };
+    typedef struct {
+        unsigned pid;
+        unsigned long long time_us;
+        unsigned sm_percent, memory_percent, codec_percent[2];
+    } Sample;
+    g_autofree Sample *samples = g_new0(Sample, MOST_PROCESSES);
+    unsigned count = MOST_PROCESSES, percent[2];
+    int result =
+        CALL(nvml, "nvmlDeviceGetProcessUtilization", (void *, void *, unsigned *, unsigned long long),
+             device, samples, &count, (unsigned long long)since_us);
+    if (result == NOT_FOUND)
+        return json_object();
+    if (result != SUCCESS) {
+        bool known =
+            CALL(nvml, "nvmlDeviceGetUtilizationRates", (void *, void *), device, percent) == SUCCESS;
+        return known && percent[0] < WORKING_PERCENT ? json_object() : NULL;
+    }
+    json_t *ids = json_object();
+    for (const Sample *sample = samples; sample < samples + count; sample++) {
+        g_autofree char *key = g_strdup_printf("%u", sample->pid);
+        if (MAX(sample->sm_percent, sample->memory_percent) >= WORKING_PERCENT)
+            json_object_set_new(ids, key, json_true());
+    }
+    return ids;
+}
+
+/* An MPS server works only for its clients, and the driver does not say for which. So they are listed, and it
+ * is not. */
+static json_t *list_tenants(Nvml *nvml, void *device, int64_t since_us)
+{
+    g_autoptr(json_t) by_id = json_object();
+    if (!device)
+        return json_null();
+    add_listed(nvml, device, "MPSCompute", by_id);
+    if (!add_listed(nvml, device, "Compute", by_id))
+        return json_null();
+    add_listed(nvml, device, "Graphics", by_id);
+    g_autoptr(json_t) workers = json_object_size(by_id) ? read_workers(nvml, device, since_us) : NULL;
+    json_t *tenants = json_array(), *tenant;
+    const char *id;
+    json_object_foreach(by_id, id, tenant) {
+        bool is_client = streq(json_get_text(tenant, "list"), "MPSCompute");
+        bool known = workers && !(is_client && json_object_size(workers));
+        json_object_set_new(tenant, "name", read_process_name(nvml, (unsigned)json_get_int(tenant, "pid")));
+        json_object_set_new(tenant, "working",
+                            known ? json_boolean(json_object_get(workers, id)) : json_null());
+        json_object_set_new(tenant, "graphics",
+                            json_boolean(streq(json_get_text(tenant, "list"), "Graphics")));
+        json_object_del(tenant, "list");
+        if (!streq(json_get_text(tenant, "name"), "nvidia-cuda-mps-server"))
+            json_array_append(tenants, tenant);
+    }
+    return tenants;
+}
+
+static json_t *list_ids(const json_t *tenants)
+{
+    json_t *ids = json_is_array(tenants) ? json_array() : json_null();
+    for (size_t i = 0; i < json_array_size(tenants); i++)
+        json_array_append(ids, json_object_get(json_array_get(tenants, i), "pid"));
+    return ids;
+}
+
 static void add_instances(Nvml *nvml, void *device, json_t *gpu)
 {
     unsigned most = 0;
@@ -124,50 +242,43 @@ static void add_instances(Nvml *nvml, void *device, json_t *gpu)
         if (CALL(nvml, "nvmlDeviceGetMigDeviceHandleByIndex", (void *, unsigned, void **), device, i,
                  &instance) == SUCCESS)
             json_array_append_new(json_ensure_array(gpu, "instances"),
-                                  json_pack("{so so}", "uuid", read_text(nvml, "nvmlDeviceGetUUID", instance),
-                                            "model", read_text(nvml, "nvmlDeviceGetName", instance)));
+                                  json_pack("{so so so}", "uuid",
+                                            read_text(nvml, "nvmlDeviceGetUUID", instance), "model",
+                                            read_text(nvml, "nvmlDeviceGetName", instance), "tenants",
+                                            list_tenants(nvml, instance, g_get_real_time() - NVML_IDLE_US)));
     }
 }
 
-static json_t *list_processes(Nvml *nvml, void *device)
-{
-    /* Some drivers gave the third version's entries 32 bytes; the second's always have 24. */
-    typedef struct {
-        unsigned pid;
-        unsigned long long memory_bytes;
-        unsigned instances[2];
-    } Entry;
-    const char *function = dlsym(nvml->library, "nvmlDeviceGetComputeRunningProcesses_v2")
-                               ? "nvmlDeviceGetComputeRunningProcesses_v2"
-                               : "nvmlDeviceGetComputeRunningProcesses_v3";
-    unsigned count = 16;
-    for (int attempt = 0; device && attempt < 5; attempt++) {
-        count += 16;
-        g_autofree Entry *entries = g_new0(Entry, 2 * (size_t)count);
-        int result = CALL(nvml, function, (void *, unsigned *, void *), device, &count, entries);
-        if (result == TOO_SMALL)
-            continue;
-        json_t *pids = result == SUCCESS ? json_array() : json_null();
-        for (unsigned i = 0; result == SUCCESS && i < count; i++)
-            json_array_append_new(pids, json_integer(entries[i].pid));
-        return pids;
-    }
-    return json_null();
-}
+/* The other bits are idleness and settings. */
+enum { REASON_POWER_CAP = 0x04, REASONS_HEAT = 0x60, REASONS_HARDWARE = 0x88 };
 
-static const char *read_throttling(Nvml *nvml, void *device)
+static unsigned long long read_reasons(Nvml *nvml, void *device)
 {
     unsigned long long reasons = 0;
-    if (!device || (CALL(nvml, "nvmlDeviceGetCurrentClocksEventReasons", (void *, void *), device,
-                         &reasons) != SUCCESS &&
-                    CALL(nvml, "nvmlDeviceGetCurrentClocksThrottleReasons", (void *, void *), device,
-                         &reasons) != SUCCESS))
-        return NULL;
-    /* The other bits are idleness and settings, not slowdowns. */
-    return reasons & 0x60   ? "heat"
-           : reasons & 0x88 ? "a hardware slowdown"
-           : reasons & 0x04 ? "its power limit"
-                            : NULL;
+    if (device &&
+        CALL(nvml, "nvmlDeviceGetCurrentClocksEventReasons", (void *, void *), device, &reasons) != SUCCESS)
+        (void)CALL(nvml, "nvmlDeviceGetCurrentClocksThrottleReasons", (void *, void *), device, &reasons);
+    return reasons;
+}
+
+static const char *name_slowdown(unsigned long long reasons)
+{
+    if (reasons & REASONS_HEAT)
+        return "heat";
+    return reasons & REASONS_HARDWARE ? "a hardware slowdown" : NULL;
+}
+
+const char *const reading_names[] = { "sm_clock_mhz", "memory_clock_mhz", "temperature_c", "power_w" };
+
+static void add_readings(Nvml *nvml, void *device, json_t *gpu)
+{
+    json_object_set_new(gpu, reading_names[READING_SM_CLOCK],
+                        read_selected(nvml, "nvmlDeviceGetClockInfo", device, CLOCK_SM));
+    json_object_set_new(gpu, reading_names[READING_MEMORY_CLOCK],
+                        read_selected(nvml, "nvmlDeviceGetClockInfo", device, CLOCK_MEMORY));
+    json_object_set_new(gpu, reading_names[READING_TEMPERATURE], read_temperature(nvml, device));
+    json_object_set_new(gpu, reading_names[READING_POWER],
+                        read_number(nvml, "nvmlDeviceGetPowerUsage", device, 1000));
 }
 
 static json_t *describe(Nvml *nvml, void *device)
@@ -176,17 +287,18 @@ static json_t *describe(Nvml *nvml, void *device)
     add_identity(nvml, device, gpu);
     if (json_get_bool(gpu, "mig"))
         add_instances(nvml, device, gpu);
-    json_object_set_new(gpu, "sm_clock_mhz", read_selected(nvml, "nvmlDeviceGetClockInfo", device, CLOCK_SM));
+    add_readings(nvml, device, gpu);
     json_object_set_new(gpu, "max_sm_clock_mhz",
                         read_selected(nvml, "nvmlDeviceGetMaxClockInfo", device, CLOCK_SM));
-    json_object_set_new(gpu, "memory_clock_mhz",
-                        read_selected(nvml, "nvmlDeviceGetClockInfo", device, CLOCK_MEMORY));
-    json_object_set_new(gpu, "temperature_c", read_temperature(nvml, device));
-    json_object_set_new(gpu, "power_w", read_number(nvml, "nvmlDeviceGetPowerUsage", device, 1000));
     json_object_set_new(gpu, "power_limit_w",
                         read_number(nvml, "nvmlDeviceGetEnforcedPowerLimit", device, 1000));
-    json_set_text(gpu, "throttled_by", read_throttling(nvml, device));
-    json_object_set_new(gpu, "processes", list_processes(nvml, device));
+    unsigned long long reasons = read_reasons(nvml, device);
+    const char *slowdown = name_slowdown(reasons);
+    json_set_text(gpu, "throttled_by",
+                  !slowdown && reasons & REASON_POWER_CAP ? "its power limit" : slowdown);
+    json_t *tenants = list_tenants(nvml, device, g_get_real_time() - NVML_IDLE_US);
+    json_object_set_new(gpu, "processes", list_ids(tenants));
+    json_object_set_new(gpu, "tenants", tenants);
     return gpu;
 }
 
@@ -217,12 +329,39 @@ json_t *nvml_describe(Nvml *nvml, const char *uuid)
     return device ? describe(nvml, device) : NULL;
 }
 
-json_t *nvml_processes(Nvml *nvml, const char *uuid)
+json_t *nvml_tenants(Nvml *nvml, const char *uuid, int64_t since_us)
 {
-    return list_processes(nvml, find(nvml, uuid));
+    return list_tenants(nvml, find(nvml, uuid), since_us);
 }
 
-const char *nvml_throttling(Nvml *nvml, const char *uuid)
+void nvml_read(Nvml *nvml, const char *uuid, double readings[READING_N_KINDS])
 {
-    return read_throttling(nvml, find(nvml, uuid));
+    g_autoptr(json_t) gpu = json_object();
+    void *device = find(nvml, uuid);
+    if (device)
+        add_readings(nvml, device, gpu);
+    for (int kind = 0; kind < READING_N_KINDS; kind++)
+        readings[kind] = json_get_number(gpu, reading_names[kind]);
+}
+
+double nvml_power_capped_ns(Nvml *nvml, const char *uuid)
+{
+    enum { FIELD_POWER_CAP = 74, TYPE_UNSIGNED_LONG = 2, TYPE_SIGNED_LONG_LONG = 4 };
+    struct {
+        unsigned field, scope;
+        long long time_us, latency_us;
+        int type, result;
+        unsigned long long value;
+    } field = { .field = FIELD_POWER_CAP };
+    void *device = find(nvml, uuid);
+    if (!device ||
+        CALL(nvml, "nvmlDeviceGetFieldValues", (void *, int, void *), device, 1, &field) != SUCCESS)
+        return NAN;
+    bool is_wide_integer = field.type >= TYPE_UNSIGNED_LONG && field.type <= TYPE_SIGNED_LONG_LONG;
+    return field.result == SUCCESS && is_wide_integer ? (double)field.value : NAN;
+}
+
+const char *nvml_slowdown(Nvml *nvml, const char *uuid)
+{
+    return name_slowdown(read_reasons(nvml, find(nvml, uuid)));
 }

@@ -63,7 +63,7 @@ static void end(uint64_t id)
     if (id <= OTHER_RANGE)
         return;
     int64_t offset_ns = tracer_clock_offset_ns();
-    tracer_add_range((int64_t)id + offset_ns, end_ns + offset_ns);
+    tracer_add_range((int64_t)id + offset_ns, end_ns + offset_ns, false);
 }
 
 static int push(uintptr_t domain, bool wanted)

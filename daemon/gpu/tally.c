@@ -39,19 +39,40 @@ static char *call_key(const Event *event, uint64_t id)
     return g_strdup_printf("%u %" G_GUINT64_FORMAT, event->process, id);
 }
 
-/* A copy blocks if it is not Async, or if it is but lands in pageable host memory. */
-static void count_blocking_copies(const Trace *trace, json_t *metrics)
+/* From "API synchronization behavior" in the CUDA manuals. */
+static bool copy_may_block(const Event *copy, bool is_async)
 {
-    g_autoptr(GHashTable) to_pageable = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    if (copy->direction == COPY_H2H || copy->memory == MEMORY_PAGEABLE || copy->source == MEMORY_PAGEABLE)
+        return true;
+    return !is_async && !streq(transfer_metric(copy->direction), "d2d_bytes");
+}
+
+static bool is_blocking_free(const char *call)
+{
+    return (g_str_has_prefix(call, "cuMemFree") || g_str_has_prefix(call, "cudaFree")) &&
+           !strstr(call, "Async");
+}
+
+/* Whether such a call blocks depends on the records that it caused. It counts once, however many they are. */
+static void count_blocking_calls(const Trace *trace, json_t *metrics)
+{
+    g_autoptr(GHashTable) calls = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     EACH(const Event, event, trace->events)
-        if (event->kind == EVENT_COPY && event->memory == MEMORY_PAGEABLE)
-            g_hash_table_add(to_pageable, call_key(event, event->runtime_id ? event->runtime_id : event->id));
+        if (event->kind == EVENT_CALL && (is_copy(event->name) || is_blocking_free(event->name)))
+            g_hash_table_insert(calls, call_key(event, event->id), (void *)event->name);
     EACH(const Event, event, trace->events) {
-        if (event->kind != EVENT_CALL || !is_copy(event->name))
+        if (event->kind != EVENT_COPY && event->kind != EVENT_MEMORY)
             continue;
-        g_autofree char *key = call_key(event, event->id);
-        add(metrics, "blocking_copies",
-            !strstr(event->name, "Async") || g_hash_table_contains(to_pageable, key));
+        g_autofree char *key = call_key(event, event->runtime_id ? event->runtime_id : event->id);
+        const char *call = g_hash_table_lookup(calls, key);
+        if (!call)
+            continue;
+        bool copies = event->kind == EVENT_COPY && copy_may_block(event, strstr(call, "Async"));
+        bool frees = event->operation == MEMORY_RELEASE && is_blocking_free(call);
+        if (copies || frees) {
+            add(metrics, copies ? "blocking_copies" : "blocking_frees", 1);
+            g_hash_table_remove(calls, key);
+        }
     }
 }
 
@@ -108,9 +129,21 @@ json_t *tally_metrics(const Trace *trace)
             add(metrics, "query_calls", 1);
         }
     }
-    count_blocking_copies(trace, metrics);
+    count_blocking_calls(trace, metrics);
     count_memory(trace, metrics);
     return metrics;
+}
+
+uint64_t tally_busy_ns(const Trace *trace)
+{
+    uint64_t busy_ns = 0, until_ns = 0;
+    EACH(const Event, event, trace->events) {
+        if (!event_is_work(event) || event->end_ns <= until_ns)
+            continue;
+        busy_ns += event->end_ns - MAX(event->start_ns, until_ns);
+        until_ns = event->end_ns;
+    }
+    return busy_ns;
 }
 
 /* CUPTI gives C++ kernels their mangled names. The demangler is borrowed if the host has one. */

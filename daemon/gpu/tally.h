@@ -6,6 +6,9 @@
 
 /* Every trace metric, as a number or as a string that says why there is none. */
 json_t *tally_metrics(const Trace *trace);
+/* For how long the GPU ran any kernel, copy or fill. Gaps do not count, and work that overlaps counts once.
+ */
+uint64_t tally_busy_ns(const Trace *trace);
 /* {"kernels": ..., "calls": ...}, each mapping a name to its {"count", "total_ns"}. */
 json_t *tally_names(const Trace *trace);
 /* The events in Chrome's trace format, timed from the first, without process ids. */

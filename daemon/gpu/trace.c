@@ -6,19 +6,21 @@
 
 #define AT(member) offsetof(Event, member)
 
-static const char *const kind_names[] = { "call",  "kernel",  "copy", "memset", "memory",
-                                          "range", "loading", "own",  NULL };
+static const char *const kind_names[] = { "call",    "kernel", "copy",   "memset", "memory", "range",
+                                          "loading", "own",    "failed", "span",   NULL };
 /* The numbers of each kind of line, ending with 0. */
-static const size_t layouts[][9] = {
+static const size_t layouts[][10] = {
     [EVENT_CALL] = { AT(id), AT(start_ns), AT(end_ns), AT(lane), AT(is_runtime) },
     [EVENT_KERNEL] = { AT(id), AT(start_ns), AT(end_ns), AT(lane) },
     [EVENT_COPY] = { AT(id), AT(start_ns), AT(end_ns), AT(lane), AT(bytes), AT(direction), AT(memory),
-                     AT(runtime_id) },
+                     AT(runtime_id), AT(source) },
     [EVENT_MEMSET] = { AT(id), AT(start_ns), AT(end_ns), AT(lane), AT(bytes) },
     [EVENT_MEMORY] = { AT(id), AT(start_ns), AT(operation), AT(memory), AT(bytes), AT(address) },
     [EVENT_RANGE] = { AT(id), AT(start_ns), AT(end_ns) },
     [EVENT_LOADING] = { AT(id), AT(start_ns), AT(end_ns) },
     [EVENT_OWN] = { AT(id) },
+    [EVENT_FAILED] = { AT(id) },
+    [EVENT_SPAN] = { AT(id), AT(start_ns), AT(end_ns) },
 };
 
 Trace *trace_new(void)
@@ -106,8 +108,55 @@ static GPtrArray *parse(Trace *trace, const char *text)
 #define KEY(number) GSIZE_TO_POINTER((size_t)(number))
 
 typedef struct {
-    GHashTable *own, *known, *counted; /* sets of ids */
+    GHashTable *own, *failed, *known, *counted; /* sets of ids */
+    uint64_t first_id, last_id;                 /* no call outside these began in a range */
 } Calls;
+
+static const char other_clock[] = "CUPTI's records are not on the clock that bounds the call";
+
+/* Otherwise no call would be found in any range, and every count would be zero. */
+static void check_clock(Trace *trace, const GPtrArray *events)
+{
+    uint64_t first_ns = UINT64_MAX, last_ns = 0;
+    EACH(const Event, event, events) {
+        if (event->kind == EVENT_SPAN) {
+            first_ns = MIN(first_ns, event->start_ns);
+            last_ns = MAX(last_ns, event->end_ns);
+        }
+    }
+    EACH(const Event, event, events)
+        if (event->kind == EVENT_CALL && last_ns && event->end_ns &&
+            (event->end_ns + SECOND_NS < first_ns || event->start_ns > last_ns + SECOND_NS))
+            lose(trace, other_clock);
+}
+
+/* The harness fences each of its ranges. Unless the trace shows that, it cannot be trusted to show the rest.
+ */
+static void check_fences(Trace *trace, const GPtrArray *events, Calls *calls)
+{
+    static const char unseen[] =
+        "the trace lacks the fences around the call: CUPTI lost records, or keeps another clock";
+    const Event *fence = NULL, *range = NULL; /* the latest, if no range and no fence has followed it */
+    EACH(const Event, event, events) {
+        if (event->kind == EVENT_RANGE && event->id) {
+            if (!fence)
+                lose(trace, unseen);
+            else if (!calls->first_id)
+                calls->first_id = fence->id;
+            fence = NULL;
+            range = event;
+        } else if (event->kind == EVENT_CALL && g_hash_table_contains(calls->own, KEY(event->id))) {
+            if (range && event->start_ns < range->end_ns)
+                lose(trace, other_clock);
+            if (range)
+                calls->last_id = event->id;
+            fence = event;
+            range = NULL;
+        }
+    }
+    if (range)
+        lose(trace, unseen);
+}
 
 static void keep(Trace *trace, const Event *event)
 {
@@ -128,7 +177,9 @@ static void select_calls(Trace *trace, const GPtrArray *events, bool whole, cons
         if (event->kind != EVENT_CALL)
             continue;
         g_hash_table_add(calls->known, KEY(event->id));
-        if (event->start_ns == 0)
+        /* A flush also delivers the calls that other threads are still in. Ids rise, so they place one. */
+        bool untimed = event->start_ns == 0 && event->id >= calls->first_id && event->id <= calls->last_id;
+        if (untimed || (inside && event->end_ns < event->start_ns))
             lose(trace, "CUPTI did not collect the time of a call");
         if (!inside || g_hash_table_contains(calls->own, KEY(event->id)))
             continue;
@@ -170,18 +221,74 @@ static void select_work(Trace *trace, const GPtrArray *events, bool whole, const
     }
 }
 
+/* A graph's nodes may run on any stream, but its launch ends on the stream that it was given. So a call is in
+ * order with the events if any of its work is. */
+static bool uses_other_streams(const GPtrArray *events, const Calls *calls)
+{
+    g_autoptr(GHashTable) streams = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) in_order = g_hash_table_new(NULL, NULL);
+    EACH(const Event, event, events)
+        if (event->kind == EVENT_MEMSET && has_id(calls->own, event))
+            g_hash_table_add(streams, KEY(event->lane));
+    EACH(const Event, event, events)
+        if (event_is_work(event) && g_hash_table_contains(streams, KEY(event->lane)))
+            g_hash_table_add(in_order, KEY(event->id));
+    EACH(const Event, event, events)
+        if (event_is_work(event) && has_id(calls->counted, event) && !has_id(in_order, event))
+            return true;
+    return false;
+}
+
+/* CUPTI counts only some of the records that it loses. A launch into a graph that is being captured has none.
+ */
+static void check_launches(Trace *trace, const GPtrArray *events, const Calls *calls)
+{
+    EACH(const Event, event, events)
+        if (event->kind == EVENT_CALL && strstr(event->name, "BeginCapture"))
+            return;
+    g_autoptr(GHashTable) launch_ends = g_hash_table_new(NULL, NULL); /* by thread */
+    int64_t unexplained = 0;
+    EACH(const Event, event, trace->events) {
+        if (event->process != trace->processes)
+            continue;
+        unexplained -= event->kind == EVENT_KERNEL;
+        if (event->kind != EVENT_CALL || !strstr(event->name, "LaunchKernel") || has_id(calls->failed, event))
+            continue;
+        /* One launch function may call another. */
+        if (event->start_ns < GPOINTER_TO_SIZE(g_hash_table_lookup(launch_ends, KEY(event->lane))))
+            continue;
+        g_hash_table_insert(launch_ends, KEY(event->lane), KEY(event->end_ns));
+        unexplained++;
+    }
+    if (unexplained > 0)
+        lose(trace, "CUPTI has no record of some kernels that were launched");
+}
+
+static GHashTable *ids_of(const GPtrArray *events, EventKind kind)
+{
+    GHashTable *ids = g_hash_table_new(NULL, NULL);
+    EACH(const Event, event, events)
+        if (event->kind == kind)
+            g_hash_table_add(ids, KEY(event->id));
+    return ids;
+}
+
 void trace_add(Trace *trace, const char *text, bool whole)
 {
     g_autoptr(GPtrArray) events = parse(trace, text);
-    g_autoptr(GHashTable) own = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) own = ids_of(events, EVENT_OWN);
+    g_autoptr(GHashTable) failed = ids_of(events, EVENT_FAILED);
     g_autoptr(GHashTable) known = g_hash_table_new(NULL, NULL);
     g_autoptr(GHashTable) counted = g_hash_table_new(NULL, NULL);
-    EACH(const Event, event, events)
-        if (event->kind == EVENT_OWN)
-            g_hash_table_add(own, KEY(event->id));
-    const Calls calls = { own, known, counted };
+    Calls calls = { .own = own, .failed = failed, .known = known, .counted = counted, .last_id = UINT64_MAX };
+    if (!whole) {
+        check_clock(trace, events);
+        check_fences(trace, events, &calls);
+    }
     select_calls(trace, events, whole, &calls);
     select_work(trace, events, whole, &calls);
+    check_launches(trace, events, &calls);
+    trace->other_streams = trace->other_streams || uses_other_streams(events, &calls);
     g_ptr_array_sort(trace->events, by_start);
     trace->processes++;
 }

@@ -4,10 +4,12 @@
  * call that caused it.
  *
  *   call ID START END THREAD IS_RUNTIME NAME        kernel ID START END STREAM NAME
- *   copy ID START END STREAM BYTES DIRECTION DESTINATION RUNTIME_ID
+ *   copy ID START END STREAM BYTES DIRECTION DESTINATION RUNTIME_ID SOURCE
  *   memset ID START END STREAM BYTES                memory ID TIME OPERATION KIND BYTES ADDRESS
- *   range 0 START END                               a stretch of time whose calls count
+ *   range FENCED START END                          a stretch of time whose calls count
+ *   span 0 START END                                how long tracing has run, by the ranges' clock
  *   own ID                                          a call of the harness's
+ *   failed ID                                       a call that returned an error
  *   loading 0 START END                             the driver compiled or loaded code
  *   lost REASON        start        end        cupti VERSION PATH        clock OFFSET */
 #pragma once
@@ -22,7 +24,9 @@ typedef enum {
     EVENT_MEMORY,
     EVENT_RANGE,
     EVENT_LOADING,
-    EVENT_OWN
+    EVENT_OWN,
+    EVENT_FAILED,
+    EVENT_SPAN,
 } EventKind;
 
 typedef struct {
@@ -30,15 +34,22 @@ typedef struct {
     guint process; /* which of the trace's files */
     uint64_t id, runtime_id, start_ns, end_ns;
     uint64_t lane; /* a call's thread, or the stream of GPU work */
-    uint64_t is_runtime, bytes, direction, memory, operation, address;
+    uint64_t is_runtime, bytes, direction, memory, source, operation, address;
     const char *name;
 } Event;
 
+/* Whether it takes time on the GPU. */
+static inline bool event_is_work(const Event *event)
+{
+    return event->kind == EVENT_KERNEL || event->kind == EVENT_COPY || event->kind == EVENT_MEMSET;
+}
+
 typedef struct {
-    GPtrArray *events; /* those that count, by start */
-    char *lost;        /* why they may not be all; or NULL */
-    char *cupti;       /* its version and path */
-    bool loaded_code;  /* during a range, which means too little warm-up */
+    GPtrArray *events;  /* those that count, by start */
+    char *lost;         /* why they may not be all; or NULL */
+    char *cupti;        /* its version and path */
+    bool loaded_code;   /* during a range, which means too little warm-up */
+    bool other_streams; /* some call's work is on no stream that the harness's events are in order with */
     guint processes, ranges;
     GStringChunk *strings;
 } Trace;

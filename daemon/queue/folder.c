@@ -24,11 +24,11 @@ static bool describe(const Config *config, const Job *job, const json_t *submiss
     const json_t *executor = json_object_get(config->executors, job->executor);
     g_autofree char *path = g_build_filename(dir, "job.json", NULL);
     g_autoptr(json_t) description =
-        json_pack("{si sI sI sI ss sI ss* sO}", "format", JOURNAL_FORMAT, "job", (json_int_t)job->id,
+        json_pack("{si sI sI sI ss sI ss* sO sO}", "format", JOURNAL_FORMAT, "job", (json_int_t)job->id,
                   "attempt", (json_int_t)job->attempt, "seed", (json_int_t)job->seed, "cache",
                   json_get_text_or(executor, "cache_dir", config->cache_dir), "max_log_bytes",
                   (json_int_t)config->max_log_bytes, "cuda_arch", json_get_text(executor, "cuda_arch"),
-                  "submission", submission);
+                  "foreign", config->foreign, "submission", submission);
     json_object_update_new(description, more);
     return json_write_file(path, description, error);
 }

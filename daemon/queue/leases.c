@@ -2,6 +2,7 @@
 
 #include "daemon/gpu/host_lock.h"
 #include "daemon/gpu/inventory.h"
+#include "daemon/gpu/tenants.h"
 
 enum { LOOK_AGAIN_MS = 500 };
 
@@ -15,6 +16,7 @@ typedef struct {
 struct Leases {
     uv_work_t work;
     uv_loop_t *loop;
+    const json_t *foreign;
     void (*wake)(void *data);
     void *data;
     GHashTable *held, *claims; /* by device */
@@ -33,10 +35,11 @@ static void claim_free(void *data)
     g_free(claim);
 }
 
-Leases *leases_new(uv_loop_t *loop, void (*wake)(void *data), void *data)
+Leases *leases_new(uv_loop_t *loop, const json_t *foreign, void (*wake)(void *data), void *data)
 {
     Leases *leases = g_new(Leases, 1);
     *leases = (Leases){ .loop = loop,
+                        .foreign = foreign,
                         .wake = wake,
                         .data = data,
                         .held = g_hash_table_new(g_str_hash, g_str_equal),
@@ -83,10 +86,11 @@ void lease_release(Lease *lease)
 }
 
 /* The GPU's locked descriptor, or -1 with the claim's obstacle set. */
-static int acquire(const Leases *leases, Claim *claim, const char *uuid, const char *holder)
+static int acquire(const Leases *leases, Claim *claim, const char *uuid, const char *instance,
+                   const char *holder)
 {
-    const json_t *gpu = inventory_find(leases->inventory, uuid),
-                 *processes = json_object_get(gpu, "processes");
+    const json_t *gpu = inventory_find(leases->inventory, uuid);
+    g_autofree char *tenant = tenants_find_obstacle(gpu, tenants_of(gpu, instance), leases->foreign);
     int index = (int)json_get_int(gpu, "index");
     g_autoptr(GError) problem = NULL;
     g_auto(Fd) fd = gpu ? host_lock_try(uuid, holder, &claim->turnstile, &problem) : -1;
@@ -95,13 +99,12 @@ static int acquire(const Leases *leases, Claim *claim, const char *uuid, const c
         claim->obstacle = g_strdup_printf("the driver no longer lists %s", uuid);
     else if (problem)
         claim->obstacle = g_strdup_printf("GPU %d is not free: %s", index, problem->message);
-    else if (json_array_size(processes))
-        claim->obstacle = g_strdup_printf("GPU %d is not free: a foreign process (pid %lld) is using it",
-                                          index, json_integer_value(json_array_get(processes, 0)));
+    else if (tenant)
+        claim->obstacle = g_strdup_printf("GPU %d is not free: %s", index, tenant);
     return claim->obstacle ? -1 : g_steal_fd(&fd);
 }
 
-static Lease *try_gpu(Leases *leases, const char *uuid, const char *holder, char **why)
+static Lease *try_gpu(Leases *leases, const char *uuid, const char *instance, const char *holder, char **why)
 {
     Claim *claim = g_hash_table_lookup(leases->claims, uuid);
     if (!claim) {
@@ -110,7 +113,7 @@ static Lease *try_gpu(Leases *leases, const char *uuid, const char *holder, char
         g_hash_table_insert(leases->claims, g_strdup(uuid), claim);
         leases->next_look_ms = 0;
     }
-    int fd = leases->inventory && !claim->wanted ? acquire(leases, claim, uuid, holder) : -1;
+    int fd = leases->inventory && !claim->wanted ? acquire(leases, claim, uuid, instance, holder) : -1;
     if (fd >= 0)
         return grant(leases, uuid, holder, fd);
     claim->wanted = true;
@@ -127,7 +130,8 @@ Lease *leases_try(Leases *leases, const json_t *gpus, const char *holder, char *
         const char *device = uuids ? json_text_at(uuids, i) : "cpu";
         Lease *lease = NULL;
         if (!leases_holder(leases, device))
-            lease = uuids ? try_gpu(leases, device, holder, why) : grant(leases, device, holder, -1);
+            lease = uuids ? try_gpu(leases, device, json_get_text(gpus, "instance"), holder, why)
+                          : grant(leases, device, holder, -1);
         else if (!*why)
             *why = g_strdup_printf("%s has the device", leases_holder(leases, device));
         if (lease) {

@@ -1,5 +1,5 @@
 /* Who may use which device. `cpu` is one lease for this daemon; a GPU's is backed by a host-wide lock, and is
- * granted only while no process is on that GPU.
+ * granted only while no foreign process is in the way.
  *
  * The queue works in passes: it calls leases_try() for each claimant in turn, then leases_end_pass(). */
 #pragma once
@@ -17,8 +17,8 @@ typedef struct {
     int lock_fd; /* -1 for the cpu */
 } Lease;
 
-/* `wake` asks for another pass, when there is news of the GPUs. */
-Leases *leases_new(uv_loop_t *loop, void (*wake)(void *data), void *data);
+/* `foreign` is the config's. `wake` asks for another pass, when there is news of the GPUs. */
+Leases *leases_new(uv_loop_t *loop, const json_t *foreign, void (*wake)(void *data), void *data);
 /* Every lease must have been released. */
 void leases_close(Leases *leases);
 

@@ -334,7 +334,7 @@ Queue *queue_new(uv_loop_t *loop, Store *store, const Config *config, bool only_
                       .after = after,
                       .stages = g_ptr_array_new_with_free_func((GDestroyNotify)stage_free) };
     queue->holds = g_ptr_array_new_with_free_func(hold_free);
-    queue->leases = leases_new(loop, wake, queue);
+    queue->leases = leases_new(loop, config->foreign, wake, queue);
     queue->lifecycle = (Lifecycle){ .store = store, .config = config };
     queue->janitor = janitor_new(loop, config, wake, queue);
     queue->cluster = cluster_new(loop, &queue->lifecycle, after, on_cluster_job_ended, queue);

@@ -3,16 +3,22 @@
 #include <math.h>
 #include <signal.h>
 
+#include "daemon/gpu/tally.h"
+#include "daemon/runner/samples.h"
+#include "daemon/runner/traces.h"
 #include "daemon/stats/robust.h"
 
 /* Set-up that takes longer than this is worth doing on several CPUs. */
 static const double dear_setup_ns = 5e6;
+/* After a block this long, reading the GPU's clocks costs nothing. */
+static const double long_block_ns = 50e6;
+/* For a bout that does not give the deciding metric. */
+enum { FEW_BLOCKS = 4 };
 
 typedef struct {
     Leg *leg;
     Worker *worker;
-    Block block;
-    double call_ns[TIME_N_METRICS][PACE_MAX_BLOCKS];
+    Samples samples;
 } Player;
 
 typedef struct {
@@ -21,8 +27,8 @@ typedef struct {
     const BoutPlan *plan;
     GPtrArray *players; /* in random order */
     Player *baseline;   /* NULL if the sides alternate whole and it is another's turn */
-    int blocks;
-    Player *addressed; /* whose reply was last awaited, and so whom an error is about */
+    int blocks;         /* 0 until the sides have warmed up */
+    Player *addressed;  /* whose reply was last awaited, and so whom an error is about */
 } Bout;
 
 static bool is_command(const Player *player)
@@ -41,12 +47,36 @@ static int64_t await(Bout *bout, Player *player, int64_t calls)
     return trial_hang_limit_ns(bout->trial, known_ns) + 2 * (int64_t)(leg->call_ns * (double)calls);
 }
 
+/* A doubt about a timed block's trace costs the leg its device_ns. */
+static double read_device_ns(Bout *bout, Leg *leg, const Trace *trace, int64_t calls)
+{
+    double busy_ns = (double)tally_busy_ns(trace);
+    const char *doubt = trace->lost;
+    if (!doubt && trace->ranges != calls)
+        doubt = "the trace lacks some of the calls";
+    if (!doubt && busy_ns == 0)
+        doubt = "the call does no work on the GPU";
+    if (doubt) {
+        trial_withdraw(bout->trial, leg, TIME_DEVICE, doubt);
+        return NAN;
+    }
+    trial_check_streams(bout->trial, leg, trace->other_streams);
+    return busy_ns;
+}
+
 static bool receive_block(Bout *bout, Player *player, Block block, double *total_ns, GError **error)
 {
     int64_t calls = block.dropped + block.calls;
     if (!worker_receive_times(player->worker, await(bout, player, calls), total_ns, error))
         return false;
     bout->crew->workload_ns += total_ns[TIME_COMPLETED] * (double)calls / (double)block.calls;
+    if (!bout->plan->traced)
+        return true;
+    g_autoptr(Trace) trace = traces_collect(player->leg->side);
+    for (int metric = 0; metric < TIME_N_METRICS; metric++)
+        total_ns[metric] = NAN;
+    if (bout->blocks)
+        total_ns[TIME_DEVICE] = read_device_ns(bout, player->leg, trace, block.calls);
     return true;
 }
 
@@ -56,14 +86,37 @@ static bool run_block(Bout *bout, Player *player, Block block, double *total_ns,
     return receive_block(bout, player, block, total_ns, error);
 }
 
+/* On a GPU the sides prepare one at a time, since an autotuner chooses by timing what it tries. Elsewhere all
+ * are asked before any is awaited. */
+static bool prepare_all(Bout *bout, void (*ask)(Bout *, Player *), bool (*hear)(Bout *, Player *, GError **),
+                        GError **error)
+{
+    bool in_turn = bout->trial->run->gpu != NULL;
+    EACH(Player, player, bout->players)
+        if (!in_turn)
+            ask(bout, player);
+    EACH(Player, player, bout->players) {
+        if (in_turn)
+            ask(bout, player);
+        if (!hear(bout, player, error))
+            return false;
+    }
+    return true;
+}
+
+static void ask_to_open(Bout *bout, Player *player)
+{
+    worker_send_open(player->worker, bout->trial->id, bout->plan->recheck);
+}
+
+static bool hear_opened(Bout *bout, Player *player, GError **error)
+{
+    return worker_receive_ok(player->worker, await(bout, player, 0), error);
+}
+
 static bool open_case(Bout *bout, GError **error)
 {
-    EACH(Player, player, bout->players)
-        worker_send_open(player->worker, bout->trial->id, bout->plan->recheck);
-    EACH(Player, player, bout->players)
-        if (!worker_receive_ok(player->worker, await(bout, player, 0), error))
-            return false;
-    return true;
+    return prepare_all(bout, ask_to_open, hear_opened, error);
 }
 
 /* Calls to make before timing: one for whatever is compiled or loaded on first use, then a few milliseconds.
@@ -80,18 +133,22 @@ static int64_t warm_up_calls(const Bout *bout, const Player *player)
     return 1 + (int64_t)fmin((double)pace_block(&bout->plan->limits, leg->call_ns).calls, 5e6 / leg->call_ns);
 }
 
+static void ask_to_warm_up(Bout *bout, Player *player)
+{
+    if (warm_up_calls(bout, player))
+        worker_send_run(player->worker, 0, warm_up_calls(bout, player));
+}
+
+static bool hear_warmed_up(Bout *bout, Player *player, GError **error)
+{
+    double total_ns[TIME_N_METRICS];
+    int64_t calls = warm_up_calls(bout, player);
+    return calls == 0 || receive_block(bout, player, (Block){ 0, calls }, total_ns, error);
+}
+
 static bool warm_up(Bout *bout, GError **error)
 {
-    EACH(Player, player, bout->players)
-        if (warm_up_calls(bout, player))
-            worker_send_run(player->worker, 0, warm_up_calls(bout, player));
-    EACH(Player, player, bout->players) {
-        double total_ns[TIME_N_METRICS];
-        int64_t calls = warm_up_calls(bout, player);
-        if (calls && !receive_block(bout, player, (Block){ 0, calls }, total_ns, error))
-            return false;
-    }
-    return true;
+    return prepare_all(bout, ask_to_warm_up, hear_warmed_up, error);
 }
 
 /* Finds roughly how long a warm call takes, by lengthening a block until the clock resolves it. */
@@ -147,6 +204,8 @@ static bool prepare(Bout *bout, GError **error)
     Trial *trial = bout->trial;
     double helper_before = 0, helper_after = 0;
     crew_pin(bout->crew, !trial->concurrent && !bout->crew->has_threads && trial->setup_ns < dear_setup_ns);
+    if (bout->plan->traced)
+        return open_case(bout, error) && warm_up(bout, error);
     int64_t started = monotonic_ns();
     if (!open_case(bout, error) || (trial->concurrent && !helper_time(bout, &helper_before, error)))
         return false;
@@ -188,11 +247,15 @@ static void plan_blocks(Bout *bout)
         double own_ns = player->leg->call_ns,
                baseline_ns = (bout->baseline ? bout->baseline : player)->leg->call_ns;
         limits.whole_process = is_command(player);
-        player->block = pace_block(&limits, fabs(log(own_ns / baseline_ns)) < M_LN2 ? baseline_ns : own_ns);
-        longest_ns = fmax(longest_ns, own_ns * (double)(player->block.dropped + player->block.calls));
+        player->samples.block =
+            pace_block(&limits, fabs(log(own_ns / baseline_ns)) < M_LN2 ? baseline_ns : own_ns);
+        longest_ns =
+            fmax(longest_ns, own_ns * (double)(player->samples.block.dropped + player->samples.block.calls));
         needed = fmax(needed, blocks_needed(player->leg));
     }
     bout->blocks = pace_block_count(&limits, longest_ns, needed);
+    if (bout->plan->traced != (bout->trial->run->spec->measure.metric == TIME_DEVICE))
+        bout->blocks = MIN(bout->blocks, FEW_BLOCKS);
 }
 
 /* An idle side's thread pool may spin, and take CPUs from the side whose turn it is. */
@@ -204,13 +267,19 @@ static void freeze(const Bout *bout, const Player *player, bool frozen)
 
 static bool take_turn(Bout *bout, Player *player, int block, GError **error)
 {
-    double total_ns[TIME_N_METRICS];
+    Samples *samples = &player->samples;
+    double total_ns[TIME_N_METRICS], expected_ns = player->leg->call_ns * (double)samples->block.calls;
+    Watch *watch = block + 1 == bout->blocks || expected_ns > long_block_ns ? bout->crew->watch : NULL;
     freeze(bout, player, false);
-    if (!run_block(bout, player, player->block, total_ns, error))
+    watch_mark(watch);
+    if (!run_block(bout, player, samples->block, total_ns, error))
         return false;
+    if (!bout->plan->traced)
+        watch_sample(watch, player->leg->side);
     freeze(bout, player, true);
     for (int metric = 0; metric < TIME_N_METRICS; metric++)
-        player->call_ns[metric][block] = total_ns[metric] / (double)player->block.calls;
+        samples->call_ns[metric][block] = total_ns[metric] / (double)samples->block.calls;
+    samples->blocks++;
     return true;
 }
 
@@ -283,76 +352,69 @@ static bool close_and_recheck(Bout *bout, GError **error)
     return true;
 }
 
-static json_t *record_player(const Bout *bout, Player *player)
-{
-    Leg *leg = player->leg;
-    size_t blocks = (size_t)bout->blocks;
-    json_t *samples = json_object();
-    for (int metric = 0; metric < TIME_N_METRICS; metric++) {
-        if (isnan(player->call_ns[metric][0]))
-            continue;
-        double median = robust_median(player->call_ns[metric], blocks);
-        g_array_append_val(leg->round_ns[metric], median);
-        for (size_t i = 0; i < blocks; i++)
-            json_array_append_new(json_ensure_array(samples, time_metric_names[metric]),
-                                  json_real(round(player->call_ns[metric][i] * 1e3) / 1e3));
-    }
-    leg->call_ns = fmax(robust_median(player->call_ns[TIME_COMPLETED], blocks), 0.1);
-
-    const double *times = player->call_ns[TIME_COMPLETED];
-    double growth = log(fmax(times[blocks - 1], 1e-3) / fmax(times[blocks > 2], 1e-3));
-    g_array_append_val(leg->growths, growth);
-
-    TimeMetric metric = bout->trial->run->spec->measure.metric;
-    if (bout->baseline && player != bout->baseline) {
-        double log_ratios[PACE_MAX_BLOCKS];
-        for (size_t i = 0; i < blocks; i++)
-            log_ratios[i] =
-                log(fmax(player->call_ns[metric][i], 1e-3) / fmax(bout->baseline->call_ns[metric][i], 1e-3));
-        double median = robust_median(log_ratios, blocks);
-        g_array_append_val(leg->log_ratios, median);
-        double spread = robust_spread(log_ratios, blocks);
-        g_array_append_val(leg->spreads, spread);
-    }
-    leg->resolution = bout->plan->limits.tick_ns / (leg->call_ns * (double)player->block.calls);
-    return json_pack("{sI so}", "calls", (json_int_t)player->block.calls, "samples", samples);
-}
-
 static void record(const Bout *bout)
 {
     json_t *variants = json_object();
-    EACH(Player, player, bout->players)
-        if (player->leg->open)
-            json_object_set_new(variants, player->leg->side->variant->name, record_player(bout, player));
+    EACH(Player, player, bout->players) {
+        if (!leg_is_sound(player->leg))
+            continue;
+        const Samples *baseline =
+            bout->baseline && player != bout->baseline ? &bout->baseline->samples : NULL;
+        samples_keep(bout->trial, player->leg, &player->samples, baseline, bout->plan->limits.tick_ns);
+        json_object_set(variants, player->leg->side->variant->name, player->leg->latest_round);
+    }
     journal_write(bout->trial->run->journal, "round",
                   json_pack("{si si so}", "case", bout->trial->position, "round", bout->plan->round,
                             "variants", variants));
 }
 
-static bool bout_includes(const Crew *crew, const Leg *leg, uint32_t round)
+bool bout_includes(const Crew *crew, const Trial *trial, const Leg *leg, const BoutPlan *plan)
 {
-    return leg->open && crew->workers[leg->side->position] && leg->round_ns[TIME_COMPLETED]->len < round;
+    if (!leg->open || !crew->workers[leg->side->position])
+        return false;
+    if (!plan->traced)
+        return leg->round_ns[TIME_COMPLETED]->len < plan->round;
+    return side_has_context(leg->side) && !trial->device_settled && !leg_why_withdrawn(leg, TIME_DEVICE) &&
+           leg->round_ns[TIME_DEVICE]->len < plan->round;
 }
 
-static BoutResult conclude(Bout *bout, const GError *problem, GError **error)
+static bool play(Bout *bout, GError **error)
 {
-    if (problem && bout->players->len > 1 && bout->trial->run->gpu && worker_ran_out_of_memory(problem))
-        return BOUT_CROWDED;
-    if (problem)
-        return leg_absorb(bout->addressed->leg, problem, "while being timed, ", error) ? BOUT_SPOILED
-                                                                                       : BOUT_FATAL;
-    Disturbance disturbance = crew_check(bout->crew);
-    if (disturbance == CALM)
-        record(bout);
-    return disturbance == CALM ? BOUT_DONE : disturbance == THROTTLED ? BOUT_AGAIN : BOUT_SPOILED;
+    Crew *crew = bout->crew;
+    int64_t started = monotonic_ns();
+    double workload_before_ns = crew->workload_ns;
+    if (!prepare(bout, error))
+        return false;
+    crew->setup_ns += (double)(monotonic_ns() - started) - (crew->workload_ns - workload_before_ns);
+    watch_adopt(crew->watch, crew_has_context(crew));
+    plan_blocks(bout);
+    return take_turns(bout, error) && close_and_recheck(bout, error);
 }
 
-BoutResult bout_run(Crew *crew, Trial *trial, const BoutPlan *plan, GError **error)
+/* A foreign process can also be why a worker failed, by taking the GPU's memory. */
+static BoutResult conclude(const Bout *bout, bool played, GError **error)
+{
+    if (bout->plan->rehearsal)
+        return played ? BOUT_DONE : BOUT_BROKE;
+    Disturbance disturbance = watch_check(bout->crew->watch, crew_has_context(bout->crew), error);
+    if (disturbance == NEVER_CALM)
+        return BOUT_FATAL;
+    if (disturbance == FOREIGN_PROCESS)
+        return BOUT_SPOILED;
+    if (!played)
+        return BOUT_BROKE;
+    if (disturbance == THROTTLED)
+        return BOUT_AGAIN;
+    record(bout);
+    return BOUT_DONE;
+}
+
+BoutResult bout_run(Crew *crew, Trial *trial, const BoutPlan *plan, Mishap *mishap, GError **error)
 {
     g_autoptr(GPtrArray) players = g_ptr_array_new_with_free_func(g_free);
     Bout bout = { .crew = crew, .trial = trial, .plan = plan, .players = players };
     for (guint i = 0; i < trial->run->sides->len; i++) {
-        if (!bout_includes(crew, &trial->legs[i], plan->round))
+        if (!bout_includes(crew, trial, &trial->legs[i], plan))
             continue;
         Player *player = bout.addressed = g_new0(Player, 1);
         player->leg = &trial->legs[i];
@@ -364,12 +426,7 @@ BoutResult bout_run(Crew *crew, Trial *trial, const BoutPlan *plan, GError **err
     if (!bout.addressed)
         return BOUT_DONE;
     crew_shuffle(crew, players->pdata, players->len);
-
-    g_autoptr(GError) problem = NULL;
-    if (prepare(&bout, &problem)) {
-        plan_blocks(&bout);
-        if (take_turns(&bout, &problem))
-            close_and_recheck(&bout, &problem);
-    }
-    return conclude(&bout, problem, error);
+    bool played = play(&bout, &mishap->problem);
+    mishap->leg = bout.addressed->leg;
+    return conclude(&bout, played, error);
 }

@@ -8,17 +8,30 @@
 typedef struct {
     uint32_t round; /* from 1 */
     PaceLimits limits;
-    bool recheck; /* compare the outcome after timing with the one from verifying */
+    bool recheck;   /* compare the outcome after timing with the one from verifying */
+    bool traced;    /* the workers are tracing, and the bout gives device_ns alone */
+    bool rehearsal; /* nothing is kept */
 } BoutPlan;
 
 typedef enum {
-    BOUT_DONE,    /* every leg that took part has one more round */
+    BOUT_DONE,    /* every leg that took part has its times for this round */
     BOUT_AGAIN,   /* the GPU was throttled, and nothing was kept */
-    BOUT_SPOILED, /* a leg broke, or a foreign process came: nothing was kept, and the crew must be replaced
-                   */
-    BOUT_CROWDED, /* the sides do not fit on the GPU together */
+    BOUT_SPOILED, /* a foreign process came: nothing was kept, and the crew must be replaced */
+    BOUT_BROKE,   /* likewise, because of a mishap */
     BOUT_FATAL,
 } BoutResult;
 
-/* Times the legs that are open, still owe this round, and have a worker in the crew. */
-BoutResult bout_run(Crew *crew, Trial *trial, const BoutPlan *plan, GError **error);
+typedef struct {
+    Leg *leg;
+    GError *problem;
+} Mishap;
+
+static inline void mishap_clear(Mishap *mishap)
+{
+    g_clear_error(&mishap->problem);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Mishap, mishap_clear)
+
+/* Whether the leg is open, still owes such a bout in this round, and has a worker in the crew. */
+bool bout_includes(const Crew *crew, const Trial *trial, const Leg *leg, const BoutPlan *plan);
+BoutResult bout_run(Crew *crew, Trial *trial, const BoutPlan *plan, Mishap *mishap, GError **error);

@@ -70,6 +70,33 @@ json_t *changes_describe(const Leg *baseline, const Leg *leg)
     return phrases;
 }
 
+void changes_note_device_time(const Leg *baseline, const Leg *leg, json_t *notes)
+{
+    const double notable_share = 0.2;
+    double before_ns = leg_median_ns(baseline, TIME_DEVICE), after_ns = leg_median_ns(leg, TIME_DEVICE);
+    double share = fmax(1 - before_ns / leg_median_ns(baseline, TIME_COMPLETED),
+                        1 - after_ns / leg_median_ns(leg, TIME_COMPLETED));
+    if (isnan(after_ns) || !(share > notable_share))
+        return;
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "launching and waiting take %s%.0f%% of the time", leg == baseline ? "" : "up to ",
+                    100 * share);
+    const Estimate *estimate = &leg->device.estimate;
+    g_autofree char *before = text_quantity(before_ns, "ns");
+    g_autofree char *after = text_quantity(after_ns, "ns");
+    if (leg->side->run->spec->measure.metric == TIME_DEVICE)
+        g_string_append(text, ", which device_ns leaves out");
+    else if (!estimate->rounds)
+        g_string_append_printf(text, "; device_ns is %s", after);
+    else if (isnan(estimate->low))
+        g_string_append_printf(text, "; device_ns %s → %s", before, after);
+    else
+        g_string_append_printf(text, "; device_ns %s → %s, %.2f× [%.2f, %.2f] %s", before, after,
+                               estimate->ratio, estimate->low, estimate->high,
+                               verdict_names[estimate->verdict]);
+    json_array_append_new(notes, json_string(text->str));
+}
+
 static const char *why_missing(const Leg *leg, const char *metric)
 {
     return json_get_text_or(leg->counters, metric, json_get_text(leg->side->unmeasured, metric));

@@ -1,5 +1,6 @@
 #include "daemon/runner/crew.h"
 
+#include "daemon/runner/mappings.h"
 #include "daemon/runner/placement.h"
 #include "daemon/runner/tree.h"
 
@@ -36,12 +37,27 @@ bool crew_start(Crew *crew, const bool *wanted, uint32_t round, GError **error)
     watch_wait_until_clear(crew->watch);
     placement_refresh(crew->run);
     crew_shuffle(crew, sides->pdata, sides->len);
-    EACH(const Side, side, sides)
-        if (!(crew->workers[side->position] = worker_start(crew->run, side, PASS_TIME, round, error)))
+    int64_t started = monotonic_ns();
+    EACH(const Side, side, sides) {
+        Worker *worker = crew->workers[side->position] =
+            worker_start(crew->run, side, PASS_TIME, round, error);
+        if (!worker || (crew->run->gpu && !worker_await(worker, error)))
             return false;
+    }
     EACH(const Side, side, sides)
-        if (!worker_await(crew->workers[side->position], error))
+        if (!crew->run->gpu && !worker_await(crew->workers[side->position], error))
             return false;
+    crew->startup_ns += (double)(monotonic_ns() - started);
+    return true;
+}
+
+bool crew_confirm(const Crew *crew, GError **error)
+{
+    EACH(const Side, side, crew->run->sides) {
+        const Worker *worker = crew->workers[side_index];
+        if (worker_is_usable(worker) && !mappings_confirm(side, worker_pid(worker), error))
+            return false;
+    }
     return true;
 }
 
@@ -53,13 +69,12 @@ void crew_stop(Crew *crew)
     crew_pin(crew, false);
 }
 
-Disturbance crew_check(Crew *crew)
+bool crew_has_context(const Crew *crew)
 {
-    guint on_gpu = 0;
     EACH(const Side, side, crew->run->sides)
-        on_gpu += crew->workers[side_index] && side->variant->on_gpu &&
-                  side->variant->workload.kind != WORKLOAD_COMMAND;
-    return watch_check(crew->watch, on_gpu);
+        if (worker_is_usable(crew->workers[side_index]) && side_has_context(side))
+            return true;
+    return false;
 }
 
 void crew_pin(Crew *crew, bool pinned)

@@ -10,7 +10,7 @@ typedef struct {
     Watch *watch;
     GRand *random;
     Affinity affinity;
-    double workload_ns; /* spent inside calls, in all rounds */
+    double startup_ns, setup_ns, workload_ns; /* in all rounds: loading, set-up and warm-up, and calls */
     bool pinned;
     bool has_threads; /* some worker has shown threads, which must not inherit a pin */
     Worker *workers[SPEC_MAX_VARIANTS];
@@ -20,12 +20,14 @@ void crew_init(Crew *crew, Run *run, Watch *watch);
 void crew_clear(Crew *crew);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Crew, crew_clear)
 
-/* Starts a worker for each wanted side, side by side and in random order. */
+/* Starts a worker for each wanted side, in random order: side by side, or on a GPU one at a time. */
 bool crew_start(Crew *crew, const bool *wanted, uint32_t round, GError **error);
+/* Fails if a worker has loaded other code than was verified. */
+bool crew_confirm(const Crew *crew, GError **error);
 /* Ends the workers and all that they started. */
 void crew_stop(Crew *crew);
-/* Whether something disturbed the GPU during the latest bout. */
-Disturbance crew_check(Crew *crew);
+/* Whether some worker is on the GPU. */
+bool crew_has_context(const Crew *crew);
 /* Puts the workers and this process on one CPU, or lets them use all. */
 void crew_pin(Crew *crew, bool pinned);
 void crew_shuffle(Crew *crew, void **items, guint count);

@@ -16,6 +16,17 @@ static bool lacks_figure(const Leg *leg)
     return leg_is_sound(leg) && leg->untimed && !streq(leg->untimed, "on request");
 }
 
+/* The leg or its baseline, if that one's deciding metric was withdrawn. */
+static const Leg *find_withdrawn(const Trial *trial, const Leg *leg)
+{
+    const Leg *baseline = trial_baseline(trial);
+    if (!leg_is_sound(leg) || !leg_is_sound(baseline))
+        return NULL;
+    if (leg_why_withdrawn(leg, trial->run->spec->measure.metric))
+        return leg;
+    return leg_why_withdrawn(baseline, trial->run->spec->measure.metric) ? baseline : NULL;
+}
+
 /* Appends to `notes` what the counters have against the leg. */
 static GateRow gate_row(const Trial *trial, const Leg *leg, json_t *notes)
 {
@@ -26,7 +37,7 @@ static GateRow gate_row(const Trial *trial, const Leg *leg, json_t *notes)
         .baseline_parity = leg == baseline ? PARITY_UNCHECKED : baseline->parity,
         .reference_parity = reference == baseline ? PARITY_MISSING : reference->parity,
         .timed = leg_was_timed(leg),
-        .lacks_figure = leg_is_sound(baseline) && lacks_figure(leg),
+        .lacks_figure = (leg_is_sound(baseline) && lacks_figure(leg)) || find_withdrawn(trial, leg),
         .baseline_lacks_figure = leg_is_sound(leg) && lacks_figure(baseline),
         .counters = changes_judge(baseline, leg, notes),
         .speed = leg->estimate.rounds ? leg->estimate.gate : GATE_PASS,
@@ -57,6 +68,11 @@ static char *describe(const Trial *trial, const Leg *leg)
     const char *untimed = leg->untimed ? leg->untimed : baseline->untimed;
     if (untimed && !streq(untimed, "on request"))
         return g_strconcat("not timed: ", untimed, NULL);
+    const Leg *withdrawn = find_withdrawn(trial, leg);
+    TimeMetric metric = trial->run->spec->measure.metric;
+    if (withdrawn)
+        return g_strdup_printf("%s has no %s: %s", withdrawn->side->variant->name, time_metric_names[metric],
+                               leg_why_withdrawn(withdrawn, metric));
     return g_strdup(leg->detail);
 }
 
@@ -94,6 +110,7 @@ void findings_record(const Trial *trial)
             continue;
         g_autofree char *detail = describe(trial, leg);
         json_t *notes = row_notes(trial, leg);
+        changes_note_device_time(baseline, leg, notes);
         GateRow facts = gate_row(trial, leg, notes);
         json_t *row = json_pack(
             "{ss ss ss? so so si}", "variant", leg->side->variant->name, "parity", parity_names[facts.parity],
@@ -106,6 +123,10 @@ void findings_record(const Trial *trial)
             json_object_update_new(row, verdict_describe(estimate, inverted));
         json_t *more =
             json_pack("{so}", "changes", leg == baseline ? json_array() : changes_describe(baseline, leg));
+        if (leg->device.estimate.rounds)
+            json_object_set_new(more, "metrics",
+                                json_pack("{so}", time_metric_names[TIME_DEVICE],
+                                          verdict_describe(&leg->device.estimate, false)));
         if (leg->names || baseline->names)
             json_object_set_new(more, "trace",
                                 json_pack("{sO? sO?}", "baseline", leg == baseline ? NULL : baseline->names,
@@ -149,13 +170,10 @@ void findings_record_values(const Trial *trial)
             continue;
         json_t *metrics = json_object();
         add_figures(metrics, leg);
-        for (int metric = 0; !spec_is_harness(trial->run->spec) && metric < TIME_N_METRICS; metric++) {
-            const GArray *rounds = leg->round_ns[metric];
-            if (rounds->len)
-                json_object_set_new(
-                    metrics, time_metric_names[metric],
-                    json_real(robust_median((const double *)(void *)rounds->data, rounds->len)));
-        }
+        for (TimeMetric metric = 0; !spec_is_harness(trial->run->spec) && metric < TIME_N_METRICS; metric++)
+            if (leg->round_ns[metric]->len)
+                json_object_set_new(metrics, time_metric_names[metric],
+                                    json_finite(leg_median_ns(leg, metric)));
         json_object_update(metrics, leg->counters);
         journal_write(trial->run->journal, "values",
                       json_pack("{si ss ss* so sO}", "case", trial->position, "variant",

@@ -10,7 +10,9 @@
 #include "daemon/runner/readings.h"
 #include "daemon/runner/roster.h"
 #include "daemon/runner/score.h"
+#include "daemon/runner/selfcheck.h"
 #include "daemon/runner/timing.h"
+#include "daemon/runner/traces.h"
 #include "daemon/runner/turn.h"
 #include "daemon/runner/worker.h"
 #include "schema/util/text.h"
@@ -141,7 +143,7 @@ static bool trace_side(Harness *harness, Journal *timeline, const Suite *suite, 
     g_autoptr(GError) problem = NULL;
     int64_t took_ns;
     turn_take(&turn, &took_ns, &problem);
-    g_autoptr(Trace) trace = probe_collect_program(harness->run, side);
+    g_autoptr(Trace) trace = traces_collect(side);
     if (problem) {
         g_free(trace->lost);
         trace->lost = g_strconcat("the pass failed: ", problem->message, NULL);
@@ -161,8 +163,6 @@ static bool trace_side(Harness *harness, Journal *timeline, const Suite *suite, 
         journal_write(timeline, "timeline",
                       json_pack("{ss ss so}", "case", (first->shares_runs ? suite->id : first->id)->name,
                                 "variant", side->variant->name, "events", tally_timeline(trace)));
-    if (trace->cupti)
-        run_record_environment(harness->run, side, json_pack("{so}", "cupti", json_text(trace->cupti)));
     return journal_check(timeline, error);
 }
 
@@ -175,7 +175,9 @@ static bool trace_suites(Harness *harness, GError **error)
         EACH(const Side, side, harness->run->sides)
             if (!trace_side(harness, timeline, suite, side, error))
                 return false;
-        EACH(const Trial, trial, suite->trials) {
+        selfcheck_update(harness->run, harness->watch);
+        EACH(Trial, trial, suite->trials) {
+            selfcheck_apply(trial);
             findings_record(trial);
             findings_record_values(trial);
         }

@@ -2,6 +2,7 @@
 
 #include "daemon/runner/assets.h"
 #include "daemon/runner/child.h"
+#include "daemon/runner/traces.h"
 #include "schema/util/fs.h"
 #include "schema/util/paths.h"
 
@@ -61,23 +62,25 @@ static size_t total_bytes(char **strings)
     return total;
 }
 
+GStrv launch_environment(const Side *side)
+{
+    const char *driver = json_get_text(side->run->card, "cuda_driver");
+    GStrv env = side_environment(side);
+    return driver ? g_environ_setenv(env, "MATRIX_CUDA_DRIVER", driver, true) : env;
+}
+
 /* The environment's size decides where the stack starts, so every side gets the same. */
 static GStrv padded_environment(const Side *side)
 {
     size_t largest = 0;
     EACH(const Side, other, side->run->sides) {
-        g_auto(GStrv) env = side_environment(other);
+        g_auto(GStrv) env = launch_environment(other);
         largest = MAX(largest, total_bytes(env));
     }
-    GStrv env = side_environment(side);
-    size_t missing = largest - total_bytes(env);
+    GStrv env = launch_environment(side);
+    size_t missing = MAX(largest, total_bytes(env)) - total_bytes(env);
     g_autofree char *padding = g_strnfill(MIN(missing, 100000), '.');
     return g_environ_setenv(env, "MATRIX_PADDING", padding, true);
-}
-
-char *launch_trace_dir(const Side *side)
-{
-    return g_strdup_printf("%s/trace-%02u", side->run->scratch_dir, side->position);
 }
 
 static void set(Launch *launch, const char *name, const char *value)
@@ -109,12 +112,13 @@ static void add_instruments(Launch *launch, const Side *side, Pass pass)
     const Spec *spec = side->run->spec;
     g_autofree char *gpu_library = paths_library("libmatrix-gpu.so");
     g_autofree char *heap_library = paths_library("libmatrix-heap.so");
-    g_autofree char *trace_dir = launch_trace_dir(side);
+    g_autofree char *trace_dir = traces_dir(side);
     bool is_command = workload_is_program(&side->variant->workload);
-    if (side->variant->on_gpu && !is_command) {
+    if (side_has_context(side)) {
         set(launch, "MATRIX_GPU", json_get_text_or(side->run->gpus, "instance", side->run->gpu));
         set(launch, "MATRIX_GPU_LIBRARY", gpu_library);
         set(launch, "MATRIX_FLUSH_L2", spec->measure.flush_l2 ? "1" : NULL);
+        set(launch, "MATRIX_DEFAULT_STREAM", spec->measure.default_stream ? "1" : NULL);
     }
     set(launch, "CUDA_INJECTION64_PATH", pass == PASS_TRACE && is_command ? gpu_library : NULL);
     set(launch, "NVTX_INJECTION64_PATH",

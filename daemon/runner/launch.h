@@ -17,8 +17,8 @@ bool launch_find_interpreter(Side *side, GError **error);
 /* The file that a native or Python workload is in. */
 char *launch_workload_path(const Side *side);
 
-/* Where a side's processes write their traces. */
-char *launch_trace_dir(const Side *side);
+/* The side's environment, with what a tracer needs to choose its CUPTI. */
+GStrv launch_environment(const Side *side);
 
 bool launch_prepare(Launch *launch, const Side *side, Pass pass, uint32_t round, GError **error);
 void launch_clear(Launch *launch);

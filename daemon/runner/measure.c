@@ -7,6 +7,7 @@
 #include "daemon/runner/launch.h"
 #include "daemon/runner/probe.h"
 #include "daemon/runner/provenance.h"
+#include "daemon/runner/selfcheck.h"
 #include "daemon/runner/timing.h"
 #include "daemon/runner/verify.h"
 #include "schema/util/fs.h"
@@ -38,6 +39,20 @@ static bool record_host(Run *run, json_t **file_hashes, GError **error)
     return true;
 }
 
+static char *describe_method(const Side *side)
+{
+    const Spec *spec = side->run->spec;
+    GString *method = g_string_new(NULL);
+    g_string_printf(method, "%s/%d", workload_kind_names[side->variant->workload.kind], METHOD_VERSION);
+    if (side->variant->on_gpu && spec->measure.flush_l2)
+        g_string_append(method, "+flush_l2");
+    if (side->variant->on_gpu && spec->measure.default_stream)
+        g_string_append(method, "+default_stream");
+    if (spec->measure.block_ns)
+        g_string_append(method, "+block");
+    return g_string_free(method, false);
+}
+
 /* Records what a side's results belong with: results join one series only if all of this is the same. */
 static bool identify_side(Run *run, Side *side, json_t *file_hashes, GError **error)
 {
@@ -56,9 +71,7 @@ static bool identify_side(Run *run, Side *side, json_t *file_hashes, GError **er
 
     side->device =
         side->variant->on_gpu ? g_strdup(json_get_text(run->gpus, "model")) : provenance_cpu_model();
-    g_autofree char *method =
-        g_strdup_printf("%s/%d%s", workload_kind_names[workload->kind], METHOD_VERSION,
-                        side->variant->on_gpu && run->spec->measure.flush_l2 ? "+flush_l2" : "");
+    g_autofree char *method = describe_method(side);
     journal_write(run->journal, "series",
                   json_pack("{ss so ss ss}", "variant", side->variant->name, "device",
                             json_text(side->device), "workload", workload_hash, "method", method));
@@ -94,8 +107,7 @@ static GPtrArray *run_workload(Run *run, json_t *file_hashes, Watch *watch, GErr
     EACH(Side, side, run->sides)
         if (!identify_side(run, side, file_hashes, error))
             return NULL;
-    if (!fs_remove(run->scratch_dir, error) || !fs_make_dir(run->scratch_dir, error))
-        return NULL;
+    selfcheck_update(run, watch);
     if (spec_is_harness(run->spec))
         return harness_measure(run, watch, error);
     g_autoptr(GPtrArray) trials = verify_pass(run, error);
@@ -108,11 +120,16 @@ static GPtrArray *run_workload(Run *run, json_t *file_hashes, Watch *watch, GErr
     probe_record_unmeasured(run);
     if (!timing_pass(run, trials, watch, NULL, error))
         return NULL;
+    if (!run->spec->measure.trace && run->spec->measure.metric == TIME_EVENT)
+        run_note(run,
+                 "With measure.trace off, nothing shows whether the events cover all of the calls' work.");
     if (!run->spec->measure.trace)
         return g_steal_pointer(&trials);
     if (!probe_passes(run, trials, watch, error))
         return NULL;
-    EACH(const Trial, trial, trials) {
+    selfcheck_update(run, watch);
+    EACH(Trial, trial, trials) {
+        selfcheck_apply(trial);
         if (leg_was_timed(trial_baseline(trial))) {
             findings_record(trial);
             findings_record_values(trial);
@@ -125,6 +142,8 @@ bool measure_stage(Run *run, GError **error)
 {
     g_autoptr(json_t) file_hashes = NULL;
     if (!build_restore(run, error) || !record_host(run, &file_hashes, error))
+        return false;
+    if (!fs_remove(run->scratch_dir, error) || !fs_make_dir(run->scratch_dir, error))
         return false;
     g_autoptr(Watch) watch = run->gpu ? watch_open(run, error) : NULL;
     if (run->gpu && !watch)

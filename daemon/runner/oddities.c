@@ -15,10 +15,7 @@ static void note_leg(Trial *trial, const Leg *leg)
     const char *name = leg->side->variant->name;
     if (leg->first_call_ns > 100e6 && leg->first_call_ns > 10 * leg->call_ns) {
         g_autofree char *first = text_duration(leg->first_call_ns);
-        trial_note(trial,
-                   "%s has a slow first call (%s), which is not timed; a JIT cache in $MATRIX_CACHE would "
-                   "shorten the rounds",
-                   name, first);
+        trial_note(trial, "%s has a slow first call (%s), which is not timed", name, first);
     }
     double growth = shape_offset(values(leg->growths), leg->growths->len);
     if (growth)

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "daemon/runner/mappings.h"
 #include "daemon/runner/tree.h"
 #include "schema/util/fs.h"
 
@@ -37,12 +38,6 @@ void placement_refresh(const Run *run)
 void placement_note_descendants(const Side *side)
 {
     g_autoptr(GArray) pids = tree_list();
-    for (guint i = 0; i < pids->len; i++) {
-        g_autofree char *path = g_strdup_printf("/proc/%d/maps", g_array_index(pids, pid_t, i));
-        g_autofree char *maps = fs_read_trimmed(path);
-        g_auto(GStrv) lines = g_strsplit(maps ? maps : "", "\n", -1);
-        for (char **line = lines; *line; line++)
-            if (strchr(*line, '/') && strstr(*line, " r-xp "))
-                json_object_set_new(side->mapped_files, strchr(*line, '/'), json_true());
-    }
+    for (guint i = 0; i < pids->len; i++)
+        json_object_update_new(side->mapped_files, mappings_read(g_array_index(pids, pid_t, i)));
 }

@@ -1,6 +1,7 @@
 #include "daemon/runner/probe.h"
 
 #include "daemon/gpu/tally.h"
+#include "daemon/runner/traces.h"
 #include "daemon/runner/tree.h"
 #include "daemon/runner/worker.h"
 #include "daemon/stats/pace.h"
@@ -17,8 +18,6 @@ typedef struct {
     Pass pass;
     Worker *worker;
     Journal *timeline;
-    GString *preamble; /* what the worker's tracer said as it started, which holds for all its traces */
-    bool cupti_recorded;
 } Probe;
 
 static bool is_command(const Probe *probe)
@@ -26,52 +25,11 @@ static bool is_command(const Probe *probe)
     return workload_is_program(&probe->side->variant->workload);
 }
 
-static void keep_preamble(Probe *probe, const char *text)
-{
-    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-    for (char **line = lines; *line; line++)
-        if (g_str_has_prefix(*line, "cupti ") ||
-            (g_str_has_prefix(*line, "lost ") && !strstr(text, "\nend\n")))
-            g_string_append_printf(probe->preamble, "%s\n", *line);
-}
-
-/* Reads and empties the trace files. A command has one for each of its processes that used CUDA. */
-static Trace *collect_trace(Probe *probe)
-{
-    const char *range = probe->run->spec->measure.trace_range;
-    g_autofree char *folder = launch_trace_dir(probe->side);
-    g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
-    Trace *trace = trace_new();
-    for (const char *name; dir && (name = g_dir_read_name(dir));) {
-        g_autofree char *path = g_build_filename(folder, name, NULL);
-        g_autofree char *text = NULL;
-        if (!g_file_get_contents(path, &text, NULL, NULL))
-            continue;
-        g_autofree char *whole = g_strconcat(probe->preamble->str, text, NULL);
-        trace_add(trace, whole, is_command(probe) && !range);
-        if (!is_command(probe) && g_str_has_prefix(text, "start\n"))
-            keep_preamble(probe, text);
-        if (is_command(probe) || truncate(path, 0) < 0)
-            unlink(path);
-    }
-    if (!trace->lost && trace->processes == 0)
-        trace->lost = g_strdup("nothing was traced: the workload never started CUDA");
-    if (!trace->lost && trace->ranges == 0 && (range || !is_command(probe)))
-        trace->lost = is_command(probe) ? g_strdup_printf("the command has no NVTX range named \"%s\"", range)
-                                        : g_strdup("the trace lacks the call");
-    return trace;
-}
-
-Trace *probe_collect_program(Run *run, const Side *side)
-{
-    g_autoptr(GString) preamble = g_string_new(NULL);
-    return collect_trace(&(Probe){ .run = run, .side = side, .preamble = preamble });
-}
-
 static void keep_trace(const Probe *probe, Trial *trial, Leg *leg, const Trace *trace)
 {
     if (trace->lost)
         return;
+    trial_check_streams(trial, leg, trace->other_streams);
     leg->names = tally_names(trace);
     journal_write(probe->timeline, "timeline",
                   json_pack("{ss ss so}", "case", trial->id->name, "variant", probe->side->variant->name,
@@ -87,12 +45,9 @@ static json_t *count_call(Probe *probe, Block block, int64_t limit_ns, Trial *tr
     g_autoptr(json_t) counters = worker_receive_counters(probe->worker, limit_ns, error);
     if (!counters || probe->pass != PASS_TRACE)
         return g_steal_pointer(&counters);
-    g_autoptr(Trace) trace = collect_trace(probe);
+    g_autoptr(Trace) trace = traces_collect(probe->side);
     if (trial)
         keep_trace(probe, trial, &trial->legs[probe->side->position], trace);
-    if (trace->cupti && !probe->cupti_recorded)
-        run_record_environment(probe->run, probe->side, json_pack("{so}", "cupti", json_text(trace->cupti)));
-    probe->cupti_recorded = probe->cupti_recorded || trace->cupti;
     return tally_metrics(trace);
 }
 
@@ -140,12 +95,10 @@ static bool probe_leg(Probe *probe, Trial *trial, Leg *leg, GError **error)
 
 static bool start_worker(Probe *probe, Watch *watch, GError **error)
 {
-    g_autofree char *folder = launch_trace_dir(probe->side);
     g_clear_pointer(&probe->worker, worker_free);
     tree_end(0);
     watch_wait_until_clear(watch);
-    g_string_truncate(probe->preamble, 0);
-    if (!fs_remove(folder, error) || !fs_make_dir(folder, error))
+    if (!traces_reset(probe->side, error))
         return false;
     probe->worker = worker_start(probe->run, probe->side, probe->pass, 0, error);
     return probe->worker && worker_await(probe->worker, error);
@@ -182,10 +135,20 @@ static void probe_side(Probe *probe, const GPtrArray *trials, Watch *watch)
     tree_end(0);
 }
 
+static const char off[] = "measure.trace is off";
+
+static const char *why_no_device_time(const Side *side)
+{
+    if (!side->variant->on_gpu)
+        return "device is cpu";
+    if (!side_has_context(side))
+        return "a command is traced only after its rounds: see kernel_ns";
+    return side->run->spec->measure.trace ? "the job ended before a round was traced" : off;
+}
+
 void probe_record_unmeasured(const Run *run)
 {
     bool traced = run->spec->measure.trace;
-    const char *off = "measure.trace is off";
     json_t *by_variant = json_object();
     EACH(const Side, side, run->sides) {
         const Variant *variant = side->variant;
@@ -195,6 +158,7 @@ void probe_record_unmeasured(const Run *run)
                       cpu          ? cpu
                       : is_command ? "a command has no stream to time"
                                    : "the events could not be read");
+        json_set_text(side->unmeasured, time_metric_names[TIME_DEVICE], why_no_device_time(side));
         explain_gaps(side->unmeasured, trace_metric_names,
                      cpu      ? cpu
                      : traced ? "the job ended before the trace pass"
@@ -221,7 +185,6 @@ Journal *probe_open_timeline(const Run *run, GError **error)
 bool probe_passes(Run *run, const GPtrArray *trials, Watch *watch, GError **error)
 {
     g_autoptr(Journal) timeline = probe_open_timeline(run, error);
-    g_autoptr(GString) preamble = g_string_new(NULL);
     if (!timeline)
         return false;
     EACH(const Side, side, run->sides) {
@@ -229,9 +192,9 @@ bool probe_passes(Run *run, const GPtrArray *trials, Watch *watch, GError **erro
         EACH(const Trial, trial, trials)
             wanted = wanted || leg_was_timed(&trial->legs[side_index]);
         if (wanted && side->variant->on_gpu)
-            probe_side(&(Probe){ run, side, PASS_TRACE, NULL, timeline, preamble, false }, trials, watch);
+            probe_side(&(Probe){ run, side, PASS_TRACE, NULL, timeline }, trials, watch);
         if (wanted && side->variant->workload.kind != WORKLOAD_COMMAND)
-            probe_side(&(Probe){ run, side, PASS_ALLOCATE, NULL, timeline, preamble, false }, trials, watch);
+            probe_side(&(Probe){ run, side, PASS_ALLOCATE, NULL, timeline }, trials, watch);
     }
     return journal_check(timeline, error);
 }

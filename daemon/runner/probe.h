@@ -1,7 +1,6 @@
 /* The trace and allocation passes: count what a warm call does, in processes that are never timed. */
 #pragma once
 
-#include "daemon/gpu/trace.h"
 #include "daemon/runner/trial.h"
 #include "daemon/runner/watch.h"
 
@@ -10,6 +9,5 @@ bool probe_passes(Run *run, const GPtrArray *trials, Watch *watch, GError **erro
 /* Journals, once for each side, the reason for every metric that a timed leg may turn out to lack. */
 void probe_record_unmeasured(const Run *run);
 
-/* For a harness, which takes its own turns: the job's timeline, emptied, and what one traced run left. */
+/* For a harness, which takes its own turns: the job's timeline, emptied. */
 Journal *probe_open_timeline(const Run *run, GError **error);
-Trace *probe_collect_program(Run *run, const Side *side);

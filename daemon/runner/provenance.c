@@ -6,6 +6,7 @@
 #include <sys/utsname.h>
 
 #include "daemon/runner/child.h"
+#include "daemon/runner/mappings.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 
@@ -113,14 +114,15 @@ json_t *provenance_text(const char *name, const char *value)
 json_t *provenance_variables(const Side *side)
 {
     static const char *const relevant[] = {
-        "CC",    "CXX",    "*FLAGS",     "LD_LIBRARY_PATH", "*_NUM_THREADS",
-        "OMP_*", "CUDA_*", "OPENBLAS_*", "CUPY_*",          "NUMBA_*"
+        "CC",         "CXX",    "*FLAGS",  "LD_LIBRARY_PATH", "*_NUM_THREADS", "OMP_*",    "CUDA_*",
+        "OPENBLAS_*", "CUPY_*", "NUMBA_*", "TORCH*",          "PYTORCH_*",     "TRITON_*", "XLA_*",
+        "JAX_*",      "NCCL_*", "CUBLAS*", "CUDNN_*",         "CCCL_*"
     };
     json_t *variables = json_object(), *value;
     g_auto(GStrv) names = g_listenv();
     for (char **name = names; *name; name++)
         for (size_t i = 0; i < G_N_ELEMENTS(relevant); i++)
-            if (text_matches(relevant[i], *name))
+            if (text_matches(relevant[i], *name) && !side_has_own_cache(*name))
                 json_set_text(variables, *name, g_getenv(*name));
     json_object_update_new(variables, side_own_env(side));
     const char *name;
@@ -152,18 +154,15 @@ json_t *provenance_libraries(const Side *side, pid_t pid)
     /* Larger ones are vendors' libraries, which take seconds to hash and which package versions identify. */
     const int64_t largest_bytes = 16 << 20;
     json_t *hashes = json_object();
-    g_autofree char *maps_path = g_strdup_printf("/proc/%d/maps", pid);
-    g_autofree char *maps = fs_read_trimmed(maps_path);
-    g_auto(GStrv) lines = g_strsplit(maps ? maps : "", "\n", -1);
-    for (char **line = lines; *line; line++) {
-        const char *path = strchr(*line, '/');
-        if (!path || !strstr(*line, " r-xp "))
-            continue;
-        json_object_set_new(side->mapped_files, path, json_true());
+    json_object_update_new(side->mapped_files, mappings_read(pid));
+    const char *path;
+    json_t *stamp;
+    json_object_foreach(side->mapped_files, path, stamp) {
         bool own = g_str_has_prefix(path, side->slot) || g_str_has_prefix(path, side_start_dir(side));
-        g_autofree char *hash = (own || strstr(path, "-packages/")) && fs_size(path) <= largest_bytes
-                                    ? fs_hash(path, NULL)
-                                    : NULL;
+        if (json_is_null(stamp) || json_get_int(stamp, "bytes") > largest_bytes ||
+            !(own || strstr(path, "-packages/")))
+            continue;
+        g_autofree char *hash = fs_hash(path, NULL);
         if (hash)
             json_set_text(hashes, strrchr(path, '/') + 1, hash);
     }

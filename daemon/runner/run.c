@@ -8,8 +8,10 @@ Run *run_load(const char *dir, GError **error)
     g_autoptr(Run) run = g_new0(Run, 1);
     run->dir = g_canonicalize_filename(dir, NULL);
     run->sides = g_ptr_array_new_with_free_func((GDestroyNotify)side_free);
+    run->started_ns = g_get_real_time() * MICROSECOND_NS;
     run->failure = json_object();
     run->notes = json_array();
+    run->self_checks = json_object();
     g_autofree char *path = g_build_filename(run->dir, "job.json", NULL);
     if (!(run->job = json_read_file(path, error)))
         return NULL;
@@ -51,6 +53,8 @@ void run_free(Run *run)
     json_decref(run->job);
     json_decref(run->failure);
     json_decref(run->notes);
+    json_decref(run->card);
+    json_decref(run->self_checks);
     json_decref(run->site);
     g_free(run->journal_path);
     g_free(run->log_path);
@@ -72,7 +76,7 @@ void run_progress(Run *run, const char *format, ...)
     journal_write(run->journal, "progress", json_pack("{so}", "text", json_text(text)));
 }
 
-void run_record_environment(Run *run, const Side *side, json_t *facts)
+void run_record_environment(const Run *run, const Side *side, json_t *facts)
 {
     static const char *const local[] = { "host", "cpu", "kernel", "gpu", "slurm" };
     for (size_t i = 0; !side && i < G_N_ELEMENTS(local); i++)

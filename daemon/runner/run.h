@@ -12,8 +12,11 @@ struct Run {
     Spec *spec;
     const char *cache_dir;
     uint32_t seed;
+    int64_t started_ns;  /* of this stage, by the calendar */
     const json_t *gpus;  /* the model and architecture that the job is for; NULL on a CPU */
     const char *gpu;     /* the UUID of the one that it holds, while measuring */
+    json_t *card;        /* and what NVML says of it */
+    json_t *self_checks; /* their outcomes, by what was checked */
     bool on_node;        /* of a cluster */
     guint shard, shards; /* it measures every `shards`th case, from number `shard` on */
     json_t *site;        /* with several shards: this one's host and GPU, for each of its rows */
@@ -38,7 +41,7 @@ static inline Side *run_side(const Run *run, guint position)
 /* Says what is happening, in the log and to whoever waits for the job. */
 G_GNUC_PRINTF(2, 3) void run_progress(Run *run, const char *format, ...);
 /* Adds facts to a variant's environment, and releases them. */
-void run_record_environment(Run *run, const Side *side, json_t *facts);
+void run_record_environment(const Run *run, const Side *side, json_t *facts);
 /* Adds a remark on the whole job to its report, once. */
 G_GNUC_PRINTF(2, 3) void run_note(Run *run, const char *format, ...);
 /* Tells the daemon that this stage now loads the CPUs, or now needs them quiet. */

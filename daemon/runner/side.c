@@ -18,6 +18,7 @@ Side *side_new(const Run *run, guint position, GError **error)
                     .own_fd = -1,
                     .mapped_files = json_object(),
                     .unmeasured = json_object(),
+                    .tracing = json_object(),
                     .coverable = json_object(),
                     .covered = json_object() };
     return side;
@@ -36,6 +37,7 @@ void side_free(Side *side)
     json_decref(side->covered);
     json_decref(side->mapped_files);
     json_decref(side->unmeasured);
+    json_decref(side->tracing);
     g_free(side->slot);
     g_free(side->source_dir);
     g_free(side->files_dir);
@@ -73,6 +75,11 @@ bool side_is_gated(const Side *side)
     if (spec->variants->len == ungated)
         return side->position == spec->baseline;
     return side->position != spec->baseline && side->position != spec->reference;
+}
+
+bool side_has_context(const Side *side)
+{
+    return side->variant->on_gpu && !workload_is_program(&side->variant->workload);
 }
 
 static void set_path(json_t *variables, const char *name, const char *dir, const char *entry)
@@ -193,7 +200,38 @@ GStrv side_build_environment(const Side *side)
     return environment(side, side_build_variables(side));
 }
 
+/* These find compiled code by a name, or by a key that leaves out headers, so sides that shared a folder
+ * could run each other's. So could two jobs, which is why the folders last for only one. */
+static const char *const jit_caches[] = { "TORCH_EXTENSIONS_DIR", "TORCHINDUCTOR_CACHE_DIR",
+                                          "TRITON_CACHE_DIR",     "CUPY_CACHE_DIR",
+                                          "NUMBA_CACHE_DIR",      "JAX_COMPILATION_CACHE_DIR",
+                                          "WARP_CACHE_PATH",      NULL };
+
+bool side_has_own_cache(const char *variable)
+{
+    return g_strv_contains(jit_caches, variable);
+}
+
+/* What the workload gets unless the spec says otherwise. */
+static json_t *default_variables(const Side *side)
+{
+    json_t *variables = json_object();
+    g_autofree char *caches = g_strdup_printf("%s/jit-%02u", side->run->scratch_dir, side->position);
+    for (const char *const *name = jit_caches; *name; name++)
+        set_path(variables, *name, caches, *name);
+    /* Otherwise Triton would tune anew in each round, and JAX would take most of the GPU's memory. */
+    if (!g_getenv("TRITON_CACHE_AUTOTUNING"))
+        json_set_text(variables, "TRITON_CACHE_AUTOTUNING", "1");
+    if (!g_getenv("XLA_PYTHON_CLIENT_PREALLOCATE"))
+        json_set_text(variables, "XLA_PYTHON_CLIENT_PREALLOCATE", "false");
+    if (!side->variant->on_gpu)
+        json_set_text(variables, "CUDA_VISIBLE_DEVICES", "");
+    return variables;
+}
+
 GStrv side_environment(const Side *side)
 {
-    return environment(side, job_variables(side));
+    json_t *variables = default_variables(side);
+    json_object_update_new(variables, job_variables(side));
+    return environment(side, variables);
 }

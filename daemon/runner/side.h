@@ -16,8 +16,9 @@ typedef struct {
     char *interpreter;    /* set for Python workloads when measuring starts */
     char *device;         /* its model, from then on too */
     int slot_fd, own_fd;  /* say that the slot is in use, and that this job runs in it; or -1 */
-    json_t *mapped_files; /* the set of executable files that its worker had loaded after verifying */
+    json_t *mapped_files; /* mappings_read() of its worker, after verifying */
     json_t *unmeasured;   /* why it has none of certain metrics, whatever the case */
+    json_t *tracing;      /* the `cupti` that its traces name, and the outcome of its `self_check` */
     bool imports_own_tree;
     bool check_failed;
     json_t *coverable, *covered; /* for each group, a set of names */
@@ -33,6 +34,8 @@ void side_work_in(Side *side, const char *root);
 const char *side_start_dir(const Side *side);
 /* Whether the job's gate depends on this side. */
 bool side_is_gated(const Side *side);
+/* Whether its workers hold a context on the GPU, and time their calls there. */
+bool side_has_context(const Side *side);
 
 /* A template with the spec's and the built-in variables replaced. Before side_place(), folders stay symbolic.
  */
@@ -45,5 +48,7 @@ json_t *side_own_env(const Side *side);
 /* The variables that the build gets because its command names them. */
 json_t *side_build_variables(const Side *side);
 GStrv side_build_environment(const Side *side);
+/* Whether the variable names a JIT cache, for which each side gets a folder whatever the daemon's says. */
+bool side_has_own_cache(const char *variable);
 /* For the check and the workload. */
 GStrv side_environment(const Side *side);

@@ -2,22 +2,16 @@
 
 #include <math.h>
 
-#include "daemon/runner/bout.h"
 #include "daemon/runner/findings.h"
 #include "daemon/runner/oddities.h"
+#include "daemon/runner/round.h"
 #include "daemon/runner/tuning.h"
 #include "schema/util/text.h"
 
-/* The budget is divided as if every case needed this many rounds. */
-enum { PLANNED_ROUNDS = 24 };
-
 typedef struct {
     Run *run;
-    Crew *crew;
     VerdictRule rule;
     GPtrArray *open; /* trials */
-    double tick_ns;
-    bool alternating; /* the sides cannot share the GPU, so each runs its whole round alone */
 } Timing;
 
 /* The smallest step that the clock can be seen to take: its resolution, or the cost of reading it. */
@@ -38,11 +32,6 @@ static bool is_timeable(const Leg *leg)
     return leg_is_sound(leg) && !leg->untimed && !(leg->side->check_failed && side_is_gated(leg->side));
 }
 
-static bool is_compared(const Leg *leg)
-{
-    return side_is_gated(leg->side) && leg->side->position != leg->side->run->spec->baseline;
-}
-
 /* Returns how many comparisons the trial will make. */
 static size_t open_legs(Trial *trial)
 {
@@ -54,122 +43,45 @@ static size_t open_legs(Trial *trial)
     for (Leg *leg = trial->legs; leg < trial->legs + spec->variants->len; leg++) {
         leg->open =
             is_timeable(leg) && (side_is_gated(leg->side) || leg == baseline || spec->parity.time_reference);
-        comparisons += leg->open && is_compared(leg);
+        comparisons += leg->open && leg_is_compared(leg);
     }
     trial->concurrent = true;
     return comparisons;
 }
 
-/* A trial goes on while a gated leg wants rounds. The other legs are only there for those. */
-static bool keep_open(Trial *trial)
+static void judge_device_time(const Timing *timing, Leg *leg, uint32_t round, bool look, bool last)
 {
-    guint count = trial->run->sides->len;
-    bool wanted = false;
-    for (Leg *leg = trial->legs; leg < trial->legs + count; leg++)
-        wanted = wanted || (leg->open && side_is_gated(leg->side));
-    if (wanted && trial_baseline(trial)->open)
-        return true;
-    for (Leg *leg = trial->legs; leg < trial->legs + count; leg++) {
-        if (!leg_is_sound(trial_baseline(trial)))
-            leg->estimate = (Estimate){ 0 };
-        leg->open = false;
+    const GArray *log_ratios = leg->device.log_ratios;
+    if (log_ratios->len == 0)
+        return;
+    Estimate estimate = verdict_estimate(&timing->rule, (const double *)(void *)log_ratios->data,
+                                         log_ratios->len, leg->device.resolution, last);
+    if (look || round == 1 || estimate.verdict == VERDICT_SAME)
+        leg->device.estimate = estimate;
+}
+
+/* Unless it decides, device_ns is measured only until it has its own verdicts. */
+static bool is_device_settled(const Trial *trial)
+{
+    bool compared = false;
+    for (const Leg *leg = trial->legs; leg < trial->legs + trial->run->sides->len; leg++) {
+        if (!leg->open || !leg->device.estimate.rounds)
+            continue;
+        if (leg->device.estimate.verdict == VERDICT_UNSURE)
+            return false;
+        compared = true;
     }
-    return false;
-}
-
-static void start_alternating(Timing *timing, const char *cause)
-{
-    timing->alternating = true;
-    run_note(timing->run,
-             "%s, so the variants alternate whole rounds instead of short blocks, which is noisier.", cause);
-}
-
-/* Starts the sides that have an open leg: all of them, or if `only` is given just that one. */
-static bool start_crew(Timing *timing, const Side *only, uint32_t round, GError **error)
-{
-    bool wanted[SPEC_MAX_VARIANTS] = { 0 };
-    EACH(const Trial, trial, timing->open)
-        EACH(const Side, side, timing->run->sides)
-            wanted[side_index] =
-                wanted[side_index] || (trial->legs[side_index].open && (!only || side == only));
-    crew_stop(timing->crew);
-    return crew_start(timing->crew, wanted, round, error);
-}
-
-/* Gives every open trial its bout with one crew. Returns BOUT_DONE, BOUT_CROWDED or BOUT_FATAL. */
-static BoutResult run_bouts(Timing *timing, const Side *only, BoutPlan plan, GError **error)
-{
-    int64_t started = monotonic_ns();
-    g_autoptr(GError) problem = NULL;
-    if (!start_crew(timing, only, plan.round, &problem)) {
-        if (!only && timing->run->gpu && worker_ran_out_of_memory(problem))
-            return BOUT_CROWDED;
-        g_propagate_error(error, g_steal_pointer(&problem));
-        return BOUT_FATAL;
-    }
-    const Spec *spec = timing->run->spec;
-    double shares = (double)timing->open->len * timing->run->sides->len;
-    plan.limits.tick_ns = timing->tick_ns;
-    plan.limits.allowance_ns =
-        (double)spec->measure.budget_ns / (double)MIN(PLANNED_ROUNDS, spec->measure.max_rounds) / shares;
-    plan.limits.overhead_ns = (double)(monotonic_ns() - started) / shares;
-    EACH(Trial, trial, timing->open) {
-        for (BoutResult result = BOUT_AGAIN; result != BOUT_DONE && keep_open(trial);) {
-            result = bout_run(timing->crew, trial, &plan, error);
-            if (result == BOUT_CROWDED || result == BOUT_FATAL)
-                return result;
-            if (result == BOUT_SPOILED && !start_crew(timing, only, plan.round, error))
-                return BOUT_FATAL;
-        }
-    }
-    return BOUT_DONE;
-}
-
-/* Without blocks to pair, a round's number is the ratio of the sides' medians. */
-static void pair_whole_rounds(const Timing *timing, uint32_t round)
-{
-    TimeMetric metric = timing->run->spec->measure.metric;
-    EACH(Trial, trial, timing->open) {
-        const GArray *baseline = trial_baseline(trial)->round_ns[metric];
-        for (Leg *leg = trial->legs; keep_open(trial) && leg < trial->legs + timing->run->sides->len; leg++) {
-            if (!leg->open || !is_compared(leg) || leg->log_ratios->len == round ||
-                leg->round_ns[metric]->len < round || baseline->len < round)
-                continue;
-            double log_ratio = log(g_array_index(leg->round_ns[metric], double, round - 1) /
-                                   g_array_index(baseline, double, round - 1));
-            g_array_append_val(leg->log_ratios, log_ratio);
-        }
-    }
-}
-
-static bool run_round(Timing *timing, uint32_t round, bool recheck, GError **error)
-{
-    const Run *run = timing->run;
-    const BoutPlan plan = { .round = round, .recheck = recheck };
-    /* In a fixed order, what one case leaves in the heap would always fall on the same neighbour. */
-    crew_shuffle(timing->crew, timing->open->pdata, timing->open->len);
-    BoutResult result = timing->alternating ? BOUT_DONE : run_bouts(timing, NULL, plan, error);
-    if (result == BOUT_CROWDED)
-        start_alternating(timing, "The GPU's memory does not hold all variants at once");
-    /* The baseline leads the first round, whose recheck it must be first to learn from, and ends the next. */
-    for (guint turn = 0, count = run->sides->len; timing->alternating && result != BOUT_FATAL && turn < count;
-         turn++)
-        result = run_bouts(
-            timing, run_side(run, (run->spec->baseline + (round % 2 ? turn : count - 1 - turn)) % count),
-            plan, error);
-    if (timing->alternating)
-        pair_whole_rounds(timing, round);
-    crew_stop(timing->crew);
-    return result != BOUT_FATAL;
+    return compared && trial->run->spec->measure.metric != TIME_DEVICE;
 }
 
 static void judge_leg(const Timing *timing, Leg *leg, uint32_t round, bool look, bool last)
 {
-    if (!is_compared(leg)) {
+    if (!leg_is_compared(leg)) {
         /* A lone variant has nothing to converge on. */
         leg->open = !(side_is_gated(leg->side) && round >= timing->rule.min_rounds);
         return;
     }
+    judge_device_time(timing, leg, round, look, last);
     Estimate estimate = verdict_estimate(&timing->rule, (const double *)(void *)leg->log_ratios->data,
                                          leg->log_ratios->len, leg->resolution, last);
     leg->open = !(estimate.settled && (look || estimate.verdict == VERDICT_SAME));
@@ -186,11 +98,12 @@ static void judge_round(Timing *timing, uint32_t round, bool look, bool last)
     for (guint i = timing->open->len; i-- > 0;) {
         Trial *trial = timing->open->pdata[i];
         for (Leg *leg = trial->legs; leg < trial->legs + timing->run->sides->len; leg++)
-            if (leg->open && (look || glance || round == 1 || !is_compared(leg)))
+            if (leg->open && (look || glance || round == 1 || !leg_is_compared(leg)))
                 judge_leg(timing, leg, round, look, last);
         if (timing->run->spec->compare && (look || glance))
             tuning_judge(trial, &timing->rule, look, last);
-        if (!keep_open(trial)) {
+        trial->device_settled = trial->device_settled || is_device_settled(trial);
+        if (!trial_keep_open(trial)) {
             oddities_note(trial);
             findings_record(trial);
             findings_record_values(trial);
@@ -224,22 +137,32 @@ static void report_round(const Timing *timing, uint32_t round, guint cases, doub
     run_progress(timing->run, "%s", text->str);
 }
 
+static void note_overhead(const Crew *crew, double total_ns)
+{
+    if (crew->startup_ns + crew->setup_ns < total_ns / 2)
+        return;
+    g_autofree char *total = text_duration(total_ns);
+    run_note(crew->run,
+             "Of the rounds' %s, %.0f%% went on starting processes, %.0f%% on the cases' set-up, and %.0f%% "
+             "on calls.",
+             total, 100 * crew->startup_ns / total_ns, 100 * crew->setup_ns / total_ns,
+             100 * crew->workload_ns / total_ns);
+}
+
 bool timing_pass(Run *run, const GPtrArray *trials, Watch *watch, const Rounds *own, GError **error)
 {
     const Spec *spec = run->spec;
     g_auto(Crew) crew = { 0 };
     g_autoptr(GPtrArray) open = g_ptr_array_new();
     crew_init(&crew, run, watch);
-    Timing timing = { run,
-                      &crew,
-                      { spec->measure.threshold, spec->gate.max_regression, (size_t)spec->measure.min_rounds,
-                        (size_t)spec->measure.max_rounds, 0 },
-                      open,
-                      measure_tick_ns(),
-                      false };
+    Ring ring = { .crew = &crew, .open = open, .tick_ns = measure_tick_ns() };
+    Timing timing = { .run = run,
+                      .rule = { spec->measure.threshold, spec->gate.max_regression,
+                                (size_t)spec->measure.min_rounds, (size_t)spec->measure.max_rounds, 0 },
+                      .open = open };
     EACH(Trial, trial, trials) {
         timing.rule.comparisons += open_legs(trial) * run->shards;
-        if (keep_open(trial))
+        if (trial_keep_open(trial))
             g_ptr_array_add(open, trial);
     }
     guint cases = open->len;
@@ -248,19 +171,19 @@ bool timing_pass(Run *run, const GPtrArray *trials, Watch *watch, const Rounds *
         run_progress(run, "timing %u case%s", cases, plural(cases));
     }
     if (cases && !own && watch_is_exclusive(watch) && run->sides->len > 1)
-        start_alternating(&timing, "The GPU is in exclusive mode");
+        round_start_alternating(&ring, "The GPU is in exclusive mode");
 
     int64_t started = monotonic_ns() - (own ? own->first_ns : 0);
     double case_ns = 0;
+    bool spent = false;
     for (uint32_t round = 1; open->len; round++) {
         /* Known in advance, so that the last round too checks its outputs. */
         int64_t round_started = monotonic_ns();
-        bool spent =
-            (double)(round_started - started) + case_ns * open->len >= (double)spec->measure.budget_ns;
+        spent = (double)(round_started - started) + case_ns * open->len >= (double)spec->measure.budget_ns;
         bool last = round >= spec->measure.max_rounds || (spent && round >= spec->measure.min_rounds);
         bool look = last || verdict_is_look(&timing.rule, round);
         bool recheck = look || round == 1 || verdict_is_glance(&timing.rule, round);
-        bool played = own ? own->play(own->data, round, error) : run_round(&timing, round, recheck, error);
+        bool played = own ? own->play(own->data, round, error) : round_play(&ring, round, recheck, error);
         if (!played || !journal_check(run->journal, error))
             return false;
         case_ns = (double)(monotonic_ns() - round_started) / open->len;
@@ -270,8 +193,15 @@ bool timing_pass(Run *run, const GPtrArray *trials, Watch *watch, const Rounds *
         if (open->len)
             report_round(&timing, round, cases, case_ns * open->len);
     }
-    run_record_finding(run, "timing",
-                       json_pack("{sI sI}", "total_ns", (json_int_t)(monotonic_ns() - started), "workload_ns",
-                                 (json_int_t)(own ? own->workload_ns : crew.workload_ns)));
+    double total_ns = (double)(monotonic_ns() - started);
+    json_t *shares = json_pack("{sI sI}", "total_ns", (json_int_t)total_ns, "workload_ns",
+                               (json_int_t)(own ? own->workload_ns : crew.workload_ns));
+    if (!own) {
+        json_set_int(shares, "startup_ns", (int64_t)crew.startup_ns);
+        json_set_int(shares, "setup_ns", (int64_t)crew.setup_ns);
+    }
+    run_record_finding(run, "timing", shares);
+    if (!own && (spent || total_ns > 60 * SECOND_NS))
+        note_overhead(&crew, total_ns);
     return true;
 }

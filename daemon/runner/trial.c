@@ -1,7 +1,10 @@
 #include "daemon/runner/trial.h"
 
+#include <math.h>
+
 #include "daemon/runner/parity.h"
 #include "daemon/runner/worker.h"
+#include "daemon/stats/robust.h"
 
 Trial *trial_new(const Run *run, Case *id)
 {
@@ -16,6 +19,8 @@ Trial *trial_new(const Run *run, Case *id)
         leg->side = side;
         leg->parity = PARITY_MISSING;
         leg->counters = json_object();
+        leg->latest_round = json_object();
+        leg->device.log_ratios = g_array_new(false, false, sizeof(double));
         leg->figures = json_object();
         leg->units = json_object();
         leg->growths = g_array_new(false, false, sizeof(double));
@@ -37,6 +42,8 @@ void trial_free(Trial *trial)
         g_free(leg->advice);
         json_decref(leg->counters);
         json_decref(leg->names);
+        json_decref(leg->latest_round);
+        g_array_unref(leg->device.log_ratios);
         json_decref(leg->figures);
         json_decref(leg->units);
         g_array_unref(leg->log_ratios);
@@ -64,7 +71,7 @@ void leg_set(Leg *leg, Parity parity, const char *detail)
     if (parity == PARITY_ERROR || parity == PARITY_FAILED)
         room_note_failure(leg->side->run->room);
     leg->open = false;
-    leg->estimate = (Estimate){ 0 };
+    leg->estimate = leg->device.estimate = (Estimate){ 0 };
     for (int metric = 0; metric < TIME_N_METRICS; metric++)
         g_array_set_size(leg->round_ns[metric], 0);
 }
@@ -81,6 +88,57 @@ bool leg_absorb(Leg *leg, const GError *problem, const char *context, GError **e
     };
     leg_set(leg, parities[problem->code], *detail ? detail : NULL);
     return true;
+}
+
+double leg_median_ns(const Leg *leg, TimeMetric metric)
+{
+    const GArray *rounds = leg->round_ns[metric];
+    if (rounds->len == 0 || leg_why_withdrawn(leg, metric))
+        return NAN;
+    return robust_median((const double *)(void *)rounds->data, rounds->len);
+}
+
+void trial_withdraw(Trial *trial, Leg *leg, TimeMetric metric, const char *why)
+{
+    if (leg_why_withdrawn(leg, metric))
+        return;
+    json_set_text(leg->counters, time_metric_names[metric], why);
+    for (Leg *other = trial->legs; other < trial->legs + trial->run->sides->len; other++) {
+        if (other != leg && leg != trial_baseline(trial))
+            continue;
+        if (metric == TIME_DEVICE) {
+            other->device.estimate = (Estimate){ 0 };
+            g_array_set_size(other->device.log_ratios, 0);
+        }
+        if (metric == trial->run->spec->measure.metric) {
+            other->open = false;
+            other->estimate = (Estimate){ 0 };
+            json_decref(g_steal_pointer(&trial->best));
+        }
+    }
+}
+
+void trial_check_streams(Trial *trial, Leg *leg, bool other_streams)
+{
+    if (other_streams && side_has_context(leg->side))
+        trial_withdraw(trial, leg, TIME_EVENT,
+                       "some work ran on another stream than the events are on: use device_ns");
+}
+
+bool trial_keep_open(Trial *trial)
+{
+    guint count = trial->run->sides->len;
+    bool wanted = false;
+    for (Leg *leg = trial->legs; leg < trial->legs + count; leg++)
+        wanted = wanted || (leg->open && side_is_gated(leg->side));
+    if (wanted && trial_baseline(trial)->open)
+        return true;
+    for (Leg *leg = trial->legs; leg < trial->legs + count; leg++) {
+        if (!leg_is_sound(trial_baseline(trial)))
+            leg->estimate = leg->device.estimate = (Estimate){ 0 };
+        leg->open = false;
+    }
+    return false;
 }
 
 void trial_note(Trial *trial, const char *format, ...)

@@ -24,7 +24,14 @@ typedef struct {
     Estimate estimate; /* no rounds until there is one */
     char *advice;      /* what would settle it, if it ended unsettled */
 
-    json_t *counters;        /* each a number, or a string that says why there is none */
+    json_t *latest_round; /* as the journal has it */
+    struct {
+        GArray *log_ratios;
+        double resolution;
+        Estimate estimate;
+    } device; /* device_ns has an interval whichever metric decides */
+
+    json_t *counters;        /* each a number, or a string that says why it or a time has none */
     json_t *names;           /* of kernels and calls, if it was traced */
     json_t *figures, *units; /* a harness's: by name, each round's value or why it has none, and its unit */
 } Leg;
@@ -39,6 +46,7 @@ typedef struct {
     json_t *best;          /* with `compare`, once it has been judged: {variant, ties} */
     bool concurrent;       /* the calls use other threads or processes */
     json_t *unsteady;      /* the labels of the baseline's outcome that change from call to call, as a set */
+    bool device_settled;   /* device_ns needs no more rounds */
     double setup_ns;       /* of the latest round */
     char *target;          /* a harness's, or NULL */
     bool shares_runs;      /* the harness runs other cases in the same process */
@@ -65,10 +73,30 @@ static inline bool leg_was_timed(const Leg *leg)
     return leg->round_ns[TIME_COMPLETED]->len > 0;
 }
 
+/* Whether the gate compares it with the baseline. */
+static inline bool leg_is_compared(const Leg *leg)
+{
+    return side_is_gated(leg->side) && leg->side->position != leg->side->run->spec->baseline;
+}
+
+static inline const char *leg_why_withdrawn(const Leg *leg, TimeMetric metric)
+{
+    return json_get_text(leg->counters, time_metric_names[metric]);
+}
+
+/* Over its rounds; NaN if it has none, or the metric was withdrawn. */
+double leg_median_ns(const Leg *leg, TimeMetric metric);
+
 /* Sets a leg's parity. One that is not sound loses its timings. */
 void leg_set(Leg *leg, Parity parity, const char *detail);
 /* Makes an error of the case's own the leg's result. Passes any other on, and returns false. */
 bool leg_absorb(Leg *leg, const GError *problem, const char *context, GError **error);
+/* Makes one of a leg's times null, with the first reason given, and drops the comparisons that rest on it. */
+void trial_withdraw(Trial *trial, Leg *leg, TimeMetric metric, const char *why);
+/* Withdraws event_ns if a trace has shown work on other streams than the events cover. */
+void trial_check_streams(Trial *trial, Leg *leg, bool other_streams);
+/* A trial goes on while a gated leg wants rounds. Otherwise this closes the rest, and returns false. */
+bool trial_keep_open(Trial *trial);
 /* Adds a remark for the report, once. */
 G_GNUC_PRINTF(2, 3) void trial_note(Trial *trial, const char *format, ...);
 

@@ -51,6 +51,9 @@ void tuning_judge(Trial *trial, const VerdictRule *rule, bool look, bool last)
 {
     if (!leg_was_timed(trial_baseline(trial)))
         return;
+    for (const Leg *leg = trial->legs; leg < trial->legs + trial->run->sides->len; leg++)
+        if (leg_why_withdrawn(leg, trial->run->spec->measure.metric))
+            return;
     Leg *leader = find_leader(trial);
     json_t *ties = json_array();
     for (Leg *leg = trial->legs; leg < trial->legs + trial->run->sides->len; leg++) {

@@ -5,14 +5,11 @@
 
 #include "daemon/runner/child.h"
 #include "daemon/runner/placement.h"
+#include "daemon/runner/traces.h"
 #include "daemon/runner/tree.h"
 #include "daemon/runner/worker.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
-
-/* In a container, a harness of several CUDA processes looks foreign to itself, so glances can spoil only so
- * many of its runs. */
-enum { WATCHED_ATTEMPTS = 3 };
 
 char *turn_output_path(const Run *run)
 {
@@ -52,9 +49,8 @@ static bool prepare(const Turn *turn, Launch *launch, GError **error)
     const Case *id = turn->suite->id;
     g_autofree char *output = turn_output_path(turn->suite->run);
     g_autofree char *folder = g_path_get_dirname(output);
-    g_autofree char *traces = launch_trace_dir(turn->side);
     if (!fs_remove(folder, error) || !fs_make_dir(folder, error) ||
-        (turn->pass == PASS_TRACE && (!fs_remove(traces, error) || !fs_make_dir(traces, error))) ||
+        (turn->pass == PASS_TRACE && !traces_reset(turn->side, error)) ||
         !launch_prepare(launch, turn->side, turn->pass, turn->round, error))
         return false;
     launch->env = g_environ_setenv(launch->env, "MATRIX_OUTPUT", output, true);
@@ -84,7 +80,7 @@ static int64_t hang_limit_ns(const Turn *turn)
 }
 
 /* Returns false for a hang. It wakes ever less often, down to once a second, to glance at the process. */
-static bool await_exit(const Turn *turn, pid_t pid, bool watched, int *status)
+static bool await_exit(const Turn *turn, pid_t pid, Watch *watch, int *status)
 {
     sigset_t child, before;
     sigemptyset(&child);
@@ -103,7 +99,7 @@ static bool await_exit(const Turn *turn, pid_t pid, bool watched, int *status)
         if (now >= glance) {
             if (is_logged(turn))
                 placement_note_descendants(turn->side);
-            watch_glance(watched ? turn->watch : NULL);
+            watch_glance(watch, turn->side);
             pause_ns = MIN(2 * pause_ns, SECOND_NS);
             glance = now + pause_ns;
         }
@@ -131,7 +127,7 @@ static char *describe_hang(const Turn *turn)
 }
 
 /* Sets `*problem` if the harness failed. */
-static bool attempt(const Turn *turn, bool watched, int64_t *took_ns, char **problem, GError **error)
+static bool attempt(const Turn *turn, Watch *watch, int64_t *took_ns, char **problem, GError **error)
 {
     watch_wait_until_clear(turn->watch);
     if (is_logged(turn))
@@ -153,7 +149,8 @@ static bool attempt(const Turn *turn, bool watched, int64_t *took_ns, char **pro
         return false;
     int status = 0;
     int64_t started = monotonic_ns();
-    bool exited = await_exit(turn, pid, watched, &status);
+    watch_mark(watch);
+    bool exited = await_exit(turn, pid, watch, &status);
     *took_ns = monotonic_ns() - started;
     tree_end(0);
     if (exited && status == 0)
@@ -167,12 +164,15 @@ static bool attempt(const Turn *turn, bool watched, int64_t *took_ns, char **pro
 bool turn_take(const Turn *turn, int64_t *took_ns, GError **error)
 {
     Watch *watch = turn->pass == PASS_TIME && turn->side->variant->on_gpu ? turn->watch : NULL;
-    for (int attempts = 0;; attempts++) {
+    for (;;) {
         g_autofree char *problem = NULL;
-        if (!attempt(turn, watch && attempts < WATCHED_ATTEMPTS, took_ns, &problem, error))
+        if (!attempt(turn, watch, took_ns, &problem, error))
             return false;
         /* A foreign process can also be why it failed, by taking the GPU's memory. */
-        if (watch_check(watch, 0) != CALM)
+        Disturbance disturbance = watch_check(watch, false, error);
+        if (disturbance == NEVER_CALM)
+            return false;
+        if (disturbance != CALM)
             continue;
         if (problem)
             g_set_error_literal(error, CASE_ERROR, CASE_BROKE, problem);

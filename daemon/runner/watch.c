@@ -1,34 +1,35 @@
 #include "daemon/runner/watch.h"
 
-#include "daemon/gpu/nvml.h"
-#include "daemon/runner/tree.h"
+#include "daemon/runner/clocks.h"
+#include "daemon/runner/neighbours.h"
 
-/* A process of ours that has just ended may stay in NVML's list for this many polls. */
-enum { POLL_US = 100000, LINGERING_POLLS = 5 };
+enum { MOST_FOREIGN_IN_A_ROW = 5, FREE_THROTTLED_REPEATS = 3, COOLING_US = 250000 };
 
 struct Watch {
     Run *run;
     Nvml *nvml;
-    bool exclusive;
-    int64_t calm, foreign, throttled;
-    bool saw_foreign;
-    const char *saw_throttling;
+    Clocks *clocks;
+    Neighbours *neighbours;
+    int64_t calm, foreign, foreign_in_a_row, throttled;
+    char *saw_foreign;
+    const char *saw_slowdown;
 };
 
 Watch *watch_open(Run *run, GError **error)
 {
     g_autoptr(Nvml) nvml = nvml_open(error);
-    json_t *gpu = nvml ? nvml_describe(nvml, run->gpu) : NULL;
-    if (!gpu)
-        return nvml ? fail_null(error, ERROR_FAILED, "the GPU %s has disappeared", run->gpu) : NULL;
+    if (!nvml)
+        return NULL;
+    if (!(run->card = nvml_describe(nvml, run->gpu)))
+        return fail_null(error, ERROR_FAILED, "the GPU %s has disappeared", run->gpu);
+    json_object_del(run->card, "processes");
+    json_object_del(run->card, "tenants");
+    json_object_del(run->card, "instances");
+    json_set_text(run->card, "instance", json_get_text(run->gpus, "instance"));
+    run_record_environment(run, NULL, json_pack("{sO}", "gpu", run->card));
     Watch *watch = g_new(Watch, 1);
-    *watch = (Watch){ .run = run,
-                      .nvml = g_steal_pointer(&nvml),
-                      .exclusive = streq(json_get_text(gpu, "compute_mode"), "exclusive") };
-    json_object_del(gpu, "processes");
-    json_object_del(gpu, "instances");
-    json_set_text(gpu, "instance", json_get_text(run->gpus, "instance"));
-    run_record_environment(run, NULL, json_pack("{so}", "gpu", gpu));
+    *watch = (Watch){ .run = run, .clocks = clocks_new(run, nvml), .neighbours = neighbours_new(run, nvml) };
+    watch->nvml = g_steal_pointer(&nvml);
     return watch;
 }
 
@@ -37,10 +38,11 @@ void watch_close(Watch *watch)
     if (!watch)
         return;
     g_autoptr(json_t) now = nvml_describe(watch->nvml, watch->run->gpu);
-    json_t *readings =
-        json_pack("{sn sn sn sn}", "sm_clock_mhz", "memory_clock_mhz", "temperature_c", "power_w");
-    json_object_update_existing(readings, now);
+    json_t *readings = json_object();
+    for (int kind = 0; kind < READING_N_KINDS; kind++)
+        json_object_set(readings, reading_names[kind], json_object_get(now, reading_names[kind]));
     run_record_environment(watch->run, NULL, json_pack("{so}", "gpu_after", readings));
+    clocks_record(watch->clocks);
     run_record_finding(watch->run, "repeated_rounds",
                        json_pack("{sI sI}", "foreign_process", (json_int_t)watch->foreign, "throttling",
                                  (json_int_t)watch->throttled));
@@ -48,80 +50,91 @@ void watch_close(Watch *watch)
         run_note(watch->run,
                  "Rounds were done again: %d for a foreign process on the GPU, %d for throttling.",
                  (int)watch->foreign, (int)watch->throttled);
+    clocks_free(watch->clocks);
+    neighbours_free(watch->neighbours);
     nvml_free(watch->nvml);
+    g_free(watch->saw_foreign);
     g_free(watch);
 }
 
 bool watch_is_exclusive(const Watch *watch)
 {
-    return watch && watch->exclusive;
+    return watch && streq(json_get_text(watch->run->card, "compute_mode"), "exclusive");
 }
 
 void watch_wait_until_clear(Watch *watch)
 {
-    for (int polls = 0; watch; polls++) {
-        g_autoptr(json_t) pids = nvml_processes(watch->nvml, watch->run->gpu);
-        if (json_array_size(pids) == 0)
-            return;
-        if (polls == LINGERING_POLLS)
-            run_progress(watch->run, "waiting for a foreign process (pid %lld) to leave the GPU",
-                         json_integer_value(json_array_get(pids, 0)));
-        g_usleep(POLL_US);
-    }
+    if (watch)
+        neighbours_wait(watch->neighbours);
 }
 
-/* In a container NVML's ids may not be ours, so workers that are not recognised are allowed for by count. */
-static bool has_foreign_process(const Watch *watch, guint workers)
+void watch_adopt(Watch *watch, bool with_context)
 {
-    g_autoptr(json_t) pids = nvml_processes(watch->nvml, watch->run->gpu);
-    size_t ours = 0;
-    for (size_t i = 0; i < json_array_size(pids); i++)
-        ours += tree_contains((pid_t)json_integer_value(json_array_get(pids, i)));
-    return json_array_size(pids) > (ours ? ours : workers);
+    if (watch)
+        neighbours_adopt(watch->neighbours, with_context);
 }
 
-/* For when all of ours have ended. */
-static bool foreign_process_stays(const Watch *watch)
+void watch_mark(Watch *watch)
 {
-    for (int polls = 0; has_foreign_process(watch, 0); polls++) {
-        if (polls == LINGERING_POLLS)
-            return true;
-        g_usleep(POLL_US);
-    }
-    return false;
+    if (watch)
+        clocks_mark(watch->clocks);
 }
 
-void watch_glance(Watch *watch)
+void watch_sample(Watch *watch, const Side *side)
+{
+    const char *slowdown = watch && side->variant->on_gpu ? clocks_sample(watch->clocks, side) : NULL;
+    if (slowdown)
+        watch->saw_slowdown = slowdown;
+}
+
+void watch_glance(Watch *watch, const Side *side)
 {
     if (!watch)
         return;
-    watch->saw_foreign = watch->saw_foreign || has_foreign_process(watch, 1);
-    if (!watch->saw_throttling)
-        watch->saw_throttling = nvml_throttling(watch->nvml, watch->run->gpu);
+    watch_sample(watch, side);
+    if (!watch->saw_foreign)
+        watch->saw_foreign = neighbours_glance(watch->neighbours);
 }
 
-Disturbance watch_check(Watch *watch, guint workers)
+static Disturbance repeat_for_foreign(Watch *watch, const char *intruder, GError **error)
 {
-    enum { COOLING_US = 250000, FREE_REPEATS = 3 };
+    if (watch->foreign_in_a_row == MOST_FOREIGN_IN_A_ROW) {
+        g_set_error(
+            error, MATRIX_ERROR, ERROR_FAILED,
+            "a round was done again %d times, and each time a foreign process worked on the GPU, most "
+            "recently %s: if the GPU is always shared, set \"foreign: note\" in the daemon's config",
+            MOST_FOREIGN_IN_A_ROW, intruder);
+        return NEVER_CALM;
+    }
+    watch->foreign++;
+    watch->foreign_in_a_row++;
+    run_progress(watch->run, "doing a round again, because %s worked on the GPU", intruder);
+    return FOREIGN_PROCESS;
+}
+
+Disturbance watch_check(Watch *watch, bool with_context, GError **error)
+{
     if (!watch)
         return CALM;
-    const char *cause = g_steal_pointer(&watch->saw_throttling);
-    if (watch->saw_foreign ||
-        (workers ? has_foreign_process(watch, workers) : foreign_process_stays(watch))) {
-        watch->saw_foreign = false;
-        watch->foreign++;
-        return FOREIGN_PROCESS;
-    }
-    cause = cause ? cause : nvml_throttling(watch->nvml, watch->run->gpu);
-    /* A heavy workload can hold a card at its power limit for good. Repeating would then never end. */
-    if (cause && watch->throttled < FREE_REPEATS + watch->calm / 2) {
+    const char *slowdown = g_steal_pointer(&watch->saw_slowdown);
+    g_autofree char *intruder = g_steal_pointer(&watch->saw_foreign);
+    if (!intruder)
+        intruder = neighbours_find_intruder(watch->neighbours, with_context);
+    if (intruder)
+        return repeat_for_foreign(watch, intruder, error);
+    watch->foreign_in_a_row = 0;
+    if (!slowdown)
+        slowdown = nvml_slowdown(watch->nvml, watch->run->gpu);
+    /* A badly cooled card may never recover. Repeating would then never end. */
+    if (slowdown && watch->throttled < FREE_THROTTLED_REPEATS + watch->calm / 2) {
         watch->throttled++;
+        run_progress(watch->run, "doing a round again, because the GPU was throttled by %s", slowdown);
         g_usleep(COOLING_US);
         return THROTTLED;
     }
-    if (cause)
+    if (slowdown)
         run_note(watch->run, "The GPU kept being throttled by %s, so some throttled rounds were kept.",
-                 cause);
+                 slowdown);
     else
         watch->calm++;
     return CALM;

@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 
 #include "daemon/runner/child.h"
+#include "daemon/runner/traces.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 
@@ -340,8 +341,12 @@ json_t *worker_receive_remarks(Worker *worker, int64_t limit_ns, GError **error)
     return remarks;
 }
 
-bool worker_ran_out_of_memory(const GError *error)
+bool worker_start_tracing(Worker *worker, GError **error)
 {
-    return g_regex_match_simple("out.?of.?memory|cudaErrorMemoryAllocation", error->message, G_REGEX_CASELESS,
-                                0);
+    g_autofree char *dir = traces_dir(worker->side);
+    if (!traces_reset(worker->side, error))
+        return false;
+    worker->pass = PASS_TRACE;
+    worker_send(worker, "trace", dir, NULL);
+    return worker_receive_ok(worker, worker_load_limit_ns(worker), error);
 }

@@ -40,5 +40,5 @@ json_t *worker_receive_counters(Worker *worker, int64_t limit_ns, GError **error
 /* The reply to `close`: the worker's remarks that are not empty, by name. */
 json_t *worker_receive_remarks(Worker *worker, int64_t limit_ns, GError **error);
 
-/* Whether an error from a worker says that the GPU's memory ran out. */
-bool worker_ran_out_of_memory(const GError *error);
+/* Makes a timing worker that has a context trace its further cases, for traces_collect(). */
+bool worker_start_tracing(Worker *worker, GError **error);

@@ -1,6 +1,7 @@
 /* Listing the devices, and holding one for a client. Both start by asking the driver, in the thread pool. */
 #include "daemon/gpu/host_lock.h"
 #include "daemon/gpu/inventory.h"
+#include "daemon/gpu/tenants.h"
 #include "daemon/server/session.h"
 
 typedef struct {
@@ -49,8 +50,13 @@ static void reply_with_devices(void *data)
     g_autoptr(json_t) cpu = json_pack("{ss?}", "model", json_get_text(survey->inventory, "cpu"));
     add_device(devices, session->server->queue, "cpu", cpu);
     size_t index;
-    json_array_foreach(json_object_get(survey->inventory, "gpus"), index, gpu)
+    json_array_foreach(json_object_get(survey->inventory, "gpus"), index, gpu) {
+        const char *instance = json_get_text(json_array_get(json_object_get(gpu, "instances"), 0), "uuid");
+        g_autofree char *obstacle =
+            tenants_find_obstacle(gpu, tenants_of(gpu, instance), session->server->config->foreign);
+        json_set_text(gpu, "obstacle", obstacle);
         add_device(devices, session->server->queue, json_get_text(gpu, "uuid"), gpu);
+    }
     connection_reply(session->connection, json_pack("{so ss?}", "devices", devices, "no_gpus",
                                                     json_get_text(survey->inventory, "no_gpus")));
 }

@@ -24,6 +24,11 @@ Block pace_block(const PaceLimits *limits, double call_ns)
     if (limits->whole_process)
         return (Block){ 0, 1 };
     call_ns = fmax(call_ns, 0.1);
+    if (limits->least_block_ns > 0) {
+        /* The GPU's clocks need a while to follow a change of load. */
+        double calls = ceil(limits->least_block_ns / call_ns);
+        return (Block){ .dropped = (int64_t)ceil(calls / 4), .calls = (int64_t)calls };
+    }
     Block block = { .dropped = call_ns < switch_is_negligible_ns };
     double for_clock = ceil(pace_min_block_ns(limits->tick_ns) / call_ns);
     double affordable = floor(allowance_ns(limits) / 2 / call_ns) - (double)block.dropped;

@@ -6,10 +6,11 @@
 enum { PACE_MAX_BLOCKS = 32 };
 
 typedef struct {
-    double tick_ns;      /* the clock's step */
-    double allowance_ns; /* what the budget gives one variant for this case in one round */
-    double overhead_ns;  /* what a round costs this case however little is timed: start-up and set-up */
-    bool whole_process;  /* a call is a process, so there is nothing to keep warm */
+    double tick_ns;        /* the clock's step */
+    double allowance_ns;   /* what the budget gives one variant for this case in one round */
+    double overhead_ns;    /* what a round costs this case however little is timed: start-up and set-up */
+    double least_block_ns; /* for sustained speed; or 0 */
+    bool whole_process;    /* a call is a process, so there is nothing to keep warm */
 } PaceLimits;
 
 typedef struct {

@@ -75,7 +75,7 @@ static bool distribute(json_t *report, json_t *items, void (*add)(json_t *, cons
 static void finish_row(json_t *row, const char *main_metric, json_t *unmeasured)
 {
     json_object_del(row, "position");
-    json_object_update(row, json_object_get(row, "more"));
+    json_object_update_recursive(row, json_object_get(row, "more"));
     json_object_del(row, "more");
     json_t *metrics = json_ensure_object(row, "metrics");
     const char *name, *parity = json_get_text(row, "parity");

@@ -50,8 +50,9 @@ json_t *summary_count(const json_t *cases)
 /* Adds a variant's facts to `by_key`, with nested ones under dotted keys. */
 static void collect(json_t *by_key, const char *variant, const char *prefix, json_t *facts)
 {
-    /* These follow from the revisions, which are meant to differ. */
-    static const char *const expected[] = { "build", "libraries", "library_sha256", NULL };
+    /* These follow from the revisions, which are meant to differ, or say nothing of the code. */
+    static const char *const expected[] = { "build",    "libraries",  "library_sha256",
+                                            "gpu_work", "self_check", NULL };
     const char *name;
     json_t *value;
     json_object_foreach(facts, name, value) {
@@ -93,7 +94,7 @@ json_t *summary_differences(const json_t *variants)
 json_t *summary_changes(json_t *before, json_t *after)
 {
     static const char passing[] =
-        "^(load|load_after|seed|spec_sha256|module_sha256|slurm\\.job|gpu_after\\..*|"
+        "^(load|load_after|seed|spec_sha256|module_sha256|foreign_processes|slurm\\.job|gpu_after\\..*|"
         "gpu\\.(sm_clock_mhz|memory_clock_mhz|temperature_c|power_w|throttled_by|index))$";
     g_autoptr(json_t) pair = json_pack("[{ss sO?} {ss sO?}]", "name", "before", "environment", before, "name",
                                        "after", "environment", after);

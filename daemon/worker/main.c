@@ -1,13 +1,19 @@
-/* matrix-worker: the process that loads a native workload, or runs a command, for matrix-run. */
+/* matrix-worker: the process that loads a native workload, or runs a command, for matrix-run. As
+ * `matrix-worker cupti`, it says which CUPTI it would trace with. */
 #include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 
+#include "daemon/gpu/tracer.h"
 #include "daemon/worker/channel.h"
 #include "daemon/worker/workloads.h"
 
 int main(int argc, char **argv)
 {
+    if (argc == 2 && strcmp(argv[1], "cupti") == 0) {
+        const char *identity = tracer_identify();
+        return !identity || puts(identity) < 0;
+    }
     if (argc == 3 && fcntl(CHANNEL_FD, F_SETFD, FD_CLOEXEC) == 0) {
         if (strcmp(argv[1], "native") == 0)
             native_serve(argv[2]);

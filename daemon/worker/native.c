@@ -60,6 +60,8 @@ static int api_next(mx_case *mx)
     switch (current.phase) {
     case SETTING_UP:
         current.alone = buffers_save(current.rechecking) || meter_has_gpu();
+        if (meter_has_gpu())
+            meter_require(matrix_gpu_fence());
         channel_send("ok", NULL);
         break;
     case DROPPING:
@@ -233,6 +235,8 @@ void native_serve(const char *library)
     channel_send("ok", NULL);
     for (;;) {
         channel_receive(&current.open);
+        if (request_is(&current.open, "trace"))
+            matrix_gpu_trace(current.open.fields[TRACE_FOLDER]);
         bool listing = request_is(&current.open, "list");
         for (const struct mx_benchmark *benchmark = benchmarks; benchmark; benchmark = benchmark->next) {
             if (listing)

@@ -12,11 +12,6 @@ blocking_job() {
         "check: echo \"\$label \$CUDA_VISIBLE_DEVICES\" >>$PWD/events; until [ -e $PWD/go ]; do sleep 0.02; done" >job.yaml
 }
 
-# Usage: waits_because JOB PART
-waits_because() {
-    contains "$(matrixctl status "$1" --format json | jq -r '"\(.state): \(.why)"')" "waiting: $2"
-}
-
 has_events() {
     [ "$(wc -l <events)" = "$1" ]
 }
@@ -31,7 +26,7 @@ has_events() {
         == ["580.65.06", "13.0", "90", 17179869184, 1410, 1980, 2619, 40, 71, 700, null, false, "default", null, [], null]'
     json '.[2] | [.processes, .compute_mode, .throttled_by] == [[4242], "exclusive", "heat"]'
     run -0 matrixctl devices
-    contains "$output" "in use by foreign processes [4242]"
+    contains "$output" "not free: a process (pid 4242) has it in exclusive mode"
     contains "$output" "ECC ?, MIG off"
     # The daemon itself must never load the driver's libraries.
     lacks "$(cat "/proc/$DAEMON/maps")" "tests/fakes"
@@ -103,17 +98,6 @@ has_events() {
     contains "$output" free
 }
 
-@test "fakes: a job waits, saying why, while a foreign process is on its GPU" {
-    echo 4242 >host/0/foreign && touch go
-    blocking_job gpu
-    start_daemon
-    matrixctl submit job.yaml
-    eventually waits_because 1 "GPU 0 is not free: a foreign process (pid 4242) is using it"
-    [ ! -e events ]
-    rm host/0/foreign
-    matrixctl wait 1
-}
-
 @test "fakes: hold gives a command the GPU, its exit status, and keeps jobs out meanwhile" {
     blocking_job gpu
     start_daemon
@@ -130,35 +114,14 @@ has_events() {
     run -127 matrixctl hold -- no-such-program
 }
 
-@test "fakes: rounds disturbed by a foreign process or by throttling are done again, and counted" {
-    # Throttled for the reading that describes the GPU, and for the next two.
-    echo "0x4 3" >host/0/throttle && touch host/0/container
-    python_job "device: gpu" "measure: {rounds: 2, trace: false}" "gate: {unsure: pass}" <<END
-def bench_disturbed(case):
-    if CANDIDATE and not case.verifying and not os.path.exists("$PWD/came"):
-        os.system("touch $PWD/came; echo 4242 >$PWD/host/0/foreign")
-    case.measure(lambda: 1)
-END
-    start_daemon
-    matrixctl submit job.yaml
-    eventually sh -c 'matrixctl logs 1 | grep "waiting for a foreign process"'
-    rm host/0/foreign
-    run -0 --separate-stderr matrixctl wait 1 --format json --samples
-    json '.repeated_rounds == {foreign_process: 1, throttling: 2} and (.cases[0].samples.value | length) == 2'
-    json '.notes == ["Rounds were done again: 1 for a foreign process on the GPU, 2 for throttling."]'
-
-    echo 0x40 >host/0/throttle
-    submit 0 job.yaml --rounds 1
-    json '.notes | any(test("kept being throttled by heat"))'
-}
-
 @test "fakes: doctor measures the noise with no daemon, and names foreign processes and CUPTI's trouble" {
     mkdir host/1 && echo 4242 >host/0/foreign
     CUDA_FAKE_CUPTI=taken run -0 --separate-stderr matrixctl doctor --format json
     json '.noise_floor > 0 and [.cases[] | [.device, .rounds, .noise > 0]] == [(range(3) | ["cpu", 24, true]), ["gpu", 6, true]]'
     json '.findings | INDEX(.check) | .load.finding and .governor.finding and .["GPU 1"].ok
         and (.["GPU 0"] | (.finding | test("pid 4242")) and (.remedy | test("hold")))
-        and (.CUPTI | (.finding | test("another profiler")) and .remedy)'
+        and (.CUPTI | (.finding | test("another profiler")) and .remedy)
+        and (.["self-check"] | (.finding | test("another profiler")) and (.remedy | test("device_ns kernel_launches")))'
     run -0 matrixctl doctor
     contains "$output" "noise floor is ±"
     contains "$output" "libcupti.so.13"

@@ -24,6 +24,11 @@ uuid() {
     printf 'GPU-%08x-0000-0000-0000-000000000000' "$1"
 }
 
+# Usage: waits_because JOB PART
+waits_because() {
+    contains "$(matrixctl status "$1" --format json | jq -r '"\(.state): \(.why)"')" "waiting: $2"
+}
+
 # Usage: gpu_job [SPEC_LINE...] <SOURCE
 # As native_job, for a workload that calls the fake driver.
 gpu_job() {

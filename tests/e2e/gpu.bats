@@ -7,6 +7,7 @@ load fakes
     known_job "${QUICK[@]}"
     submit 1
     check_native_counts
+    json 'row("allocations").metrics.blocking_frees.value == 3'
     json 'row("launches").metrics | .kernel_ns.value == 60000 and .event_ns.value >= 60000
         and .completed_ns.value >= .event_ns.value - 20000 and .completed_ns.value > .host_ns.value'
     json 'row("launches").metrics.pool_allocs | .value == null and (.why | test("neither CuPy"))'
@@ -14,8 +15,8 @@ load fakes
         and (.cupti | test("libcupti")) and .cuda_runtime != null'
 }
 
-@test "fakes: counts are the same when driver calls nest, or CUPTI keeps its own clock" {
-    for trouble in nest calendar; do
+@test "fakes: counts are the same when driver calls nest, or CUPTI keeps its own clock or two" {
+    for trouble in nest calendar two_clocks; do
         known_job "${QUICK[@]}" "env: {CUDA_FAKE_CUPTI: $trouble}"
         submit 1
         check_native_counts
@@ -25,13 +26,34 @@ load fakes
     done
 }
 
+@test "fakes: kernels that the driver launches outside any public call are counted" {
+    known_job "cases: launches" "${QUICK[@]}" "env: {CUDA_FAKE_CUPTI: internal}"
+    submit 0
+    counts launches kernel_launches=3
+}
+
+@test "fakes: of two CUPTIs, the one that the driver can serve is used" {
+    mkdir older && cp "$BUILD_DIR/tests/fakes/libcupti.so.13" older/libcupti.so.12
+    export LD_LIBRARY_PATH=$LD_LIBRARY_PATH:$PWD/older
+    known_job "cases: launches" "${QUICK[@]}"
+    for version in 12080:12 13000:13; do
+        echo "${version%:*}" >host/0/cuda
+        submit 0
+        json ".variants[0].environment.cupti | endswith(\"libcupti.so.${version#*:}\")"
+    done
+}
+
 @test "fakes: a partial trace is null with the reason, and leaves the gate incomplete" {
-    for trouble in "drop:dropped 3 records" "unfinished:had not finished" "taken:another profiler"; do
+    for trouble in "drop:dropped 3 records" "unfinished:had not finished" "taken:another profiler" \
+        "silent:no record of some kernels" "deaf:not on the clock"; do
         known_job "cases: launches" "${QUICK[@]}" "env: {CUDA_FAKE_CUPTI: ${trouble%:*}}"
         submit 3
         json ".gate == \"incomplete\" and (.cases[0].metrics | .completed_ns.value > 0 and .kernel_launches.value == null
             and .sync_calls.value == null and (.sync_calls.why | contains(\"${trouble#*:}\")))"
     done
+    program_job "" "measure: {rounds: 1, trace_range: solve}" "env: {CUDA_FAKE_CUPTI: deaf}"
+    submit 3
+    json '.cases[0].metrics.kernel_launches | .value == null and (.why | test("not on the clock"))'
     program_job abruptly "${QUICK[@]}"
     submit 3
     json '.cases[0].metrics.kernel_launches | .value == null and (.why | test("has no end"))'
@@ -42,6 +64,7 @@ load fakes
     submit 0
     check_whole_program
     json '.cases[0].metrics.event_ns | .value == null and .why == "a command has no stream to time"'
+    json '.cases[0].metrics.device_ns | .value == null and (.why | test("see kernel_ns"))'
     program_job "; $PWD/program" "measure: {rounds: 1, trace_range: load}"
     submit 0
     counts command kernel_launches=2 device_allocs=2
@@ -149,27 +172,36 @@ END
     json 'map(.series) | length == 2 and .[0] != .[1]'
 }
 
-@test "fakes: variants that cannot share the GPU alternate whole, and the report says so" {
-    gpu_job "measure: {rounds: 2, metric: event_ns}" "gate: {unsure: pass}" <<'END'
-MX_BENCH(large)
-{
-    mx_device_buffer(mx, "data", MX_UINT8, 600000, MX_IN);
-    while (mx_next(mx))
-        spin(mx_stream(mx), CANDIDATE ? 200000 : 2000000);
-}
-END
-    for limit in mode:3:exclusive memory:1000000:memory; do
-        IFS=: read -r file value cause <<<"$limit"
-        echo "$value" >"host/0/$file"
-        submit 0
-        json "(.notes[0] | test(\"$cause.*alternate whole\")) and (.cases[0] | .parity == \"passed\" and .rounds == 2 and .ratio < 1)"
-        rm "host/0/$file"
-    done
-}
-
 @test "fakes: a variant that picks another GPU is refused" {
     mkdir host/1
     known_job "env: {CUDA_VISIBLE_DEVICES: 1}" && sed -i 's/device: gpu/device: 0/' job.yaml
     submit 3
     json '.error.message | test("do not set CUDA_VISIBLE_DEVICES")'
+}
+
+@test "fakes: a variant or a job on the CPU sees no GPU, in its check or its workload" {
+    python_job "device: gpu" "${QUICK[@]}" "parity: {reference: cpu}" "baseline: baseline" \
+        "check: echo \"\$MATRIX_VARIANT [\${CUDA_VISIBLE_DEVICES-unset}]\" >>$PWD/seen" <<END
+def bench_look(case):
+    if case.verifying:
+        print(case.variant, f"[{os.environ.get('CUDA_VISIBLE_DEVICES', 'unset')}]", file=open("$PWD/seen", "a"), flush=True)
+    case.measure(lambda: 1)
+END
+    sed -i 's/^variants: {/&cpu: {device: cpu}, /' job.yaml
+    submit 0
+    [ "$(sort seen | uniq -c | xargs)" = "2 baseline [$(uuid 0)] 2 candidate [$(uuid 0)] 2 cpu []" ]
+    rm seen && sed -i 's/^device: gpu/device: cpu/' job.yaml
+    submit 0
+    [ "$(sort seen | uniq -c | xargs)" = "2 baseline [] 2 candidate [] 2 cpu []" ]
+}
+
+@test "fakes: the driver starts after a Python workload's imports, so it sees the variables that they set" {
+    python_job "device: gpu" "measure: {rounds: 1, trace: false}" "gate: {unsure: pass}" <<END
+HAD_CONTEXT = os.path.exists(f"$PWD/host/0/processes/{os.getpid()}")
+
+def bench_order(case):
+    case.measure(lambda: [HAD_CONTEXT, os.path.exists(f"$PWD/host/0/processes/{os.getpid()}")], expected=[False, True])
+END
+    submit 0
+    json '.cases[0].parity == "passed"'
 }

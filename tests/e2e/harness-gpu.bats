@@ -46,7 +46,7 @@ END
     harness_job "device: gpu" "measure: {rounds: 2, trace: false}" <<'END'
 if [ $N$round = 11 ]; then
     mkfifo "$here/host/0/throttle"
-    { rm "$here/host/0/throttle" && echo 0x4; } >"$here/host/0/throttle"
+    { rm "$here/host/0/throttle" && echo 0x20; } >"$here/host/0/throttle"
     entry a 900
 elif [ $N$round = 12 ]; then
     echo 4242 >"$here/host/0/foreign"
@@ -57,7 +57,7 @@ fi
 END
     start_daemon
     matrixctl submit job.yaml
-    eventually sh -c 'matrixctl logs 1 | grep "waiting for a foreign process"'
+    eventually sh -c 'matrixctl logs 1 | grep "waiting for the GPU"'
     rm host/0/foreign
     run -0 --separate-stderr matrixctl wait 1 --format json
     json '.repeated_rounds == {foreign_process: 1, throttling: 1} and .cases[0].ratio == 1'

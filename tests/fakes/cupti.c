@@ -1,9 +1,15 @@
 /* A scripted libcupti.so.13. It delivers records only when flushed, newest first. CUDA_FAKE_CUPTI names a
  * trouble for it to have:
  *
- *   taken        another profiler has subscribed          drop    it loses every kernel, and counts them
- *   unfinished   kernels have no times                    nest    each runtime call makes a driver call
- *   calendar     it keeps to its own clock, CLOCK_REALTIME */
+ *   taken        another profiler has subscribed      early        it refuses once there is a context
+ *   drop         it loses kernels, and counts them    silent       it loses kernels, and says nothing
+ *   no_copies    it loses copies, and says nothing    double       it gives each kernel twice
+ *   unfinished   kernels have no times                stretch      kernels seem a tenth longer
+ *   nest         each runtime call makes a driver call
+ *   internal     the driver launches kernels outside any public call
+ *   calendar     it refuses another clock than its own, CLOCK_REALTIME
+ *   two_clocks   records follow the clock that it is given, and cuptiGetTimestamp does not
+ *   deaf         it accepts another clock, and ignores it */
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
@@ -19,6 +25,7 @@ static struct {
     bool enabled[CUPTI_ACTIVITY_KIND_COUNT];
     NewestKernel records[MAX_RECORDS]; /* the largest kind */
     size_t count, dropped;
+    uint64_t calendar_lead_ns, lead_ns; /* over fake_clock(): the calendar's, and the records' */
 } cupti;
 static __thread CUpti_ExternalCorrelationKind external_kind;
 
@@ -35,27 +42,56 @@ static uint64_t calendar_now(void)
     return (uint64_t)now.tv_sec * 1000000000 + (uint64_t)now.tv_nsec;
 }
 
+static void restamp(void *record)
+{
+    CUpti_ActivityKind kind = ((const CUpti_Activity *)record)->kind;
+#define SHIFT(Type) (((Type *)record)->start += cupti.lead_ns, ((Type *)record)->end += cupti.lead_ns)
+    if (kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+        SHIFT(NewestKernel);
+    else if (kind == CUPTI_ACTIVITY_KIND_MEMCPY)
+        SHIFT(CUpti_ActivityMemcpy6);
+    else if (kind == CUPTI_ACTIVITY_KIND_MEMSET)
+        SHIFT(CUpti_ActivityMemset4);
+    else if (kind == CUPTI_ACTIVITY_KIND_MEMORY2)
+        ((CUpti_ActivityMemory4 *)record)->timestamp += cupti.lead_ns;
+    else if (kind != CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION)
+        SHIFT(Call);
+}
+
 static void keep(const void *record)
 {
     CUpti_ActivityKind kind = ((const CUpti_Activity *)record)->kind;
     bool is_kernel = kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL;
-    if (!cupti.enabled[kind])
+    if (!cupti.enabled[kind] || (is_kernel && has_trouble("silent")) ||
+        (kind == CUPTI_ACTIVITY_KIND_MEMCPY && has_trouble("no_copies")))
         return;
     if (cupti.count == MAX_RECORDS || (is_kernel && has_trouble("drop"))) {
         cupti.dropped++;
         return;
     }
     NewestKernel *copy = memcpy(&cupti.records[cupti.count++], record, record_size(kind));
+    restamp(copy);
     if (is_kernel && has_trouble("unfinished"))
         copy->start = copy->end = 0;
+    if (is_kernel && has_trouble("stretch"))
+        copy->end += (copy->end - copy->start) / 10;
 }
 
 static void observe(const CUpti_Activity *record)
 {
-    keep(record);
-    if (record->kind != CUPTI_ACTIVITY_KIND_RUNTIME && record->kind != CUPTI_ACTIVITY_KIND_DRIVER)
+    if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && has_trouble("double"))
+        keep(record);
+    if (record->kind != CUPTI_ACTIVITY_KIND_RUNTIME && record->kind != CUPTI_ACTIVITY_KIND_DRIVER) {
+        keep(record);
         return;
+    }
     Call call = *(const Call *)record;
+    if (call.kind == CUPTI_ACTIVITY_KIND_RUNTIME &&
+        call.cbid == CUPTI_RUNTIME_TRACE_CBID_cudaLaunchKernel_v7000 && has_trouble("internal")) {
+        call.kind = CUPTI_ACTIVITY_KIND_INTERNAL_LAUNCH_API;
+        call.cbid = 0;
+    }
+    keep(&call);
     if (external_kind)
         keep(&(CUpti_ActivityExternalCorrelation){ .kind = CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION,
                                                    .externalKind = external_kind,
@@ -72,10 +108,10 @@ CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *subscriber, CUpti_CallbackFun
 {
     if (fake_observer || has_trouble("taken"))
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
-    if (gpu_has_context())
+    if (gpu_has_context() && has_trouble("early"))
         return CUPTI_ERROR_INVALID_OPERATION;
     fake_observer = observe;
-    fake_clock = calendar_now;
+    cupti.lead_ns = cupti.calendar_lead_ns = calendar_now() - fake_clock();
     return CUPTI_SUCCESS;
 }
 
@@ -83,7 +119,8 @@ CUptiResult cuptiActivityRegisterTimestampCallback(CUpti_TimestampCallbackFunc n
 {
     if (has_trouble("calendar"))
         return CUPTI_ERROR_NOT_SUPPORTED;
-    fake_clock = now;
+    if (!has_trouble("deaf"))
+        cupti.lead_ns = 0;
     return CUPTI_SUCCESS;
 }
 
@@ -137,7 +174,11 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t callback,
     NAME(DRIVER, cuMemAlloc_v2);
     NAME(DRIVER, cuMemFree_v2);
     NAME(DRIVER, cuMemcpy);
+    NAME(DRIVER, cuMemcpyAsync);
     NAME(DRIVER, cuMemsetD8Async);
+    NAME(DRIVER, cuLaunchKernel);
+    NAME(DRIVER, cuStreamQuery);
+    NAME(DRIVER, cuStreamSynchronize);
     NAME(RUNTIME, cudaDeviceSynchronize_v3020);
     NAME(RUNTIME, cudaFree_v3020);
     NAME(RUNTIME, cudaFreeAsync_v11020);
@@ -154,7 +195,7 @@ CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t callback,
 /* clang-format off */
 CUptiResult cuptiGetVersion(uint32_t *version) { *version = CUPTI_API_VERSION; return CUPTI_SUCCESS; }
 CUptiResult cuptiGetResultString(CUptiResult result, const char **text) { *text = "a scripted error"; return CUPTI_SUCCESS; }
-CUptiResult cuptiGetTimestamp(uint64_t *now) { *now = fake_clock(); return CUPTI_SUCCESS; }
+CUptiResult cuptiGetTimestamp(uint64_t *now) { *now = fake_clock() + (has_trouble("two_clocks") ? cupti.calendar_lead_ns : cupti.lead_ns); return CUPTI_SUCCESS; }
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle subscriber, CUpti_CallbackDomain domain, CUpti_CallbackId callback) { return CUPTI_SUCCESS; }
 CUptiResult cuptiSetThreadIdType(CUpti_ActivityThreadIdType type) { return CUPTI_SUCCESS; }
 CUptiResult cuptiActivityEnable(CUpti_ActivityKind kind) { cupti.enabled[kind] = true; return kind == CUPTI_ACTIVITY_KIND_KERNEL ? CUPTI_ERROR_INVALID_KIND : CUPTI_SUCCESS; }

@@ -15,7 +15,7 @@ static CUresult name_error(CUresult result, const char **name)
 {
 #define NAME(code) result == code ? #code:
     *name = NAME(CUDA_ERROR_OUT_OF_MEMORY) NAME(CUDA_ERROR_ILLEGAL_ADDRESS) NAME(CUDA_ERROR_NO_DEVICE)
-        NAME(CUDA_ERROR_DEVICE_UNAVAILABLE) NULL;
+        NAME(CUDA_ERROR_DEVICE_UNAVAILABLE) NAME(CUDA_ERROR_JIT_COMPILER_NOT_FOUND) NULL;
     return *name ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
@@ -35,13 +35,16 @@ static CUresult get_attribute(int *value, CUdevice_attribute attribute, CUdevice
 
 static CUresult create_stream(CUstream *stream, unsigned flags)
 {
-    *stream = (CUstream)13;
+    *stream = (CUstream)BLOCKING_STREAM;
     return flags == CU_STREAM_DEFAULT ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
 static CUresult elapsed_time(float *milliseconds, CUevent start, CUevent end)
 {
     *milliseconds = (float)((double)(*(uint64_t *)end - *(uint64_t *)start) / 1e6);
+    bool instance;
+    if (host_has(gpu_index(&instance), "fast_events"))
+        *milliseconds /= 2;
     return fake_clock() < *(uint64_t *)end ? CUDA_ERROR_NOT_READY : CUDA_SUCCESS;
 }
 
@@ -57,6 +60,32 @@ static CUresult fill(CUdeviceptr address, unsigned char value, size_t size, CUst
     TRACED(cuMemsetD8Async, gpu_fill(&call, (void *)address, value, size, stream));
 }
 
+/* Each module is appended to the GPU's file `modules`. Its one kernel runs for as long as its parameter says.
+ */
+static CUresult load_module(CUmodule *module, const void *image)
+{
+    bool instance;
+    int index = gpu_index(&instance);
+    FILE *modules = fopen(host_path(index, "modules"), "ae");
+    fputs(image, modules);
+    fclose(modules);
+    *module = (CUmodule)image;
+    return host_has(index, "no_compiler") ? CUDA_ERROR_JIT_COMPILER_NOT_FOUND : CUDA_SUCCESS;
+}
+
+static CUresult get_function(CUfunction *function, CUmodule module, const char *name)
+{
+    *function = (CUfunction)name;
+    return strstr((const char *)module, name) ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND;
+}
+
+static CUresult launch(CUfunction function, unsigned grid_x, unsigned grid_y, unsigned grid_z,
+                       unsigned block_x, unsigned block_y, unsigned block_z, unsigned shared_bytes,
+                       CUstream stream, void **parameters, void **extra)
+{
+    TRACED(cuLaunchKernel, gpu_launch(&call, (const char *)function, *(uint64_t *)parameters[0], stream));
+}
+
 /* clang-format off */
 static CUresult init(unsigned flags) { return gpu_start(); }
 static CUresult get_device(CUdevice *device, int ordinal) { *device = 0; return ordinal ? CUDA_ERROR_INVALID_DEVICE : CUDA_SUCCESS; }
@@ -68,6 +97,10 @@ static CUresult record_event(CUevent event, CUstream stream) { TRACED(cuEventRec
 static CUresult allocate(CUdeviceptr *address, size_t size) { TRACED(cuMemAlloc_v2, gpu_allocate(&call, (void **)address, size)); }
 static CUresult release(CUdeviceptr address) { TRACED(cuMemFree_v2, gpu_release(&call, (void *)address)); }
 static CUresult copy(CUdeviceptr to, CUdeviceptr from, size_t size) { TRACED(cuMemcpy, gpu_copy(&call, (void *)to, (void *)from, size, NULL)); }
+static CUresult copy_later(CUdeviceptr to, CUdeviceptr from, size_t size, CUstream stream) { TRACED(cuMemcpyAsync, gpu_copy(&call, (void *)to, (void *)from, size, stream)); }
+static CUresult pin(void **address, size_t size, unsigned flags) { TRACED(cuMemHostAlloc, gpu_pin(address, size)); }
+static CUresult await_stream(CUstream stream) { TRACED(cuStreamSynchronize, gpu_wait()); }
+static CUresult query_stream(CUstream stream) { TRACED(cuStreamQuery, CUDA_SUCCESS); }
 /* clang-format on */
 
 CUresult cuGetProcAddress_v2(const char *name, void **function, int version, cuuint64_t flags,
@@ -95,5 +128,12 @@ CUresult cuGetProcAddress_v2(const char *name, void **function, int version, cuu
     OFFER(cuMemFree, 3020, release);
     OFFER(cuMemcpy, 4000, copy);
     OFFER(cuMemsetD8Async, 3020, fill);
+    OFFER(cuModuleLoadData, 2000, load_module);
+    OFFER(cuModuleGetFunction, 2000, get_function);
+    OFFER(cuLaunchKernel, 4000, launch);
+    OFFER(cuMemHostAlloc, 2020, pin);
+    OFFER(cuMemcpyAsync, 4000, copy_later);
+    OFFER(cuStreamSynchronize, 2000, await_stream);
+    OFFER(cuStreamQuery, 2000, query_stream);
     return CUDA_SUCCESS;
 }

@@ -8,9 +8,9 @@
 #include "records.h"
 
 #define DEVICE_BIT ((uintptr_t)1 << 62)
-enum { HEADER_BYTES = 256, MAX_BODIES = 64, COPY_NS = 1000 };
+enum { HEADER_BYTES = 256, MAX_BODIES = 64, COPY_NS = 1000, DEFAULT_STREAM_ID = 7 };
 
-static uint64_t monotonic_now(void)
+uint64_t fake_clock(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -18,14 +18,13 @@ static uint64_t monotonic_now(void)
 }
 
 void (*fake_observer)(const CUpti_Activity *record);
-uint64_t (*fake_clock)(void) = monotonic_now;
 
 static struct {
     int index, context_fd;
     bool started, instance;
     CUresult sticky;
     uint32_t calls;
-    uint64_t done_at;
+    uint64_t done_at, others_done_at;
     size_t allocated_bytes, bodies;
     void *pinned;
     struct {
@@ -55,6 +54,7 @@ Call gpu_enter(CUpti_ActivityKind layer, CUpti_CallbackId callback)
 CUresult gpu_leave(Call *call, CUresult result)
 {
     call->end = fake_clock();
+    call->returnValue = result;
     observe(call);
     return gpu.sticky ? gpu.sticky : result;
 }
@@ -104,11 +104,18 @@ uint64_t gpu_done_at(void)
     return gpu.done_at > now ? gpu.done_at : now;
 }
 
-/* Returns when the work starts. */
-static uint64_t enqueue(uint64_t duration_ns)
+static uint32_t stream_id(const void *stream)
 {
-    gpu.done_at = gpu_done_at() + duration_ns;
-    return gpu.done_at - duration_ns;
+    return !stream || stream == CU_STREAM_LEGACY ? DEFAULT_STREAM_ID : (uint32_t)(uintptr_t)stream;
+}
+
+/* Returns when the work starts. */
+static uint64_t enqueue(uint64_t duration_ns, const void *stream)
+{
+    bool in_order = stream_id(stream) == DEFAULT_STREAM_ID || stream_id(stream) == BLOCKING_STREAM;
+    uint64_t *done_at = in_order ? &gpu.done_at : &gpu.others_done_at, now = fake_clock();
+    *done_at = (*done_at > now ? *done_at : now) + duration_ns;
+    return *done_at - duration_ns;
 }
 
 CUresult gpu_wait(void)
@@ -116,8 +123,20 @@ CUresult gpu_wait(void)
     for (size_t i = 0; i < gpu.bodies; i++)
         gpu.queue[i].run(gpu.queue[i].data);
     gpu.bodies = 0;
-    while (fake_clock() < gpu.done_at)
+    while (fake_clock() < gpu.done_at || fake_clock() < gpu.others_done_at)
         continue;
+    return CUDA_SUCCESS;
+}
+
+CUresult gpu_launch(const Call *call, const char *name, uint64_t duration_ns, void *stream)
+{
+    uint64_t start = enqueue(duration_ns, stream);
+    observe(&(NewestKernel){ .kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
+                             .start = start,
+                             .end = start + duration_ns,
+                             .streamId = stream_id(stream),
+                             .correlationId = call->correlationId,
+                             .name = name });
     return CUDA_SUCCESS;
 }
 
@@ -129,14 +148,7 @@ void fake_launch(const char *name, uint64_t duration_ns, void *stream, void (*bo
     gpu.queue[gpu.bodies].run = body;
     gpu.queue[gpu.bodies].data = data;
     gpu.bodies += body != NULL;
-    uint64_t start = enqueue(duration_ns);
-    observe(&(NewestKernel){ .kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
-                             .start = start,
-                             .end = start + duration_ns,
-                             .streamId = (uint32_t)(uintptr_t)stream,
-                             .correlationId = call.correlationId,
-                             .name = name });
-    gpu_leave(&call, CUDA_SUCCESS);
+    gpu_leave(&call, gpu_launch(&call, name, duration_ns, stream));
 }
 
 void *fake_memory(const void *address)
@@ -215,7 +227,7 @@ CUresult gpu_copy(const Call *call, void *to, const void *from, size_t size, voi
     if (stream)
         gpu_wait();
     memcpy(fake_memory(to), fake_memory(from), size);
-    uint64_t start = enqueue(COPY_NS);
+    uint64_t start = enqueue(COPY_NS, stream);
     observe(
         &(CUpti_ActivityMemcpy6){ .kind = CUPTI_ACTIVITY_KIND_MEMCPY,
                                   .copyKind = directions[from != fake_memory(from)][to != fake_memory(to)],
@@ -224,7 +236,7 @@ CUresult gpu_copy(const Call *call, void *to, const void *from, size_t size, voi
                                   .bytes = size,
                                   .start = start,
                                   .end = start + COPY_NS,
-                                  .streamId = (uint32_t)(uintptr_t)stream,
+                                  .streamId = stream_id(stream),
                                   .correlationId = call->correlationId });
     return CUDA_SUCCESS;
 }
@@ -232,12 +244,12 @@ CUresult gpu_copy(const Call *call, void *to, const void *from, size_t size, voi
 CUresult gpu_fill(const Call *call, void *address, int value, size_t size, void *stream)
 {
     memset(fake_memory(address), value, size);
-    uint64_t start = enqueue(COPY_NS);
+    uint64_t start = enqueue(COPY_NS, stream);
     observe(&(CUpti_ActivityMemset4){ .kind = CUPTI_ACTIVITY_KIND_MEMSET,
                                       .bytes = size,
                                       .start = start,
                                       .end = start + COPY_NS,
-                                      .streamId = (uint32_t)(uintptr_t)stream,
+                                      .streamId = stream_id(stream),
                                       .correlationId = call->correlationId });
     return CUDA_SUCCESS;
 }

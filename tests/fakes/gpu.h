@@ -1,7 +1,8 @@
 /* The scripted GPU behind the driver's and the runtime's functions in the fake libcuda.so.1.
  *
- * It has one queue. Work takes the time that it is told to, and a kernel's body runs only when the host waits
- * for it, so a missing fence shows as a wrong result. Device addresses fault if the host uses them. */
+ * It has two queues: one for the default stream and the driver's blocking stream, which stay in order, and
+ * one for all others. Work takes the time that it is told to, and a kernel's body runs only when the host
+ * waits for it, so a missing fence shows as a wrong result. Device addresses fault if the host uses them. */
 #pragma once
 
 #include <cupti.h>
@@ -20,12 +21,14 @@ void fake_fault(void);
 /* For the fake libcupti. */
 
 extern void (*fake_observer)(const CUpti_Activity *record);
-extern uint64_t (*fake_clock)(void);
+uint64_t fake_clock(void);
 
 /* For the two interfaces. Every call is bracketed by gpu_enter() and gpu_leave(), which returns its result.
  */
 
 typedef CUpti_ActivityAPI Call;
+
+enum { BLOCKING_STREAM = 13 };
 
 Call gpu_enter(CUpti_ActivityKind layer, CUpti_CallbackId callback);
 CUresult gpu_leave(Call *call, CUresult result);
@@ -35,9 +38,10 @@ CUresult gpu_start(void);
 int gpu_index(bool *instance);
 CUresult gpu_open_context(void);
 bool gpu_has_context(void);
-/* When the work queued so far will be done. */
+/* When the work that is in order with the default stream will be done. */
 uint64_t gpu_done_at(void);
 CUresult gpu_wait(void);
+CUresult gpu_launch(const Call *call, const char *name, uint64_t duration_ns, void *stream);
 CUresult gpu_allocate(const Call *call, void **address, size_t size);
 CUresult gpu_release(const Call *call, void *address);
 CUresult gpu_pin(void **address, size_t size);

@@ -2,7 +2,12 @@
  *
  *   model      its name                        memory     its bytes
  *   mode       an nvmlComputeMode_t            mig        present if it is split into one instance
- *   foreign    the id of a foreign process     throttle   a mask of reasons, and how many readings show it
+ *   foreign    a foreign process: its id, then optionally its name, and `idle`, `graphics` or `mps`
+ *   throttle   a mask of reasons, and how many readings show it
+ *   driver, cuda   in GPU 0's folder: the driver's version, and its version of CUDA, such as 12080
+ *   capped     present if the power cap holds the clocks down all the time
+ *   blind      present if NVML cannot say who works   unlisted   present if it lists no process
+ *   fast_events   present if events run at half speed    no_compiler   present if PTX cannot be loaded
  *   container  present if NVML is to report process ids of another namespace
  *   linger     present if NVML is to list a process once more after it has ended
  *   processes/PID   locked while that process has a context; its size is what the process has allocated */

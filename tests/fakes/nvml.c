@@ -3,6 +3,7 @@
 #define NVML_NO_UNVERSIONED_FUNC_DEFS
 #include <nvml.h>
 #include <stdint.h>
+#include <time.h>
 
 #include "host.h"
 
@@ -27,8 +28,8 @@ static bool is_instance(nvmlDevice_t device)
 nvmlReturn_t nvmlInit_v2(void) { return host_has(0, "") ? NVML_SUCCESS : NVML_ERROR_DRIVER_NOT_LOADED; }
 nvmlReturn_t nvmlShutdown(void) { return NVML_SUCCESS; }
 const char *nvmlErrorString(nvmlReturn_t result) { return result == NVML_ERROR_DRIVER_NOT_LOADED ? "Driver Not Loaded" : "Unknown Error"; }
-nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned size) { snprintf(version, size, "580.65.06"); return NVML_SUCCESS; }
-nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int *version) { return ANSWER(version, 13000); }
+nvmlReturn_t nvmlSystemGetDriverVersion(char *version, unsigned size) { snprintf(version, size, "580.65.06"); host_read(0, "driver", version, size); return NVML_SUCCESS; }
+nvmlReturn_t nvmlSystemGetCudaDriverVersion_v2(int *version) { return ANSWER(version, (int)host_number(0, "cuda", 13000)); }
 nvmlReturn_t nvmlDeviceGetHandleByIndex_v2(unsigned index, nvmlDevice_t *device) { return ANSWER(device, handle((int)index, false)); }
 nvmlReturn_t nvmlDeviceGetIndex(nvmlDevice_t device, unsigned *index) { return ANSWER(index, gpu_of(device)); }
 nvmlReturn_t nvmlDeviceGetUUID(nvmlDevice_t device, char *uuid, unsigned size) { host_uuid(gpu_of(device), is_instance(device), uuid, size); return NVML_SUCCESS; }
@@ -83,16 +84,106 @@ nvmlReturn_t nvmlDeviceGetCurrentClocksThrottleReasons(nvmlDevice_t device, unsi
     return ANSWER(reasons, (readings++ < limit ? mask : 0) | nvmlClocksEventReasonApplicationsClocksSetting);
 }
 
-nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned *count,
-                                                     nvmlProcessInfo_t *entries)
+nvmlReturn_t nvmlDeviceGetFieldValues(nvmlDevice_t device, int count, nvmlFieldValue_t *values)
 {
-    HostProcess processes[HOST_MAX_PROCESSES];
-    unsigned room = *count;
-    if ((*count = host_processes(gpu_of(device), host_has(gpu_of(device), "linger"), processes)) > room)
-        return NVML_ERROR_INSUFFICIENT_SIZE;
-    /* Inside a container, the driver reports the ids that processes have on the host. */
-    unsigned shift = host_has(gpu_of(device), "container") ? 5000000 : 0;
-    for (unsigned i = 0; i < *count; i++)
-        entries[i] = (nvmlProcessInfo_t){ .pid = processes[i].pid + shift, .usedGpuMemory = ~0ULL };
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    bool capped = host_has(gpu_of(device), "capped");
+    values->nvmlReturn = values->fieldId == NVML_FI_DEV_CLOCKS_EVENT_REASON_SW_POWER_CAP
+                             ? NVML_SUCCESS
+                             : NVML_ERROR_NOT_SUPPORTED;
+    values->valueType = NVML_VALUE_TYPE_UNSIGNED_LONG_LONG;
+    values->value.ullVal =
+        capped ? (unsigned long long)now.tv_sec * 1000000000 + (unsigned long long)now.tv_nsec : 0;
     return NVML_SUCCESS;
+}
+
+typedef struct {
+    unsigned pid;
+    char name[64], kind[16];
+} Foreign;
+
+/* Inside a container, the driver reports the ids that processes have on the host. */
+static unsigned reported_id(int gpu, unsigned pid)
+{
+    return pid + (host_has(gpu, "container") ? 5000000 : 0);
+}
+
+static Foreign read_foreign(int gpu)
+{
+    char text[128] = "0", *rest;
+    host_read(gpu, "foreign", text, sizeof text);
+    Foreign foreign = { .pid = (unsigned)strtoul(text, &rest, 10) };
+    (void)sscanf(rest, "%63s %15s", foreign.name, foreign.kind);
+    return foreign;
+}
+
+/* Under MIG, only an instance's handle gives an ordinary user its processes. */
+static nvmlReturn_t list(nvmlDevice_t device, const char *wanted, unsigned *count, nvmlProcessInfo_t *entries)
+{
+    int gpu = gpu_of(device);
+    Foreign foreign = read_foreign(gpu);
+    bool is_compute = strcmp(foreign.kind, "graphics") != 0 && strcmp(foreign.kind, "mps") != 0;
+    if (host_has(gpu, "mig") && !is_instance(device))
+        return NVML_ERROR_NO_PERMISSION;
+    HostProcess processes[HOST_MAX_PROCESSES];
+    unsigned found =
+        host_has(gpu, "unlisted") ? 0 : host_processes(gpu, !*wanted && host_has(gpu, "linger"), processes);
+    if (found > *count)
+        return NVML_ERROR_INSUFFICIENT_SIZE;
+    *count = 0;
+    for (unsigned i = 0; i < found; i++) {
+        const char *kind = processes[i].pid == foreign.pid && !is_compute ? foreign.kind : "";
+        if (strcmp(kind, wanted) == 0)
+            entries[(*count)++] =
+                (nvmlProcessInfo_t){ .pid = reported_id(gpu, processes[i].pid),
+                                     .usedGpuMemory = processes[i].pid == foreign.pid ? 1ULL << 30 : ~0ULL };
+    }
+    return NVML_SUCCESS;
+}
+
+/* clang-format off */
+nvmlReturn_t nvmlDeviceGetComputeRunningProcesses_v3(nvmlDevice_t device, unsigned *count, nvmlProcessInfo_t *entries) { return list(device, "", count, entries); }
+nvmlReturn_t nvmlDeviceGetGraphicsRunningProcesses_v3(nvmlDevice_t device, unsigned *count, nvmlProcessInfo_t *entries) { return list(device, "graphics", count, entries); }
+nvmlReturn_t nvmlDeviceGetMPSComputeRunningProcesses_v3(nvmlDevice_t device, unsigned *count, nvmlProcessInfo_t *entries) { return list(device, "mps", count, entries); }
+/* clang-format on */
+
+nvmlReturn_t nvmlSystemGetProcessName(unsigned pid, char *name, unsigned size)
+{
+    for (int gpu = 0; host_has(gpu, ""); gpu++) {
+        Foreign foreign = read_foreign(gpu);
+        if (reported_id(gpu, foreign.pid) == pid && *foreign.name) {
+            snprintf(name, size, "/usr/bin/%s --token private", foreign.name);
+            return NVML_SUCCESS;
+        }
+    }
+    return NVML_ERROR_NOT_FOUND;
+}
+
+/* Every process works, except a foreign one that is idle. */
+nvmlReturn_t nvmlDeviceGetProcessUtilization(nvmlDevice_t device, nvmlProcessUtilizationSample_t *samples,
+                                             unsigned *count, unsigned long long since_us)
+{
+    int gpu = gpu_of(device);
+    if (host_has(gpu, "blind") || host_has(gpu, "mig"))
+        return NVML_ERROR_NOT_SUPPORTED;
+    Foreign foreign = read_foreign(gpu);
+    HostProcess processes[HOST_MAX_PROCESSES];
+    unsigned found = host_processes(gpu, false, processes);
+    *count = 0;
+    for (unsigned i = 0; i < found; i++)
+        if (processes[i].pid != foreign.pid || strcmp(foreign.kind, "idle") != 0)
+            samples[(*count)++] = (nvmlProcessUtilizationSample_t){ .pid = reported_id(gpu, processes[i].pid),
+                                                                    .timeStamp = since_us + 1,
+                                                                    .smUtil = 60 };
+    return *count ? NVML_SUCCESS : NVML_ERROR_NOT_FOUND;
+}
+
+nvmlReturn_t nvmlDeviceGetUtilizationRates(nvmlDevice_t device, nvmlUtilization_t *rates)
+{
+    int gpu = gpu_of(device);
+    HostProcess processes[HOST_MAX_PROCESSES];
+    unsigned idle = strcmp(read_foreign(gpu).kind, "idle") == 0;
+    *rates = (nvmlUtilization_t){ .gpu = host_processes(gpu, false, processes) > idle ? 60 : 0 };
+    return host_has(gpu, "mig") ? NVML_ERROR_NOT_SUPPORTED : NVML_SUCCESS;
 }

@@ -43,6 +43,8 @@ static void test_constants_are_those_of_the_headers(void **state)
         { ACTIVITY_KERNEL, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL }, { ACTIVITY_OVERHEAD, CUPTI_ACTIVITY_KIND_OVERHEAD },
         { ACTIVITY_PEER_COPY, CUPTI_ACTIVITY_KIND_MEMCPY2 }, { ACTIVITY_MEMORY, CUPTI_ACTIVITY_KIND_MEMORY2 },
         { ACTIVITY_EXTERNAL, CUPTI_ACTIVITY_KIND_EXTERNAL_CORRELATION },
+        { ACTIVITY_INTERNAL_LAUNCH, CUPTI_ACTIVITY_KIND_INTERNAL_LAUNCH_API },
+        { DRIVER_DEFAULT_STREAM, (int)(intptr_t)CU_STREAM_LEGACY },
         { RESULT_END_OF_BUFFER, CUPTI_ERROR_MAX_LIMIT_REACHED },
         { RESULT_OTHER_SUBSCRIBER, CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED },
         { DOMAIN_DRIVER, CUPTI_CB_DOMAIN_DRIVER_API }, { DOMAIN_RUNTIME, CUPTI_CB_DOMAIN_RUNTIME_API },
@@ -114,6 +116,9 @@ static void test_every_kind_of_record_is_decoded(void **state)
         .correlationId = 4);
     ADD(buffer, CUpti_ActivityAPI, CUPTI_ACTIVITY_KIND_DRIVER, CUPTI_DRIVER_TRACE_CBID_cuMemcpyDtoHAsync_v2,
         .start = 1, .end = 2, .threadId = 3, .correlationId = 5);
+    ADD(buffer, CUpti_ActivityAPI, CUPTI_ACTIVITY_KIND_INTERNAL_LAUNCH_API,
+        CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, .start = 1, .end = 2, .threadId = 3, .correlationId = 15,
+        .returnValue = 1);
     ADD(buffer, NewestKernel, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .start = 6, .end = 7, .streamId = 8,
         .correlationId = 4, .name = "two words");
     ADD(buffer, CUpti_ActivityMemcpy6, CUPTI_ACTIVITY_KIND_MEMCPY, .copyKind = 2, .srcKind = 3, .dstKind = 1,
@@ -134,9 +139,11 @@ static void test_every_kind_of_record_is_decoded(void **state)
         CUPTI_EXTERNAL_CORRELATION_KIND_CUSTOM2, .correlationId = 14);
     assert_text(decode(buffer), "call 4 1 2 3 1 cudaLaunchKernel\n"
                                 "call 5 1 2 3 0 cuMemcpyDtoHAsync\n"
+                                "call 15 1 2 3 0 cuLaunchKernel\n"
+                                "failed 15\n"
                                 "kernel 4 6 7 8 two words\n"
-                                "copy 5 6 7 8 16 2 1 9\n"
-                                "copy 10 6 7 8 32 10 3 0\n"
+                                "copy 5 6 7 8 16 2 1 9 3\n"
+                                "copy 10 6 7 8 32 10 3 0 0\n"
                                 "memset 11 6 7 8 64\n"
                                 "memory 12 6 1 3 128 4096\n"
                                 "loading 0 6 7\n"
@@ -176,6 +183,7 @@ static void add_recorded(GByteArray *buffer, const json_t *event)
     assert_true(up || streq(name, "Memcpy DtoH (Device -> Pageable)"));
     ADD(buffer, CUpti_ActivityMemcpy6, CUPTI_ACTIVITY_KIND_MEMCPY,
         up ? CUPTI_ACTIVITY_MEMCPY_KIND_HTOD : CUPTI_ACTIVITY_MEMCPY_KIND_DTOH,
+        .srcKind = up ? CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE : CUPTI_ACTIVITY_MEMORY_KIND_DEVICE,
         .dstKind = up ? CUPTI_ACTIVITY_MEMORY_KIND_DEVICE : CUPTI_ACTIVITY_MEMORY_KIND_PAGEABLE,
         .bytes = bytes, .start = start, .end = end, .streamId = lane, .correlationId = id);
 }
@@ -208,7 +216,7 @@ static void test_recordings_from_an_a100_add_up(void **state)
         const char *name;
         int64_t calls, values[G_N_ELEMENTS(metrics)];
     } recordings[] = {
-        { "alexnet", 361, { 79, 10692000, 21, 1497000, 0, 244403360, 0, 0 } },
+        { "alexnet", 361, { 79, 10692000, 21, 1497000, 0, 244403360, 0, 16 } },
         { "event-sync", 12, { 4, 49000, 3, 48000, 1, 0, 1, 1 } },
         { "event-sync-multi-stream", 39, { 3, 369000, 1, 20000, 3, 0, 0, 0 } },
     };

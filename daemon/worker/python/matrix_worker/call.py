@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import re
+import sys
 from itertools import repeat
 from time import perf_counter_ns
 from typing import TYPE_CHECKING, Callable, Optional, Tuple, Type, Union
@@ -26,6 +27,16 @@ def _split_raises(raises: Raises | None) -> tuple[ExceptionTypes, str]:
     return raises or (), ""
 
 
+def _holds_jax_arrays(result: object) -> bool:
+    jax = sys.modules.get("jax")
+    if jax is None:
+        return False
+    try:
+        return any(isinstance(leaf, jax.Array) for leaf in jax.tree_util.tree_leaves(result))
+    except (TypeError, ValueError):  # a dictionary whose keys cannot be sorted
+        return False
+
+
 class Call:
     """A callable with what must happen before and after it."""
 
@@ -43,6 +54,8 @@ class Call:
         self._function, self._reset, self._finish = function, reset, finish
         self._types, self._pattern = _split_raises(raises)
         self._gpu = gpu
+        self._may_use_jax = "jax" in sys.modules
+        self._uses_jax = False
         self.result: object = None
         self.stage = ""  # "call" or "finish", if that raised the expected exception
         self._message = ""
@@ -50,6 +63,12 @@ class Call:
     @property
     def raises(self) -> bool:
         return bool(self._types)
+
+    def _await_jax(self, result: object) -> None:
+        """JAX works on threads of its own, after the call has returned. The first result decides."""
+        self._uses_jax = self._may_use_jax = self._uses_jax or _holds_jax_arrays(result)
+        if self._uses_jax:
+            sys.modules["jax"].block_until_ready(result)
 
     def once(self) -> Times:
         """Makes one call and keeps its outcome."""
@@ -67,6 +86,12 @@ class Call:
         except types as error:
             raised, self.stage = error, "call"
         returned = completed = perf_counter_ns()
+        if self._may_use_jax:
+            try:
+                self._await_jax(result)
+            except types as error:
+                raised, self.stage = error, "finish"
+            completed = perf_counter_ns()
         if gpu is not None:
             gpu.submitted()
         if finish is not None:
@@ -93,8 +118,11 @@ class Call:
             for _ in turns:
                 function()
             self.result = function()
-            elapsed = perf_counter_ns() - started
-            return elapsed, elapsed, -1
+            returned = completed = perf_counter_ns()
+            if self._may_use_jax:
+                self._await_jax(self.result)
+                completed = perf_counter_ns()
+            return completed - started, returned - started, -1
         times = [self.once() for _ in range(calls)]
         events = -1 if any(time[2] < 0 for time in times) else sum(time[2] for time in times)
         return sum(time[0] for time in times), sum(time[1] for time in times), events

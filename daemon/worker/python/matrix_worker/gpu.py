@@ -28,11 +28,12 @@ class Stream:
 
 def _prefer_own_cupti() -> None:
     """PyTorch does not import once another libcupti with the same name as its own has been loaded."""
+    newest = int(os.environ.get("MATRIX_CUDA_DRIVER", "99").partition(".")[0])
     for folder in sys.path:
-        for path in sorted(
-            glob.glob(os.path.join(glob.escape(folder), "nvidia", "*", "lib", "libcupti.so.*"))
-        ):
-            os.environ.setdefault("MATRIX_CUPTI", path)
+        for major in (major for major in (13, 12) if major <= newest):
+            pattern = os.path.join(glob.escape(folder), "nvidia", "*", "lib", f"libcupti.so.{major}")
+            for path in sorted(glob.glob(pattern)):
+                os.environ.setdefault("MATRIX_CUPTI", path)
 
 
 class Gpu:
@@ -49,6 +50,7 @@ class Gpu:
         self._begin, self._fence = bind("begin", ctypes.c_char_p), bind("fence", ctypes.c_char_p)
         self.submitted, self.event_ns = bind("submitted", None), bind("event_ns", ctypes.c_int64)
         self.record = bind("record", None, ctypes.c_bool)
+        self._trace = bind("trace", None, ctypes.c_char_p)
         self._require(bind("open", ctypes.c_char_p)())
         self.stream = Stream(bind("stream", ctypes.c_void_p)())
         self._adopted: dict[str, Any] = {}
@@ -58,6 +60,10 @@ class Gpu:
         if problem is not None:
             raise GpuError(problem.decode())
 
+    def trace(self, folder: str) -> None:
+        _prefer_own_cupti()
+        self._trace(os.fsencode(folder))
+
     def begin(self) -> None:
         self._require(self._begin())
 
@@ -66,6 +72,8 @@ class Gpu:
 
     def make_stream_current(self) -> None:
         """In whichever of CuPy and PyTorch the workload has imported."""
+        if "MATRIX_DEFAULT_STREAM" in os.environ:
+            return
         cupy, torch = sys.modules.get("cupy"), sys.modules.get("torch")
         if cupy is not None:
             if "cupy" not in self._adopted:

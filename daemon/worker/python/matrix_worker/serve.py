@@ -49,6 +49,14 @@ def _load(path: str) -> ModuleType:
     return module
 
 
+def _open_gpu() -> Gpu | None:
+    if "MATRIX_GPU" not in os.environ:
+        return None
+    from . import gpu
+
+    return gpu.Gpu()
+
+
 def _report(error: BaseException) -> str:
     """Logs the traceback, and returns one line that names the innermost frame of the workload."""
     import traceback
@@ -63,12 +71,11 @@ class Workload:
     def __init__(self, channel: Channel, path: str) -> None:
         self._channel = channel
         self._fence: provenance.ImportFence | None = None
-        self._gpu: Gpu | None = None
-        if "MATRIX_GPU" in os.environ:  # before the workload's imports, which may create a context
-            from . import gpu
-
-            self._gpu = gpu.Gpu()
+        # The driver reads its variables as it starts, and a module may set them. A whole trace cannot wait,
+        # though: it begins before there is a context.
+        early = _open_gpu() if "MATRIX_TRACE_DIR" in os.environ else None
         module = _load(path)
+        self._gpu = early or _open_gpu()
         coverage = getattr(module, "coverage", None)
         self._coverage: Callable[[], dict[str, list[str]]] = coverage if callable(coverage) else dict
         self._benchmarks: dict[str, Benchmark] = {}
@@ -138,6 +145,9 @@ class Workload:
             reply = self._list()
         elif request[0] == "fence":
             self._fence = provenance.ImportFence(list(zip(request[1::2], request[2::2])))
+            reply = ["ok"]
+        elif request[0] == "trace" and self._gpu:
+            self._gpu.trace(request[1])
             reply = ["ok"]
         elif request[0] == "describe":
             reply = self._describe()

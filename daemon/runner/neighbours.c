@@ -1,0 +1,183 @@
+/* In a container NVML may give the host's ids, which mean nothing here. Until one of its ids is seen to be a
+ * descendant's, a process is therefore the job's own if it came while the job's were starting. */
+#include "daemon/runner/neighbours.h"
+
+#include "daemon/gpu/tenants.h"
+#include "daemon/runner/tree.h"
+#include "schema/util/text.h"
+
+/* A process of ours that has just ended may stay in NVML's list for this many polls. */
+enum { POLL_US = 100000, LINGERING_POLLS = 5, MOST_RECORDED = 16 };
+
+struct Neighbours {
+    Run *run;
+    Nvml *nvml;
+    const char *device; /* the UUID of the GPU, or of its instance */
+    const json_t *rules;
+    GHashTable *own, *residents; /* sets of ids, since the last wait */
+    bool ids_are_ours;
+    int64_t looked_us; /* by the calendar */
+    json_t *recorded;
+};
+
+static void *id_of(const json_t *tenant)
+{
+    return GINT_TO_POINTER((int)json_get_int(tenant, "pid"));
+}
+
+Neighbours *neighbours_new(Run *run, Nvml *nvml)
+{
+    Neighbours *neighbours = g_new(Neighbours, 1);
+    *neighbours = (Neighbours){ .run = run,
+                                .nvml = nvml,
+                                .device = json_get_text_or(run->gpus, "instance", run->gpu),
+                                .rules = json_object_get(run->job, "foreign"),
+                                .own = g_hash_table_new(NULL, NULL),
+                                .residents = g_hash_table_new(NULL, NULL),
+                                .recorded = json_array() };
+    return neighbours;
+}
+
+void neighbours_free(Neighbours *neighbours)
+{
+    g_hash_table_unref(neighbours->own);
+    g_hash_table_unref(neighbours->residents);
+    json_decref(neighbours->recorded);
+    g_free(neighbours);
+}
+
+static bool was_recorded(const Neighbours *neighbours, const json_t *tenant)
+{
+    for (size_t i = 0; i < json_array_size(neighbours->recorded); i++) {
+        const json_t *earlier = json_array_get(neighbours->recorded, i);
+        if (id_of(earlier) == id_of(tenant) && tenant_may_work(earlier) >= tenant_may_work(tenant))
+            return true;
+    }
+    return false;
+}
+
+static void tolerate(Neighbours *neighbours, json_t *tenant)
+{
+    g_hash_table_add(neighbours->residents, id_of(tenant));
+    if (was_recorded(neighbours, tenant) || json_array_size(neighbours->recorded) == MOST_RECORDED)
+        return;
+    json_array_append(neighbours->recorded, tenant);
+    run_record_environment(neighbours->run, NULL,
+                           json_pack("{sO}", "foreign_processes", neighbours->recorded));
+    if (!tenant_is_noted(tenant, neighbours->rules))
+        return;
+    g_autofree char *who = tenant_describe(tenant);
+    g_autofree char *memory = text_quantity(json_get_number(tenant, "memory_bytes"), "bytes");
+    run_note(neighbours->run, "The GPU was shared with %s, which %s%s%s.", who,
+             tenant_may_work(tenant) ? "may have disturbed the times" : "was idle",
+             memory ? " and held " : "", memory ? memory : "");
+}
+
+static bool is_any_own(const Neighbours *neighbours, const json_t *tenants)
+{
+    for (size_t i = 0; i < json_array_size(tenants); i++)
+        if (g_hash_table_contains(neighbours->own, id_of(json_array_get(tenants, i))))
+            return true;
+    return false;
+}
+
+void neighbours_wait(Neighbours *neighbours)
+{
+    g_autofree char *announced = NULL;
+    for (int polls = 0;; polls++) {
+        neighbours->looked_us = g_get_real_time();
+        g_autoptr(json_t) tenants =
+            nvml_tenants(neighbours->nvml, neighbours->device, neighbours->looked_us - NVML_IDLE_US);
+        g_autofree char *obstacle = tenants_find_obstacle(neighbours->run->card, tenants, neighbours->rules);
+        /* A newcomer may be a process of ours that was never seen. */
+        bool lingering = false;
+        size_t index;
+        json_t *tenant;
+        json_array_foreach(tenants, index, tenant)
+            lingering = lingering || (polls < LINGERING_POLLS &&
+                                      !g_hash_table_contains(neighbours->residents, id_of(tenant)));
+        if (!obstacle && !lingering) {
+            g_hash_table_remove_all(neighbours->own);
+            g_hash_table_remove_all(neighbours->residents);
+            json_array_foreach(tenants, index, tenant)
+                tolerate(neighbours, tenant);
+            return;
+        }
+        if (polls >= LINGERING_POLLS && !streq(obstacle, announced)) {
+            run_progress(neighbours->run, "waiting for the GPU: %s", obstacle);
+            if (!neighbours->ids_are_ours && is_any_own(neighbours, tenants))
+                run_note(neighbours->run,
+                         "A foreign process came to the GPU while a round was starting, and was "
+                         "taken for one of the job's. That round was kept.");
+            g_free(announced);
+            announced = g_steal_pointer(&obstacle);
+        }
+        g_usleep(POLL_US);
+    }
+}
+
+static void recognise_descendants(Neighbours *neighbours, const json_t *tenants)
+{
+    for (size_t i = 0; i < json_array_size(tenants); i++) {
+        void *id = id_of(json_array_get(tenants, i));
+        if (!g_hash_table_contains(neighbours->own, id) && tree_contains(GPOINTER_TO_INT(id))) {
+            g_hash_table_add(neighbours->own, id);
+            neighbours->ids_are_ours = true;
+        }
+    }
+}
+
+void neighbours_adopt(Neighbours *neighbours, bool with_context)
+{
+    g_autoptr(json_t) tenants = nvml_tenants(neighbours->nvml, neighbours->device, neighbours->looked_us);
+    recognise_descendants(neighbours, tenants);
+    for (size_t i = 0; !neighbours->ids_are_ours && i < json_array_size(tenants); i++)
+        if (!g_hash_table_contains(neighbours->residents, id_of(json_array_get(tenants, i))))
+            g_hash_table_add(neighbours->own, id_of(json_array_get(tenants, i)));
+    if (!json_is_array(tenants) || (with_context && json_array_size(tenants) == 0))
+        run_note(neighbours->run, "The driver does not list the GPU's processes here, so a foreign one would "
+                                  "not have been noticed.");
+}
+
+/* Where the driver cannot say who works, the job's own work hides whether a resident is still idle. */
+static bool intrudes(const Neighbours *neighbours, const json_t *tenant)
+{
+    bool resident = g_hash_table_contains(neighbours->residents, id_of(tenant));
+    return tenant_is_in_the_way(tenant, neighbours->rules) && (!resident || json_get_bool(tenant, "working"));
+}
+
+char *neighbours_find_intruder(Neighbours *neighbours, bool with_context)
+{
+    if (!with_context)
+        g_hash_table_remove_all(neighbours->own);
+    for (int polls = 0;; polls++) {
+        int64_t now_us = g_get_real_time();
+        g_autoptr(json_t) tenants = nvml_tenants(neighbours->nvml, neighbours->device, neighbours->looked_us);
+        recognise_descendants(neighbours, tenants);
+        bool lingering = false;
+        size_t index;
+        json_t *tenant;
+        json_array_foreach(tenants, index, tenant) {
+            bool resident = g_hash_table_contains(neighbours->residents, id_of(tenant));
+            if (g_hash_table_contains(neighbours->own, id_of(tenant)))
+                continue;
+            if (!resident && polls < LINGERING_POLLS)
+                lingering = true;
+            else if (intrudes(neighbours, tenant))
+                return tenant_describe(tenant);
+            else if (!resident || json_get_bool(tenant, "working"))
+                tolerate(neighbours, tenant);
+        }
+        if (!lingering) {
+            neighbours->looked_us = now_us;
+            return NULL;
+        }
+        g_usleep(POLL_US);
+    }
+}
+
+char *neighbours_glance(Neighbours *neighbours)
+{
+    neighbours_adopt(neighbours, false);
+    return neighbours->ids_are_ours ? neighbours_find_intruder(neighbours, true) : NULL;
+}

@@ -1,0 +1,236 @@
+#include "daemon/runner/round.h"
+
+#include <math.h>
+
+#include "daemon/runner/bout.h"
+#include "daemon/runner/selfcheck.h"
+
+/* The budget is divided as if every case needed this many rounds. */
+enum { PLANNED_ROUNDS = 24 };
+
+typedef enum { HEAT_DONE, HEAT_CROWDED, HEAT_FATAL } HeatResult;
+
+/* A heat is the part of a round that one crew plays: all of it, unless the sides alternate. */
+typedef struct {
+    Ring *ring;
+    const Side *only; /* or NULL for all */
+    BoutPlan plan;
+} Heat;
+
+void round_start_alternating(Ring *ring, const char *cause)
+{
+    ring->alternating = true;
+    run_note(ring->crew->run,
+             "%s, so the variants alternate whole rounds instead of short blocks, which is noisier.", cause);
+}
+
+/* Returns how many of the wanted sides are on the GPU. */
+static guint choose_sides(const Heat *heat, bool *wanted)
+{
+    guint on_gpu = 0;
+    EACH(const Side, side, heat->ring->crew->run->sides) {
+        wanted[side_index] = false;
+        EACH(const Trial, trial, heat->ring->open)
+            if (trial->legs[side_index].open && (!heat->only || side == heat->only))
+                wanted[side_index] = true;
+        on_gpu += wanted[side_index] && side->variant->on_gpu;
+    }
+    return on_gpu;
+}
+
+static bool shares_gpu(const Heat *heat)
+{
+    bool wanted[SPEC_MAX_VARIANTS];
+    return choose_sides(heat, wanted) > 1;
+}
+
+static bool start_crew(const Heat *heat, GError **error)
+{
+    bool wanted[SPEC_MAX_VARIANTS];
+    choose_sides(heat, wanted);
+    crew_stop(heat->ring->crew);
+    return crew_start(heat->ring->crew, wanted, heat->plan.round, error);
+}
+
+/* A side whose worker cannot be traced loses device_ns, and nothing else. */
+static void start_tracing(const Heat *heat)
+{
+    Crew *crew = heat->ring->crew;
+    EACH(const Side, side, crew->run->sides) {
+        bool wanted = false;
+        EACH(const Trial, trial, heat->ring->open)
+            wanted = wanted || bout_includes(crew, trial, &trial->legs[side->position], &heat->plan);
+        g_autoptr(GError) problem = NULL;
+        if (!wanted || worker_start_tracing(crew->workers[side_index], &problem))
+            continue;
+        g_autofree char *why = g_strconcat("tracing did not start: ", problem->message, NULL);
+        EACH(Trial, trial, heat->ring->open)
+            trial_withdraw(trial, &trial->legs[side_index], TIME_DEVICE, why);
+    }
+}
+
+static bool replace_crew(const Heat *heat, GError **error)
+{
+    if (!crew_confirm(heat->ring->crew, error) || !start_crew(heat, error))
+        return false;
+    if (heat->plan.traced)
+        start_tracing(heat);
+    return true;
+}
+
+/* Whether a fresh crew gets through the trial's bout, of which nothing is kept. */
+static bool rehearse(Heat heat, Trial *trial, const Side *only)
+{
+    heat.only = only;
+    heat.plan.recheck = false;
+    heat.plan.rehearsal = true;
+    g_auto(Mishap) mishap = { 0 };
+    bool passed =
+        start_crew(&heat, NULL) && bout_run(heat.ring->crew, trial, &heat.plan, &mishap, NULL) == BOUT_DONE;
+    json_object_clear(heat.ring->crew->run->failure);
+    return passed;
+}
+
+/* A program that finds no room may die in any way, so the test is whether it fails in company and only there.
+ * One that fails now and then is still to blame. A pool that earlier cases have filled is not in a fresh
+ * process, but the libraries that keep pools say when they run out. */
+static bool is_crowded_out(const Heat *heat, Trial *trial, const Mishap *mishap)
+{
+    if (!shares_gpu(heat) || !mishap->leg->side->variant->on_gpu ||
+        !g_error_matches(mishap->problem, CASE_ERROR, CASE_BROKE))
+        return false;
+    if (g_regex_match_simple("out.?of.?memory|cudaErrorMemoryAllocation|ALLOC_FAILED",
+                             mishap->problem->message, G_REGEX_CASELESS, 0))
+        return true;
+    run_progress(heat->ring->crew->run, "%s failed on %s beside another variant: trying it alone",
+                 mishap->leg->side->variant->name, trial->id->name);
+    return rehearse(*heat, trial, mishap->leg->side) && !rehearse(*heat, trial, NULL);
+}
+
+static HeatResult absorb(const Heat *heat, Trial *trial, const Mishap *mishap, GError **error)
+{
+    if (heat->plan.traced) {
+        g_autofree char *why = g_strconcat("the traced calls failed: ", mishap->problem->message, NULL);
+        trial_withdraw(trial, mishap->leg, TIME_DEVICE, why);
+        trial_note(trial, "%s has no device_ns: %s", mishap->leg->side->variant->name, why);
+        return HEAT_DONE;
+    }
+    if (!crew_confirm(heat->ring->crew, error))
+        return HEAT_FATAL;
+    if (is_crowded_out(heat, trial, mishap))
+        return HEAT_CROWDED;
+    return leg_absorb(mishap->leg, mishap->problem, "while being timed, ", error) ? HEAT_DONE : HEAT_FATAL;
+}
+
+static HeatResult play_trial(const Heat *heat, Trial *trial, GError **error)
+{
+    while (trial_keep_open(trial)) {
+        g_auto(Mishap) mishap = { 0 };
+        BoutResult result = bout_run(heat->ring->crew, trial, &heat->plan, &mishap, error);
+        if (result == BOUT_DONE || result == BOUT_FATAL)
+            return result == BOUT_DONE ? HEAT_DONE : HEAT_FATAL;
+        HeatResult absorbed = result == BOUT_BROKE ? absorb(heat, trial, &mishap, error) : HEAT_DONE;
+        if (absorbed != HEAT_DONE)
+            return absorbed;
+        if (result != BOUT_AGAIN && !replace_crew(heat, error))
+            return HEAT_FATAL;
+    }
+    return HEAT_DONE;
+}
+
+static HeatResult play_trials(const Heat *heat, GError **error)
+{
+    EACH(Trial, trial, heat->ring->open) {
+        HeatResult result = play_trial(heat, trial, error);
+        if (result != HEAT_DONE)
+            return result;
+    }
+    return crew_confirm(heat->ring->crew, error) ? HEAT_DONE : HEAT_FATAL;
+}
+
+static HeatResult play_heat(Heat heat, GError **error)
+{
+    Run *run = heat.ring->crew->run;
+    int64_t started = monotonic_ns();
+    g_autoptr(GError) problem = NULL;
+    if (!start_crew(&heat, &problem)) {
+        /* Each side has loaded alone, to be verified. One that no longer does fails again by itself. */
+        if (shares_gpu(&heat)) {
+            json_object_clear(run->failure);
+            return HEAT_CROWDED;
+        }
+        g_propagate_error(error, g_steal_pointer(&problem));
+        return HEAT_FATAL;
+    }
+    const Spec *spec = run->spec;
+    double shares = (double)heat.ring->open->len * run->sides->len;
+    heat.plan.limits = (PaceLimits){
+        .tick_ns = heat.ring->tick_ns,
+        .allowance_ns =
+            (double)spec->measure.budget_ns / (double)MIN(PLANNED_ROUNDS, spec->measure.max_rounds) / shares,
+        .overhead_ns = (double)(monotonic_ns() - started) / shares,
+        .least_block_ns = (double)spec->measure.block_ns,
+    };
+    HeatResult result = play_trials(&heat, error);
+    if (result != HEAT_DONE || !run->gpu || !spec->measure.trace)
+        return result;
+    /* Last, since CUPTI slows every call of the host's from then on. */
+    heat.plan.traced = true;
+    heat.plan.recheck = false;
+    start_tracing(&heat);
+    return play_trials(&heat, error);
+}
+
+/* Without blocks to pair, a round's number is the ratio of the sides' medians. */
+static void pair_whole_round(const Trial *trial, const Leg *leg, TimeMetric metric, GArray *log_ratios,
+                             uint32_t round)
+{
+    const GArray *baseline = trial_baseline(trial)->round_ns[metric], *own = leg->round_ns[metric];
+    if (log_ratios->len == round || own->len < round || baseline->len < round)
+        return;
+    double log_ratio =
+        log(g_array_index(own, double, round - 1) / g_array_index(baseline, double, round - 1));
+    g_array_append_val(log_ratios, log_ratio);
+}
+
+static HeatResult alternate(Ring *ring, BoutPlan plan, GError **error)
+{
+    const Run *run = ring->crew->run;
+    guint count = run->sides->len;
+    /* The baseline leads the first round, whose recheck it must be first to learn from, and ends the next. */
+    for (guint turn = 0; turn < count; turn++) {
+        guint offset = plan.round % 2 ? turn : count - 1 - turn;
+        if (play_heat((Heat){ ring, run_side(run, (run->spec->baseline + offset) % count), plan }, error) ==
+            HEAT_FATAL)
+            return HEAT_FATAL;
+    }
+    EACH(Trial, trial, ring->open) {
+        for (Leg *leg = trial->legs; trial_keep_open(trial) && leg < trial->legs + count; leg++) {
+            if (!leg->open || !leg_is_compared(leg))
+                continue;
+            pair_whole_round(trial, leg, run->spec->measure.metric, leg->log_ratios, plan.round);
+            pair_whole_round(trial, leg, TIME_DEVICE, leg->device.log_ratios, plan.round);
+        }
+    }
+    return HEAT_DONE;
+}
+
+bool round_play(Ring *ring, uint32_t round, bool recheck, GError **error)
+{
+    Crew *crew = ring->crew;
+    const BoutPlan plan = { .round = round, .recheck = recheck };
+    /* In a fixed order, what one case leaves in the heap would always fall on the same neighbour. */
+    crew_shuffle(crew, ring->open->pdata, ring->open->len);
+    HeatResult result = ring->alternating ? HEAT_DONE : play_heat((Heat){ ring, NULL, plan }, error);
+    if (result == HEAT_CROWDED)
+        round_start_alternating(ring, "The GPU's memory does not seem to hold all variants at once");
+    if (ring->alternating)
+        result = alternate(ring, plan, error);
+    crew_stop(crew);
+    if (result == HEAT_FATAL)
+        return false;
+    selfcheck_update(crew->run, crew->watch);
+    EACH(Trial, trial, ring->open)
+        selfcheck_apply(trial);
+    return true;
+}

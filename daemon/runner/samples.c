@@ -1,0 +1,81 @@
+#include "daemon/runner/samples.h"
+
+#include <math.h>
+
+#include "daemon/stats/robust.h"
+
+/* The step of the GPU's timer while it is traced. */
+static const double device_tick_ns = 32;
+
+static bool has_metric(const Samples *samples, TimeMetric metric)
+{
+    for (size_t i = 0; samples && i < samples->blocks; i++)
+        if (isnan(samples->call_ns[metric][i]))
+            return false;
+    return samples != NULL;
+}
+
+static void keep_metric(Leg *leg, const Samples *samples, TimeMetric metric)
+{
+    double median = robust_median(samples->call_ns[metric], samples->blocks);
+    g_array_append_val(leg->round_ns[metric], median);
+    json_t *list =
+        json_ensure_array(json_ensure_object(leg->latest_round, "samples"), time_metric_names[metric]);
+    for (size_t i = 0; i < samples->blocks; i++)
+        json_array_append_new(list, json_real(round(samples->call_ns[metric][i] * 1e3) / 1e3));
+}
+
+/* Appends the median of the blocks' log ratios, and their spread unless `spreads` is NULL. */
+static void keep_ratio(const Samples *samples, const Samples *baseline, TimeMetric metric, GArray *medians,
+                       GArray *spreads)
+{
+    if (!has_metric(baseline, metric))
+        return;
+    double log_ratios[PACE_MAX_BLOCKS];
+    for (size_t i = 0; i < samples->blocks; i++)
+        log_ratios[i] =
+            log(fmax(samples->call_ns[metric][i], 1e-3) / fmax(baseline->call_ns[metric][i], 1e-3));
+    double median = robust_median(log_ratios, samples->blocks),
+           spread = robust_spread(log_ratios, samples->blocks);
+    g_array_append_val(medians, median);
+    if (spreads)
+        g_array_append_val(spreads, spread);
+}
+
+static void keep_host_times(Trial *trial, Leg *leg, const Samples *samples, double tick_ns)
+{
+    const double *times = samples->call_ns[TIME_COMPLETED];
+    json_object_clear(leg->latest_round);
+    json_set_int(leg->latest_round, "calls", samples->block.calls);
+    for (TimeMetric metric = 0; metric < TIME_DEVICE; metric++) {
+        if (has_metric(samples, metric))
+            keep_metric(leg, samples, metric);
+        else if (side_has_context(leg->side))
+            trial_withdraw(trial, leg, metric, "the events could not be read");
+    }
+    leg->call_ns = fmax(robust_median(times, samples->blocks), 0.1);
+    leg->resolution = tick_ns / (leg->call_ns * (double)samples->block.calls);
+    double growth = log(fmax(times[samples->blocks - 1], 1e-3) / fmax(times[samples->blocks > 2], 1e-3));
+    g_array_append_val(leg->growths, growth);
+}
+
+static void keep_device_time(Leg *leg, const Samples *samples, const Samples *baseline)
+{
+    keep_metric(leg, samples, TIME_DEVICE);
+    keep_ratio(samples, baseline, TIME_DEVICE, leg->device.log_ratios, NULL);
+    leg->device.resolution =
+        device_tick_ns / (leg_median_ns(leg, TIME_DEVICE) * (double)samples->block.calls);
+    if (leg->side->run->spec->measure.metric == TIME_DEVICE)
+        leg->resolution = leg->device.resolution;
+}
+
+void samples_keep(Trial *trial, Leg *leg, const Samples *samples, const Samples *baseline, double tick_ns)
+{
+    TimeMetric deciding = trial->run->spec->measure.metric;
+    if (has_metric(samples, TIME_COMPLETED))
+        keep_host_times(trial, leg, samples, tick_ns);
+    if (has_metric(samples, TIME_DEVICE))
+        keep_device_time(leg, samples, baseline);
+    if (leg->open && has_metric(samples, deciding))
+        keep_ratio(samples, baseline, deciding, leg->log_ratios, leg->spreads);
+}

@@ -1,0 +1,14 @@
+/* The times of one leg's blocks in one bout, and what the leg keeps of them. */
+#pragma once
+
+#include "daemon/runner/trial.h"
+#include "daemon/stats/pace.h"
+
+typedef struct {
+    Block block;
+    size_t blocks;
+    double call_ns[TIME_N_METRICS][PACE_MAX_BLOCKS]; /* NaN for a metric that the bout does not give */
+} Samples;
+
+/* Adds them to the leg's latest round. `baseline` has the blocks that they alternated with, or is NULL. */
+void samples_keep(Trial *trial, Leg *leg, const Samples *samples, const Samples *baseline, double tick_ns);

@@ -1,0 +1,12 @@
+/* Whether this GPU, driver and CUPTI give known answers, and what follows for a job if they do not. */
+#pragma once
+
+#include "daemon/runner/trial.h"
+#include "daemon/runner/watch.h"
+
+/* Checks each side on the GPU with the CUPTI that it has been seen to use, or else the one that it would
+ * find, and records the outcome. What has been checked is not checked again. None of the job's processes may
+ * be running. */
+void selfcheck_update(Run *run, Watch *watch);
+/* Withdraws the trial's metrics that failed their check. */
+void selfcheck_apply(Trial *trial);
