@@ -5,7 +5,7 @@
 #group: matrixd
 
 # More of the daemon's variables for jobs to inherit, by name or glob. Jobs get those for paths, locale, compilers,
-# CUDA, proxies and package managers anyway, and never the submitter's.
+# CUDA and its libraries, proxies and package managers anyway, and never the submitter's.
 #environment: [MY_LICENSE_SERVER, "ROCM_*"]
 
 # How many jobs may build at a time. The default is shown.
@@ -20,6 +20,13 @@
 
 # The most that is kept of one job's log, from its head and its tail. The default is shown.
 #max_log: 10M
+
+# What a job does about a foreign process that works on its GPU: wait for it, go on and note it in the report, or
+# ignore it. One that is idle never holds a job up. The default is shown.
+#foreign: wait
+
+# Programs that jobs never wait for, by name or glob.
+#foreign_allow: [Xorg, "gnome-*"]
 
 # A command for scheduled runs that need attention, where the spec has no notify of its own.
 #notify: mail -s "matrixd needs attention" root

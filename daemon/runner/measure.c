@@ -156,6 +156,7 @@ bool measure_stage(Run *run, GError **error)
     g_autoptr(GPtrArray) trials = run_workload(run, file_hashes, watch, error);
     if (!trials)
         return false;
+    selfcheck_note(run);
     run_record_environment(run, NULL, json_pack("{so}", "load_after", json_finite(provenance_load())));
     findings_record_gate(run, trials);
     return true;

@@ -76,13 +76,17 @@ void selfcheck_update(Run *run, Watch *watch)
     }
 }
 
+static json_t *failures_of(const Side *side)
+{
+    return json_object_get(json_object_get(side->tracing, "self_check"), "failures");
+}
+
 void selfcheck_apply(Trial *trial)
 {
     for (Leg *leg = trial->legs; leg < trial->legs + trial->run->sides->len; leg++) {
-        json_t *failures = json_object_get(json_object_get(leg->side->tracing, "self_check"), "failures"),
-               *why;
         const char *metric;
-        json_object_foreach(failures, metric, why) {
+        json_t *why;
+        json_object_foreach(failures_of(leg->side), metric, why) {
             int time = text_index(metric, time_metric_names);
             if (time >= 0 && side_has_context(leg->side) && leg_was_timed(leg)) {
                 trial_withdraw(trial, leg, (TimeMetric)time, json_string_value(why));
@@ -91,5 +95,18 @@ void selfcheck_apply(Trial *trial)
                 json_decref(g_steal_pointer(&leg->names));
             }
         }
+    }
+}
+
+void selfcheck_note(Run *run)
+{
+    EACH(const Side, side, run->sides) {
+        g_autofree const char **metrics = json_keys(failures_of(side));
+        g_autofree char *list = g_strjoinv(", ", (char **)metrics);
+        if (*list)
+            run_note(
+                run,
+                "The GPU did not pass its self-check, so these are null: %s. `matrixctl doctor` says why.",
+                list);
     }
 }

@@ -10,3 +10,5 @@
 void selfcheck_update(Run *run, Watch *watch);
 /* Withdraws the trial's metrics that failed their check. */
 void selfcheck_apply(Trial *trial);
+/* Names them in the job's report, once it is known which CUPTI each side uses. */
+void selfcheck_note(Run *run);

@@ -85,6 +85,7 @@ END
     troubled_job double "${QUICK[@]}"
     submit 3
     json '.variants[0].environment.self_check.failures | keys == ["kernel_launches", "kernel_ns"]'
+    contains "$(matrixctl report 1)" "did not pass its self-check, so these are null: kernel_ns, kernel_launches."
     json '.cases[0] | .trace == null and (.metrics | .kernel_launches.value == null and .kernel_ns.value == null
         and (.kernel_launches.why | test("found 6 where the answer is 3")) and .sync_calls.value == 1 and .device_ns.value == 41000)'
 }
