@@ -112,6 +112,12 @@ typedef struct {
     uint64_t first_id, last_id;                 /* no call outside these began in a range */
 } Calls;
 
+static bool has_id(GHashTable *ids, const Event *event)
+{
+    return (event->id && g_hash_table_contains(ids, KEY(event->id))) ||
+           (event->runtime_id && g_hash_table_contains(ids, KEY(event->runtime_id)));
+}
+
 static const char other_clock[] = "CUPTI's records are not on the clock that bounds the call";
 
 /* Otherwise no call would be found in any range, and every count would be zero. */
@@ -145,9 +151,10 @@ static void check_fences(Trace *trace, const GPtrArray *events, Calls *calls)
                 calls->first_id = fence->id;
             fence = NULL;
             range = event;
-        } else if (event->kind == EVENT_CALL && g_hash_table_contains(calls->own, KEY(event->id))) {
-            if (range && event->start_ns < range->end_ns)
+        } else if (event->kind == EVENT_CALL && range && event->start_ns < range->end_ns) {
+            if (has_id(calls->own, event))
                 lose(trace, other_clock);
+        } else if (event->kind == EVENT_CALL && streq(event->name, "cuCtxSynchronize")) {
             if (range)
                 calls->last_id = event->id;
             fence = event;
@@ -191,12 +198,6 @@ static void select_calls(Trace *trace, const GPtrArray *events, bool whole, cons
         if (g_hash_table_add(calls->counted, KEY(event->id)) && !nested)
             keep(trace, event);
     }
-}
-
-static bool has_id(GHashTable *ids, const Event *event)
-{
-    return (event->id && g_hash_table_contains(ids, KEY(event->id))) ||
-           (event->runtime_id && g_hash_table_contains(ids, KEY(event->runtime_id)));
 }
 
 static void select_work(Trace *trace, const GPtrArray *events, bool whole, const Calls *calls)
