@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "daemon/gpu/tally.h"
+#include "daemon/runner/dispute.h"
 #include "daemon/runner/samples.h"
 #include "daemon/runner/traces.h"
 #include "daemon/stats/robust.h"
@@ -314,7 +315,7 @@ static bool take_turns(Bout *bout, GError **error)
 /* Sets `*mismatch` if the outcome after all those calls is not what verifying found. */
 static bool close_case(Bout *bout, Player *player, char **mismatch, GError **error)
 {
-    const Trial *trial = bout->trial;
+    Trial *trial = bout->trial;
     g_autofree char *path = g_build_filename(trial->run->scratch_dir, "again", NULL);
     worker_send(player->worker, "close", bout->plan->recheck ? path : NULL, NULL);
     g_autoptr(json_t) remarks = worker_receive_remarks(player->worker, await(bout, player, 0), error);
@@ -322,11 +323,7 @@ static bool close_case(Bout *bout, Player *player, char **mismatch, GError **err
         return remarks != NULL;
     if ((*mismatch = g_strdup(json_get_text(remarks, "mismatch"))))
         return true;
-    g_autofree char *reference = trial_outcome_path(trial, trial->reference);
-    bool own = trial->reference == player->leg;
-    return trial_compare(trial, reference, own ? "first" : trial->reference->side->variant->name, path,
-                         own ? "later" : player->leg->side->variant->name, player == bout->baseline, mismatch,
-                         error);
+    return dispute_recheck(trial, player->leg, path, mismatch, error);
 }
 
 static bool close_and_recheck(Bout *bout, GError **error)
@@ -337,10 +334,7 @@ static bool close_and_recheck(Bout *bout, GError **error)
     if (bout->baseline && !close_case(bout, bout->baseline, &unsteady, error))
         return false;
     if (unsteady)
-        trial_note(bout->trial,
-                   "the result changes from call to call (%s), so only the first call's is checked; "
-                   "restore the input with MX_INOUT or reset=",
-                   unsteady);
+        dispute_note_drift(bout->trial, unsteady);
     EACH(Player, player, bout->players) {
         g_autofree char *mismatch = NULL;
         if (player != bout->baseline && !close_case(bout, player, &mismatch, error))

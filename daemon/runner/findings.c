@@ -36,6 +36,7 @@ static GateRow gate_row(const Trial *trial, const Leg *leg, json_t *notes)
         .parity = leg_is_sound(leg) && is_absent(baseline) ? baseline->parity : leg->parity,
         .baseline_parity = leg == baseline ? PARITY_UNCHECKED : baseline->parity,
         .reference_parity = reference == baseline ? PARITY_MISSING : reference->parity,
+        .in_doubt = leg->in_doubt,
         .timed = leg_was_timed(leg),
         .lacks_figure = (leg_is_sound(baseline) && lacks_figure(leg)) || find_withdrawn(trial, leg),
         .baseline_lacks_figure = leg_is_sound(leg) && lacks_figure(baseline),

@@ -17,14 +17,14 @@ typedef struct {
 
 /* How the elements of two arrays differ. */
 typedef struct {
-    size_t first, differing;
+    size_t first, furthest, differing;
     double absolute, relative, magnitude;
 } Errors;
 
 /* These return false after a difference that is not of floats. */
 static bool compare(Comparison *comparison, const Value *reference, const Value *other, int depth);
 
-static void difference_free(void *data)
+void parity_free_difference(void *data)
 {
     Difference *difference = data;
     g_free(difference->label);
@@ -186,6 +186,8 @@ static Errors measure_errors(const ParityRule *rule, const Value *reference, con
                 continue;
             if (errors.differing++ == 0)
                 errors.first = i;
+            if ((double)distance > errors.absolute)
+                errors.furthest = i;
             errors.absolute = fmax(errors.absolute, (double)distance);
             errors.relative = fmax(errors.relative, size > 0 ? (double)(distance / size) : INFINITY);
         }
@@ -193,23 +195,35 @@ static Errors measure_errors(const ParityRule *rule, const Value *reference, con
     return errors;
 }
 
+static void append_index(GString *text, const Value *array, size_t index)
+{
+    size_t stride = array->count;
+    for (size_t i = 0; i < array->dimensions; i++) {
+        stride /= array->shape[i];
+        g_string_append_printf(text, "[%zu]", index / stride % array->shape[i]);
+    }
+}
+
 static char *show_errors(const Value *array, const Errors *errors)
 {
     g_autofree char *count = g_strdup_printf("%zu of %zu elements differ", errors->differing, array->count);
     if (!is_floating(array))
         return array->count > 1 ? g_strdup_printf(" (%s)", count) : g_strdup("");
-    return g_strdup_printf(" (%s%serror %.3g absolute, %.3g relative)", array->count > 1 ? count : "",
-                           array->count > 1 ? "; largest " : "", errors->absolute, errors->relative);
+    GString *text = g_string_new(" (");
+    if (array->count > 1)
+        g_string_append_printf(text, "%s; largest ", count);
+    g_string_append_printf(text, "error %.3g absolute", errors->absolute);
+    if (errors->furthest != errors->first)
+        append_index(g_string_append(text, " at "), array, errors->furthest);
+    g_string_append_printf(text, ", %.3g relative)", errors->relative);
+    return g_string_free(text, false);
 }
 
 static Difference *add_elements(Comparison *comparison, const Value *reference, const Value *other,
                                 const Errors *errors)
 {
-    size_t mark = comparison->place->len, stride = reference->count;
-    for (size_t i = 0; i < reference->dimensions; i++) {
-        stride /= reference->shape[i];
-        g_string_append_printf(comparison->place, "[%zu]", errors->first / stride % reference->shape[i]);
-    }
+    size_t mark = comparison->place->len;
+    append_index(comparison->place, reference, errors->first);
     g_autofree char *remark = show_errors(other, errors);
     Difference *difference = add_difference(comparison, show_element(reference, errors->first),
                                             show_element(other, errors->first), remark);
@@ -418,11 +432,19 @@ GPtrArray *parity_differences(const ParityRule *rule, const Outcome *reference, 
     Comparison comparison = { .rule = rule,
                               .place = place,
                               .output = output,
-                              .differences = g_ptr_array_new_with_free_func(difference_free),
+                              .differences = g_ptr_array_new_with_free_func(parity_free_difference),
                               .by_output = by_output };
     compare(&comparison, outcome_root(reference), outcome_root(other), 0);
     g_free(comparison.label);
     return comparison.differences;
+}
+
+GPtrArray *parity_differences_of_files(const ParityRule *rule, const char *reference_path,
+                                       const char *other_path, GError **error)
+{
+    g_autoptr(Outcome) reference = outcome_load(reference_path, error);
+    g_autoptr(Outcome) other = reference ? outcome_load(other_path, error) : NULL;
+    return other ? parity_differences(rule, reference, other) : NULL;
 }
 
 char *parity_describe(const GPtrArray *differences)
@@ -442,13 +464,4 @@ char *parity_describe(const GPtrArray *differences)
         return g_strdup(first->message);
     return g_strdup_printf("%s; %zu values differ in all, by up to %.3g absolute, %.3g relative",
                            first->message, all.arrays, all.absolute, all.relative);
-}
-
-char *parity_compare(const ParityRule *rule, const Outcome *reference, const Outcome *other)
-{
-    g_autoptr(GPtrArray) differences = parity_differences(rule, reference, other);
-    EACH(const Difference, difference, differences)
-        if (rule->learn)
-            json_object_set_new(rule->ignored, difference->label, json_true());
-    return parity_describe(differences);
 }

@@ -11,7 +11,6 @@ typedef struct {
      * labels that it has are looked at. */
     bool is_expectation;
     json_t *ignored; /* a set of labels that are left out; may be NULL */
-    bool learn;      /* parity_compare() adds every label that differs to that set */
 } ParityRule;
 
 /* Either floats that are too far apart, or a difference that no tolerance covers. */
@@ -28,9 +27,12 @@ typedef struct {
     double magnitude;          /* of the reference's largest element that is not the same on both sides */
 } Difference;
 
+void parity_free_difference(void *data);
+
 /* Every difference, in order, except that one which is not of floats ends the search of its label. */
 GPtrArray *parity_differences(const ParityRule *rule, const Outcome *reference, const Outcome *other);
+/* The same for two files. */
+GPtrArray *parity_differences_of_files(const ParityRule *rule, const char *reference_path,
+                                       const char *other_path, GError **error);
 /* NULL if there are none. Otherwise the first that is not of floats, or else the first, with the errors. */
 char *parity_describe(const GPtrArray *differences);
-/* The two together. */
-char *parity_compare(const ParityRule *rule, const Outcome *reference, const Outcome *other);

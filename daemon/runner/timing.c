@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "daemon/runner/dispute.h"
 #include "daemon/runner/findings.h"
 #include "daemon/runner/oddities.h"
 #include "daemon/runner/round.h"
@@ -187,6 +188,8 @@ bool timing_pass(Run *run, const GPtrArray *trials, Watch *watch, const Rounds *
         if (!played || !journal_check(run->journal, error))
             return false;
         case_ns = (double)(monotonic_ns() - round_started) / open->len;
+        if (recheck && !dispute_settle(run, trials, error))
+            return false;
         judge_round(&timing, round, look, last);
         if (own && open->len)
             case_ns = own->next_ns(own->data) / open->len;

@@ -2,8 +2,6 @@
 
 #include <math.h>
 
-#include "daemon/runner/parity.h"
-#include "daemon/runner/worker.h"
 #include "daemon/stats/robust.h"
 
 Trial *trial_new(const Run *run, Case *id)
@@ -38,6 +36,7 @@ void trial_free(Trial *trial)
         return;
     for (Leg *leg = trial->legs; leg < trial->legs + trial->run->sides->len; leg++) {
         g_free(leg->detail);
+        leg_dispute(leg, NULL);
         g_free(leg->untimed);
         g_free(leg->advice);
         json_decref(leg->counters);
@@ -61,6 +60,14 @@ void trial_free(Trial *trial)
     g_free(trial);
 }
 
+static void drop_timings(Leg *leg)
+{
+    leg->open = false;
+    leg->estimate = leg->device.estimate = (Estimate){ 0 };
+    for (int metric = 0; metric < TIME_N_METRICS; metric++)
+        g_array_set_size(leg->round_ns[metric], 0);
+}
+
 void leg_set(Leg *leg, Parity parity, const char *detail)
 {
     leg->parity = parity;
@@ -70,10 +77,24 @@ void leg_set(Leg *leg, Parity parity, const char *detail)
         return;
     if (parity == PARITY_ERROR || parity == PARITY_FAILED)
         room_note_failure(leg->side->run->room);
-    leg->open = false;
-    leg->estimate = leg->device.estimate = (Estimate){ 0 };
-    for (int metric = 0; metric < TIME_N_METRICS; metric++)
-        g_array_set_size(leg->round_ns[metric], 0);
+    leg_dispute(leg, NULL);
+    drop_timings(leg);
+}
+
+void leg_dispute(Leg *leg, GPtrArray *differences)
+{
+    g_clear_pointer(&leg->dispute, g_ptr_array_unref);
+    if (differences && differences->len)
+        leg->dispute = g_ptr_array_ref(differences);
+}
+
+void leg_doubt(Leg *leg, const char *why)
+{
+    leg_set(leg, PARITY_UNCHECKED, why);
+    leg->in_doubt = true;
+    g_free(leg->untimed);
+    leg->untimed = g_strdup(why);
+    drop_timings(leg);
 }
 
 bool leg_absorb(Leg *leg, const GError *problem, const char *context, GError **error)
@@ -155,23 +176,35 @@ char *trial_outcome_path(const Trial *trial, const Leg *leg)
     return g_strdup_printf("%s/%06u-%02u", trial->run->scratch_dir, trial->position, leg->side->position);
 }
 
-bool trial_compare(const Trial *trial, const char *reference_path, const char *reference_name,
-                   const char *path, const char *name, bool learn, char **mismatch, GError **error)
+ParityRule trial_rule(const Trial *trial, const char *reference_name, const char *name)
 {
     const Spec *spec = trial->run->spec;
-    g_autoptr(Outcome) reference = outcome_load(reference_path, error);
-    g_autoptr(Outcome) other = reference ? outcome_load(path, error) : NULL;
-    if (!other)
-        return false;
-    ParityRule rule = { spec->parity.rtol,
-                        spec->parity.atol,
-                        reference_name ? reference_name : "expected",
-                        name,
-                        !reference_name,
-                        trial->unsteady,
-                        learn };
-    *mismatch = parity_compare(&rule, reference, other);
-    return true;
+    return (ParityRule){ .rtol = spec->parity.rtol,
+                         .atol = spec->parity.atol,
+                         .reference_name = reference_name ? reference_name : "expected",
+                         .other_name = name,
+                         .is_expectation = !reference_name,
+                         .ignored = trial->unsteady };
+}
+
+json_t *trial_call_once(const Trial *trial, Worker *worker, const char *path, double *call_ns, GError **error)
+{
+    int64_t known_ns = 0;
+    for (guint i = 0; i < trial->run->sides->len; i++)
+        known_ns = MAX(known_ns, trial->legs[i].verify_ns);
+    int64_t limit_ns = trial_hang_limit_ns(trial, known_ns);
+    double total_ns[TIME_N_METRICS];
+
+    worker_send_open(worker, trial->id, false);
+    if (!worker_receive_ok(worker, limit_ns, error))
+        return NULL;
+    worker_send_run(worker, 0, 1);
+    if (!worker_receive_times(worker, limit_ns, total_ns, error))
+        return NULL;
+    if (call_ns)
+        *call_ns = total_ns[TIME_COMPLETED];
+    worker_send(worker, "close", path, NULL);
+    return worker_receive_remarks(worker, limit_ns, error);
 }
 
 int64_t run_hang_limit_ns(const Run *run, int64_t known_ns)

@@ -1,7 +1,8 @@
 /* What is known about a case. A trial is one case; a leg is that case on one side. */
 #pragma once
 
-#include "daemon/runner/run.h"
+#include "daemon/runner/parity.h"
+#include "daemon/runner/worker.h"
 #include "daemon/stats/verdict.h"
 #include "schema/cases.h"
 
@@ -10,8 +11,10 @@ typedef struct {
     bool listed; /* the side has this case */
     Parity parity;
     char *detail;
-    char *untimed;     /* why the workload cannot be timed, or NULL */
-    int64_t verify_ns; /* set-up, one call and clean-up */
+    GPtrArray *dispute; /* differences that an unsteady reference may account for, or NULL */
+    bool in_doubt;      /* it did account for them */
+    char *untimed;      /* why the workload cannot be timed, or NULL */
+    int64_t verify_ns;  /* set-up, one call and clean-up */
     double first_call_ns;
 
     bool open; /* more rounds are wanted */
@@ -89,6 +92,10 @@ double leg_median_ns(const Leg *leg, TimeMetric metric);
 
 /* Sets a leg's parity. One that is not sound loses its timings. */
 void leg_set(Leg *leg, Parity parity, const char *detail);
+/* Keeps a reference to the differences, for dispute_settle(). NULL, or none, ends the dispute. */
+void leg_dispute(Leg *leg, GPtrArray *differences);
+/* Leaves a leg unchecked and untimed, and the job incomplete. */
+void leg_doubt(Leg *leg, const char *why);
 /* Makes an error of the case's own the leg's result. Passes any other on, and returns false. */
 bool leg_absorb(Leg *leg, const GError *problem, const char *context, GError **error);
 /* Makes one of a leg's times null, with the first reason given, and drops the comparisons that rest on it. */
@@ -102,11 +109,12 @@ G_GNUC_PRINTF(2, 3) void trial_note(Trial *trial, const char *format, ...);
 
 /* Where a leg's outcome from verifying is kept. */
 char *trial_outcome_path(const Trial *trial, const Leg *leg);
-/* Sets `*mismatch` to the first difference between two outcome files, or to NULL. A NULL `reference_name`
- * means expected values. Unsteady labels are left out, and with `learn` every label that differs becomes one.
- */
-bool trial_compare(const Trial *trial, const char *reference_path, const char *reference_name,
-                   const char *path, const char *name, bool learn, char **mismatch, GError **error);
+/* The spec's tolerances, with unsteady labels left out. A NULL `reference_name` means expected values. */
+ParityRule trial_rule(const Trial *trial, const char *reference_name, const char *name);
+/* Sets the case up, calls it once and has its outcome written. Returns the worker's remarks. `call_ns` may be
+ * NULL. */
+json_t *trial_call_once(const Trial *trial, Worker *worker, const char *path, double *call_ns,
+                        GError **error);
 /* How long to wait for a step that is known to take `known_ns` elsewhere; 0 if nothing is known. */
 int64_t run_hang_limit_ns(const Run *run, int64_t known_ns);
 

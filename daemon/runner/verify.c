@@ -1,6 +1,7 @@
 #include "daemon/runner/verify.h"
 
 #include "daemon/runner/catalog.h"
+#include "daemon/runner/dispute.h"
 #include "daemon/runner/provenance.h"
 #include "daemon/runner/tree.h"
 #include "schema/util/fs.h"
@@ -46,49 +47,53 @@ static bool describe(Run *run, const Side *side, Worker *worker, GError **error)
     return fields != NULL;
 }
 
-static json_t *call_once(const Trial *trial, Leg *leg, Worker *worker, const char *path, GError **error)
+static bool has_output(const GPtrArray *differences, const char *output)
 {
-    int64_t known_ns = 0, started = monotonic_ns();
-    for (guint i = 0; i < trial->run->sides->len; i++)
-        known_ns = MAX(known_ns, trial->legs[i].verify_ns);
-    int64_t limit_ns = trial_hang_limit_ns(trial, known_ns);
-    double total_ns[TIME_N_METRICS];
-
-    worker_send_open(worker, trial->id, false);
-    if (!worker_receive_ok(worker, limit_ns, error))
-        return NULL;
-    worker_send_run(worker, 0, 1);
-    if (!worker_receive_times(worker, limit_ns, total_ns, error))
-        return NULL;
-    worker_send(worker, "close", path, NULL);
-    json_t *remarks = worker_receive_remarks(worker, limit_ns, error);
-    leg->verify_ns = monotonic_ns() - started;
-    leg->first_call_ns = total_ns[TIME_COMPLETED];
-    return remarks;
+    EACH(const Difference, difference, differences)
+        if (output && streq(difference->output, output))
+            return true;
+    return false;
 }
 
-static bool find_mismatch(const Trial *trial, const Leg *leg, const char *path, const json_t *remarks,
-                          char **mismatch, GError **error)
+/* From the expected values, and then from the reference. */
+static GPtrArray *find_differences(const Trial *trial, const Leg *leg, const char *path,
+                                   const json_t *remarks, GError **error)
 {
     const char *name = leg->side->variant->name;
-    *mismatch = g_strdup(json_get_text(remarks, "mismatch"));
-    if (!*mismatch && json_get_text(remarks, "expected")) {
-        g_autofree char *expected = g_strconcat(path, ".expected", NULL);
-        if (!trial_compare(trial, expected, NULL, path, name, false, mismatch, error))
-            return false;
-    }
-    if (*mismatch || !trial->reference)
-        return true;
+    g_autofree char *expected = g_strconcat(path, ".expected", NULL);
+    ParityRule rule = trial_rule(trial, NULL, name);
+    g_autoptr(GPtrArray) differences = json_get_text(remarks, "expected")
+                                           ? parity_differences_of_files(&rule, expected, path, error)
+                                           : g_ptr_array_new_with_free_func(parity_free_difference);
+    if (!differences || !trial->reference)
+        return g_steal_pointer(&differences);
     g_autofree char *reference = trial_outcome_path(trial, trial->reference);
-    return trial_compare(trial, reference, trial->reference->side->variant->name, path, name, false, mismatch,
-                         error);
+    rule = trial_rule(trial, trial->reference->side->variant->name, name);
+    GPtrArray *more = parity_differences_of_files(&rule, reference, path, error);
+    if (!more)
+        return NULL;
+    for (guint i = more->len; i-- > 0;)
+        if (has_output(differences, ((const Difference *)more->pdata[i])->output))
+            g_ptr_array_remove_index(more, i);
+    g_ptr_array_extend_and_steal(differences, more);
+    return g_steal_pointer(&differences);
+}
+
+static bool are_all_floats(const GPtrArray *differences)
+{
+    EACH(const Difference, difference, differences)
+        if (!difference->output)
+            return false;
+    return true;
 }
 
 static bool judge(Trial *trial, Leg *leg, const char *path, const json_t *remarks, GError **error)
 {
-    g_autofree char *mismatch = NULL;
-    if (!find_mismatch(trial, leg, path, remarks, &mismatch, error))
+    g_autoptr(GPtrArray) differences = find_differences(trial, leg, path, remarks, error);
+    if (!differences)
         return false;
+    const char *remarked = json_get_text(remarks, "mismatch");
+    g_autofree char *mismatch = remarked ? g_strdup(remarked) : parity_describe(differences);
     const char *empty = json_get_text(remarks, "empty");
     if (mismatch) {
         bool printed =
@@ -96,6 +101,8 @@ static bool judge(Trial *trial, Leg *leg, const char *path, const json_t *remark
         g_autofree char *detail = g_strconcat(
             mismatch, printed ? "; if the output may differ, set parity.output: false" : "", NULL);
         leg_set(leg, PARITY_FAILED, detail);
+        if (!remarked && are_all_floats(differences))
+            leg_dispute(leg, differences);
     } else if (!empty &&
                (json_get_text(remarks, "expected") || json_get_text(remarks, "raised") || trial->reference)) {
         leg_set(leg, PARITY_PASSED, NULL);
@@ -120,19 +127,19 @@ static bool verify_leg(Trial *trial, Leg *leg, Worker *worker, GError **error)
     const Spec *spec = trial->run->spec;
     g_autofree char *path = trial_outcome_path(trial, leg);
     g_autoptr(GError) problem = NULL;
-    g_autoptr(json_t) remarks = call_once(trial, leg, worker, path, &problem);
-    if (!remarks)
+    int64_t started = monotonic_ns();
+    g_autoptr(json_t) remarks = trial_call_once(trial, worker, path, &leg->first_call_ns, &problem);
+    if (!remarks) {
+        unlink(path);
         return leg_absorb(leg, problem, "", error);
+    }
+    leg->verify_ns = monotonic_ns() - started;
     /* A command's exit status is only a result, and two variants may fail alike. */
     if (json_get_text(remarks, "nonzero"))
         room_note_failure(trial->run->room);
     if (!judge(trial, leg, path, remarks, error))
         return false;
-    /* Where the spec's reference cannot serve, the baseline does. */
-    guint position = leg->side->position;
-    if (!trial->reference && leg_is_sound(leg) && (position == spec->reference || position == spec->baseline))
-        trial->reference = leg;
-    else
+    if (leg->side->position != spec->reference && leg->side->position != spec->baseline)
         unlink(path);
     return true;
 }
@@ -188,6 +195,21 @@ static void warn_of_unused_sources(Run *run)
                       "put the package's folder on PYTHONPATH, as in ${MATRIX_SOURCE}/python.");
 }
 
+/* Verifies the reference or the baseline, which the other sides are then compared with. */
+static bool verify_witness(Run *run, guint position, GPtrArray *workers, const GPtrArray *trials,
+                           GError **error)
+{
+    if (!verify_side(run, run_side(run, position), g_steal_pointer(&workers->pdata[position]), trials,
+                     error) ||
+        !dispute_settle(run, trials, error))
+        return false;
+    /* Where the spec's reference cannot serve, the baseline does. */
+    EACH(Trial, trial, trials)
+        if (!trial->reference && leg_is_sound(&trial->legs[position]))
+            trial->reference = &trial->legs[position];
+    return true;
+}
+
 static GPtrArray *verify_all(Run *run, GError **error)
 {
     g_autoptr(GPtrArray) workers = g_ptr_array_new_with_free_func((GDestroyNotify)worker_free);
@@ -206,15 +228,16 @@ static GPtrArray *verify_all(Run *run, GError **error)
     if (!trials)
         return NULL;
 
-    /* The reference goes first and the baseline second, since the others are compared with them. */
-    bool done[SPEC_MAX_VARIANTS] = { 0 };
-    for (guint turn = 0; turn < workers->len + 2; turn++) {
-        guint position = turn == 0 ? run->spec->reference : turn == 1 ? run->spec->baseline : turn - 2;
-        if (!done[position] && !verify_side(run, run_side(run, position),
-                                            g_steal_pointer(&workers->pdata[position]), trials, error))
+    guint reference = run->spec->reference, baseline = run->spec->baseline;
+    if (!verify_witness(run, reference, workers, trials, error) ||
+        (baseline != reference && !verify_witness(run, baseline, workers, trials, error)))
+        return NULL;
+    EACH(const Side, side, run->sides)
+        if (side_index != reference && side_index != baseline &&
+            !verify_side(run, side, g_steal_pointer(&workers->pdata[side_index]), trials, error))
             return NULL;
-        done[position] = true;
-    }
+    if (!dispute_settle(run, trials, error))
+        return NULL;
     warn_of_unused_sources(run);
     return g_steal_pointer(&trials);
 }

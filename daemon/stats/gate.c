@@ -19,6 +19,8 @@ static const struct {
     [CAUSE_UNMEASURED] = { GATE_INCOMPLETE, "case", "ran, but gave no value to compare", false },
     [CAUSE_ABSENT] = { GATE_INCOMPLETE, "case",
                        "did not run on every side, which gate.require_complete forbids", false },
+    [CAUSE_UNSTEADY] = { GATE_INCOMPLETE, "case",
+                         "could not be checked, since the reference differs from itself", false },
     [CAUSE_NONE] = { GATE_PASS, NULL, NULL, false },
 };
 
@@ -38,6 +40,8 @@ static GateCause cause_of(const Spec *spec, const GateRow *row)
         return CAUSE_COUNTER;
     if (row->baseline_parity == PARITY_ERROR || row->reference_parity == PARITY_ERROR)
         return CAUSE_BASELINE_ERROR;
+    if (row->in_doubt)
+        return CAUSE_UNSTEADY;
     if (row->counters == GATE_INCOMPLETE)
         return CAUSE_UNCOUNTED;
     if (row->speed == GATE_INCOMPLETE && !spec->gate.unsure_passes)

@@ -7,12 +7,14 @@
 typedef struct {
     Parity parity, baseline_parity;
     Parity reference_parity; /* PARITY_MISSING unless a third variant is the reference */
+    bool in_doubt;           /* its floats differ, but so do the reference's from run to run */
     bool timed;
     bool lacks_figure, baseline_lacks_figure; /* it ran, but gave no value to compare */
     Gate speed;                               /* from its estimate */
     Gate counters;                            /* from gate.max_increase, and whether its trace is whole */
 } GateRow;
 
+/* Shards' tallies are stored in this order, so add to its end. */
 typedef enum {
     CAUSE_CHECK,
     CAUSE_PARITY,
@@ -24,6 +26,7 @@ typedef enum {
     CAUSE_UNSURE,
     CAUSE_UNMEASURED,
     CAUSE_ABSENT,
+    CAUSE_UNSTEADY,
     CAUSE_NONE,
 } GateCause;
 

@@ -11,12 +11,18 @@ static Outcome *outcome(const char *header, const void *data, size_t size)
     return outcome_parse(bytes, NULL);
 }
 
+static char *describe(const ParityRule *rule, const Outcome *reference, const Outcome *other)
+{
+    g_autoptr(GPtrArray) differences = parity_differences(rule, reference, other);
+    return parity_describe(differences);
+}
+
 static char *compare(const char *header, const void *a, const void *b, size_t size, double rtol, double atol)
 {
     g_autoptr(Outcome) reference = outcome(header, a, size);
     g_autoptr(Outcome) other = outcome(header, b, size);
-    return parity_compare(&(ParityRule){ { .usual = rtol }, { .usual = atol }, "a", "b", false, NULL, false },
-                          reference, other);
+    return describe(&(ParityRule){ { .usual = rtol }, { .usual = atol }, "a", "b", false, NULL }, reference,
+                    other);
 }
 
 static char *compare_doubles(double a, double b, double rtol, double atol)
@@ -71,8 +77,9 @@ static void the_largest_errors_are_of_the_elements_that_differ(void **state)
 {
     double a[1000] = { [1] = 10, [300] = 1000, [600] = 0.5, [999] = 0.001 };
     double b[1000] = { [1] = 11, [300] = 1008, [600] = 1.5, [999] = 0.011 };
-    assert_text(compare("array float64 1000", a, b, sizeof a, 0, 0.1),
-                "x[1]: a 10, b 11 (3 of 1000 elements differ; largest error 8 absolute, 2 relative)");
+    assert_text(
+        compare("array float64 1000", a, b, sizeof a, 0, 0.1),
+        "x[1]: a 10, b 11 (3 of 1000 elements differ; largest error 8 absolute at [300], 2 relative)");
 }
 
 /* A list of two floats and an integer. */
@@ -92,10 +99,10 @@ static void floats_that_differ_hide_nothing_after_them(void **state)
     g_autoptr(Outcome) reference = triple(1, 100, 1);
     g_autoptr(Outcome) floats = triple(1.5, 104, 1);
     g_autoptr(Outcome) all = triple(1.5, 104, 2);
-    assert_text(parity_compare(&rule, reference, floats),
+    assert_text(describe(&rule, reference, floats),
                 "x[0]: a 1, b 1.5 (error 0.5 absolute, 0.5 relative); "
                 "2 values differ in all, by up to 4 absolute, 0.5 relative");
-    assert_text(parity_compare(&rule, reference, all), "x[2]: a 1, b 2");
+    assert_text(describe(&rule, reference, all), "x[2]: a 1, b 2");
 }
 
 static void any_changed_byte_of_an_integer_buffer_is_found(void **state)

@@ -1,0 +1,15 @@
+/* Mismatches that may be no variant's fault, because the code that they are held against is itself unsteady.
+ */
+#pragma once
+
+#include "daemon/runner/trial.h"
+
+/* Compares a leg's outcome after repeated calls with the reference's first. Sets `*mismatch` to what is
+ * plainly different, or to NULL, and leaves the rest as the leg's dispute. The baseline must go first: the
+ * labels in which it has a mismatch are not compared again. */
+bool dispute_recheck(Trial *trial, Leg *leg, const char *path, char **mismatch, GError **error);
+/* Tells the user of such a mismatch of the baseline's. */
+void dispute_note_drift(Trial *trial, const char *mismatch);
+/* Runs the reference and the baseline again, and ends every dispute: its leg fails, or is in doubt. No other
+ * worker may hold the GPU. `trials` are all of the job's, in order. */
+bool dispute_settle(Run *run, const GPtrArray *trials, GError **error);

@@ -1,0 +1,172 @@
+/* Each output has its own spread, so a noisy one excuses no fault in another. An error must be near both the
+ * absolute and the relative spread: the first alone would excuse a wrong small element beside noisy large
+ * ones, and the second is huge wherever a sum cancels.
+ *
+ * A few runs do not show every output that can vary. So any output may also be off, relatively, by about as
+ * much as rounding was seen to move another of its type. */
+#include "daemon/runner/spread.h"
+
+#include <math.h>
+
+/* One more run is seldom this many times further out than those that were seen. */
+static const double margin = 10;
+/* The tolerance that is offered is tighter, since it will hide whatever it covers. */
+static const double offered_margin = 4;
+
+typedef struct {
+    const char *tolerance_key;
+    bool is_rounding;
+    double absolute, relative, magnitude;
+} Output;
+
+struct Spread {
+    GHashTable *outputs; /* by name */
+    const char *variant; /* the latest that varied */
+};
+
+Spread *spread_new(void)
+{
+    Spread *spread = g_new0(Spread, 1);
+    spread->outputs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    return spread;
+}
+
+void spread_free(Spread *spread)
+{
+    if (!spread)
+        return;
+    g_hash_table_unref(spread->outputs);
+    g_free(spread);
+}
+
+bool spread_could_be_rounding(const Difference *difference)
+{
+    double most = difference->is_narrow ? 1.0 / 16 : 1e-3;
+    return difference->output && difference->absolute <= most * difference->magnitude;
+}
+
+void spread_add(Spread *spread, const char *variant, const GPtrArray *differences)
+{
+    EACH(const Difference, difference, differences) {
+        if (!difference->output)
+            continue;
+        Output *output = g_hash_table_lookup(spread->outputs, difference->output);
+        if (!output) {
+            output = g_new(Output, 1);
+            *output = (Output){ .tolerance_key = difference->tolerance_key, .is_rounding = true };
+            g_hash_table_insert(spread->outputs, g_strdup(difference->output), output);
+        }
+        output->is_rounding = output->is_rounding && spread_could_be_rounding(difference);
+        output->absolute = fmax(output->absolute, difference->absolute);
+        output->relative = fmax(output->relative, difference->relative);
+        output->magnitude = fmax(output->magnitude, difference->magnitude);
+        spread->variant = variant;
+    }
+}
+
+static GPtrArray *list_outputs(const Spread *spread)
+{
+    GPtrArray *outputs = g_ptr_array_new();
+    GHashTableIter iterator;
+    g_hash_table_iter_init(&iterator, spread->outputs);
+    for (void *output; g_hash_table_iter_next(&iterator, NULL, &output);)
+        g_ptr_array_add(outputs, output);
+    return outputs;
+}
+
+static bool is_near_own_spread(const Spread *spread, const Difference *difference)
+{
+    const Output *own = difference->output ? g_hash_table_lookup(spread->outputs, difference->output) : NULL;
+    return own && difference->absolute <= margin * own->absolute &&
+           difference->relative <= margin * own->relative;
+}
+
+static bool is_near_others_rounding(const Spread *spread, const Difference *difference)
+{
+    g_autoptr(GPtrArray) outputs = list_outputs(spread);
+    EACH(const Output, other, outputs)
+        if (other->is_rounding && streq(other->tolerance_key, difference->tolerance_key) &&
+            difference->relative <= margin * other->absolute / other->magnitude)
+            return true;
+    return false;
+}
+
+bool spread_explains(const Spread *spread, const Difference *difference)
+{
+    return is_near_own_spread(spread, difference) || is_near_others_rounding(spread, difference);
+}
+
+char *spread_describe(const Spread *spread)
+{
+    if (!spread->variant)
+        return NULL;
+    double absolute = 0, relative = 0;
+    g_autoptr(GPtrArray) outputs = list_outputs(spread);
+    EACH(const Output, output, outputs) {
+        absolute = fmax(absolute, output->absolute);
+        relative = fmax(relative, output->relative);
+    }
+    return g_strdup_printf("%s differs from itself by up to %.3g absolute, %.3g relative", spread->variant,
+                           absolute, relative);
+}
+
+/* Raises a value in {rtol: {TYPE: value}, atol: {TYPE: value}} to cover errors in an output, unless the spec
+ * does. Where its elements come close to zero, their relative errors say nothing of another seed's. */
+static void cover(json_t *wanted, const Spec *spec, const char *type, const Output *output, double absolute,
+                  double relative)
+{
+    bool cancels = output && !(output->relative * output->magnitude < 100 * output->absolute);
+    double value = cancels ? absolute : relative;
+    if (value <= tolerance_of(cancels ? &spec->parity.atol : &spec->parity.rtol, type))
+        return;
+    json_t *types = json_ensure_object(wanted, cancels ? "atol" : "rtol");
+    json_object_set_new(types, type, json_real(fmax(json_get_number(types, type), value)));
+}
+
+/* To one significant digit. */
+static double round_up(double value)
+{
+    double unit = pow(10, floor(log10(value)));
+    return ceil(value / unit) * unit;
+}
+
+static char *show_tolerances(json_t *wanted)
+{
+    static const char *const names[] = { "rtol", "atol" };
+    GString *text = g_string_new(NULL);
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
+        const char *type, *separator = "";
+        json_t *types = json_object_get(wanted, names[i]), *value;
+        if (!types)
+            continue;
+        g_string_append_printf(text, "%s%s: {", text->len ? ", " : "", names[i]);
+        json_object_foreach(types, type, value) {
+            g_string_append_printf(text, "%s%s: %g", separator, type, round_up(json_real_value(value)));
+            separator = ", ";
+        }
+        g_string_append_c(text, '}');
+    }
+    return g_string_free(text, false);
+}
+
+char *spread_advise(const Spread *spread, const Spec *spec, const GPtrArray *differences)
+{
+    g_autoptr(json_t) wanted = json_object();
+    g_autoptr(GPtrArray) outputs = list_outputs(spread);
+    bool is_rounding = true;
+    EACH(const Output, output, outputs) {
+        if (!isfinite(margin * output->absolute))
+            return g_strdup("no tolerance covers that, since it is not always finite");
+        cover(wanted, spec, output->tolerance_key, output, offered_margin * output->absolute,
+              offered_margin * output->relative);
+        is_rounding = is_rounding && output->is_rounding;
+    }
+    EACH(const Difference, difference, differences)
+        cover(wanted, spec, difference->tolerance_key,
+              g_hash_table_lookup(spread->outputs, difference->output), difference->absolute,
+              difference->relative);
+    g_autofree char *tolerances = show_tolerances(wanted);
+    return g_strdup_printf(
+        "parity: {%s} would cover that%s", tolerances,
+        is_rounding ? "" : ", but it is much for rounding: is there a race, or a missing seed?");
+}
