@@ -68,6 +68,34 @@ judge() {
     output=$(jq -n -L "$ROOT/tests/gpu" "include \"$1\"; $2")
 }
 
+@test "archive: every step that needs only a driver is rehearsed in a bare root, and no criterion is called met" {
+    (($(stat -c %s "$BATS_FILE_TMPDIR/packed.tar.gz") <= 30 << 20))
+    run -0 rehearse
+    unpack_results
+    json '[.steps[] | select(.outcome == "rehearsed").step] == ["facts", "traces", "trace-cublas", "counts", "known",
+        "streams", "switch", "identical", "planted", "flush", "power", "demo"]'
+    json '.host.scripted and (.criteria | length == 5 and all(.standing == "not judged"))'
+    json '[.steps[].rows[].result] | unique == ["not run", "noted", "rehearsed"]'
+    contains "$printed" "A rehearsal on scripted libraries. No GPU is used"
+    contains "$printed" "not run      demo-cupy: this host lacks Python 3.8 or later, cupy, numpy"
+    contains "$printed" "not run      cub: this host lacks nvcc, c++"
+    contains "${printed#*== demo}" "Gate: fail (1 case failed parity"
+
+    [ "$(grep -c '^kernel .*spin_kernel' results/steps/traces/program.trace)" = 5 ]
+    output=$(jq -s . results/steps/facts/nvml-card.jsonl)
+    json 'any(.function == "nvmlDeviceGetEnforcedPowerLimit" and .status == 0 and .words == [700000])'
+    output=$(<results/steps/identical/identical/report.json)
+    json '(.cases | length) >= 100 and (.cases | map(.benchmark) | unique) == ["copy", "product", "tiny"]'
+    # The scripted kernels' lengths follow from their arguments.
+    output=$(<results/steps/planted/planted/report.json)
+    json '[.cases[] | select(.variant == "three").metrics.kernel_ns | (.value - 1000) / (.baseline - 1000) * 100 | round]
+        == [range(30) | 103]'
+    # The fakes took the place of these, which a real host needs.
+    for library in libcupti libcudart; do
+        in_bare_root bash -c '"$0/probe" library "$0/$1".so.*' "$UNPACKED/cuda" $library
+    done
+}
+
 @test "archive: with no GPU it fails before any step, and names the cause" {
     run -4 in_bare_root "$UNPACKED/first-contact" --out results.tar.gz
     contains "$output" "no usable GPU: the NVIDIA driver does not load: libcuda.so.1: cannot open"
@@ -137,7 +165,7 @@ judge() {
     output='' unpack_results
     json '.outcomes.flush == "out of time"'
     contains "$(<results/cut.txt)" "steps/flush/large.trace was cut"
-    contains "$(ls results/steps/flush/flush-false)" journal
+    contains "$(ls results/steps/flush/last-job)" journal
     [ -z "$(ls scratch)" ]
 }
 

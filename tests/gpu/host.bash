@@ -81,7 +81,7 @@ host_open() {
     host_open_gpu
     host_open_python
     host_open_libraries
-    echo "environment: [PYTHONPATH, MATRIX_CUPTI, CUBLAS_LIBRARY]" >"$SCRATCH/config.yaml"
+    echo "environment: [PYTHONPATH, MATRIX_CUPTI]" >"$SCRATCH/config.yaml"
 }
 
 # Usage: host_lacks_module INTERPRETER MODULE...
@@ -102,6 +102,7 @@ host_lacks() {
             case $need in
             kernels) jq -r 'select(.cuda_driver and .cuda_driver < 1000 * .pack.cuda_major)
                 | "a driver for the kernels of CUDA \(.pack.cuda_major)"' "$SCRATCH/host.json" ;;
+            hardware) ! $SCRIPTED || echo "a real driver" ;;
             cublas) [ -n "$CUBLAS_LIBRARY" ] || echo cuBLAS ;;
             contracts) [ -d "$MATRIX_TEST_DATA/awkward/v2.13.0" ] || echo "Awkward's contracts in MATRIX_TEST_DATA" ;;
             awkward) host_lacks_module "$AWKWARD_PYTHON" awkward==2.13.0 cupy cuda.compute numba ;;

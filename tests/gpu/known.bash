@@ -44,7 +44,7 @@ check_native_counts() {
     counts copies h2d_bytes=4096 d2d_bytes=1024 d2h_bytes=24 blocking_copies=2
     counts waits kernel_launches=1 sync_calls=2 query_calls=1
     counts allocations device_allocs=3 device_alloc_bytes=7340032 device_peak_bytes=6291456 \
-        device_retained_bytes=1048576
+        device_retained_bytes=1048576 blocking_frees=3
     counts elsewhere kernel_launches=1
     json 'row("elsewhere").metrics.completed_ns.value >= 1990000'
     json 'row("default_stream").metrics.event_ns.value >= 1990000'

@@ -55,16 +55,14 @@ results_begin_step() {
     cp "$SCRATCH/host.json" "$STEP"
 }
 
-# Usage: results_keep_unfinished_jobs FOLDER
-# A job that was stopped gave no report, but its daemon's state has the log and the journal.
-results_keep_unfinished_jobs() {
-    local state name file
-    for state in "$1"/*.state; do
-        name=$(basename "$state" .state)
-        [ ! -s "$STEP/$name/report.json" ] || continue
-        for file in "$state"/jobs/*/*{log,.jsonl}; do
-            [ ! -f "$file" ] || cp "$file" "$STEP/$name/"
-        done
+# A job that was stopped gave no report, but the daemon's state has its log and its journal.
+results_keep_last_job() {
+    local last file
+    last=$(printf '%s\n' "$SCRATCH"/state/jobs/[0-9]* | sort -V | tail -n 1)
+    for file in "$last"/*{log,.jsonl}; do
+        [ -f "$file" ] || continue
+        mkdir -p "$STEP/last-job"
+        cp "$file" "$STEP/last-job"
     done
 }
 

@@ -87,14 +87,18 @@ static void run_and_free(void *launch)
     free(launch);
 }
 
+static uint64_t duration_ns(const Launch *launch)
+{
+    const Twin *twin = launch->twin;
+    return LAUNCH_NS + (uint64_t)(twin->unit_ns * (double)launch->arguments[twin->work_argument]);
+}
+
 static void enqueue(const Node *node, cudaStream_t stream)
 {
-    const Twin *twin = node->launch.twin;
-    double work_ns = twin->unit_ns * (double)node->launch.arguments[twin->work_argument];
-    Launch *copy = twin->run_thread ? malloc(sizeof *copy) : NULL;
+    Launch *copy = node->launch.twin->run_thread ? malloc(sizeof *copy) : NULL;
     if (copy)
         *copy = node->launch;
-    fake_launch(node->name, LAUNCH_NS + (uint64_t)work_ns, stream, copy ? run_and_free : NULL, copy);
+    fake_launch(node->name, duration_ns(&node->launch), stream, copy ? run_and_free : NULL, copy);
 }
 
 cudaError_t __cudaLaunchKernel(cudaKernel_t handle, dim3 grid, dim3 block, void **arguments,
@@ -152,11 +156,12 @@ cudaError_t cudaGraphInstantiate(cudaGraphExec_t *executable, cudaGraph_t graph,
     return cudaSuccess;
 }
 
-/* Each kernel gets a call of its own, where a real graph's share one. */
+/* All of its kernels belong to the one call. They take their time, and write nothing. */
 cudaError_t cudaGraphLaunch(cudaGraphExec_t executable, cudaStream_t stream)
 {
     cudaGraph_t graph = (cudaGraph_t)executable;
+    Call call = gpu_enter(CUPTI_ACTIVITY_KIND_RUNTIME, CUPTI_RUNTIME_TRACE_CBID_cudaGraphLaunch_v10000);
     for (int i = 0; i < graph->count; i++)
-        enqueue(&graph->nodes[i], stream);
-    return cudaSuccess;
+        gpu_launch(&call, graph->nodes[i].name, duration_ns(&graph->nodes[i].launch), stream);
+    return (cudaError_t)gpu_leave(&call, CUDA_SUCCESS);
 }

@@ -85,7 +85,6 @@ bench_tree() {
 }
 
 step_nvbench() {
-    local daemon=(matrixd --state-dir "$WORK/nvbench.state" --config "$SCRATCH/config.yaml" --)
     bench_tree "$WORK/base" 1
     bench_tree "$WORK/test" 2
     # Each side's environment borrows the interpreter's packages, so nothing is downloaded.
@@ -94,11 +93,11 @@ step_nvbench() {
     "$PYTHON" -c 'import sys; print("import site;", "; ".join(f"site.addsitedir({p!r})" for p in sys.path if p))' >"$WORK/borrowed.pth"
     mkdir nvbench
     MATRIX_CUPTI=$PYTHON_CUPTI CCCL_BENCH_ARTIFACT_ROOT=$PWD/nvbench CCCL_BENCH_ARTIFACT_TAG=artifacts \
-        "${daemon[@]}" "$ROOT/jobs/nvbench/compare" "$WORK/base" "$WORK/test" --python-filter add --rounds 6 \
+        with_daemon "$ROOT/jobs/nvbench/compare" "$WORK/base" "$WORK/test" --python-filter add --rounds 6 \
         --set "interpreter=$WORK/interpreter" --nvbench-args '--timeout 0.5' \
         --install "cp '$WORK/borrowed.pth' \"\$VIRTUAL_ENV\"/lib/python*/site-packages" >nvbench/compare.log 2>&1 || true
     EVIDENCE=nvbench/report.json
-    "${daemon[@]}" matrixctl report nvbench --format json >$EVIDENCE || true
+    with_daemon matrixctl report nvbench --format json >$EVIDENCE || true
     check_timed "cuda-bench with twice the launches" slower 'finished.cases | {ok: (map(by_call) == ["slower"]), found: (.[0].ratio | shown)}'
     EVIDENCE=nvbench/artifacts/base/py.add.json
     check "Its own results are among the artifacts" "one benchmark" '.benchmarks | {ok: (length == 1), found: length}'

@@ -102,5 +102,5 @@ step_power() {
     EVIDENCE=nvml-watch.jsonl
     note "What NVML saw meanwhile" 'def answers($name): map(select(.function == "nvmlDeviceGet" + $name and .status == 0).words[0]);
         "up to \((answers("PowerUsage") | max // nan) / 1000 | shown) W; at the power cap in "
-        + (answers("CurrentClocksEventReasons") | "\(map(select(. / 4 | floor % 2 == 1)) | length) of \(length) readings")'
+        + (answers("CurrentClocksThrottleReasons") | "\(map(select(. / 4 | floor % 2 == 1)) | length) of \(length) readings")'
 }

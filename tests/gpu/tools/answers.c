@@ -16,9 +16,11 @@ typedef enum {
     TWO_VALUES,     /* two pointers, to the first and the second word */
     TEXT,           /* a buffer and its size */
     LIST,           /* a pointer to a count, in the first word, and the entries, from the third */
+    SAMPLES,        /* the same two the other way round, and the time 0 */
     FIELD,          /* one nvmlFieldValue_t, whose id is `argument` */
     SYSTEM_VALUE,
-    SYSTEM_TEXT
+    SYSTEM_TEXT,
+    PROCESS_TEXT /* the id of the process that was last listed, a buffer and its size */
 } Shape;
 
 typedef struct {
@@ -46,7 +48,6 @@ static const Question card[] = {
     { "nvmlDeviceGetMaxClockInfo", SELECTED_VALUE, 2 },
     { "nvmlDeviceGetEnforcedPowerLimit", VALUE, 0 },
     { "nvmlDeviceGetTemperature", SELECTED_VALUE, 0 },
-    { "nvmlDeviceGetCurrentClocksThrottleReasons", VALUE, 0 },
     { 0 },
 };
 
@@ -56,8 +57,10 @@ static const Question readings[] = {
     { "nvmlDeviceGetPowerUsage", VALUE, 0 },
     { "nvmlDeviceGetTotalEnergyConsumption", VALUE, 0 },
     { "nvmlDeviceGetTemperatureV", VALUE, 0x0100000c },
+    { "nvmlDeviceGetProcessUtilization", SAMPLES, MAX_PROCESSES },
     { "nvmlDeviceGetUtilizationRates", VALUE, 0 },
     { "nvmlDeviceGetCurrentClocksEventReasons", VALUE, 0 },
+    { "nvmlDeviceGetCurrentClocksThrottleReasons", VALUE, 0 },
     { "nvmlDeviceGetFieldValues", FIELD, 74 },  /* time under the power cap */
     { "nvmlDeviceGetFieldValues", FIELD, 186 }, /* instant power */
     { "nvmlDeviceGetFieldValues", FIELD, 269 }, /* time slowed for heat, by software */
@@ -70,10 +73,13 @@ static const Question processes[] = {
     { "nvmlDeviceGetComputeRunningProcesses_v2", LIST, MAX_PROCESSES },
     { "nvmlDeviceGetGraphicsRunningProcesses_v3", LIST, MAX_PROCESSES },
     { "nvmlDeviceGetMPSComputeRunningProcesses_v3", LIST, MAX_PROCESSES },
+    { "nvmlDeviceGetProcessUtilization", SAMPLES, MAX_PROCESSES },
+    { "nvmlSystemGetProcessName", PROCESS_TEXT, 0 },
     { 0 },
 };
 
 static void *library, *device;
+static unsigned listed_pid;
 
 const char *answers_open(const char *uuid)
 {
@@ -109,6 +115,10 @@ static int ask(const Question *question, uint32_t *words)
         return ((int (*)(void *, void *, unsigned))function)(device, words, TEXT_BYTES);
     case LIST:
         return ((int (*)(void *, void *, void *))function)(device, words, words + 2);
+    case SAMPLES:
+        return ((int (*)(void *, void *, void *, unsigned long long))function)(device, words + 2, words, 0);
+    case PROCESS_TEXT:
+        return ((int (*)(unsigned, void *, unsigned))function)(listed_pid, words, TEXT_BYTES);
     case FIELD:
         return ((int (*)(void *, int, void *))function)(device, 1, words);
     case SYSTEM_VALUE:
@@ -132,6 +142,8 @@ static void print_answer(const Question *question, const char *moment)
     size_t count = ROOM_BYTES / 4;
     long long started_ns = now_ns();
     int status = ask(question, words);
+    if (question->shape == LIST && status == 0 && words[0] > 0)
+        listed_pid = words[2];
     printf(
         "{\"moment\":\"%s\",\"at_ns\":%lld,\"took_ns\":%lld,\"function\":\"%s\",\"argument\":%u,\"status\":",
         moment, started_ns, now_ns() - started_ns, question->function, question->argument);
@@ -143,7 +155,7 @@ static void print_answer(const Question *question, const char *moment)
         count--;
     for (size_t i = 0; i < count; i++)
         printf("%s%u", i ? "," : ",\"words\":[", words[i]);
-    if (question->shape == TEXT || question->shape == SYSTEM_TEXT)
+    if (question->shape == TEXT || question->shape == SYSTEM_TEXT || question->shape == PROCESS_TEXT)
         printf("],\"text\":\"%.*s\"}\n", (int)strcspn((char *)words, "\"\\\n"), (char *)words);
     else
         puts("]}");
