@@ -22,8 +22,10 @@ step_known() {
     for ns in 2000 10000 100000 200000 2000000; do
         check_timed "A spin of $((ns / 1000)) µs" "device_ns within 2% or 1 µs" "known_kernel($ns)"
     done
-    check_timed "The other metrics on the longest" "within 2%, and host_ns under a tenth" 'row("spin[ns=2000000]")
-        | {ok: (all(value("kernel_ns", "event_ns", "completed_ns"); is_near(2000000)) and value("host_ns") < 200000), found: times}'
+    # The launch and the wait are in event_ns and completed_ns too, so those can only be too short.
+    check_timed "The other metrics on the longest" "kernel_ns within 2%, two that cover it, and host_ns under a tenth" '
+        row("spin[ns=2000000]") | {ok: ((value("kernel_ns") | is_near(2000000)) and value("host_ns") < 200000
+                                        and all(value("event_ns", "completed_ns"); . >= 1960000)), found: times}'
     check_timed "matrixd's own check" passed '.variants[0].environment.self_check // error("the report has no self_check")
         | {ok: .passed, found: .}'
 }
@@ -33,10 +35,11 @@ step_streams() {
     local stream
     for stream in own default; do
         timed_job $stream "cases: spin" "axes: {ns: [10000]}" "variants: {given: {}, legacy: {}}" \
-            "measure: {stream: $stream, $(rounds 6 30)}"
+            "measure: {stream: $stream, $(rounds 12 25)}"
         check "stream: $stream, launches on the given and the legacy stream" "1 and 1" \
             'finished.cases[0].metrics.kernel_launches | [.baseline, .value] | {ok: (. == [1, 1]), found: .}'
-        check_timed "stream: $stream, their GPU time" "not changed" 'finished.cases[0] | {ok: (by_gpu_time | is_change | not), found: ratios}'
+        check_timed "stream: $stream, their GPU time" "within 2%" 'finished.cases[0]
+            | {ok: ((value("device_ns") / .metrics.device_ns.baseline - 1 | fabs) <= 0.02), found: ratios}'
     done
     check_timed "stream: default, their whole calls" "not changed" 'finished.cases[0] | {ok: (by_call | is_change | not), found: ratios}'
     timed_job others "cases: [per_thread, non_blocking]" "axes: {ns: [200000]}" "measure: {rounds: 1}"
@@ -94,7 +97,7 @@ step_power() {
     wait $!
     check "cuBLAS's launches are counted" "the same on both sides" \
         'finished.cases[0].metrics.kernel_launches | [.baseline, .value] | {ok: (.[0] > 0 and .[0] == .[1]), found: .}'
-    check_timed "A sustained bfloat16 product against itself" "not changed" 'identical(1)'
+    check_timed "A sustained bfloat16 product against itself" "not changed" 'identical(1) + {found: (.cases[0] | ratios)}'
     check "Each side's clocks and power are recorded" "gpu_work for both" \
         '[.variants[].environment.gpu_work] | {ok: all(. != null), found: .}'
     note "Its speed, and the rounds done again" \
