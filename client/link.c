@@ -50,8 +50,8 @@ Link *link_open_or_embed(const char *socket, char **argv, GError **error)
     g_autofree char *daemon = paths_program("matrixd");
     g_autofree char *self = paths_program("matrixctl");
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, daemon, "--own-jobs", "--", self, NULL);
-    g_strv_builder_addv(builder, (const char **)argv + 1);
+    strv_add(builder, daemon, "--own-jobs", "--", self);
+    strv_add_all(builder, (const char *const *)argv + 1);
     g_auto(GStrv) embedded = g_strv_builder_end(builder);
     g_setenv("MATRIX_EMBEDDED", "1", true);
     execv(daemon, embedded);

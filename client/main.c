@@ -80,7 +80,7 @@ static bool run(Cli *cli, GError **error)
         return false;
 
     g_autoptr(GStrvBuilder) args = g_strv_builder_new();
-    g_strv_builder_add_many(args, cli->command->name, help ? "--help" : NULL, NULL);
+    strv_add(args, cli->command->name, help ? "--help" : NULL);
     for (char **arg = argv + 1; *arg && !cli->rest; arg++) {
         if (streq(*arg, "--") && strstr(cli->command->arguments, "-- "))
             cli->rest = arg + 1;

@@ -34,7 +34,7 @@ Journal *journal_open(const char *path, GError **error)
         return NULL;
     }
     Journal *journal = g_new0(Journal, 1);
-    journal->fd = g_steal_fd(&fd);
+    journal->fd = fd_steal(&fd);
     return journal;
 }
 

@@ -126,9 +126,9 @@ bool spec_read_measure(const SpecReader *reader, GError **error)
 static bool read_max_increase(const SpecReader *reader, const Node *map, GError **error)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_addv(builder, (const char **)trace_metric_names);
-    g_strv_builder_addv(builder, (const char **)pool_metric_names);
-    g_strv_builder_addv(builder, (const char **)heap_metric_names);
+    strv_add_all(builder, trace_metric_names);
+    strv_add_all(builder, pool_metric_names);
+    strv_add_all(builder, heap_metric_names);
     g_auto(GStrv) counters = g_strv_builder_end(builder);
     if (!node_check_map(map, (const char **)counters, error))
         return false;

@@ -35,7 +35,7 @@ static int try_lock(const char *uuid, const char *suffix, GError **error)
         return -1;
     }
     if (flock(fd, LOCK_EX | LOCK_NB) == 0)
-        return g_steal_fd(&fd);
+        return fd_steal(&fd);
     g_autofree char *holder = host_lock_holder(uuid);
     fail(error, ERROR_FAILED, "it is %s", holder ? holder : "another daemon's turn");
     return -1;
@@ -48,7 +48,7 @@ int host_lock_try(const char *uuid, const char *holder, int *turnstile, GError *
     int fd = try_lock(uuid, "lock", error);
     if (fd < 0)
         return -1;
-    close(g_steal_fd(turnstile));
+    close(fd_steal(turnstile));
     /* A fixed size replaces the last holder's text without truncating a file that anyone may have put there.
      */
     char text[128] = { 0 };

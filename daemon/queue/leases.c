@@ -101,7 +101,7 @@ static int acquire(const Leases *leases, Claim *claim, const char *uuid, const c
         claim->obstacle = g_strdup_printf("GPU %d is not free: %s", index, problem->message);
     else if (tenant)
         claim->obstacle = g_strdup_printf("GPU %d is not free: %s", index, tenant);
-    return claim->obstacle ? -1 : g_steal_fd(&fd);
+    return claim->obstacle ? -1 : fd_steal(&fd);
 }
 
 static Lease *try_gpu(Leases *leases, const char *uuid, const char *instance, const char *holder, char **why)

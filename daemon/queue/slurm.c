@@ -72,9 +72,9 @@ static char *ask(GStrvBuilder *words, int abandon_fd, GError **error)
 static GStrvBuilder *command(const char *program, const char *cluster)
 {
     GStrvBuilder *words = g_strv_builder_new();
-    g_strv_builder_add_many(words, "timeout", PATIENCE, program, NULL);
+    strv_add(words, "timeout", PATIENCE, program);
     if (*cluster)
-        g_strv_builder_add_many(words, "--clusters", cluster, NULL);
+        strv_add(words, "--clusters", cluster);
     return words;
 }
 
@@ -110,9 +110,8 @@ char *slurm_submit(const Config *config, const json_t *executor, const char *nam
     g_autofree char *quoted_program = g_shell_quote(program);
     g_autofree char *quoted_dir = g_shell_quote(dir);
     g_autofree char *script = g_strdup_printf("cd %s || exit; exec %s node .", quoted_dir, quoted_program);
-    g_strv_builder_add_many(words, "--parsable", "--no-requeue", "--nodes=1", "--job-name", name, "--chdir",
-                            dir, "--output=log", "--open-mode=append", "--export-file", environment, "--wrap",
-                            script, NULL);
+    strv_add(words, "--parsable", "--no-requeue", "--nodes=1", "--job-name", name, "--chdir", dir,
+             "--output=log", "--open-mode=append", "--export-file", environment, "--wrap", script);
     char *id = ask(words, -1, error);
     unlink(environment);
     if (id)
@@ -166,7 +165,7 @@ GStrv slurm_clusters(const json_t *executor, const char *id)
     /* A bare number is on the default cluster, unless release 0.1 stored it without its cluster. */
     if (!*named || (id && !*cluster_of(id)))
         g_strv_builder_add(builder, "");
-    g_strv_builder_addv(builder, (const char **)clusters);
+    strv_add_all(builder, (const char *const *)clusters);
     return g_strv_builder_end(builder);
 }
 
@@ -179,8 +178,8 @@ char *slurm_show_id(const char *id)
 json_t *slurm_list(const char *cluster, int abandon_fd, GError **error)
 {
     GStrvBuilder *words = command("squeue", cluster);
-    g_strv_builder_add_many(words, "--noheader", "--all", "--states=all", "--user", g_get_user_name(),
-                            "--format=%i|%T|%N|%j|%r|%Z", NULL);
+    strv_add(words, "--noheader", "--all", "--states=all", "--user", g_get_user_name(),
+             "--format=%i|%T|%N|%j|%r|%Z");
     g_autofree char *output = ask(words, abandon_fd, error);
     if (!output)
         return NULL;
@@ -203,8 +202,7 @@ json_t *slurm_list(const char *cluster, int abandon_fd, GError **error)
 static bool cancel_on(const char *cluster, const char *name, const char *number, GError **error)
 {
     GStrvBuilder *words = command("scancel", cluster);
-    g_strv_builder_add_many(words, "--user", g_get_user_name(), number ? number : "--name",
-                            number ? NULL : name, NULL);
+    strv_add(words, "--user", g_get_user_name(), number ? number : "--name", number ? NULL : name);
     g_autofree char *output = ask(words, -1, error);
     return output != NULL;
 }

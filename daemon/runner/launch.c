@@ -144,18 +144,17 @@ bool launch_prepare(Launch *launch, const Side *side, Pass pass, uint32_t round,
     if (workload->kind == WORKLOAD_NATIVE) {
         if (!copy_library(launch, side, error))
             return false;
-        g_strv_builder_add_many(argv, worker, "native", launch->library_copy, NULL);
+        strv_add(argv, worker, "native", launch->library_copy);
     } else if (workload->kind == WORKLOAD_COMMAND) {
-        g_strv_builder_add_many(argv, worker, run->spec->parity.output ? "command" : "quiet-command",
-                                workload->text, NULL);
+        strv_add(argv, worker, run->spec->parity.output ? "command" : "quiet-command", workload->text);
     } else if (workload->kind == WORKLOAD_HARNESS) {
-        g_strv_builder_add_many(argv, "/bin/sh", "-ec", workload->text, NULL);
+        strv_add(argv, "/bin/sh", "-ec", workload->text);
     } else {
         g_autofree char *package = assets_install_python(run->cache_dir, error);
         g_autofree char *path = launch_workload_path(side);
         if (!package)
             return false;
-        g_strv_builder_add_many(argv, side->interpreter, "-c", python_start, package, path, NULL);
+        strv_add(argv, side->interpreter, "-c", python_start, package, path);
     }
     if (workload->kind == WORKLOAD_PYTHON || workload->kind == WORKLOAD_HARNESS) {
         /* The same on every side, so that sets have one order; new each round, so that no order is favoured.

@@ -146,7 +146,7 @@ static int use(const char *slot, bool sweeping, GError **error)
         sweep(slot);
     if (fd < 0 || flock(fd, LOCK_SH) < 0)
         fail_errno(error, "lock", path);
-    return fd < 0 || (error && *error) ? -1 : g_steal_fd(&fd);
+    return fd < 0 || (error && *error) ? -1 : fd_steal(&fd);
 }
 
 int slot_enter(const char *slot, GError **error)

@@ -13,16 +13,16 @@ static bool raise_fence(Worker *worker, const Side *side, GError **error)
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
     g_autofree char *worker_dir = g_build_filename(run->cache_dir, "python", NULL);
     g_autofree char *name_cache = side_expand(side, "${MATRIX_CACHE}");
-    g_strv_builder_add_many(builder, "fence", "own", side->slot, "own", side_start_dir(side), "own", run->dir,
-                            "own", worker_dir, "own", name_cache, NULL);
+    strv_add(builder, "fence", "own", side->slot, "own", side_start_dir(side), "own", run->dir, "own",
+             worker_dir, "own", name_cache);
     EACH(const Side, other, run->sides) {
         g_autofree char *kind = g_strconcat("variant:", other->variant->name, NULL);
         if (!streq(other->slot, side->slot))
-            g_strv_builder_add_many(builder, kind, other->slot, NULL);
+            strv_add(builder, kind, other->slot);
         /* A side with no sources of its own, such as a released package, may well use a tool from that
          * checkout. */
         if (other->pin->origin && (side->source_dir || other->variant->in_place))
-            g_strv_builder_add_many(builder, "original", other->pin->origin, NULL);
+            strv_add(builder, "original", other->pin->origin);
     }
     g_auto(GStrv) fields = g_strv_builder_end(builder);
     worker_send_fields(worker, (const char *const *)fields);

@@ -161,15 +161,14 @@ void worker_send_open(Worker *worker, const Case *id, bool recheck)
         [PASS_VERIFY] = "verify", [PASS_TIME] = "time", [PASS_TRACE] = "trace", [PASS_ALLOCATE] = "allocate"
     };
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, "open", recheck ? "recheck" : passes[worker->pass], id->benchmark, NULL);
+    strv_add(builder, "open", recheck ? "recheck" : passes[worker->pass], id->benchmark);
     for (guint i = 0; i < id->values->len; i++) {
         const CaseValue *value = &g_array_index(id->values, CaseValue, i);
-        g_strv_builder_add_many(builder, value->axis, value->is_integer ? "int" : "text", value->text, NULL);
+        strv_add(builder, value->axis, value->is_integer ? "int" : "text", value->text);
     }
     const AxisValue *setting = &worker->side->variant->setting;
     if (setting->text)
-        g_strv_builder_add_many(builder, worker->run->spec->compare, setting->is_integer ? "int" : "text",
-                                setting->text, NULL);
+        strv_add(builder, worker->run->spec->compare, setting->is_integer ? "int" : "text", setting->text);
     g_auto(GStrv) fields = g_strv_builder_end(builder);
     if (worker->pass == PASS_VERIFY)
         worker->log_offset = fs_size(worker->run->log_path);

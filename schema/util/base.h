@@ -40,6 +40,24 @@ static inline bool error_false(void)
 typedef int Fd;
 G_DEFINE_AUTO_CLEANUP_FREE_FUNC(Fd, close, -1)
 
+/* Returns the descriptor, and leaves -1 in its place. */
+static inline int fd_steal(int *fd)
+{
+    int stolen = *fd;
+    *fd = -1;
+    return stolen;
+}
+
+/* Adds each of `words`, which ends with NULL. */
+static inline void strv_add_all(GStrvBuilder *builder, const char *const *words)
+{
+    for (; *words; words++)
+        g_strv_builder_add(builder, *words);
+}
+
+/* Adds the arguments, up to the first that is NULL. */
+#define strv_add(builder, ...) strv_add_all(builder, (const char *const[]){ __VA_ARGS__, NULL })
+
 #define MICROSECOND_NS INT64_C(1000)
 #define MILLISECOND_NS INT64_C(1000000)
 #define SECOND_NS INT64_C(1000000000)

@@ -31,7 +31,7 @@ static GString *read_back(int fd)
 static GString *run(const Git *git, va_list args, GError **error)
 {
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add_many(builder, "git", "-C", git->dir, NULL);
+    strv_add(builder, "git", "-C", git->dir);
     for (const char *arg; (arg = va_arg(args, const char *));)
         g_strv_builder_add(builder, arg);
     g_auto(GStrv) argv = g_strv_builder_end(builder);
