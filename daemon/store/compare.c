@@ -171,6 +171,9 @@ static void add_row(Comparison *comparison, const View views[2], const char *nam
     } else if (!(before > 0 && after > 0)) {
         json_set_text(row, "detail",
                       json_get_text_or(figure, "why", "it has no ratio: a value is absent, or zero"));
+        /* What its own job could not judge, this cannot either. judge() removes the mark. */
+        if (streq(json_get_text(rows[1], "gate"), gate_names[GATE_INCOMPLETE]))
+            json_object_set_new(row, "unjudged", json_true());
     } else {
         const char *better = json_get_text_or(comparison->request, "better", json_get_text(figure, "better"));
         bool inverted = streq(better, "higher");
@@ -290,15 +293,17 @@ static Gate judge(const Comparison *comparison, const Spec *spec, json_t *reason
         const json_t *figure = json_object_iter_value(json_object_iter(json_object_get(row, "metrics")));
         bool ran =
             streq(json_get_text(row, "parity"), "unchecked") || streq(json_get_text(row, "parity"), "passed");
-        const GateRow facts = { .lacks_figure = ran && !json_is_number(json_object_get(figure, "value")),
-                                .baseline_lacks_figure = !json_is_number(json_object_get(figure, "baseline")),
-                                .parity = (Parity)text_index(json_get_text(row, "parity"), parity_names),
-                                .baseline_parity =
-                                    (Parity)text_index(json_get_text(row, "baseline_parity"), parity_names),
-                                .reference_parity = PARITY_UNCHECKED,
-                                .timed = json_get_text(row, "verdict") != NULL,
-                                .speed =
-                                    (Gate)text_index(json_get_text_or(row, "gate", "pass"), gate_names) };
+        const GateRow facts = {
+            .lacks_figure = ran && !json_is_number(json_object_get(figure, "value")),
+            .baseline_lacks_figure =
+                !json_is_number(json_object_get(figure, "baseline")) && !json_get_bool(row, "unjudged"),
+            .parity = (Parity)text_index(json_get_text(row, "parity"), parity_names),
+            .baseline_parity = (Parity)text_index(json_get_text(row, "baseline_parity"), parity_names),
+            .reference_parity = PARITY_UNCHECKED,
+            .timed = json_get_text(row, "verdict") != NULL,
+            .speed = (Gate)text_index(json_get_text_or(row, "gate", "pass"), gate_names)
+        };
+        json_object_del(row, "unjudged");
         json_set_text(row, "gate", gate_names[gate_of_row(spec, &facts)]);
         gate_add_row(&tally, spec, &facts);
     }

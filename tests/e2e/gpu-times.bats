@@ -90,18 +90,26 @@ END
 }
 
 @test "fakes: event_ns is null for work on another stream, and cannot then pass a job" {
-    gpu_job "measure: {metric: event_ns}" <<'END'
+    gpu_job "measure: {metric: event_ns, rounds: 2}" "gate: {unsure: pass, max_regression: 100}" <<'END'
 MX_BENCH(elsewhere)
 {
     while (mx_next(mx))
         spin(cudaStreamPerThread, CANDIDATE ? 400000 : 100000);
+}
+MX_BENCH(here)
+{
+    while (mx_next(mx))
+        spin(mx_stream(mx), 100000);
 }
 END
     submit 3
     json '.gate == "incomplete" and (.cases[0] | .verdict == null and (.detail | test("no event_ns: .*another stream")))'
     json '.cases[0].metrics | .event_ns.value == null and .event_ns.baseline == null and .device_ns.value == 400000'
     run -0 matrixctl results --metric event_ns --format json
-    json '. == []'
+    json 'all(.[]; .case == "here")'
+    submit 3
+    run -3 --separate-stderr matrixctl compare 1 2 --format json
+    json 'row("elsewhere").gate == "incomplete"'
 }
 
 @test "fakes: measure.stream gives calls the default stream, in a series of its own" {
