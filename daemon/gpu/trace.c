@@ -240,28 +240,47 @@ static bool uses_other_streams(const GPtrArray *events, const Calls *calls)
     return false;
 }
 
-/* CUPTI counts only some of the records that it loses. A launch into a graph that is being captured has none.
- */
+static bool is_graph_launch(const Event *event)
+{
+    return event->kind == EVENT_CALL && strstr(event->name, "GraphLaunch");
+}
+
+static bool is_kernel_launch(const Event *event)
+{
+    return event->kind == EVENT_CALL && strstr(event->name, "Launch") && strstr(event->name, "Kernel");
+}
+
+/* CUPTI counts only some of the records that it loses. So each launch must have its kernel, and each graph
+ * some work, unless a graph is being captured. */
 static void check_launches(Trace *trace, const GPtrArray *events, const Calls *calls)
 {
-    EACH(const Event, event, events)
+    g_autoptr(GHashTable) graphs = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) graphs_with_work = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) launch_ends = g_hash_table_new(NULL, NULL); /* by thread */
+    EACH(const Event, event, events) {
         if (event->kind == EVENT_CALL && strstr(event->name, "BeginCapture"))
             return;
-    g_autoptr(GHashTable) launch_ends = g_hash_table_new(NULL, NULL); /* by thread */
-    int64_t unexplained = 0;
+        if (is_graph_launch(event))
+            g_hash_table_add(graphs, KEY(event->id));
+    }
+    guint kernels = 0, kernel_launches = 0, graph_launches = 0;
     EACH(const Event, event, trace->events) {
         if (event->process != trace->processes)
             continue;
-        unexplained -= event->kind == EVENT_KERNEL;
-        if (event->kind != EVENT_CALL || !strstr(event->name, "LaunchKernel") || has_id(calls->failed, event))
+        if (event_is_work(event) && has_id(graphs, event))
+            g_hash_table_add(graphs_with_work, KEY(event->id));
+        else if (event->kind == EVENT_KERNEL)
+            kernels++;
+        if (!(is_kernel_launch(event) || is_graph_launch(event)) || has_id(calls->failed, event))
             continue;
         /* One launch function may call another. */
         if (event->start_ns < GPOINTER_TO_SIZE(g_hash_table_lookup(launch_ends, KEY(event->lane))))
             continue;
         g_hash_table_insert(launch_ends, KEY(event->lane), KEY(event->end_ns));
-        unexplained++;
+        kernel_launches += is_kernel_launch(event);
+        graph_launches += is_graph_launch(event);
     }
-    if (unexplained > 0)
+    if (kernels < kernel_launches || g_hash_table_size(graphs_with_work) < graph_launches)
         lose(trace, "CUPTI has no record of some kernels that were launched");
 }
 

@@ -155,6 +155,13 @@ static void test_a_flawed_trace_has_a_reason_for_every_metric(void **state)
         { "start\nrange 0 100 200\ncall 1 150 160 1 1 cudaLaunchKernel\nend\n", "no record of some kernels" },
         { "start\nrange 0 100 200\nspan 0 50 300\ncall 1 9000000000 9000000001 1 1 cudaFree\nend\n",
           "not on the clock" },
+        { "start\nrange 0 100 200\ncall 1 150 160 1 1 cudaLaunchCooperativeKernel\nend\n",
+          "no record of some kernels" },
+        { "start\nrange 0 100 200\ncall 1 150 160 1 1 cudaGraphLaunch\nend\n", "no record of some kernels" },
+        { "start\nrange 0 100 200\ncall 1 150 160 1 1 cudaGraphLaunch\nkernel 1 170 180 7 a\nkernel 1 180 "
+          "190 7 b\n"
+          "call 2 161 162 1 1 cudaLaunchKernel\nend\n",
+          "no record of some kernels" },
         { "start\nrange 1 100 200\nend\n", "lacks the fences" },
         { "start\nrange 1 100 200\n" FENCE(1, 90) "end\n", "lacks the fences" },
         { "start\nrange 1 100 200\n" FENCE(1, 210) FENCE(2, 220) "end\n", "lacks the fences" },
