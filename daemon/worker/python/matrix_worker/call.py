@@ -54,7 +54,7 @@ class Call:
         self._function, self._reset, self._finish = function, reset, finish
         self._types, self._pattern = _split_raises(raises)
         self._gpu = gpu
-        self._may_use_jax = "jax" in sys.modules
+        self._may_use_jax = True
         self._uses_jax = False
         self.result: object = None
         self.stage = ""  # "call" or "finish", if that raised the expected exception
