@@ -319,7 +319,7 @@ static bool close_case(Bout *bout, Player *player, char **mismatch, GError **err
     g_autofree char *path = g_build_filename(trial->run->scratch_dir, "again", NULL);
     worker_send(player->worker, "close", bout->plan->recheck ? path : NULL, NULL);
     g_autoptr(json_t) remarks = worker_receive_remarks(player->worker, await(bout, player, 0), error);
-    if (!remarks || !bout->plan->recheck)
+    if (!remarks || !bout->plan->recheck || bout->plan->rehearsal)
         return remarks != NULL;
     if ((*mismatch = g_strdup(json_get_text(remarks, "mismatch"))))
         return true;
@@ -377,10 +377,11 @@ static bool play(Bout *bout, GError **error)
     Crew *crew = bout->crew;
     int64_t started = monotonic_ns();
     double workload_before_ns = crew->workload_ns;
-    if (!prepare(bout, error))
-        return false;
+    bool prepared = prepare(bout, error);
     crew->setup_ns += (double)(monotonic_ns() - started) - (crew->workload_ns - workload_before_ns);
-    watch_adopt(crew->watch, crew_has_context(crew));
+    watch_adopt(crew->watch, prepared && crew_has_context(crew));
+    if (!prepared)
+        return false;
     plan_blocks(bout);
     return take_turns(bout, error) && close_and_recheck(bout, error);
 }
@@ -398,7 +399,7 @@ static BoutResult conclude(const Bout *bout, bool played, GError **error)
     if (!played)
         return BOUT_BROKE;
     if (disturbance == THROTTLED)
-        return BOUT_AGAIN;
+        return BOUT_SPOILED;
     record(bout);
     return BOUT_DONE;
 }

@@ -15,8 +15,7 @@ typedef struct {
 
 typedef enum {
     BOUT_DONE,    /* every leg that took part has its times for this round */
-    BOUT_AGAIN,   /* the GPU was throttled, and nothing was kept */
-    BOUT_SPOILED, /* a foreign process came: nothing was kept, and the crew must be replaced */
+    BOUT_SPOILED, /* the GPU was disturbed: nothing was kept, and the crew must be replaced */
     BOUT_BROKE,   /* likewise, because of a mishap */
     BOUT_FATAL,
 } BoutResult;

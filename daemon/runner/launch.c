@@ -2,6 +2,7 @@
 
 #include "daemon/runner/assets.h"
 #include "daemon/runner/child.h"
+#include "daemon/runner/mappings.h"
 #include "daemon/runner/traces.h"
 #include "schema/util/fs.h"
 #include "schema/util/paths.h"
@@ -51,7 +52,8 @@ static bool copy_library(Launch *launch, const Side *side, GError **error)
     g_autofree char *dir = g_path_get_dirname(launch->library);
     launch->library_copy = g_strdup_printf(
         "%s/.matrix-%08x.so", access(dir, W_OK) == 0 ? dir : side->run->scratch_dir, g_random_int());
-    return fs_copy(launch->library, launch->library_copy, error);
+    return fs_copy(launch->library, launch->library_copy, error) &&
+           mappings_confirm_original(side, launch->library, error);
 }
 
 static size_t total_bytes(char **strings)

@@ -83,6 +83,16 @@ static bool confirm_file(const Side *side, const char *path, const json_t *found
                       : "");
 }
 
+bool mappings_confirm_original(const Side *side, const char *path, GError **error)
+{
+    g_autoptr(json_t) found = stamp(path, false);
+    if (!json_object_get(side->originals, path))
+        json_object_set(side->originals, path, found);
+    return json_equal(found, json_object_get(side->originals, path)) ||
+           fail(error, ERROR_FAILED,
+                "%s was written again during the job, so it is not the code that was verified", path);
+}
+
 bool mappings_confirm(const Side *side, pid_t pid, GError **error)
 {
     g_autoptr(json_t) files = mappings_read(pid);

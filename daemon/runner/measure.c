@@ -107,6 +107,7 @@ static GPtrArray *run_workload(Run *run, json_t *file_hashes, Watch *watch, GErr
     EACH(Side, side, run->sides)
         if (!identify_side(run, side, file_hashes, error))
             return NULL;
+    watch_wait_until_clear(watch);
     selfcheck_update(run, watch);
     if (spec_is_harness(run->spec))
         return harness_measure(run, watch, error);

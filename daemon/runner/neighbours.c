@@ -81,8 +81,25 @@ static bool is_any_own(const Neighbours *neighbours, const json_t *tenants)
     return false;
 }
 
+void neighbours_release(Neighbours *neighbours)
+{
+    for (int polls = 0; !neighbours->ids_are_ours && g_hash_table_size(neighbours->own); polls++) {
+        g_autoptr(json_t) tenants = nvml_tenants(neighbours->nvml, neighbours->device, neighbours->looked_us);
+        if (!is_any_own(neighbours, tenants))
+            break;
+        if (polls == LINGERING_POLLS) {
+            run_note(neighbours->run, "A foreign process came to the GPU while cases were being set up, and "
+                                      "was taken for one of the job's. That round was kept.");
+            break;
+        }
+        g_usleep(POLL_US);
+    }
+    g_hash_table_remove_all(neighbours->own);
+}
+
 void neighbours_wait(Neighbours *neighbours)
 {
+    neighbours_release(neighbours);
     g_autofree char *announced = NULL;
     for (int polls = 0;; polls++) {
         neighbours->looked_us = g_get_real_time();
@@ -97,7 +114,6 @@ void neighbours_wait(Neighbours *neighbours)
             lingering = lingering || (polls < LINGERING_POLLS &&
                                       !g_hash_table_contains(neighbours->residents, id_of(tenant)));
         if (!obstacle && !lingering) {
-            g_hash_table_remove_all(neighbours->own);
             g_hash_table_remove_all(neighbours->residents);
             json_array_foreach(tenants, index, tenant)
                 tolerate(neighbours, tenant);
@@ -105,10 +121,6 @@ void neighbours_wait(Neighbours *neighbours)
         }
         if (polls >= LINGERING_POLLS && !streq(obstacle, announced)) {
             run_progress(neighbours->run, "waiting for the GPU: %s", obstacle);
-            if (!neighbours->ids_are_ours && is_any_own(neighbours, tenants))
-                run_note(neighbours->run,
-                         "A foreign process came to the GPU while a round was starting, and was "
-                         "taken for one of the job's. That round was kept.");
             g_free(announced);
             announced = g_steal_pointer(&obstacle);
         }
@@ -167,6 +179,9 @@ char *neighbours_find_intruder(Neighbours *neighbours, bool with_context)
                 return tenant_describe(tenant);
             else if (!resident || json_get_bool(tenant, "working"))
                 tolerate(neighbours, tenant);
+            else if (tenant_may_work(tenant) && tenant_is_noted(tenant, neighbours->rules))
+                run_note(neighbours->run,
+                         "While a job works, the driver cannot say whether other processes stay idle.");
         }
         if (!lingering) {
             neighbours->looked_us = now_us;

@@ -44,14 +44,6 @@ static bool shares_gpu(const Heat *heat)
     return choose_sides(heat, wanted) > 1;
 }
 
-static bool start_crew(const Heat *heat, GError **error)
-{
-    bool wanted[SPEC_MAX_VARIANTS];
-    choose_sides(heat, wanted);
-    crew_stop(heat->ring->crew);
-    return crew_start(heat->ring->crew, wanted, heat->plan.round, error);
-}
-
 /* A side whose worker cannot be traced loses device_ns, and nothing else. */
 static void start_tracing(const Heat *heat)
 {
@@ -69,70 +61,105 @@ static void start_tracing(const Heat *heat)
     }
 }
 
-static bool replace_crew(const Heat *heat, GError **error)
+static bool start_crew(const Heat *heat, GError **error)
 {
-    if (!crew_confirm(heat->ring->crew, error) || !start_crew(heat, error))
+    bool wanted[SPEC_MAX_VARIANTS];
+    choose_sides(heat, wanted);
+    crew_stop(heat->ring->crew);
+    if (!crew_start(heat->ring->crew, wanted, heat->plan.round, error))
         return false;
     if (heat->plan.traced)
         start_tracing(heat);
     return true;
 }
 
-/* Whether a fresh crew gets through the trial's bout, of which nothing is kept. */
-static bool rehearse(Heat heat, Trial *trial, const Side *only)
+/* Whether the crew gets through the trial's bout, of which nothing is kept. */
+static bool rehearse(const Heat *heat, Trial *trial)
+{
+    BoutPlan plan = heat->plan;
+    plan.rehearsal = true;
+    g_auto(Mishap) mishap = { 0 };
+    return bout_run(heat->ring->crew, trial, &plan, &mishap, NULL) == BOUT_DONE;
+}
+
+static bool rehearse_afresh(Heat heat, Trial *trial, const Side *only)
 {
     heat.only = only;
-    heat.plan.recheck = false;
-    heat.plan.rehearsal = true;
-    g_auto(Mishap) mishap = { 0 };
-    bool passed =
-        start_crew(&heat, NULL) && bout_run(heat.ring->crew, trial, &heat.plan, &mishap, NULL) == BOUT_DONE;
+    bool passed = start_crew(&heat, NULL) && rehearse(&heat, trial);
     json_object_clear(heat.ring->crew->run->failure);
     return passed;
 }
 
-/* A program that finds no room may die in any way, so the test is whether it fails in company and only there.
- * One that fails now and then is still to blame. A pool that earlier cases have filled is not in a fresh
- * process, but the libraries that keep pools say when they run out. */
+/* A pool that earlier cases have filled is not in a rehearsal, but libraries with pools say when they run
+ * out. */
+static bool names_lack_of_memory(const Mishap *mishap)
+{
+    return g_regex_match_simple("out.?of.?memory|cudaErrorMemoryAllocation|ALLOC_FAILED",
+                                mishap->problem->message, G_REGEX_CASELESS, 0);
+}
+
+/* A program that finds no room may die or skip in any way, so the test is whether it fails in company and
+ * only there. One that fails now and then is still to blame. */
 static bool is_crowded_out(const Heat *heat, Trial *trial, const Mishap *mishap)
 {
-    if (!shares_gpu(heat) || !mishap->leg->side->variant->on_gpu ||
-        !g_error_matches(mishap->problem, CASE_ERROR, CASE_BROKE))
+    if (!shares_gpu(heat) || !mishap->leg->side->variant->on_gpu)
         return false;
-    if (g_regex_match_simple("out.?of.?memory|cudaErrorMemoryAllocation|ALLOC_FAILED",
-                             mishap->problem->message, G_REGEX_CASELESS, 0))
+    if (names_lack_of_memory(mishap))
         return true;
     run_progress(heat->ring->crew->run, "%s failed on %s beside another variant: trying it alone",
                  mishap->leg->side->variant->name, trial->id->name);
-    return rehearse(*heat, trial, mishap->leg->side) && !rehearse(*heat, trial, NULL);
+    return rehearse_afresh(*heat, trial, mishap->leg->side) && !rehearse_afresh(*heat, trial, NULL);
+}
+
+/* A traced bout sets its case up for the second time in the process, which a workload need not allow. Or the
+ * case may not work under CUPTI at all. If it is neither, the code fails now and then, and cannot pass. */
+static void absorb_traced(const Heat *heat, Trial *trial, const Mishap *mishap)
+{
+    Ring *ring = heat->ring;
+    Run *run = ring->crew->run;
+    if (!rehearse_afresh(*heat, trial, heat->only)) {
+        g_autofree char *why = g_strconcat("the traced calls failed: ", mishap->problem->message, NULL);
+        trial_withdraw(trial, mishap->leg, TIME_DEVICE, why);
+        trial_note(trial, "%s has no device_ns: %s", mishap->leg->side->variant->name, why);
+    } else if (!ring->traces_afresh && (names_lack_of_memory(mishap) || !rehearse(heat, trial))) {
+        ring->traces_afresh = true;
+        run_note(run,
+                 "%s cannot be set up twice in one process, so each round starts more of them for device_ns.",
+                 trial->id->name);
+    } else {
+        g_autofree char *why =
+            g_strconcat("it failed once in a traced round, and not again: ", mishap->problem->message, NULL);
+        trial_withdraw(trial, mishap->leg, TIME_DEVICE, why);
+        trial_withdraw(trial, mishap->leg, run->spec->measure.metric, why);
+    }
 }
 
 static HeatResult absorb(const Heat *heat, Trial *trial, const Mishap *mishap, GError **error)
 {
-    if (heat->plan.traced) {
-        g_autofree char *why = g_strconcat("the traced calls failed: ", mishap->problem->message, NULL);
-        trial_withdraw(trial, mishap->leg, TIME_DEVICE, why);
-        trial_note(trial, "%s has no device_ns: %s", mishap->leg->side->variant->name, why);
+    bool ends_job = mishap->problem->domain != CASE_ERROR;
+    if (!ends_job && heat->plan.traced) {
+        absorb_traced(heat, trial, mishap);
         return HEAT_DONE;
     }
-    if (!crew_confirm(heat->ring->crew, error))
-        return HEAT_FATAL;
-    if (is_crowded_out(heat, trial, mishap))
+    if (!ends_job && is_crowded_out(heat, trial, mishap))
         return HEAT_CROWDED;
     return leg_absorb(mishap->leg, mishap->problem, "while being timed, ", error) ? HEAT_DONE : HEAT_FATAL;
 }
 
 static HeatResult play_trial(const Heat *heat, Trial *trial, GError **error)
 {
+    Crew *crew = heat->ring->crew;
     while (trial_keep_open(trial)) {
         g_auto(Mishap) mishap = { 0 };
-        BoutResult result = bout_run(heat->ring->crew, trial, &heat->plan, &mishap, error);
-        if (result == BOUT_DONE || result == BOUT_FATAL)
-            return result == BOUT_DONE ? HEAT_DONE : HEAT_FATAL;
+        BoutResult result = bout_run(crew, trial, &heat->plan, &mishap, error);
+        if (result == BOUT_DONE)
+            return HEAT_DONE;
+        if (result == BOUT_FATAL || !crew_confirm(crew, error))
+            return HEAT_FATAL;
         HeatResult absorbed = result == BOUT_BROKE ? absorb(heat, trial, &mishap, error) : HEAT_DONE;
         if (absorbed != HEAT_DONE)
             return absorbed;
-        if (result != BOUT_AGAIN && !replace_crew(heat, error))
+        if (!start_crew(heat, error))
             return HEAT_FATAL;
     }
     return HEAT_DONE;
@@ -154,8 +181,8 @@ static HeatResult play_heat(Heat heat, GError **error)
     int64_t started = monotonic_ns();
     g_autoptr(GError) problem = NULL;
     if (!start_crew(&heat, &problem)) {
-        /* Each side has loaded alone, to be verified. One that no longer does fails again by itself. */
-        if (shares_gpu(&heat)) {
+        /* Each side has loaded alone, to be verified. One that fails only now and then is to blame. */
+        if (shares_gpu(&heat) && !start_crew(&heat, NULL)) {
             json_object_clear(run->failure);
             return HEAT_CROWDED;
         }
@@ -177,7 +204,10 @@ static HeatResult play_heat(Heat heat, GError **error)
     /* Last, since CUPTI slows every call of the host's from then on. */
     heat.plan.traced = true;
     heat.plan.recheck = false;
-    start_tracing(&heat);
+    if (!heat.ring->traces_afresh)
+        start_tracing(&heat);
+    else if (!start_crew(&heat, error))
+        return HEAT_FATAL;
     return play_trials(&heat, error);
 }
 
@@ -229,6 +259,7 @@ bool round_play(Ring *ring, uint32_t round, bool recheck, GError **error)
     crew_stop(crew);
     if (result == HEAT_FATAL)
         return false;
+    watch_release(crew->watch);
     selfcheck_update(crew->run, crew->watch);
     EACH(Trial, trial, ring->open)
         selfcheck_apply(trial);

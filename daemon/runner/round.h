@@ -9,7 +9,8 @@ typedef struct {
     Crew *crew;
     GPtrArray *open; /* trials */
     double tick_ns;
-    bool alternating; /* the sides cannot share the GPU, so each runs its whole round alone */
+    bool alternating;   /* the sides cannot share the GPU, so each runs its whole round alone */
+    bool traces_afresh; /* a case cannot be set up twice, so the traced bouts have a crew of their own */
 } Ring;
 
 void round_start_alternating(Ring *ring, const char *cause);

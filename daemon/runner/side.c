@@ -17,6 +17,7 @@ Side *side_new(const Run *run, guint position, GError **error)
                     .slot_fd = -1,
                     .own_fd = -1,
                     .mapped_files = json_object(),
+                    .originals = json_object(),
                     .unmeasured = json_object(),
                     .tracing = json_object(),
                     .coverable = json_object(),
@@ -36,6 +37,7 @@ void side_free(Side *side)
     json_decref(side->coverable);
     json_decref(side->covered);
     json_decref(side->mapped_files);
+    json_decref(side->originals);
     json_decref(side->unmeasured);
     json_decref(side->tracing);
     g_free(side->slot);

@@ -17,6 +17,7 @@ typedef struct {
     char *device;         /* its model, from then on too */
     int slot_fd, own_fd;  /* say that the slot is in use, and that this job runs in it; or -1 */
     json_t *mapped_files; /* mappings_read() of its worker, after verifying */
+    json_t *originals;    /* likewise, the libraries that its workers get copies of */
     json_t *unmeasured;   /* why it has none of certain metrics, whatever the case */
     json_t *tracing;      /* the `cupti` that its traces name, and the outcome of its `self_check` */
     bool imports_own_tree;

@@ -62,6 +62,12 @@ bool watch_is_exclusive(const Watch *watch)
     return watch && streq(json_get_text(watch->run->card, "compute_mode"), "exclusive");
 }
 
+void watch_release(Watch *watch)
+{
+    if (watch)
+        neighbours_release(watch->neighbours);
+}
+
 void watch_wait_until_clear(Watch *watch)
 {
     if (watch)

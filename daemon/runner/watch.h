@@ -16,6 +16,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Watch, watch_close)
 
 /* Whether only one process at a time can use the GPU. */
 bool watch_is_exclusive(const Watch *watch);
+/* All of our processes have ended. */
+void watch_release(Watch *watch);
 /* Waits until no process is in the way. None of ours may be running. */
 void watch_wait_until_clear(Watch *watch);
 /* Our workers have warmed up, and have started whatever processes they need. `with_context` says that some of

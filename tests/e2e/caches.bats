@@ -75,6 +75,21 @@ END
     submit 0
 }
 
+@test "a native library that is replaced after verifying is refused" {
+    native_job "${QUICK[@]}" <<'END'
+#include <stdlib.h>
+MX_BENCH(replaced)
+{
+    while (mx_next(mx))
+        continue;
+    if (CANDIDATE && system("cd $MATRIX_BUILD && cp bench.so new && mv new bench.so") != 0)
+        abort();
+}
+END
+    submit 3
+    json '.error.message | test("bench.so was written again during the job")'
+}
+
 @test "a timing worker that loads the other variant's library is refused" {
     mkdir baseline candidate
     for variant in baseline candidate; do

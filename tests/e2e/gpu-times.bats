@@ -167,22 +167,85 @@ END
     done
 }
 
-@test "fakes: code that aborts for want of room beside the other variant is tried alone, and not blamed" {
+@test "fakes: code that aborts or skips for want of room beside the other variant is tried alone, and not blamed" {
     echo 20000000 >host/0/memory
-    gpu_job "measure: {rounds: 2}" "gate: {unsure: pass, max_regression: 100}" <<'END'
+    for reaction in 'abort()' 'return mx_skip(mx, "no room")'; do
+        gpu_job "measure: {rounds: 2}" "gate: {unsure: pass, max_regression: 100}" <<END
 #include <stdlib.h>
 MX_BENCH(large)
 {
     void *data;
     if (cudaMalloc(&data, 12000000) != cudaSuccess)
-        abort();
+        $reaction;
     while (mx_next(mx))
         spin(mx_stream(mx), 20000);
     cudaFree(data);
 }
 END
+        submit 0
+        json '(.notes[0] | test("memory.*alternate whole")) and (.cases[0] | .rounds == 2 and .metrics.device_ns.value == 20000)'
+        touch host/0/container
+    done
+}
+
+@test "fakes: so is code that finds no room as it loads, or as its outputs are read" {
+    echo 20000000 >host/0/memory
+    for when in "outputs(); outputs = 1" "pass"; do
+        python_job "device: gpu" "env: {PYTHONPATH: $FAKE_MODULES}" "measure: {rounds: 1, trace: false}" "gate: {unsure: pass}" <<END
+import fake_runtime
+
+def outputs():
+    return fake_runtime.Pool().take(12000000)[1]
+
+$when
+
+def bench_large(case):
+    case.measure(lambda: 1, outputs=outputs)
+END
+        submit 0
+        json '(.notes[0] | test("memory.*alternate whole")) and (.cases[0] | .parity == "passed" and .rounds == 1)'
+    done
+}
+
+@test "fakes: a case that cannot be set up twice in one process still gets device_ns, and survives a repeat" {
+    echo "0x40 2" >host/0/throttle
+    gpu_job "measure: {rounds: 2, metric: device_ns}" "gate: {unsure: pass}" <<'END'
+#include <stdlib.h>
+MX_BENCH(once)
+{
+    static int set_ups;
+    if (set_ups++)
+        abort();
+    while (mx_next(mx))
+        spin(mx_stream(mx), 20000);
+}
+END
     submit 0
-    json '(.notes[0] | test("memory.*alternate whole")) and (.cases[0] | .rounds == 2 and .metrics.device_ns.value == 20000)'
+    json '(.notes[0] | test("once cannot be set up twice")) and .repeated_rounds.throttling == 1'
+    json '.cases[0] | .rounds == 2 and .ratio == 1 and .metrics.device_ns.value == 20000'
+}
+
+@test "fakes: code that fails once, as it loads or in a traced round, does not pass" {
+    python_job "device: gpu" "env: {PYTHONPATH: $FAKE_MODULES}" "${QUICK[@]}" <<END
+import fake_runtime
+set_ups = 0
+
+def first_time(name):
+    return not os.path.exists("$PWD/" + name) and open("$PWD/" + name, "w")
+
+if CANDIDATE and not any(map(first_time, ["listed", "verified"])) and first_time("crashed"):
+    os.abort()
+
+def bench_rare(case):
+    global set_ups
+    set_ups += 1
+    launch = fake_runtime.fault if CANDIDATE and set_ups == 2 and first_time("faulted") else fake_runtime.launch
+    case.measure(lambda: launch(case.stream.ptr) or 1)
+END
+    submit 3
+    json '.error.message | test("\"candidate\" does not load.*SIGABRT")'
+    submit 3
+    json '.gate == "incomplete" and (.cases[0].detail | test("failed once in a traced round.*ILLEGAL_ADDRESS"))'
 }
 
 @test "fakes: code that crashes while timed is blamed, whether it does so every time or once" {

@@ -34,15 +34,20 @@ waits_for() {
 @test "fakes: an idle process is recorded by its name alone, and the job goes on" {
     timed_job <<<pass
     echo "4242 python idle" >host/0/foreign
-    for host in plain blind container; do
+    for host in plain container blind; do
         touch host/0/$host
         submit 0
         json '.repeated_rounds.foreign_process == 0 and .cases[0].rounds == 2'
         json '.variants[0].environment.foreign_processes | map([.name, .working, .memory_bytes]) == [["python", false, 1073741824]]'
-        json '.notes | length == 1 and (.[0] | test("^The GPU was shared with python \\(pid [0-9]+\\), which was idle and held 1 GiB.$"))'
+        json '.notes[0] | test("^The GPU was shared with python \\(pid [0-9]+\\), which was idle and held 1 GiB.$")'
+        json "any(.notes[]; test(\"cannot say whether other processes stay idle\")) == (\"$host\" == \"blind\")"
         lacks "$output" private
     done
     contains "$(matrixctl devices)" "free, beside processes that jobs do not wait for"
+    # Its memory may be why a case cannot run at all.
+    echo "def bench_large(case): raise MemoryError" >bench.py
+    submit 1
+    json '.notes[0] | test("held 1 GiB")'
 }
 
 @test "fakes: a process that works is waited for by name, be it for computing, graphics or MPS" {
@@ -114,6 +119,13 @@ END
         submit 0
         json '.repeated_rounds.foreign_process == 0 and .cases[0].rounds == 2 and .notes == null'
     done
+}
+
+@test "fakes: where ids are the host's, a process that was taken for the job's own is reported once it outlives it" {
+    touch host/0/container
+    timed_job <<<'os.system(f"echo 4242 trainer >{here}/new; mv {here}/new {here}/host/0/foreign")'
+    submit 0 job.yaml --rounds 1
+    json '.notes[0] | test("taken for one of the job.s. That round was kept")'
 }
 
 @test "fakes: a round that is never undisturbed ends the job after a few repeats, naming the process" {
