@@ -58,16 +58,16 @@ why_is() {
     matrixctl status "$1" --format json | jq -e --arg part "$2" '.why | contains($part)'
 }
 
-@test "slurm: a job is built here and measured there, with the allow-list and Slurm's own GPU variable" {
+@test "slurm: a job is built here and measured there, with the allow-list, and for the CPU with no GPU" {
     release 100 200
     reporting_job 'executor: gpu' 'variants: {a: {ref: HEAD~}, b: {ref: HEAD}}' 'measure: {rounds: 6}'
-    sed -i 's/^build:.*/build: echo "built in ${SLURM_JOB_ID:-no job}"/; s/^check:.*/check: echo "has $CUDA_VISIBLE_DEVICES, $OMP_PLACES, ${TOKEN:-no token}"/' job.yaml
+    sed -i 's/^build:.*/build: echo "built in ${SLURM_JOB_ID:-no job}"/; s/^check:.*/check: echo "has [${CUDA_VISIBLE_DEVICES-all}], $OMP_PLACES, ${TOKEN:-no token}"/' job.yaml
     TOKEN=secret OMP_PLACES=1,2 CUDA_VISIBLE_DEVICES=7 SBATCH_PARTITION=nowhere start
     submit 1
     json 'row("f").verdict == "slower" and (.variants[0].environment.slurm.node | test("n[12]"))'
     run -0 matrixctl logs 1
     contains "$output" "built in no job"
-    contains "$output" "has 0, 1,2, no token"
+    contains "$output" "has [], 1,2, no token"
     run -0 --separate-stderr matrixctl bisect 1 --format json
     json ".revision == \"$(revision HEAD)\""
 }
@@ -75,9 +75,11 @@ why_is() {
 @test "slurm: a sweep over executors builds on the nodes, and each job finds its GPU by UUID" {
     need_fakes
     printf '%s\n' 'name: cards' 'sweep: {card: [a100, h100]}' 'executor: ${card}' 'device: gpu' 'measure: {rounds: 1, trace: false}' \
-        'build: echo "built on $SLURMD_NODENAME for $MATRIX_CUDA_ARCH"' 'workload: {command: "true"}' >job.yaml
+        'build: echo "built on $SLURMD_NODENAME for $MATRIX_CUDA_ARCH"' 'workload: {command: "true"}' \
+        "check: echo \$CUDA_VISIBLE_DEVICES >>$PWD/visible" >job.yaml
     start
     submit 0
+    [ "$(xargs <visible)" = "0 0" ]
     json '[.jobs[].variants[0].environment | [.slurm.node, (.gpu.uuid | startswith("GPU-"))]] == [["n1", true], ["n2", true]]'
     run -0 matrixctl logs 1
     # The fake GPUs are of one model, so the node that comes second may find the build cached.
