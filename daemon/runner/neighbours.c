@@ -16,7 +16,8 @@ struct Neighbours {
     const json_t *rules;
     GHashTable *own, *residents; /* sets of ids, since the last wait */
     bool ids_are_ours;
-    int64_t looked_us; /* by the calendar */
+    int64_t cleared_us, looked_us; /* by the calendar: the end of the last wait, and the last look */
+    char *mistaken;                /* describes one that was taken for the job's own, and was in the way */
     json_t *recorded;
 };
 
@@ -43,6 +44,7 @@ void neighbours_free(Neighbours *neighbours)
     g_hash_table_unref(neighbours->own);
     g_hash_table_unref(neighbours->residents);
     json_decref(neighbours->recorded);
+    g_free(neighbours->mistaken);
     g_free(neighbours);
 }
 
@@ -81,15 +83,30 @@ static bool is_any_own(const Neighbours *neighbours, const json_t *tenants)
     return false;
 }
 
-void neighbours_release(Neighbours *neighbours)
+static void judge_survivors(Neighbours *neighbours, const json_t *tenants)
+{
+    size_t index;
+    json_t *tenant;
+    json_array_foreach(tenants, index, tenant) {
+        if (!g_hash_table_contains(neighbours->own, id_of(tenant)))
+            continue;
+        if (!tenant_is_in_the_way(tenant, neighbours->rules))
+            tolerate(neighbours, tenant);
+        else if (!neighbours->mistaken)
+            neighbours->mistaken = tenant_describe(tenant);
+    }
+}
+
+/* The job's processes have ended, so one that stays was never among them. */
+static void disown(Neighbours *neighbours)
 {
     for (int polls = 0; !neighbours->ids_are_ours && g_hash_table_size(neighbours->own); polls++) {
-        g_autoptr(json_t) tenants = nvml_tenants(neighbours->nvml, neighbours->device, neighbours->looked_us);
+        g_autoptr(json_t) tenants =
+            nvml_tenants(neighbours->nvml, neighbours->device, neighbours->cleared_us);
         if (!is_any_own(neighbours, tenants))
             break;
         if (polls == LINGERING_POLLS) {
-            run_note(neighbours->run, "A foreign process came to the GPU while cases were being set up, and "
-                                      "was taken for one of the job's. That round was kept.");
+            judge_survivors(neighbours, tenants);
             break;
         }
         g_usleep(POLL_US);
@@ -97,12 +114,18 @@ void neighbours_release(Neighbours *neighbours)
     g_hash_table_remove_all(neighbours->own);
 }
 
+char *neighbours_release(Neighbours *neighbours)
+{
+    disown(neighbours);
+    return g_steal_pointer(&neighbours->mistaken);
+}
+
 void neighbours_wait(Neighbours *neighbours)
 {
-    neighbours_release(neighbours);
+    disown(neighbours);
     g_autofree char *announced = NULL;
     for (int polls = 0;; polls++) {
-        neighbours->looked_us = g_get_real_time();
+        neighbours->cleared_us = neighbours->looked_us = g_get_real_time();
         g_autoptr(json_t) tenants =
             nvml_tenants(neighbours->nvml, neighbours->device, neighbours->looked_us - NVML_IDLE_US);
         g_autofree char *obstacle = tenants_find_obstacle(neighbours->run->card, tenants, neighbours->rules);

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "daemon/runner/bout.h"
+#include "daemon/runner/samples.h"
 #include "daemon/runner/selfcheck.h"
 
 /* The budget is divided as if every case needed this many rounds. */
@@ -245,21 +246,33 @@ static HeatResult alternate(Ring *ring, BoutPlan plan, GError **error)
     return HEAT_DONE;
 }
 
-bool round_play(Ring *ring, uint32_t round, bool recheck, GError **error)
+static bool play_heats(Ring *ring, BoutPlan plan, GError **error)
 {
-    Crew *crew = ring->crew;
-    const BoutPlan plan = { .round = round, .recheck = recheck };
     /* In a fixed order, what one case leaves in the heap would always fall on the same neighbour. */
-    crew_shuffle(crew, ring->open->pdata, ring->open->len);
+    crew_shuffle(ring->crew, ring->open->pdata, ring->open->len);
     HeatResult result = ring->alternating ? HEAT_DONE : play_heat((Heat){ ring, NULL, plan }, error);
     if (result == HEAT_CROWDED)
         round_start_alternating(ring, "The GPU's memory does not seem to hold all variants at once");
     if (ring->alternating)
         result = alternate(ring, plan, error);
-    crew_stop(crew);
-    if (result == HEAT_FATAL)
-        return false;
-    watch_release(crew->watch);
+    crew_stop(ring->crew);
+    return result != HEAT_FATAL;
+}
+
+bool round_play(Ring *ring, uint32_t round, bool recheck, GError **error)
+{
+    Crew *crew = ring->crew;
+    for (;;) {
+        if (!play_heats(ring, (BoutPlan){ .round = round, .recheck = recheck }, error))
+            return false;
+        Disturbance disturbance = watch_release(crew->watch, error);
+        if (disturbance == NEVER_CALM)
+            return false;
+        if (disturbance == CALM)
+            break;
+        EACH(Trial, trial, ring->open)
+            samples_forget(trial, round);
+    }
     selfcheck_update(crew->run, crew->watch);
     EACH(Trial, trial, ring->open)
         selfcheck_apply(trial);

@@ -79,3 +79,22 @@ void samples_keep(Trial *trial, Leg *leg, const Samples *samples, const Samples 
     if (leg->open && has_metric(samples, deciding))
         keep_ratio(samples, baseline, deciding, leg->log_ratios, leg->spreads);
 }
+
+static void forget(GArray *rounds, uint32_t round)
+{
+    g_array_set_size(rounds, MIN(rounds->len, round - 1));
+}
+
+void samples_forget(Trial *trial, uint32_t round)
+{
+    for (Leg *leg = trial->legs; leg < trial->legs + trial->run->sides->len; leg++) {
+        if (!leg->open)
+            continue;
+        for (TimeMetric metric = 0; metric < TIME_N_METRICS; metric++)
+            forget(leg->round_ns[metric], round);
+        forget(leg->log_ratios, round);
+        forget(leg->device.log_ratios, round);
+        forget(leg->growths, round);
+        forget(leg->spreads, round);
+    }
+}

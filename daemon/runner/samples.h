@@ -12,3 +12,5 @@ typedef struct {
 
 /* Adds them to the leg's latest round. `baseline` has the blocks that they alternated with, or is NULL. */
 void samples_keep(Trial *trial, Leg *leg, const Samples *samples, const Samples *baseline, double tick_ns);
+/* Takes the latest round back from the open legs, so that they play it again. */
+void samples_forget(Trial *trial, uint32_t round);

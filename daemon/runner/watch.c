@@ -10,7 +10,8 @@ struct Watch {
     Nvml *nvml;
     Clocks *clocks;
     Neighbours *neighbours;
-    int64_t calm, foreign, foreign_in_a_row, throttled;
+    int64_t calm, foreign, throttled;
+    int foreign_in_a_row, mistaken_in_a_row; /* of checks, and of releases */
     char *saw_foreign;
     const char *saw_slowdown;
 };
@@ -62,12 +63,6 @@ bool watch_is_exclusive(const Watch *watch)
     return watch && streq(json_get_text(watch->run->card, "compute_mode"), "exclusive");
 }
 
-void watch_release(Watch *watch)
-{
-    if (watch)
-        neighbours_release(watch->neighbours);
-}
-
 void watch_wait_until_clear(Watch *watch)
 {
     if (watch)
@@ -102,9 +97,9 @@ void watch_glance(Watch *watch, const Side *side)
         watch->saw_foreign = neighbours_glance(watch->neighbours);
 }
 
-static Disturbance repeat_for_foreign(Watch *watch, const char *intruder, GError **error)
+static Disturbance repeat_for_foreign(Watch *watch, const char *intruder, int *in_a_row, GError **error)
 {
-    if (watch->foreign_in_a_row == MOST_FOREIGN_IN_A_ROW) {
+    if (*in_a_row == MOST_FOREIGN_IN_A_ROW) {
         g_set_error(
             error, MATRIX_ERROR, ERROR_FAILED,
             "a round was done again %d times, and each time a foreign process worked on the GPU, most "
@@ -113,7 +108,7 @@ static Disturbance repeat_for_foreign(Watch *watch, const char *intruder, GError
         return NEVER_CALM;
     }
     watch->foreign++;
-    watch->foreign_in_a_row++;
+    (*in_a_row)++;
     run_progress(watch->run, "doing a round again, because %s worked on the GPU", intruder);
     return FOREIGN_PROCESS;
 }
@@ -127,7 +122,7 @@ Disturbance watch_check(Watch *watch, bool with_context, GError **error)
     if (!intruder)
         intruder = neighbours_find_intruder(watch->neighbours, with_context);
     if (intruder)
-        return repeat_for_foreign(watch, intruder, error);
+        return repeat_for_foreign(watch, intruder, &watch->foreign_in_a_row, error);
     watch->foreign_in_a_row = 0;
     if (!slowdown)
         slowdown = nvml_slowdown(watch->nvml, watch->run->gpu);
@@ -143,5 +138,16 @@ Disturbance watch_check(Watch *watch, bool with_context, GError **error)
                  slowdown);
     else
         watch->calm++;
+    return CALM;
+}
+
+Disturbance watch_release(Watch *watch, GError **error)
+{
+    if (!watch)
+        return CALM;
+    g_autofree char *intruder = neighbours_release(watch->neighbours);
+    if (intruder)
+        return repeat_for_foreign(watch, intruder, &watch->mistaken_in_a_row, error);
+    watch->mistaken_in_a_row = 0;
     return CALM;
 }

@@ -16,8 +16,6 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Watch, watch_close)
 
 /* Whether only one process at a time can use the GPU. */
 bool watch_is_exclusive(const Watch *watch);
-/* All of our processes have ended. */
-void watch_release(Watch *watch);
 /* Waits until no process is in the way. None of ours may be running. */
 void watch_wait_until_clear(Watch *watch);
 /* Our workers have warmed up, and have started whatever processes they need. `with_context` says that some of
@@ -33,3 +31,6 @@ void watch_glance(Watch *watch, const Side *side);
 /* Whether what was just measured must be done again, which is then counted. `with_context` says that some
  * process of ours is still on the GPU. NEVER_CALM sets `error`. */
 Disturbance watch_check(Watch *watch, bool with_context, GError **error);
+/* The same for a whole round, once all of our processes have ended: one that was taken for ours may be left.
+ */
+Disturbance watch_release(Watch *watch, GError **error);

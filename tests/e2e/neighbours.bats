@@ -27,8 +27,10 @@ waits_for() {
     local job
     job=$(matrixctl submit job.yaml --format json | jq .job)
     eventually waits_because "$job" "GPU 0 is not free: $1"
+    lacks "$(matrixctl logs "$job")" "timing 1 case"
     rm host/0/foreign
     matrixctl wait "$job"
+    contains "$(matrixctl logs "$job")" "timing 1 case"
 }
 
 @test "fakes: an idle process is recorded by its name alone, and the job goes on" {
@@ -121,25 +123,49 @@ END
     done
 }
 
-@test "fakes: where ids are the host's, a process that was taken for the job's own is reported once it outlives it" {
+@test "fakes: where ids are the host's, a round is taken back if one of its processes proves to be foreign" {
     touch host/0/container
-    timed_job <<<'os.system(f"echo 4242 trainer >{here}/new; mv {here}/new {here}/host/0/foreign")'
-    submit 0 job.yaml --rounds 1
-    json '.notes[0] | test("taken for one of the job.s. That round was kept")'
+    timed_job <<'END'
+import fake_runtime, time
+first = not os.path.exists(here + "/came")
+if first:
+    os.system(f"touch {here}/came; echo 4242 trainer >{here}/new; mv {here}/new {here}/host/0/foreign")
+call = lambda: time.sleep(0.2 * first) or fake_runtime.launch(case.stream.ptr) or 1
+END
+    sed -i 's/rounds: 2, trace: false/rounds: 1/' job.yaml
+    start_daemon
+    matrixctl submit job.yaml
+    eventually sh -c "matrixctl logs 1 | grep 'waiting for the GPU: trainer'"
+    rm host/0/foreign
+    run -0 --separate-stderr matrixctl wait 1 --format json --samples
+    json '.repeated_rounds.foreign_process == 1 and .cases[0].rounds == 1 and (.cases[0].samples.value | length) == 1'
+    json '.cases[0] | .metrics.completed_ns.value < 0.1e9 and (.samples.value[0].completed_ns | min) < 0.1e9'
+    rm came
+    configure "foreign: note"
+    sed -i 's/rounds: 1/&, trace: false/' job.yaml
+    submit 0
+    json '.repeated_rounds.foreign_process == 0 and (.notes[0] | test("shared with trainer.*may have disturbed"))'
 }
 
 @test "fakes: a round that is never undisturbed ends the job after a few repeats, naming the process" {
     # The foreign process comes whenever the candidate runs, and leaves whenever the job waits for it.
     timed_job <<<'os.system(f"echo 4242 cron >{here}/new; mv {here}/new {here}/host/0/foreign")'
     start_daemon
-    matrixctl submit job.yaml
-    for wait in 1 2 3 4 5; do
-        eventually sh -c "[ \$(matrixctl logs 1 | grep -c 'waiting for the GPU') = $wait ]"
-        rm host/0/foreign
+    local job=0
+    for host in plain container; do
+        rm -f host/0/foreign && touch host/0/$host
+        job=$((job + 1))
+        matrixctl submit job.yaml
+        for wait in 1 2 3 4 5; do
+            eventually sh -c "[ \$(matrixctl logs $job | grep -c 'waiting for the GPU') = $wait ]"
+            rm host/0/foreign
+        done
+        run -3 --separate-stderr matrixctl wait $job --format json
+        json '.error.message | test("again 5 times.*cron \\(pid [0-9]+\\).*foreign: note")'
+        who=$(jq -r '.error.message | capture("(?<who>cron [(]pid [0-9]+[)])").who' <<<"$output")
+        [ $host = container ] || [ "$who" = "cron (pid 4242)" ]
+        [ "$(matrixctl logs $job | grep -c "doing a round again, because $who worked on the GPU")" = 5 ]
     done
-    run -3 --separate-stderr matrixctl wait 1 --format json
-    json '.error.message | test("again 5 times.*cron \\(pid 4242\\).*foreign: note")'
-    [ "$(matrixctl logs 1 | grep -c "doing a round again, because cron (pid 4242) worked on the GPU")" = 5 ]
 }
 
 @test "fakes: the report says when the driver lists no process, so that none was watched for" {
