@@ -113,7 +113,8 @@ static bool is_crowded_out(const Heat *heat, Trial *trial, const Mishap *mishap)
 }
 
 /* A traced bout sets its case up for the second time in the process, which a workload need not allow. Or the
- * case may not work under CUPTI at all. If it is neither, the code fails now and then, and cannot pass. */
+ * self-check may have shown that tracing is broken here. Any other failure may be the code's, so it cannot
+ * pass. */
 static void absorb_traced(const Heat *heat, Trial *trial, const Mishap *mishap)
 {
     Ring *ring = heat->ring;
@@ -121,7 +122,8 @@ static void absorb_traced(const Heat *heat, Trial *trial, const Mishap *mishap)
     if (!rehearse_afresh(*heat, trial, heat->only)) {
         g_autofree char *why = g_strconcat("the traced calls failed: ", mishap->problem->message, NULL);
         trial_withdraw(trial, mishap->leg, TIME_DEVICE, why);
-        trial_note(trial, "%s has no device_ns: %s", mishap->leg->side->variant->name, why);
+        if (!selfcheck_has_failed(mishap->leg->side, TIME_DEVICE))
+            trial_withdraw(trial, mishap->leg, run->spec->measure.metric, why);
     } else if (!ring->traces_afresh && (names_lack_of_memory(mishap) || !rehearse(heat, trial))) {
         ring->traces_afresh = true;
         run_note(run,

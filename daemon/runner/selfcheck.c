@@ -81,6 +81,11 @@ static json_t *failures_of(const Side *side)
     return json_object_get(json_object_get(side->tracing, "self_check"), "failures");
 }
 
+bool selfcheck_has_failed(const Side *side, TimeMetric metric)
+{
+    return json_object_get(failures_of(side), time_metric_names[metric]) != NULL;
+}
+
 void selfcheck_apply(Trial *trial)
 {
     for (Leg *leg = trial->legs; leg < trial->legs + trial->run->sides->len; leg++) {

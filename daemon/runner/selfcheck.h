@@ -8,6 +8,7 @@
  * find, and records the outcome. What has been checked is not checked again. None of the job's processes may
  * be running. */
 void selfcheck_update(Run *run, Watch *watch);
+bool selfcheck_has_failed(const Side *side, TimeMetric metric);
 /* Withdraws the trial's metrics that failed their check. */
 void selfcheck_apply(Trial *trial);
 /* Names them in the job's report, once it is known which CUPTI each side uses. */

@@ -248,6 +248,31 @@ END
     json '.gate == "incomplete" and (.cases[0].detail | test("failed once in a traced round.*ILLEGAL_ADDRESS"))'
 }
 
+@test "fakes: code that fails whenever its rounds are traced does not pass, unless the self-check blames tracing" {
+    python_job "device: gpu" "env: {PYTHONPATH: $FAKE_MODULES}" "${QUICK[@]}" <<END
+import fake_runtime
+set_ups = 0
+
+def bench_fragile(case):
+    global set_ups
+    set_ups += 1
+    def call():
+        # In the traced bout, and again in the fresh process that tries it.
+        if CANDIDATE and (set_ups == 2 or os.path.getsize("$PWD/aborts") % 2):
+            print(file=open("$PWD/aborts", "a"), flush=True)
+            os.abort()
+        return fake_runtime.launch(case.stream.ptr) or 1
+    case.measure(call)
+END
+    touch aborts
+    submit 3
+    json '.gate == "incomplete" and (.cases[0].detail | test("the traced calls failed.*SIGABRT"))'
+    sed -i 's/^env: {/&CUDA_FAKE_CUPTI: stretch, MATRIX_SELF_CHECK: always, /' job.yaml
+    submit 0
+    json '.cases[0] | .ratio > 0 and .metrics.device_ns.value == null'
+    [ "$(wc -l <aborts)" = 4 ]
+}
+
 @test "fakes: code that crashes while timed is blamed, whether it does so every time or once" {
     for when in 'True' 'not os.path.exists(crashed)'; do
         rm -f crashed
