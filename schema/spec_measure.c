@@ -67,9 +67,10 @@ static bool read_gpu_options(const SpecReader *reader, const Node *map, GError *
             return node_fail(node_get(map, "trace_range"), error,
                              "applies to commands and harnesses: in other workloads the call is the range");
     }
-    if (spec->measure.metric == TIME_DEVICE && !spec->measure.trace)
+    if (timed_on_gpu && !spec->measure.trace)
         return node_fail(node_get(map, "trace"), error,
-                         "must be on for device_ns, which is read from traces");
+                         "must be on for %s, since only a trace shows all of a call's work on the GPU",
+                         time_metric_names[spec->measure.metric]);
     return true;
 }
 

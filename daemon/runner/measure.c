@@ -121,9 +121,6 @@ static GPtrArray *run_workload(Run *run, json_t *file_hashes, Watch *watch, GErr
     probe_record_unmeasured(run);
     if (!timing_pass(run, trials, watch, NULL, error))
         return NULL;
-    if (!run->spec->measure.trace && run->spec->measure.metric == TIME_EVENT)
-        run_note(run,
-                 "With measure.trace off, nothing shows whether the events cover all of the calls' work.");
     if (!run->spec->measure.trace)
         return g_steal_pointer(&trials);
     if (!probe_passes(run, trials, watch, error))

@@ -96,7 +96,7 @@ END
     json '.cases[0] | .verdict == null and .rounds == 1 and .metrics.device_ns.value == null
         and (.detail | test("no device_ns: .*found 5.50 ms where the answer is 5.00 ms"))'
     touch host/0/fast_events
-    troubled_job none "measure: {metric: event_ns, trace: false}"
+    troubled_job none "measure: {metric: event_ns}"
     submit 3
     json '.cases[0] | .verdict == null and .metrics.event_ns.value == null and .metrics.completed_ns.value > 0'
 }
