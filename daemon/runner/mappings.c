@@ -26,7 +26,7 @@ json_t *mappings_read(pid_t pid)
     for (char **line = lines; *line; line++) {
         char *path = strchr(*line, '/');
         if (!path || !strstr(*line, " r-xp ") || g_str_has_prefix(path, "/memfd:") ||
-            g_str_has_prefix(path, "/dev/"))
+            g_str_has_prefix(path, "/dev/zero"))
             continue;
         bool replaced = g_str_has_suffix(path, deleted);
         if (replaced)

@@ -75,6 +75,16 @@ END
     submit 0
 }
 
+@test "a library in shared memory is watched like any other" {
+    [[ $(findmnt -no OPTIONS /dev/shm) != *noexec* ]] || skip "/dev/shm cannot hold programs"
+    local folder
+    folder=$(mktemp -d -p /dev/shm)
+    compiling_job "'$folder'"
+    run --separate-stderr matrixd --state-dir other -- matrixctl submit job.yaml --wait --format json
+    rm -r "$folder"
+    json '.state == "failed" and (.error.message | test("which.so.*share that file"))'
+}
+
 @test "a native library that is replaced after verifying is refused" {
     native_job "${QUICK[@]}" <<'END'
 #include <stdlib.h>
