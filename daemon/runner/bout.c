@@ -270,13 +270,13 @@ static bool take_turn(Bout *bout, Player *player, int block, GError **error)
 {
     Samples *samples = &player->samples;
     double total_ns[TIME_N_METRICS], expected_ns = player->leg->call_ns * (double)samples->block.calls;
-    Watch *watch = block + 1 == bout->blocks || expected_ns > long_block_ns ? bout->crew->watch : NULL;
+    bool sampled = !bout->plan->traced && (block + 1 == bout->blocks || expected_ns > long_block_ns);
+    Watch *watch = sampled ? bout->crew->watch : NULL;
     freeze(bout, player, false);
     watch_mark(watch);
     if (!run_block(bout, player, samples->block, total_ns, error))
         return false;
-    if (!bout->plan->traced)
-        watch_sample(watch, player->leg->side);
+    watch_sample(watch, player->leg->side);
     freeze(bout, player, true);
     for (int metric = 0; metric < TIME_N_METRICS; metric++)
         samples->call_ns[metric][block] = total_ns[metric] / (double)samples->block.calls;

@@ -54,8 +54,7 @@ class Call:
         self._function, self._reset, self._finish = function, reset, finish
         self._types, self._pattern = _split_raises(raises)
         self._gpu = gpu
-        self._may_use_jax = True
-        self._uses_jax = False
+        self._uses_jax: bool | None = None  # not known until there is a result
         self.result: object = None
         self.stage = ""  # "call" or "finish", if that raised the expected exception
         self._message = ""
@@ -66,7 +65,8 @@ class Call:
 
     def _await_jax(self, result: object) -> None:
         """JAX works on threads of its own, after the call has returned. The first result decides."""
-        self._uses_jax = self._may_use_jax = self._uses_jax or _holds_jax_arrays(result)
+        if self._uses_jax is None:
+            self._uses_jax = _holds_jax_arrays(result)
         if self._uses_jax:
             sys.modules["jax"].block_until_ready(result)
 
@@ -86,7 +86,7 @@ class Call:
         except types as error:
             raised, self.stage = error, "call"
         returned = completed = perf_counter_ns()
-        if self._may_use_jax:
+        if self._uses_jax is not False:
             try:
                 self._await_jax(result)
             except types as error:
@@ -119,7 +119,7 @@ class Call:
                 function()
             self.result = function()
             returned = completed = perf_counter_ns()
-            if self._may_use_jax:
+            if self._uses_jax is not False:
                 self._await_jax(self.result)
                 completed = perf_counter_ns()
             return completed - started, returned - started, -1
