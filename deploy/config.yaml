@@ -22,7 +22,8 @@
 #max_log: 10M
 
 # What a job does about a foreign process that works on its GPU: wait for it, go on and note it in the report, or
-# ignore it. One that is idle never holds a job up. The default is shown.
+# ignore it. One that is idle holds a job up only in exclusive mode, or where the driver cannot tell, as under MIG.
+# The default is shown.
 #foreign: wait
 
 # Programs that jobs never wait for, by name or glob.
