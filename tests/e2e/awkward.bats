@@ -201,7 +201,7 @@ END
 
     # This kernel advances its scratch array, and would run off its outputs without the reset.
     awkward 3 "$JOBS/migrations.yaml" "${contracts[@]}" suite=unionarray kernel='*nestedfill*' --rounds=1
-    json '[.cases[] | [.parity, .rounds, .notes]] == [range(3) | ["passed", 1, []]]'
+    json '[.cases[] | [.parity, .rounds, remarks]] == [range(3) | ["passed", 1, []]]'
 }
 
 @test "awkward: operations run on every layout and dtype, and invalid combinations are skipped" {
@@ -303,13 +303,13 @@ END
     json '.summary.reasons == {"no cuda.compute kernel": 2, "no RawKernel": 2}'
     awkward 0 jobs/kernels.yaml "${scripted[@]}" family='*Array' {base,candidate}_backend=shipped
     json '[.cases[].parity] == [range(4) | "passed"]'
-    json '[.cases[].notes | length] == [0, 2, 0, 0] and (.cases[1].notes[0] | contains("on completion"))'
+    json '[.cases[] | remarks | length] == [0, 2, 0, 0] and (.cases[1].notes[0] | contains("on completion"))'
     awkward 3 jobs/migrations.yaml "${scripted[@]}" suite=indexed shape=32:8 candidate_backend=raw --rounds=1
     json '[.cases[] | [.parity, .rounds]] == [range(2) | ["passed", 1]]'
 
     scripted=("${scripted[@]:0:3}" shape=32:8 operation=field_option_indexed)
     awkward 3 jobs/field-selection.yaml "${scripted[@]}" candidate_backend=raw --rounds=1
-    json '[.cases[] | [.parity, .rounds, (.notes | length)]] == [["passed", 1, 0], ["passed", 1, 2]]'
+    json '[.cases[] | [.parity, .rounds, (remarks | length)]] == [["passed", 1, 0], ["passed", 1, 2]]'
     awkward 3 jobs/field-selection.yaml "${scripted[@]}"
     json '.summary.reasons == {"no cuda.compute kernel": 2}'
 }

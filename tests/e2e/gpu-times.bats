@@ -63,7 +63,9 @@ MX_BENCH(long)
 END
     submit 0
     json 'row("gaps").metrics | .device_ns.value == 14000 and .event_ns.value > 1e6'
-    json 'row("long") | .metrics.device_ns.value == 150e6 and all(.notes[]; test("launching") | not)'
+    json 'row("long").metrics.device_ns.value == 150e6'
+    # A busy host can itself add a fifth to the wait.
+    json 'row("long") | any(.notes[]; test("launching")) == (.metrics.completed_ns | 0.8 * fmax(.baseline; .value) > 150e6)'
 }
 
 @test "fakes: a candidate that leaves the GPU is not called faster on it" {

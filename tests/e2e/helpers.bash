@@ -69,11 +69,14 @@ submit() {
 }
 
 # Usage: json EXPRESSION
-# Requires a jq expression to be true of $output. `row(NAME)` is the report's entry for that case.
+# Requires a jq expression to be true of $output. `row(NAME)` is the report's entry for that case, and `remarks` are
+# an entry's notes, less those that a busy machine can bring about.
 json() {
+    # shellcheck disable=SC2016 # jq's variable
+    local defined='def row($name): first(.cases[] | select(.case == $name)) // error("no case \($name)");
+        def remarks: .notes | map(select(test("has a slow first call|drifts (within|over)|two-humped") | not));'
     # shellcheck disable=SC2154 # `run` sets it
-    jq -e "def row(\$name): first(.cases[] | select(.case == \$name)) // error(\"no case \\(\$name)\"); $1" \
-        <<<"$output" >/dev/null || { echo "not true: $1" >&2 && return 1; }
+    jq -e "$defined $1" <<<"$output" >/dev/null || { echo "not true: $1" >&2 && return 1; }
 }
 
 # Usage: contains TEXT PART

@@ -76,7 +76,7 @@ def bench_last(case): case.measure(lambda: 1)
 END
     submit 1
     json '[.cases[].parity] == ["passed", "failed", "failed", "error", "error", "error", "error", "passed"]'
-    json 'row("stage") | .ratio > 0 and .notes == ["baseline raises the exception on completion, not in the call"]'
+    json 'row("stage") | .ratio > 0 and remarks == ["baseline raises the exception on completion, not in the call"]'
     json 'row("both") | .baseline_parity == "error" and .detail == "IndexError: index out of range (bench.py:3)"'
     contains "$(matrixctl logs 1)" "Traceback"
 }
@@ -94,7 +94,7 @@ def bench_fixed(case): case.measure(lambda: 2 if CANDIDATE else 1, expected=2)
 def bench_still_wrong(case): case.measure(lambda: 1, expected=2)
 END
     submit 0
-    json 'row("in_place") | .parity == "passed" and .ratio > 0 and .notes == []'
+    json 'row("in_place") | .parity == "passed" and .ratio > 0 and remarks == []'
     json 'row("untimed") | .parity == "passed" and .rounds == 0 and .verdict == null'
     json 'row("fixed") | .parity == "passed" and .baseline_parity == "failed" and .verdict == null'
     json 'row("still_wrong") | .parity == "failed" and .detail == "result: expected 2, candidate 1" and .gate == "pass"'
@@ -123,7 +123,7 @@ def cases():
     return [("k", {"size": size, "input": kind}, run) for size in (2, 1, 3) for kind in ("good", "bad")]
 END
     submit 0 job.yaml --axis size=2,3
-    json '[.cases[].parity] == ["passed", "missing", "skipped", "skipped"] and .cases[0].notes == ["hello"]'
+    json '[.cases[].parity] == ["passed", "missing", "skipped", "skipped"] and (.cases[0] | remarks) == ["hello"]'
     json '.summary.reasons == {"no such kernel": 1, "too large": 2}'
     json '.coverage[0] == {variant: "baseline", group: "sizes", total: 3, gaps: ["1"]}'
     run -0 matrixctl report 1 --format markdown

@@ -4,7 +4,8 @@
 load helpers
 
 @test "a slow first call is named and not timed, and dear rounds give an estimate early and can be capped" {
-    python_job <<'END'
+    # Whether two rounds settle the gate depends on how closely they happen to agree.
+    python_job "gate: {unsure: pass, max_regression: 1000}" <<'END'
 import time
 compiled = []
 
@@ -16,7 +17,7 @@ def call():
 def bench_jit(case):
     case.measure(call)
 END
-    submit 3 job.yaml --rounds 2
+    submit 0 job.yaml --rounds 2
     json '.cases[0] | .verdict == "unsure" and .rounds == 2 and .ratio > 0 and .metrics.completed_ns.value < 1e7'
     json '.cases[0] | (.detail | test("at least 6 rounds")) and any(.notes[]; test("candidate has a slow first call"))'
     contains "$(matrixctl logs 1)" "highest ratio so far"

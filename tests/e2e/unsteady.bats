@@ -45,7 +45,7 @@ END
         jq -r ".cases[] | select(.case == \"$name\").detail | match(\"parity: .*}\").string" <<<"$offers" |
             cat plain.yaml - >job.yaml
         submit 0 job.yaml --case "$name"
-        json '.cases[0] | .parity == "passed" and .ratio > 0 and .notes == []'
+        json '.cases[0] | .parity == "passed" and .ratio > 0 and remarks == []'
     done
 }
 
