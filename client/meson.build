@@ -20,27 +20,13 @@ client_sources = files(
   'validate.c',
   'doctor/doctor.c',
   'doctor/host.c',
-  'exchange/export.c',
-  'exchange/import.c',
-  'exchange/layout.c',
-  'exchange/merge.c',
-  'exchange/parts.c',
-  'exchange/publish.c',
-  'render/cases.c',
-  'render/digest.c',
-  'render/report.c',
-  'render/rows.c',
-  'render/table.c',
-  'render/values.c',
   'schedule/agent.c',
   'schedule/fingerprint.c',
   'schedule/schedule.c',
-  'sources/ancestry.c',
-  'sources/mirror.c',
-  'sources/refs.c',
-  'sources/snapshot.c',
-  'sources/sources.c',
 )
+subdir('exchange')
+subdir('render')
+subdir('sources')
 client_dep = declare_dependency(
   link_with: static_library('client', client_sources, pages_sources, dependencies: formats_dep),
   dependencies: formats_dep)

@@ -1,31 +1,9 @@
-stats_sources = files(
-  'stats/gate.c',
-  'stats/pace.c',
-  'stats/robust.c',
-  'stats/shape.c',
-  'stats/steps.c',
-  'stats/student.c',
-  'stats/unpaired.c',
-  'stats/verdict.c',
-)
+subdir('stats')
 stats_dep = declare_dependency(
   link_with: static_library('stats', stats_sources, dependencies: schema_dep),
   dependencies: schema_dep)
 
-formats_sources = files(
-  'formats/awkward.c',
-  'formats/bencher.c',
-  'formats/decode.c',
-  'formats/formats.c',
-  'formats/ginkgo.c',
-  'formats/google.c',
-  'formats/history.c',
-  'formats/hyperfine.c',
-  'formats/load.c',
-  'formats/nvbench.c',
-  'formats/pytest.c',
-  'formats/reader.c',
-)
+subdir('formats')
 formats_dep = declare_dependency(
   link_with: static_library('formats', formats_sources, dependencies: stats_dep),
   dependencies: stats_dep)
@@ -36,72 +14,16 @@ daemon_sources = files(
   'gpu/host_lock.c',
   'gpu/inventory.c',
   'gpu/tenants.c',
-  'queue/cluster.c',
-  'queue/disk.c',
-  'queue/folder.c',
-  'queue/hold.c',
-  'queue/janitor.c',
-  'queue/leases.c',
-  'queue/lifecycle.c',
-  'queue/queue.c',
-  'queue/reunion.c',
-  'queue/scheduler.c',
-  'queue/slurm.c',
-  'queue/stage.c',
-  'queue/strays.c',
-  'server/chunk.c',
-  'server/connection.c',
-  'server/control.c',
-  'server/devices.c',
-  'server/intake.c',
-  'server/query.c',
-  'server/schedules.c',
-  'server/server.c',
-  'server/submit.c',
-  'server/upkeep.c',
-  'store/compare.c',
-  'store/db.c',
-  'store/history.c',
-  'store/imports.c',
-  'store/ingest.c',
-  'store/jobs.c',
-  'store/likeness.c',
-  'store/overlap.c',
-  'store/report.c',
-  'store/results.c',
-  'store/schedules.c',
-  'store/series.c',
-  'store/shards.c',
-  'store/store.c',
-  'store/summary.c',
-  'store/sweeps.c',
 )
+subdir('queue')
+subdir('server')
+subdir('store')
 daemon_uses = [stats_dep, libuv, sqlite]
 daemon_dep = declare_dependency(
   link_with: static_library('daemon', daemon_sources, migrations, dependencies: daemon_uses),
   dependencies: daemon_uses)
 
-header = custom_target('header',
-  input: 'worker/matrix/workload.h',
-  output: 'header.c',
-  command: [embed, 'embedded_header', '@INPUT@'],
-  capture: true)
-
-python_worker = custom_target('python-worker',
-  input: [
-    'worker/python/matrix_worker/__init__.py',
-    'worker/python/matrix_worker/allocations.py',
-    'worker/python/matrix_worker/call.py',
-    'worker/python/matrix_worker/case.py',
-    'worker/python/matrix_worker/channel.py',
-    'worker/python/matrix_worker/gpu.py',
-    'worker/python/matrix_worker/outcome.py',
-    'worker/python/matrix_worker/provenance.py',
-    'worker/python/matrix_worker/serve.py',
-  ],
-  output: 'python.c',
-  command: [embed, 'embedded_python', '@INPUT@'],
-  capture: true)
+subdir('worker')
 
 runner_sources = files(
   'gpu/inventory.c',
@@ -109,69 +31,13 @@ runner_sources = files(
   'gpu/tally.c',
   'gpu/tenants.c',
   'gpu/trace.c',
-  'runner/affinity.c',
-  'runner/assets.c',
-  'runner/bout.c',
-  'runner/build.c',
-  'runner/build_key.c',
-  'runner/catalog.c',
-  'runner/changes.c',
-  'runner/checkout.c',
-  'runner/child.c',
-  'runner/clocks.c',
-  'runner/crew.c',
-  'runner/dispute.c',
-  'runner/findings.c',
-  'runner/harness.c',
-  'runner/launch.c',
-  'runner/mappings.c',
-  'runner/measure.c',
-  'runner/neighbours.c',
-  'runner/node.c',
-  'runner/oddities.c',
-  'runner/outcome.c',
-  'runner/outputs.c',
-  'runner/parity.c',
-  'runner/placement.c',
-  'runner/probe.c',
-  'runner/provenance.c',
-  'runner/quiz.c',
-  'runner/readings.c',
-  'runner/room.c',
-  'runner/roster.c',
-  'runner/round.c',
-  'runner/run.c',
-  'runner/samples.c',
-  'runner/score.c',
-  'runner/selfcheck.c',
-  'runner/side.c',
-  'runner/slot.c',
-  'runner/spread.c',
-  'runner/suite.c',
-  'runner/supervisor.c',
-  'runner/targets.c',
-  'runner/timing.c',
-  'runner/traces.c',
-  'runner/tree.c',
-  'runner/trial.c',
-  'runner/tuning.c',
-  'runner/turn.c',
-  'runner/verify.c',
-  'runner/watch.c',
-  'runner/worker.c',
 )
+subdir('runner')
+subdir('runner/build')
+subdir('runner/job')
+subdir('runner/passes/verify')
 runner_dep = declare_dependency(
   link_with: static_library('runner', runner_sources, header, python_worker, dependencies: schema_dep),
   dependencies: [formats_dep, libdl])
 
 gpu_sources = files('gpu/decode.c', 'gpu/driver.c', 'gpu/tracer.c')
-
-worker_sources = files(
-  'worker/buffers.c',
-  'worker/channel.c',
-  'worker/command.c',
-  'worker/emit.c',
-  'worker/main.c',
-  'worker/meter.c',
-  'worker/native.c',
-)

@@ -4,7 +4,7 @@
 #include <signal.h>
 
 #include "daemon/gpu/tally.h"
-#include "daemon/runner/dispute.h"
+#include "daemon/runner/passes/verify/dispute.h"
 #include "daemon/runner/samples.h"
 #include "daemon/runner/traces.h"
 #include "daemon/stats/robust.h"

@@ -6,7 +6,7 @@
 #include <sys/resource.h>
 
 #include "daemon/gpu/nvml.h"
-#include "daemon/runner/build.h"
+#include "daemon/runner/build/build.h"
 #include "daemon/runner/measure.h"
 #include "daemon/runner/node.h"
 #include "daemon/runner/provenance.h"

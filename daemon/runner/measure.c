@@ -1,15 +1,15 @@
 #include "daemon/runner/measure.h"
 
-#include "daemon/runner/build.h"
+#include "daemon/runner/build/build.h"
 #include "daemon/runner/child.h"
 #include "daemon/runner/findings.h"
 #include "daemon/runner/harness.h"
 #include "daemon/runner/launch.h"
+#include "daemon/runner/passes/verify/verify.h"
 #include "daemon/runner/probe.h"
 #include "daemon/runner/provenance.h"
 #include "daemon/runner/selfcheck.h"
 #include "daemon/runner/timing.h"
-#include "daemon/runner/verify.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 

@@ -1,6 +1,6 @@
 #include "daemon/runner/suite.h"
 
-#include "daemon/runner/targets.h"
+#include "daemon/runner/build/targets.h"
 
 static void suite_free(void *data)
 {

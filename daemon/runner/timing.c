@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "daemon/runner/dispute.h"
 #include "daemon/runner/findings.h"
 #include "daemon/runner/oddities.h"
+#include "daemon/runner/passes/verify/dispute.h"
 #include "daemon/runner/round.h"
 #include "daemon/runner/tuning.h"
 #include "schema/util/text.h"

@@ -1,7 +1,7 @@
 /* What is known about a case. A trial is one case; a leg is that case on one side. */
 #pragma once
 
-#include "daemon/runner/parity.h"
+#include "daemon/runner/job/parity.h"
 #include "daemon/runner/worker.h"
 #include "daemon/stats/verdict.h"
 #include "schema/cases.h"

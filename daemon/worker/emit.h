@@ -1,4 +1,5 @@
-/* Writes outcome files, whose format daemon/runner/outcome.h describes. A failed write ends the worker. */
+/* Writes outcome files, whose format daemon/runner/job/outcome.h describes. A failed write ends the worker.
+ */
 #pragma once
 
 #include <stdint.h>

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "daemon/runner/parity.h"
+#include "daemon/runner/job/parity.h"
 
 /* An outcome with one label, "x". */
 static Outcome *outcome(const char *header, const void *data, size_t size)

@@ -1,4 +1,4 @@
-"""Turns what a call returned into an outcome file, whose format daemon/runner/outcome.h describes."""
+"""Turns what a call returned into an outcome file, whose format daemon/runner/job/outcome.h describes."""
 
 from __future__ import annotations
 

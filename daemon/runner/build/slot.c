@@ -1,6 +1,6 @@
 /* A complete slot's mark lists what the build left: a path and a stamp for each entry, both ended by NUL. The
  * mark itself comes first. */
-#include "daemon/runner/slot.h"
+#include "daemon/runner/build/slot.h"
 
 #include <fcntl.h>
 #include <inttypes.h>

@@ -7,9 +7,9 @@
  *
  * A dispute from verifying belongs to a leg that has failed, and one from a recheck to a leg that is sound.
  */
-#include "daemon/runner/dispute.h"
+#include "daemon/runner/passes/verify/dispute.h"
 
-#include "daemon/runner/spread.h"
+#include "daemon/runner/passes/verify/spread.h"
 #include "schema/util/text.h"
 
 /* A sum may come out the same many times in a row, so an error that could be rounding earns more repeats. */

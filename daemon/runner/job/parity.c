@@ -1,4 +1,4 @@
-#include "daemon/runner/parity.h"
+#include "daemon/runner/job/parity.h"
 
 #include <math.h>
 

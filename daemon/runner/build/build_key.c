@@ -1,4 +1,4 @@
-#include "daemon/runner/build_key.h"
+#include "daemon/runner/build/build_key.h"
 
 #include <sys/stat.h>
 

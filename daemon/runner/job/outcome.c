@@ -1,4 +1,4 @@
-#include "daemon/runner/outcome.h"
+#include "daemon/runner/job/outcome.h"
 
 #include <float.h>
 #include <math.h>

@@ -1,7 +1,7 @@
-#include "daemon/runner/targets.h"
+#include "daemon/runner/build/targets.h"
 
+#include "daemon/runner/build/slot.h"
 #include "daemon/runner/child.h"
-#include "daemon/runner/slot.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 

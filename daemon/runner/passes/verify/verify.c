@@ -1,7 +1,7 @@
-#include "daemon/runner/verify.h"
+#include "daemon/runner/passes/verify/verify.h"
 
-#include "daemon/runner/catalog.h"
-#include "daemon/runner/dispute.h"
+#include "daemon/runner/passes/verify/catalog.h"
+#include "daemon/runner/passes/verify/dispute.h"
 #include "daemon/runner/provenance.h"
 #include "daemon/runner/tree.h"
 #include "schema/util/fs.h"

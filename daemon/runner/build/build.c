@@ -1,18 +1,18 @@
 /* A slot is cache/builds/KEY, holding source/, files/, include/ and build/. It is built where it will be
  * used, since CMake trees and virtual environments cannot move, and it counts only once it has a `complete`
  * mark. So a build that was killed is thrown away by the next job that wants the slot. */
-#include "daemon/runner/build.h"
+#include "daemon/runner/build/build.h"
 
 #include <fcntl.h>
 #include <sys/stat.h>
 
 #include "daemon/runner/assets.h"
-#include "daemon/runner/build_key.h"
-#include "daemon/runner/checkout.h"
+#include "daemon/runner/build/build_key.h"
+#include "daemon/runner/build/checkout.h"
+#include "daemon/runner/build/slot.h"
+#include "daemon/runner/build/targets.h"
 #include "daemon/runner/child.h"
 #include "daemon/runner/provenance.h"
-#include "daemon/runner/slot.h"
-#include "daemon/runner/targets.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 

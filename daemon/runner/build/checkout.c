@@ -1,4 +1,4 @@
-#include "daemon/runner/checkout.h"
+#include "daemon/runner/build/checkout.h"
 
 #include "schema/util/fs.h"
 #include "schema/util/git.h"

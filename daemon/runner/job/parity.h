@@ -1,7 +1,7 @@
 /* Compares two outcomes. */
 #pragma once
 
-#include "daemon/runner/outcome.h"
+#include "daemon/runner/job/outcome.h"
 #include "schema/tolerance.h"
 
 typedef struct {

@@ -1,4 +1,4 @@
-#include "daemon/runner/catalog.h"
+#include "daemon/runner/passes/verify/catalog.h"
 
 struct Catalog {
     const Run *run;

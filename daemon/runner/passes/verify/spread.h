@@ -1,7 +1,7 @@
 /* How far a case's floats vary between runs of the same code, and whether that accounts for a mismatch. */
 #pragma once
 
-#include "daemon/runner/parity.h"
+#include "daemon/runner/job/parity.h"
 #include "schema/spec.h"
 
 typedef struct Spread Spread;

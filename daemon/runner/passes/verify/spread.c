@@ -4,7 +4,7 @@
  *
  * A few runs do not show every output that can vary. So any output may also be off, relatively, by about as
  * much as rounding was seen to move another of its type. */
-#include "daemon/runner/spread.h"
+#include "daemon/runner/passes/verify/spread.h"
 
 #include <math.h>
 

@@ -1,0 +1,7 @@
+client_sources += files(
+  'ancestry.c',
+  'mirror.c',
+  'refs.c',
+  'snapshot.c',
+  'sources.c',
+)

@@ -1,0 +1,14 @@
+formats_sources = files(
+  'awkward.c',
+  'bencher.c',
+  'decode.c',
+  'formats.c',
+  'ginkgo.c',
+  'google.c',
+  'history.c',
+  'hyperfine.c',
+  'load.c',
+  'nvbench.c',
+  'pytest.c',
+  'reader.c',
+)

@@ -1,0 +1,15 @@
+daemon_sources += files(
+  'cluster.c',
+  'disk.c',
+  'folder.c',
+  'hold.c',
+  'janitor.c',
+  'leases.c',
+  'lifecycle.c',
+  'queue.c',
+  'reunion.c',
+  'scheduler.c',
+  'slurm.c',
+  'stage.c',
+  'strays.c',
+)

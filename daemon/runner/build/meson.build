@@ -1,0 +1,7 @@
+runner_sources += files(
+  'build.c',
+  'build_key.c',
+  'checkout.c',
+  'slot.c',
+  'targets.c',
+)

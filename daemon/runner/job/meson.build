@@ -1,0 +1,4 @@
+runner_sources += files(
+  'outcome.c',
+  'parity.c',
+)

@@ -1,0 +1,6 @@
+runner_sources += files(
+  'catalog.c',
+  'dispute.c',
+  'spread.c',
+  'verify.c',
+)

@@ -1,0 +1,12 @@
+daemon_sources += files(
+  'chunk.c',
+  'connection.c',
+  'control.c',
+  'devices.c',
+  'intake.c',
+  'query.c',
+  'schedules.c',
+  'server.c',
+  'submit.c',
+  'upkeep.c',
+)

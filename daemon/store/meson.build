@@ -1,0 +1,18 @@
+daemon_sources += files(
+  'compare.c',
+  'db.c',
+  'history.c',
+  'imports.c',
+  'ingest.c',
+  'jobs.c',
+  'likeness.c',
+  'overlap.c',
+  'report.c',
+  'results.c',
+  'schedules.c',
+  'series.c',
+  'shards.c',
+  'store.c',
+  'summary.c',
+  'sweeps.c',
+)
