@@ -147,14 +147,22 @@ bool command_changes(Cli *cli, GError **error)
 
 bool command_rename(Cli *cli, GError **error)
 {
-    g_autoptr(Link) link = cli_parse(cli, NULL, 3, 3, error) ? link_open(cli->socket, error) : NULL;
-    g_autoptr(json_t) reply = link ? link_ask(link,
-                                              json_pack("{ss ss ss ss}", "op", "rename", "name", cli->args[0],
-                                                        "from", cli->args[1], "to", cli->args[2]),
-                                              error)
-                                   : NULL;
-    if (reply)
-        cli_say("%" PRId64 " series of %s go on as %s", json_get_int(reply, "series"), cli->args[1],
-                cli->args[2]);
-    return reply != NULL;
+    gboolean undo = false;
+    const GOptionEntry own[] = { FLAG_OPTION("undo", 0, &undo, "Separate what the same command joined"),
+                                 { 0 } };
+    if (!cli_parse(cli, (const GOptionEntry *[]){ own, NULL }, 3, 3, error))
+        return false;
+    g_autoptr(Link) link = link_open(cli->socket, error);
+    if (!link)
+        return false;
+    const char *name = cli->args[0], *from = cli->args[1], *to = cli->args[2];
+    g_autoptr(json_t) reply = link_ask(
+        link,
+        json_pack("{ss ss ss ss sb}", "op", "rename", "name", name, "from", from, "to", to, "undo", undo),
+        error);
+    if (!reply)
+        return false;
+    cli_say("%" PRId64 " series of %s %s %s", json_get_int(reply, "series"), from,
+            undo ? "no longer go on as" : "go on as", to);
+    return true;
 }

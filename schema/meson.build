@@ -32,7 +32,7 @@ schema_dep = declare_dependency(
   dependencies: schema_uses)
 
 migrations = custom_target('migrations',
-  input: ['migrations/001-initial.sql'],
+  input: ['migrations/001-initial.sql', 'migrations/002-renamed.sql'],
   output: 'migrations.c',
   command: [embed, 'embedded_migrations', '@INPUT@'],
   capture: true)

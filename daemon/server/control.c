@@ -3,7 +3,7 @@
 
 #include "daemon/server/chunk.h"
 #include "daemon/server/session.h"
-#include "daemon/store/history.h"
+#include "daemon/store/rename.h"
 #include "schema/util/text.h"
 
 static int64_t requested_job(const Session *session, const json_t *request, GError **error)
@@ -114,10 +114,22 @@ bool control_annotate(Session *session, json_t *request, GError **error)
 
 bool control_rename(Session *session, json_t *request, GError **error)
 {
-    int64_t series = history_rename(session->server->store, request, error);
-    if (series)
-        connection_reply(session->connection, json_pack("{sI}", "series", (json_int_t)series));
-    return series != 0;
+    const char *name = json_get_text(request, "name"), *from = json_get_text(request, "from"),
+               *to = json_get_text(request, "to");
+    if (!name || !from || !to)
+        return fail(error, ERROR_INPUT, "the request needs \"name\", \"from\" and \"to\"");
+    Store *store = session->server->store;
+    g_autoptr(Rename) plan = rename_plan(store, name, from, to, json_get_bool(request, "undo"), error);
+    if (!plan)
+        return false;
+    for (guint i = 0; i < plan->owners->len; i++)
+        if (!session_may_touch(session, g_array_index(plan->owners, int64_t, i), "changing a job's history",
+                               error))
+            return false;
+    if (!rename_apply(store, plan, error))
+        return false;
+    connection_reply(session->connection, json_pack("{sI}", "series", (json_int_t)plan->successions->len));
+    return true;
 }
 
 bool control_wait(Session *session, json_t *request, GError **error)

@@ -7,5 +7,3 @@
 /* Answers a `history` request: some `series`, and the `after` that asks for more, which is null at the end.
  */
 json_t *history_page(Store *store, const json_t *request, GError **error);
-/* Answers a `rename` request. Returns how many series it joined to their successors, or 0. */
-int64_t history_rename(Store *store, const json_t *request, GError **error);

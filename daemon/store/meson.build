@@ -7,6 +7,7 @@ daemon_sources += files(
   'jobs.c',
   'likeness.c',
   'overlap.c',
+  'rename.c',
   'report.c',
   'results.c',
   'schedules.c',

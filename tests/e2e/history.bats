@@ -253,3 +253,61 @@ END
     run -1 matrixctl compare 1 2
     contains "$output" "the check exited"
 }
+
+# Usage: import_cases DAY:CASE...
+# A job for each, whose value is its day.
+import_cases() {
+    printf '%s\n' "$@" | jq -Rc 'split(":") | {name: "n", variant: "v", device: "d", time: "2026-01-0\(.[0])T00:00:00Z",
+        metric: "time_ns", case: .[1], value: (.[0] | tonumber)}' >rows.jsonl
+    matrixctl import rows.jsonl
+}
+
+histories() {
+    matrixctl results --format json | jq -r 'group_by(.case) | map("\(.[0].case)=\(map(.value) | sort | join(","))") | join(" ")'
+}
+
+@test "rename --undo moves back just what was moved, latest rename first" {
+    start_daemon
+    import_cases 1:a 2:b 3:c
+    matrixctl rename n a b
+    matrixctl rename n b c
+    import_cases 4:c 5:b
+    [ "$(histories)" = "b=5 c=1,2,3,4" ]
+    run -2 matrixctl rename --undo n a b
+    contains "$output" '"b" has since been joined to "c": undo that first'
+    matrixctl rename --undo n b c
+    [ "$(histories)" = "b=1,2,5 c=3,4" ]
+    matrixctl rename --undo n a b
+    [ "$(histories)" = "a=1 b=2,5 c=3,4" ]
+    run -2 matrixctl rename --undo n a b
+    contains "$output" 'no series of "a" that was joined'
+}
+
+@test "a rename from before there was a list of them can be undone" {
+    start_daemon
+    import_cases 1:a 2:b 3:c
+    matrixctl rename n a b
+    stop_daemon
+    { echo 'DROP TABLE renamed;' && cat "$ROOT"/schema/migrations/*-renamed.sql; } | sqlite3 "$STATE/matrix.db"
+    start_daemon
+    matrixctl rename --undo n a b
+    [ "$(histories)" = "a=1 b=2 c=3" ]
+}
+
+@test "only its owner may rename a case, or undo that" {
+    [ "$(id -u)" = 0 ] && id nobody || skip "needs root, and the account nobody"
+    start_daemon
+    import_cases 1:a 2:b
+    cp "$BUILD_DIR/matrixctl" "$SOCKET_DIR"
+    chmod a+rwx "$SOCKET_DIR" "$MATRIX_SOCKET"
+    local guest=(setpriv --reuid nobody --regid "$(id -g)" --clear-groups "$SOCKET_DIR/matrixctl")
+    sqlite3 "$STATE/matrix.db" "UPDATE jobs SET owner = $(id -u nobody) WHERE id = 1"
+    run -2 "${guest[@]}" rename n a b
+    contains "$output" "changing a job's history is for"
+    matrixctl rename n a b
+    run -2 "${guest[@]}" rename --undo n a b
+    [ "$(histories)" = "b=1,2" ]
+    sqlite3 "$STATE/matrix.db" "UPDATE jobs SET owner = $(id -u nobody)"
+    "${guest[@]}" rename --undo n a b
+    [ "$(histories)" = "a=1 b=2" ]
+}
