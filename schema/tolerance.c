@@ -28,7 +28,7 @@ static size_t position_of(const char *type_name)
 {
     size_t length = strcspn(type_name, "_");
     for (size_t i = 0; i < TOLERANCE_N_TYPES; i++)
-        if (strlen(keys[i]) == length && g_str_has_prefix(type_name, keys[i]))
+        if (strncmp(type_name, keys[i], length) == 0 && keys[i][length] == '\0')
             return i;
     return TOLERANCE_N_TYPES;
 }
@@ -43,6 +43,14 @@ double tolerance_of(const Tolerance *tolerance, const char *type_name)
     size_t position = position_of(type_name);
     bool given = position < TOLERANCE_N_TYPES && tolerance->by_type[position].given;
     return given ? tolerance->by_type[position].value : tolerance->usual;
+}
+
+bool tolerance_is_zero(const Tolerance *tolerance)
+{
+    for (size_t i = 0; i < TOLERANCE_N_TYPES; i++)
+        if (tolerance->by_type[i].value > 0)
+            return false;
+    return tolerance->usual == 0;
 }
 
 json_t *tolerance_describe_types(const Tolerance *tolerance)

@@ -19,5 +19,6 @@ bool tolerance_read(const Fields *fields, const Node *map, const char *key, Tole
 /* The key that a spec has for an element type: "float8" for "float8_e4m3fn", and "default" if it has none. */
 const char *tolerance_key(const char *type_name);
 double tolerance_of(const Tolerance *tolerance, const char *type_name);
+bool tolerance_is_zero(const Tolerance *tolerance);
 /* An object of the types that have a value of their own, or NULL if none has. */
 json_t *tolerance_describe_types(const Tolerance *tolerance);

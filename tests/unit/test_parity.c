@@ -120,6 +120,163 @@ static void any_changed_byte_of_an_integer_buffer_is_found(void **state)
     }
 }
 
+/* An outcome from text in which {1 2} stands for those float64s, and (1 2) for those int64s. */
+static GBytes *spelled(const char *text)
+{
+    GString *bytes = g_string_new("map 1\ntext 1\nx");
+    char opened = 0;
+    while (*text) {
+        if (!opened && !strchr("{(", *text)) {
+            g_string_append_c(bytes, *text++);
+        } else if (strchr("{(", *text)) {
+            opened = *text++;
+        } else if (strchr("})", *text)) {
+            opened = 0;
+            text++;
+        } else {
+            double real = g_ascii_strtod(text, (char **)&text);
+            int64_t integer = opened == '(' ? (int64_t)real : 0;
+            g_string_append_len(bytes, opened == '(' ? (char *)&integer : (char *)&real, sizeof real);
+        }
+    }
+    return g_string_free_to_bytes(bytes);
+}
+
+/* The mismatch, or else why nothing was checked, or else NULL. */
+static char *judge(const char *a, const char *b, double rtol, double atol)
+{
+    g_autoptr(GBytes) first = spelled(a);
+    g_autoptr(GBytes) second = spelled(b);
+    g_autoptr(Outcome) reference = outcome_parse(first, NULL);
+    g_autoptr(Outcome) other = outcome_parse(second, NULL);
+    assert_true(reference && other);
+    g_autofree char *unchecked = NULL;
+    const ParityRule rule = { { .usual = rtol }, { .usual = atol }, "a", "b", false, NULL };
+    g_autoptr(GPtrArray) differences = parity_check(&rule, reference, other, &unchecked);
+    if (differences->len)
+        return parity_explain(differences);
+    return unchecked ? g_strconcat("unchecked: ", unchecked, NULL) : NULL;
+}
+
+static void assert_has(char *text, const char *part)
+{
+    if (!text || !strstr(text, part))
+        fail_msg("\"%s\" lacks \"%s\"", text ? text : "(null)", part);
+    g_free(text);
+}
+
+#define TWO(numbers) "array float64 2\n{" numbers "}"
+#define BESIDE(first, second) "list 2\n" first second
+
+static void a_float_mismatch_names_a_tolerance_that_covers_it(void **state)
+{
+    assert_has(judge(TWO("1 100"), TWO("1 100.00003"), 0, 0), "set parity.rtol or --rtol to 6e-07");
+    assert_null(judge(TWO("1 100"), TWO("1 100.00003"), 6e-7, 0));
+    assert_has(judge(TWO("1 0"), TWO("1 1.2e-17"), 0, 0), "set parity.atol or --atol to 3e-17");
+    assert_null(judge(TWO("1 0"), TWO("1 1.2e-17"), 0, 3e-17));
+    assert_has(judge(TWO("1 2"), TWO("1 3"), 0, 0), "that is more than rounding");
+    assert_has(judge(TWO("1 2"), TWO("1 nan"), 0, 0), "that is more than rounding");
+}
+
+static void a_tolerance_that_covers_every_value_checks_nothing(void **state)
+{
+    assert_text(judge(TWO("1e-5 -3e-5"), TWO("0 0"), 0, 1e-3),
+                "unchecked: x: rtol 0 and atol 0.001 cover every value, of which the largest is 3e-05, "
+                "so zeros would pass too: lower them");
+    assert_has(judge(TWO("5 6"), TWO("5 6"), 1, 0), "unchecked");
+    assert_has(judge(BESIDE(TWO("1 2"), TWO("1e-5 1e-5")), BESIDE(TWO("1 2"), TWO("0 0")), 0, 1e-3),
+               "unchecked: x[1]");
+    assert_has(judge(BESIDE("array int64\n(7)", "array float64\n{1e-5}"),
+                     BESIDE("array int64\n(7)", "array float64\n{0}"), 0, 1e-3),
+               "unchecked: x[1]");
+}
+
+static void values_near_zero_are_what_atol_is_for(void **state)
+{
+    assert_null(judge(TWO("1e-5 3"), TWO("0 3"), 0, 1e-3));
+    assert_null(judge(TWO("0 0"), TWO("1e-12 0"), 0, 1e-9));
+    assert_null(judge(BESIDE(TWO("1 2"), "array float64\n{1e-9}"),
+                      BESIDE(TWO("1 2"), "array float64\n{3e-9}"), 0, 1e-6));
+    assert_null(judge(BESIDE(TWO("1 2"), TWO("1e-16 0")), BESIDE(TWO("1 2"), TWO("0 2e-16")), 0, 1e-9));
+    assert_null(judge(BESIDE(TWO("1 2"), TWO("1e-5 1e-5")), BESIDE(TWO("1 2"), TWO("1e-5 1e-5")), 0, 1e-3));
+}
+
+static void what_is_not_text_is_shown_as_bytes(void **state)
+{
+    assert_text(judge("text 3\na\xf0z", "text 3\na\xf1z", 0, 0), "x[1]: a 0xf0, b 0xf1");
+    assert_text(judge("text 4\n\xf0\né", "text 4\n\xf0\nq\r", 0, 0), "x, line 2: a \"é\", b \"q\\x0d\"");
+}
+
+#define SPARSE(places, numbers) "sparse 3000000000 1000\narray int64 2\n(" places ")" TWO(numbers)
+#define SMALL_SPARSE "sparse 2 2\narray int64 2\n(1 2)" TWO("5 6")
+
+static void sparse_arrays_agree_whatever_they_store(void **state)
+{
+    assert_null(judge(SPARSE("3 2001", "0 7"), SPARSE("2001 2002", "7 0"), 0, 0));
+    assert_null(judge(SPARSE("3 2001", "1e-20 7"), SPARSE("2001 2002", "7 0"), 0, 1e-9));
+    assert_has(judge(SPARSE("3 2001", "0 7"), SPARSE("3 2002", "0 7"), 0, 0), "x[2][1]: a 7, b 0 (2 of 3");
+    assert_null(judge(SMALL_SPARSE, "array float64 2 2\n{0 5 6 0}", 0, 0));
+    assert_has(judge(BESIDE(TWO("0 5"), TWO("6 1")), SMALL_SPARSE, 0, 0), "x[1][1]: a 1, b 0");
+    assert_text(judge(SPARSE("1 2", "5 6"), BESIDE(TWO("0 5"), TWO("6 0")), 0, 0),
+                "x: a float64[3000000000][1000], b a list of 2");
+}
+
+/* [[{"k": 1.0}, {"k": None}], [], [{"k": last}]], but with \1 and \2 for the choices, since a text ends at 0.
+ */
+#define COLUMNS(last)                                                                                        \
+    "lists\narray int64 3\n(2 0 1)records 3\nmap 1\ntext 1\nk"                                               \
+    "choices\narray uint8 3\n\1\2\1list 3\nnone\n" TWO("1 " last) "none\n"
+#define RECORD(value) "map 1\ntext 1\nk" value
+
+static void columns_equal_the_lists_that_they_stand_for(void **state)
+{
+    const char *rows = "list 3\nlist 2\n" RECORD("array float64\n{1}")
+        RECORD("none\n") "list 0\nlist 1\n" RECORD("array float64\n{4}");
+    assert_null(judge(rows, COLUMNS("4"), 0, 0));
+    assert_has(judge(COLUMNS("4"), COLUMNS("5"), 0, 0), "x[2][0][\"k\"]: a 4, b 5");
+}
+
+#define OBJECT(kind, fact, content) kind "\ntext 1\nTmap 1\ntext 4\n<.f>text 1\n" fact content
+
+static void objects_differ_in_their_facts_and_from_their_bare_content(void **state)
+{
+    assert_text(judge(OBJECT("object", "p", "none\n"), OBJECT("object", "q", "none\n"), 0, 0),
+                "x.f: a \"p\", b \"q\"");
+    assert_text(judge(OBJECT("object", "p", "none\n"), "none\n", 0, 0), "x: a T, b none");
+    assert_null(judge(OBJECT("labelled", "p", "none\n"), "none\n", 0, 0));
+    assert_has(judge("map 1\ntext 4\n<?a>text 1\np", "map 1\ntext 4\n<?a>text 1\nq", 0, 0),
+               "unchecked: x.a: a \"p\", b \"q\"");
+    assert_null(judge("map 0\n", "map 1\ntext 5\n<._a>none\n", 0, 0));
+    assert_has(judge("map 1\ntext 5\n<._a>none\n", "map 0\n", 0, 0), "unchecked: x._a: a none, b lacks it");
+}
+
+/* Under the sanitizers, this finds a view that reaches out of its outcome. */
+static void a_changed_outcome_is_refused_or_equals_itself(void **state)
+{
+    const char *const samples[] = { COLUMNS("4"), SMALL_SPARSE, OBJECT("labelled", "p", COLUMNS("4")),
+                                    "lists\narray int64 2\n(1 2)text 3\nabc" };
+    const ParityRule rule = { .atol = { .usual = 1 }, .reference_name = "a", .other_name = "b" };
+    g_autoptr(GRand) random = g_rand_new_with_seed(3);
+    int parsed = 0;
+    for (size_t trial = 0; trial < 20000; trial++) {
+        g_autoptr(GBytes) whole = spelled(samples[trial % G_N_ELEMENTS(samples)]);
+        size_t size = g_bytes_get_size(whole);
+        char *data = g_memdup2(g_bytes_get_data(whole, NULL), size);
+        data[g_rand_int_range(random, 0, (int)size)] =
+            "\0\1\2\3 01239\n\xff"[g_rand_int_range(random, 0, 12)];
+        g_autoptr(GBytes) bytes = g_bytes_new_take(data, size);
+        g_autoptr(Outcome) changed = outcome_parse(bytes, NULL);
+        if (!changed)
+            continue;
+        parsed++;
+        assert_null(describe(&rule, changed, changed));
+        g_autoptr(Outcome) original = outcome_parse(whole, NULL);
+        g_free(describe(&rule, original, changed));
+        g_free(describe(&rule, changed, original));
+    }
+    assert_true(parsed > 1000);
+}
+
 static void damaged_outcomes_are_refused(void **state)
 {
     const char *const headers[] = { "array int32 2",
@@ -147,6 +304,14 @@ int main(void)
         cmocka_unit_test(the_largest_errors_are_of_the_elements_that_differ),
         cmocka_unit_test(floats_that_differ_hide_nothing_after_them),
         cmocka_unit_test(any_changed_byte_of_an_integer_buffer_is_found),
+        cmocka_unit_test(a_float_mismatch_names_a_tolerance_that_covers_it),
+        cmocka_unit_test(a_tolerance_that_covers_every_value_checks_nothing),
+        cmocka_unit_test(values_near_zero_are_what_atol_is_for),
+        cmocka_unit_test(what_is_not_text_is_shown_as_bytes),
+        cmocka_unit_test(sparse_arrays_agree_whatever_they_store),
+        cmocka_unit_test(columns_equal_the_lists_that_they_stand_for),
+        cmocka_unit_test(objects_differ_in_their_facts_and_from_their_bare_content),
+        cmocka_unit_test(a_changed_outcome_is_refused_or_equals_itself),
         cmocka_unit_test(damaged_outcomes_are_refused),
     };
     return cmocka_run_group_tests(parity, NULL, NULL);

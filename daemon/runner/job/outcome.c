@@ -1,13 +1,12 @@
 #include "daemon/runner/job/outcome.h"
 
-#include <float.h>
-#include <math.h>
-
 #include "schema/util/text.h"
 
-G_STATIC_ASSERT(LDBL_MANT_DIG >= 64);
+enum { MAX_DEPTH = 500, MAX_HEADER_BYTES = 1024 };
 
-enum { MAX_DEPTH = 256, MAX_HEADER_BYTES = 1024 };
+/* NumPy's names for long double, which native workloads lack. */
+static const ElementType long_types[] = { { "float128", ELEMENT_FLOAT, 16 },
+                                          { "complex256", ELEMENT_COMPLEX, 32 } };
 
 struct Outcome {
     GBytes *bytes;
@@ -40,14 +39,41 @@ static bool take_content(Outcome *outcome, Value *value)
     return true;
 }
 
+static bool parse_value(Outcome *outcome, Value *value, int depth);
+
+static const ElementType *find_type(const char *name)
+{
+    for (size_t i = 0; i < ELEMENT_N_TYPES; i++)
+        if (streq(name, element_types[i].name))
+            return &element_types[i];
+    for (size_t i = 0; i < G_N_ELEMENTS(long_types); i++)
+        if (streq(name, long_types[i].name))
+            return &long_types[i];
+    return NULL;
+}
+
+/* Sets `*total` to the number of elements that the shape has room for. */
+static bool parse_shape(Outcome *outcome, Value *value, char **words, size_t *total)
+{
+    value->dimensions = g_strv_length(words);
+    *total = 1;
+    if (value->dimensions == 0)
+        return true;
+    size_t *shape = allocate(outcome, value->dimensions, sizeof *shape);
+    for (size_t i = 0; i < value->dimensions; i++)
+        if (!to_size(words[i], &shape[i]) || !g_size_checked_mul(total, *total, shape[i]))
+            return false;
+    value->length = shape[0];
+    value->inner_shape = shape + 1;
+    return true;
+}
+
 static bool parse_array(Outcome *outcome, Value *value, char **words)
 {
     char *colon = words[0] ? strchr(words[0], ':') : NULL;
     if (colon)
         *colon = '\0';
-    for (size_t i = 0; i < ELEMENT_N_TYPES; i++)
-        if (streq(words[0], element_types[i].name))
-            value->type = &element_types[i];
+    value->type = find_type(words[0]);
     if (!value->type || (colon && !text_is_identifier(colon + 1)))
         return false;
     value->type_name = value->type->name;
@@ -55,20 +81,140 @@ static bool parse_array(Outcome *outcome, Value *value, char **words)
         value->type_name = g_strdup(colon + 1);
         g_ptr_array_add(outcome->allocations, (void *)value->type_name);
     }
-    value->dimensions = g_strv_length(words + 1);
-    size_t *shape = value->dimensions ? allocate(outcome, value->dimensions, sizeof *shape) : NULL;
-    value->shape = shape;
-    value->count = 1;
-    for (size_t i = 0; i < value->dimensions; i++)
-        if (!to_size(words[i + 1], &shape[i]) || !g_size_checked_mul(&value->count, value->count, shape[i]))
-            return false;
-    return g_size_checked_mul(&value->size_bytes, value->count, value->type->size_bytes) &&
+    return parse_shape(outcome, value, words + 1, &value->count) &&
+           g_size_checked_mul(&value->size_bytes, value->count, value->type->size_bytes) &&
            take_content(outcome, value);
+}
+
+/* NULL if they are damaged. */
+static Value *parse_values(Outcome *outcome, size_t count, int depth)
+{
+    if (count > (size_t)(outcome->end - outcome->next) / strlen("none\n"))
+        return NULL;
+    Value *values = allocate(outcome, count, sizeof *values);
+    for (size_t i = 0; i < count; i++)
+        if (!parse_value(outcome, &values[i], depth + 1))
+            return NULL;
+    return values;
+}
+
+static bool parse_container(Outcome *outcome, Value *value, const char *count, int depth)
+{
+    if (!to_size(count, &value->length))
+        return false;
+    bool is_map = value->kind == VALUE_MAP;
+    value->items = parse_values(outcome, is_map ? 2 * value->length : value->length, depth);
+    for (size_t i = 0; value->items && is_map && i < value->length; i++)
+        if (value_key(value, i)->kind != VALUE_TEXT)
+            return false;
+    return value->items != NULL;
+}
+
+static bool is_vector(const Value *value, const char *type_name)
+{
+    return value->kind == VALUE_ARRAY && value->dimensions == 1 && streq(value->type->name, type_name);
+}
+
+static size_t size_at(const Value *vector, size_t index)
+{
+    uint64_t number;
+    memcpy(&number, vector->data + index * sizeof number, sizeof number);
+    return number;
+}
+
+static bool parse_sparse(Outcome *outcome, Value *value, char **words, int depth)
+{
+    const Value *parts = parse_values(outcome, 2, depth);
+    if (!parts || !is_vector(&parts[0], "int64") || parts[1].kind != VALUE_ARRAY ||
+        parts[1].count != parts[0].count)
+        return false;
+    *value = parts[1];
+    value->kind = VALUE_SPARSE;
+    size_t total, *positions = allocate(outcome, value->count, sizeof *positions);
+    value->positions = positions;
+    if (!parse_shape(outcome, value, words, &total))
+        return false;
+    for (size_t i = 0; i < value->count; i++) {
+        positions[i] = size_at(&parts[0], i);
+        if (positions[i] >= total || (i > 0 && positions[i] <= positions[i - 1]))
+            return false;
+    }
+    return true;
+}
+
+static bool parse_lists(Outcome *outcome, Value *value, int depth)
+{
+    const Value *parts = parse_values(outcome, 2, depth);
+    if (!parts || !is_vector(&parts[0], "int64"))
+        return false;
+    value->length = parts[0].length;
+    value->items = &parts[1];
+    size_t *starts = allocate(outcome, value->length + 1, sizeof *starts);
+    value->positions = starts;
+    for (size_t i = 0; i < value->length; i++)
+        if (!g_size_checked_add(&starts[i + 1], starts[i], size_at(&parts[0], i)))
+            return false;
+    if (parts[1].kind == VALUE_TEXT || parts[1].kind == VALUE_BYTES)
+        return starts[value->length] == parts[1].size_bytes;
+    return value_is_sequence(&parts[1]) && starts[value->length] == parts[1].length;
+}
+
+static bool is_column(const Value *value, size_t length)
+{
+    return value_is_sequence(value) && value->length == length;
+}
+
+static bool parse_choices(Outcome *outcome, Value *value, int depth)
+{
+    const Value *parts = parse_values(outcome, 2, depth);
+    if (!parts || !is_vector(&parts[0], "uint8") || parts[1].kind != VALUE_LIST ||
+        parts[1].length > UINT8_MAX)
+        return false;
+    value->length = parts[0].length;
+    value->data = parts[0].data;
+    value->items = parts[1].items;
+    size_t taken[UINT8_MAX] = { 0 }, *positions = allocate(outcome, value->length, sizeof *positions);
+    value->positions = positions;
+    for (size_t i = 0; i < value->length; i++) {
+        guchar choice = (guchar)value->data[i];
+        if (choice >= parts[1].length)
+            return false;
+        positions[i] = taken[choice]++;
+    }
+    for (size_t i = 0; i < parts[1].length; i++)
+        if (value->items[i].kind != VALUE_NONE && !is_column(&value->items[i], taken[i]))
+            return false;
+    return true;
+}
+
+static bool parse_records(Outcome *outcome, Value *value, const char *count, int depth)
+{
+    const Value *fields = parse_values(outcome, 1, depth);
+    if (!fields || !to_size(count, &value->length) ||
+        (fields->kind != VALUE_MAP && fields->kind != VALUE_LIST))
+        return false;
+    value->items = fields;
+    for (size_t i = 0; i < fields->length; i++) {
+        Value column = fields->kind == VALUE_MAP ? value_entry(fields, i) : value_item(fields, i);
+        if (!is_column(&column, value->length))
+            return false;
+    }
+    return true;
+}
+
+static bool parse_object(Outcome *outcome, Value *value, int depth)
+{
+    value->data = outcome->next;
+    value->items = parse_values(outcome, OBJECT_N_ITEMS, depth);
+    value->size_bytes = (size_t)(outcome->next - value->data);
+    return value->items && value->items[OBJECT_TITLE].kind == VALUE_TEXT &&
+           value->items[OBJECT_FACTS].kind == VALUE_MAP;
 }
 
 static bool parse_value(Outcome *outcome, Value *value, int depth)
 {
-    static const char *const kinds[] = { "none", "text", "bytes", "integer", "array", "list", "map", NULL };
+    static const char *const kinds[] = { "none", "text",  "bytes",   "integer", "array",  "sparse",   "list",
+                                         "map",  "lists", "choices", "records", "object", "labelled", NULL };
     size_t left = (size_t)(outcome->end - outcome->next);
     const char *newline = left ? memchr(outcome->next, '\n', MIN(left, MAX_HEADER_BYTES)) : NULL;
     if (!newline || depth > MAX_DEPTH)
@@ -80,22 +226,31 @@ static bool parse_value(Outcome *outcome, Value *value, int depth)
     if (kind < 0)
         return false;
     value->kind = (ValueKind)kind;
-    if (kind == VALUE_NONE)
+    switch (value->kind) {
+    case VALUE_NONE:
         return true;
-    if (kind == VALUE_ARRAY)
-        return parse_array(outcome, value, words + 1);
-    if (kind != VALUE_LIST && kind != VALUE_MAP)
+    case VALUE_TEXT:
+    case VALUE_BYTES:
+    case VALUE_INTEGER:
         return to_size(words[1], &value->size_bytes) && take_content(outcome, value);
-
-    if (!to_size(words[1], &value->count) || value->count > left / strlen("none\n"))
-        return false;
-    size_t items = kind == VALUE_MAP ? 2 * value->count : value->count;
-    value->items = allocate(outcome, items, sizeof *value->items);
-    for (size_t i = 0; i < items; i++)
-        if (!parse_value(outcome, &value->items[i], depth + 1) ||
-            (kind == VALUE_MAP && i % 2 == 0 && value->items[i].kind != VALUE_TEXT))
-            return false;
-    return true;
+    case VALUE_ARRAY:
+        return parse_array(outcome, value, words + 1);
+    case VALUE_SPARSE:
+        return parse_sparse(outcome, value, words + 1, depth);
+    case VALUE_LIST:
+    case VALUE_MAP:
+        return parse_container(outcome, value, words[1], depth);
+    case VALUE_LISTS:
+        return parse_lists(outcome, value, depth);
+    case VALUE_CHOICES:
+        return parse_choices(outcome, value, depth);
+    case VALUE_RECORDS:
+        return parse_records(outcome, value, words[1], depth);
+    case VALUE_OBJECT:
+    case VALUE_LABELLED:
+        return parse_object(outcome, value, depth);
+    }
+    return false;
 }
 
 Outcome *outcome_parse(GBytes *bytes, GError **error)
@@ -131,43 +286,4 @@ void outcome_free(Outcome *outcome)
 const Value *outcome_root(const Outcome *outcome)
 {
     return &outcome->root;
-}
-
-/* IEEE 754 binary16 has 10 bits of fraction; bfloat16 has 7. */
-static double short_float(uint16_t bits, int fraction_bits)
-{
-    int all_ones = 0x7fff >> fraction_bits, exponent = bits >> fraction_bits & all_ones;
-    int fraction = bits & ((1 << fraction_bits) - 1), bias = all_ones / 2;
-    double size = exponent == all_ones ? (fraction ? NAN : INFINITY)
-                  : exponent == 0      ? ldexp(fraction, 1 - bias - fraction_bits)
-                                  : ldexp(fraction + (1 << fraction_bits), exponent - bias - fraction_bits);
-    return bits >> 15 ? -size : size;
-}
-
-long double value_number(const Value *array, size_t index, int part)
-{
-    const ElementType *type = array->type;
-    if (part && type->kind != ELEMENT_COMPLEX)
-        return 0;
-    size_t size = type->kind == ELEMENT_COMPLEX ? type->size_bytes / 2 : type->size_bytes;
-    union {
-        int8_t i8;
-        int16_t i16;
-        int32_t i32;
-        int64_t i64;
-        uint8_t u8;
-        uint16_t u16;
-        uint32_t u32;
-        uint64_t u64;
-        float f32;
-        double f64;
-    } as = { .u64 = 0 };
-    memcpy(&as, array->data + index * type->size_bytes + (size_t)part * size, size);
-    if (type->kind == ELEMENT_SIGNED)
-        return size == 1 ? as.i8 : size == 2 ? as.i16 : size == 4 ? as.i32 : as.i64;
-    if (type->kind == ELEMENT_UNSIGNED || type->kind == ELEMENT_BOOL)
-        return size == 1 ? as.u8 : size == 2 ? as.u16 : size == 4 ? as.u32 : as.u64;
-    return size == 2   ? short_float(as.u16, streq(type->name, "float16") ? 10 : 7)
-           : size == 4 ? as.f32
-                       : as.f64;
 }

@@ -7,36 +7,26 @@
  *   integer SIZE               the same, in hexadecimal, for one that is too large for an array
  *   array TYPE DIM...          the elements, row by row, in the host's byte order; no DIM is a scalar
  *   array TYPE:NAME DIM...     the same, for elements of the type NAME that were converted to TYPE
- *   list COUNT                 COUNT values
- *   map COUNT                  COUNT pairs of a text and a value
+ *   sparse DIM...              an array of ascending places, counted row by row, and one of the elements
+ * there list COUNT                 COUNT values map COUNT                  COUNT pairs of a text and a value
+ *   object                     a text that names its kind, a map of facts such as labels, and its content
+ *   labelled                   the same, for one that equals its bare content, as a named tuple does
+ *
+ * Three more kinds are lists whose items are stored by column. A column is any list, or an array's rows.
+ *
+ *   lists                      an array of their lengths, and a column of all their items, or a text or bytes
+ *   choices                    an array of bytes, and a list of columns: each byte takes the next item of the
+ *                              column that it numbers, or none from a `none`
+ *   records COUNT              a map or a list of columns, of which each record has one item
+ *
+ * In a map, a key that is not text is spelled in angle brackets, as <3>. So is an attribute, as <.name>, or
+ * as
+ * <?name> if it is not known to matter.
  *
  * A file is one map, whose keys are the labels that a mismatch names. */
 #pragma once
 
-#include "daemon/worker/element.h"
-#include "schema/util/base.h"
-
-typedef enum {
-    VALUE_NONE,
-    VALUE_TEXT,
-    VALUE_BYTES,
-    VALUE_INTEGER,
-    VALUE_ARRAY,
-    VALUE_LIST,
-    VALUE_MAP
-} ValueKind;
-
-typedef struct Value {
-    ValueKind kind;
-    const char *data; /* not aligned */
-    size_t size_bytes;
-    const ElementType *type; /* how the elements are stored */
-    const char *type_name;   /* what they were in the workload */
-    size_t dimensions;
-    const size_t *shape;
-    size_t count;        /* of an array's elements, a list's items or a map's pairs */
-    struct Value *items; /* of a map: key, value, key, value... */
-} Value;
+#include "daemon/runner/job/value.h"
 
 typedef struct Outcome Outcome;
 
@@ -45,6 +35,3 @@ Outcome *outcome_parse(GBytes *bytes, GError **error);
 void outcome_free(Outcome *outcome);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outcome, outcome_free)
 const Value *outcome_root(const Outcome *outcome);
-
-/* An element of an array; `part` 1 is the imaginary part. Exact for every type. */
-long double value_number(const Value *array, size_t index, int part);

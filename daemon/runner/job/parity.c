@@ -2,36 +2,25 @@
 
 #include <math.h>
 
-#include "daemon/worker/matrix/workload.h"
+#include "daemon/runner/job/elements.h"
+#include "daemon/runner/job/leeway.h"
+#include "daemon/runner/job/show.h"
 
-enum { SHOWN_BYTES = 120, MOST_SEPARATE_OUTPUTS = 64, SKIPPED_ELEMENTS = 256 };
+enum { MOST_SEPARATE_OUTPUTS = 64 };
 
 typedef struct {
     const ParityRule *rule;
     GString *place;  /* such as result["x"][3] */
-    GString *output; /* the same, without the indexes of arrays and of long lists and maps */
+    GString *output; /* the same, without the indexes of arrays, of columns and of long lists and maps */
     char *label;     /* the outermost part of `place` */
     GPtrArray *differences;
     GHashTable *by_output; /* those of floats */
+    Leeway *leeway;        /* NULL if there is no tolerance, or nobody asked */
+    char *doubt;           /* the first difference that may not matter */
 } Comparison;
-
-/* How the elements of two arrays differ. */
-typedef struct {
-    size_t first, furthest, differing;
-    double absolute, relative, magnitude;
-} Errors;
 
 /* These return false after a difference that is not of floats. */
 static bool compare(Comparison *comparison, const Value *reference, const Value *other, int depth);
-
-void parity_free_difference(void *data)
-{
-    Difference *difference = data;
-    g_free(difference->label);
-    g_free(difference->message);
-    g_free(difference->output);
-    g_free(difference);
-}
 
 /* Takes both descriptions. */
 static Difference *add_difference(Comparison *comparison, char *reference, char *other, const char *remark)
@@ -53,168 +42,22 @@ static bool differ(Comparison *comparison, char *reference, char *other, const c
     return false;
 }
 
-static bool is_floating(const Value *array)
+static bool differ_wholly(Comparison *comparison, const Value *reference, const Value *other)
 {
-    return array->type->kind == ELEMENT_FLOAT || array->type->kind == ELEMENT_COMPLEX;
-}
-
-/* The fewest digits that tell this number from its neighbours. */
-static void append_float(GString *text, double number, bool single)
-{
-    char digits[32];
-    for (int precision = 6; precision <= 17; precision++) {
-        snprintf(digits, sizeof digits, "%.*g", precision, number);
-        double read = g_ascii_strtod(digits, NULL);
-        if (single ? (float)read == (float)number : read == number)
-            break;
-    }
-    g_string_append(text, isnan(number) ? "NaN" : digits);
-}
-
-static char *show_element(const Value *array, size_t index)
-{
-    const ElementType *type = array->type;
-    const char *bytes = array->data + index * type->size_bytes;
-    long double real = value_number(array, index, 0), imaginary = value_number(array, index, 1);
-    bool single = type->size_bytes <= (type->kind == ELEMENT_COMPLEX ? 8 : 4);
-    GString *text = g_string_new(NULL);
-    if (type->kind == ELEMENT_BOOL && real <= 1)
-        g_string_append(text, real != 0 ? "true" : "false");
-    else if (is_floating(array))
-        append_float(text, (double)real, single);
-    else
-        g_string_printf(text, "%.0Lf", real);
-    if (type->kind == ELEMENT_COMPLEX) {
-        g_string_append(text, signbit(imaginary) ? "" : "+");
-        append_float(text, (double)imaginary, single);
-        g_string_append_c(text, 'i');
-    }
-    size_t poisoned = 0;
-    while (poisoned < type->size_bytes && bytes[poisoned] == MX_POISON)
-        poisoned++;
-    if (poisoned == type->size_bytes && poisoned > 1)
-        g_string_append(text, " (never written)");
-    return g_string_free(text, false);
-}
-
-static char *show_text(const char *data, size_t size)
-{
-    g_autofree char *valid = g_utf8_make_valid(data, (gssize)MIN(size, SHOWN_BYTES));
-    return g_strdup_printf("\"%s%s\"", valid, size > SHOWN_BYTES ? "..." : "");
-}
-
-static const Value *map_get(const Value *map, const char *key, size_t size, size_t hint)
-{
-    for (size_t i = 0; i < map->count; i++) {
-        const Value *candidate = &map->items[2 * ((i + hint) % map->count)];
-        if (candidate->size_bytes == size && memcmp(candidate->data, key, size) == 0)
-            return candidate + 1;
-    }
-    return NULL;
-}
-
-static char *show(const Value *value)
-{
-    switch (value ? value->kind : VALUE_NONE) {
-    case VALUE_NONE:
-        return g_strdup(value ? "none" : "lacks it");
-    case VALUE_TEXT:
-    case VALUE_INTEGER:
-        return show_text(value->data, value->size_bytes);
-    case VALUE_BYTES:
-        return g_strdup_printf("%zu bytes", value->size_bytes);
-    case VALUE_LIST:
-        return g_strdup_printf("a list of %zu", value->count);
-    case VALUE_MAP: {
-        const Value *message = map_get(value, "message", strlen("message"), 0);
-        return message ? show(message) : g_strdup_printf("a map of %zu", value->count);
-    }
-    case VALUE_ARRAY:
-        break;
-    }
-    GString *text = g_string_new(value->type_name);
-    for (size_t i = 0; i < value->dimensions; i++)
-        g_string_append_printf(text, "[%zu]", value->shape[i]);
-    if (value->dimensions == 0) {
-        g_autofree char *element = show_element(value, 0);
-        g_string_append_printf(text, " %s", element);
-    }
-    return g_string_free(text, false);
-}
-
-/* Returns how far apart two elements are, and sets `*size` to the reference's. */
-static long double distance_at(const ParityRule *rule, const Value *reference, const Value *other,
-                               size_t index, long double *size)
-{
-    long double distance = 0;
-    bool single = other->type->size_bytes == (other->type->kind == ELEMENT_COMPLEX ? 8 : 4);
-    *size = 0;
-    for (int part = 0; part < 2; part++) {
-        long double a = value_number(reference, index, part), b = value_number(other, index, part);
-        /* An expected 0.1 means the float32 nearest to it. */
-        if (rule->is_expectation && is_floating(other) && single)
-            a = (float)a;
-        if (a != b && !(isnan(a) && isnan(b)))
-            distance = is_floating(other) && isfinite(a) && isfinite(b) ? hypotl(distance, a - b) : INFINITY;
-        if (isfinite(a))
-            *size = hypotl(*size, a);
-    }
-    return distance;
-}
-
-static bool same_bytes(const Value *reference, const Value *other, size_t start, size_t count)
-{
-    size_t size = reference->type->size_bytes;
-    return reference->type == other->type &&
-           memcmp(reference->data + start * size, other->data + start * size, count * size) == 0;
-}
-
-static Errors measure_errors(const ParityRule *rule, const Value *reference, const Value *other)
-{
-    Errors errors = { 0 };
-    double rtol = tolerance_of(&rule->rtol, other->type_name),
-           atol = tolerance_of(&rule->atol, other->type_name);
-    for (size_t start = 0; start < reference->count; start += SKIPPED_ELEMENTS) {
-        size_t end = MIN(start + SKIPPED_ELEMENTS, reference->count);
-        if (same_bytes(reference, other, start, end - start))
-            continue;
-        for (size_t i = start; i < end; i++) {
-            long double size, distance = distance_at(rule, reference, other, i, &size);
-            if (distance > 0)
-                errors.magnitude = fmax(errors.magnitude, (double)size);
-            if (distance <= atol + rtol * size)
-                continue;
-            if (errors.differing++ == 0)
-                errors.first = i;
-            if ((double)distance > errors.absolute)
-                errors.furthest = i;
-            errors.absolute = fmax(errors.absolute, (double)distance);
-            errors.relative = fmax(errors.relative, size > 0 ? (double)(distance / size) : INFINITY);
-        }
-    }
-    return errors;
-}
-
-static void append_index(GString *text, const Value *array, size_t index)
-{
-    size_t stride = array->count;
-    for (size_t i = 0; i < array->dimensions; i++) {
-        stride /= array->shape[i];
-        g_string_append_printf(text, "[%zu]", index / stride % array->shape[i]);
-    }
+    return differ(comparison, show_value(reference), show_value(other), "");
 }
 
 static char *show_errors(const Value *array, const Errors *errors)
 {
     g_autofree char *count = g_strdup_printf("%zu of %zu elements differ", errors->differing, array->count);
-    if (!is_floating(array))
+    if (!value_is_floating(array))
         return array->count > 1 ? g_strdup_printf(" (%s)", count) : g_strdup("");
     GString *text = g_string_new(" (");
     if (array->count > 1)
         g_string_append_printf(text, "%s; largest ", count);
     g_string_append_printf(text, "error %.3g absolute", errors->absolute);
     if (errors->furthest != errors->first)
-        append_index(g_string_append(text, " at "), array, errors->furthest);
+        show_index(g_string_append(text, " at "), array, errors->furthest);
     g_string_append_printf(text, ", %.3g relative)", errors->relative);
     return g_string_free(text, false);
 }
@@ -223,7 +66,7 @@ static Difference *add_elements(Comparison *comparison, const Value *reference, 
                                 const Errors *errors)
 {
     size_t mark = comparison->place->len;
-    append_index(comparison->place, reference, errors->first);
+    show_index(comparison->place, reference, errors->first);
     g_autofree char *remark = show_errors(other, errors);
     Difference *difference = add_difference(comparison, show_element(reference, errors->first),
                                             show_element(other, errors->first), remark);
@@ -240,9 +83,7 @@ static void add_floats(Comparison *comparison, const Value *reference, const Val
         difference = add_elements(comparison, reference, other, errors);
         difference->output = g_steal_pointer(&output);
         difference->tolerance_key = tolerance_key(other->type_name);
-        /* Types are widened to fewer than 64 bits a number only from 16 or fewer. */
-        size_t number_bytes = other->type->size_bytes / (other->type->kind == ELEMENT_COMPLEX ? 2 : 1);
-        difference->is_narrow = number_bytes <= (streq(other->type_name, other->type->name) ? 2 : 4);
+        difference->is_narrow = elements_are_narrow(other);
         g_hash_table_insert(comparison->by_output, difference->output, difference);
     }
     difference->arrays++;
@@ -256,34 +97,31 @@ static bool compare_arrays(Comparison *comparison, const Value *reference, const
     bool alike = (streq(reference->type_name, other->type_name) || comparison->rule->is_expectation) &&
                  reference->dimensions == other->dimensions;
     for (size_t i = 0; alike && i < reference->dimensions; i++)
-        alike = reference->shape[i] == other->shape[i];
+        alike = value_extent(reference, i) == value_extent(other, i);
     if (!alike)
-        return differ(comparison, show(reference), show(other), "");
-    if (same_bytes(reference, other, 0, reference->count))
-        return true;
+        return differ_wholly(comparison, reference, other);
 
-    Errors errors = measure_errors(comparison->rule, reference, other);
+    g_auto(Aligned) aligned = elements_align(reference, other);
+    if (comparison->leeway)
+        leeway_add(comparison->leeway, comparison->output->str, &aligned.reference, &aligned.other);
+    Errors errors = elements_errors(comparison->rule, &aligned.reference, &aligned.other);
     if (errors.differing == 0)
         return true;
-    if (is_floating(other))
-        add_floats(comparison, reference, other, &errors);
+    if (value_is_floating(other))
+        add_floats(comparison, &aligned.reference, &aligned.other, &errors);
     else
-        add_elements(comparison, reference, other, &errors);
-    return is_floating(other);
+        add_elements(comparison, &aligned.reference, &aligned.other, &errors);
+    return value_is_floating(other);
 }
 
-static char *show_line(const Value *text, size_t start)
+/* A stray byte elsewhere does not make a log binary. */
+static bool is_binary(const Value *text, size_t line_start)
 {
-    if (start >= text->size_bytes)
-        return g_strdup("ends here");
-    const char *end = memchr(text->data + start, '\n', text->size_bytes - start);
-    return show_text(text->data + start, end ? (size_t)(end - text->data) - start : text->size_bytes - start);
-}
-
-static char *show_byte(const Value *bytes, size_t index)
-{
-    return index < bytes->size_bytes ? g_strdup_printf("0x%02x", (guchar)bytes->data[index])
-                                     : g_strdup("ends here");
+    const char *line = text->data + line_start;
+    size_t left = text->size_bytes - line_start;
+    const char *end = memchr(line, '\n', left);
+    return text->kind == VALUE_BYTES || memchr(text->data, '\0', text->size_bytes) ||
+           !g_utf8_validate_len(line, end ? (size_t)(end - line) : left, NULL);
 }
 
 static bool compare_strings(Comparison *comparison, const Value *reference, const Value *other)
@@ -295,7 +133,7 @@ static bool compare_strings(Comparison *comparison, const Value *reference, cons
     }
     if (at == reference->size_bytes && at == other->size_bytes)
         return true;
-    if (reference->kind == VALUE_BYTES) {
+    if (is_binary(reference, start) || is_binary(other, start)) {
         g_string_append_printf(comparison->place, "[%zu]", at);
         return differ(comparison, show_byte(reference, at), show_byte(other, at), "");
     }
@@ -311,41 +149,20 @@ static bool compare_strings(Comparison *comparison, const Value *reference, cons
                   only_newline ? " (only one goes on to another line)" : "");
 }
 
-static bool is_sequence(const Value *value)
-{
-    return value->kind == VALUE_LIST || (value->kind == VALUE_ARRAY && value->dimensions > 0);
-}
-
-static size_t length(const Value *sequence)
-{
-    return sequence->kind == VALUE_LIST ? sequence->count : sequence->shape[0];
-}
-
-static Value item(const Value *sequence, size_t index)
-{
-    if (sequence->kind == VALUE_LIST)
-        return sequence->items[index];
-    Value row = *sequence;
-    row.count /= sequence->shape[0];
-    row.size_bytes /= sequence->shape[0];
-    row.data += index * row.size_bytes;
-    row.dimensions--;
-    row.shape++;
-    return row;
-}
-
 static bool compare_sequences(Comparison *comparison, const Value *reference, const Value *other, int depth)
 {
-    if (length(reference) != length(other))
-        return differ(comparison, show(reference), show(other), "");
+    if (reference->length != other->length)
+        return differ_wholly(comparison, reference, other);
     const Value *computed = comparison->rule->is_expectation ? other : reference;
-    bool separate = computed->kind == VALUE_LIST && computed->count <= MOST_SEPARATE_OUTPUTS;
+    bool separate = computed->kind == VALUE_LIST && computed->length <= MOST_SEPARATE_OUTPUTS;
     size_t mark = comparison->place->len, output_mark = comparison->output->len;
-    for (size_t i = 0; i < length(reference); i++) {
-        Value a = item(reference, i), b = item(other, i);
-        g_string_append_printf(comparison->place, "[%zu]", i);
+    for (size_t i = 0; i < reference->length; i++) {
+        Value a = value_item(reference, i), b = value_item(other, i);
+        char index[32];
+        snprintf(index, sizeof index, "[%zu]", i);
+        g_string_append(comparison->place, index);
         if (separate)
-            g_string_append(comparison->output, comparison->place->str + mark);
+            g_string_append(comparison->output, index);
         if (!compare(comparison, &a, &b, depth + 1))
             return false;
         g_string_truncate(comparison->place, mark);
@@ -354,26 +171,87 @@ static bool compare_sequences(Comparison *comparison, const Value *reference, co
     return true;
 }
 
-static void enter_key(Comparison *comparison, const Value *key, int depth)
+/* Whether it is worth writing a sparse array out, which could take any amount of memory. */
+static bool has_shape_of(const Value *list, const Value *sparse)
 {
-    g_autofree char *name = g_utf8_make_valid(key->data, (gssize)key->size_bytes);
-    /* Workers write a key that is not text, such as 3, as <3>. */
-    bool bracketed = name[0] == '<' && g_str_has_suffix(name, ">");
-    if (depth == 0) {
-        g_free(comparison->label);
-        comparison->label = g_strdup(name);
+    Value part = *list;
+    for (size_t i = 0; i < sparse->dimensions; i++) {
+        if (!value_is_sequence(&part) || part.length != value_extent(sparse, i))
+            return false;
+        if (part.length == 0)
+            return true;
+        part = value_item(&part, 0);
     }
-    if (depth == 0)
-        g_string_append(comparison->place, name);
-    else if (streq(comparison->place->str, "error"))
-        g_string_append_printf(comparison->place, " %s", name);
-    else if (bracketed)
-        g_string_append_printf(comparison->place, "[%.*s]", (int)strlen(name) - 2, name + 1);
-    else
-        g_string_append_printf(comparison->place, "[\"%s\"]", name);
+    return true;
 }
 
-/* Compares what two maps have under a key. Either may be NULL. */
+static bool compare_sparse_with_list(Comparison *comparison, const Value *reference, const Value *other,
+                                     int depth)
+{
+    if (reference->kind == VALUE_SPARSE ? !has_shape_of(other, reference) : !has_shape_of(reference, other))
+        return differ_wholly(comparison, reference, other);
+    g_auto(Aligned) aligned = elements_align(reference, other);
+    return compare(comparison, &aligned.reference, &aligned.other, depth);
+}
+
+static void enter_key(Comparison *comparison, const Value *key, int depth)
+{
+    if (depth > 0 && !streq(comparison->place->str, "error")) {
+        show_key(comparison->place, key);
+        return;
+    }
+    g_autofree char *name = g_utf8_make_valid(key->data, (gssize)key->size_bytes);
+    g_string_append_printf(comparison->place, "%s%s", depth > 0 ? " " : "", name);
+    if (depth == 0) {
+        g_free(comparison->label);
+        comparison->label = g_steal_pointer(&name);
+    }
+}
+
+static bool compare_present(Comparison *comparison, const Value *reference, const Value *other, int depth)
+{
+    return reference && other ? compare(comparison, reference, other, depth + 1)
+                              : differ_wholly(comparison, reference, other);
+}
+
+/* For an attribute that is not known to matter: a difference in it fails nothing, but leaves a doubt. */
+static void compare_in_doubt(Comparison *comparison, const Value *reference, const Value *other, int depth)
+{
+    if (comparison->doubt)
+        return;
+    g_autoptr(GPtrArray) differences = g_ptr_array_new_with_free_func(parity_free_difference);
+    g_autoptr(GHashTable) by_output = g_hash_table_new(g_str_hash, g_str_equal);
+    Comparison aside = *comparison;
+    aside.differences = differences;
+    aside.by_output = by_output;
+    aside.leeway = NULL;
+    compare_present(&aside, reference, other, depth);
+    g_autofree char *mismatch = parity_describe(differences);
+    comparison->doubt = aside.doubt;
+    if (mismatch && !comparison->doubt)
+        comparison->doubt = g_strconcat(mismatch, "; that may not matter: return plain data", NULL);
+}
+
+static bool key_has_prefix(const Value *key, const char *prefix)
+{
+    return key->size_bytes >= strlen(prefix) && memcmp(key->data, prefix, strlen(prefix)) == 0;
+}
+
+/* Compares what two maps have under a key. Either may be NULL. An object may gain private attributes, such as
+ * a table that makes it faster; if it lost one, it may keep the same thing in another way. */
+static bool compare_under_key(Comparison *comparison, const Value *key, const Value *reference,
+                              const Value *other, int depth)
+{
+    if (depth == 0 && json_object_get(comparison->rule->ignored, comparison->label))
+        return true;
+    bool is_private_to_one = key_has_prefix(key, "<._") && (!reference || !other);
+    if (depth == 0 || !(is_private_to_one || key_has_prefix(key, "<?")))
+        return compare_present(comparison, reference, other, depth);
+    if (reference)
+        compare_in_doubt(comparison, reference, other, depth);
+    return true;
+}
+
 static bool compare_entries(Comparison *comparison, const Value *key, const Value *reference,
                             const Value *other, bool separate, int depth)
 {
@@ -381,10 +259,7 @@ static bool compare_entries(Comparison *comparison, const Value *key, const Valu
     enter_key(comparison, key, depth);
     if (separate)
         g_string_append(comparison->output, comparison->place->str + mark);
-    bool go_on = true;
-    if (depth > 0 || !json_object_get(comparison->rule->ignored, comparison->label))
-        go_on = reference && other ? compare(comparison, reference, other, depth + 1)
-                                   : differ(comparison, show(reference), show(other), "");
+    bool go_on = compare_under_key(comparison, key, reference, other, depth);
     g_string_truncate(comparison->place, mark);
     g_string_truncate(comparison->output, output_mark);
     return go_on || depth == 0;
@@ -392,76 +267,123 @@ static bool compare_entries(Comparison *comparison, const Value *key, const Valu
 
 static bool compare_maps(Comparison *comparison, const Value *reference, const Value *other, int depth)
 {
-    bool separate = depth == 0 || reference->count <= MOST_SEPARATE_OUTPUTS;
+    bool separate = depth == 0 || reference->length <= MOST_SEPARATE_OUTPUTS;
     size_t matched = 0;
-    for (size_t i = 0; i < reference->count; i++) {
-        const Value *key = &reference->items[2 * i], *match = map_get(other, key->data, key->size_bytes, i);
-        matched += match != NULL;
-        if (!compare_entries(comparison, key, key + 1, match, separate, depth))
+    for (size_t i = 0; i < reference->length; i++) {
+        const Value *key = value_key(reference, i);
+        size_t match = value_find(other, key->data, key->size_bytes, i);
+        bool found = match < other->length;
+        Value a = value_entry(reference, i), b = found ? value_entry(other, match) : a;
+        matched += found;
+        if (!compare_entries(comparison, key, &a, found ? &b : NULL, separate, depth))
             return false;
     }
-    if (matched == other->count || (depth == 0 && comparison->rule->is_expectation))
+    if (matched == other->length && matched == reference->length)
         return true;
-    for (size_t i = 0; i < other->count; i++) {
-        const Value *key = &other->items[2 * i];
-        if (!map_get(reference, key->data, key->size_bytes, i) &&
-            !compare_entries(comparison, key, NULL, key + 1, separate, depth))
+    if (depth == 0 && comparison->rule->is_expectation)
+        return true;
+    for (size_t i = 0; i < other->length; i++) {
+        const Value *key = value_key(other, i);
+        Value extra = value_entry(other, i);
+        if (value_find(reference, key->data, key->size_bytes, i) == reference->length &&
+            !compare_entries(comparison, key, NULL, &extra, separate, depth))
             return false;
     }
     return true;
 }
 
+static bool have_same_bytes(const Value *a, const Value *b)
+{
+    return a->size_bytes == b->size_bytes && memcmp(a->data, b->data, a->size_bytes) == 0;
+}
+
+static const Value *content_of(const Value *value)
+{
+    return value_is_object(value) ? &value->items[OBJECT_CONTENT] : value;
+}
+
+/* Labels say nothing of whether the tolerance suits the values. */
+static bool compare_facts(Comparison *comparison, const Value *reference, const Value *other, int depth)
+{
+    Leeway *leeway = g_steal_pointer(&comparison->leeway);
+    bool go_on = compare(comparison, &reference->items[OBJECT_FACTS], &other->items[OBJECT_FACTS], depth);
+    comparison->leeway = leeway;
+    return go_on;
+}
+
+/* At least one of the two is an object. */
+static bool compare_objects(Comparison *comparison, const Value *reference, const Value *other, int depth)
+{
+    if (reference->kind == other->kind &&
+        have_same_bytes(&reference->items[OBJECT_TITLE], &other->items[OBJECT_TITLE])) {
+        bool is_wanted_whole = comparison->leeway && !leeway_has_checked_floats(comparison->leeway);
+        if (!is_wanted_whole && have_same_bytes(reference, other))
+            return true;
+        return compare_facts(comparison, reference, other, depth) &&
+               compare(comparison, content_of(reference), content_of(other), depth);
+    }
+    if (reference->kind == VALUE_LABELLED)
+        return compare(comparison, content_of(reference), other, depth);
+    if (other->kind == VALUE_LABELLED || (comparison->rule->is_expectation && !value_is_object(reference)))
+        return compare(comparison, reference, content_of(other), depth);
+    return differ_wholly(comparison, reference, other);
+}
+
 static bool compare(Comparison *comparison, const Value *reference, const Value *other, int depth)
 {
-    if (reference->kind == VALUE_ARRAY && other->kind == VALUE_ARRAY)
+    if (value_is_object(reference) || value_is_object(other))
+        return compare_objects(comparison, reference, other, depth);
+    if (value_has_elements(reference) && value_has_elements(other))
         return compare_arrays(comparison, reference, other);
-    if (is_sequence(reference) && is_sequence(other))
+    if (reference->kind == VALUE_SPARSE || other->kind == VALUE_SPARSE)
+        return compare_sparse_with_list(comparison, reference, other, depth);
+    if (value_is_sequence(reference) && value_is_sequence(other))
         return compare_sequences(comparison, reference, other, depth);
     if (reference->kind != other->kind)
-        return differ(comparison, show(reference), show(other), "");
+        return differ_wholly(comparison, reference, other);
     if (reference->kind == VALUE_MAP)
         return compare_maps(comparison, reference, other, depth);
     return reference->kind == VALUE_NONE || compare_strings(comparison, reference, other);
 }
 
-GPtrArray *parity_differences(const ParityRule *rule, const Outcome *reference, const Outcome *other)
+GPtrArray *parity_check(const ParityRule *rule, const Outcome *reference, const Outcome *other,
+                        char **unchecked)
 {
     g_autoptr(GString) place = g_string_new(NULL);
     g_autoptr(GString) output = g_string_new(NULL);
     g_autoptr(GHashTable) by_output = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(Leeway) leeway = unchecked ? leeway_new(rule) : NULL;
     Comparison comparison = { .rule = rule,
                               .place = place,
                               .output = output,
                               .differences = g_ptr_array_new_with_free_func(parity_free_difference),
-                              .by_output = by_output };
+                              .by_output = by_output,
+                              .leeway = leeway };
     compare(&comparison, outcome_root(reference), outcome_root(other), 0);
+    if (leeway && !comparison.doubt)
+        comparison.doubt = leeway_describe(leeway);
+    if (unchecked)
+        *unchecked = g_steal_pointer(&comparison.doubt);
+    g_free(comparison.doubt);
     g_free(comparison.label);
     return comparison.differences;
+}
+
+GPtrArray *parity_differences(const ParityRule *rule, const Outcome *reference, const Outcome *other)
+{
+    return parity_check(rule, reference, other, NULL);
+}
+
+GPtrArray *parity_check_files(const ParityRule *rule, const char *reference_path, const char *other_path,
+                              char **unchecked, GError **error)
+{
+    g_autoptr(Outcome) reference = outcome_load(reference_path, error);
+    g_autoptr(Outcome) other = reference ? outcome_load(other_path, error) : NULL;
+    return other ? parity_check(rule, reference, other, unchecked) : NULL;
 }
 
 GPtrArray *parity_differences_of_files(const ParityRule *rule, const char *reference_path,
                                        const char *other_path, GError **error)
 {
-    g_autoptr(Outcome) reference = outcome_load(reference_path, error);
-    g_autoptr(Outcome) other = reference ? outcome_load(other_path, error) : NULL;
-    return other ? parity_differences(rule, reference, other) : NULL;
-}
-
-char *parity_describe(const GPtrArray *differences)
-{
-    Difference all = { 0 };
-    EACH(const Difference, difference, differences) {
-        if (!difference->output)
-            return g_strdup(difference->message);
-        all.arrays += difference->arrays;
-        all.absolute = fmax(all.absolute, difference->absolute);
-        all.relative = fmax(all.relative, difference->relative);
-    }
-    if (all.arrays == 0)
-        return NULL;
-    const Difference *first = differences->pdata[0];
-    if (all.arrays == 1)
-        return g_strdup(first->message);
-    return g_strdup_printf("%s; %zu values differ in all, by up to %.3g absolute, %.3g relative",
-                           first->message, all.arrays, all.absolute, all.relative);
+    return parity_check_files(rule, reference_path, other_path, NULL, error);
 }
