@@ -9,8 +9,8 @@
 #include "schema/util/text.h"
 
 typedef struct {
-    char *build, *python, *device;
-    GStrv env;
+    char *build, *python, *device, *rtol, *atol;
+    GStrv env, accept;
     gboolean ignore_output, print_spec;
     const char *base, *test, *file;
     char *cwd, *top;
@@ -21,7 +21,10 @@ static void ab_clear(Ab *ab)
     g_free(ab->build);
     g_free(ab->python);
     g_free(ab->device);
+    g_free(ab->rtol);
+    g_free(ab->atol);
     g_strfreev(ab->env);
+    g_strfreev(ab->accept);
     g_free(ab->cwd);
     g_free(ab->top);
 }
@@ -101,6 +104,26 @@ static bool append_axes(GString *yaml, char **pairs, GError **error)
     return true;
 }
 
+static bool append_tolerance(GString *yaml, const char *key, const char *text, GError **error)
+{
+    double value = -1;
+    if (!text)
+        return true;
+    if (!text_to_number(text, &value) || value < 0)
+        return fail(error, ERROR_INPUT, "--%s: expected a number such as 1e-9, found \"%s\"", key, text);
+    g_string_append_printf(yaml, "  %s: %s\n", key, text);
+    return true;
+}
+
+static bool append_parity(GString *yaml, const Ab *ab, GError **error)
+{
+    if (ab->rtol || ab->atol || ab->ignore_output)
+        g_string_append(yaml, "parity:\n");
+    if (ab->ignore_output)
+        g_string_append(yaml, "  output: false\n");
+    return append_tolerance(yaml, "rtol", ab->rtol, error) && append_tolerance(yaml, "atol", ab->atol, error);
+}
+
 static char *write_spec(const Ab *ab, const Cli *cli, const Overrides *overrides, GError **error)
 {
     g_autoptr(GString) yaml = g_string_new(NULL);
@@ -135,9 +158,10 @@ static char *write_spec(const Ab *ab, const Cli *cli, const Overrides *overrides
         append(yaml, glob == overrides->cases ? "cases: [" : ", ", *glob, AS_LITERAL, glob[1] ? "" : "]\n");
     if (overrides->rounds)
         append(yaml, "measure: {rounds: {max: ", overrides->rounds, AS_LITERAL, "}}\n");
-    if (ab->ignore_output)
-        g_string_append(yaml, "parity: {output: false}\n");
-    return g_strdup(yaml->str);
+    for (char **glob = ab->accept; glob && *glob; glob++)
+        append(yaml, glob == ab->accept ? "gate: {accept: [" : ", ", *glob, AS_LITERAL,
+               glob[1] ? "" : "]}\n");
+    return append_parity(yaml, ab, error) ? g_strdup(yaml->str) : NULL;
 }
 
 static bool read_arguments(Ab *ab, const Cli *cli, GError **error)
@@ -177,6 +201,9 @@ bool command_ab(Cli *cli, GError **error)
         TEXT_OPTION("device", &ab.device, "cpu (the default), gpu, or a GPU's UUID, index or model",
                     "DEVICE"),
         LIST_OPTION("env", &ab.env, "Set a variable on both sides; repeatable", "NAME=VALUE"),
+        TEXT_OPTION("rtol", &ab.rtol, "Let floats differ by this much of the baseline's value", "NUMBER"),
+        TEXT_OPTION("atol", &ab.atol, "Let floats differ by this much", "NUMBER"),
+        LIST_OPTION("accept", &ab.accept, "Let no change in these cases block; repeatable", "GLOB"),
         FLAG_OPTION("ignore-output", 0, &ab.ignore_output, "Do not compare what the command prints"),
         FLAG_OPTION("print-spec", 0, &ab.print_spec, "Print the spec instead of running it"),
         { 0 },

@@ -4,4 +4,5 @@ client_sources += files(
   'refs.c',
   'snapshot.c',
   'sources.c',
+  'trailers.c',
 )

@@ -5,6 +5,7 @@
 #include "client/sources/mirror.h"
 #include "client/sources/refs.h"
 #include "client/sources/snapshot.h"
+#include "client/sources/trailers.h"
 #include "schema/util/fs.h"
 #include "schema/util/git.h"
 
@@ -229,6 +230,26 @@ json_t *sources_pin(Sources *sources, const Variant *variant, GError **error)
     if (variant->in_place)
         json_object_del(pin, "trees");
     return g_steal_pointer(&pin);
+}
+
+void sources_read_trailers(const Sources *sources, const Spec *spec, json_t *pins)
+{
+    const Variant *baseline = spec->variants->pdata[spec->baseline];
+    const char *base = json_get_text(json_object_get(pins, baseline->name), "revision");
+    EACH(const Variant, variant, spec->variants) {
+        json_t *pin = json_object_get(pins, variant->name);
+        const char *revision = json_get_text(pin, "revision");
+        if (!base || !revision || streq(base, revision))
+            continue;
+        const Holder *holder = g_hash_table_lookup(sources->holders, revision);
+        const char *dir = holder ? holder->dir : json_get_text(pin, "origin");
+        if (!dir)
+            continue;
+        /* A sweep's members share their pins, but need not share their baselines. */
+        json_t *own = json_copy(pin);
+        json_object_set_new(own, "accept", trailers_accepted(dir, base, revision));
+        json_object_set_new(pins, variant->name, own);
+    }
 }
 
 /* One commit's objects, without its history: this works from a shallow clone, as a bundle does not. */

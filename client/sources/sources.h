@@ -13,5 +13,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sources, sources_free)
 
 /* The variant's entry for a submission's `pins` (see schema/pin.h). It must have a ref or a path. */
 json_t *sources_pin(Sources *sources, const Variant *variant, GError **error);
+/* Gives each of a job's pins `accept`: the cases that its commits since the baseline accept. */
+void sources_read_trailers(const Sources *sources, const Spec *spec, json_t *pins);
 /* Uploads the pinned commits that the daemon lacks. */
 bool sources_send(Sources *sources, Link *link, GError **error);

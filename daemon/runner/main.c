@@ -62,7 +62,8 @@ static bool check_room(const Run *run, bool done, GError **error)
         return done;
     if (done)
         fail(error, ERROR_FAILED, "the disk of %s became full: make room, and rerun the job", full);
-    /* The daemon knows a full disk by these words, and tries a local job again once there is room. */
+    /* The daemon tries a local job again once there is room. */
+    json_set_text(run->failure, "cause", "full_disk");
     g_prefix_error(error, "%s: ", g_strerror(ENOSPC));
     return false;
 }
