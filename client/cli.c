@@ -1,5 +1,6 @@
 #include "client/cli.h"
 
+#include "schema/secrets/withhold.h"
 #include "schema/util/text.h"
 
 static const char *const format_names[] = { "table", "markdown", "json", "jsonl", "csv", "html", NULL };
@@ -138,13 +139,28 @@ GStrv cli_split_pair(const char *option, const char *pair, GError **error)
     return g_strsplit(pair, "=", 2);
 }
 
+static Secrets *noted_secrets;
+
+void cli_note_secrets(const json_t *submission)
+{
+    if (!noted_secrets)
+        noted_secrets = secrets_new();
+    withhold_gather(noted_secrets, submission, NULL);
+}
+
+const Secrets *cli_secrets(void)
+{
+    return noted_secrets;
+}
+
 void cli_say(const char *format, ...)
 {
     va_list args;
     va_start(args, format);
     g_autofree char *text = g_strdup_vprintf(format, args);
     va_end(args);
-    g_autofree char *safe = text_printable(text, true);
+    g_autofree char *masked = secrets_mask(noted_secrets, text);
+    g_autofree char *safe = text_printable(masked, true);
     fflush(stdout);
     fprintf(stderr, "%s\n", safe);
 }

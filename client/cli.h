@@ -1,7 +1,7 @@
 /* What every command shares: its arguments, its output format and its messages. */
 #pragma once
 
-#include "schema/util/json.h"
+#include "schema/secrets/secrets.h"
 
 typedef enum { FORMAT_TABLE, FORMAT_MARKDOWN, FORMAT_JSON, FORMAT_JSONL, FORMAT_CSV, FORMAT_HTML } Format;
 
@@ -36,7 +36,11 @@ bool cli_set_time(json_t *object, const char *key, const char *text, GError **er
 /* Splits NAME=VALUE. */
 GStrv cli_split_pair(const char *option, const char *pair, GError **error);
 
-/* A line on standard error, safe for a terminal. */
+/* Messages end up in CI's logs, so from now on they are masked of this submission's secrets. */
+void cli_note_secrets(const json_t *submission);
+/* Those noted so far, or NULL. */
+const Secrets *cli_secrets(void);
+/* A line on standard error, masked, and safe for a terminal. */
 G_GNUC_PRINTF(1, 2) void cli_say(const char *format, ...);
 /* Indented JSON, or with FORMAT_JSONL one line. */
 void cli_print_json(FILE *out, const json_t *value, Format format);

@@ -30,16 +30,6 @@ void overrides_clear(Overrides *overrides)
     g_free(overrides->seed);
 }
 
-/* The whole submission is kept, so that the job can outlive the daemon and be run again. */
-static void warn_of_secret(const char *place, const char *name, const char *text)
-{
-    if (*text && (g_regex_match_simple("https?://[^/@$\\s]+@", text, 0, 0) ||
-                  g_regex_match_simple("(token|secret|password)$", name, G_REGEX_CASELESS, 0)))
-        cli_say("warning: %s%s seems to hold a secret, and will be stored with the job\n"
-                "hint: use git's credential helper, or the daemon's `environment` setting",
-                place, name);
-}
-
 json_t *submission_new(const char *text, const char *file, const char *directory, const Overrides *overrides,
                        GError **error)
 {
@@ -47,13 +37,11 @@ json_t *submission_new(const char *text, const char *file, const char *directory
                                              directory, "name", overrides->name);
     if (!submission)
         return fail_null(error, ERROR_INPUT, "the path %s is not UTF-8 text: move the spec", directory);
-    warn_of_secret(file, "", text);
     for (char **pair = overrides->set; pair && *pair; pair++) {
         g_auto(GStrv) parts = cli_split_pair("set", *pair, error);
         if (!parts)
             return NULL;
         json_set_text(json_ensure_object(submission, "set"), parts[0], parts[1]);
-        warn_of_secret("--set ", parts[0], parts[1]);
     }
     for (char **pair = overrides->axes; pair && *pair; pair++) {
         g_auto(GStrv) parts = cli_split_pair("axis", *pair, error);
@@ -64,6 +52,7 @@ json_t *submission_new(const char *text, const char *file, const char *directory
     }
     for (char **glob = overrides->cases; glob && *glob; glob++)
         json_array_append_new(json_ensure_array(submission, "cases"), json_text(*glob));
+    cli_note_secrets(submission);
     bool valid = cli_set_number(submission, "priority", overrides->priority, INT32_MIN, error) &&
                  cli_set_number(submission, "rounds", overrides->rounds, 1, error) &&
                  cli_set_number(submission, "seed", overrides->seed, 0, error);
@@ -144,9 +133,10 @@ json_t *submission_files(const Spec *spec, GError **error)
 
 json_t *submission_fetch(Link *link, int64_t job, GError **error)
 {
-    g_autoptr(json_t) reply =
-        link_ask(link, json_pack("{ss sI}", "op", "submission", "job", (json_int_t)job), error);
+    g_autoptr(json_t) reply = link_ask(
+        link, json_pack("{ss sI sb}", "op", "submission", "job", (json_int_t)job, "secrets", true), error);
     json_t *submission = json_incref(json_object_get(reply, "submission"));
+    cli_note_secrets(submission);
     json_set_int(submission, "like", job);
     return submission;
 }
@@ -176,9 +166,10 @@ static json_t *pin_once(Parcel *parcel, const Variant *variant, GError **error)
 static json_t *pin_last(Parcel *parcel, Link *link, const Spec *spec, const Variant *next,
                         const char *schedule, GError **error)
 {
+    g_autofree char *name = secrets_mask_name(cli_secrets(), spec->name);
     g_autoptr(json_t) reply =
         link_ask(link,
-                 json_pack("{ss ss ss ss ss* ss*}", "op", "last", "name", spec->name, "variant", next->name,
+                 json_pack("{ss ss ss ss ss* ss*}", "op", "last", "name", name, "variant", next->name,
                            "device", spec->device, "schedule", schedule, "executor", spec->executor),
                  error);
     json_t *pin = json_object_get(reply, "pin"), *trees = json_object_get(pin, "trees");

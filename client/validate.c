@@ -120,6 +120,8 @@ bool command_validate(Cli *cli, GError **error)
     g_autoptr(json_t) description = spec_describe(spec);
     g_autoptr(json_t) cases = expand_cases(spec);
     add_revisions(spec, description);
+    secrets_mask_json(cli_secrets(), description);
+    secrets_mask_json(cli_secrets(), cases);
     if (cli->format == FORMAT_TABLE) {
         print_description(description, cases);
     } else {

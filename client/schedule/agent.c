@@ -134,10 +134,16 @@ static bool notify(const Agent *agent, const json_t *report, const char *outcome
     for (size_t i = 0; i < G_N_ELEMENTS(variables); i++)
         env = g_environ_setenv(env, variables[i][0], variables[i][1], true);
     int status;
-    if (!g_spawn_sync(dir, (char *[]){ "timeout", NOTIFY_LIMIT, "sh", "-ec", (char *)agent->notify, NULL },
-                      env, G_SPAWN_SEARCH_PATH | G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_CLOEXEC_PIPES, NULL,
-                      NULL, NULL, NULL, &status, error))
+    /* What it prints goes to the daemon's log by way of a file, to be masked. */
+    g_autofree char *script = g_strconcat("exec >output 2>&1\n", agent->notify, NULL);
+    if (!g_spawn_sync(dir, (char *[]){ "timeout", NOTIFY_LIMIT, "sh", "-ec", script, NULL }, env,
+                      G_SPAWN_SEARCH_PATH | G_SPAWN_CHILD_INHERITS_STDIN | G_SPAWN_CLOEXEC_PIPES, NULL, NULL,
+                      NULL, NULL, &status, error))
         return false;
+    g_autofree char *output_path = g_build_filename(dir, "output", NULL);
+    g_autofree char *output = fs_read_trimmed(output_path);
+    if (output && *output)
+        cli_say("%s", output);
     g_autofree char *how = text_wait_status(status);
     return status == 0 || fail(error, ERROR_FAILED, "the notify command %s", how);
 }
@@ -165,7 +171,7 @@ static bool see_through(const Agent *agent, int64_t id, GError **error)
 
 bool agent_carry_out(Cli *cli, GError **error)
 {
-    g_autoptr(json_t) request = json_pack("{ss}", "op", "run");
+    g_autoptr(json_t) request = json_pack("{ss sb}", "op", "run", "secrets", true);
     bool parsed = cli_parse(cli, NULL, 1, 1, error) && cli_set_number(request, "run", cli->args[0], 1, error);
     g_autoptr(Link) link = parsed ? link_open(cli->socket, error) : NULL;
     g_autoptr(json_t) reply = link ? link_ask(link, json_incref(request), error) : NULL;
@@ -175,7 +181,10 @@ bool agent_carry_out(Cli *cli, GError **error)
     json_t *submission = json_object_get(run, "submission");
     g_autoptr(GError) problem = NULL;
     json_object_set(submission, "run", json_object_get(run, "run"));
-    g_autoptr(Spec) spec = json_is_object(submission) ? spec_load(submission, &problem) : NULL;
+    cli_note_secrets(submission);
+    if (json_get_text(reply, "problem"))
+        fail(&problem, ERROR_FAILED, "%s", json_get_text(reply, "problem"));
+    g_autoptr(Spec) spec = json_is_object(submission) && !problem ? spec_load(submission, &problem) : NULL;
     const Agent agent = { link, json_get_int(run, "run"), json_get_text(run, "schedule"),
                           spec && spec->schedule.notify ? spec->schedule.notify
                                                         : json_get_text(reply, "notify"),

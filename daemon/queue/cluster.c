@@ -18,11 +18,10 @@
 #include "daemon/queue/folder.h"
 #include "daemon/queue/reunion.h"
 #include "daemon/queue/slurm.h"
-
+#include "daemon/queue/vault.h"
 #include "daemon/store/ingest.h"
 #include "daemon/store/shards.h"
 #include "schema/journal.h"
-#include "schema/util/fs.h"
 
 enum { FOLLOW_MS = 500, FIRST_POLL_MS = 1000, REST_FACTOR = 3, INGEST_BYTES = 128 << 10 };
 /* A shared file system can show a file late, so Slurm must say that a job is gone this many times in a row.
@@ -38,6 +37,7 @@ typedef struct {
     json_t *shard, *listings;
     const json_t *executor;
     GStrv clusters; /* Slurm's, to list or to cancel on */
+    GStrv env;      /* that the submitted job inherits */
     char *dir, *id;
     GError *error;
 } Call;
@@ -205,8 +205,8 @@ static void make_call(uv_work_t *work)
     Cluster *cluster = work->data;
     Call *call = &cluster->call;
     if (call->kind == CALL_SUBMIT)
-        call->id = slurm_submit(cluster->config, call->executor, json_get_text(call->shard, "name"),
-                                call->dir, &call->error);
+        call->id = slurm_submit(call->executor, call->env, json_get_text(call->shard, "name"), call->dir,
+                                &call->error);
     else if (call->kind == CALL_CANCEL)
         slurm_cancel(json_get_text(call->shard, "name"), call->id, call->clusters, &call->error);
     else
@@ -250,6 +250,7 @@ static void on_called(uv_work_t *work, int status)
     json_decref(call->shard);
     json_decref(call->listings);
     g_strfreev(call->clusters);
+    g_strfreev(call->env);
     g_free(call->dir);
     g_free(call->id);
     g_clear_error(&call->error);
@@ -273,10 +274,8 @@ static bool end_shard(const Cluster *cluster, json_t *shard, json_t *ending, GEr
 
 static bool fail_shard(const Cluster *cluster, json_t *shard, const char *message, GError **error)
 {
-    g_autofree char *dir =
-        folder_of(cluster->config, json_get_int(shard, "job"), json_get_int(shard, "shard"));
-    g_autofree char *path = g_build_filename(dir, "log", NULL);
-    g_autofree char *log = fs_tail(path, 0, 10);
+    g_autofree char *log =
+        folder_log_tail(cluster->config, json_get_int(shard, "job"), json_get_int(shard, "shard"));
     return end_shard(cluster, shard,
                      json_pack("{s{so so}}", "error", "message", json_text(message), "log", json_text(log)),
                      error);
@@ -297,6 +296,8 @@ static bool read_journal(const Cluster *cluster, Job *job, json_t *shard, bool *
         return !strstr(problem->message, "is damaged") || fail_shard(cluster, shard, problem->message, error);
     if (!(*fresh = json_array_size(records) > 0))
         return true;
+    g_autoptr(Secrets) secrets = folder_secrets(cluster->config, job->id);
+    secrets_mask_json(secrets, records);
     if ((job->state == JOB_WAITING &&
          !lifecycle_move(lifecycle, job, (Move){ .to = JOB_MEASURING }, error)) ||
         !ingest_shard(lifecycle->store, job->id, json_get_int(shard, "shard"), records, offset, error))
@@ -407,14 +408,18 @@ static bool send_shard(Cluster *cluster, const Job *job, json_t *shard, size_t s
     json_set_text(memory_of(cluster, shard), "obstacle", problem ? problem->message : NULL);
     if (!has_room)
         return true;
-    g_autoptr(json_t) submission = jobs_submission(cluster->store, job->id, error);
+    g_autoptr(json_t) published = jobs_submission(cluster->store, job->id, error);
+    if (!published)
+        return false;
+    g_autoptr(json_t) submission = folder_submission(cluster->config, job->id, published, &problem);
     int64_t number = json_get_int(shard, "shard");
-    if (submission &&
+    if (!submission ||
         !folder_prepare_shard(cluster->config, job, submission, number, (int64_t)shards, &problem))
         return fail_shard(cluster, shard, problem->message, error);
-    if (!submission || !set_state(cluster, shard, "sending", error))
+    if (!set_state(cluster, shard, "sending", error))
         return false;
     start_call(cluster, (Call){ CALL_SUBMIT, json_deep_copy(shard), .executor = executor,
+                                .env = vault_environment(cluster->config, submission),
                                 .dir = folder_of(cluster->config, job->id, number) });
     return true;
 }
@@ -483,12 +488,17 @@ static char *explain_shard(const Cluster *cluster, const Job *job, const json_t 
     return g_strdup_printf("Slurm job %s is pending%s%s", id, known ? ": " : "", known ? reason : "");
 }
 
-static bool add_shards(Cluster *cluster, const Job *job, GError **error)
+static bool add_shards(Cluster *cluster, Job *job, GError **error)
 {
-    g_autoptr(json_t) submission = jobs_submission(cluster->store, job->id, error);
-    g_autoptr(Spec) spec = submission ? spec_load(submission, error) : NULL;
+    g_autoptr(json_t) published = jobs_submission(cluster->store, job->id, error);
+    if (!published)
+        return false;
+    g_autoptr(GError) problem = NULL;
+    g_autoptr(Spec) spec = folder_spec(cluster->config, job->id, published, &problem);
     cluster->busy = true;
-    return spec && shards_add(cluster->store, job->id, spec->shards, job->journal_offset, error);
+    if (!spec)
+        return lifecycle_fail(cluster->lifecycle, job, problem->message, NULL, error);
+    return shards_add(cluster->store, job->id, spec->shards, job->journal_offset, error);
 }
 
 static void note_clusters(Cluster *cluster, const Job *job, const json_t *shard)

@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "daemon/queue/vault.h"
 #include "daemon/store/jobs.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
@@ -75,20 +76,25 @@ static int64_t tree_bytes(const char *path)
     return bytes;
 }
 
-/* Everything in a finished job's folder but its files, which a rerun needs. Its packs are links, and take no
- * room. */
+/* Everything in a finished job's folder but what a rerun needs. Its packs are links, and take no room. */
 static int64_t visit_job(const char *path, bool removing)
 {
+    static const char *const kept[] = { "files", VAULT_SUBMISSION, VAULT_SECRETS, NULL };
     int64_t bytes = 0;
+    bool emptied = removing;
     g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
     for (const char *name; dir && (name = g_dir_read_name(dir));) {
         g_autofree char *child = g_build_filename(path, name, NULL);
-        if (streq(name, "files"))
+        if (g_strv_contains(kept, name))
             continue;
         bytes += streq(name, "sources") ? 0 : tree_bytes(child);
-        if (removing)
-            fs_remove(child, NULL);
+        if (removing && !fs_remove(child, NULL))
+            emptied = false;
     }
+    /* A log must never be there without the list of what to mask in it. */
+    g_autofree char *secrets = g_build_filename(path, VAULT_SECRETS, NULL);
+    if (emptied)
+        fs_remove(secrets, NULL);
     return bytes;
 }
 

@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/sendfile.h>
 
+#include "daemon/queue/vault.h"
 #include "schema/journal.h"
 #include "schema/logcap.h"
 #include "schema/util/fs.h"
@@ -15,6 +16,34 @@ char *folder_of(const Config *config, int64_t job, int64_t shard)
     g_autofree char *target = g_file_read_link(own, NULL);
     const char *dir = target ? target : own;
     return shard ? g_strdup_printf("%s/shard-%" PRId64, dir, shard) : g_strdup(dir);
+}
+
+json_t *folder_submission(const Config *config, int64_t job, const json_t *published, GError **error)
+{
+    g_autofree char *dir = config_job_dir(config, job);
+    return vault_open(dir, published, error);
+}
+
+Spec *folder_spec(const Config *config, int64_t job, const json_t *published, GError **error)
+{
+    g_autoptr(json_t) submission = folder_submission(config, job, published, error);
+    return submission ? spec_load(submission, error) : NULL;
+}
+
+Secrets *folder_secrets(const Config *config, int64_t job)
+{
+    g_autofree char *dir = config_job_dir(config, job);
+    return vault_recall(dir);
+}
+
+char *folder_log_tail(const Config *config, int64_t job, int64_t shard)
+{
+    enum { LINES = 10 };
+    g_autofree char *dir = folder_of(config, job, shard);
+    g_autofree char *path = g_build_filename(dir, "log", NULL);
+    g_autofree char *tail = fs_tail(path, 0, LINES);
+    g_autoptr(Secrets) secrets = folder_secrets(config, job);
+    return secrets_mask(secrets, tail);
 }
 
 /* Takes `more`. */
@@ -30,7 +59,10 @@ static bool describe(const Config *config, const Job *job, const json_t *submiss
                   (json_int_t)config->max_log_bytes, "cuda_arch", json_get_text(executor, "cuda_arch"),
                   "foreign", config->foreign, "submission", submission);
     json_object_update_new(description, more);
-    return json_write_file(path, description, error);
+    g_autofree char *line = json_to_line(description);
+    g_autofree char *job_dir = folder_of(config, job->id, 0);
+    g_autoptr(Secrets) secrets = vault_gather(config, submission);
+    return vault_remember(job_dir, secrets, error) && fs_write_private(path, line, strlen(line), error);
 }
 
 bool folder_prepare(const Config *config, const Job *job, const json_t *submission, const char *gpu,

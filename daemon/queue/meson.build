@@ -12,4 +12,6 @@ daemon_sources += files(
   'slurm.c',
   'stage.c',
   'strays.c',
+  'upgrade.c',
+  'vault.c',
 )

@@ -10,6 +10,7 @@
 #include "daemon/queue/janitor.h"
 #include "daemon/queue/stage.h"
 #include "daemon/queue/strays.h"
+#include "daemon/queue/upgrade.h"
 #include "daemon/store/sweeps.h"
 #include "schema/journal.h"
 #include "schema/util/fs.h"
@@ -63,9 +64,7 @@ static bool interrupt(Queue *queue, Job *job, const char *cause, GError **error)
         return lifecycle_move(&queue->lifecycle, job,
                               (Move){ .to = JOB_QUEUED, .reason = reason, .interrupted = true }, error);
     }
-    g_autofree char *dir = config_job_dir(queue->host.config, job->id);
-    g_autofree char *log_path = g_build_filename(dir, "log", NULL);
-    g_autofree char *log = fs_tail(log_path, 0, 10);
+    g_autofree char *log = folder_log_tail(queue->host.config, job->id, 0);
     g_autofree char *message =
         g_strdup_printf("interrupted %d times; the last time, %s", MAX_RETRIES + 1, cause);
     return lifecycle_fail(&queue->lifecycle, job, message, log, error);
@@ -324,6 +323,8 @@ Queue *queue_new(uv_loop_t *loop, Store *store, const Config *config, bool only_
     int64_t last = jobs_last_id(store, error), after = only_new ? last : 0,
             last_folder = folder_last_job(config);
     bool paused;
+    if (!upgrade_secrets(store, config, error))
+        return NULL;
     /* A database that was restored from a backup does not know the latest jobs. */
     if (last < 0 || (last_folder > last && !jobs_skip_ids(store, last_folder, error)) ||
         !jobs_abandon_attached(store, error) || !store_get_switch(store, "paused", &paused, error))
@@ -385,18 +386,20 @@ int64_t queue_submit(Queue *queue, const GPtrArray *entrants, int64_t owner, boo
         int64_t seed = entrant->spec->measure.seed;
         placings[entrant_index] = (Placing){ queue->host.config, entrant->dir };
         jobs[entrant_index] = (NewJob){ entrant->spec,
-                                        entrant->submission,
+                                        entrant->published,
                                         owner,
                                         seed >= 0 ? seed : drawn,
                                         attached,
                                         place_folder,
                                         &placings[entrant_index],
                                         jobs + 1,
-                                        entrant_index ? 0 : entrants->len - 1 };
+                                        entrant_index ? 0 : entrants->len - 1,
+                                        entrant->secrets };
     }
     int64_t id = jobs_add(queue->store, jobs, error);
+    g_autofree char *name = secrets_mask_name(jobs->secrets, jobs->spec->name);
     if (id && !queue->host.config->quiet)
-        daemon_log("job %" PRId64 " is queued: %s", id, ((const Entrant *)entrants->pdata[0])->spec->name);
+        daemon_log("job %" PRId64 " is queued: %s", id, name);
     wake(queue);
     return id;
 }

@@ -20,6 +20,8 @@ typedef struct {
     Spec *spec;
     json_t *submission;
     char *dir; /* becomes the job's folder; may be NULL */
+    Secrets *secrets;
+    json_t *published; /* the submission without them */
 } Entrant;
 
 /* Adds a job, or a sweep and then its members. Returns the first's id once all are on disk, or 0. */

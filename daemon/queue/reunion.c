@@ -4,12 +4,8 @@
 #include "daemon/stats/gate.h"
 #include "daemon/store/ingest.h"
 
-static bool decide_gate(Store *store, const Job *job, const json_t *shards, GError **error)
+static bool decide_gate(Store *store, const Job *job, const Spec *spec, const json_t *shards, GError **error)
 {
-    g_autoptr(json_t) submission = jobs_submission(store, job->id, error);
-    g_autoptr(Spec) spec = submission ? spec_load(submission, error) : NULL;
-    if (!spec)
-        return false;
     GateTally tally = { 0 };
     for (size_t i = 0; i < json_array_size(shards); i++)
         gate_add_share(&tally, json_object_get(json_array_get(shards, i), "tally"));
@@ -55,6 +51,15 @@ bool reunion_conclude(const Lifecycle *lifecycle, Job *job, const json_t *shards
         unmatched_glob(shards) ? g_strdup_printf("no case matches \"%s\"", unmatched_glob(shards)) : NULL;
     if (change.to == JOB_DONE && message)
         return lifecycle_fail(lifecycle, job, message, NULL, error);
-    return (change.to != JOB_DONE || decide_gate(lifecycle->store, job, shards, error)) &&
+    if (change.to != JOB_DONE)
+        return lifecycle_move(lifecycle, job, change, error);
+    g_autoptr(json_t) published = jobs_submission(lifecycle->store, job->id, error);
+    if (!published)
+        return false;
+    g_autoptr(GError) problem = NULL;
+    g_autoptr(Spec) spec = folder_spec(lifecycle->config, job->id, published, &problem);
+    if (!spec)
+        return lifecycle_fail(lifecycle, job, problem->message, NULL, error);
+    return decide_gate(lifecycle->store, job, spec, shards, error) &&
            lifecycle_move(lifecycle, job, change, error);
 }

@@ -79,22 +79,22 @@ static GStrvBuilder *command(const char *program, const char *cluster)
 }
 
 /* --export cannot carry a comma, and by default sbatch passes on everything, tokens included. */
-static bool write_environment(const Config *config, const char *path, GError **error)
+static bool write_environment(char **inherited, const char *path, GError **error)
 {
-    g_auto(GStrv) env = g_environ_unsetenv(config_job_environment(config), "CUDA_VISIBLE_DEVICES");
+    g_auto(GStrv) env = g_environ_unsetenv(g_strdupv(inherited), "CUDA_VISIBLE_DEVICES");
     env = g_environ_unsetenv(env, "TMPDIR");
     g_autoptr(GString) text = g_string_new(NULL);
     for (char **pair = env; *pair; pair++)
         g_string_append_len(text, *pair, (gssize)strlen(*pair) + 1);
-    return fs_write(path, text->str, text->len, error);
+    return fs_write_private(path, text->str, text->len, error);
 }
 
-char *slurm_submit(const Config *config, const json_t *executor, const char *name, const char *dir,
+char *slurm_submit(const json_t *executor, char **inherited, const char *name, const char *dir,
                    GError **error)
 {
     static const char *const keys[] = { "partition", "gres", "account", "time" };
     g_autofree char *environment = g_build_filename(dir, "environment", NULL);
-    if (!write_environment(config, environment, error))
+    if (!write_environment(inherited, environment, error))
         return NULL;
     GStrvBuilder *words = command("sbatch", "");
     for (size_t i = 0; i < G_N_ELEMENTS(keys); i++) {

@@ -8,7 +8,7 @@
 
 /* Submits the job in `dir` under a unique name. Returns its id. **After a failure it may have been
  * submitted**, unless it is ERROR_INPUT: there is no sbatch. */
-char *slurm_submit(const Config *config, const json_t *executor, const char *name, const char *dir,
+char *slurm_submit(const json_t *executor, char **inherited, const char *name, const char *dir,
                    GError **error);
 /* Whether that failure may pass by itself. */
 bool slurm_failure_is_passing(const char *message);

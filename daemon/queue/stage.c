@@ -7,6 +7,7 @@
 #include "daemon/queue/disk.h"
 #include "daemon/queue/folder.h"
 #include "daemon/queue/strays.h"
+#include "daemon/queue/vault.h"
 #include "daemon/runner/supervisor.h"
 #include "daemon/store/ingest.h"
 #include "schema/journal.h"
@@ -20,6 +21,7 @@ struct Stage {
     StageHost host;
     Job job;
     char *journal_path;
+    Secrets *secrets;
     json_t *ending;
     Lease *lease;
     uv_process_t process;
@@ -36,6 +38,7 @@ static void on_closed(uv_handle_t *handle)
     if (--stage->open_handles > 0)
         return;
     json_decref(stage->ending);
+    secrets_free(stage->secrets);
     g_free(stage->journal_path);
     g_free(stage);
 }
@@ -78,14 +81,15 @@ static void on_control(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer
     stage->host.on_gone(stage->host.data);
 }
 
-Stage *stage_start(const StageHost *host, const Job *job, const json_t *submission, Lease *lease,
+Stage *stage_start(const StageHost *host, const Job *job, const json_t *published, Lease *lease,
                    GError **error)
 {
     int gpu_lock = lease ? lease->lock_fd : -1;
     g_autofree char *dir = folder_of(host->config, job->id, 0);
     g_autofree char *log_path = g_build_filename(dir, "log", NULL);
-    bool prepared =
-        folder_prepare(host->config, job, submission, gpu_lock >= 0 ? lease->device : NULL, error);
+    g_autoptr(json_t) submission = folder_submission(host->config, job->id, published, error);
+    bool prepared = submission && folder_prepare(host->config, job, submission,
+                                                 gpu_lock >= 0 ? lease->device : NULL, error);
     g_auto(Fd) log = prepared ? open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600) : -1;
     if (log < 0) {
         if (prepared)
@@ -97,6 +101,7 @@ Stage *stage_start(const StageHost *host, const Job *job, const json_t *submissi
     *stage = (Stage){ .host = *host,
                       .job = *job,
                       .journal_path = journal_path(dir, job->attempt),
+                      .secrets = folder_secrets(host->config, job->id),
                       .open_handles = 2,
                       .lease = lease,
                       .busy = lease && gpu_lock < 0 };
@@ -105,7 +110,8 @@ Stage *stage_start(const StageHost *host, const Job *job, const json_t *submissi
 
     g_autofree char *program = paths_program("matrix-run");
     g_autofree char *tag = strays_tag(host->config, job->id);
-    g_auto(GStrv) env = g_environ_setenv(config_job_environment(host->config), JOB_TAG_VARIABLE, tag, true);
+    g_auto(GStrv) env =
+        g_environ_setenv(vault_environment(host->config, submission), JOB_TAG_VARIABLE, tag, true);
     char *args[] = { program, job->state == JOB_BUILDING ? "build" : "measure", dir, "3", NULL };
     uv_stdio_container_t stdio[] = {
         { .flags = UV_IGNORE },
@@ -191,6 +197,7 @@ json_t *stage_ingest(Stage *stage, Store *store, GError **error)
         stage_stop(stage);
         return json_array();
     }
+    secrets_mask_json(stage->secrets, records);
     if (json_array_size(records) && !ingest_records(store, stage->job.id, records, offset, error))
         return NULL;
     stage->job.journal_offset = offset;

@@ -7,6 +7,7 @@
 
 #include "daemon/runner/child.h"
 #include "daemon/runner/mappings.h"
+#include "schema/secrets/secrets.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 
@@ -105,10 +106,8 @@ json_t *provenance_toolchain(const Side *side)
 
 json_t *provenance_text(const char *name, const char *value)
 {
-    bool secret =
-        g_regex_match_simple("TOKEN|SECRET|PASSW|CREDENTIAL|AUTH|KEY|COOKIE", name, G_REGEX_CASELESS, 0) ||
-        g_regex_match_simple("://[^/ ]*@", value, 0, 0);
-    return json_text(secret ? "(withheld)" : value);
+    g_autofree char *text = *name ? g_strdup(secrets_publish(NULL, name, value)) : secrets_mask(NULL, value);
+    return json_text(text);
 }
 
 json_t *provenance_variables(const Side *side)

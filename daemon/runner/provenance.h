@@ -12,7 +12,8 @@ double provenance_load(void);
 json_t *provenance_toolchain(const Side *side);
 /* The side's `env`, and inherited variables that are known to affect speed. Possible secrets are withheld. */
 json_t *provenance_variables(const Side *side);
-/* A variable's value, or "(withheld)" if its name or its text suggests a secret. */
+/* A variable's value if it is plainly a setting, or else "(withheld)". With an empty `name`, a command,
+ * masked. */
 json_t *provenance_text(const char *name, const char *value);
 /* The words of a shell command, any of which may name a program. */
 GStrv provenance_command_words(const char *command);

@@ -1,9 +1,13 @@
-/* Files go to clients a piece at a time. */
+/* Pieces of files, as replies: {data, offset}, where `offset` is that of the next piece. A missing file is
+ * empty. */
 #pragma once
 
-#include "schema/util/json.h"
+#include "schema/secrets/secrets.h"
 
-/* {data, offset}: the piece at `offset` in base64, and where the next starts. A missing file is empty. */
 json_t *chunk_read(const char *path, int64_t offset, GError **error);
-/* The same for a log, whose middle may have been dropped. */
-json_t *chunk_read_log(const char *path, int64_t offset, GError **error);
+/* Whole lines of a log, masked, with a notice for the part that was dropped. While the log is `growing`, its
+ * unfinished last line is kept back. */
+json_t *chunk_read_log(const char *path, int64_t offset, bool growing, const Secrets *secrets,
+                       GError **error);
+/* Whole lines of a file of records, masked. A record's `data` is a file in base64. */
+json_t *chunk_read_records(const char *path, int64_t offset, const Secrets *secrets, GError **error);

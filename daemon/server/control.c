@@ -1,7 +1,7 @@
 /* Watching and cancelling jobs. */
 #include <inttypes.h>
 
-#include "daemon/server/chunk.h"
+#include "daemon/queue/vault.h"
 #include "daemon/server/session.h"
 #include "daemon/store/rename.h"
 #include "schema/util/text.h"
@@ -107,6 +107,9 @@ bool control_annotate(Session *session, json_t *request, GError **error)
     int64_t job = own_job(session, request, "annotating", error);
     if (job && !json_is_object(json_object_get(request, "bisect")))
         return fail(error, ERROR_INPUT, "the request's \"bisect\" must be an object");
+    g_autofree char *dir = config_job_dir(session->config, job);
+    g_autoptr(Secrets) secrets = vault_recall(dir);
+    secrets_mask_json(secrets, json_object_get(request, "bisect"));
     return job &&
            jobs_annotate(session->server->store, job, "bisect", json_object_get(request, "bisect"), error) &&
            reply_with_status(session, job, error);
@@ -149,35 +152,19 @@ bool control_cancel(Session *session, json_t *request, GError **error)
            reply_when_final(session, job, false, error);
 }
 
-static bool send_chunk(Session *session, const json_t *request, const char *file, GError **error)
+/* Repeating a job takes its secrets, which only its owner may have. */
+bool control_submission(Session *session, json_t *request, GError **error)
 {
-    Job job;
-    int64_t id = requested_job(session, request, error);
-    if (!id || !jobs_get(session->server->store, id, &job, error))
+    int64_t job = requested_job(session, request, error);
+    g_autoptr(json_t) published = job ? jobs_submission(session->server->store, job, error) : NULL;
+    if (!published)
         return false;
-    g_autofree char *dir = config_job_dir(session->config, id);
-    g_autofree char *path = g_build_filename(dir, file, NULL);
-    json_t *reply =
-        (streq(file, "log") ? chunk_read_log : chunk_read)(path, json_get_int(request, "offset"), error);
-    if (!reply)
+    bool whole = json_get_bool(request, "secrets") && json_get_bool(published, "withheld");
+    if (whole && !own_job(session, request, "since it has secrets, repeating", error))
         return false;
-    json_object_update_new(
-        reply, json_pack("{sI sb}", "job", (json_int_t)id, "finished", job_state_is_final(job.state)));
-    connection_reply(session->connection, reply);
-    return true;
-}
-
-bool control_logs(Session *session, json_t *request, GError **error)
-{
-    return send_chunk(session, request, "log", error);
-}
-
-bool control_timeline(Session *session, json_t *request, GError **error)
-{
-    return send_chunk(session, request, "timeline.jsonl", error);
-}
-
-bool control_outputs(Session *session, json_t *request, GError **error)
-{
-    return send_chunk(session, request, "outputs.jsonl", error);
+    g_autofree char *dir = config_job_dir(session->config, job);
+    json_t *submission = whole ? vault_open(dir, published, error) : json_incref(published);
+    if (submission)
+        connection_reply(session->connection, json_pack("{so}", "submission", submission));
+    return submission != NULL;
 }

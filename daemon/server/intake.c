@@ -2,6 +2,7 @@
 
 #include "daemon/gpu/inventory.h"
 #include "daemon/queue/disk.h"
+#include "daemon/queue/vault.h"
 #include "schema/pin.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
@@ -26,6 +27,8 @@ static void entrant_free(void *data)
     g_free(entrant->dir);
     spec_free(entrant->spec);
     json_decref(entrant->submission);
+    secrets_free(entrant->secrets);
+    json_decref(entrant->published);
     g_free(entrant);
 }
 
@@ -176,17 +179,92 @@ static bool move_to_executor(const Config *config, Entrant *entrant, GError **er
     return moved;
 }
 
+static bool check_key(const Entrant *entrant, const char *kind, const char *name, GError **error)
+{
+    g_autofree char *masked = secrets_mask_name(entrant->secrets, name);
+    return streq(masked, name) ||
+           fail(error, ERROR_INPUT,
+                "the %s \"%s\" has a secret in its name, which is published: give it another, and pass the "
+                "secret in \"env\"",
+                kind, masked);
+}
+
+/* Parts the submission, which must be complete, into what the database gets and what the folder keeps. */
+static bool withhold_secrets(const Config *config, Entrant *entrant, GError **error)
+{
+    entrant->secrets = vault_gather(config, entrant->submission);
+    entrant->published = withhold_submission(entrant->secrets, entrant->submission);
+    EACH(const Variant, variant, entrant->spec->variants)
+        if (!check_key(entrant, "variant", variant->name, error))
+            return false;
+    return entrant->published == entrant->submission ||
+           (intake_make_dir(config, &entrant->dir, error) &&
+            vault_seal(entrant->dir, entrant->submission, error));
+}
+
+static bool is_inherited(const Config *config, const char *name)
+{
+    EACH(const char, glob, config->environment)
+        if (text_matches(glob, name))
+            return true;
+    return false;
+}
+
+/* A job runs as the daemon's user, so it cannot use another's folders. */
+static void keep_own_identity(const Config *config, json_t *environment)
+{
+    static const char pattern[] = "^(HOME|USER|LOGNAME|TMPDIR|XDG_.*)$";
+    const char *name;
+    json_t *value;
+    void *next;
+    json_object_foreach_safe(environment, next, name, value) if (g_regex_match_simple(pattern, name, 0, 0))
+        json_object_del(environment, name);
+    g_auto(GStrv) names = g_listenv();
+    for (char **own = names; *own; own++)
+        if (g_regex_match_simple(pattern, *own, 0, 0) && is_inherited(config, *own))
+            json_set_text(environment, *own, g_getenv(*own));
+}
+
+/* A submitter's secrets reach the job only if it would inherit them from the daemon too. */
+static bool limit_environment(const Intake *intake, GError **error)
+{
+    json_t *environment = json_object_get(intake->submission, "environment"), *value;
+    if (!environment)
+        return true;
+    bool valid = json_is_object(environment);
+    const char *name;
+    void *next;
+    json_object_foreach_safe(environment, next, name, value)
+    {
+        valid = valid && json_is_string(value) && !strchr(name, '=');
+        if (valid && shapes_is_secret(name, json_string_value(value)) && !is_inherited(intake->config, name))
+            json_object_del(environment, name);
+    }
+    if (!valid)
+        return fail(error, ERROR_INPUT,
+                    "the request's \"environment\" must be an object of variables' values");
+    if (intake->is_guest)
+        keep_own_identity(intake->config, environment);
+    return true;
+}
+
 /* Takes `submission` and `dir`. */
 static Entrant *add_entrant(GPtrArray *entrants, json_t *submission, char *dir, GError **error)
 {
     Entrant *entrant = g_new(Entrant, 1);
-    *entrant = (Entrant){ spec_load(submission, error), submission, dir };
+    *entrant = (Entrant){ .spec = spec_load(submission, error), .submission = submission, .dir = dir };
     g_ptr_array_add(entrants, entrant);
     return entrant->spec ? entrant : NULL;
 }
 
 static GPtrArray *begin(Intake *intake, GError **error)
 {
+    if (json_object_get(intake->submission, "withheld"))
+        return fail_null(
+            error, ERROR_INPUT,
+            "the submission's secrets were withheld, so it cannot be run: use `matrixctl rerun`");
+    if (!limit_environment(intake, error))
+        return NULL;
     g_autoptr(GPtrArray) entrants = g_ptr_array_new_with_free_func(entrant_free);
     Entrant *first =
         add_entrant(entrants, json_incref(intake->submission), g_steal_pointer(&intake->dir), error);
@@ -228,10 +306,13 @@ GPtrArray *intake_job(Intake *intake, GError **error)
     g_autoptr(json_t) inventory = NULL;
     EACH(Entrant, entrant, entrants) {
         bool runs = !is_sweep || entrant != first;
-        if ((runs && !(check_executor(intake->config, entrant->spec, error) &&
-                       choose_gpus(entrant, &inventory, error) &&
-                       gather_packs(intake->config, first->dir, entrant, error) &&
-                       move_to_executor(intake->config, entrant, error))) ||
+        const Config *config = intake->config;
+        if (runs &&
+            !(check_executor(config, entrant->spec, error) && choose_gpus(entrant, &inventory, error) &&
+              gather_packs(config, first->dir, entrant, error)))
+            return NULL;
+        if (!withhold_secrets(config, entrant, error) ||
+            (runs && !move_to_executor(config, entrant, error)) ||
             (entrant->dir && !sync_tree(entrant->dir, error)))
             return NULL;
     }
@@ -248,7 +329,11 @@ GPtrArray *intake_schedule(Intake *intake, GError **error)
     if (!entrant->spec->schedule.cron)
         return fail_null(error, ERROR_INPUT,
                          "the spec has no \"schedule\": add a line such as schedule: {cron: \"0 2 * * *\"}");
+    /* Its files may be new, so its next run is not to be skipped. */
+    json_set_int(entrant->submission, "added", g_get_real_time());
     return check_executor(intake->config, entrant->spec, error) && choose_gpus(entrant, &inventory, error) &&
+                   withhold_secrets(intake->config, entrant, error) &&
+                   check_key(entrant, "schedule", entrant->spec->name, error) &&
                    intake_make_dir(intake->config, &entrant->dir, error) && sync_tree(entrant->dir, error)
                ? g_steal_pointer(&entrants)
                : NULL;

@@ -9,6 +9,7 @@ typedef struct {
     json_t *submission;
     char *dir;        /* has the uploads; or NULL */
     char *source_dir; /* an earlier job's or a schedule's, whose files and packs it shares; or NULL */
+    bool is_guest;    /* the submitter is not the daemon's user */
 } Intake;
 
 /* Also removes the folder, unless it has become a job's. */

@@ -4,6 +4,7 @@ daemon_sources += files(
   'control.c',
   'devices.c',
   'intake.c',
+  'logs.c',
   'query.c',
   'schedules.c',
   'server.c',

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
+#include "daemon/queue/vault.h"
 #include "daemon/server/session.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
@@ -20,12 +21,9 @@ json_t *schedule_install(Session *session, const Entrant *entrant, GError **erro
     Store *store = session->server->store;
     const char *name = entrant->spec->name;
     bool replaces = schedules_owner(store, name, NULL) >= 0;
-    /* Its files may be new, so its next run is not to be skipped. */
-    json_set_int(entrant->submission, "added", g_get_real_time());
     g_autofree char *dir = config_schedule_dir(session->config, name);
     if ((replaces && !may_change(session, name, error)) || !fs_make_dir(dir, error) ||
-        !schedules_put(store, entrant->spec, entrant->submission, connection_user(session->connection),
-                       error))
+        !schedules_put(store, entrant->spec, entrant->published, connection_user(session->connection), error))
         return NULL;
     scheduler_wake(session->server->scheduler);
     if (!fs_remove(dir, error) || (rename(entrant->dir, dir) < 0 && !fail_errno(error, "create", dir)))
@@ -54,12 +52,22 @@ bool schedule_remove(Session *session, json_t *request, GError **error)
     return true;
 }
 
+/* The run, with the whole of its schedule's submission. */
+static json_t *open_run(const Session *session, int64_t id, GError **error)
+{
+    g_autoptr(json_t) run = schedules_get_run(session->server->store, id, error);
+    if (!run)
+        return NULL;
+    g_autofree char *dir = config_schedule_dir(session->config, json_get_text(run, "schedule"));
+    json_t *whole = vault_open(dir, json_object_get(run, "submission"), error);
+    return json_object_set_new(run, "submission", whole) == 0 ? g_steal_pointer(&run) : NULL;
+}
+
 static bool reply_with_run(Session *session, int64_t id, GError **error)
 {
     json_t *run = schedules_get_run(session->server->store, id, error);
     if (run)
-        connection_reply(session->connection,
-                         json_pack("{so ss?}", "run", run, "notify", session->config->notify));
+        connection_reply(session->connection, json_pack("{so}", "run", run));
     return run != NULL;
 }
 
@@ -73,7 +81,20 @@ bool schedule_trigger(Session *session, json_t *request, GError **error)
 
 bool schedule_get_run(Session *session, json_t *request, GError **error)
 {
-    return reply_with_run(session, json_get_int(request, "run"), error);
+    int64_t id = json_get_int(request, "run");
+    if (!json_get_bool(request, "secrets"))
+        return reply_with_run(session, id, error);
+    if (!session_may_touch(session, geteuid(), "carrying out a run", error))
+        return false;
+    g_autoptr(GError) problem = NULL;
+    json_t *run = open_run(session, id, &problem);
+    if (!run && !(run = schedules_get_run(session->server->store, id, error)))
+        return false;
+    /* Without its secrets a run fails, but it still has to end, and to say so. */
+    connection_reply(session->connection,
+                     json_pack("{so ss? ss?}", "run", run, "notify", session->config->notify, "problem",
+                               problem ? problem->message : NULL));
+    return true;
 }
 
 bool schedule_claim_run(Session *session, const json_t *run, int64_t *owner, GError **error)
@@ -94,8 +115,10 @@ bool schedule_end_run(Session *session, json_t *request, GError **error)
     const char *outcome = json_get_text(request, "outcome");
     if (text_index(outcome, outcomes) < 0)
         return fail(error, ERROR_INPUT, "the request's \"outcome\" is not one that a run can have");
+    g_autoptr(json_t) run = open_run(session, json_get_int(request, "run"), NULL);
+    g_autoptr(Secrets) secrets = vault_gather(session->config, json_object_get(run, "submission"));
+    g_autofree char *detail = secrets_mask(secrets, json_get_text(request, "detail"));
     return session_may_touch(session, geteuid(), "ending a run", error) &&
-           schedules_end_run(session->server->store, json_get_int(request, "run"), outcome,
-                             json_get_text(request, "detail"), error) &&
+           schedules_end_run(session->server->store, json_get_int(request, "run"), outcome, detail, error) &&
            reply_with_run(session, json_get_int(request, "run"), error);
 }

@@ -32,7 +32,8 @@ typedef struct {
 typedef bool Handler(Session *session, json_t *request, GError **error);
 
 Handler submit_missing, submit_upload, submit_job, submit_schedule, submit_import;
-Handler control_status, control_wait, control_cancel, control_logs, control_timeline, control_outputs;
+Handler control_status, control_wait, control_cancel, control_submission;
+Handler logs_log, logs_timeline, logs_outputs;
 Handler devices_list, devices_hold;
 Handler query_report, query_results, query_compare, query_documents, query_history, query_submission,
     query_last;

@@ -8,6 +8,7 @@
 #include "daemon/store/imports.h"
 #include "daemon/store/schedules.h"
 #include "schema/protocol.h"
+#include "schema/secrets/secrets.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 
@@ -104,7 +105,8 @@ static json_t *enqueue(const Submitting *submitting, GError **error)
                               submitting->cancel_on_disconnect, error);
     if (id && submitting->cancel_on_disconnect)
         g_array_append_val(session->dependent_jobs, id);
-    return id ? json_pack("{sI ss}", "job", (json_int_t)id, "name", first->spec->name) : NULL;
+    g_autofree char *name = secrets_mask_name(first->secrets, first->spec->name);
+    return id ? json_pack("{sI ss}", "job", (json_int_t)id, "name", name) : NULL;
 }
 
 static void reply_when_gathered(void *data)
@@ -150,7 +152,7 @@ static bool start_gathering(Session *session, json_t *request, bool is_schedule,
     *submitting = (Submitting){
         .session = session,
         .intake = { session->config, json_deep_copy(request), g_steal_pointer(&session->staging_dir),
-                    source_dir },
+                    source_dir, connection_user(session->connection) != geteuid() },
         .cancel_on_disconnect = json_get_bool(request, "cancel_on_disconnect"),
         .is_schedule = is_schedule,
     };
@@ -174,6 +176,11 @@ bool submit_import(Session *session, json_t *request, GError **error)
 {
     if (!disk_check_room(session->config, error))
         return false;
+    const json_t *sent = json_object_get(request, "parts");
+    for (size_t i = 0; i < json_array_size(sent); i++) {
+        secrets_mask_json(NULL, json_object_get(json_array_get(sent, i), "job"));
+        secrets_mask_json(NULL, json_object_get(json_array_get(sent, i), "document"));
+    }
     json_t *parts = imports_add(session->server->store, request, connection_user(session->connection), error);
     if (parts)
         connection_reply(session->connection, json_pack("{so}", "parts", parts));

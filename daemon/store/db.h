@@ -10,7 +10,8 @@
 
 struct Store {
     sqlite3 *db;
-    GHashTable *statements; /* by the address of their SQL, which must be a literal */
+    GHashTable *statements;         /* by the address of their SQL, which must be a literal */
+    const struct Secrets *scrubbed; /* what the SQL functions of scrub.c mask; NULL until they are defined */
 };
 
 bool db_fail(const Store *store, GError **error);

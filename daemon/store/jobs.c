@@ -53,13 +53,13 @@ static bool add_variants(Store *store, int64_t id, const NewJob *job, GError **e
         if (!pin || !note_commit(store, pin, error))
             return false;
         const char *snapshot = pin->trees->len ? g_array_index(pin->trees, PinnedTree, 0).commit : NULL;
+        g_autofree char *ref = secrets_mask_name(job->secrets, variant->ref);
         if (!db_run(
                 store, error,
                 "INSERT INTO variants (job, position, name, role, ref, revision, dirty, snapshot, ordinal) "
                 "VALUES (?, ?, ?, ?, ?, ?, ?, ?, (SELECT ordinal FROM commits WHERE hash = ?6))",
                 "iittttit", id, (int64_t)variant_index, variant->name, spec_role(job->spec, variant_index),
-                variant->ref, pin->revision, (int64_t)pin->dirty,
-                streq(snapshot, pin->revision) ? NULL : snapshot))
+                ref, pin->revision, (int64_t)pin->dirty, streq(snapshot, pin->revision) ? NULL : snapshot))
             return false;
     }
     return true;
@@ -69,13 +69,15 @@ static int64_t add_row(Store *store, const NewJob *job, int64_t parent, GError *
 {
     const Spec *spec = job->spec;
     g_autoptr(json_t) settings = spec_settings(spec);
+    secrets_mask_json(job->secrets, settings);
+    g_autofree char *name = secrets_mask_name(job->secrets, spec->name);
     if (!db_run(
             store, error,
             "INSERT INTO jobs (name, state, owner, priority, device, gpus, attached, seed, settings, "
             "submitted_at, "
             "members, parent, executor, rerun_of, schedule) VALUES (?, 'queued', ?, ?, ?, ?, ?, ?, ?, ?, ?, "
             "nullif(?, 0), ?, (SELECT id FROM jobs WHERE id = ?), (SELECT schedule FROM runs WHERE id = ?))",
-            "tiitjiijiiitjj", spec->name, job->owner, spec->priority, spec->device,
+            "tiitjiijiiitjj", name, job->owner, spec->priority, spec->device,
             json_object_get(job->submission, "gpus"), (int64_t)job->attached, job->seed, settings,
             (int64_t)time(NULL), (int64_t)job->member_count, parent, spec->executor,
             json_object_get(job->submission, "rerun_of"), json_object_get(job->submission, "run")))

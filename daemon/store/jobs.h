@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/store/store.h"
+#include "schema/secrets/secrets.h"
 #include "schema/spec.h"
 
 typedef struct {
@@ -22,7 +23,7 @@ typedef struct {
 
 typedef struct NewJob {
     const Spec *spec;
-    const json_t *submission;
+    const json_t *submission; /* as it may be published */
     int64_t owner, seed;
     bool attached; /* its client's going cancels it */
     /* Called with the new id before it is committed. If it fails, there is no job. */
@@ -30,6 +31,7 @@ typedef struct NewJob {
     void *data;
     const struct NewJob *members; /* of a sweep */
     size_t member_count;
+    const Secrets *secrets; /* to mask in what is taken from `spec`; may be NULL */
 } NewJob;
 
 typedef struct {
@@ -63,6 +65,7 @@ bool jobs_abandon_attached(Store *store, GError **error);
 json_t *jobs_unfinished(Store *store, GError **error);
 /* The highest id, or 0. -1 on failure. */
 int64_t jobs_last_id(Store *store, GError **error);
+/* As it may be published: see vault_open(). */
 json_t *jobs_submission(Store *store, int64_t id, GError **error);
 
 json_t *jobs_status(Store *store, int64_t id, GError **error);

@@ -11,6 +11,7 @@ daemon_sources += files(
   'report.c',
   'results.c',
   'schedules.c',
+  'scrub.c',
   'series.c',
   'shards.c',
   'store.c',

@@ -52,17 +52,27 @@ bool fs_write_all(int fd, const void *data, size_t size)
     return true;
 }
 
-bool fs_write(const char *path, const void *data, size_t size, GError **error)
+static bool replace(const char *path, const void *data, size_t size, int mode, GError **error)
 {
     if (!fs_make_parent(path, error))
         return false;
     g_autofree char *temporary = g_strconcat(path, ".XXXXXX", NULL);
-    g_auto(Fd) fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, 0666);
+    g_auto(Fd) fd = g_mkstemp_full(temporary, O_WRONLY | O_CLOEXEC, mode);
     if (fd >= 0 && fs_write_all(fd, data, size) && rename(temporary, path) == 0)
         return true;
     fail_errno(error, "write", path);
     unlink(temporary);
     return false;
+}
+
+bool fs_write(const char *path, const void *data, size_t size, GError **error)
+{
+    return replace(path, data, size, 0666, error);
+}
+
+bool fs_write_private(const char *path, const void *data, size_t size, GError **error)
+{
+    return replace(path, data, size, 0600, error);
 }
 
 bool fs_copy(const char *from, const char *to, GError **error)

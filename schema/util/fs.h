@@ -10,6 +10,8 @@ bool fs_make_parent(const char *path, GError **error);
 bool fs_remove(const char *path, GError **error);
 /* Replaces a file atomically, making its folder. Does not sync. */
 bool fs_write(const char *path, const void *data, size_t size, GError **error);
+/* The same for a file that no other user may read. */
+bool fs_write_private(const char *path, const void *data, size_t size, GError **error);
 /* Writes all of `data`; on failure errno says why. */
 bool fs_write_all(int fd, const void *data, size_t size);
 /* Copies a file's content and permissions, making the target's folder. */

@@ -115,19 +115,6 @@ load helpers
     run -5 matrixctl hold -- sh -c 'exit 5'
 }
 
-@test "a secret that would be stored with the job gets a warning that does not repeat it" {
-    printf '%s\n' 'name: a' 'vars: {index: "", hub_token: "", tokens: 1}' 'source: ssh://git@example.invalid/a' 'check: "true"' >job.yaml
-    run -0 matrixctl validate job.yaml --set tokens=512
-    lacks "$output" warning
-    run -0 --separate-stderr matrixctl validate job.yaml --set index=https://me:hunter2@example.invalid --set hub_token=hunter2
-    contains "$stderr" "--set index seems to hold a secret"
-    contains "$stderr" "--set hub_token seems to hold a secret"
-    lacks "$stderr" hunter2
-    sed -i 's|ssh://git|https://hunter2|' job.yaml
-    run -0 --separate-stderr matrixctl validate job.yaml
-    contains "$stderr" "job.yaml seems to hold a secret"
-}
-
 @test "a limit of 110% is refused, since it could mean two things" {
     printf '%s\n' 'name: x' 'check: "true"' 'gate: {max_regression: 110%}' >job.yaml
     run -2 matrixctl validate job.yaml

@@ -40,8 +40,8 @@ static int64_t add_job(Store *store, bool placed)
 {
     g_autoptr(json_t) submission = json_pack("{ss}", "spec", "name: n\nworkload: {command: c}");
     g_autoptr(Spec) spec = spec_load(submission, NULL);
-    return jobs_add(store, &(NewJob){ spec, submission, 0, 1, false, place, placed ? store : NULL, NULL, 0 },
-                    NULL);
+    return jobs_add(
+        store, &(NewJob){ spec, submission, 0, 1, false, place, placed ? store : NULL, NULL, 0, NULL }, NULL);
 }
 
 static bool move(Store *store, JobState to)

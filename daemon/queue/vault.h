@@ -1,0 +1,23 @@
+/* What a job or a schedule needs and the database must not hold. It is kept in that job's or schedule's
+ * folder, `dir`, for the daemon's user alone. */
+#pragma once
+
+#include "daemon/config.h"
+#include "schema/secrets/withhold.h"
+
+/* The variables that a job inherits: its submitter's if it came with them, and otherwise the daemon's. */
+GStrv vault_environment(const Config *config, const json_t *submission);
+/* The secrets of a whole submission, and of what its job would inherit now. */
+Secrets *vault_gather(const Config *config, const json_t *submission);
+
+/* Keeps the whole of a submission whose published form is `withheld`. It is on disk when this returns. */
+bool vault_seal(const char *dir, const json_t *submission, GError **error);
+/* The whole of a submission, given the form that the database has. */
+json_t *vault_open(const char *dir, const json_t *published, GError **error);
+
+/* Adds to what is masked in all that a job writes. The daemon's environment changes, and logs outlast it. */
+bool vault_remember(const char *dir, const Secrets *secrets, GError **error);
+Secrets *vault_recall(const char *dir);
+
+#define VAULT_SUBMISSION "submission.json"
+#define VAULT_SECRETS "secrets.json"

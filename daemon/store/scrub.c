@@ -1,0 +1,116 @@
+#include "daemon/store/scrub.h"
+
+#include "daemon/store/db.h"
+
+static const char *text_of(sqlite3_value *value)
+{
+    return (const char *)sqlite3_value_text(value);
+}
+
+static const Secrets *secrets_of(sqlite3_context *context)
+{
+    return ((const Store *)sqlite3_user_data(context))->scrubbed;
+}
+
+static void mask(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    sqlite3_result_text(context, secrets_mask(secrets_of(context), text_of(values[0])), -1, g_free);
+}
+
+static void mask_name(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    sqlite3_result_text(context, secrets_mask_name(secrets_of(context), text_of(values[0])), -1, g_free);
+}
+
+static void mask_json(sqlite3_context *context, int count, sqlite3_value **values)
+{
+    g_autoptr(json_t) value = text_of(values[0]) ? json_loads(text_of(values[0]), 0, NULL) : NULL;
+    if (secrets_mask_json(secrets_of(context), value))
+        sqlite3_result_text(context, json_to_line(value), -1, g_free);
+    else
+        sqlite3_result_value(context, values[0]);
+}
+
+/* Defining a function again would make SQLite compile every statement again. */
+static bool begin(Store *store, const Secrets *secrets, GError **error)
+{
+    static const struct {
+        const char *name;
+        void (*call)(sqlite3_context *, int, sqlite3_value **);
+    } functions[] = { { "mask", mask }, { "mask_name", mask_name }, { "mask_json", mask_json } };
+    for (size_t i = 0; !store->scrubbed && i < G_N_ELEMENTS(functions); i++)
+        if (sqlite3_create_function(store->db, functions[i].name, 1, SQLITE_UTF8, store, functions[i].call,
+                                    NULL, NULL) != SQLITE_OK)
+            return db_fail(store, error);
+    store->scrubbed = secrets;
+    return db_begin(store, false, error);
+}
+
+json_t *scrub_list_jobs(Store *store, int64_t after, GError **error)
+{
+    return db_rows(store, error,
+                   "SELECT id, submission AS 'submission:json' FROM jobs LEFT JOIN submissions ON job = id "
+                   "WHERE id > ? ORDER BY id LIMIT 100",
+                   "i", after);
+}
+
+json_t *scrub_list_schedules(Store *store, GError **error)
+{
+    return db_rows(store, error, "SELECT name, submission AS 'submission:json' FROM schedules", "");
+}
+
+#define MASK(table, key, columns, masked)                                                                    \
+    "UPDATE " table " SET (" columns ") = (" masked ") WHERE " key " AND (" columns ") IS NOT (" masked ")"
+#define OWN_SERIES "id IN (SELECT series FROM measurements WHERE job = ?)"
+
+bool scrub_job(Store *store, int64_t job, const Secrets *secrets, const json_t *published, GError **error)
+{
+    static const char *const texts[] = {
+        MASK("jobs", "id = ?", "name, reasons, error, progress, settings, environment, findings",
+             "mask_name(name), mask_json(reasons), mask_json(error), mask(progress), mask_json(settings), "
+             "mask_json(environment), mask_json(findings)"),
+        MASK("transitions", "job = ?", "reason", "mask(reason)"),
+        MASK("variants", "job = ?", "ref, check_result, environment",
+             "mask_name(ref), mask_json(check_result), mask_json(environment)"),
+        MASK("comparisons", "job = ?", "detail, notes, more",
+             "mask(detail), mask_json(notes), mask_json(more)"),
+        MASK("measurements", "job = ? AND why IS NOT NULL", "why", "mask(why)"),
+        MASK("documents", "job = ?", "text", "mask(text)"),
+        MASK("shards", "job = ?", "ending, tally", "mask_json(ending), mask_json(tally)"),
+    };
+    /* Two series whose names differ only in a secret stay two. */
+    static const char *const names[] = {
+        MASK("cases", "job = ?", "name, benchmark, axes",
+             "mask_name(name), mask_name(benchmark), mask_name(axes)"),
+        MASK("OR IGNORE series", OWN_SERIES, "name, case_name", "mask_name(name), mask_name(case_name)"),
+        "UPDATE series SET name = mask_name(name), case_name = mask_name(case_name) || ' #' || id "
+        "WHERE " OWN_SERIES " AND (name, case_name) <> (mask_name(name), mask_name(case_name))",
+    };
+    if (!begin(store, secrets, error))
+        return false;
+    bool masked =
+        !published ||
+        db_run(store, error, "UPDATE submissions SET submission = ?1 WHERE job = ?2 AND submission <> ?1",
+               "ji", published, job);
+    for (size_t i = 0; masked && i < G_N_ELEMENTS(texts); i++)
+        masked = db_run(store, error, texts[i], "i", job);
+    for (size_t i = 0; masked && json_object_size(secrets_list(secrets)) && i < G_N_ELEMENTS(names); i++)
+        masked = db_run(store, error, names[i], "i", job);
+    return db_end(store, masked, error);
+}
+
+bool scrub_schedule(Store *store, const char *name, const json_t *published, GError **error)
+{
+    return db_run(store, error, "UPDATE schedules SET submission = ? WHERE name = ?", "jt", published, name);
+}
+
+bool scrub_runs(Store *store, const Secrets *secrets, GError **error)
+{
+    return begin(store, secrets, error) &&
+           db_end(store, db_run(store, error, MASK("runs", "true", "detail", "mask(detail)"), ""), error);
+}
+
+bool scrub_free_space(Store *store, GError **error)
+{
+    return db_script(store, "VACUUM; PRAGMA wal_checkpoint(TRUNCATE)", error);
+}

@@ -1,0 +1,17 @@
+/* Masking secrets in rows that are already stored. */
+#pragma once
+
+#include "daemon/store/store.h"
+#include "schema/secrets/secrets.h"
+
+/* Up to a page of the jobs with ids above `after`: {id, submission}. */
+json_t *scrub_list_jobs(Store *store, int64_t after, GError **error);
+/* {name, submission} */
+json_t *scrub_list_schedules(Store *store, GError **error);
+
+/* Each replaces the submission by `published`, which is NULL for a job that has none. */
+bool scrub_job(Store *store, int64_t job, const Secrets *secrets, const json_t *published, GError **error);
+bool scrub_schedule(Store *store, const char *name, const json_t *published, GError **error);
+bool scrub_runs(Store *store, const Secrets *secrets, GError **error);
+/* Rewrites the database's files, whose free space still has what was masked or deleted. */
+bool scrub_free_space(Store *store, GError **error);

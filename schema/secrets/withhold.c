@@ -1,0 +1,238 @@
+/* This reads a spec as a plain document, so it also serves for one that is not valid. */
+#include "schema/secrets/withhold.h"
+
+#include "schema/document.h"
+#include "schema/util/text.h"
+
+typedef struct {
+    Secrets *secrets;
+    json_t *values; /* by variable: all that it may have, since variants and a sweep's members differ */
+    json_t *used;   /* the set of variables that stand where a secret would */
+    char *pins;     /* as text: a commit is no secret, whatever it looks like */
+} Search;
+
+static void note_references(Search *search, const char *text)
+{
+    for (const char *at = text; (at = strchr(at, '$'));) {
+        at += at[1] == '{' ? 2 : 1;
+        g_autofree char *name = g_strndup(at, strspn(at, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS "_"));
+        if (*name && !g_strv_contains((const char *[]){ "HOME", "PATH", "USER", NULL }, name))
+            json_object_set_new(search->used, name, json_true());
+    }
+}
+
+static void add_secret(Search *search, const char *text)
+{
+    note_references(search, text);
+    if (!strstr(text, "${"))
+        secrets_add(search->secrets, text, SECRET_CERTAIN);
+}
+
+/* Of a URL's USER:PASSWORD, the user is a secret if it is long enough to be a token. */
+static void add_credentials(Search *search, const char *credentials)
+{
+    g_auto(GStrv) parts = g_strsplit(credentials, ":", 2);
+    if (strlen(parts[0]) >= 16 || (!parts[1] && (*parts[0] == '$' || strpbrk(parts[0], G_CSET_DIGITS))))
+        add_secret(search, parts[0]);
+    if (parts[1] && *parts[1] == '$')
+        note_references(search, parts[1]);
+    else if (parts[1])
+        add_secret(search, parts[1]);
+}
+
+static void search_text(Search *search, const char *text)
+{
+    g_autoptr(GArray) spans = shapes_find(text, strlen(text));
+    for (guint i = 0; i < spans->len; i++) {
+        const Span *span = &g_array_index(spans, Span, i);
+        g_autofree char *found = g_strndup(text + span->start, span->size);
+        if (text[span->start + span->size] == '@')
+            add_credentials(search, found);
+        else if (span->is_reference)
+            note_references(search, found);
+        else
+            add_secret(search, found);
+    }
+}
+
+static void search_random(Search *search, const char *name, const char *text)
+{
+    g_autoptr(GArray) spans = shapes_find_random(name, text);
+    for (guint i = 0; i < spans->len; i++) {
+        const Span *span = &g_array_index(spans, Span, i);
+        g_autofree char *found = g_strndup(text + span->start, span->size);
+        if (!strstr(search->pins, found))
+            secrets_add(search->secrets, found, SECRET_SUSPECTED);
+    }
+}
+
+static void search_variable(Search *search, const char *name, const char *value)
+{
+    if (!value)
+        return;
+    json_array_append_new(json_ensure_array(search->values, name), json_text(value));
+    if (shapes_is_secret(name, value))
+        add_secret(search, value);
+    search_text(search, value);
+    search_random(search, name, value);
+}
+
+typedef enum { PLACE_OTHER, PLACE_COMMAND, PLACE_VARIABLES } Place;
+
+static Place place_within(const char *key, const Node *node, Place outer)
+{
+    static const char *const variables[] = { "vars", "env", "sweep", NULL };
+    static const char *const commands[] = {
+        "build", "check", "command", "harness", "notify", "source", NULL
+    };
+    if (outer == PLACE_VARIABLES || (node->kind == NODE_MAP && g_strv_contains(variables, key)))
+        return PLACE_VARIABLES;
+    return g_strv_contains(commands, key) ? PLACE_COMMAND : outer;
+}
+
+static void search_node(Search *search, const Node *node, const char *key, Place place)
+{
+    if (node_is_null(node))
+        return;
+    if (node->kind != NODE_SCALAR) {
+        EACH(const Node, item, node->items) {
+            const char *name = node->keys ? ((const Node *)node->keys->pdata[item_index])->text : key;
+            search_node(search, item, name, place_within(name, item, place));
+        }
+    } else if (place == PLACE_VARIABLES) {
+        search_variable(search, key, node->text);
+    } else {
+        search_text(search, node->text);
+        if (place == PLACE_COMMAND)
+            search_random(search, NULL, node->text);
+    }
+}
+
+/* A value may name further variables, which join the end of `used`. */
+static void add_used_variables(Search *search)
+{
+    for (size_t done = 0; done < json_object_size(search->used); done++) {
+        g_autofree const char **names = json_keys(search->used);
+        const json_t *values = json_object_get(search->values, names[done]);
+        for (size_t i = 0; i < json_array_size(values); i++)
+            if (*json_text_at(values, i) != '/')
+                add_secret(search, json_text_at(values, i));
+    }
+}
+
+static void search_members(Search *search, const json_t *submission, const char *key)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach(json_object_get(submission, key), name, value) {
+        search_variable(search, name, json_string_value(value));
+        for (size_t i = 0; i < json_array_size(value); i++)
+            search_text(search, json_text_at(value, i) ? json_text_at(value, i) : "");
+    }
+}
+
+void withhold_gather(Secrets *secrets, const json_t *submission, char **environment)
+{
+    g_autoptr(json_t) values = json_object();
+    g_autoptr(json_t) used = json_object();
+    g_autoptr(json_t) pinned =
+        json_pack("[O? O?]", json_object_get(submission, "pins"), json_object_get(submission, "members"));
+    g_autofree char *pins = json_to_line(pinned);
+    Search search = { secrets, values, used, pins };
+    const char *text = json_get_text_or(submission, "spec", "");
+    g_autoptr(Document) document = document_parse("spec", text, NULL);
+    if (document)
+        search_node(&search, document_root(document), "", PLACE_OTHER);
+    else
+        search_text(&search, text);
+    static const char *const members[] = { "set", "point", "axes", "environment" };
+    for (size_t i = 0; i < G_N_ELEMENTS(members); i++)
+        search_members(&search, submission, members[i]);
+    for (char **pair = environment; pair && *pair; pair++) {
+        g_auto(GStrv) parts = g_strsplit(*pair, "=", 2);
+        search_variable(&search, parts[0], parts[1]);
+    }
+    add_used_variables(&search);
+}
+
+/* Sets `*changed` if the result differs from the node. */
+static json_t *withhold_node(const Secrets *secrets, const Node *node, const char *key, Place place,
+                             bool *changed)
+{
+    if (node_is_null(node))
+        return json_null();
+    if (node->kind == NODE_SCALAR) {
+        bool is_reference = g_regex_match_simple("^\\$\\{\\w+\\}$", node->text, 0, 0);
+        g_autofree char *text = place == PLACE_VARIABLES && !is_reference
+                                    ? g_strdup(secrets_publish(secrets, key, node->text))
+                                    : secrets_mask(secrets, node->text);
+        *changed = *changed || !streq(text, node->text);
+        return json_text(text);
+    }
+    json_t *result = node->keys ? json_object() : json_array();
+    EACH(const Node, item, node->items) {
+        const char *name = node->keys ? ((const Node *)node->keys->pdata[item_index])->text : key;
+        json_t *value = withhold_node(secrets, item, name, place_within(name, item, place), changed);
+        if (node->keys)
+            json_object_set_new(result, name, value);
+        else
+            json_array_append_new(result, value);
+    }
+    return result;
+}
+
+/* YAML can spell a value in many ways, so a spec with a secret is written anew, as JSON. */
+static char *withhold_spec(const Secrets *secrets, const char *text)
+{
+    g_autoptr(Document) document = document_parse("spec", text, NULL);
+    char *masked = secrets_mask(secrets, text);
+    if (!document)
+        return masked;
+    bool changed = !streq(masked, text);
+    g_autoptr(json_t) tree = withhold_node(secrets, document_root(document), "", PLACE_OTHER, &changed);
+    if (!changed)
+        return masked;
+    g_free(masked);
+    return json_to_line(tree);
+}
+
+static void withhold_variables(const Secrets *secrets, json_t *variables, const char *pins)
+{
+    const char *name;
+    json_t *value;
+    json_object_foreach(variables, name, value) {
+        const char *text = json_string_value(value);
+        if (text && !(text_is_object_name(text) && strstr(pins, text)))
+            json_set_text(variables, name, secrets_publish(secrets, name, text));
+    }
+}
+
+static void withhold_names(const Secrets *secrets, json_t *value)
+{
+    g_autoptr(json_t) named = json_pack("{sO*}", "axes", value);
+    secrets_mask_json(secrets, named);
+}
+
+json_t *withhold_submission(const Secrets *secrets, const json_t *submission)
+{
+    g_autoptr(json_t) copy = json_deep_copy(submission);
+    g_autofree char *spec = withhold_spec(secrets, json_get_text_or(submission, "spec", ""));
+    g_autoptr(json_t) pinned = json_pack("[O?]", json_object_get(submission, "pins"));
+    g_autofree char *pins = json_to_line(pinned);
+    json_set_text(copy, "spec", spec);
+    json_object_del(copy, "environment");
+    withhold_variables(secrets, json_object_get(copy, "set"), pins);
+    withhold_variables(secrets, json_object_get(copy, "point"), pins);
+    const json_t *members = json_object_get(copy, "members");
+    for (size_t i = 0; i < json_array_size(members); i++)
+        withhold_variables(secrets, json_object_get(json_array_get(members, i), "point"), pins);
+    const char *key;
+    json_t *value;
+    json_object_foreach(copy, key, value)
+        if (!streq(key, "spec"))
+            withhold_names(secrets, value);
+    if (json_equal(copy, submission))
+        return json_incref((json_t *)submission);
+    json_object_set_new(copy, "withheld", json_true());
+    return g_steal_pointer(&copy);
+}
