@@ -1,5 +1,6 @@
 #include "schema/cases.h"
 
+#include "schema/globs.h"
 #include "schema/util/text.h"
 
 static void clear_value(void *data)
@@ -107,14 +108,12 @@ bool cases_select(GPtrArray *cases, const GPtrArray *globs, GError **error)
     if (globs->len == 0)
         return true;
     g_autofree bool *wanted = g_new0(bool, cases->len);
-    EACH(const char, glob, globs) {
-        bool matched = false;
-        EACH(const Case, candidate, cases)
-            if (text_matches(glob, candidate->name) || text_matches(glob, candidate->benchmark))
-                matched = wanted[candidate_index] = true;
-        if (!matched)
+    g_autoptr(Globs) matcher = globs_new(globs);
+    EACH(const Case, candidate, cases)
+        wanted[candidate_index] = globs_match_case(matcher, candidate->name, candidate->benchmark);
+    EACH(const char, glob, globs)
+        if (!globs_has_matched(matcher, glob_index))
             return fail_no_match(cases, glob, error);
-    }
     guint kept = 0;
     for (guint i = 0; i < cases->len; i++) {
         if (!wanted[i])

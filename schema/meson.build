@@ -3,6 +3,7 @@ schema_sources = files(
   'cron.c',
   'document.c',
   'field.c',
+  'globs.c',
   'journal.c',
   'logcap.c',
   'pin.c',
