@@ -210,6 +210,7 @@ static bool add_job(Parcel *parcel, Link *link, const json_t *submission, json_t
         if (json_object_set_new(json_ensure_object(holder, "pins"), variant->name, pin) < 0)
             return false;
     }
+    sources_read_trailers(parcel->sources, spec, json_object_get(holder, "pins"));
     return true;
 }
 

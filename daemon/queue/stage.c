@@ -178,9 +178,8 @@ bool stage_lingers(const Stage *stage)
 bool stage_was_starved(const Stage *stage)
 {
     const json_t *failure = json_object_get(stage->ending, "error");
-    const char *full = g_strerror(ENOSPC);
     return stage->starved || (failure && !disk_check_room(stage->host.config, NULL)) ||
-           strstr(json_get_text_or(failure, "message", ""), full);
+           streq(json_get_text(failure, "cause"), "full_disk");
 }
 
 json_t *stage_ingest(Stage *stage, Store *store, GError **error)

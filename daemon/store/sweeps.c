@@ -19,11 +19,13 @@ static void add_reason(json_t *reasons, size_t count, size_t total, const char *
 bool sweeps_refresh(Store *store, int64_t sweep, GError **error)
 {
     g_autoptr(json_t) groups =
-        db_rows(store, error, "SELECT state, gate, count(*) AS jobs FROM jobs WHERE parent = ? GROUP BY 1, 2",
+        db_rows(store, error,
+                "SELECT state, gate, count(*) AS jobs, sum(gate = 'pass' AND reasons <> '[]') AS qualified "
+                "FROM jobs WHERE parent = ? GROUP BY 1, 2",
                 "i", sweep);
     if (!groups)
         return false;
-    size_t states[JOB_N_STATES] = { 0 }, gates[GATE_FAIL + 1] = { 0 }, total = 0, index;
+    size_t states[JOB_N_STATES] = { 0 }, gates[GATE_FAIL + 1] = { 0 }, total = 0, qualified = 0, index;
     json_t *group;
     json_array_foreach(groups, index, group) {
         size_t count = (size_t)json_get_int(group, "jobs");
@@ -32,6 +34,7 @@ bool sweeps_refresh(Store *store, int64_t sweep, GError **error)
         states[MAX(state, 0)] += count;
         gates[MAX(gate, 0)] += count;
         total += count;
+        qualified += (size_t)json_get_int(group, "qualified");
     }
     size_t broken = states[JOB_FAILED] + states[JOB_CANCELLED], ended = states[JOB_DONE] + broken;
     JobState state = states[JOB_QUEUED] == total ? JOB_QUEUED
@@ -45,6 +48,7 @@ bool sweeps_refresh(Store *store, int64_t sweep, GError **error)
     add_reason(reasons, gates[GATE_INCOMPLETE], total, "left it incomplete");
     add_reason(reasons, states[JOB_FAILED], total, "failed");
     add_reason(reasons, states[JOB_CANCELLED], total, "did not run to the end");
+    add_reason(reasons, qualified, total, "passed with cases that were accepted or unchecked");
     g_autofree char *progress = g_strdup_printf("%zu of %zu jobs have ended", ended, total);
     return db_run(
         store, error,
