@@ -215,7 +215,7 @@ END
     json '[.coverage[].gaps[]] | index("ak.to_parquet") != null and index("awkward_reduce_prod") != null'
 }
 
-@test "awkward: an operation that starts to raise, or is wrong in one element of many, fails" {
+@test "awkward: an operation that starts to raise, or is wrong in one element of many, fails, and rounding passes" {
     interpreter_with broken <<'END'
 import awkward as ak
 import numpy as np
@@ -228,13 +228,16 @@ def ravel(array, right=ak.ravel):
     values[9000] += 1
     return ak.Array(values)
 
-ak.imag, ak.ravel = imag, ravel
+def flatten(array, right=ak.flatten, **options):
+    return right(array, **options) * np.float32(1 + 2**-22)
+
+ak.imag, ak.ravel, ak.flatten = imag, ravel, flatten
 del ak.real
 END
     awkward 1 "$JOBS/operations.yaml" "candidate_python=$PWD/broken/bin/python" timed=no \
-        operation=ravel,real,imag layout=list dtype=float32 shape=4096:8
-    json '[.cases[].parity] == ["failed", "missing", "failed"]'
-    json '(.cases[0].detail | contains("elements\"][2]")) and (.cases[2].detail | contains("TypeError: planted"))'
+        operation=ravel,real,imag,flatten layout=list dtype=float32 shape=4096:8
+    json '[.cases[].parity] == ["passed", "failed", "missing", "failed"]'
+    json '(.cases[1].detail | contains("[9000]: ")) and (.cases[3].detail | contains("TypeError: planted"))'
 }
 
 @test "awkward: field selection is a table of twelve rows, with valid and bounds side by side" {

@@ -17,7 +17,6 @@ _Table = Dict[str, Function]
 
 class Operation(NamedTuple):
     function: Function
-    rounds: bool = False  # its floats depend on the order of arithmetic, so the tolerances apply
     raises: str | None = None  # part of the message of the error that it must end in
     compared: Function | None = None  # stands for a result that has several right answers
 
@@ -160,11 +159,11 @@ _AXES = {"": -1, "_axis0": 0, "_axis1": 1, "_all": None}
 
 
 def _reducer(name: str, axis: int | None) -> Operation:
-    return Operation(lambda ak, x: getattr(ak, name)(x.array, axis=axis), rounds=name in _ROUNDING_REDUCERS)
+    return Operation(lambda ak, x: getattr(ak, name)(x.array, axis=axis))
 
 
 def _nan_reducer(name: str) -> Operation:
-    return Operation(lambda ak, x: getattr(ak, f"nan{name}")(x.nans, axis=-1), name in _ROUNDING_REDUCERS)
+    return Operation(lambda ak, x: getattr(ak, f"nan{name}")(x.nans, axis=-1))
 
 
 def _unstable_argsort(ak: Any, x: Operands) -> Any:
@@ -196,7 +195,7 @@ OPERATIONS: dict[str, Operation] = {
         for suffix, axis in _AXES.items()
     },
     **{f"nan{name}": _nan_reducer(name) for name in _NAN_REDUCERS},
-    **{name: Operation(function, rounds=True) for name, function in _STATISTICS.items()},
+    **{name: Operation(function) for name, function in _STATISTICS.items()},
     **{
         name: Operation(function)
         for table in (_STRUCTURE, _MISSING_VALUES, _COMBINING, _RECORDS, _VALUES, _ORDER)

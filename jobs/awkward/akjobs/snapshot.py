@@ -1,6 +1,7 @@
 """Turns an operation's result into plain data that depends on its type and values, and not on its layout.
 
-to_list() would do that too, but takes a second on the larger shapes, and gives tolerances no dtypes to go by.
+matrixd would compare the arrays themselves, but it keeps every case's outcome until the other side has run.
+Offsets and other integers would add many gigabytes to those.
 """
 
 from __future__ import annotations
@@ -11,55 +12,51 @@ from typing import Any
 import awkward as ak
 import numpy as np
 
-# matrixd keeps every case's outcome until the other side has run: tens of gigabytes, were arrays whole.
 _BLOCK = 4096
 
 
-def _numbers(array: Any, rounds: bool) -> Any:
-    is_float = array.dtype.kind in "fc"
-    if array.size <= _BLOCK or (rounds and is_float):
+def _numbers(array: Any) -> Any:
+    """Floats are kept whole for the tolerances. Any other long array becomes checksums."""
+    if array.size <= _BLOCK or array.dtype.kind in "fc":
         return array
     flat = np.ascontiguousarray(array).reshape(-1)
-    if is_float:
-        flat = np.where(np.isnan(flat), np.nan, flat + 0)  # one NaN, and one zero
     sums = [zlib.crc32(flat[start : start + _BLOCK].tobytes()) for start in range(0, len(flat), _BLOCK)]
     return {"array": f"{array.dtype}{list(array.shape)}", f"CRC of each {_BLOCK} elements": sums}
 
 
-def _columns(layout: Any, rounds: bool) -> Any:
+def _columns(layout: Any) -> Any:
     if layout.is_unknown:
         return None
     if layout.is_numpy:
         if layout.data.ndim > 1:
-            return _columns(layout.to_RegularArray(), rounds)
-        return _numbers(layout.data, rounds)
+            return _columns(layout.to_RegularArray())
+        return _numbers(layout.data)
     if layout.is_option:
         present = np.asarray(layout.mask_as_bool(valid_when=True))
-        return {"present": _numbers(present, rounds), "content": _columns(layout.project(), rounds)}
+        return {"present": _numbers(present), "content": _columns(layout.project())}
     if layout.is_indexed:
-        return _columns(layout.project(), rounds)
+        return _columns(layout.project())
     if layout.is_list:
         packed = layout.to_ListOffsetArray64(True)
         offsets = packed.offsets.data
         content = packed.content[: int(offsets[-1])]
-        return {"offsets": _numbers(offsets, rounds), "content": _columns(content, rounds)}
+        return {"offsets": _numbers(offsets), "content": _columns(content)}
     if layout.is_record:
-        return {field: _columns(layout.content(field), rounds) for field in layout.fields}
-    kinds = [_columns(layout.project(tag), rounds) for tag in range(len(layout.contents))]
-    return {"tags": _numbers(layout.tags.data, rounds), "contents": kinds}
+        return {field: _columns(layout.content(field)) for field in layout.fields}
+    kinds = [_columns(layout.project(tag)) for tag in range(len(layout.contents))]
+    return {"tags": _numbers(layout.tags.data), "contents": kinds}
 
 
-def snapshot(value: Any, rounds: bool) -> Any:
-    """With `rounds`, floats are kept whole for the tolerances. Any other long array becomes checksums."""
+def snapshot(value: Any) -> Any:
     if isinstance(value, ak.Array):
-        return {"type": str(value.type), "values": _columns(ak.to_backend(value, "cpu").layout, rounds)}
+        return {"type": str(value.type), "values": _columns(ak.to_backend(value, "cpu").layout)}
     if isinstance(value, ak.Record):
-        return {field: snapshot(value[field], rounds) for field in value.fields}
+        return {field: snapshot(value[field]) for field in value.fields}
     if isinstance(value, (list, tuple)):
-        return [snapshot(item, rounds) for item in value]
+        return [snapshot(item) for item in value]
     if hasattr(value, "__cuda_array_interface__"):
         value = value.get()
     if isinstance(value, np.ndarray) and not isinstance(value, np.ma.MaskedArray):
-        return _numbers(value, rounds) if value.ndim else value.item()
+        return _numbers(value) if value.ndim else value.item()
     # One backend gives a Python number where another gives NumPy's.
     return value.item() if isinstance(value, np.generic) else value

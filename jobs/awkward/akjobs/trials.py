@@ -35,16 +35,16 @@ class _RefusalError(Exception):
 
 
 class _Result:
-    """Keeps matrixd from calling an array's own to_list(), and puts off the snapshot until it is wanted."""
+    """Puts off the snapshot until it is wanted. With one attribute, matrixd takes to_list() for all of it."""
 
-    __slots__ = ("_operands", "_operation", "_value")
+    __slots__ = ("_parts",)
 
     def __init__(self, value: Any, operation: Operation, operands: Operands) -> None:
-        self._value, self._operation, self._operands = value, operation, operands
+        self._parts = value, operation, operands
 
     def to_list(self) -> Any:
-        compared = self._operation.compared
-        return snapshot(compared(ak, self._operands) if compared else self._value, self._operation.rounds)
+        value, operation, operands = self._parts
+        return snapshot(operation.compared(ak, operands) if operation.compared else value)
 
 
 def _is_expected(operation: Operation, error: Exception) -> bool:
