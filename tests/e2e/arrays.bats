@@ -4,41 +4,17 @@
 
 load fakes
 load frameworks
+load pairs
 
 setup() {
     sandbox
-}
-
-# Usage: compare_pairs [SPEC_LINE...] <SOURCE
-# The source defines PAIRS: for each case, the baseline's result and the candidate's. At least one must fail.
-compare_pairs() {
-    { cat && cat <<'END'; } | python_job "$@"
-
-def cases():
-    for name, pair in PAIRS.items():
-        yield name, {}, lambda case, pair=pair: case.measure(lambda: pair[CANDIDATE], timed=False)
-END
-    submit 1
-}
-
-# Usage: parity_is PARITY CASE...
-parity_is() {
-    local name
-    for name in "${@:2}"; do
-        json "row(\"$name\").parity == \"$1\""
-    done
-}
-
-# Usage: fails_with CASE START_OF_DETAIL
-fails_with() {
-    parity_is failed "$1"
-    contains "^$(jq -r --arg name "$1" '.cases[] | select(.case == $name).detail' <<<"$output")" "^$2"
 }
 
 @test "arrays: JAX's equal NumPy's, and keep their element types" {
     need_jax
     compare_pairs <<'END'
 import jax, jax.numpy as jnp, numpy as np
+from jax.experimental.sparse import BCOO
 
 def of(dtype, last=3): return jnp.array([1, 2, last], dtype)
 
@@ -58,10 +34,11 @@ PAIRS = {
     "float4_value": (of("float4_e2m1fn"), of("float4_e2m1fn", -0.5)),
     "int4_type": (of("int8"), of("int4")),
     "int4_value": (of("int4"), of("int4", -8)),
+    "sparse": (np.eye(2, dtype="float32"), BCOO.fromdense(jnp.eye(2), nse=3)),
     "long_double": (np.ones(1), np.ones(1, np.longdouble)),
 }
 END
-    parity_is passed numpy scalar float8 key
+    parity_is passed numpy scalar float8 key sparse
     fails_with other_key 'result["key"][1]: baseline 1, candidate 2'
     fails_with bfloat16_type 'result: baseline float32[3], candidate bfloat16[3]'
     fails_with bfloat16_value 'result[2]: baseline 3, candidate 3.5'
@@ -81,6 +58,7 @@ import numpy as np, torch
 def of(dtype, last=3): return torch.tensor([1, 2, last]).to(dtype)
 def packed(dtype, *rows): return torch.tensor(rows, dtype=torch.uint8).view(dtype)
 def quantized(last): return torch.quantize_per_tensor(of(torch.float32, last), 0.5, 0, torch.qint8)
+def huge(last): return torch.sparse_coo_tensor([[7], [9]], [last], (10**6, 10**6))
 def nested(last): return torch.nested.nested_tensor([torch.ones(1), of(torch.float32, last)], layout=torch.jagged)
 
 class Packed:
@@ -101,10 +79,15 @@ PAIRS = {
     "float4_value": (packed(FLOAT4, 0x21, 0x73), packed(FLOAT4, 0x21, 0x93)),
     "bits": (packed(torch.uint4, 1, 2), packed(torch.uint4, 1, 3)),
     "quantized": (quantized(3), quantized(3.5)),
+    "sparse": (np.eye(2, dtype="float32"), torch.eye(2).to_sparse_csr()),
+    "parameter": (np.ones(2, "float32"), torch.nn.Parameter(torch.ones(2))),
+    "returned": (np.linalg.slogdet(np.eye(2)), torch.linalg.slogdet(torch.eye(2, dtype=torch.float64))),
+    "sparse_value": (huge(3), huge(4)),
     "nested": (nested(3), nested(4)),
 }
 END
-    parity_is passed numpy empty complex32 float4 dlpack
+    parity_is passed numpy empty complex32 float4 dlpack sparse parameter returned
+    fails_with sparse_value 'result[7][9]: baseline 3, candidate 4'
     fails_with complex32_value 'result[2]: baseline 1+2i, candidate 1+9i'
     fails_with complex32_type 'result: baseline complex64[3], candidate complex32[3]'
     fails_with float8_type 'result: baseline float32[3], candidate float8_e4m3fn[3]'

@@ -184,7 +184,7 @@ END
     echo 'parity: {rtol: 1e-9}' >>job.yaml
     submit 1
     json '[row("inside", "expected", "equal", "close").parity] == ["unchecked", "unchecked", "passed", "passed"]'
-    json 'row("unequal") | .parity == "failed" and .verdict == null and .detail == "result: expected Box(1), candidate Box(2)"'
+    json 'row("unequal") | .parity == "failed" and .verdict == null and .detail == "result[\"a\"].value: expected 1, candidate 2"'
     json 'row("alone") | .parity == "unchecked" and (.detail | contains("object objects cannot be compared"))'
     json 'row("beside").parity == "failed"'
 }

@@ -314,7 +314,7 @@ static bool compare_facts(Comparison *comparison, const Value *reference, const 
 /* At least one of the two is an object. */
 static bool compare_objects(Comparison *comparison, const Value *reference, const Value *other, int depth)
 {
-    if (reference->kind == other->kind &&
+    if (value_is_object(reference) && value_is_object(other) &&
         have_same_bytes(&reference->items[OBJECT_TITLE], &other->items[OBJECT_TITLE])) {
         bool is_wanted_whole = comparison->leeway && !leeway_has_checked_floats(comparison->leeway);
         if (!is_wanted_whole && have_same_bytes(reference, other))

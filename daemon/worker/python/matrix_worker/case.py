@@ -119,7 +119,7 @@ class Case:
             parts["result"] = outcome.encode(call.result)
         opaque = parts[label].opaque if label in parts else []
         if expected is not _ABSENT:
-            wanted = outcome.encode(expected)
+            wanted = outcome.encode_expected(expected, value)
             self._files[path + ".expected"] = {label: wanted}
             self._remarks["expected"] = label
             if opaque and len(opaque) == len(wanted.opaque):
