@@ -1,5 +1,7 @@
 #include "client/submission.h"
 
+#include <sys/stat.h>
+
 #include "schema/document.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
@@ -233,12 +235,25 @@ Parcel *parcel_pack(Link *link, const Spec *spec, json_t *submission, const char
     return g_steal_pointer(&parcel);
 }
 
+static bool send_file(Link *link, const char *name, const char *path, GError **error)
+{
+    struct stat status;
+    g_autofree char *sha256 = fs_hash(path, NULL);
+    if (!sha256 || stat(path, &status) < 0)
+        return fail(error, ERROR_INPUT, "cannot read %s: %s", path, g_strerror(errno));
+    g_autoptr(json_t) reply = link_ask(link,
+                                       json_pack("{ss ss ss sb}", "op", "upload", "file", name, "sha256",
+                                                 sha256, "executable", (status.st_mode & S_IXUSR) != 0),
+                                       error);
+    return reply && (json_get_bool(reply, "found") || link_upload(link, "file", name, path, error));
+}
+
 bool parcel_send_files(const Parcel *parcel, Link *link, GError **error)
 {
     const char *name;
     json_t *path;
     json_object_foreach(parcel->files, name, path)
-        if (!link_upload(link, "file", name, json_string_value(path), error))
+        if (!send_file(link, name, json_string_value(path), error))
             return false;
     return true;
 }

@@ -72,11 +72,16 @@ bool command_gc(Cli *cli, GError **error)
     g_autofree char *freed = text_quantity(json_get_number(reply, "freed_bytes"), "bytes");
     g_autofree char *kept = text_quantity(json_get_number(reply, "kept_bytes"), "bytes");
     g_autofree char *limit = text_quantity(json_get_number(reply, "max_bytes"), "bytes");
-    if (cli->format == FORMAT_JSON || cli->format == FORMAT_JSONL)
+    g_autofree char *uncommitted = text_quantity(json_get_number(reply, "uncommitted_bytes"), "bytes");
+    if (cli->format == FORMAT_JSON || cli->format == FORMAT_JSONL) {
         cli_print_json(stdout, reply, cli->format);
-    else
-        printf("%s %s, leaving %s of caches and logs; the limit is %s\n", dry_run ? "would free" : "freed",
-               freed, kept, limit);
+        return true;
+    }
+    printf("%s %s, leaving %s of builds, logs, commits and files; the limit is %s\n",
+           dry_run ? "would free" : "freed", freed, kept, limit);
+    if (json_get_int(reply, "uncommitted_bytes"))
+        printf("%s of that holds uncommitted changes that were measured, and is never removed\n",
+               uncommitted);
     return true;
 }
 

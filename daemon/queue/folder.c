@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <sys/sendfile.h>
 
+#include "daemon/queue/filestore.h"
 #include "daemon/queue/vault.h"
 #include "schema/journal.h"
 #include "schema/logcap.h"
@@ -62,7 +63,8 @@ static bool describe(const Config *config, const Job *job, const json_t *submiss
     g_autofree char *line = json_to_line(description);
     g_autofree char *job_dir = folder_of(config, job->id, 0);
     g_autoptr(Secrets) secrets = vault_gather(config, submission);
-    return vault_remember(job_dir, secrets, error) && fs_write_private(path, line, strlen(line), error);
+    return filestore_check(job_dir, error) && vault_remember(job_dir, secrets, error) &&
+           fs_write_private(path, line, strlen(line), error);
 }
 
 bool folder_prepare(const Config *config, const Job *job, const json_t *submission, const char *gpu,

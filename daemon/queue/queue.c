@@ -8,6 +8,7 @@
 #include "daemon/queue/disk.h"
 #include "daemon/queue/folder.h"
 #include "daemon/queue/janitor.h"
+#include "daemon/queue/mend.h"
 #include "daemon/queue/stage.h"
 #include "daemon/queue/strays.h"
 #include "daemon/queue/upgrade.h"
@@ -35,6 +36,7 @@ struct Queue {
     Lifecycle lifecycle;
     Cluster *cluster;
     Janitor *janitor;
+    Mend *mend;
     Strays *strays; /* of an earlier daemon's jobs */
 };
 
@@ -269,9 +271,15 @@ static bool recover(Queue *queue, GError **error)
     return true;
 }
 
+void queue_mend_state(Queue *queue)
+{
+    mend_state(queue->mend);
+}
+
 static void on_closed(uv_handle_t *timer)
 {
     Queue *queue = timer->data;
+    mend_free(queue->mend);
     if (queue->host.lock_fd >= 0)
         close(queue->host.lock_fd);
     g_ptr_array_unref(queue->stages);
@@ -287,6 +295,7 @@ static void advance(uv_timer_t *timer)
     Queue *queue = timer->data;
     g_autoptr(GError) error = NULL;
     bool busy = false;
+    mend_state(queue->mend);
     if (follow_stages(queue, &busy, &error) && !queue->closing &&
         (queue->recovered || queue->stages->len || recover(queue, &error)) && queue->recovered)
         start_due_stages(queue, &error);
@@ -337,6 +346,7 @@ Queue *queue_new(uv_loop_t *loop, Store *store, const Config *config, bool only_
     queue->holds = g_ptr_array_new_with_free_func(hold_free);
     queue->leases = leases_new(loop, config->foreign, wake, queue);
     queue->lifecycle = (Lifecycle){ .store = store, .config = config };
+    queue->mend = mend_new(loop, store, config);
     queue->janitor = janitor_new(loop, config, wake, queue);
     queue->cluster = cluster_new(loop, &queue->lifecycle, after, on_cluster_job_ended, queue);
     cluster_pause(queue->cluster, queue->paused = paused);

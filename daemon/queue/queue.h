@@ -15,6 +15,9 @@ void queue_listen(Queue *queue, QueueListener *listener, void *data);
 /* Stops the running stages and puts their jobs back. The queue frees itself once they are gone. */
 void queue_close(Queue *queue);
 
+/* Puts back the database and the state folder's other parts, if a job or a person has deleted them. */
+void queue_mend_state(Queue *queue);
+
 /* A job that is ready to be queued. */
 typedef struct {
     Spec *spec;

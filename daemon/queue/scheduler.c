@@ -2,7 +2,7 @@
  * an agent, `matrixctl schedule carry-out`, which is an ordinary client. The database says how far a run has
  * got, so after a restart a new agent goes on from there.
  *
- * The timer is on the wall clock: it holds through a suspend or a change of the time, and never wakes early.
+ * The timer is on the wall clock, so it holds through a suspend. It also wakes when the clock is set.
  */
 #include "daemon/queue/scheduler.h"
 
@@ -34,8 +34,8 @@ typedef struct {
 
 static void set_timer(const Scheduler *scheduler, int64_t moment)
 {
-    timerfd_settime(scheduler->timer_fd, TFD_TIMER_ABSTIME, &(struct itimerspec){ .it_value.tv_sec = moment },
-                    NULL);
+    timerfd_settime(scheduler->timer_fd, TFD_TIMER_ABSTIME | TFD_TIMER_CANCEL_ON_SET,
+                    &(struct itimerspec){ .it_value.tv_sec = moment }, NULL);
 }
 
 void scheduler_wake(Scheduler *scheduler)
@@ -102,10 +102,16 @@ static void start_agent(Scheduler *scheduler, int64_t run)
 static void on_due(uv_poll_t *poll, int status, int events)
 {
     Scheduler *scheduler = (Scheduler *)poll;
+    /* Setting the timer again does not clear the news that the clock was set; reading it does. */
+    uint64_t expirations;
+    G_GNUC_UNUSED ssize_t size = read(scheduler->timer_fd, &expirations, sizeof expirations);
+    if (!scheduler->active)
+        return;
     g_autoptr(GError) error = NULL;
     /* time() can lag the timer by a tick. */
     int64_t now = g_get_real_time() / G_USEC_PER_SEC, next = 0;
-    g_autoptr(json_t) runs = schedules_start_due(scheduler->store, now, &next, &error)
+    g_autoptr(json_t) runs = schedules_correct(scheduler->store, now, &error) &&
+                                     schedules_start_due(scheduler->store, now, &next, &error)
                                  ? schedules_open_runs(scheduler->store, &error)
                                  : NULL;
     if (!runs)
@@ -118,6 +124,8 @@ static void on_due(uv_poll_t *poll, int status, int events)
 Scheduler *scheduler_new(uv_loop_t *loop, Store *store, const Config *config, const char *socket, bool active,
                          GError **error)
 {
+    if (!schedules_correct(store, time(NULL), error))
+        return NULL;
     int timer_fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
     if (timer_fd < 0 && !fail_errno(error, "create", "a timer"))
         return NULL;

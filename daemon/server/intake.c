@@ -2,6 +2,7 @@
 
 #include "daemon/gpu/inventory.h"
 #include "daemon/queue/disk.h"
+#include "daemon/queue/filestore.h"
 #include "daemon/queue/vault.h"
 #include "schema/pin.h"
 #include "schema/util/fs.h"
@@ -37,6 +38,8 @@ bool intake_make_dir(const Config *config, char **dir, GError **error)
     if (*dir)
         return true;
     g_autofree char *path = g_build_filename(config->staging_dir, "XXXXXX", NULL);
+    if (!fs_make_parent(path, error))
+        return false;
     if (!g_mkdtemp(path))
         return fail_errno(error, "create a folder in", config->staging_dir);
     *dir = g_steal_pointer(&path);
@@ -62,7 +65,10 @@ static bool share_files(const Config *config, const char *from_dir, Entrant *ent
         if (!share(from, to, error))
             return false;
     }
-    return true;
+    /* This is looked for last, since gc may be at work. */
+    g_autofree char *mark = g_build_filename(from_dir, FILES_REMOVED, NULL);
+    return !g_file_test(mark, G_FILE_TEST_IS_SYMLINK) ||
+           fail(error, ERROR_INPUT, "gc has removed some of the job's files: submit its spec again");
 }
 
 static bool require_file(const Entrant *entrant, const char *name, const char *place, GError **error)
@@ -170,7 +176,9 @@ static bool move_to_executor(const Config *config, Entrant *entrant, GError **er
     EACH(const char, name, names) {
         g_autofree char *from = g_build_filename(entrant->dir, name, NULL);
         g_autofree char *to = g_build_filename(dir, name, NULL);
-        moved = moved && share(from, to, error);
+        moved = moved && (g_str_has_prefix(name, "files/")
+                              ? filestore_copy(json_get_text(executor, "work_dir"), from, to, error)
+                              : share(from, to, error));
     }
     moved = moved && fs_remove(entrant->dir, error) &&
             (symlink(dir, entrant->dir) == 0 || fail_errno(error, "create", entrant->dir));
@@ -269,7 +277,8 @@ static GPtrArray *begin(Intake *intake, GError **error)
     Entrant *first =
         add_entrant(entrants, json_incref(intake->submission), g_steal_pointer(&intake->dir), error);
     return first && share_files(intake->config, intake->source_dir, first, error) &&
-                   require_files(first, error)
+                   require_files(first, error) &&
+                   (!first->dir || filestore_adopt(intake->config->state_dir, first->dir, error))
                ? g_steal_pointer(&entrants)
                : NULL;
 }

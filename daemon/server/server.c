@@ -67,6 +67,7 @@ static void on_request(void *data, json_t *request)
     const char *names[G_N_ELEMENTS(operations) + 1] = { 0 };
     for (size_t i = 0; i < G_N_ELEMENTS(operations); i++)
         names[i] = operations[i].name;
+    queue_mend_state(session->server->queue);
     int index = text_index(json_get_text(request, "op"), names);
     if (index < 0) {
         g_autofree char *message = text_unknown("op", json_get_text_or(request, "op", ""), names);

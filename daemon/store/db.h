@@ -8,7 +8,12 @@
 
 #include "daemon/store/store.h"
 
+/* The database, its write-ahead log and that log's index. */
+enum { DB_FILES = 3 };
+
 struct Store {
+    char *path;
+    ino_t inodes[DB_FILES]; /* of the writer's files; 0 for those that it lacks */
     sqlite3 *db;
     GHashTable *statements;         /* by the address of their SQL, which must be a literal */
     const struct Secrets *scrubbed; /* what the SQL functions of scrub.c mask; NULL until they are defined */

@@ -122,6 +122,22 @@ static bool forget_attempt(Store *store, int64_t id, GError **error)
     return true;
 }
 
+/* Without a commit, a result's place in history is its time. If the clock has been set back, it must still
+ * come after those of the job before. */
+static bool keep_order(Store *store, int64_t id, GError **error)
+{
+    return db_run(
+        store, error,
+        "WITH before AS (SELECT max(coalesce(v.ordinal, j.measured_at)) AS ordinal FROM variants v JOIN jobs "
+        "j "
+        "ON j.id = v.job WHERE v.revision IS NULL AND v.role <> 'imported' AND j.id = (SELECT id FROM jobs "
+        "WHERE name = (SELECT name FROM jobs WHERE id = ?1) AND id < ?1 AND measured_at IS NOT NULL "
+        "ORDER BY id DESC LIMIT 1)) "
+        "UPDATE variants SET ordinal = (SELECT ordinal FROM before) WHERE job = ?1 AND revision IS NULL "
+        "AND (SELECT ordinal FROM before) > (SELECT measured_at FROM jobs WHERE id = ?1)",
+        "i", id);
+}
+
 bool jobs_move(Store *store, const Job *job, const Move *move, GError **error)
 {
     if (!may_move[job->state][move->to])
@@ -143,6 +159,7 @@ bool jobs_move(Store *store, const Job *job, const Move *move, GError **error)
             "itjtiii", job->id, job_state_names[move->to], move->error, move->reason,
             (int64_t)move->interrupted, (int64_t)time(NULL), (int64_t) final) &&
         (move->to != JOB_QUEUED || forget_attempt(store, job->id, error)) &&
+        (move->to != JOB_MEASURING || keep_order(store, job->id, error)) &&
         log_transition(store, job->id, move->to, move->reason, error) &&
         (!job->parent || sweeps_refresh(store, job->parent, error));
     return db_end(store, moved, error);
@@ -282,6 +299,22 @@ json_t *jobs_unfinished(Store *store, GError **error)
                    "SELECT CAST(id AS TEXT) AS id, started_at, executor FROM jobs "
                    "INDEXED BY jobs_unfinished WHERE finished_at IS NULL",
                    "");
+}
+
+json_t *jobs_snapshots(Store *store, GError **error)
+{
+    g_autoptr(json_t) rows = db_rows(
+        store, error,
+        "SELECT DISTINCT json_extract(tree.value, '$.commit') AS hash FROM variants v "
+        "CROSS JOIN jobs j ON j.id = v.job CROSS JOIN submissions s ON s.job = v.job "
+        "CROSS JOIN json_each(s.submission, '$.pins') pin CROSS JOIN json_each(pin.value, '$.trees') tree "
+        "WHERE (v.dirty OR v.snapshot IS NOT NULL) AND pin.key = v.name AND pin.type = 'object' "
+        "AND tree.type = 'object' AND (j.measured_at IS NOT NULL OR j.finished_at IS NULL)",
+        "");
+    json_t *commits = rows ? json_object() : NULL;
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        json_object_set_new(commits, json_get_text(json_array_get(rows, i), "hash"), json_true());
+    return commits;
 }
 
 int64_t jobs_last_id(Store *store, GError **error)

@@ -63,6 +63,8 @@ json_t *jobs_last_pin(Store *store, const json_t *request, const char *model, GE
 bool jobs_abandon_attached(Store *store, GError **error);
 /* {id, started_at}, with the id as text. */
 json_t *jobs_unfinished(Store *store, GError **error);
+/* The set of commits that a job needs for a working tree which it has measured, or may yet. */
+json_t *jobs_snapshots(Store *store, GError **error);
 /* The highest id, or 0. -1 on failure. */
 int64_t jobs_last_id(Store *store, GError **error);
 /* As it may be published: see vault_open(). */

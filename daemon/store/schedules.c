@@ -82,6 +82,22 @@ static bool start_one(Store *store, const json_t *schedule, int64_t now, GError 
                   cron ? cron_next(cron, now) : now + RETRY_S, name);
 }
 
+bool schedules_correct(Store *store, int64_t now, GError **error)
+{
+    /* A smaller step back must not repeat the run that has just started. */
+    enum { SMALL_STEP_S = 600 };
+    g_autoptr(json_t) rows = db_rows(store, error, "SELECT name, cron, timezone, due FROM schedules", "");
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        g_autoptr(Cron) cron = cron_parse(json_get_text(row, "cron"), json_get_text(row, "timezone"), NULL);
+        if (cron && json_get_int(row, "due") > cron_next(cron, now + SMALL_STEP_S) &&
+            !db_run(store, error, "UPDATE schedules SET due = ? WHERE name = ?", "it", cron_next(cron, now),
+                    json_get_text(row, "name")))
+            return false;
+    }
+    return rows != NULL;
+}
+
 bool schedules_start_due(Store *store, int64_t now, int64_t *next, GError **error)
 {
     g_autoptr(json_t) due =

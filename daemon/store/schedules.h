@@ -12,6 +12,8 @@ json_t *schedules_list(Store *store, int64_t runs, GError **error);
 /* The schedule's owner, or -1 if there is none of that name. `error` may then suggest another name. */
 int64_t schedules_owner(Store *store, const char *name, GError **error);
 
+/* Brings forward the runs that a clock which was ahead has put off. */
+bool schedules_correct(Store *store, int64_t now, GError **error);
 /* Starts one run for each schedule that is due, however many it has missed. `*next` is when the next is, or
  * 0. */
 bool schedules_start_due(Store *store, int64_t now, int64_t *next, GError **error);

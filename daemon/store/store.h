@@ -11,6 +11,11 @@ Store *store_open(const char *path, GError **error);
 Store *store_open_reader(const char *path, GError **error);
 /* Writes a consistent copy of a database that may be in use. This blocks: call it from the thread pool. */
 bool store_copy(const char *path, const char *copy, GError **error);
+/* Whether a file of the writer's has been deleted or replaced, so that what it stores would die with it. */
+bool store_is_adrift(const Store *store);
+/* Writes the database anew from the files that are still open, and goes on with that. Whatever else has taken
+ * its name is kept as NAME.found. */
+bool store_mend(Store *store, GError **error);
 /* A switch, such as "paused", lasts through restarts. */
 bool store_set_switch(Store *store, const char *name, bool on, GError **error);
 bool store_get_switch(Store *store, const char *name, bool *on, GError **error);

@@ -72,6 +72,20 @@ why_is() {
     json ".revision == \"$(revision HEAD)\""
 }
 
+@test "slurm: a secret reaches the node and nothing published, and jobs share their files there" {
+    echo data >data
+    printf '%s\n' 'name: a' 'executor: patient' 'vars: {hub_token: }' 'files: [data]' \
+        "check: echo \"\$hub_token \$PIP_INDEX_URL\" | cat - data | tee '$PWD/seen'; false" >job.yaml
+    PIP_INDEX_URL=https://me:madeup-index@example.invalid start
+    matrixctl submit job.yaml --set hub_token=madeup-hub
+    submit 1 job.yaml --set hub_token=madeup-hub --artifacts out
+    [ "$(xargs <seen)" = "madeup-hub https://me:madeup-index@example.invalid data" ]
+    json '.variants[0].check.log | contains("(withheld)")'
+    run -1 grep -rl madeup out "$STATE"/matrix.db*
+    [ -z "$(find "shared work/jobs" -type f -perm /077 -exec grep -l madeup {} +)" ]
+    [ "$STATE/jobs/1/files/data" -ef "$STATE/jobs/2/files/data" ]
+}
+
 @test "slurm: a sweep over executors builds on the nodes, and each job finds its GPU by UUID" {
     need_fakes
     printf '%s\n' 'name: cards' 'sweep: {card: [a100, h100]}' 'executor: ${card}' 'device: gpu' 'measure: {rounds: 1, trace: false}' \
