@@ -17,6 +17,7 @@ struct Mend {
 
 static void on_timer(uv_timer_t *timer)
 {
+    ((Mend *)timer->data)->retry_ms = 0;
     mend_state(timer->data);
 }
 
@@ -57,34 +58,42 @@ void mend_free(Mend *mend)
 }
 
 /* Without its lock, a second daemon could open the database. */
-static bool restore_folder(Mend *mend, GError **error)
+static bool restore_lock(Mend *mend, GError **error)
 {
-    const Config *config = mend->config;
-    if (!fs_make_dir(config->jobs_dir, error) || !fs_make_dir(config->sources_dir, error))
-        return false;
-    uv_fs_event_stop(&mend->watch);
-    uv_fs_event_start(&mend->watch, on_change, config->state_dir, 0);
-    g_autofree char *path = g_build_filename(config->state_dir, "daemon.lock", NULL);
+    g_autofree char *path = g_build_filename(mend->config->state_dir, "daemon.lock", NULL);
     if (g_file_test(path, G_FILE_TEST_EXISTS))
         return true;
+    uv_fs_event_stop(&mend->watch);
+    uv_fs_event_start(&mend->watch, on_change, mend->config->state_dir, 0);
     G_GNUC_UNUSED g_auto(Fd) deleted = mend->lock_fd;
     mend->lock_fd = fs_lock(path, false);
     return mend->lock_fd >= 0 || fail_errno(error, "lock", path);
 }
 
+static bool restore_database(const Mend *mend, GError **error)
+{
+    if (!store_is_adrift(mend->store))
+        return true;
+    if (!store_mend(mend->store, error)) {
+        g_prefix_error(error, "%s was deleted or replaced, and will be lost if the daemon stops now: ",
+                       mend->config->database);
+        return false;
+    }
+    daemon_log("%s was deleted or replaced while in use, and has been written anew with nothing lost",
+               mend->config->database);
+    return true;
+}
+
 void mend_state(Mend *mend)
 {
     uint64_t now = uv_now(mend->timer.loop);
-    if (now < mend->retry_ms || !store_is_adrift(mend->store))
+    if (now < mend->retry_ms)
         return;
     g_autoptr(GError) error = NULL;
-    if (restore_folder(mend, &error) && store_mend(mend->store, &error)) {
-        daemon_log("%s was deleted or replaced while in use, and has been written anew with nothing lost",
-                   mend->config->database);
+    if (restore_database(mend, &error) && fs_make_dir(mend->config->jobs_dir, &error) &&
+        restore_lock(mend, &error))
         return;
-    }
-    daemon_log("%s was deleted or replaced while in use, and will be lost if the daemon stops now: %s",
-               mend->config->database, error->message);
+    daemon_log("%s", error->message);
     mend->retry_ms = now + RETRY_MS;
     uv_timer_start(&mend->timer, on_timer, RETRY_MS, 0);
 }

@@ -90,7 +90,8 @@ copies() {
     done
     rm -r "$STATE"/matrix.db{,-wal,-shm}
     eventually test -e "$STATE/matrix.db"
-    rm -rf "$STATE"
+    # The daemon may put the database back before rm has ended.
+    rm -rf "$STATE" || true
     submit 0
     run -3 flock --nonblock --conflict-exit-code 3 "$STATE/daemon.lock" true
     kill_daemon
