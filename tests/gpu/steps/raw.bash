@@ -74,6 +74,7 @@ step_traces() {
     inject graph "$TOOLS/calls" graph
     inject mapped "$TOOLS/calls" mapped
     MATRIX_GPU=$UUID trace bracketed "$TOOLS/bracketed"
+    MATRIX_GPU=$UUID trace late env -u MATRIX_TRACE_DIR "$TOOLS/bracketed" "$PWD/late.parts"
 
     EVIDENCE=program.trace
     check "A C program's trace" "5 kernels, each with its call" 'whole_trace(. == 5)'
@@ -84,6 +85,8 @@ step_traces() {
     check "A graph's trace" "6 kernels, each with its call" 'whole_trace(. == 6)'
     EVIDENCE=mapped.trace
     note "One cuMemCreate" '"\(calls("cuMemCreate") | length) calls, \(allocations(2097152)) records of memory"'
+    EVIDENCE=late.trace
+    check "A trace that starts in a running process" "2 kernels, each with its call" 'whole_trace(. == 2)'
     EVIDENCE=bracketed.trace
     check "Calls and the harness's ranges are on one clock" "2 launches inside 2 ranges" '
         (records("range") | map(.[2:4] | map(tonumber))) as $ranges

@@ -1,5 +1,7 @@
-/* Launches two kernels as a worker would, so that the harness's own part of a trace can be kept: a job reads
- * its traces and deletes them. It needs MATRIX_GPU and MATRIX_TRACE_DIR. */
+/* Usage: bracketed [FOLDER]
+ * Launches two kernels as a worker would, so that the harness's own part of a trace can be kept: a job reads
+ * its traces and deletes them. It needs MATRIX_GPU. With MATRIX_TRACE_DIR it is traced from the start. With
+ * FOLDER it first runs untraced, as in a round, and is then traced into that. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -14,9 +16,8 @@ static void require(const char *problem)
     }
 }
 
-int main(void)
+static void run_block(void)
 {
-    require(matrix_gpu_open());
     matrix_gpu_record(true);
     for (int call = 0; call < 2; call++) {
         require(matrix_gpu_begin());
@@ -25,5 +26,15 @@ int main(void)
         require(matrix_gpu_fence());
     }
     matrix_gpu_record(false);
+}
+
+int main(int argc, char **argv)
+{
+    require(matrix_gpu_open());
+    run_block();
+    if (argc > 1) {
+        matrix_gpu_trace(argv[1]);
+        run_block();
+    }
     return 0;
 }

@@ -1,4 +1,4 @@
-/* Usage: calls graph|cublas|mapped|switch
+/* Usage: calls graph|cublas|mapped|switch|busy
  * Small CUDA programs that know nothing of matrixd. The first three are there to be traced. */
 #include <cuda.h>
 #include <dlfcn.h>
@@ -100,17 +100,28 @@ static int take_turns(void)
     return waitpid(second, &status, 0) < 0 || status != 0;
 }
 
+/* Works for some seconds, as a job's neighbour might. */
+static int busy(void)
+{
+    enum { SECONDS = 6 };
+    time_call();
+    for (time_t end = time(NULL) + SECONDS; time(NULL) < end;)
+        time_call();
+    return 0;
+}
+
 int main(int argc, char **argv)
 {
     static const struct {
         const char *name;
         int (*run)(void);
     } programs[] = {
-        { "graph", graph }, { "cublas", cublas }, { "mapped", mapped }, { "switch", take_turns }
+        { "graph", graph },       { "cublas", cublas }, { "mapped", mapped },
+        { "switch", take_turns }, { "busy", busy },
     };
     for (size_t i = 0; argc == 2 && i < sizeof programs / sizeof *programs; i++)
         if (strcmp(argv[1], programs[i].name) == 0)
             return programs[i].run();
-    fputs("usage: calls graph|cublas|mapped|switch\n", stderr);
+    fputs("usage: calls graph|cublas|mapped|switch|busy\n", stderr);
     return 2;
 }
