@@ -165,6 +165,14 @@ static json_t *read_process_name(Nvml *nvml, unsigned pid)
     return json_text(*name ? name : NULL);
 }
 
+static double read_busy_percent(Nvml *nvml, void *device)
+{
+    unsigned percent[2];
+    if (!device || CALL(nvml, "nvmlDeviceGetUtilizationRates", (void *, void *), device, percent) != SUCCESS)
+        return NAN;
+    return percent[0];
+}
+
 /* The set of ids that have worked since then, or NULL if the driver cannot say. */
 static json_t *read_workers(Nvml *nvml, void *device, int64_t since_us)
 {
@@ -176,17 +184,14 @@ static json_t *read_workers(Nvml *nvml, void *device, int64_t since_us)
         unsigned sm_percent, memory_percent, codec_percent[2];
     } Sample;
     g_autofree Sample *samples = g_new0(Sample, MOST_PROCESSES);
-    unsigned count = MOST_PROCESSES, percent[2];
+    unsigned count = MOST_PROCESSES;
     int result =
         CALL(nvml, "nvmlDeviceGetProcessUtilization", (void *, void *, unsigned *, unsigned long long),
              device, samples, &count, (unsigned long long)since_us);
     if (result == NOT_FOUND)
         return json_object();
-    if (result != SUCCESS) {
-        bool known =
-            CALL(nvml, "nvmlDeviceGetUtilizationRates", (void *, void *), device, percent) == SUCCESS;
-        return known && percent[0] < WORKING_PERCENT ? json_object() : NULL;
-    }
+    if (result != SUCCESS)
+        return read_busy_percent(nvml, device) < WORKING_PERCENT ? json_object() : NULL;
     json_t *ids = json_object();
     for (const Sample *sample = samples; sample < samples + count; sample++) {
         g_autofree char *key = g_strdup_printf("%u", sample->pid);
@@ -332,6 +337,11 @@ json_t *nvml_describe(Nvml *nvml, const char *uuid)
 json_t *nvml_tenants(Nvml *nvml, const char *uuid, int64_t since_us)
 {
     return list_tenants(nvml, find(nvml, uuid), since_us);
+}
+
+double nvml_busy_percent(Nvml *nvml, const char *uuid)
+{
+    return read_busy_percent(nvml, find(nvml, uuid));
 }
 
 void nvml_read(Nvml *nvml, const char *uuid, double readings[READING_N_KINDS])

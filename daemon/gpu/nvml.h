@@ -21,6 +21,8 @@ enum { NVML_IDLE_US = 2000000 };
  * `graphics`, and whether it has been `working` since that time of the calendar's. In a container the ids may
  * be the host's: never signal one. */
 json_t *nvml_tenants(Nvml *nvml, const char *uuid, int64_t since_us);
+/* How much of the driver's latest sample had a kernel running, whoever's it was; or NaN. */
+double nvml_busy_percent(Nvml *nvml, const char *uuid);
 
 typedef enum {
     READING_SM_CLOCK,

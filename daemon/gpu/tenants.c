@@ -35,6 +35,8 @@ bool tenant_is_noted(const json_t *tenant, const json_t *rules)
 
 char *tenant_describe(const json_t *tenant)
 {
+    if (json_is_null(json_object_get(tenant, "pid")))
+        return g_strdup("a process that the driver does not list");
     return g_strdup_printf("%s (pid %d)", json_get_text_or(tenant, "name", "a process"),
                            (int)json_get_int(tenant, "pid"));
 }

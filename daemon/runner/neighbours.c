@@ -1,6 +1,12 @@
 /* In a container NVML may give the host's ids, which mean nothing here. Until one of its ids is seen to be a
- * descendant's, a process is therefore the job's own if it came while the job's were starting. */
+ * descendant's, a process is therefore the job's own if it came while the job's were starting.
+ *
+ * NVML may also leave out other containers' processes, or all. One of those shows only as a GPU that stays
+ * busy while the job does nothing. A card can read busy from a killed process until the next one has run, so
+ * that is first looked for after the job's own work. */
 #include "daemon/runner/neighbours.h"
+
+#include <math.h>
 
 #include "daemon/gpu/tenants.h"
 #include "daemon/runner/tree.h"
@@ -8,6 +14,8 @@
 
 /* A process of ours that has just ended may stay in NVML's list for this many polls. */
 enum { POLL_US = 100000, LINGERING_POLLS = 5, MOST_RECORDED = 16 };
+/* Several listed processes, each of them idle, stay below this together. */
+enum { UNLISTED_PERCENT = 20 };
 
 struct Neighbours {
     Run *run;
@@ -16,6 +24,7 @@ struct Neighbours {
     const json_t *rules;
     GHashTable *own, *residents; /* sets of ids, since the last wait */
     bool ids_are_ours;
+    bool saw_unlisted;             /* at the last look for one, and it was in the way */
     int64_t cleared_us, looked_us; /* by the calendar: the end of the last wait, and the last look */
     char *mistaken;                /* describes one that was taken for the job's own, and was in the way */
     json_t *recorded;
@@ -114,15 +123,64 @@ static void disown(Neighbours *neighbours)
     g_hash_table_remove_all(neighbours->own);
 }
 
+static bool may_any_work(const json_t *tenants)
+{
+    for (size_t i = 0; i < json_array_size(tenants); i++)
+        if (tenant_may_work(json_array_get(tenants, i)))
+            return true;
+    return false;
+}
+
+/* The job's own work takes a while to leave the driver's samples. */
+static bool stays_busy(const Neighbours *neighbours)
+{
+    for (int polls = 0; nvml_busy_percent(neighbours->nvml, neighbours->device) >= UNLISTED_PERCENT;
+         polls++) {
+        if (polls * POLL_US >= NVML_IDLE_US)
+            return true;
+        g_usleep(POLL_US);
+    }
+    return false;
+}
+
+/* Describes an unlisted process that is in the way, or returns NULL. None of the job's may be running. */
+static char *find_unlisted(Neighbours *neighbours)
+{
+    neighbours->saw_unlisted = false;
+    if (may_any_work(neighbours->recorded) || !stays_busy(neighbours))
+        return NULL;
+    g_autoptr(json_t) listed =
+        nvml_tenants(neighbours->nvml, neighbours->device, g_get_real_time() - NVML_IDLE_US);
+    if (may_any_work(listed))
+        return NULL;
+    g_autoptr(json_t) tenant = json_pack("{sn sn sb}", "pid", "name", "working", true);
+    if (!tenant_is_in_the_way(tenant, neighbours->rules)) {
+        tolerate(neighbours, tenant);
+        return NULL;
+    }
+    neighbours->saw_unlisted = true;
+    return tenant_describe(tenant);
+}
+
+static void wait_for_unlisted(Neighbours *neighbours)
+{
+    for (int looks = 0; neighbours->saw_unlisted; looks++) {
+        g_autofree char *who = find_unlisted(neighbours);
+        if (who && looks == 0)
+            run_progress(neighbours->run, "waiting for the GPU: %s is working on it", who);
+    }
+}
+
 char *neighbours_release(Neighbours *neighbours)
 {
     disown(neighbours);
-    return g_steal_pointer(&neighbours->mistaken);
+    return neighbours->mistaken ? g_steal_pointer(&neighbours->mistaken) : find_unlisted(neighbours);
 }
 
 void neighbours_wait(Neighbours *neighbours)
 {
     disown(neighbours);
+    wait_for_unlisted(neighbours);
     g_autofree char *announced = NULL;
     for (int polls = 0;; polls++) {
         neighbours->cleared_us = neighbours->looked_us = g_get_real_time();
@@ -169,9 +227,11 @@ void neighbours_adopt(Neighbours *neighbours, bool with_context)
     for (size_t i = 0; !neighbours->ids_are_ours && i < json_array_size(tenants); i++)
         if (!g_hash_table_contains(neighbours->residents, id_of(json_array_get(tenants, i))))
             g_hash_table_add(neighbours->own, id_of(json_array_get(tenants, i)));
-    if (!json_is_array(tenants) || (with_context && json_array_size(tenants) == 0))
-        run_note(neighbours->run, "The driver does not list the GPU's processes here, so a foreign one would "
-                                  "not have been noticed.");
+    bool lists_none = !json_is_array(tenants) || (with_context && json_array_size(tenants) == 0);
+    if (lists_none && isnan(nvml_busy_percent(neighbours->nvml, neighbours->device)))
+        run_note(neighbours->run,
+                 "The driver tells neither the GPU's processes nor its load here, so a foreign "
+                 "process would not have been noticed.");
 }
 
 /* Where the driver cannot say who works, the job's own work hides whether a resident is still idle. */
@@ -208,7 +268,7 @@ char *neighbours_find_intruder(Neighbours *neighbours, bool with_context)
         }
         if (!lingering) {
             neighbours->looked_us = now_us;
-            return NULL;
+            return with_context ? NULL : find_unlisted(neighbours);
         }
         g_usleep(POLL_US);
     }

@@ -9,8 +9,8 @@ typedef struct Neighbours Neighbours;
 Neighbours *neighbours_new(Run *run, Nvml *nvml);
 void neighbours_free(Neighbours *neighbours);
 
-/* The job's processes have ended. Describes a foreign one that has been taken for the job's own since the
- * last call and was in the way, or returns NULL. */
+/* The job's processes have ended. Describes a foreign one that was in the way, and has been taken for the
+ * job's own since the last call or is not listed; or returns NULL. */
 char *neighbours_release(Neighbours *neighbours);
 /* Waits until no process is in the way. None of the job's may be running. */
 void neighbours_wait(Neighbours *neighbours);

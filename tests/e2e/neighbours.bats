@@ -60,7 +60,7 @@ waits_for() {
     waits_for "Xorg (pid 4242) is working on it"
     echo "4242 solver mps" >host/0/foreign
     waits_for "solver (pid 4242) is on it, and the driver does not say whether it is idle"
-    echo "4242 nvidia-cuda-mps-server" >host/0/foreign
+    echo "4242 nvidia-cuda-mps-server idle" >host/0/foreign
     submit 0
     json '.notes == null'
 }
@@ -168,9 +168,28 @@ END
     done
 }
 
-@test "fakes: the report says when the driver lists no process, so that none was watched for" {
+@test "fakes: a process that the driver does not list is found by the load, and waited for" {
+    timed_job <<<pass
+    touch host/0/unlisted
+    echo "4242 trainer" >host/0/foreign
+    start_daemon
+    matrixctl submit job.yaml
+    eventually sh -c "matrixctl logs 1 | grep 'waiting for the GPU: a process that the driver does not list is working'"
+    rm host/0/foreign
+    run -0 --separate-stderr matrixctl wait 1 --format json --samples
+    json '.repeated_rounds.foreign_process == 1 and (.cases[0].samples.value | length) == 2'
+    configure "foreign: note"
+    echo "4242 trainer" >host/0/foreign
+    submit 0
+    json '.notes == ["The GPU was shared with a process that the driver does not list, which may have disturbed the times."]'
+}
+
+@test "fakes: the report says when the driver tells neither processes nor load" {
     timed_job <<<pass
     touch host/0/unlisted
     submit 0
-    json '.notes == ["The driver does not list the GPU'\''s processes here, so a foreign one would not have been noticed."]'
+    json '.notes == null'
+    touch host/0/mig
+    submit 0
+    json '.notes | length == 1 and (.[0] | test("a foreign process would not have been noticed"))'
 }
