@@ -135,6 +135,9 @@ static bool read_row(History *history, const json_t *row, GError **error)
         return reader_expected(reader, row, "unit", "ns, as the metric's name says", error);
     g_autofree char *key = g_strdup_printf("%p %s", (void *)run, name);
     ResultCase *self = g_hash_table_lookup(history->cases, key);
+    /* Dumps that overlap may have been joined into one file. */
+    if (self && json_object_get(row, "job") && result_case_value(self, metric) == value)
+        return true;
     if (!self || result_case_figure(self, metric)) {
         self = reader_add_case(reader, run, parse_case(name));
         g_hash_table_replace(history->cases, g_steal_pointer(&key), self);

@@ -67,6 +67,22 @@ matrix() {
     [ "$(matrixctl results --format jsonl | wc -l)" = "$(cat all.jsonl some.jsonl | wc -l)" ]
 }
 
+@test "import: dumps that split a case's metrics store each value once, and jobs of one second keep theirs" {
+    jq -nc '{name: "n", variant: "v", device: "d", time: "2026-01-01T00:00:00Z", case: "f"} + ({job: (1, 2)} |
+        . + ({metric: "time_ns", value: (100 * .job)}, {metric: "sync_calls", value: 0}, {metric: "bytes", value: .job}))' >all.jsonl
+    start_daemon
+    sed -n '1p;4p' all.jsonl | matrixctl import -
+    sed -n '3p;6p' all.jsonl | matrixctl import -
+    sed -n '1,2p' all.jsonl | matrixctl import -
+    [ "$(matrixctl results --format jsonl | wc -l)" = 5 ]
+    stop_daemon
+    STATE=$PWD/other start_daemon
+    sed -n '1p' all.jsonl | matrixctl import -
+    cat all.jsonl all.jsonl | matrixctl import -
+    run -0 matrixctl results --format json
+    json 'map(.value) | sort == [0, 0, 1, 2, 100, 200]'
+}
+
 @test "import: nvbench's binary samples are read from beside the file, and from nowhere else" {
     start_daemon
     mkdir -p run/out.json-bin
