@@ -18,7 +18,9 @@ static const struct {
     { "pytest-benchmark", pytest_recognise, pytest_read },
     { "google-benchmark", google_recognise, google_read },
     { "hyperfine", hyperfine_recognise, hyperfine_read },
-    { "awkward-matrix", awkward_recognise, awkward_read },
+    { "awkward-matrix", awkward_backends_recognise, awkward_backends_read },
+    { "awkward-matrix", awkward_migrations_recognise, awkward_migrations_read },
+    { "awkward-matrix", awkward_releases_recognise, awkward_releases_read },
     { "bencher", bencher_recognise, bencher_read },
 };
 

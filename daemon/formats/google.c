@@ -98,8 +98,16 @@ static void read_group(Reader *reader, ResultRun *run, const json_t *group)
     add_counters(reader, self, json_array_size(measured) ? measured : rows);
 }
 
+/* Whether the file has both aggregates that every release writes, as one with no repetitions in it does. */
+static bool has_aggregates(const json_t *names, const char *stem)
+{
+    g_autofree char *mean = g_strconcat(stem, "_mean", NULL);
+    g_autofree char *deviation = g_strconcat(stem, "_stddev", NULL);
+    return json_object_get(names, mean) && json_object_get(names, deviation);
+}
+
 /* The name of the row's case. Files from before `run_name` mark an aggregate only by a suffix. */
-static char *case_name(const json_t *groups, const json_t *row, const char **aggregate)
+static char *case_name(const json_t *groups, const json_t *names, const json_t *row, const char **aggregate)
 {
     static const char *const suffixes[] = { "mean", "median", "stddev", "cv", NULL };
     const char *name = json_get_text(row, "name"), *suffix = strrchr(name, '_');
@@ -110,7 +118,8 @@ static char *case_name(const json_t *groups, const json_t *row, const char **agg
         return g_strdup(name);
     g_autofree char *stem = g_strndup(name, (size_t)(suffix - name));
     g_autofree char *key = g_strconcat("0 0 ", stem, NULL);
-    if (!json_object_get(groups, key) && !streq(json_get_text(row, "run_type"), "aggregate"))
+    const char *type = json_get_text(row, "run_type");
+    if (type ? !streq(type, "aggregate") : !json_object_get(groups, key) && !has_aggregates(names, stem))
         return g_strdup(name);
     *aggregate = suffix + 1;
     return g_steal_pointer(&stem);
@@ -129,8 +138,10 @@ static bool is_past(const json_t *group, const json_t *row, const char *aggregat
     return aggregates || json_equal(index, json_object_get(json_array_get(rows, 0), "repetition_index"));
 }
 
-/* `groups` has the latest group of each key, and `all` every group in order. */
-static bool add_row(Reader *reader, json_t *groups, json_t *all, json_t *row, GError **error)
+/* `groups` has the latest group of each key, and `all` every group in order. `names` is the set of all rows'.
+ */
+static bool add_row(Reader *reader, json_t *groups, json_t *all, const json_t *names, json_t *row,
+                    GError **error)
 {
     double time;
     if (!reader_text(reader, row, "name", error))
@@ -144,7 +155,7 @@ static bool add_row(Reader *reader, json_t *groups, json_t *all, json_t *row, GE
     if (isnan(unit_ns(row)))
         return reader_expected(reader, row, "time_unit", "ns, us, ms or s", error);
     const char *aggregate;
-    g_autofree char *name = case_name(groups, row, &aggregate);
+    g_autofree char *name = case_name(groups, names, row, &aggregate);
     g_autofree char *key =
         g_strdup_printf("%" G_GINT64_FORMAT " %" G_GINT64_FORMAT " %s", json_get_int(row, "family_index"),
                         json_get_int(row, "per_family_instance_index"), name);
@@ -160,13 +171,24 @@ static bool add_row(Reader *reader, json_t *groups, json_t *all, json_t *row, GE
     return true;
 }
 
+/* Older releases wrote the C locale's date on Windows. They give no zone. */
+static void read_date(const char *text, int64_t *time)
+{
+    if (!text || reader_parse_time(text, time))
+        return;
+    struct tm parts = { 0 };
+    const char *end = strptime(text, "%m/%d/%y %H:%M:%S", &parts);
+    if (end && !*end)
+        *time = timegm(&parts);
+}
+
 static void read_context(Reader *reader, ResultRun *run, json_t *context)
 {
     static const char *const omitted[] = { "date", "executable", "caches", "load_avg", "host_name", NULL };
     const char *key;
     json_t *value;
     run->name = reader_program_name(reader, json_get_text(context, "executable"));
-    reader_parse_time(json_get_text(context, "date"), &run->time);
+    read_date(json_get_text(context, "date"), &run->time);
     reader_copy_fact(run->environment, "host", context, "host_name");
     json_object_foreach(context, key, value)
         if (!g_strv_contains(omitted, key))
@@ -181,9 +203,12 @@ bool google_read(Reader *reader, json_t *root, GError **error)
     g_autoptr(json_t) all = json_array();
     json_t *row, *group;
     size_t index;
+    g_autoptr(json_t) names = json_object();
+    json_array_foreach(json_object_get(root, "benchmarks"), index, row)
+        json_object_set_new(names, json_get_text_or(row, "name", ""), json_true());
     json_array_foreach(json_object_get(root, "benchmarks"), index, row) {
         reader_at(reader, "benchmarks[%zu]", index);
-        if (!add_row(reader, groups, all, row, error))
+        if (!add_row(reader, groups, all, names, row, error))
             return false;
     }
     json_array_foreach(all, index, group)

@@ -1,5 +1,8 @@
 formats_sources = files(
   'awkward.c',
+  'awkward_backends.c',
+  'awkward_migrations.c',
+  'awkward_releases.c',
   'bencher.c',
   'decode.c',
   'formats.c',

@@ -14,10 +14,11 @@ typedef struct {
 typedef bool Recogniser(const json_t *root);
 typedef bool ReadFunction(Reader *reader, json_t *root, GError **error);
 
-Recogniser awkward_recognise, bencher_recognise, ginkgo_recognise, google_recognise, history_recognise,
-    hyperfine_recognise, nvbench_recognise, pytest_recognise;
-ReadFunction awkward_read, bencher_read, ginkgo_read, google_read, history_read, hyperfine_read, nvbench_read,
-    pytest_read;
+Recogniser awkward_backends_recognise, awkward_migrations_recognise, awkward_releases_recognise,
+    bencher_recognise, ginkgo_recognise, google_recognise, history_recognise, hyperfine_recognise,
+    nvbench_recognise, pytest_recognise;
+ReadFunction awkward_backends_read, awkward_migrations_read, awkward_releases_read, bencher_read, ginkgo_read,
+    google_read, history_read, hyperfine_read, nvbench_read, pytest_read;
 /* Our own rows, one to a line. */
 bool history_read_lines(Reader *reader, char *text, size_t size, GError **error);
 

@@ -98,6 +98,21 @@ const Target targets[] = {
           "\"exit_codes\": [0, 0]}]}",
           "[{\"filename\": \"a.mtx\", \"spmv\": {\"csr\": {\"completed\": true, \"time\": 1, \"storage\": "
           "NaN}}}]",
+          "{\"schema\": 1, \"mode\": \"raw\", \"environment\": {\"device\": \"b'x'\", \"packages\": "
+          "{\"awkward\": \"2\"}}, \"cases\": [{\"id\": \"operation/a/b/c/1:2\", \"status\": \"measured\", "
+          "\"errors\": [{\"message\": \"not regular\"}], \"median\": {\"completion_us\": 1}, \"samples\": "
+          "[{\"completion_us\": 1}]}]}",
+          "{\"schema\": 1, \"environments\": {\"cpu\": {}}, \"cases\": [{\"id\": \"kernel/k\", \"cpu\": "
+          "{\"status\": \"measured\", \"errors\": [{\"message\": \"not regular\"}], \"median\": "
+          "{\"completion_us\": 1}, \"samples\": [{\"completion_us\": 1}]}, \"modes\": {\"raw\": {\"parity\": "
+          "\"failed\", \"measurement\": {\"status\": \"measured\", \"errors\": [{\"message\": \"not "
+          "regular\"}], \"median\": {\"completion_us\": 1}, \"samples\": [{\"completion_us\": 1}]}}, "
+          "\"compute\": {\"measurement\": {\"status\": \"missing\"}}}}]}",
+          "{\"schema_version\": 1, \"releases\": [{\"awkward\": \"2\", \"results\": [{\"api\": \"f\", "
+          "\"size\": 1, \"status\": \"partial\", \"timing\": {\"samples_ns\": [1]}, \"memory\": "
+          "[{\"sample\": {\"delta_bytes\": 1}}, {\"detail\": \"d\"}]}]}]}",
+          "{\"context\": {\"date\": \"01/02/18 03:04:05\"}, \"benchmarks\": [{\"name\": \"a_mean\", "
+          "\"real_time\": 1}, {\"name\": \"a_stddev\", \"real_time\": 1}]}",
           "{\"environment\": {\"git_sha\": \"a\"}, \"parity\": [{\"case\": \"k:1\", \"status\": "
           "\"passed\"}], \"measurements\": "
           "[{\"case\": \"f:1:2\", \"status\": \"passed\", \"median\": {\"total_us\": 1}, \"samples\": "
@@ -142,7 +157,7 @@ const Target targets[] = {
               "{\"op\": \"upload\", \"file\": \"a/b\", \"data\": \"AAAA\"}",
               "{\"op\": \"missing\", \"commits\": []}", "{\"op\": \"logs\", \"job\": 1, \"offset\": 0}",
               "{\"op\": \"cancel\", \"job\": \"n\"}", "{\"op\": \"status\", \"limit\": 3}",
-              "{\"op\": \"rename\", \"name\": \"i\", \"from\": \"c\", \"to\": \"d\"}",
+              "{\"op\": \"rename\", \"name\": \"i\", \"from\": \"c\", \"to\": \"d\", \"undo\": false}",
               "{\"op\": \"annotate\", \"job\": 1, \"bisect\": {}}",
               "{\"op\": \"last\", \"name\": \"n\", \"variant\": \"v\"}",
               "{\"op\": \"end_run\", \"run\": 1, \"outcome\": \"failure\"}",

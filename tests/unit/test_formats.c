@@ -86,6 +86,105 @@ static void old_google_files_tell_namesakes_from_repetitions(void **state)
     assert_near(result_case_value(case_at(file, 0, 4), "cpu_time"), 6, 1e-9);
 }
 
+/* With ' for ". */
+static ResultFile *parse_quoted(const char *text)
+{
+    g_autofree char *json = g_strdelimit(g_strdup(text), "'", '"');
+    return parse(json);
+}
+
+static const ResultRun *run_at(const ResultFile *file, guint run)
+{
+    return file->runs->pdata[run];
+}
+
+static void assert_case(const ResultCase *self, const char *name, Parity parity, const char *detail,
+                        double time_ns)
+{
+    assert_string_equal(self->id->name, name);
+    assert_int_equal(self->parity, parity);
+    assert_text(g_strdup(self->detail), detail);
+    if (isnan(time_ns))
+        assert_null(result_case_figure(self, "time_ns"));
+    else
+        assert_near(result_case_value(self, "time_ns"), time_ns, 1e-6);
+}
+
+static void old_google_files_may_have_only_aggregates(void **state)
+{
+    g_autoptr(ResultFile) file = parse_quoted(
+        "{'context': {'date': '12/31/17 23:59:58'}, 'benchmarks': [{'name': 'running_mean', 'real_time': 3},"
+        "{'name': 'a/8_mean', 'real_time': 20}, {'name': 'a/8_stddev', 'real_time': 2}]}");
+    assert_int_equal(run_at(file, 0)->time, 1514764798);
+    assert_int_equal(run_at(file, 0)->cases->len, 2);
+    assert_case(case_at(file, 0, 0), "running_mean", PARITY_UNCHECKED, NULL, 3);
+    assert_case(case_at(file, 0, 1), "a/8", PARITY_UNCHECKED, NULL, 20);
+    assert_near(result_case_value(case_at(file, 0, 1), "time_noise"), 0.1, 1e-9);
+}
+
+static void awkward_releases_are_jobs_with_their_times_and_memory(void **state)
+{
+    g_autoptr(ResultFile) file = parse_quoted(
+        "{'schema_version': 1, 'releases': [{'awkward': '2.6.0', 'python': '3.12.0', 'results': ["
+        " {'api': 'f', 'size': 8, 'status': 'absent'},"
+        " {'api': 'g', 'size': 8, 'status': 'failed', 'timing': {'status': 'failed', 'detail': 'oops'}}]},"
+        "{'awkward': 'main', 'source_commit': 'c0ffee', 'results': ["
+        " {'api': 'f', 'size': 8, 'status': 'partial', 'timing': {'samples_ns': [30, 10, 20]}, 'memory': ["
+        "  {'sample': {'delta_bytes': 4}}, {'status': 'failed', 'detail': 'killed'}, {'sample': "
+        "{'delta_bytes': 8}}]}]}]}");
+    assert_string_equal(run_at(file, 0)->revision, "2.6.0");
+    assert_string_equal(json_get_text(run_at(file, 0)->environment, "python"), "3.12.0");
+    assert_string_equal(run_at(file, 1)->revision, "c0ffee");
+    assert_case(case_at(file, 0, 0), "f[size=8]", PARITY_MISSING, "absent", NAN);
+    assert_case(case_at(file, 0, 1), "g[size=8]", PARITY_ERROR, "oops", NAN);
+    assert_case(case_at(file, 1, 0), "f[size=8]", PARITY_UNCHECKED, "killed", 20);
+    assert_near(result_case_value(case_at(file, 1, 0), "memory/delta_bytes"), 6, 0);
+    assert_refused(
+        "{\"schema_version\": 1, \"releases\": [{\"results\": [{\"api\": \"f\", \"status\": \"new\"}]}]}",
+        "releases[0].results[0]: \"status\" should be");
+}
+
+#define TIMED "'status': 'measured', 'median': {'host_us': 1, 'completion_us': 2}"
+
+static void awkward_backends_are_variants(void **state)
+{
+    g_autoptr(ResultFile) file = parse_quoted(
+        "{'schema': 1, 'mode': 'raw', 'environment': {'git_dirty': true, 'device': 'b\\u0027Card\\u0027'}, "
+        "'cases': ["
+        "{'id': 'kernel/k1', 'kernel': 'k', 'errors': [{'message': 'stops < starts'}], " TIMED "},"
+        "{'id': 'operation/sort/list/bool/4:2', 'errors': [{'message': 'cannot sort'}], " TIMED "},"
+        "{'id': 'kernel/k2', 'status': 'failed', 'error': {'message': 'oops'}},"
+        "{'id': 'kernel/k3', 'status': 'unavailable', 'reason': 'no kernel'}]}");
+    assert_string_equal(run_at(file, 0)->variant, "raw");
+    assert_string_equal(run_at(file, 0)->device, "Card");
+    assert_true(run_at(file, 0)->dirty);
+    assert_case(case_at(file, 0, 0), "k1", PARITY_UNCHECKED, NULL, 2000);
+    assert_case(case_at(file, 0, 1), "sort[layout=list,dtype=bool,shape=4:2]", PARITY_SKIPPED, "cannot sort",
+                NAN);
+    assert_case(case_at(file, 0, 2), "k2", PARITY_ERROR, "oops", NAN);
+    assert_case(case_at(file, 0, 3), "k3", PARITY_MISSING, "no kernel", NAN);
+
+    g_autoptr(ResultFile) compared =
+        parse_quoted("{'schema': 1, 'environments': {'compute': {'git_sha': 'c0ffee'}}, 'cases': [{'id': "
+                     "'kernel/k', 'cpu': {" TIMED "},"
+                     "'modes': {'raw': {'parity': 'failed', 'reason': '1 != 2', 'measurement': {" TIMED "}},"
+                     "'compute': {'parity': 'passed', 'reason': '', 'measurement': {" TIMED "}}}}]}");
+    assert_case(case_at(compared, 0, 0), "k", PARITY_UNCHECKED, NULL, 2000);
+    assert_case(case_at(compared, 1, 0), "k", PARITY_FAILED, "1 != 2", NAN);
+    assert_case(case_at(compared, 2, 0), "k", PARITY_PASSED, NULL, 2000);
+    assert_string_equal(run_at(compared, 2)->revision, "c0ffee");
+}
+
+static void awkward_fixtures_that_failed_fail_parity(void **state)
+{
+    g_autoptr(ResultFile) report = parse_quoted("{'environment': {}, 'measurements': [], 'parity': [{'case': "
+                                                "'k:0', 'status': 'failed', 'error': 'differs'}]}");
+    assert_case(case_at(report, 0, 0), "k[n=0]", PARITY_FAILED, "differs", NAN);
+    g_autoptr(ResultFile) compared =
+        parse_quoted("{'baseline_sha': 'a', 'candidate_parity_passed': false, 'cases': []}");
+    assert_int_equal(case_at(compared, 0, 0)->parity, PARITY_FAILED);
+}
+
 static void each_format_is_recognised_and_its_time_is_in_nanoseconds(void **state)
 {
     static const struct {
@@ -148,6 +247,10 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(google_rows_are_grouped_and_kept_for_what_they_are),
         cmocka_unit_test(old_google_files_tell_namesakes_from_repetitions),
+        cmocka_unit_test(old_google_files_may_have_only_aggregates),
+        cmocka_unit_test(awkward_releases_are_jobs_with_their_times_and_memory),
+        cmocka_unit_test(awkward_backends_are_variants),
+        cmocka_unit_test(awkward_fixtures_that_failed_fail_parity),
         cmocka_unit_test(each_format_is_recognised_and_its_time_is_in_nanoseconds),
         cmocka_unit_test(bad_files_are_refused_with_the_place_and_the_cause),
     };
