@@ -16,7 +16,7 @@ static const json_t *named_part(const json_t *gpu, const char *name)
     return named ? gpu : NULL;
 }
 
-static void keep_visible(json_t *inventory, const char *visible)
+void inventory_keep_visible(json_t *inventory, const char *visible)
 {
     json_t *gpus = json_object_get(inventory, "gpus");
     g_auto(GStrv) names = g_strsplit(visible, ",", -1);
@@ -28,9 +28,8 @@ static void keep_visible(json_t *inventory, const char *visible)
         if (part && part != gpu)
             json_object_set_new(gpu, "instances", json_pack("[O]", part));
         if (!part && json_array_remove(gpus, i) == 0 && json_array_size(gpus) == 0)
-            json_object_set_new(
-                inventory, "no_gpus",
-                json_sprintf("the daemon's CUDA_VISIBLE_DEVICES (\"%s\") hides them all", visible));
+            json_object_set_new(inventory, "no_gpus",
+                                json_sprintf("CUDA_VISIBLE_DEVICES (\"%s\") hides them all", visible));
     }
 }
 
@@ -45,7 +44,7 @@ json_t *inventory_take(void)
         return json_pack("{s[] ss}", "gpus", "no_gpus",
                          "asking the NVIDIA driver crashed or hung: see whether nvidia-smi works");
     if (g_getenv("CUDA_VISIBLE_DEVICES"))
-        keep_visible(inventory, g_getenv("CUDA_VISIBLE_DEVICES"));
+        inventory_keep_visible(inventory, g_getenv("CUDA_VISIBLE_DEVICES"));
     return inventory;
 }
 

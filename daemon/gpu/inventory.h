@@ -6,6 +6,8 @@
 /* {"cpu": MODEL, "gpus": [...]}, with "no_gpus" saying why if there are none. It has only the GPUs that the
  * daemon's own CUDA_VISIBLE_DEVICES admits. This blocks: call it from the thread pool. */
 json_t *inventory_take(void);
+/* Drops the GPUs that a value of CUDA_VISIBLE_DEVICES hides. */
+void inventory_keep_visible(json_t *inventory, const char *visible);
 
 /* The GPUs that a spec's `device` may run on: {"model", "arch", "uuids", and "instance" under MIG}. They are
  * all of one model, that of the first match, so that a build suits whichever is free first. */

@@ -63,7 +63,9 @@ static bool describe(const Config *config, const Job *job, const json_t *submiss
     g_autofree char *line = json_to_line(description);
     g_autofree char *job_dir = folder_of(config, job->id, 0);
     g_autoptr(Secrets) secrets = vault_gather(config, submission);
+    g_autofree char *list = g_build_filename(job_dir, VAULT_SECRETS, NULL);
     return filestore_check(job_dir, error) && vault_remember(job_dir, secrets, error) &&
+           (json_object_size(secrets_list(secrets)) == 0 || fs_sync(list, error)) &&
            fs_write_private(path, line, strlen(line), error);
 }
 

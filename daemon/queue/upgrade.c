@@ -1,12 +1,19 @@
 #include "daemon/queue/upgrade.h"
 
-#include <inttypes.h>
+#include <fcntl.h>
 
 #include "daemon/queue/vault.h"
 #include "daemon/store/scrub.h"
 #include "schema/util/fs.h"
 
 static const char done_switch[] = "secrets_withheld";
+
+/* What leaves the database must be on disk elsewhere first. */
+static bool sync_state(const Config *config, GError **error)
+{
+    g_auto(Fd) fd = open(config->state_dir, O_RDONLY | O_CLOEXEC);
+    return (fd >= 0 && syncfs(fd) == 0) || fail_errno(error, "sync", config->state_dir);
+}
 
 /* Adds the schedules' secrets to `all`. */
 static bool upgrade_schedules(Store *store, const Config *config, Secrets *all, GError **error)
@@ -22,46 +29,77 @@ static bool upgrade_schedules(Store *store, const Config *config, Secrets *all, 
         g_autoptr(Secrets) secrets = vault_gather(config, whole);
         g_autoptr(json_t) published = withhold_submission(secrets, whole);
         secrets_add_list(all, secrets_list(secrets));
-        if (published != whole &&
-            !(vault_seal(dir, whole, error) && scrub_schedule(store, name, published, error)))
+        if (published != whole && !(vault_seal(dir, whole, error) && sync_state(config, error) &&
+                                    scrub_schedule(store, name, published, error)))
             return false;
     }
     return schedules && scrub_runs(store, all, error);
 }
 
-static bool upgrade_job(Store *store, const Config *config, int64_t id, const json_t *submission,
-                        GError **error)
+typedef struct {
+    int64_t id;
+    Secrets *secrets;
+    json_t *published; /* NULL for a job that was imported, or stands for a schedule's run that failed */
+} OldJob;
+
+static void old_job_clear(void *data)
 {
-    if (json_get_bool(submission, "withheld"))
-        return true;
-    g_autofree char *dir = config_job_dir(config, id);
-    g_autoptr(Secrets) secrets = vault_gather(config, submission);
-    g_autoptr(json_t) published = withhold_submission(secrets, submission);
-    /* A cluster's scratch space may have been purged, and then the job has neither files nor a log. */
-    bool is_gone = g_file_test(dir, G_FILE_TEST_IS_SYMLINK) && !g_file_test(dir, G_FILE_TEST_EXISTS);
-    if (published != submission && !is_gone && !vault_seal(dir, submission, error))
-        return false;
-    g_autofree char *log = g_build_filename(dir, "log", NULL);
-    if (g_file_test(log, G_FILE_TEST_EXISTS) && !vault_remember(dir, secrets, error))
-        return false;
-    return scrub_job(store, id, secrets, published, error);
+    OldJob *job = data;
+    secrets_free(job->secrets);
+    json_decref(job->published);
 }
 
-/* A job without a submission was imported, or stands for a schedule's run that failed. */
-static bool upgrade_jobs(Store *store, const Config *config, const Secrets *of_schedules, int64_t *last,
+/* Sets `*written` if it adds to the job's folder. */
+static bool keep_secrets(const Config *config, OldJob *job, const json_t *submission, bool *written,
                          GError **error)
 {
-    for (;;) {
-        g_autoptr(json_t) jobs = scrub_list_jobs(store, *last, error);
-        if (json_array_size(jobs) == 0)
-            return jobs != NULL;
-        for (size_t i = 0; i < json_array_size(jobs); i++) {
-            const json_t *submission = json_object_get(json_array_get(jobs, i), "submission");
-            *last = json_get_int(json_array_get(jobs, i), "id");
-            if (!(json_is_object(submission) ? upgrade_job(store, config, *last, submission, error)
-                                             : scrub_job(store, *last, of_schedules, NULL, error)))
-                return false;
-        }
+    g_autofree char *dir = config_job_dir(config, job->id);
+    g_autofree char *log = g_build_filename(dir, "log", NULL);
+    job->secrets = vault_gather(config, submission);
+    job->published = withhold_submission(job->secrets, submission);
+    /* A cluster's scratch space may have been purged, and then the job has neither files nor a log. */
+    if (g_file_test(dir, G_FILE_TEST_IS_SYMLINK) && !g_file_test(dir, G_FILE_TEST_EXISTS))
+        return true;
+    *written = *written || job->published != submission || json_object_size(secrets_list(job->secrets));
+    return (job->published == submission || vault_seal(dir, submission, error)) &&
+           (!g_file_test(log, G_FILE_TEST_EXISTS) || vault_remember(dir, job->secrets, error));
+}
+
+static bool upgrade_page(Store *store, const Config *config, const json_t *rows, const Secrets *of_schedules,
+                         GError **error)
+{
+    g_autoptr(GArray) jobs = g_array_new(false, false, sizeof(OldJob));
+    g_array_set_clear_func(jobs, old_job_clear);
+    bool written = false;
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *submission = json_object_get(json_array_get(rows, i), "submission");
+        if (json_get_bool(submission, "withheld"))
+            continue;
+        OldJob job = { .id = json_get_int(json_array_get(rows, i), "id") };
+        bool kept = !json_is_object(submission) || keep_secrets(config, &job, submission, &written, error);
+        g_array_append_val(jobs, job);
+        if (!kept)
+            return false;
+    }
+    if (written && !sync_state(config, error))
+        return false;
+    for (guint i = 0; i < jobs->len; i++) {
+        const OldJob *job = &g_array_index(jobs, OldJob, i);
+        if (!scrub_job(store, job->id, job->secrets ? job->secrets : of_schedules, job->published, error))
+            return false;
+    }
+    return true;
+}
+
+static bool upgrade_jobs(Store *store, const Config *config, const Secrets *of_schedules, GError **error)
+{
+    for (int64_t last = 0;;) {
+        g_autoptr(json_t) rows = scrub_list_jobs(store, last, error);
+        if (json_array_size(rows) == 0)
+            return rows != NULL;
+        if (!upgrade_page(store, config, rows, of_schedules, error))
+            return false;
+        last = json_get_int(json_array_get(rows, json_array_size(rows) - 1), "id");
     }
 }
 
@@ -72,10 +110,9 @@ bool upgrade_secrets(Store *store, const Config *config, GError **error)
         return false;
     if (done)
         return true;
-    int64_t last = 0;
     g_autoptr(Secrets) of_schedules = secrets_new();
     if (upgrade_schedules(store, config, of_schedules, error) &&
-        upgrade_jobs(store, config, of_schedules, &last, error) && scrub_free_space(store, error) &&
+        upgrade_jobs(store, config, of_schedules, error) && scrub_free_space(store, error) &&
         store_set_switch(store, done_switch, true, error))
         return true;
     g_prefix_error(error, "moving secrets out of the database: ");

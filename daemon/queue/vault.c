@@ -26,7 +26,7 @@ static bool keep(const char *dir, const char *name, const json_t *value, GError 
 {
     g_autofree char *path = g_build_filename(dir, name, NULL);
     g_autofree char *line = json_to_line(value);
-    return fs_write_private(path, line, strlen(line), error) && fs_sync(path, error) && fs_sync(dir, error);
+    return fs_write_private(path, line, strlen(line), error);
 }
 
 bool vault_seal(const char *dir, const json_t *submission, GError **error)

@@ -1,5 +1,5 @@
 /* What a job or a schedule needs and the database must not hold. It is kept in that job's or schedule's
- * folder, `dir`, for the daemon's user alone. */
+ * folder, `dir`, for the daemon's user alone. Syncing it is left to the caller. */
 #pragma once
 
 #include "daemon/config.h"
@@ -10,7 +10,7 @@ GStrv vault_environment(const Config *config, const json_t *submission);
 /* The secrets of a whole submission, and of what its job would inherit now. */
 Secrets *vault_gather(const Config *config, const json_t *submission);
 
-/* Keeps the whole of a submission whose published form is `withheld`. It is on disk when this returns. */
+/* Keeps the whole of a submission whose published form is `withheld`. */
 bool vault_seal(const char *dir, const json_t *submission, GError **error);
 /* The whole of a submission, given the form that the database has. */
 json_t *vault_open(const char *dir, const json_t *published, GError **error);

@@ -143,6 +143,10 @@ static bool choose_gpus(const Entrant *entrant, json_t **inventory, GError **err
         return true;
     if (!*inventory)
         *inventory = inventory_take();
+    const char *visible =
+        json_get_text(json_object_get(entrant->submission, "environment"), "CUDA_VISIBLE_DEVICES");
+    if (visible)
+        inventory_keep_visible(*inventory, visible);
     json_t *gpus = inventory_match(*inventory, spec->device, error);
     if (!gpus)
         g_prefix_error(error, "%s: ", spec->device_place);
@@ -245,7 +249,8 @@ static bool limit_environment(const Intake *intake, GError **error)
     json_object_foreach_safe(environment, next, name, value)
     {
         valid = valid && json_is_string(value) && !strchr(name, '=');
-        if (valid && shapes_is_secret(name, json_string_value(value)) && !is_inherited(intake->config, name))
+        if (valid && shapes_name(name) == NAME_SECRET && shapes_is_secret(name, json_string_value(value)) &&
+            !is_inherited(intake->config, name))
             json_object_del(environment, name);
     }
     if (!valid)

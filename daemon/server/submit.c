@@ -207,15 +207,24 @@ bool submit_schedule(Session *session, json_t *request, GError **error)
     return start_gathering(session, request, true, error);
 }
 
+static void mask_part(const json_t *part)
+{
+    secrets_mask_json(NULL, json_object_get(part, "job"));
+    secrets_mask_json(NULL, json_object_get(part, "document"));
+    const json_t *cases = json_object_get(part, "cases"), *entry;
+    size_t index;
+    json_array_foreach(cases, index, entry)
+        for (size_t i = IMPORTED_RESULTS; i < json_array_size(entry); i++)
+            secrets_mask_json(NULL, json_array_get(json_array_get(entry, i), IMPORTED_MORE));
+}
+
 bool submit_import(Session *session, json_t *request, GError **error)
 {
     if (!disk_check_room(session->config, error))
         return false;
     const json_t *sent = json_object_get(request, "parts");
-    for (size_t i = 0; i < json_array_size(sent); i++) {
-        secrets_mask_json(NULL, json_object_get(json_array_get(sent, i), "job"));
-        secrets_mask_json(NULL, json_object_get(json_array_get(sent, i), "document"));
-    }
+    for (size_t i = 0; i < json_array_size(sent); i++)
+        mask_part(json_array_get(sent, i));
     json_t *parts = imports_add(session->server->store, request, connection_user(session->connection), error);
     if (parts)
         connection_reply(session->connection, json_pack("{so}", "parts", parts));

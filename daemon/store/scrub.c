@@ -50,7 +50,7 @@ json_t *scrub_list_jobs(Store *store, int64_t after, GError **error)
 {
     return db_rows(store, error,
                    "SELECT id, submission AS 'submission:json' FROM jobs LEFT JOIN submissions ON job = id "
-                   "WHERE id > ? ORDER BY id LIMIT 100",
+                   "WHERE id > ? ORDER BY id LIMIT 500",
                    "i", after);
 }
 

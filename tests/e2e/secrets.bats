@@ -94,6 +94,19 @@ check: echo \"\$UV_TOKEN \${OMP_PLACES:-none} \${GH_TOKEN:-none} \$ALGO\" | /usr
     run -1 grep -r madeup-other "$STATE"
 }
 
+@test "a secret is masked where a long log is cut into pieces, and while it is half written" {
+    printf '%s\n' 'name: a' 'vars: {hub_token: }' 'check: |' '  yes "$hub_token" | head -c 900000' \
+        "  echo; printf 'half %.6s' \$hub_token; touch $PWD/half; until [ -e $PWD/go ]; do sleep 0.02; done" \
+        '  echo "${hub_token#??????}"' >job.yaml
+    start_daemon
+    matrixctl submit job.yaml --set hub_token=madeup-hu
+    eventually test -e half
+    [ "$(matrixctl logs 1 | grep -v '^==' | sort -u | xargs)" = "(withheld)" ]
+    touch go
+    matrixctl wait 1
+    [ "$(matrixctl logs 1 | tail -1)" = "half (withheld)" ]
+}
+
 @test "matrixctl's own messages are masked" {
     printf '%s\n' 'name: a' 'vars: {hub_token: }' 'env: {URL: "x/${hub_token}"}' 'check: "true"' >job.yaml
     run -0 matrixctl validate job.yaml --set hub_token=madeup-hub

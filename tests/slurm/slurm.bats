@@ -74,7 +74,7 @@ why_is() {
 
 @test "slurm: a secret reaches the node and nothing published, and jobs share their files there" {
     echo data >data
-    printf '%s\n' 'name: a' 'executor: patient' 'vars: {hub_token: }' 'files: [data]' \
+    printf '%s\n' 'name: a' 'executor: gpu' 'vars: {hub_token: }' 'files: [data]' \
         "check: echo \"\$hub_token \$PIP_INDEX_URL\" | cat - data | tee '$PWD/seen'; false" >job.yaml
     PIP_INDEX_URL=https://me:madeup-index@example.invalid start
     matrixctl submit job.yaml --set hub_token=madeup-hub
