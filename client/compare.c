@@ -25,6 +25,7 @@ static json_t *parse_request(Cli *cli, gboolean *all, GError **error)
 {
     g_auto(GStrv) across = NULL;
     g_auto(GStrv) variants = NULL;
+    g_auto(GStrv) accept = NULL;
     g_autofree char *metric = NULL;
     g_autofree char *threshold = NULL;
     g_autofree char *max_regression = NULL;
@@ -40,6 +41,7 @@ static json_t *parse_request(Cli *cli, gboolean *all, GError **error)
         TEXT_OPTION("max-regression", &max_regression, "Fail past this ratio (1.10)", "RATIO"),
         TEXT_OPTION("unsure", &unsure, "If an interval reaches past that: incomplete (the default) or pass",
                     "GATE"),
+        LIST_OPTION("accept", &accept, "Let no change in these cases block; repeatable", "GLOB"),
         FLAG_OPTION("all", 0, all, "Show every case of a long report"),
         { 0 },
     };
@@ -56,6 +58,8 @@ static json_t *parse_request(Cli *cli, gboolean *all, GError **error)
                   "metric", metric, "unsure", unsure, "better", better);
     for (char **name = variants; name && *name; name++)
         json_array_append_new(json_ensure_array(request, "variants"), json_text(*name));
+    for (char **glob = accept; glob && *glob; glob++)
+        json_array_append_new(json_ensure_array(request, "accept"), json_text(*glob));
     for (char **list = across; list && *list; list++) {
         g_auto(GStrv) kinds = g_strsplit(*list, ",", -1);
         for (char **kind = kinds; *kind; kind++)

@@ -7,11 +7,13 @@
 
 typedef struct {
     gboolean wait, cancel_on_exit;
+    GStrv accept;
     Viewing viewing;
 } Following;
 
 static void following_clear(Following *following)
 {
+    g_strfreev(following->accept);
     viewing_clear(&following->viewing);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Following, following_clear)
@@ -25,6 +27,7 @@ static bool parse(Cli *cli, Following *following, const Overrides *overrides, GE
                     "Show progress, then print the report and exit with the gate"),
         FLAG_OPTION("cancel-on-exit", 0, &following->cancel_on_exit,
                     "Cancel the job if this command is stopped"),
+        LIST_OPTION("accept", &following->accept, "Let no change in these cases block; repeatable", "GLOB"),
         { 0 },
     };
     const GOptionEntry *groups[] = { own, following->viewing.entries,
@@ -35,6 +38,13 @@ static bool parse(Cli *cli, Following *following, const Overrides *overrides, GE
     return following->wait || !(following->cancel_on_exit || following->viewing.artifacts) ||
            fail(error, ERROR_INPUT, "--%s needs --wait",
                 following->cancel_on_exit ? "cancel-on-exit" : "artifacts");
+}
+
+static Spec *load_spec(json_t *submission, const Following *following, GError **error)
+{
+    for (char **glob = following->accept; glob && *glob; glob++)
+        json_append_once(json_ensure_array(submission, "accept"), *glob);
+    return spec_load(submission, error);
 }
 
 static bool acknowledge(Cli *cli, Link *link, int64_t id, const char *name, const Following *following,
@@ -61,7 +71,7 @@ bool command_submit(Cli *cli, GError **error)
     overrides_init(&overrides);
     g_autoptr(json_t) submission =
         parse(cli, &following, &overrides, error) ? submission_read(cli->args[0], &overrides, error) : NULL;
-    g_autoptr(Spec) spec = submission ? spec_load(submission, error) : NULL;
+    g_autoptr(Spec) spec = submission ? load_spec(submission, &following, error) : NULL;
     g_autoptr(Link) link = spec ? link_open(cli->socket, error) : NULL;
     int64_t id = link ? submission_send(link, spec, submission, following.cancel_on_exit, error) : 0;
     return id && acknowledge(cli, link, id, spec->name, &following, error);
@@ -78,7 +88,7 @@ bool command_rerun(Cli *cli, GError **error)
     json_object_del(submission, "run");
     json_object_set(submission, "rerun_of", json_object_get(report, "job"));
     json_object_set(submission, "seed", json_object_get(report, "seed"));
-    g_autoptr(Spec) spec = spec_load(submission, error);
+    g_autoptr(Spec) spec = load_spec(submission, &following, error);
     for (guint i = 0; spec && i < spec->variants->len; i++)
         if (((const Variant *)spec->variants->pdata[i])->in_place)
             cli_say("warning: %s is used in place, so it is measured as it is now",

@@ -59,11 +59,13 @@ static bool is_too_slow(const json_t *report, const json_t *row)
                log(json_number_value(gate_setting(report, "max_regression")));
 }
 
-const json_t *symptom_worst_row(const json_t *report)
+static const json_t *find_worst(const json_t *report, bool accepted)
 {
     const json_t *worst = NULL, *risen = NULL, *row;
     size_t index;
     json_array_foreach(json_object_get(report, "cases"), index, row) {
+        if (json_get_bool(row, "accepted") != accepted)
+            continue;
         if (is_broken(row))
             return row;
         if (report_result(row) == RESULT_SLOWER && (!worst || harm(row, "ratio") > harm(worst, "ratio")))
@@ -72,6 +74,13 @@ const json_t *symptom_worst_row(const json_t *report)
             risen = row;
     }
     return risen && !(worst && is_too_slow(report, worst)) ? risen : worst;
+}
+
+/* An intended change is sought only if there is no other. */
+const json_t *symptom_worst_row(const json_t *report)
+{
+    const json_t *row = find_worst(report, false);
+    return row ? row : find_worst(report, true);
 }
 
 static bool lacks_a_build(const json_t *report, const json_t *row)
@@ -113,6 +122,8 @@ char *symptom_doubt(const json_t *report)
     }
     if (fails_check(report, 0))
         return g_strdup("the good one fails its check");
+    if (streq(json_get_text(report, "gate"), "pass"))
+        return NULL;
     return g_strdup(json_text_at(json_object_get(report, "reasons"), 0));
 }
 

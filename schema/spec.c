@@ -40,6 +40,7 @@ static bool check_submission(const json_t *submission, GError **error)
         { "priority", "an integer", JSON_INTEGER }, { "rounds", "an integer", JSON_INTEGER },
         { "seed", "an integer", JSON_INTEGER },     { "point", "an object", JSON_OBJECT },
         { "pair", "an object", JSON_OBJECT },       { "members", "an array", JSON_ARRAY },
+        { "accept", "an array", JSON_ARRAY },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(members); i++) {
         const json_t *value = json_object_get(submission, members[i].key);
@@ -172,17 +173,25 @@ static bool read_variant_name(const SpecReader *reader, const Node *map, const c
 
 static bool read_parity(const SpecReader *reader, GError **error)
 {
-    static const char *const keys[] = { "reference", "rtol", "atol", "output", "time_reference", NULL };
+    enum { MAX_STATUS = 125 }; /* a shell keeps the rest for crashes, and for commands that it cannot start */
+    static const char *const keys[] = { "reference",      "rtol",   "atol", "output",
+                                        "time_reference", "status", NULL };
     Spec *spec = reader->spec;
     const Fields *fields = &reader->fields;
     const Node *map = node_get(reader->root, "parity");
     spec->reference = spec->baseline;
     spec->parity.output = true;
+    bool has_command = false;
+    EACH(const Variant, variant, spec->variants)
+        has_command = has_command || variant->workload.kind == WORKLOAD_COMMAND;
+    if (node_get(map, "status") && !has_command)
+        return node_fail(node_get(map, "status"), error, "applies to a command workload");
     return node_check_map(map, keys, error) &&
            read_variant_name(reader, map, "reference", &spec->reference, error) &&
            tolerance_read(fields, map, "rtol", &spec->parity.rtol, error) &&
            tolerance_read(fields, map, "atol", &spec->parity.atol, error) &&
            field_bool(fields, map, "output", &spec->parity.output, error) &&
+           field_int(fields, map, "status", 0, MAX_STATUS, &spec->parity.status, error) &&
            field_bool(fields, map, "time_reference", &spec->parity.time_reference, error);
 }
 

@@ -65,6 +65,7 @@ typedef struct {
     json_t *env;        /* names to templates */
     Workload workload;
     AxisValue setting; /* its value of the axis that `compare` names */
+    GPtrArray *accept; /* globs of the cases that do not block: the spec's, --accept's and its commits' */
 } Variant;
 
 typedef struct {
@@ -91,6 +92,7 @@ typedef struct {
         Tolerance rtol, atol;
         bool output;
         bool time_reference;
+        int64_t status; /* that a command is meant to exit with */
     } parity;
     struct {
         TimeMetric metric;
@@ -109,7 +111,7 @@ typedef struct {
     struct {
         double max_regression;
         json_t *max_increase; /* counters to numbers */
-        bool unsure_passes;
+        bool unsure_passes, lost_passes;
         bool require_complete;
     } gate;
     struct {

@@ -47,6 +47,15 @@ static json_t *describe_variant(const Spec *spec, guint position, const json_t *
     return description;
 }
 
+static json_t *accepted_globs(const Spec *spec)
+{
+    json_t *globs = json_array();
+    EACH(const Variant, variant, spec->variants)
+        EACH(const char, glob, variant->accept)
+            json_append_once(globs, glob);
+    return globs;
+}
+
 json_t *spec_settings(const Spec *spec)
 {
     const Variant *reference = spec->variants->pdata[spec->reference];
@@ -71,6 +80,9 @@ json_t *spec_settings(const Spec *spec)
     json_set_text(measure, "stream", spec->measure.default_stream ? "default" : "own");
     if (spec->measure.block_ns)
         json_object_set_new(measure, "block_s", json_real((double)spec->measure.block_ns / 1e9));
+    json_set_int(parity, "status", spec->parity.status);
+    json_set_text(gate, "lost", spec->gate.lost_passes ? "pass" : "incomplete");
+    json_object_set_new(gate, "accept", accepted_globs(spec));
     json_object_set(gate, "max_increase", spec->gate.max_increase);
     return json_pack("{ss* so so so s{ss*}}", "compare", spec->compare, "parity", parity, "measure", measure,
                      "gate", gate, "report", "columns", spec->report_columns);

@@ -145,25 +145,56 @@ static bool read_max_increase(const SpecReader *reader, const Node *map, GError 
     return true;
 }
 
+static bool add_globs(Spec *spec, GPtrArray *globs, const json_t *list, GError **error)
+{
+    for (size_t i = 0; i < json_array_size(list); i++) {
+        if (!json_text_at(list, i))
+            return fail(error, ERROR_INPUT, "the request's \"accept\" must be strings");
+        g_ptr_array_add(globs, (void *)spec_keep(spec, json_text_at(list, i)));
+    }
+    return true;
+}
+
+static bool read_accept(const SpecReader *reader, const Node *map, GError **error)
+{
+    Spec *spec = reader->spec;
+    g_autoptr(GPtrArray) shared = g_ptr_array_new();
+    if (!field_list(&reader->fields, map, "accept", shared, error) ||
+        !add_globs(spec, shared, json_object_get(reader->submission, "accept"), error))
+        return false;
+    EACH(Variant, variant, spec->variants) {
+        const json_t *pin = json_object_get(json_object_get(reader->submission, "pins"), variant->name);
+        variant->accept = g_ptr_array_copy(shared, NULL, NULL);
+        /* A pin of `@last` was a candidate's once, and still has what its commits accepted then. */
+        if (variant_index != spec->baseline &&
+            !add_globs(spec, variant->accept, json_object_get(pin, "accept"), error))
+            return false;
+    }
+    return true;
+}
+
 bool spec_read_gate(const SpecReader *reader, GError **error)
 {
-    static const char *const keys[] = { "max_regression", "max_increase", "unsure", "require_complete",
-                                        NULL };
-    static const char *const unsure_choices[] = { "incomplete", "pass", NULL };
+    static const char *const keys[] = { "max_regression",   "max_increase", "unsure", "lost",
+                                        "require_complete", "accept",       NULL };
+    static const char *const choices[] = { "incomplete", "pass", NULL };
     Spec *spec = reader->spec;
     const Fields *fields = &reader->fields;
     const Node *map = node_get(reader->root, "gate");
     const char *written = "";
     int unsure = 0;
-    /* Some settings are bound to be slow, and that is no regression. */
+    /* Some settings are bound to be slow, or not to suit a case, and that is no regression. */
+    int lost = spec->compare != NULL;
     spec->gate.max_regression = spec->compare ? INFINITY : 1.10;
     if (!node_check_map(map, keys, error) || !field_text(fields, map, "max_regression", &written, error) ||
         !field_number(fields, map, "max_regression", 0, &spec->gate.max_regression, error) ||
-        !field_choice(fields, map, "unsure", unsure_choices, &unsure, error) ||
+        !field_choice(fields, map, "unsure", choices, &unsure, error) ||
+        !field_choice(fields, map, "lost", choices, &lost, error) ||
         !field_bool(fields, map, "require_complete", &spec->gate.require_complete, error))
         return false;
     spec->gate.unsure_passes = unsure;
-    if (!read_max_increase(reader, node_get(map, "max_increase"), error))
+    spec->gate.lost_passes = lost;
+    if (!read_max_increase(reader, node_get(map, "max_increase"), error) || !read_accept(reader, map, error))
         return false;
     if (g_str_has_suffix(written, "%") && spec->gate.max_regression >= 1)
         return node_fail(node_get(map, "max_regression"), error,

@@ -31,6 +31,7 @@ void spec_free_variant(void *data)
 {
     Variant *variant = data;
     g_clear_pointer(&variant->workload.targets, g_ptr_array_unref);
+    g_clear_pointer(&variant->accept, g_ptr_array_unref);
     json_decref(variant->env);
     g_free(variant);
 }

@@ -106,12 +106,21 @@ static char *result_label(const Shape *shape, const json_t *row)
 {
     Result result = report_result(row);
     bool unchecked = streq(json_get_text(row, "parity"), "unchecked");
-    bool excused =
-        result <= RESULT_ERROR && gate_of(row) != GATE_FAIL && json_get_text(row, "baseline_parity");
+    bool excused = result <= RESULT_ERROR && gate_of(row) != GATE_FAIL &&
+                   streq(json_get_text(row, "baseline_parity"), json_get_text(row, "parity"));
     return g_strconcat(result == RESULT_UNTIMED && !unchecked ? "passed, not timed" : results[result].label,
                        gate_of(row) == GATE_FAIL && result > RESULT_ERROR ? ", past a limit" : "",
                        excused ? ", and the baseline is wrong too" : "",
-                       unchecked && shape->checked ? ", unchecked" : "", NULL);
+                       unchecked && shape->checked ? ", unchecked" : "",
+                       json_get_bool(row, "accepted") ? ", accepted" : "", NULL);
+}
+
+static Tone result_tone(const json_t *row)
+{
+    Tone tone = results[report_result(row)].tone;
+    if (gate_of(row) == GATE_FAIL)
+        return TONE_BAD;
+    return gate_of(row) == GATE_INCOMPLETE || tone == TONE_BAD ? TONE_DOUBT : tone;
 }
 
 /* A NULL row gives dashes. */
@@ -124,8 +133,7 @@ static void add_figures(Table *table, const Shape *shape, const json_t *row)
     table_add_cell(table, text_quantity(json_get_number(figures, "value"), unit), TONE_PLAIN);
     if (shape->candidates)
         table_add_cell(table, values_ratio(row), TONE_PLAIN);
-    table_add_cell(table, row ? result_label(shape, row) : NULL,
-                   gate_of(row) == GATE_FAIL ? TONE_BAD : results[report_result(row)].tone);
+    table_add_cell(table, row ? result_label(shape, row) : NULL, result_tone(row));
 }
 
 static void add_remarks(Table *table, const json_t *row, const char *prefix)
@@ -140,7 +148,9 @@ static void add_remarks(Table *table, const json_t *row, const char *prefix)
     json_array_extend(remarks, json_object_get(row, "notes"));
     for (size_t i = 0; i < json_array_size(remarks); i++) {
         g_autofree char *text = g_strconcat(prefix, json_text_at(remarks, i), NULL);
-        table_add_remark(table, text);
+        g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+        for (char **line = lines; *line; line++)
+            table_add_remark(table, *line);
     }
 }
 
@@ -233,5 +243,7 @@ char *cases_summary(const json_t *report)
     append_counts(text, summary, false, "; not measured: ");
     if (unchecked)
         g_string_append_printf(text, "; results unchecked in %" PRId64, unchecked);
+    if (json_get_int(summary, "accepted"))
+        g_string_append_printf(text, "; %" PRId64 " accepted", json_get_int(summary, "accepted"));
     return g_string_free(text, false);
 }

@@ -331,23 +331,12 @@ static void add_rows(Rows *rows, const json_t *report, Format format)
 static void print_rows(FILE *out, const json_t *report, Format format)
 {
     static const Column columns[] = {
-        { .key = "job" },
-        { .key = "name" },
-        { .key = "case" },
-        { .key = "variant" },
-        { .key = "parity" },
-        { .key = "baseline_parity" },
-        { .key = "verdict" },
-        { .key = "ratio" },
-        { .key = "low" },
-        { .key = "high" },
-        { .key = "rounds" },
-        { .key = "metric" },
-        { .key = "baseline" },
-        { .key = "value" },
-        { .key = "gate" },
-        { .key = "detail" },
-        { 0 },
+        { .key = "job" },      { .key = "name" },     { .key = "case" },
+        { .key = "variant" },  { .key = "parity" },   { .key = "baseline_parity" },
+        { .key = "verdict" },  { .key = "ratio" },    { .key = "low" },
+        { .key = "high" },     { .key = "rounds" },   { .key = "metric" },
+        { .key = "baseline" }, { .key = "value" },    { .key = "gate" },
+        { .key = "detail" },   { .key = "accepted" }, { 0 },
     };
     Rows *rows = rows_begin(out, format, columns);
     const json_t *members = json_object_get(report, "jobs");

@@ -27,16 +27,26 @@ static const Leg *find_withdrawn(const Trial *trial, const Leg *leg)
     return leg_why_withdrawn(baseline, trial->run->spec->measure.metric) ? baseline : NULL;
 }
 
+static bool is_accepted(const Trial *trial, const Leg *leg)
+{
+    const GPtrArray *globs = leg->side->variant->accept;
+    return gate_accepts(globs, trial->id->name, trial->id->benchmark) ||
+           (trial->target && gate_accepts(globs, trial->target, trial->target));
+}
+
 /* Appends to `notes` what the counters have against the leg. */
 static GateRow gate_row(const Trial *trial, const Leg *leg, json_t *notes)
 {
     const Spec *spec = trial->run->spec;
     const Leg *baseline = trial_baseline(trial), *reference = &trial->legs[spec->reference];
     return (GateRow){
-        .parity = leg_is_sound(leg) && is_absent(baseline) ? baseline->parity : leg->parity,
-        .baseline_parity = leg == baseline ? PARITY_UNCHECKED : baseline->parity,
+        .parity = leg->parity,
+        .baseline_parity = leg == baseline ? PARITY_MISSING : baseline->parity,
         .reference_parity = reference == baseline ? PARITY_MISSING : reference->parity,
+        .answer = leg->answer,
         .in_doubt = leg->in_doubt,
+        .alone = leg == baseline,
+        .accepted = is_accepted(trial, leg),
         .timed = leg_was_timed(leg),
         .lacks_figure = (leg_is_sound(baseline) && lacks_figure(leg)) || find_withdrawn(trial, leg),
         .baseline_lacks_figure = leg_is_sound(leg) && lacks_figure(baseline),
@@ -89,7 +99,9 @@ static json_t *row_notes(const Trial *trial, const Leg *leg)
             (is_absent(others[i]) && others[i]->parity == leg->parity))
             continue;
         g_autofree char *text = describe_other(others[i]);
-        if (others[i]->parity == leg->parity && streq(others[i]->detail, leg->detail))
+        if (others[i] == baseline && leg->answer == ANSWER_SAME)
+            json_append_printf(notes, "%s gives the same answer", baseline->side->variant->name);
+        else if (others[i]->parity == leg->parity && streq(others[i]->detail, leg->detail))
             json_append_printf(notes, "so does %s", others[i]->side->variant->name);
         else
             json_append_printf(notes, "%s", text);
@@ -113,8 +125,9 @@ void findings_record(const Trial *trial)
         json_t *notes = row_notes(trial, leg);
         changes_note_device_time(baseline, leg, notes);
         GateRow facts = gate_row(trial, leg, notes);
+        Parity shown = leg_is_sound(leg) && is_absent(baseline) ? baseline->parity : leg->parity;
         json_t *row = json_pack(
-            "{ss ss ss? so so si}", "variant", leg->side->variant->name, "parity", parity_names[facts.parity],
+            "{ss ss ss? so so si}", "variant", leg->side->variant->name, "parity", parity_names[shown],
             "baseline_parity", leg == baseline ? NULL : parity_names[baseline->parity], "detail",
             json_text(detail), "notes", notes, "rounds", leg->round_ns[TIME_COMPLETED]->len);
         json_set_text(row, "gate", gate_names[gate_of_row(run->spec, &facts)]);
@@ -122,8 +135,8 @@ void findings_record(const Trial *trial)
         bool inverted = trial->higher_is_better;
         if (estimate->rounds)
             json_object_update_new(row, verdict_describe(estimate, inverted));
-        json_t *more =
-            json_pack("{so}", "changes", leg == baseline ? json_array() : changes_describe(baseline, leg));
+        json_t *more = json_pack("{sb so}", "accepted", facts.accepted, "changes",
+                                 leg == baseline ? json_array() : changes_describe(baseline, leg));
         if (leg->device.estimate.rounds)
             json_object_set_new(more, "metrics",
                                 json_pack("{so}", time_metric_names[TIME_DEVICE],

@@ -1,5 +1,6 @@
 #include "daemon/runner/roster.h"
 
+#include "schema/globs.h"
 #include "schema/util/text.h"
 
 static Case *case_of(const char *name, const json_t *reading)
@@ -92,14 +93,13 @@ static GPtrArray *reported_cases(const Suite *suite)
     return ids;
 }
 
-static bool is_selected(const Suite *suite, const Case *id)
+static bool selects_whole(const Suite *suite)
 {
-    const Spec *spec = suite->run->spec;
-    EACH(const char, glob, spec->cases)
-        if (text_matches(glob, id->name) || text_matches(glob, id->benchmark) ||
-            (suite->has_target && streq(glob, suite->id->benchmark)))
+    const GPtrArray *globs = suite->run->spec->cases;
+    EACH(const char, glob, globs)
+        if (suite->has_target && streq(glob, suite->id->benchmark))
             return true;
-    return spec->cases->len == 0;
+    return globs->len == 0;
 }
 
 static bool check_metric(const Run *run, const GPtrArray *suites, GError **error)
@@ -121,19 +121,19 @@ static bool check_metric(const Run *run, const GPtrArray *suites, GError **error
 static void note_unmatched(Run *run, const GPtrArray *ids)
 {
     run->unmatched = json_object();
-    EACH(const char, glob, run->spec->cases) {
-        bool matched = false;
-        EACH(const Case, id, ids)
-            matched = matched || text_matches(glob, id->name) || text_matches(glob, id->benchmark);
-        if (!matched)
+    g_autoptr(Globs) globs = globs_new(run->spec->cases);
+    EACH(const Case, id, ids)
+        globs_match_case(globs, id->name, id->benchmark);
+    EACH(const char, glob, run->spec->cases)
+        if (!globs_has_matched(globs, glob_index))
             json_object_set_new(run->unmatched, glob, json_true());
-    }
 }
 
 GPtrArray *roster_draw_up(Run *run, const GPtrArray *suites, GError **error)
 {
     g_autoptr(GPtrArray) trials = g_ptr_array_new_with_free_func((GDestroyNotify)trial_free);
     g_autoptr(GPtrArray) all = cases_new();
+    g_autoptr(Globs) globs = globs_new(run->spec->cases);
     bool all_known = true;
     EACH(Suite, suite, suites) {
         g_ptr_array_extend_and_steal(all, reported_cases(suite));
@@ -146,9 +146,10 @@ GPtrArray *roster_draw_up(Run *run, const GPtrArray *suites, GError **error)
             continue;
         }
         g_autoptr(GPtrArray) ids = reported_cases(suite);
-        for (guint i = 0; i < ids->len; i++)
-            if (is_selected(suite, ids->pdata[i]))
-                add_case(trials, suite, g_steal_pointer(&ids->pdata[i]));
+        bool whole = selects_whole(suite);
+        EACH(const Case, id, ids)
+            if (whole || globs_match_case(globs, id->name, id->benchmark))
+                add_case(trials, suite, g_steal_pointer(&ids->pdata[id_index]));
         if (trials->len > SPEC_MAX_CASES)
             return fail_null(error, ERROR_FAILED,
                              "the harness has more cases than the limit of %d: split the job",

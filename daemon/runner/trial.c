@@ -71,6 +71,7 @@ static void drop_timings(Leg *leg)
 void leg_set(Leg *leg, Parity parity, const char *detail)
 {
     leg->parity = parity;
+    leg->answer = ANSWER_UNKNOWN;
     g_free(leg->detail);
     leg->detail = g_strdup(detail);
     if (leg_is_sound(leg))
@@ -187,7 +188,17 @@ ParityRule trial_rule(const Trial *trial, const char *reference_name, const char
                          .ignored = trial->unsteady };
 }
 
-json_t *trial_call_once(const Trial *trial, Worker *worker, const char *path, double *call_ns, GError **error)
+bool trial_revive_worker(Run *run, const Side *side, Worker **worker, GError **error)
+{
+    if (worker_is_usable(*worker))
+        return true;
+    worker_free(*worker);
+    *worker = worker_start(run, side, PASS_VERIFY, 0, error);
+    return *worker && worker_await(*worker, error);
+}
+
+json_t *trial_call(const Trial *trial, Worker *worker, int64_t calls, const char *path, double *took_ns,
+                   GError **error)
 {
     int64_t known_ns = 0;
     for (guint i = 0; i < trial->run->sides->len; i++)
@@ -198,11 +209,11 @@ json_t *trial_call_once(const Trial *trial, Worker *worker, const char *path, do
     worker_send_open(worker, trial->id, false);
     if (!worker_receive_ok(worker, limit_ns, error))
         return NULL;
-    worker_send_run(worker, 0, 1);
+    worker_send_run(worker, 0, calls);
     if (!worker_receive_times(worker, limit_ns, total_ns, error))
         return NULL;
-    if (call_ns)
-        *call_ns = total_ns[TIME_COMPLETED];
+    if (took_ns)
+        *took_ns = total_ns[TIME_COMPLETED];
     worker_send(worker, "close", path, NULL);
     return worker_receive_remarks(worker, limit_ns, error);
 }

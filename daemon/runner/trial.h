@@ -3,6 +3,7 @@
 
 #include "daemon/runner/job/parity.h"
 #include "daemon/runner/worker.h"
+#include "daemon/stats/gate.h"
 #include "daemon/stats/verdict.h"
 #include "schema/cases.h"
 
@@ -13,6 +14,7 @@ typedef struct {
     char *detail;
     GPtrArray *dispute; /* differences that an unsteady reference may account for, or NULL */
     bool in_doubt;      /* it did account for them */
+    WrongAnswer answer; /* if it failed parity, as the baseline did */
     char *untimed;      /* why the workload cannot be timed, or NULL */
     int64_t verify_ns;  /* set-up, one call and clean-up */
     double first_call_ns;
@@ -49,6 +51,7 @@ typedef struct {
     json_t *best;          /* with `compare`, once it has been judged: {variant, ties} */
     bool concurrent;       /* the calls use other threads or processes */
     json_t *unsteady;      /* the labels of the baseline's outcome that change from call to call, as a set */
+    bool drifts;           /* it has gained such a label since drift_check() */
     bool device_settled;   /* device_ns needs no more rounds */
     double setup_ns;       /* of the latest round */
     char *target;          /* a harness's, or NULL */
@@ -111,10 +114,12 @@ G_GNUC_PRINTF(2, 3) void trial_note(Trial *trial, const char *format, ...);
 char *trial_outcome_path(const Trial *trial, const Leg *leg);
 /* The spec's tolerances, with unsteady labels left out. A NULL `reference_name` means expected values. */
 ParityRule trial_rule(const Trial *trial, const char *reference_name, const char *name);
-/* Sets the case up, calls it once and has its outcome written. Returns the worker's remarks. `call_ns` may be
- * NULL. */
-json_t *trial_call_once(const Trial *trial, Worker *worker, const char *path, double *call_ns,
-                        GError **error);
+/* Replaces `*worker` by a new one of the verify pass, unless it can take another case. */
+bool trial_revive_worker(Run *run, const Side *side, Worker **worker, GError **error);
+/* Sets the case up, makes the calls and has their outcome written. Returns the worker's remarks. `took_ns`
+ * may be NULL. */
+json_t *trial_call(const Trial *trial, Worker *worker, int64_t calls, const char *path, double *took_ns,
+                   GError **error);
 /* How long to wait for a step that is known to take `known_ns` elsewhere; 0 if nothing is known. */
 int64_t run_hang_limit_ns(const Run *run, int64_t known_ns);
 

@@ -128,17 +128,6 @@ bool query_history(Session *session, json_t *request, GError **error)
     return answer_with(session, request, "history", history_page);
 }
 
-static json_t *read_submission(Store *store, const json_t *request, GError **error)
-{
-    int64_t job = jobs_resolve(store, json_object_get(request, "job"), error);
-    return job ? jobs_submission(store, job, error) : NULL;
-}
-
-bool query_submission(Session *session, json_t *request, GError **error)
-{
-    return answer_with(session, request, "submission", read_submission);
-}
-
 static json_t *read_last(Store *store, const json_t *request, GError **error)
 {
     const char *device = json_get_text_or(request, "device", "cpu");

@@ -35,8 +35,7 @@ Handler submit_missing, submit_upload, submit_job, submit_schedule, submit_impor
 Handler control_status, control_wait, control_cancel, control_submission;
 Handler logs_log, logs_timeline, logs_outputs;
 Handler devices_list, devices_hold;
-Handler query_report, query_results, query_compare, query_documents, query_history, query_submission,
-    query_last;
+Handler query_report, query_results, query_compare, query_documents, query_history, query_last;
 Handler control_annotate, control_rename;
 Handler upkeep_pause, upkeep_gc, upkeep_backup;
 Handler schedule_list, schedule_remove, schedule_trigger, schedule_get_run, schedule_end_run;

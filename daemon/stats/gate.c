@@ -21,25 +21,51 @@ static const struct {
                        "did not run on every side, which gate.require_complete forbids", false },
     [CAUSE_UNSTEADY] = { GATE_INCOMPLETE, "case",
                          "could not be checked, since the reference differs from itself", false },
+    [CAUSE_LOST] = { GATE_INCOMPLETE, "case", "ran on the baseline, but not on the candidate", false },
+    [CAUSE_BROKEN] = { GATE_INCOMPLETE, "case", "failed on both sides", false },
+    [CAUSE_KNOWN_WRONG] = { GATE_PASS, "case", "gave the same wrong answer as the baseline", false },
+    [CAUSE_LET_GO] = { GATE_PASS, "case", "ran on the baseline alone, which gate.lost allows", false },
+    [CAUSE_ACCEPTED] = { GATE_PASS, "accepted case", "would not have passed", false },
+    [CAUSE_SPEED_ALONE] = { GATE_PASS, "case", "had unchecked results, so the gate judged speed alone there",
+                            false },
+    [CAUSE_UNCOMPARED] = { GATE_PASS, "case", "had unchecked results, and no speed to compare", false },
     [CAUSE_NONE] = { GATE_PASS, NULL, NULL, false },
 };
 
-static GateCause cause_of(const Spec *spec, const GateRow *row)
+static bool is_absent(Parity parity)
 {
-    /* The baseline can only be shown wrong by something else: expected values, or a reference that ran. */
-    bool reference_ran = row->reference_parity == PARITY_PASSED || row->reference_parity == PARITY_UNCHECKED;
-    bool excused =
-        row->baseline_parity == PARITY_FAILED || (row->baseline_parity == PARITY_ERROR && reference_ran);
-    if (row->parity == PARITY_FAILED && !excused)
+    return parity == PARITY_MISSING || parity == PARITY_SKIPPED;
+}
+
+static bool is_lost(const GateRow *row)
+{
+    return is_absent(row->parity) && !is_absent(row->baseline_parity);
+}
+
+/* Of a row that failed parity or erred: whether that is the candidate's doing. */
+static GateCause cause_of_fault(const GateRow *row)
+{
+    if (row->parity == PARITY_ERROR)
+        return row->baseline_parity == PARITY_ERROR ? CAUSE_BROKEN : CAUSE_ERROR;
+    if (row->baseline_parity != PARITY_FAILED || row->answer == ANSWER_OTHER)
         return CAUSE_PARITY;
-    if (row->parity == PARITY_ERROR && !excused)
-        return CAUSE_ERROR;
+    if (row->answer == ANSWER_UNKNOWN)
+        return CAUSE_BROKEN;
+    return row->reference_parity == PARITY_ERROR ? CAUSE_BASELINE_ERROR : CAUSE_KNOWN_WRONG;
+}
+
+static GateCause plain_cause_of(const Spec *spec, const GateRow *row)
+{
+    if (row->parity == PARITY_FAILED || row->parity == PARITY_ERROR)
+        return cause_of_fault(row);
     if (row->speed == GATE_FAIL)
         return CAUSE_REGRESSION;
     if (row->counters == GATE_FAIL)
         return CAUSE_COUNTER;
     if (row->baseline_parity == PARITY_ERROR || row->reference_parity == PARITY_ERROR)
         return CAUSE_BASELINE_ERROR;
+    if (is_lost(row) && !spec->gate.lost_passes)
+        return CAUSE_LOST;
     if (row->in_doubt)
         return CAUSE_UNSTEADY;
     if (row->counters == GATE_INCOMPLETE)
@@ -49,9 +75,24 @@ static GateCause cause_of(const Spec *spec, const GateRow *row)
     if ((row->lacks_figure && !row->baseline_lacks_figure) ||
         ((row->lacks_figure || row->baseline_lacks_figure) && spec->gate.require_complete))
         return CAUSE_UNMEASURED;
-    if ((row->parity == PARITY_MISSING || row->parity == PARITY_SKIPPED) && spec->gate.require_complete)
+    if ((is_absent(row->parity) || (is_absent(row->baseline_parity) && !row->alone)) &&
+        spec->gate.require_complete)
         return CAUSE_ABSENT;
-    return CAUSE_NONE;
+    return is_lost(row) ? CAUSE_LET_GO : CAUSE_NONE;
+}
+
+static GateCause cause_of(const Spec *spec, const GateRow *row)
+{
+    GateCause cause = plain_cause_of(spec, row);
+    return row->accepted && causes[cause].gate != GATE_PASS ? CAUSE_ACCEPTED : cause;
+}
+
+bool gate_accepts(const GPtrArray *globs, const char *name, const char *benchmark)
+{
+    EACH(const char, glob, globs)
+        if (text_matches(glob, name) || text_matches(glob, benchmark))
+            return true;
+    return false;
 }
 
 Gate gate_of_row(const Spec *spec, const GateRow *row)
@@ -61,8 +102,12 @@ Gate gate_of_row(const Spec *spec, const GateRow *row)
 
 void gate_add_row(GateTally *tally, const Spec *spec, const GateRow *row)
 {
-    tally->causes[cause_of(spec, row)]++;
-    tally->evidence += row->timed || row->parity == PARITY_PASSED || row->parity == PARITY_FAILED;
+    GateCause cause = cause_of(spec, row);
+    tally->causes[cause]++;
+    if (row->parity == PARITY_UNCHECKED && (cause == CAUSE_NONE || cause == CAUSE_UNSURE))
+        tally->causes[row->timed && !row->alone ? CAUSE_SPEED_ALONE : CAUSE_UNCOMPARED]++;
+    tally->evidence +=
+        row->timed || row->parity == PARITY_PASSED || row->parity == PARITY_FAILED || cause == CAUSE_ACCEPTED;
 }
 
 void gate_add_check(GateTally *tally, bool passed)
@@ -74,19 +119,21 @@ void gate_add_check(GateTally *tally, bool passed)
 Gate gate_decide(const GateTally *tally, const Spec *spec, json_t *reasons)
 {
     Gate gate = GATE_PASS;
+    for (int cause = 0; cause < CAUSE_NONE; cause++)
+        if (tally->causes[cause])
+            gate = MAX(gate, causes[cause].gate);
+    if (gate == GATE_PASS && tally->evidence == 0) {
+        json_append_printf(reasons, "nothing was checked or timed");
+        return GATE_INCOMPLETE;
+    }
     for (int cause = 0; cause < CAUSE_NONE; cause++) {
         size_t count = tally->causes[cause];
         if (count == 0)
             continue;
-        gate = MAX(gate, causes[cause].gate);
         g_autofree char *limit =
             causes[cause].names_limit ? g_strdup_printf(" %.4g×", spec->gate.max_regression) : NULL;
         json_append_printf(reasons, "%zu %s%s %s%s", count, causes[cause].noun, plural((int64_t)count),
                            causes[cause].reason, limit ? limit : "");
-    }
-    if (gate == GATE_PASS && tally->evidence == 0) {
-        json_append_printf(reasons, "nothing was checked or timed");
-        gate = GATE_INCOMPLETE;
     }
     return gate;
 }

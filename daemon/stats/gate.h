@@ -1,13 +1,20 @@
-/* Whether a job passes. docs/method.md has the rule as a table. */
+/* Whether a job passes. docs/reports.md has the rule as a table. */
 #pragma once
 
 #include "schema/spec.h"
 
+/* How a wrong answer compares with the baseline's, where that is wrong too. */
+typedef enum { ANSWER_UNKNOWN, ANSWER_SAME, ANSWER_OTHER } WrongAnswer;
+
 /* One case on one gated variant. */
 typedef struct {
-    Parity parity, baseline_parity;
+    Parity parity;
+    Parity baseline_parity;  /* PARITY_MISSING for a lone variant */
     Parity reference_parity; /* PARITY_MISSING unless a third variant is the reference */
-    bool in_doubt;           /* its floats differ, but so do the reference's from run to run */
+    WrongAnswer answer;
+    bool in_doubt; /* its result differs, but so does the reference's from run to run */
+    bool alone;    /* it is the job's only variant */
+    bool accepted;
     bool timed;
     bool lacks_figure, baseline_lacks_figure; /* it ran, but gave no value to compare */
     Gate speed;                               /* from its estimate */
@@ -27,6 +34,13 @@ typedef enum {
     CAUSE_UNMEASURED,
     CAUSE_ABSENT,
     CAUSE_UNSTEADY,
+    CAUSE_LOST,
+    CAUSE_BROKEN,
+    CAUSE_KNOWN_WRONG,
+    CAUSE_LET_GO,
+    CAUSE_ACCEPTED,
+    CAUSE_SPEED_ALONE,
+    CAUSE_UNCOMPARED,
     CAUSE_NONE,
 } GateCause;
 
@@ -35,12 +49,16 @@ typedef struct {
     size_t evidence; /* checks, and rows that were compared or timed */
 } GateTally;
 
+/* Whether one of the globs names the case, as it would in a spec's `cases`. */
+bool gate_accepts(const GPtrArray *globs, const char *name, const char *benchmark);
+
 /* What the row alone would make of the job. */
 Gate gate_of_row(const Spec *spec, const GateRow *row);
 
 void gate_add_row(GateTally *tally, const Spec *spec, const GateRow *row);
 void gate_add_check(GateTally *tally, bool passed);
-/* Appends a sentence to `reasons` for each thing that keeps the job from passing. */
+/* Appends a sentence to `reasons` for each thing that keeps the job from passing, and then for each that a
+ * pass does not vouch for. */
 Gate gate_decide(const GateTally *tally, const Spec *spec, json_t *reasons);
 
 /* A tally as JSON, and adding that to another: each of a job's shards has its share of the gate. */

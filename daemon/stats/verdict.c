@@ -63,7 +63,8 @@ Estimate verdict_estimate(const VerdictRule *rule, const double *log_ratios, siz
         .rounds = rounds, .ratio = exp(mean.mean), .low = exp(mean.mean - half), .high = exp(mean.mean + half)
     };
     estimate.verdict = judge(rule, &estimate, exp(sum / (double)rounds));
-    estimate.gate = estimate.high <= rule->max_regression ? GATE_PASS : GATE_INCOMPLETE;
+    bool within = estimate.high <= rule->max_regression || isinf(rule->max_regression);
+    estimate.gate = within ? GATE_PASS : GATE_INCOMPLETE;
     if (estimate.low > rule->max_regression && (last || rounds >= ROUNDS_FOR_GATE)) {
         double widened = half_width(mean, alpha / (double)MAX(rule->comparisons, 1), resolution);
         if (exp(mean.mean - widened) > rule->max_regression)
@@ -90,29 +91,48 @@ static size_t rounds_needed(const VerdictRule *rule, const Estimate *estimate, d
     return 0;
 }
 
-char *verdict_advise(const VerdictRule *rule, const Estimate *estimate)
+/* What would settle one question, or why nothing would. */
+static char *advise(const VerdictRule *rule, const Estimate *estimate, const char *question, double room,
+                    const char *limit)
 {
-    if (estimate->verdict != VERDICT_UNSURE && estimate->gate != GATE_INCOMPLETE)
-        return NULL;
-    if (estimate->rounds < FIRST_LOOK)
-        return g_strdup_printf("a verdict needs at least %d rounds: raise --rounds", FIRST_LOOK);
-    double size = fabs(log(estimate->ratio)), band = log1p(rule->threshold);
-    double to_verdict = size > band ? size : band - size;
-    double to_gate =
-        estimate->gate == GATE_INCOMPLETE ? fabs(log(estimate->ratio / rule->max_regression)) : INFINITY;
-    double room = fmin(to_verdict, to_gate);
     size_t needed = rounds_needed(rule, estimate, room);
     if (needed)
-        return g_strdup_printf("about %zu rounds should settle it: raise %s", needed,
+        return g_strdup_printf("about %zu rounds should settle %s: raise %s", needed, question,
                                needed > rule->max_rounds ? "--rounds, and measure.budget to match"
                                                          : "measure.budget");
-    if (!rounds_needed(rule, estimate, fmax(room, band / 2)))
-        return g_strdup(
-            "the rounds vary too much for more of them to settle it: quieten the machine (matrixctl doctor)");
+    if (!rounds_needed(rule, estimate, fmax(room, log1p(rule->threshold) / 2)))
+        return g_strdup_printf(
+            "the rounds vary too much for more of them to settle %s: quieten the machine (matrixctl doctor)",
+            question);
     return g_strdup_printf(
-        "the ratio is too near %s for more rounds to settle it: move that limit, or quieten the machine "
+        "the ratio is too near %s for more rounds to settle %s: move that limit, or quieten the machine "
         "(matrixctl doctor)",
-        to_gate < to_verdict ? "gate.max_regression" : "measure.threshold");
+        limit, question);
+}
+
+char *verdict_advise(const VerdictRule *rule, const Estimate *estimate)
+{
+    bool verdict_open = estimate->verdict == VERDICT_UNSURE, gate_open = estimate->gate == GATE_INCOMPLETE;
+    if (!verdict_open && !gate_open)
+        return NULL;
+    if (estimate->rounds < FIRST_LOOK)
+        return g_strdup_printf("the verdict needs at least %d rounds%s: raise --rounds", FIRST_LOOK,
+                               gate_open ? ", and the gate needs more too" : ", though the gate is settled");
+    double to_verdict = fabs(log(estimate->ratio)), band = log1p(rule->threshold);
+    if (to_verdict <= band)
+        to_verdict = band - to_verdict;
+    double to_gate = fabs(log(estimate->ratio / rule->max_regression));
+    if (!gate_open)
+        return advise(rule, estimate, "the verdict", to_verdict, "measure.threshold");
+    if (!verdict_open)
+        return advise(rule, estimate, "the gate", to_gate, "gate.max_regression");
+    size_t for_gate = rounds_needed(rule, estimate, to_gate),
+           for_verdict = rounds_needed(rule, estimate, to_verdict);
+    if (for_gate && for_gate == for_verdict)
+        return advise(rule, estimate, "the verdict and the gate", to_gate, "gate.max_regression");
+    g_autofree char *advice = advise(rule, estimate, "the gate", to_gate, "gate.max_regression");
+    return for_verdict ? g_strdup_printf("%s; the verdict needs about %zu", advice, for_verdict)
+                       : g_steal_pointer(&advice);
 }
 
 json_t *verdict_describe(const Estimate *estimate, bool inverted)

@@ -30,7 +30,7 @@ bool verdict_is_glance(const VerdictRule *rule, size_t rounds);
 Estimate verdict_estimate(const VerdictRule *rule, const double *log_ratios, size_t rounds, double resolution,
                           bool last);
 
-/* What would settle an estimate that ended unsure, or with its gate open; otherwise NULL. */
+/* What would settle the verdict or the gate, and which; NULL if neither is open. */
 char *verdict_advise(const VerdictRule *rule, const Estimate *estimate);
 /* An estimate's members of a report's row. With `inverted`, it was made of a figure that is better higher. */
 json_t *verdict_describe(const Estimate *estimate, bool inverted);

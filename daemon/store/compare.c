@@ -160,6 +160,7 @@ static void add_row(Comparison *comparison, const View views[2], const char *nam
                             json_object_get(either, "benchmark"), "axes", json_object_get(either, "axes"),
                             "metrics", join_metrics(views, rows));
     json_array_append_new(comparison->rows, row);
+    json_set_int(row, "own", blamed ? parities[1] : PARITY_UNCHECKED);
     const json_t *figure = figure_of(row, views[1].metric);
     double before = json_get_number(figure, "baseline"), after = json_get_number(figure, "value");
     if (!is_sound(parities[blamed])) {
@@ -285,6 +286,10 @@ static Gate judge(const Comparison *comparison, const Spec *spec, json_t *reason
     GateTally tally = { 0 };
     json_t *row, *variant;
     size_t index;
+    g_autoptr(GPtrArray) accept = g_ptr_array_new();
+    json_array_foreach(json_object_get(comparison->request, "accept"), index, row)
+        if (json_is_string(row))
+            g_ptr_array_add(accept, (void *)json_string_value(row));
     json_array_foreach(comparison->variants, index, variant)
         if (fails_check(variant))
             gate_add_check(&tally, false);
@@ -293,17 +298,21 @@ static Gate judge(const Comparison *comparison, const Spec *spec, json_t *reason
         const json_t *figure = json_object_iter_value(json_object_iter(json_object_get(row, "metrics")));
         bool ran =
             streq(json_get_text(row, "parity"), "unchecked") || streq(json_get_text(row, "parity"), "passed");
+        bool accepted = gate_accepts(accept, json_get_text(row, "case"), json_get_text(row, "benchmark"));
         const GateRow facts = {
+            .accepted = accepted,
             .lacks_figure = ran && !json_is_number(json_object_get(figure, "value")),
             .baseline_lacks_figure =
                 !json_is_number(json_object_get(figure, "baseline")) && !json_get_bool(row, "unjudged"),
-            .parity = (Parity)text_index(json_get_text(row, "parity"), parity_names),
+            .parity = (Parity)json_get_int(row, "own"),
             .baseline_parity = (Parity)text_index(json_get_text(row, "baseline_parity"), parity_names),
             .reference_parity = PARITY_UNCHECKED,
             .timed = json_get_text(row, "verdict") != NULL,
             .speed = (Gate)text_index(json_get_text_or(row, "gate", "pass"), gate_names)
         };
         json_object_del(row, "unjudged");
+        json_object_del(row, "own");
+        json_object_set_new(row, "accepted", json_boolean(accepted));
         json_set_text(row, "gate", gate_names[gate_of_row(spec, &facts)]);
         gate_add_row(&tally, spec, &facts);
     }

@@ -77,6 +77,7 @@ static void finish_row(json_t *row, const char *main_metric, json_t *unmeasured)
     json_object_del(row, "position");
     json_object_update_recursive(row, json_object_get(row, "more"));
     json_object_del(row, "more");
+    json_object_set_new(row, "accepted", json_boolean(json_get_bool(row, "accepted")));
     json_t *metrics = json_ensure_object(row, "metrics");
     const char *name, *parity = json_get_text(row, "parity");
     json_t *metric, *why;

@@ -13,7 +13,7 @@ static void count_reason(json_t *reasons, const char *detail)
 
 json_t *summary_count(const json_t *cases)
 {
-    int64_t counts[RESULT_N_KINDS] = { 0 }, unchecked = 0;
+    int64_t counts[RESULT_N_KINDS] = { 0 }, unchecked = 0, accepted = 0;
     json_t *reasons = json_object(), *row;
     g_autoptr(json_t) logs = json_object(); /* by variant: the sum of its log ratios, and their number */
     size_t index;
@@ -28,6 +28,7 @@ json_t *summary_count(const json_t *cases)
             json_set_int(total, "cases", json_get_int(total, "cases") + 1);
         }
         unchecked += streq(json_get_text(row, "parity"), "unchecked");
+        accepted += json_get_bool(row, "accepted");
         if (result == RESULT_SKIPPED || result == RESULT_MISSING)
             count_reason(reasons, json_get_text_or(row, "detail", "no reason given"));
     }
@@ -35,6 +36,7 @@ json_t *summary_count(const json_t *cases)
     for (int kind = 0; kind < RESULT_N_KINDS; kind++)
         json_set_int(summary, result_names[kind], counts[kind]);
     json_set_int(summary, "unchecked", unchecked);
+    json_set_int(summary, "accepted", accepted);
     json_object_set_new(summary, "reasons", reasons);
     json_t *means = json_ensure_object(summary, "geometric_mean"), *total;
     const char *variant;

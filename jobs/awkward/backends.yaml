@@ -46,5 +46,5 @@ python: ${MATRIX_BUILD}/python
 workload: {python: "${job}.py"}
 parity: {reference: cpu, time_reference: true, rtol: "${rtol}", atol: "${atol}"}
 measure: {stream: default} # where Awkward runs cuda.compute
-gate: {max_regression: 1.10}
+gate: {max_regression: 1.10, lost: pass} # what cuda.compute lacks so far is counted, and does not block
 timeout: 24h

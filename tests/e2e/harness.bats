@@ -126,7 +126,7 @@ END
 
 @test "harness: a hang is ended, and nothing that a run leaves sees the next" {
     harness_job 'measure: {case_timeout: 200ms}' <<<'sleep 600'
-    submit 1
+    submit 3
     json '.cases[0].detail | startswith("hang: no result after 200 ms")'
     harness_job 'measure: {rounds: 2}' <<'END'
 [ ! -e "$here/left" ] || [ ! -d "/proc/$(cat "$here/left")" ] || exit 9
@@ -177,7 +177,7 @@ END
 @test "targets: only those that match and that both sides have are built, once" {
     targets_job 'printf "%s\n" b.one b.two other "b.only$N"' 'echo "5$flags" >"$MATRIX_BUILD/$MATRIX_TARGET"' "${QUICK[@]}" \
         <<<'entry t "$(cat "$MATRIX_BUILD/$MATRIX_TARGET")"'
-    submit 0 job.yaml --set 'filter=^b\.on'
+    submit 3 job.yaml --set 'filter=^b\.on'
     json '[.targets[] | [.name, .status]] ==
         [["b.one", "selected"], ["b.two", "filtered"], ["other", "filtered"], ["b.only0", "missing"], ["b.only1", "missing"]]'
     json '[.cases[] | [.case, .target, .parity]] ==

@@ -62,7 +62,7 @@ ONE(strict, double, MX_FLOAT64, 1000 + CANDIDATE)
 END
     submit 1
     json '[.cases[].parity] == ["passed", "passed", "passed", "failed", "failed"]'
-    json 'row("strict").detail == "buffer \"out\"[0]: baseline 1000, candidate 1001 (error 1 absolute, 0.001 relative)"'
+    json 'row("strict").detail | startswith("buffer \"out\"[0]: baseline 1000, candidate 1001 (error 1 absolute, 0.001 relative); if that is rounding")'
 }
 
 @test "a crash, an overrun or a hang costs one case" {
@@ -105,8 +105,8 @@ END
     json 'row("restored") | .parity == "passed" and all(.notes[]; test("call to call") | not) and .rounds == 6'
 }
 
-@test "missing and skipped cases are counted, and block only on request" {
-    native_job 'vars: {complete: false}' 'measure: {rounds: 1}' 'gate: {unsure: pass, require_complete: "${complete}"}' <<'END'
+@test "missing and skipped cases are counted, and block if the candidate lost them" {
+    native_job 'vars: {complete: false, lost: pass}' 'measure: {rounds: 1}' 'gate: {unsure: pass, lost: "${lost}", require_complete: "${complete}"}' <<'END'
 MX_BENCH(both) { int *out = mx_buffer(mx, "out", MX_INT32, 1, MX_OUT); while (mx_next(mx)) *out = 1; }
 MX_BENCH(skips) { if (CANDIDATE) { mx_skip(mx, "no AVX"); return; } while (mx_next(mx)); }
 #if CANDIDATE
@@ -119,6 +119,8 @@ END
     json 'row("skips") | .parity == "skipped" and .detail == "no AVX"'
     json 'row("added").parity == "missing" and row("added").baseline_parity == "missing" and row("removed").parity == "missing"'
     json '.summary | .missing == 2 and .skipped == 1'
+    submit 3 job.yaml --set lost=incomplete
+    json '[.cases[] | select(.gate == "incomplete").case] == ["skips", "removed"]'
     submit 3 job.yaml --set complete=true
     json '.gate == "incomplete"'
     submit 3 job.yaml --case skips
@@ -163,7 +165,7 @@ END
     contains "$(matrixctl logs 1)" "saw 3 3.10 77"
     submit 0 job.yaml --case 'f*[rows=9,label=?o]' --axis rows=9
     json '[.cases[].case] == ["first[rows=9,label=no]"]'
-    submit 1 job.yaml --case second
+    submit 3 job.yaml --case second
     json '.cases[0].detail | test("axis \"absent\"")'
     submit 3 job.yaml --case frist
     json '.error.message == "no case matches \"frist\": did you mean \"first\"?"'

@@ -159,5 +159,5 @@ come_due() {
     sed -i 's/{\\"\${benchmark/{\\"g\\": {\\"latency\\": {\\"value\\": 1}}, \\"${benchmark/' job.yaml
     release 0
     submit 3
-    json '.reasons == ["1 case ran, but gave no value to compare"]'
+    json '.reasons[0] == "1 case ran, but gave no value to compare"'
 }

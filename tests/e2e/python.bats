@@ -122,11 +122,11 @@ def run(case):
 def cases():
     return [("k", {"size": size, "input": kind}, run) for size in (2, 1, 3) for kind in ("good", "bad")]
 END
-    submit 0 job.yaml --axis size=2,3
+    submit 3 job.yaml --axis size=2,3
     json '[.cases[].parity] == ["passed", "missing", "skipped", "skipped"] and (.cases[0] | remarks) == ["hello"]'
     json '.summary.reasons == {"no such kernel": 1, "too large": 2}'
     json '.coverage[0] == {variant: "baseline", group: "sizes", total: 3, gaps: ["1"]}'
-    run -0 matrixctl report 1 --format markdown
+    run -3 matrixctl report 1 --format markdown
     contains "$output" '| case | good: baseline | good: candidate | good: ratio | good: verdict | bad: baseline |'
     [ "$(grep -o 'k\[size=.\]' <<<"$output" | xargs)" = "k[size=2] k[size=3]" ]
     submit 3 job.yaml --axis colour=red

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# Parity against a reference whose floats vary from run to run.
+# Parity against a reference whose results vary from run to run.
 
 load helpers
 
@@ -69,7 +69,7 @@ END
         + "candidate 4.000000000931323 (error 9.31e-10 absolute, 2.33e-10 relative)"'
     json 'row("far").notes[0] | endswith("4.66e-10 relative, which does not account for the failure")'
     json 'row("integer").detail == "result[1]: baseline 7, candidate 8"'
-    json 'row("other_output").detail == "result[\"b\"]: baseline 1, candidate 1.001 (error 0.001 absolute, 0.001 relative)"'
+    json 'row("other_output").detail | startswith("result[\"b\"]: baseline 1, candidate 1.001 (error 0.001 absolute, 0.001 relative)")'
     json 'row("only_candidate").notes == []'
     json 'row("wild").detail | contains("a missing seed?")'
     json 'row("not_finite").detail | contains("no tolerance covers that")'
@@ -123,7 +123,7 @@ END
     json '[.cases[] | .gate == "incomplete" and (.detail | contains("baseline differs from itself"))] == [true, true]'
 }
 
-@test "unsteady: noise that first shows after repeated calls is incomplete, and slow drift is only noted" {
+@test "unsteady: noise that first shows after repeated calls is incomplete, and drift must be the baseline's" {
     noisy_job <<'END'
 import itertools
 def varying(case, noisy, later):
@@ -140,9 +140,35 @@ def bench_drift(case):
     case.measure(lambda: 4 + next(calls) * (1.0 if CANDIDATE else 1e-12))
 END
     submit 1
-    json '[.cases[].gate] == ["incomplete", "incomplete", "incomplete", "fail", "fail", "pass"]'
-    json 'all(.cases[:5][]; .ratio == null and (.detail | contains("after repeated calls")))'
-    json 'row("drift") | .ratio > 0 and any(.notes[]; contains("changes from call to call"))'
+    json '[.cases[].gate] == ["incomplete", "incomplete", "incomplete", "fail", "fail", "fail"]'
+    json 'all(.cases[]; .ratio == null and (.detail | contains("after repeated calls")))'
+    json 'row("drift") | any(.notes[]; contains("changes from call to call"))'
+}
+
+@test "unsteady: a result that changes from call to call is compared after equal numbers of calls" {
+    python_job "${QUICK[@]}" <<'END'
+import itertools, random
+def counting(case, result):
+    calls = itertools.count()
+    case.measure(lambda: result(next(calls)))
+def bench_honest(case): counting(case, lambda call: call)
+def bench_late(case): counting(case, lambda call: call + (CANDIDATE and call > 0))
+def bench_random(case): counting(case, lambda call: call and random.getrandbits(60) | 1)
+END
+    submit 1
+    json '[.cases[] | [.parity, .gate]] == [["passed", "pass"], ["failed", "fail"], ["unchecked", "incomplete"]]'
+    json 'row("honest").ratio > 0 and (row("late").detail | contains("on each side"))'
+}
+
+@test "unsteady: text that differs from itself is no fault of the candidate's, and excuses no other output" {
+    python_job "${QUICK[@]}" <<'END'
+import uuid
+def bench_text(case): case.measure(lambda: uuid.uuid4().hex)
+def bench_beside(case): case.measure(lambda: uuid.uuid4().hex, outputs=int(CANDIDATE))
+def bench_candidate(case): case.measure(lambda: uuid.uuid4().hex if CANDIDATE else "")
+END
+    submit 1
+    json '[.cases[].gate] == ["incomplete", "fail", "fail"] and (row("text").detail | contains("baseline differs from itself"))'
 }
 
 @test "unsteady: a native workload's buffers have a spread too" {

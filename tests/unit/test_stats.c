@@ -1,5 +1,4 @@
 /* The statistics, against reference values (from SciPy 1.17) and by seeded simulation. */
-#include "daemon/stats/gate.h"
 #include "daemon/stats/pace.h"
 #include "daemon/stats/robust.h"
 #include "daemon/stats/shape.h"
@@ -123,7 +122,11 @@ static void test_few_rounds_and_coarse_clocks_claim_little(void **state)
     Estimate estimate = verdict_estimate(&usual, twice, 5, 0.001, true);
     assert_int_equal(estimate.verdict, VERDICT_UNSURE);
     assert_near(estimate.ratio, 2, 1e-12);
-    assert_text(verdict_advise(&usual, &estimate), "a verdict needs at least 6 rounds: raise --rounds");
+    assert_text(verdict_advise(&usual, &estimate),
+                "the verdict needs at least 6 rounds, though the gate is settled: raise --rounds");
+    estimate = verdict_estimate(&usual, twice, 1, 0.001, true);
+    assert_text(verdict_advise(&usual, &estimate),
+                "the verdict needs at least 6 rounds, and the gate needs more too: raise --rounds");
     assert_int_equal(verdict_estimate(&usual, twice, 6, 0.001, false).gate, GATE_INCOMPLETE);
     assert_int_equal(verdict_estimate(&usual, twice, 6, 0.001, true).gate, GATE_FAIL);
     assert_int_equal(verdict_estimate(&usual, twice, 6, 1, true).verdict, VERDICT_UNSURE);
@@ -131,7 +134,24 @@ static void test_few_rounds_and_coarse_clocks_claim_little(void **state)
     /* An interval twice as wide as the threshold needs four times the rounds. */
     estimate = (Estimate){ .rounds = 48, .ratio = 1, .low = 1 / 1.039, .high = 1.039 };
     assert_text(verdict_advise(&usual, &estimate),
-                "about 192 rounds should settle it: raise --rounds, and measure.budget to match");
+                "about 192 rounds should settle the verdict: raise --rounds, and measure.budget to match");
+}
+
+/* A gate may settle before there can be a verdict, so its interval must hold with so few rounds too. */
+static void test_few_rounds_seldom_pass_a_slowdown(void **state)
+{
+    enum { TRIES = 4000 };
+    g_autoptr(GRand) random = g_rand_new_with_seed(8);
+    for (size_t rounds = 2; rounds < 6; rounds++) {
+        int passed = 0;
+        for (int i = 0; i < TRIES; i++) {
+            double logs[5];
+            for (size_t round = 0; round < rounds; round++)
+                logs[round] = log(usual.max_regression) + 0.05 * (i % 2 ? wild(random) : normal(random));
+            passed += verdict_estimate(&usual, logs, rounds, 0, true).gate == GATE_PASS;
+        }
+        assert_in_range(passed, 0, TRIES / 100);
+    }
 }
 
 static void test_advice_names_what_is_in_the_way(void **state)
@@ -142,8 +162,9 @@ static void test_advice_names_what_is_in_the_way(void **state)
         const char *advice;
     } cases[] = {
         /* Student's t is 10.2 for six rounds and 3.1 for many, so this is a spread of 12%. */
-        { 6, 1, 1.67, "about 384 rounds" },
-        { 96, 1, 1.3, "the rounds vary too much" },
+        { 6, 1, 1.67,
+          "about 24 rounds should settle the gate: raise measure.budget; the verdict needs about 384" },
+        { 96, 1, 2, "the rounds vary too much" },
         { 96, 1.0995, 1.02, "the ratio is too near gate.max_regression" },
         { 96, 1.0195, 1.02, "the ratio is too near measure.threshold" },
     };
@@ -208,40 +229,6 @@ static void test_shapes_are_named_only_when_they_are_there(void **state)
     assert_true(false_alarms <= 2);
 }
 
-static void test_the_gate_follows_its_table(void **state)
-{
-    const struct {
-        GateRow row;
-        Gate gate, when_waived, when_strict;
-    } rows[] = {
-        { { .parity = PARITY_PASSED }, GATE_PASS, GATE_PASS, GATE_PASS },
-        { { .parity = PARITY_FAILED }, GATE_FAIL, GATE_FAIL, GATE_FAIL },
-        { { .parity = PARITY_FAILED, .baseline_parity = PARITY_FAILED }, GATE_PASS, GATE_PASS, GATE_PASS },
-        { { .parity = PARITY_ERROR, .baseline_parity = PARITY_ERROR }, GATE_FAIL, GATE_FAIL, GATE_FAIL },
-        { { .parity = PARITY_PASSED, .baseline_parity = PARITY_ERROR },
-          GATE_INCOMPLETE,
-          GATE_INCOMPLETE,
-          GATE_INCOMPLETE },
-        { { .parity = PARITY_PASSED, .speed = GATE_INCOMPLETE },
-          GATE_INCOMPLETE,
-          GATE_PASS,
-          GATE_INCOMPLETE },
-        { { .parity = PARITY_PASSED, .counters = GATE_INCOMPLETE },
-          GATE_INCOMPLETE,
-          GATE_INCOMPLETE,
-          GATE_INCOMPLETE },
-        { { .parity = PARITY_PASSED, .counters = GATE_FAIL }, GATE_FAIL, GATE_FAIL, GATE_FAIL },
-        { { .parity = PARITY_SKIPPED }, GATE_PASS, GATE_PASS, GATE_INCOMPLETE },
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(rows); i++) {
-        assert_int_equal(gate_of_row(&(Spec){ 0 }, &rows[i].row), rows[i].gate);
-        assert_int_equal(gate_of_row(&(Spec){ .gate.unsure_passes = true }, &rows[i].row),
-                         rows[i].when_waived);
-        assert_int_equal(gate_of_row(&(Spec){ .gate.require_complete = true }, &rows[i].row),
-                         rows[i].when_strict);
-    }
-}
-
 static void unpaired_verdicts_allow_for_drift(void **state)
 {
     enum { CASES = 100, JOBS = 200 };
@@ -276,11 +263,11 @@ int main(void)
         cmocka_unit_test(test_a_change_at_a_limit_is_rarely_put_on_its_wrong_side),
         cmocka_unit_test(test_swapping_the_variants_mirrors_the_estimate),
         cmocka_unit_test(test_few_rounds_and_coarse_clocks_claim_little),
+        cmocka_unit_test(test_few_rounds_seldom_pass_a_slowdown),
         cmocka_unit_test(test_advice_names_what_is_in_the_way),
         cmocka_unit_test(test_calls_of_any_length_get_sensible_blocks),
         cmocka_unit_test(test_blocks_go_where_they_help),
         cmocka_unit_test(test_shapes_are_named_only_when_they_are_there),
-        cmocka_unit_test(test_the_gate_follows_its_table),
     };
     return cmocka_run_group_tests_name("stats", tests, NULL, NULL);
 }

@@ -16,7 +16,9 @@ const RESULTS = new Map([
 const RESULT_ORDER = [...RESULTS.keys()];
 
 function toneOf(row) {
-  return row.gate === "fail" ? "bad" : RESULTS.get(row.result).tone;
+  const { tone } = RESULTS.get(row.result);
+  if (row.gate === "fail") return "bad";
+  return tone === "bad" || (tone === "faint" && row.gate === "incomplete") ? "doubt" : tone;
 }
 
 // What all of a report's rows have in common.
@@ -58,9 +60,10 @@ function qualifiers(row, shape) {
   const wrong = row.result === "failed" || row.result === "error";
   return [
     row.gate === "fail" && !wrong && "past a limit",
-    wrong && row.gate !== "fail" && row.baseline_parity && "the baseline is wrong too",
+    wrong && row.gate !== "fail" && row.baseline_parity === row.parity && "the baseline is wrong too",
     row.result === "untimed" && row.parity === "passed" && "passed parity",
     row.parity === "unchecked" && shape.checked && "unchecked",
+    row.accepted && "accepted",
   ].filter(Boolean);
 }
 
@@ -119,6 +122,7 @@ function matchingCases(report) {
         row.detail,
         row.changes,
         row.target,
+        row.accepted ? "accepted" : null,
       ),
   );
 }

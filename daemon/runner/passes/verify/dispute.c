@@ -5,10 +5,14 @@
  * moves on. So a repeat counts only if it differs by no more than rounding could. Anything larger is believed
  * only of a replay, in which a fresh process goes through the cases just as verifying did.
  *
+ * Each call of a command is a process, so all its repeats count. A file of its that differs from itself is
+ * taken for a log, and left out.
+ *
  * A dispute from verifying belongs to a leg that has failed, and one from a recheck to a leg that is sound.
  */
 #include "daemon/runner/passes/verify/dispute.h"
 
+#include "daemon/runner/passes/verify/drift.h"
 #include "daemon/runner/passes/verify/spread.h"
 #include "schema/util/text.h"
 
@@ -27,6 +31,16 @@ static void inquiry_free(void *data)
     Inquiry *inquiry = data;
     spread_free(inquiry->spread);
     g_free(inquiry);
+}
+
+static bool is_command(const Leg *leg)
+{
+    return leg->side->variant->workload.kind == WORKLOAD_COMMAND;
+}
+
+static bool is_file(const Leg *leg, const Difference *difference)
+{
+    return is_command(leg) && g_str_has_prefix(difference->label, "file ");
 }
 
 static bool disputes_label(const Leg *leg, const char *label)
@@ -56,24 +70,29 @@ bool dispute_recheck(Trial *trial, Leg *leg, const char *path, char **mismatch, 
     g_autoptr(GPtrArray) differences = parity_differences_of_files(&rule, reference, path, error);
     if (!differences)
         return false;
+    /* What a command prints or writes may follow the clock, which can tick between one side's turn and the
+     * next. */
+    bool all_disputed = is_command(leg) && !side_is_gated(baseline->side);
     g_autoptr(GPtrArray) plain = g_ptr_array_new();
     EACH(Difference, difference, differences)
-        if (!spread_could_be_rounding(difference) &&
+        if (!all_disputed && !spread_could_be_rounding(difference) &&
             (leg == baseline || !disputes_label(baseline, difference->label)))
             g_ptr_array_add(plain, difference);
-    *mismatch = parity_describe(plain);
+    *mismatch = leg == baseline ? parity_describe(plain) : parity_explain(plain);
     EACH(const Difference, difference, plain)
         if (leg == baseline)
             json_object_set_new(trial->unsteady, difference->label, json_true());
     drop_unsteady(trial, differences);
-    leg_dispute(leg, differences);
+    if (differences->len)
+        leg_dispute(leg, differences);
     return true;
 }
 
 void dispute_note_drift(Trial *trial, const char *mismatch)
 {
+    trial->drifts = true;
     trial_note(trial,
-               "the result changes from call to call (%s), so only the first call's is checked; "
+               "the result changes from call to call (%s), so the calls may not all do the same work; "
                "restore the input with MX_INOUT or reset=",
                mismatch);
 }
@@ -111,16 +130,12 @@ static bool run_again(Run *run, const Trial *trial, const Side *side, Worker **w
                       GPtrArray **differences, GError **error)
 {
     *differences = NULL;
-    if (!worker_is_usable(*worker)) {
-        worker_free(*worker);
-        *worker = worker_start(run, side, PASS_VERIFY, 0, error);
-        if (!*worker || !worker_await(*worker, error))
-            return false;
-    }
+    if (!trial_revive_worker(run, side, worker, error))
+        return false;
     g_autofree char *first = trial_outcome_path(trial, &trial->legs[side->position]);
     g_autofree char *path = g_build_filename(run->scratch_dir, "rerun", NULL);
     g_autoptr(GError) problem = NULL;
-    g_autoptr(json_t) remarks = trial_call_once(trial, *worker, path, NULL, &problem);
+    g_autoptr(json_t) remarks = trial_call(trial, *worker, 1, path, NULL, &problem);
     if (!remarks && problem->domain != CASE_ERROR) {
         g_propagate_error(error, g_steal_pointer(&problem));
         return false;
@@ -152,13 +167,16 @@ static bool repeat(Run *run, Inquiry *inquiry, const Side *side, Worker **worker
         g_autoptr(GPtrArray) differences = NULL;
         if (!run_again(run, inquiry->trial, side, worker, &differences, error))
             return false;
+        bool fresh = is_command(&inquiry->trial->legs[side->position]);
         inquiry->wants_replay = !differences;
-        for (guint i = 0; differences && i < differences->len; i++)
+        for (guint i = 0; differences && !fresh && i < differences->len; i++)
             if (!spread_could_be_rounding(differences->pdata[i]))
                 inquiry->wants_replay = true;
         if (inquiry->wants_replay)
             break;
         spread_add(inquiry->spread, side->variant->name, differences);
+        if (fresh && !is_open(inquiry, false))
+            break;
         /* From the second on, since the first pays for starting up. */
         deadline_ns = MIN(deadline_ns, monotonic_ns() + repeating_limit_ns);
     }
@@ -205,24 +223,83 @@ static bool hear(Run *run, const GPtrArray *inquiries, const GPtrArray *trials, 
     return true;
 }
 
+static const char *output_hint(const Leg *leg, const GPtrArray *differences)
+{
+    EACH(const Difference, difference, differences)
+        if (is_command(leg) && streq(difference->label, "output"))
+            return "; if the output may differ, set parity.output: false";
+    return "";
+}
+
 static void put_in_doubt(const Inquiry *inquiry, Leg *leg)
 {
     g_autofree char *mismatch = parity_describe(leg->dispute);
     g_autofree char *spread = spread_describe(inquiry->spread);
     g_autofree char *advice = spread_advise(inquiry->spread, inquiry->trial->run->spec, leg->dispute);
-    g_autofree char *why = g_strdup_printf("%s; %s; the mismatch%s is %s", spread, advice,
-                                           leg_is_sound(leg) ? " after repeated calls" : "", mismatch);
+    g_autofree char *why = g_strdup_printf("%s; %s; the mismatch%s is %s%s", spread, advice,
+                                           leg_is_sound(leg) ? " after repeated calls" : "", mismatch,
+                                           output_hint(leg, leg->dispute));
     leg_doubt(leg, why);
 }
 
 static void convict(const Inquiry *inquiry, Leg *leg, const GPtrArray *left)
 {
-    g_autofree char *mismatch = parity_describe(left);
+    WrongAnswer answer = leg->answer;
+    g_autofree char *mismatch = parity_explain(left);
     g_autofree char *spread = spread_describe(inquiry->spread);
-    g_autofree char *detail = g_strconcat(leg_is_sound(leg) ? "after repeated calls, " : "", mismatch, NULL);
+    const char *opening = answer == ANSWER_OTHER ? "not the baseline's wrong answer, but another: "
+                          : leg_is_sound(leg)    ? "after repeated calls, "
+                                                 : "";
+    g_autofree char *detail = g_strconcat(opening, mismatch, output_hint(leg, left), NULL);
     leg_set(leg, PARITY_FAILED, detail);
+    leg->answer = answer;
     if (spread)
         trial_note(inquiry->trial, "%s, which does not account for the failure", spread);
+}
+
+static void leave_out(Trial *trial, const GPtrArray *differences)
+{
+    EACH(const Difference, difference, differences)
+        json_object_set_new(trial->unsteady, difference->label, json_true());
+    for (Leg *leg = trial->legs; leg < trial->legs + trial->run->sides->len; leg++)
+        if (leg->dispute)
+            drop_unsteady(trial, leg->dispute);
+}
+
+/* Whether a command's reference printed or wrote anything that is still compared. */
+static bool has_steady_output(const Trial *trial)
+{
+    g_autofree char *path = trial_outcome_path(trial, trial->reference);
+    g_autoptr(Outcome) outcome = outcome_load(path, NULL);
+    const Value *root = outcome ? outcome_root(outcome) : NULL;
+    for (size_t i = 0; root && i < root->count; i++) {
+        const Value *label = &root->items[2 * i], *value = label + 1;
+        if (value->kind != VALUE_ARRAY && value->size_bytes &&
+            !json_object_getn(trial->unsteady, label->data, label->size_bytes))
+            return true;
+    }
+    return false;
+}
+
+static void excuse_logs(const Inquiry *inquiry, Leg *leg)
+{
+    Trial *trial = inquiry->trial;
+    if (!leg->dispute || !trial->reference || leg->answer == ANSWER_OTHER)
+        return;
+    for (guint i = leg->dispute->len; i-- > 0;) {
+        const Difference *difference = leg->dispute->pdata[i];
+        if (!is_file(leg, difference) || !spread_explains(inquiry->spread, difference))
+            continue;
+        json_object_set_new(trial->unsteady, difference->label, json_true());
+        trial_note(trial, "the %s differs from run to run, so it is not compared", difference->label);
+        g_ptr_array_remove_index(leg->dispute, i);
+    }
+    if (leg->dispute->len || !is_command(leg))
+        return;
+    if (!has_steady_output(trial))
+        leg_set(leg, PARITY_UNCHECKED, "all that the command writes differs from run to run");
+    else if (!leg_is_sound(leg))
+        leg_set(leg, PARITY_PASSED, NULL);
 }
 
 /* What changes with repeated calls of the baseline, though not from one first call to another, is the doing
@@ -236,11 +313,7 @@ static void excuse_drift(const Inquiry *inquiry)
         return;
     g_autofree char *mismatch = parity_describe(left);
     dispute_note_drift(trial, mismatch);
-    EACH(const Difference, difference, left)
-        json_object_set_new(trial->unsteady, difference->label, json_true());
-    for (Leg *leg = trial->legs; leg < trial->legs + trial->run->sides->len; leg++)
-        if (leg->dispute)
-            drop_unsteady(trial, leg->dispute);
+    leave_out(trial, left);
 }
 
 static void conclude(const Inquiry *inquiry)
@@ -248,6 +321,7 @@ static void conclude(const Inquiry *inquiry)
     Trial *trial = inquiry->trial;
     excuse_drift(inquiry);
     for (Leg *leg = trial->legs; leg < trial->legs + trial->run->sides->len; leg++) {
+        excuse_logs(inquiry, leg);
         g_autoptr(GPtrArray) left = unexplained(inquiry, leg);
         if (left->len)
             convict(inquiry, leg, left);
@@ -278,6 +352,9 @@ static GPtrArray *open_inquiries(const GPtrArray *trials)
             continue;
         Inquiry *inquiry = g_new(Inquiry, 1);
         *inquiry = (Inquiry){ .trial = trial, .spread = spread_new() };
+        const Leg *baseline = trial_baseline(trial);
+        if (is_command(baseline) && leg_is_sound(baseline) && baseline->dispute)
+            spread_add(inquiry->spread, baseline->side->variant->name, baseline->dispute);
         g_ptr_array_add(inquiries, inquiry);
     }
     return inquiries;
@@ -288,7 +365,7 @@ bool dispute_settle(Run *run, const GPtrArray *trials, GError **error)
     const Spec *spec = run->spec;
     g_autoptr(GPtrArray) inquiries = open_inquiries(trials);
     if (inquiries->len)
-        run_progress(run, "running the reference again for %u case%s whose floats differ", inquiries->len,
+        run_progress(run, "running the reference again for %u case%s whose results differ", inquiries->len,
                      plural(inquiries->len));
     if (!hear(run, inquiries, trials, spec->reference, error))
         return false;
@@ -298,5 +375,5 @@ bool dispute_settle(Run *run, const GPtrArray *trials, GError **error)
         conclude(inquiry);
     EACH(Trial, trial, trials)
         share_doubt(trial);
-    return true;
+    return drift_check(run, trials, error);
 }

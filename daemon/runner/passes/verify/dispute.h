@@ -8,8 +8,8 @@
  * plainly different, or to NULL, and leaves the rest as the leg's dispute. The baseline must go first: the
  * labels in which it has a mismatch are not compared again. */
 bool dispute_recheck(Trial *trial, Leg *leg, const char *path, char **mismatch, GError **error);
-/* Tells the user of such a mismatch of the baseline's. */
+/* Tells the user of such a mismatch of the baseline's, and marks the trial for drift_check(). */
 void dispute_note_drift(Trial *trial, const char *mismatch);
-/* Runs the reference and the baseline again, and ends every dispute: its leg fails, or is in doubt. No other
- * worker may hold the GPU. `trials` are all of the job's, in order. */
+/* Runs the reference and the baseline again, and ends every dispute: its leg fails, or is in doubt. Also runs
+ * drift_check(). No other worker may hold the GPU. `trials` are all of the job's, in order. */
 bool dispute_settle(Run *run, const GPtrArray *trials, GError **error);

@@ -1,6 +1,8 @@
 runner_sources += files(
   'catalog.c',
   'dispute.c',
+  'drift.c',
+  'judge.c',
   'spread.c',
   'verify.c',
 )

@@ -3,7 +3,9 @@
  * ones, and the second is huge wherever a sum cancels.
  *
  * A few runs do not show every output that can vary. So any output may also be off, relatively, by about as
- * much as rounding was seen to move another of its type. */
+ * much as rounding was seen to move another of its type.
+ *
+ * Anything but floats has no size, so there a label either varies or does not. */
 #include "daemon/runner/passes/verify/spread.h"
 
 #include <math.h>
@@ -21,6 +23,7 @@ typedef struct {
 
 struct Spread {
     GHashTable *outputs; /* by name */
+    GHashTable *labels;  /* a set: those that varied in something other than floats */
     const char *variant; /* the latest that varied */
 };
 
@@ -28,6 +31,7 @@ Spread *spread_new(void)
 {
     Spread *spread = g_new0(Spread, 1);
     spread->outputs = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    spread->labels = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return spread;
 }
 
@@ -36,6 +40,7 @@ void spread_free(Spread *spread)
     if (!spread)
         return;
     g_hash_table_unref(spread->outputs);
+    g_hash_table_unref(spread->labels);
     g_free(spread);
 }
 
@@ -48,8 +53,11 @@ bool spread_could_be_rounding(const Difference *difference)
 void spread_add(Spread *spread, const char *variant, const GPtrArray *differences)
 {
     EACH(const Difference, difference, differences) {
-        if (!difference->output)
+        spread->variant = variant;
+        if (!difference->output) {
+            g_hash_table_add(spread->labels, g_strdup(difference->label));
             continue;
+        }
         Output *output = g_hash_table_lookup(spread->outputs, difference->output);
         if (!output) {
             output = g_new(Output, 1);
@@ -60,7 +68,6 @@ void spread_add(Spread *spread, const char *variant, const GPtrArray *difference
         output->absolute = fmax(output->absolute, difference->absolute);
         output->relative = fmax(output->relative, difference->relative);
         output->magnitude = fmax(output->magnitude, difference->magnitude);
-        spread->variant = variant;
     }
 }
 
@@ -76,7 +83,7 @@ static GPtrArray *list_outputs(const Spread *spread)
 
 static bool is_near_own_spread(const Spread *spread, const Difference *difference)
 {
-    const Output *own = difference->output ? g_hash_table_lookup(spread->outputs, difference->output) : NULL;
+    const Output *own = g_hash_table_lookup(spread->outputs, difference->output);
     return own && difference->absolute <= margin * own->absolute &&
            difference->relative <= margin * own->relative;
 }
@@ -93,6 +100,8 @@ static bool is_near_others_rounding(const Spread *spread, const Difference *diff
 
 bool spread_explains(const Spread *spread, const Difference *difference)
 {
+    if (!difference->output)
+        return g_hash_table_contains(spread->labels, difference->label);
     return is_near_own_spread(spread, difference) || is_near_others_rounding(spread, difference);
 }
 
@@ -100,6 +109,8 @@ char *spread_describe(const Spread *spread)
 {
     if (!spread->variant)
         return NULL;
+    if (g_hash_table_size(spread->outputs) == 0)
+        return g_strdup_printf("%s differs from itself", spread->variant);
     double absolute = 0, relative = 0;
     g_autoptr(GPtrArray) outputs = list_outputs(spread);
     EACH(const Output, output, outputs) {
@@ -151,6 +162,10 @@ static char *show_tolerances(json_t *wanted)
 
 char *spread_advise(const Spread *spread, const Spec *spec, const GPtrArray *differences)
 {
+    EACH(const Difference, difference, differences)
+        if (!difference->output)
+            return g_strdup("no tolerance covers that: is there a time or an address in the result, a race, "
+                            "or a missing seed?");
     g_autoptr(json_t) wanted = json_object();
     g_autoptr(GPtrArray) outputs = list_outputs(spread);
     bool is_rounding = true;

@@ -1,4 +1,4 @@
-/* How far a case's floats vary between runs of the same code, and whether that accounts for a mismatch. */
+/* How far a case's outcome varies between runs of the same code, and whether that accounts for a mismatch. */
 #pragma once
 
 #include "daemon/runner/job/parity.h"

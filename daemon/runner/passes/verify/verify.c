@@ -2,6 +2,7 @@
 
 #include "daemon/runner/passes/verify/catalog.h"
 #include "daemon/runner/passes/verify/dispute.h"
+#include "daemon/runner/passes/verify/judge.h"
 #include "daemon/runner/provenance.h"
 #include "daemon/runner/tree.h"
 #include "schema/util/fs.h"
@@ -47,97 +48,19 @@ static bool describe(Run *run, const Side *side, Worker *worker, GError **error)
     return fields != NULL;
 }
 
-static bool has_output(const GPtrArray *differences, const char *output)
-{
-    EACH(const Difference, difference, differences)
-        if (output && streq(difference->output, output))
-            return true;
-    return false;
-}
-
-/* From the expected values, and then from the reference. */
-static GPtrArray *find_differences(const Trial *trial, const Leg *leg, const char *path,
-                                   const json_t *remarks, GError **error)
-{
-    const char *name = leg->side->variant->name;
-    g_autofree char *expected = g_strconcat(path, ".expected", NULL);
-    ParityRule rule = trial_rule(trial, NULL, name);
-    g_autoptr(GPtrArray) differences = json_get_text(remarks, "expected")
-                                           ? parity_differences_of_files(&rule, expected, path, error)
-                                           : g_ptr_array_new_with_free_func(parity_free_difference);
-    if (!differences || !trial->reference)
-        return g_steal_pointer(&differences);
-    g_autofree char *reference = trial_outcome_path(trial, trial->reference);
-    rule = trial_rule(trial, trial->reference->side->variant->name, name);
-    GPtrArray *more = parity_differences_of_files(&rule, reference, path, error);
-    if (!more)
-        return NULL;
-    for (guint i = more->len; i-- > 0;)
-        if (has_output(differences, ((const Difference *)more->pdata[i])->output))
-            g_ptr_array_remove_index(more, i);
-    g_ptr_array_extend_and_steal(differences, more);
-    return g_steal_pointer(&differences);
-}
-
-static bool are_all_floats(const GPtrArray *differences)
-{
-    EACH(const Difference, difference, differences)
-        if (!difference->output)
-            return false;
-    return true;
-}
-
-static bool judge(Trial *trial, Leg *leg, const char *path, const json_t *remarks, GError **error)
-{
-    g_autoptr(GPtrArray) differences = find_differences(trial, leg, path, remarks, error);
-    if (!differences)
-        return false;
-    const char *remarked = json_get_text(remarks, "mismatch");
-    g_autofree char *mismatch = remarked ? g_strdup(remarked) : parity_describe(differences);
-    const char *empty = json_get_text(remarks, "empty");
-    if (mismatch) {
-        bool printed =
-            leg->side->variant->workload.kind == WORKLOAD_COMMAND && g_str_has_prefix(mismatch, "output");
-        g_autofree char *detail = g_strconcat(
-            mismatch, printed ? "; if the output may differ, set parity.output: false" : "", NULL);
-        leg_set(leg, PARITY_FAILED, detail);
-        if (!remarked && are_all_floats(differences))
-            leg_dispute(leg, differences);
-    } else if (!empty &&
-               (json_get_text(remarks, "expected") || json_get_text(remarks, "raised") || trial->reference)) {
-        leg_set(leg, PARITY_PASSED, NULL);
-    } else {
-        leg_set(leg, PARITY_UNCHECKED, empty);
-    }
-    if (trial->reference && trial->reference->parity == PARITY_UNCHECKED && !trial->reference->detail)
-        leg_set(&trial->legs[trial->reference->side->position], PARITY_PASSED, NULL);
-
-    leg->untimed = g_strdup(json_get_text(remarks, "untimed"));
-    g_auto(GStrv) notes = g_strsplit(json_get_text_or(remarks, "note", ""), "\n", -1);
-    for (char **note = notes; *note; note++)
-        if (**note)
-            trial_note(trial, "%s", *note);
-    if (streq(json_get_text(remarks, "raised"), "finish"))
-        trial_note(trial, "%s raises the exception on completion, not in the call", leg->side->variant->name);
-    return true;
-}
-
 static bool verify_leg(Trial *trial, Leg *leg, Worker *worker, GError **error)
 {
     const Spec *spec = trial->run->spec;
     g_autofree char *path = trial_outcome_path(trial, leg);
     g_autoptr(GError) problem = NULL;
     int64_t started = monotonic_ns();
-    g_autoptr(json_t) remarks = trial_call_once(trial, worker, path, &leg->first_call_ns, &problem);
+    g_autoptr(json_t) remarks = trial_call(trial, worker, 1, path, &leg->first_call_ns, &problem);
     if (!remarks) {
         unlink(path);
         return leg_absorb(leg, problem, "", error);
     }
     leg->verify_ns = monotonic_ns() - started;
-    /* A command's exit status is only a result, and two variants may fail alike. */
-    if (json_get_text(remarks, "nonzero"))
-        room_note_failure(trial->run->room);
-    if (!judge(trial, leg, path, remarks, error))
+    if (!judge_first_call(trial, leg, path, remarks, error))
         return false;
     if (leg->side->position != spec->reference && leg->side->position != spec->baseline)
         unlink(path);
