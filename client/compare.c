@@ -21,6 +21,12 @@ static bool set_limit(json_t *request, const char *key, const char *text, GError
     return json_object_set_new(request, key, json_real(value)) == 0;
 }
 
+static bool check_gate(const char *option, const char *text, GError **error)
+{
+    return !text || streq(text, "pass") || streq(text, "incomplete") ||
+           fail(error, ERROR_INPUT, "--%s: expected incomplete or pass, found \"%s\"", option, text);
+}
+
 static json_t *parse_request(Cli *cli, gboolean *all, GError **error)
 {
     g_auto(GStrv) across = NULL;
@@ -30,6 +36,7 @@ static json_t *parse_request(Cli *cli, gboolean *all, GError **error)
     g_autofree char *threshold = NULL;
     g_autofree char *max_regression = NULL;
     g_autofree char *unsure = NULL;
+    g_autofree char *lost = NULL;
     g_autofree char *better = NULL;
     const GOptionEntry own[] = {
         LIST_OPTION("across", &across, "Allow another device, driver, packages or workload", "KIND,..."),
@@ -41,6 +48,8 @@ static json_t *parse_request(Cli *cli, gboolean *all, GError **error)
         TEXT_OPTION("max-regression", &max_regression, "Fail past this ratio (1.10)", "RATIO"),
         TEXT_OPTION("unsure", &unsure, "If an interval reaches past that: incomplete (the default) or pass",
                     "GATE"),
+        TEXT_OPTION("lost", &lost, "If only the first job ran a case: incomplete (the default) or pass",
+                    "GATE"),
         LIST_OPTION("accept", &accept, "Let no change in these cases block; repeatable", "GLOB"),
         FLAG_OPTION("all", 0, all, "Show every case of a long report"),
         { 0 },
@@ -49,13 +58,13 @@ static json_t *parse_request(Cli *cli, gboolean *all, GError **error)
         return NULL;
     if (variants && g_strv_length(variants) > 2)
         return fail_null(error, ERROR_INPUT, "--variant: give it once for both jobs, or once for each");
-    if (unsure && !streq(unsure, "pass") && !streq(unsure, "incomplete"))
-        return fail_null(error, ERROR_INPUT, "--unsure: expected incomplete or pass, found \"%s\"", unsure);
+    if (!check_gate("unsure", unsure, error) || !check_gate("lost", lost, error))
+        return NULL;
     if (better && !streq(better, "lower") && !streq(better, "higher"))
         return fail_null(error, ERROR_INPUT, "--better: expected lower or higher, found \"%s\"", better);
     g_autoptr(json_t) request =
-        json_pack("{ss ss ss ss* ss* ss*}", "op", "compare", "baseline", cli->args[0], "job", cli->args[1],
-                  "metric", metric, "unsure", unsure, "better", better);
+        json_pack("{ss ss ss ss* ss* ss* ss*}", "op", "compare", "baseline", cli->args[0], "job",
+                  cli->args[1], "metric", metric, "unsure", unsure, "lost", lost, "better", better);
     for (char **name = variants; name && *name; name++)
         json_array_append_new(json_ensure_array(request, "variants"), json_text(*name));
     for (char **glob = accept; glob && *glob; glob++)

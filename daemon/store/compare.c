@@ -356,7 +356,8 @@ json_t *compare_jobs(Store *store, const json_t *request, GError **error)
     const json_t *second = comparison.reports[1];
     const Spec spec = { .measure.threshold = number_or(request, "threshold", 0.02),
                         .gate.max_regression = number_or(request, "max_regression", 1.10),
-                        .gate.unsure_passes = streq(json_get_text(request, "unsure"), "pass") };
+                        .gate.unsure_passes = streq(json_get_text(request, "unsure"), "pass"),
+                        .gate.lost_passes = streq(json_get_text(request, "lost"), "pass") };
     const char *metric = json_get_text_or(
         request, "metric",
         json_get_text(json_object_get(json_object_get(second, "settings"), "measure"), "metric"));

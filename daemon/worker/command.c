@@ -126,7 +126,7 @@ void command_serve(const char *command, bool keep_output)
             channel_send_times(total_ns, total_ns, -1, "");
             continue;
         }
-        char note[64] = "";
+        char status_text[16] = "";
         if (request_is(&request, "list"))
             channel_send("benchmark", "command", NULL);
         if (request_is(&request, "open")) {
@@ -136,8 +136,8 @@ void command_serve(const char *command, bool keep_output)
         }
         if (request_is(&request, "close") && request.count > CLOSE_PATH)
             write_outcome(request.fields[CLOSE_PATH], status, keep_output ? output : -1);
-        if (request_is(&request, "close") && status != 0)
-            snprintf(note, sizeof note, "the command exits with status %d", status);
-        channel_send("ok", "note", note, "nonzero", *note ? "yes" : "", NULL);
+        if (request_is(&request, "close"))
+            snprintf(status_text, sizeof status_text, "%d", status);
+        channel_send("ok", "status", status_text, NULL);
     }
 }

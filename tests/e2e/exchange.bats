@@ -129,7 +129,7 @@ matrix() {
     run -1 matrixctl compare 1 2 --format json
     json '[.cases[] | [.case, .verdict // .parity]] ==
         [["slow", "slower"], ["fast", "faster"], ["even", "unsure"], ["gone", "missing"], ["new", "missing"]]'
-    run -0 matrixctl compare 1 2 --max-regression 150%
+    run -0 matrixctl compare 1 2 --max-regression 150% --lost pass
     contains "$output" "not paired"
     run -0 matrixctl compare 3 4 --format json
     json 'row("f") | .verdict == "faster" and (.ratio * 100 | round) == 200'

@@ -25,6 +25,15 @@ END
         "1 case failed on both sides", "2 cases gave the same wrong answer as the baseline"]'
 }
 
+@test "gate: a command must exit with parity.status" {
+    printf '%s\n' 'name: command' 'vars: {status: 0}' 'variants: {baseline: {}, candidate: {}}' "${QUICK[@]}" \
+        'parity: {status: "${status}"}' 'workload: {command: "echo none; echo no match >&2; exit 1"}' >job.yaml
+    submit 3
+    json '.reasons == ["1 case failed on both sides"] and (.cases[0].detail | contains("exited with status 1"))'
+    submit 0 job.yaml --set status=1
+    json '.cases[0] | .parity == "passed" and .ratio > 0'
+}
+
 @test "gate: accepted cases do not block, and are marked in every format" {
     python_job "${QUICK[0]}" 'gate: {unsure: pass, accept: "sort*"}' 'axes: {n: [1]}' <<'END'
 def bench_sorted(case): case.measure(lambda: CANDIDATE, timed=False)

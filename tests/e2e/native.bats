@@ -52,7 +52,7 @@ END
 }
 
 @test "each element type can have its own tolerance" {
-    native_job "${QUICK[@]}" 'parity: {rtol: {float32: 1e-2, default: 1e-6}, atol: {bfloat16: 1}}' <<'END'
+    native_job "${QUICK[@]}" 'parity: {rtol: {float32: 1e-2, default: 1e-6}, atol: {bfloat16: 0.01}}' <<'END'
 #define ONE(name, type, code, value) MX_BENCH(name) { type *out = mx_buffer(mx, "out", code, 1, MX_OUT); while (mx_next(mx)) *out = value; }
 ONE(single, float, MX_FLOAT32, 1000 + CANDIDATE)
 ONE(usual, double, MX_FLOAT64, 1000 + 1e-4 * CANDIDATE)
