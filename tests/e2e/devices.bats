@@ -143,3 +143,13 @@ has_events() {
     contains "$held" runners.lock
     lacks "$held" "$answer"
 }
+
+@test "fakes: a submitter's CUDA_VISIBLE_DEVICES narrows the choice of GPU" {
+    mkdir host/1 && touch go
+    blocking_job gpu
+    start_daemon
+    jq -nc --rawfile spec job.yaml '{op: "submit", $spec, environment: ($ENV + {CUDA_VISIBLE_DEVICES: "1"})}' |
+        socat -t 30 - "UNIX-CONNECT:$MATRIX_SOCKET"
+    matrixctl wait 1
+    [ "$(cat events)" = "none $(uuid 1)" ]
+}
