@@ -59,3 +59,9 @@ step_profiler() {
     check_timed "As much time in them" "$total_ns ns, within 5%" \
         "row(\"layer\") | {ok: ((value(\"kernel_ns\") / $total_ns - 1 | fabs) < 0.05), found: times}"
 }
+
+step_values() {
+    python_job values python/with_values.py "variants: {right: {}, wrong: {}, host: {device: cpu}}" "parity: {reference: host}"
+    check "CuPy's and PyTorch's results against the host's" "the 3 right ones pass, and the 3 wrong ones fail" 'finished.cases
+        | map("\(.baseline_parity) and \(.parity)") | {ok: (. == [range(3) | "passed and failed"]), found: tally}'
+}
