@@ -37,6 +37,10 @@ def ring(*values):
     for node, following in zip(nodes, nodes[1:] + nodes): node.next = following
     return nodes[0]
 
+def tangle(count):
+    nodes = [Thing() for _ in range(count)]
+    return [filled(lambda: node, others=list(nodes)) for node in nodes]
+
 def chain(length): return functools.reduce(lambda tail, _: filled(Thing, next=tail), range(length), None)
 def noon(hours): return dt.datetime(2020, 1, 1, 12, tzinfo=dt.timezone(dt.timedelta(hours=hours)))
 shared, words = filled(Thing, a=1), [f"wörd{n}" for n in range(200)]
@@ -88,8 +92,12 @@ UNCHECKED = {
     "stateless": (Thing(), Thing()),
     "lock": (filled(Thing, a=1, lock=threading.Lock()),) * 2,
     "extension": (filled(make("Local", threading.local), a=1),) * 2,
+    "stored_otherwise": (filled(Thing, _a=1), filled(Thing, _b=2)),
+    "wrapper_scale": (filled(Rows, rows=[1], scale=2), filled(Rows, rows=[1], scale=3)),
+    "wrapper_mask": (filled(Rows, rows=[1], mask=[True]), filled(Rows, rows=[1], mask=[False])),
     "opaque_key": ({object(): 1}, {object(): 1}),
     "deep": (chain(3000), chain(3000)),
+    "tangle": (tangle(14), tangle(14)),
 }
 END
     fails_with failed.attribute 'result.a[1]: baseline 2, candidate 3'
@@ -224,4 +232,13 @@ END
     sed -i 's/baseline: {}, //' job.yaml
     submit 1
     json '[.cases[].parity] == [range(6) | "passed"] + [range(3) | "failed"]'
+}
+
+@test "parity: a mismatch in floats names its remedy, and a tolerance that covers every value checks nothing" {
+    compare_pairs 'parity: {atol: 1e-3}' <<'END'
+PAIRS = {"rounding": ([4e6, 1.0], [4e6 + 1, 1.0]), "covered": ([1e-4, 2e-4], [0.0, 0.0]), "near_zero": ([1e-4, 1.0], [0.0, 1.0])}
+END
+    fails_with rounding 'result[0]: baseline 4e+06, candidate 4000001 (1 of 2 elements differ; largest error 1 absolute, 2.5e-07 relative); if that is rounding, set parity.rtol'
+    json 'row("covered") | .parity == "unchecked" and (.detail | contains("zeros would pass too"))'
+    parity_is passed near_zero
 }

@@ -10,7 +10,7 @@ import sys
 from typing import Any
 
 from . import arrays, forms
-from .forms import ELEMENT_TYPES, Elements, Opaque, Pairs
+from .forms import ELEMENT_TYPES, Elements, Opaque, Pairs, is_instance
 
 _ARROW_FLOATS = {"halffloat": "float16", "float": "float32", "double": "float64"}
 _ARROW_TIMES = ("timestamp[", "date32[", "date64[", "time32[", "time64[", "duration[")
@@ -154,6 +154,10 @@ def _awkward_column(layout: Any) -> object:
 
 def from_awkward(value: Any) -> object:
     awkward = sys.modules["awkward"]
+    if is_instance(value, "awkward.forms", "Form"):
+        return forms.titled("an Awkward form", value.to_dict())
+    if type(value).__module__.startswith("awkward.types"):
+        return forms.titled("an Awkward type", str(value))
     if not isinstance(value, (awkward.Array, awkward.Record, awkward.ArrayBuilder)):
         return awkward.Array(value) if hasattr(value, "is_numpy") else Opaque(value)
     if isinstance(value, awkward.ArrayBuilder):

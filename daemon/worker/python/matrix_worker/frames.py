@@ -33,7 +33,7 @@ def _present(values: Any) -> object:
         return values.asi8
     if hasattr(values.dtype, "numpy_dtype"):
         return arrays.column(values.to_numpy(values.dtype.numpy_dtype))
-    return list(values)
+    return values.to_numpy(object).tolist()
 
 
 def _column(values: Any) -> object:
@@ -76,6 +76,8 @@ def from_pandas(value: Any) -> object:
         return forms.titled("an interval", [value.left, value.right], closed=value.closed)
     if value is pandas.NA or value is pandas.NaT or isinstance(value, (pandas.Period, pandas.DateOffset)):
         return forms.titled("pandas", repr(value))
+    if isinstance(value, pandas.api.extensions.ExtensionDtype) and value.name != "category":
+        return forms.titled("a dtype", str(value))
     if isinstance(value, (pandas.Timestamp, pandas.Timedelta, list)):
         return objects.translate(value)
     return Opaque(value)

@@ -4,13 +4,14 @@ from __future__ import annotations
 
 import array
 import collections
+import contextlib
 import enum
 import functools
 import os
 import struct
 import sys
 from collections.abc import Mapping, Sequence, ValuesView
-from types import FunctionType, MemberDescriptorType, SimpleNamespace
+from types import FunctionType, MemberDescriptorType, ModuleType, SimpleNamespace
 from typing import Any
 
 from . import forms, memory
@@ -54,7 +55,7 @@ def _state(value: Any) -> dict[str, Any]:
     own = vars(value) if kind.__dictoffset__ else {}
     state = {} if own is value else dict(own)
     for slot in _slots(kind):
-        if hasattr(value, slot.__name__):
+        with contextlib.suppress(AttributeError):  # it was never set
             state[slot.__name__] = slot.__get__(value)
     return {name: state[name] for name in sorted(state) if not _is_derived(kind, name)}
 
@@ -105,14 +106,15 @@ def _array_protocol(value: Any) -> object:
 
 def _conversion(value: Any) -> object:
     kind = type(value)
-    if hasattr(kind, "__dask_graph__"):
+    if hasattr(kind, "__dask_graph__") and value.__dask_graph__() is not None:
         return value.compute()
     methods = ["to_list", "tolist", "__array__"]
     if hasattr(value, "dtype"):
         methods = ["to_list", "__array__", "tolist"]
     for method in methods:
         if callable(getattr(kind, method, None)):
-            return _converted(value, getattr(value, method)())
+            content = getattr(value, method)()
+            return _UNKNOWN if type(content) is kind else _converted(value, content)
     return _UNKNOWN
 
 
@@ -168,6 +170,8 @@ def _scalar(value: Any) -> object:
         return forms.titled(kind.__name__, str(value))
     if isinstance(value, type):
         return forms.titled("class", value.__qualname__)
+    if isinstance(value, ModuleType):
+        return forms.titled("module", value.__name__)
     if isinstance(value, slice):
         return forms.titled("a slice", [value.start, value.stop, value.step])
     return os.fspath(value) if isinstance(value, os.PathLike) else _UNKNOWN

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import array
+import struct
 from collections.abc import Sequence, Set
 from typing import Any, Callable, List
 
@@ -10,8 +11,9 @@ from . import arrays, columns, forms, frames, memory, objects
 from .forms import Attribute, Elements, Form, Opaque, Pairs
 
 _MAX_DEPTH = 250
-# Objects that refer to one another have more paths through them than could be written.
-_MAX_REVISITS = 200_000
+# Objects that refer to one another have more paths through them than could be written. So objects that
+# were met before may take only so many values to write again, and so many more for each other value.
+_REPEATS_AT_FIRST, _REPEATS_PER_VALUE = 100_000, 20
 # From this many on, strings are written as one column.
 _MANY_STRINGS = 100
 _PRIMITIVES = frozenset([type(None), bool, int, float, complex, str, bytes, bytearray])
@@ -47,6 +49,8 @@ class Encoding(List[bytes]):
 def _packed(values: Sequence[Any], shape: Sequence[int]) -> Elements | None:
     """Numbers that all have one type. Mixed ones stay apart, so that integers stay exact."""
     kinds = set(map(type, values))
+    if len(kinds) != 1:
+        return None
     if kinds == {float}:
         return Elements("float64", shape, array.array("d", values).tobytes())
     if kinds == {bool}:
@@ -73,12 +77,22 @@ def _library_of(kind: type) -> Callable[[Any], object] | None:
     return None
 
 
+def _translate(translate: Callable[[Any], object], value: object) -> object:
+    try:
+        return translate(value)
+    except (memory.DeviceError, MemoryError):
+        raise
+    except Exception:  # a type that its library cannot convert, or a release with other ways
+        return Opaque(value)
+
+
 class _Encoder:
     def __init__(self) -> None:
         self.out = Encoding()
         self._path: dict[int, int] = {}  # for each value that is being written, how many enclose it
         self._seen: dict[int, object] = {}  # objects of unknown classes
-        self._revisits = 0
+        self._repeating = 0  # how many of those enclose what is being written
+        self._repeats_left = _REPEATS_AT_FIRST
 
     def _string(self, kind: str, data: bytes) -> None:
         self.out += (f"{kind} {len(data)}\n".encode(), data)
@@ -86,6 +100,10 @@ class _Encoder:
     def _primitive(self, value: Any) -> None:
         if value is None:
             self.out.append(b"none\n")
+        elif type(value) is float:
+            self.out += (b"array float64\n", struct.pack("d", value))
+        elif type(value) is int and -(2**63) <= value < 2**63:
+            self.out += (b"array int64\n", struct.pack("q", value))
         elif isinstance(value, str):
             self._string("text", _utf8(value))
         elif isinstance(value, (bytes, bytearray)):
@@ -161,21 +179,18 @@ class _Encoder:
         del self.out.opaque[known:]  # writing them will count them
         return forms.titled("a set", listed)
 
-    def _translate(self, value: Any) -> object:
-        kind = type(value)
-        translate = _library_of(kind)
-        if translate is None:
-            self._revisits += id(value) in self._seen
-            if id(value) in self._seen and self._revisits > _MAX_REVISITS:
-                return Opaque(value)
+    def _object(self, value: Any, depth: int) -> None:
+        library = _library_of(type(value))
+        is_repeat = id(value) in self._seen
+        if is_repeat and self._repeats_left < 0:
+            self._form(Opaque(value), depth)
+            return
+        if library is None:
             self._seen[id(value)] = value
             self.out.has_own_equality |= objects.has_own_equality(value)
-        try:
-            return (translate or objects.translate)(value)
-        except (memory.DeviceError, MemoryError):
-            raise
-        except Exception:  # a type that its library cannot convert, or a release with other ways
-            return Opaque(value)
+        self._repeating += is_repeat
+        self.add(_translate(library or objects.translate, value), depth)
+        self._repeating -= is_repeat
 
     def _form(self, form: Any, depth: int) -> None:
         if isinstance(form, Elements):
@@ -193,6 +208,7 @@ class _Encoder:
     def add(self, value: Any, depth: int) -> None:
         kind = type(value)
         depth += 1
+        self._repeats_left += -1 if self._repeating else _REPEATS_PER_VALUE
         if kind in _PRIMITIVES:
             self._primitive(value)
         elif kind in _FORMS:
@@ -209,8 +225,10 @@ class _Encoder:
                 self._list(value, depth)
             elif kind is dict:
                 self._map(list(value.items()), depth, sort=True)
+            elif isinstance(value, Set):
+                self.add(self._set(value, depth), depth)
             else:
-                self.add(self._set(value, depth) if isinstance(value, Set) else self._translate(value), depth)
+                self._object(value, depth)
             del self._path[id(value)]
 
 
