@@ -95,6 +95,8 @@ UNCHECKED = {
     "stored_otherwise": (filled(Thing, _a=1), filled(Thing, _b=2)),
     "wrapper_scale": (filled(Rows, rows=[1], scale=2), filled(Rows, rows=[1], scale=3)),
     "wrapper_mask": (filled(Rows, rows=[1], mask=[True]), filled(Rows, rows=[1], mask=[False])),
+    "bare_of_unit": (filled(Measured, 1, unit="m"), 1.0),
+    "wrapper_gains": (filled(Rows, rows=[1]), filled(Rows, rows=[1], scale=3)),
     "opaque_key": ({object(): 1}, {object(): 1}),
     "deep": (chain(3000), chain(3000)),
     "tangle": (tangle(14), tangle(14)),

@@ -213,8 +213,9 @@ static bool parse_object(Outcome *outcome, Value *value, int depth)
 
 static bool parse_value(Outcome *outcome, Value *value, int depth)
 {
-    static const char *const kinds[] = { "none", "text",  "bytes",   "integer", "array",  "sparse",   "list",
-                                         "map",  "lists", "choices", "records", "object", "labelled", NULL };
+    static const char *const kinds[] = { "none",    "text",   "bytes",    "integer",   "array",
+                                         "sparse",  "list",   "map",      "lists",     "choices",
+                                         "records", "object", "labelled", "converted", NULL };
     size_t left = (size_t)(outcome->end - outcome->next);
     const char *newline = left ? memchr(outcome->next, '\n', MIN(left, MAX_HEADER_BYTES)) : NULL;
     if (!newline || depth > MAX_DEPTH)
@@ -248,6 +249,7 @@ static bool parse_value(Outcome *outcome, Value *value, int depth)
         return parse_records(outcome, value, words[1], depth);
     case VALUE_OBJECT:
     case VALUE_LABELLED:
+    case VALUE_CONVERTED:
         return parse_object(outcome, value, depth);
     }
     return false;

@@ -11,6 +11,7 @@
  * there list COUNT                 COUNT values map COUNT                  COUNT pairs of a text and a value
  *   object                     a text that names its kind, a map of facts such as labels, and its content
  *   labelled                   the same, for one that equals its bare content, as a named tuple does
+ *   converted                  the same, for one that may or may not: its facts are what the content lacks
  *
  * Three more kinds are lists whose items are stored by column. A column is any list, or an array's rows.
  *

@@ -247,7 +247,7 @@ static bool compare_under_key(Comparison *comparison, const Value *key, const Va
     bool is_private_to_one = key_has_prefix(key, "<._") && (!reference || !other);
     if (depth == 0 || !(is_private_to_one || key_has_prefix(key, "<?")))
         return compare_present(comparison, reference, other, depth);
-    if (reference)
+    if (reference || !is_private_to_one)
         compare_in_doubt(comparison, reference, other, depth);
     return true;
 }
@@ -311,6 +311,23 @@ static bool compare_facts(Comparison *comparison, const Value *reference, const 
     return go_on;
 }
 
+/* One side has facts beside its content, such as a unit, that the other has nothing to set against. */
+static bool compare_converted(Comparison *comparison, const Value *reference, const Value *other, int depth)
+{
+    bool of_reference = reference->kind == VALUE_CONVERTED;
+    const Value *facts = &(of_reference ? reference : other)->items[OBJECT_FACTS];
+    if (!comparison->doubt && facts->length > 0) {
+        GString *doubt = g_string_new(comparison->place->str);
+        show_key(doubt, value_key(facts, 0));
+        g_string_append_printf(doubt, ": only %s has it, so it was not compared: return plain data",
+                               of_reference ? comparison->rule->reference_name
+                                            : comparison->rule->other_name);
+        comparison->doubt = g_string_free(doubt, false);
+    }
+    return of_reference ? compare(comparison, content_of(reference), other, depth)
+                        : compare(comparison, reference, content_of(other), depth);
+}
+
 /* At least one of the two is an object. */
 static bool compare_objects(Comparison *comparison, const Value *reference, const Value *other, int depth)
 {
@@ -322,9 +339,13 @@ static bool compare_objects(Comparison *comparison, const Value *reference, cons
         return compare_facts(comparison, reference, other, depth) &&
                compare(comparison, content_of(reference), content_of(other), depth);
     }
+    if (comparison->rule->is_expectation && !value_is_object(reference))
+        return compare(comparison, reference, content_of(other), depth);
+    if (reference->kind == VALUE_CONVERTED || other->kind == VALUE_CONVERTED)
+        return compare_converted(comparison, reference, other, depth);
     if (reference->kind == VALUE_LABELLED)
         return compare(comparison, content_of(reference), other, depth);
-    if (other->kind == VALUE_LABELLED || (comparison->rule->is_expectation && !value_is_object(reference)))
+    if (other->kind == VALUE_LABELLED)
         return compare(comparison, reference, content_of(other), depth);
     return differ_wholly(comparison, reference, other);
 }

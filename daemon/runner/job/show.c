@@ -123,6 +123,7 @@ char *show_value(const Value *value)
         return show_map(value);
     case VALUE_OBJECT:
     case VALUE_LABELLED:
+    case VALUE_CONVERTED:
         return show_object(value);
     default:
         return g_strdup_printf("a list of %zu", value->length);

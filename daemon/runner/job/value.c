@@ -12,7 +12,7 @@ bool value_has_elements(const Value *value)
 
 bool value_is_object(const Value *value)
 {
-    return value->kind == VALUE_OBJECT || value->kind == VALUE_LABELLED;
+    return value->kind == VALUE_OBJECT || value->kind == VALUE_LABELLED || value->kind == VALUE_CONVERTED;
 }
 
 bool value_is_sequence(const Value *value)

@@ -19,9 +19,10 @@ typedef enum {
     VALUE_RECORDS,
     VALUE_OBJECT,
     VALUE_LABELLED,
+    VALUE_CONVERTED,
 } ValueKind;
 
-/* The items of an object, and of a labelled value. */
+/* The items of an object, and of a labelled or converted value. */
 enum { OBJECT_TITLE, OBJECT_FACTS, OBJECT_CONTENT, OBJECT_N_ITEMS };
 
 typedef struct Value {

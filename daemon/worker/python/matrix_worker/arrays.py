@@ -175,6 +175,6 @@ def from_torch(value: Any) -> object:
     size_bytes = tensor.numel() * tensor.element_size()
     if size_bytes and not tensor.data_ptr():  # a subclass that wraps other tensors
         return Opaque(value)
-    return objects.with_attributes(
-        value, Elements(dtype, tensor.shape, memory.host_bytes(tensor.data_ptr(), size_bytes))
-    )
+    elements = Elements(dtype, tensor.shape, memory.host_bytes(tensor.data_ptr(), size_bytes))
+    is_own = type(value).__module__.partition(".")[0] == "torch"
+    return elements if is_own else objects.with_attributes(value, elements)

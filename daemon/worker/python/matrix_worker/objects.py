@@ -25,8 +25,10 @@ _BUFFER_KINDS = {
     **dict.fromkeys("efd", "float"),
 }
 _CACHE_WORDS = frozenset(["cache", "cached", "memo"])
-# These say nothing that an array's elements do not.
-_ARRAY_ATTRIBUTES = frozenset(["dtype", "shape", "ndim", "size"])
+# These say nothing that an array's elements do not, or only where they are.
+_ARRAY_ATTRIBUTES = frozenset(
+    ["device", "dtype", "itemsize", "nbytes", "ndim", "order", "shape", "size", "strides"]
+)
 
 
 def _slots(kind: type) -> list[Any]:
@@ -70,7 +72,7 @@ def _labelled(content: object, state: dict[str, Any]) -> object:
     if not state:
         return content
     facts = Pairs((Attribute(name, in_doubt=not _is_label(name, it)), it) for name, it in state.items())
-    return Form("labelled", "an object", facts, content)
+    return Form("converted", "an object", facts, content)
 
 
 def with_attributes(value: Any, content: object) -> object:
@@ -78,9 +80,13 @@ def with_attributes(value: Any, content: object) -> object:
     return _labelled(content, _state(value))
 
 
+def _array_state(value: Any) -> dict[str, Any]:
+    return {name: it for name, it in _state(value).items() if name not in _ARRAY_ATTRIBUTES}
+
+
 def _converted(value: Any, content: object) -> object:
     """For what an object gave when asked for an array or a list, with whatever that may have left out."""
-    state = {name: it for name, it in _state(value).items() if name not in _ARRAY_ATTRIBUTES}
+    state = _array_state(value)
     stores = [
         name
         for name, it in state.items()
@@ -101,7 +107,7 @@ def _array_protocol(value: Any) -> object:
     elements: object = memory.from_dlpack(value) or memory.from_cuda_interface(value)
     if elements is None:
         return _UNKNOWN
-    return _labelled(elements, {name: it for name, it in _state(value).items() if _is_label(name, it)})
+    return _labelled(elements, {name: it for name, it in _array_state(value).items() if _is_label(name, it)})
 
 
 def _conversion(value: Any) -> object:
