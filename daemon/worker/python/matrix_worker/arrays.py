@@ -164,7 +164,7 @@ def from_torch(value: Any) -> object:
         return objects.translate(value)
     if getattr(value, "is_nested", False):
         return value.unbind()
-    if "sparse" in str(value.layout):
+    if "sparse" in str(getattr(value, "layout", "")):
         return _sparse_tensor(value.detach())
     tensor = value.detach().to_dense().cpu().resolve_conj().resolve_neg()
     dtype = str(tensor.dtype).rpartition(".")[2]
