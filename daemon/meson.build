@@ -37,7 +37,7 @@ subdir('runner/build')
 subdir('runner/job')
 subdir('runner/passes/verify')
 runner_dep = declare_dependency(
-  link_with: static_library('runner', runner_sources, header, python_worker, dependencies: schema_dep),
+  link_with: static_library('runner', runner_sources, header, python_worker, python_stand_in, dependencies: schema_dep),
   dependencies: [formats_dep, libdl])
 
 gpu_sources = files('gpu/decode.c', 'gpu/driver.c', 'gpu/tracer.c')

@@ -6,6 +6,8 @@
 #include "daemon/gpu/tally.h"
 #include "daemon/runner/passes/verify/dispute.h"
 #include "daemon/runner/samples.h"
+#include "daemon/runner/survey.h"
+#include "daemon/runner/totals.h"
 #include "daemon/runner/traces.h"
 #include "daemon/stats/robust.h"
 
@@ -29,7 +31,7 @@ typedef struct {
     GPtrArray *players; /* in random order */
     Player *baseline;   /* NULL if the sides alternate whole and it is another's turn */
     int blocks;         /* 0 until the sides have warmed up */
-    Player *addressed;  /* whose reply was last awaited, and so whom an error is about */
+    Leg *addressed;     /* whose reply was last awaited, and so whom an error is about */
 } Bout;
 
 static bool is_command(const Player *player)
@@ -40,7 +42,7 @@ static bool is_command(const Player *player)
 static int64_t await(Bout *bout, Player *player, int64_t calls)
 {
     const Leg *leg = player->leg;
-    bout->addressed = player;
+    bout->addressed = player->leg;
     int64_t known_ns = MAX(leg->verify_ns, (int64_t)(leg->call_ns * (double)calls));
     /* Verifying may have been helped by an earlier case's compilation, which this process has yet to do. */
     for (guint i = 0; i < bout->trial->run->sides->len; i++)
@@ -83,7 +85,10 @@ static bool receive_block(Bout *bout, Player *player, Block block, double *total
 
 static bool run_block(Bout *bout, Player *player, Block block, double *total_ns, GError **error)
 {
-    worker_send_run(player->worker, block.dropped, block.calls);
+    if (player->samples.by_totals && totals_use_own_time(bout->trial))
+        worker_send_run_in_own_time(player->worker, block.dropped, block.calls);
+    else
+        worker_send_run(player->worker, block.dropped, block.calls);
     return receive_block(bout, player, block, total_ns, error);
 }
 
@@ -112,7 +117,11 @@ static void ask_to_open(Bout *bout, Player *player)
 
 static bool hear_opened(Bout *bout, Player *player, GError **error)
 {
-    return worker_receive_ok(player->worker, await(bout, player, 0), error);
+    if (!worker_receive_ok(player->worker, await(bout, player, 0), error))
+        return false;
+    if (bout->trial->conduct.counts_reading)
+        worker_count_reading(player->worker);
+    return true;
 }
 
 static bool open_case(Bout *bout, GError **error)
@@ -226,6 +235,21 @@ static bool prepare(Bout *bout, GError **error)
     return true;
 }
 
+static bool survey(Bout *bout, GError **error)
+{
+    g_autoptr(GPtrArray) legs = g_ptr_array_new();
+    EACH(const Player, player, bout->players)
+        if (!player->leg->conduct.surveyed)
+            g_ptr_array_add(legs, player->leg);
+    if (legs->len == 0 || !bout->plan->recheck || bout->plan->rehearsal)
+        return true;
+    crew_pin(bout->crew, false);
+    if (!survey_run(bout->crew, bout->trial, legs, &bout->plan->limits, &bout->addressed, error))
+        return false;
+    crew_pin(bout->crew, !bout->trial->concurrent);
+    return true;
+}
+
 /* A noisy case gets more blocks, which are cheaper than more rounds. */
 static double blocks_needed(const Leg *leg)
 {
@@ -236,6 +260,37 @@ static double blocks_needed(const Leg *leg)
         robust_median((const double *)(void *)leg->spreads->data, leg->spreads->len),
         robust_spread((const double *)(void *)leg->log_ratios->data, leg->log_ratios->len),
         leg->estimate.rounds ? leg->estimate.ratio : NAN, spec->measure.threshold, spec->gate.max_regression);
+}
+
+/* How many times too large the variance of the rounds is, for the case to be settled in good time. */
+static double precision_needed(const Leg *leg)
+{
+    const Spec *spec = leg->side->run->spec;
+    if (leg->log_ratios->len == 0)
+        return 0;
+    double spread = robust_spread((const double *)(void *)leg->log_ratios->data, leg->log_ratios->len);
+    return pace_blocks_needed(spread, 0, leg->estimate.rounds ? leg->estimate.ratio : NAN,
+                              spec->measure.threshold, spec->gate.max_regression);
+}
+
+/* Makes the round long enough for several slow calls. Each starts at a random place between two of them, so
+ * that a count of calls which is no whole number of periods errs in neither direction. */
+static void lengthen_blocks(Bout *bout, const PaceLimits *limits)
+{
+    double needed = 0, longest_ns = 0, phase = g_rand_double(bout->crew->random);
+    EACH(const Player, player, bout->players) {
+        needed = fmax(needed, precision_needed(player->leg));
+        if (totals_period(bout->trial, player->leg))
+            longest_ns = fmax(longest_ns, player->leg->call_ns);
+    }
+    EACH(Player, player, bout->players) {
+        Samples *samples = &player->samples;
+        double period = totals_period(bout->trial, player->leg);
+        double calls = pace_calls_for_totals(limits, longest_ns, period, needed);
+        samples->by_totals = true;
+        samples->lead_in = (int64_t)(phase * period) + is_command(player);
+        samples->block.calls = MAX(samples->block.calls, (int64_t)ceil(calls / bout->blocks));
+    }
 }
 
 /* Sides of similar speed make the same calls, so that what a block itself costs cancels. */
@@ -255,8 +310,11 @@ static void plan_blocks(Bout *bout)
         needed = fmax(needed, blocks_needed(player->leg));
     }
     bout->blocks = pace_block_count(&limits, longest_ns, needed);
-    if (bout->plan->traced != (bout->trial->run->spec->measure.metric == TIME_DEVICE))
+    bool deciding = bout->plan->traced == (bout->trial->run->spec->measure.metric == TIME_DEVICE);
+    if (!deciding)
         bout->blocks = MIN(bout->blocks, FEW_BLOCKS);
+    if (bout->trial->conduct.by_totals && (deciding || !bout->plan->traced))
+        lengthen_blocks(bout, &limits);
 }
 
 /* An idle side's thread pool may spin, and take CPUs from the side whose turn it is. */
@@ -274,7 +332,8 @@ static bool take_turn(Bout *bout, Player *player, int block, GError **error)
     Watch *watch = sampled ? bout->crew->watch : NULL;
     freeze(bout, player, false);
     watch_mark(watch);
-    if (!run_block(bout, player, samples->block, total_ns, error))
+    Block calls = { samples->block.dropped + (block ? 0 : samples->lead_in), samples->block.calls };
+    if (!run_block(bout, player, calls, total_ns, error))
         return false;
     watch_sample(watch, player->leg->side);
     freeze(bout, player, true);
@@ -317,9 +376,10 @@ static bool close_case(Bout *bout, Player *player, char **mismatch, GError **err
 {
     Trial *trial = bout->trial;
     g_autofree char *path = g_build_filename(trial->run->scratch_dir, "again", NULL);
-    worker_send(player->worker, "close", bout->plan->recheck ? path : NULL, NULL);
+    bool recheck = bout->plan->recheck && leg_is_sound(player->leg);
+    worker_send(player->worker, "close", recheck ? path : NULL, NULL);
     g_autoptr(json_t) remarks = worker_receive_remarks(player->worker, await(bout, player, 0), error);
-    if (!remarks || !bout->plan->recheck || bout->plan->rehearsal)
+    if (!remarks || !recheck || bout->plan->rehearsal)
         return remarks != NULL;
     if ((*mismatch = g_strdup(json_get_text(remarks, "mismatch"))))
         return true;
@@ -355,6 +415,7 @@ static void record(const Bout *bout)
         const Samples *baseline =
             bout->baseline && player != bout->baseline ? &bout->baseline->samples : NULL;
         samples_keep(bout->trial, player->leg, &player->samples, baseline, bout->plan->limits.tick_ns);
+        totals_watch(player->leg, &player->samples);
         json_object_set(variants, player->leg->side->variant->name, player->leg->latest_round);
     }
     journal_write(bout->trial->run->journal, "round",
@@ -380,7 +441,7 @@ static bool play(Bout *bout, GError **error)
     bool prepared = prepare(bout, error);
     crew->setup_ns += (double)(monotonic_ns() - started) - (crew->workload_ns - workload_before_ns);
     watch_adopt(crew->watch, prepared && crew_has_context(crew));
-    if (!prepared)
+    if (!prepared || !survey(bout, error))
         return false;
     plan_blocks(bout);
     return take_turns(bout, error) && close_and_recheck(bout, error);
@@ -411,8 +472,8 @@ BoutResult bout_run(Crew *crew, Trial *trial, const BoutPlan *plan, Mishap *mish
     for (guint i = 0; i < trial->run->sides->len; i++) {
         if (!bout_includes(crew, trial, &trial->legs[i], plan))
             continue;
-        Player *player = bout.addressed = g_new0(Player, 1);
-        player->leg = &trial->legs[i];
+        Player *player = g_new0(Player, 1);
+        player->leg = bout.addressed = &trial->legs[i];
         player->worker = crew->workers[i];
         g_ptr_array_add(players, player);
         if (player->leg == trial_baseline(trial))
@@ -422,6 +483,6 @@ BoutResult bout_run(Crew *crew, Trial *trial, const BoutPlan *plan, Mishap *mish
         return BOUT_DONE;
     crew_shuffle(crew, players->pdata, players->len);
     bool played = play(&bout, &mishap->problem);
-    mishap->leg = bout.addressed->leg;
+    mishap->leg = bout.addressed;
     return conclude(&bout, played, error);
 }

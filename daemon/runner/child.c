@@ -15,8 +15,8 @@ pid_t child_start(const Child *child, GError **error)
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addchdir_np(&actions, child->dir);
     posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    if (child->silent) {
-        posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
+    if (child->pipe_fd) {
+        posix_spawn_file_actions_adddup2(&actions, *child->pipe_fd, STDOUT_FILENO);
         posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
     }
     if (child->output)
@@ -59,7 +59,7 @@ bool child_capture_shell(const char *command, char **env, const char *dir, const
                          GError **error)
 {
     const char *argv[] = { "/bin/sh", "-ec", command, NULL };
-    pid_t pid = child_start(&(Child){ argv, env, dir, -1, false, output, false }, error);
+    pid_t pid = child_start(&(Child){ argv, env, dir, -1, NULL, output, false }, error);
     if (pid < 0)
         return false;
     /* Orphans are this process's to reap, and a command may be waiting for one to disappear. */

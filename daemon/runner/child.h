@@ -8,7 +8,7 @@ typedef struct {
     char **env;
     const char *dir;
     int channel_fd;     /* becomes descriptor 3; or -1 */
-    bool silent;        /* discard its output */
+    const int *pipe_fd; /* takes all its output in place of the log; may be NULL */
     const char *output; /* a file that takes its standard output instead; may be NULL */
     bool errors_too;    /* and its standard error */
 } Child;

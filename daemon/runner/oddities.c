@@ -17,6 +17,9 @@ static void note_leg(Trial *trial, const Leg *leg)
         g_autofree char *first = text_duration(leg->first_call_ns);
         trial_note(trial, "%s has a slow first call (%s), which is not timed", name, first);
     }
+    if (lumps_period(&leg->conduct.found))
+        trial_note(trial, "%s has rare slow calls, about one in %.0f, so the times are means of long runs",
+                   name, lumps_period(&leg->conduct.found));
     double growth = shape_offset(values(leg->growths), leg->growths->len);
     if (growth)
         trial_note(trial, "%s drifts within a process: its last calls take %.2f times as long as its first",

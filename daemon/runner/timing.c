@@ -3,11 +3,16 @@
 #include <math.h>
 
 #include "daemon/runner/findings.h"
+#include "daemon/runner/gain.h"
 #include "daemon/runner/oddities.h"
 #include "daemon/runner/passes/verify/dispute.h"
 #include "daemon/runner/round.h"
+#include "daemon/runner/totals.h"
 #include "daemon/runner/tuning.h"
 #include "schema/util/text.h"
+
+/* Cases that are quick to call share this long to show slow calls beyond those that all must make. */
+static const double survey_ns = 1e9, longest_span_ns = 50e6;
 
 typedef struct {
     Run *run;
@@ -96,14 +101,21 @@ static void judge_leg(const Timing *timing, Leg *leg, uint32_t round, bool look,
 static void judge_round(Timing *timing, uint32_t round, bool look, bool last)
 {
     bool glance = verdict_is_glance(&timing->rule, round);
-    for (guint i = timing->open->len; i-- > 0;) {
-        Trial *trial = timing->open->pdata[i];
+    EACH(Trial, trial, timing->open) {
+        totals_compare(trial);
         for (Leg *leg = trial->legs; leg < trial->legs + timing->run->sides->len; leg++)
             if (leg->open && (look || glance || round == 1 || !leg_is_compared(leg)))
                 judge_leg(timing, leg, round, look, last);
         if (timing->run->spec->compare && (look || glance))
             tuning_judge(trial, &timing->rule, look, last);
         trial->device_settled = trial->device_settled || is_device_settled(trial);
+    }
+}
+
+static void record_round(Timing *timing, uint32_t round, bool look)
+{
+    for (guint i = timing->open->len; i-- > 0;) {
+        Trial *trial = timing->open->pdata[i];
         if (!trial_keep_open(trial)) {
             oddities_note(trial);
             findings_record(trial);
@@ -167,6 +179,8 @@ bool timing_pass(Run *run, const GPtrArray *trials, Watch *watch, const Rounds *
             g_ptr_array_add(open, trial);
     }
     guint cases = open->len;
+    EACH(Trial, trial, open)
+        trial->conduct.span_ns = fmin(survey_ns / cases, longest_span_ns);
     if (cases) {
         run_enter_busy_phase(run);
         run_progress(run, "timing %u case%s", cases, plural(cases));
@@ -191,6 +205,9 @@ bool timing_pass(Run *run, const GPtrArray *trials, Watch *watch, const Rounds *
         if (recheck && !dispute_settle(run, trials, error))
             return false;
         judge_round(&timing, round, look, last);
+        if (!own && !gain_confirm(run, open, error))
+            return false;
+        record_round(&timing, round, look);
         if (own && open->len)
             case_ns = own->next_ns(own->data) / open->len;
         if (open->len)

@@ -24,8 +24,10 @@ Trial *trial_new(const Run *run, Case *id)
         leg->growths = g_array_new(false, false, sizeof(double));
         leg->spreads = g_array_new(false, false, sizeof(double));
         leg->log_ratios = g_array_new(false, false, sizeof(double));
-        for (int metric = 0; metric < TIME_N_METRICS; metric++)
+        for (int metric = 0; metric < TIME_N_METRICS; metric++) {
             leg->round_ns[metric] = g_array_new(false, false, sizeof(double));
+            leg->round_mean_ns[metric] = g_array_new(false, false, sizeof(double));
+        }
     }
     return trial;
 }
@@ -39,6 +41,7 @@ void trial_free(Trial *trial)
         leg_dispute(leg, NULL);
         g_free(leg->untimed);
         g_free(leg->advice);
+        g_free(leg->conduct.gain_doubt);
         json_decref(leg->counters);
         json_decref(leg->names);
         json_decref(leg->latest_round);
@@ -48,8 +51,10 @@ void trial_free(Trial *trial)
         g_array_unref(leg->log_ratios);
         g_array_unref(leg->growths);
         g_array_unref(leg->spreads);
-        for (int metric = 0; metric < TIME_N_METRICS; metric++)
+        for (int metric = 0; metric < TIME_N_METRICS; metric++) {
             g_array_unref(leg->round_ns[metric]);
+            g_array_unref(leg->round_mean_ns[metric]);
+        }
     }
     case_free(trial->id);
     g_free(trial->target);

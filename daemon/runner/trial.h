@@ -1,6 +1,7 @@
 /* What is known about a case. A trial is one case; a leg is that case on one side. */
 #pragma once
 
+#include "daemon/runner/conduct.h"
 #include "daemon/runner/job/parity.h"
 #include "daemon/runner/worker.h"
 #include "daemon/stats/gate.h"
@@ -21,10 +22,12 @@ typedef struct {
 
     bool open; /* more rounds are wanted */
     double call_ns;
-    GArray *round_ns[TIME_N_METRICS]; /* each round's median, per call */
-    GArray *log_ratios;               /* each round's, against the baseline */
-    GArray *growths;                  /* each round's log ratio of its last blocks to its first */
-    GArray *spreads;                  /* each round's spread of its blocks' log ratios */
+    GArray *round_ns[TIME_N_METRICS]; /* each round's median, per call; or its mean, by totals */
+    GArray *round_mean_ns[TIME_N_METRICS];
+    GArray *log_ratios; /* each round's, against the baseline */
+    GArray *growths;    /* each round's log ratio of its last blocks to its first */
+    GArray *spreads;    /* each round's spread of its blocks' log ratios */
+    LegConduct conduct;
     double resolution;
     Estimate estimate; /* no rounds until there is one */
     char *advice;      /* what would settle it, if it ended unsettled */
@@ -48,6 +51,7 @@ typedef struct {
     Leg *legs;            /* one for each side */
     const Leg *reference; /* whose outcome the others must match; NULL if none can serve */
     json_t *notes;
+    TrialConduct conduct;
     json_t *best;          /* with `compare`, once it has been judged: {variant, ties} */
     bool concurrent;       /* the calls use other threads or processes */
     json_t *unsteady;      /* the labels of the baseline's outcome that change from call to call, as a set */

@@ -1,5 +1,6 @@
 #include "daemon/runner/worker.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <math.h>
 #include <poll.h>
@@ -8,9 +9,12 @@
 #include <sys/wait.h>
 
 #include "daemon/runner/child.h"
+#include "daemon/runner/crash_site.h"
 #include "daemon/runner/traces.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
+
+enum { PIPE_BYTES = 1 << 20, TAIL_BYTES = 4096 };
 
 struct Worker {
     Run *run;
@@ -21,6 +25,10 @@ struct Worker {
     int fd;
     GString *input;
     int64_t log_offset; /* where the current case's output starts */
+    int pipe_fd;        /* has its output, where that is not logged; or -1 */
+    GString *printed;   /* the end of the current case's, from there */
+    GString *traceback; /* what Python wrote as it crashed, or NULL */
+    char *crash_site;
     bool usable;
 };
 
@@ -35,6 +43,17 @@ static void blame_loading(Worker *worker, const char *cause, GError **error)
          text->str);
 }
 
+/* Returns the end to write to. */
+static int open_pipe(Worker *worker)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC) < 0)
+        return -1;
+    fcntl(ends[0], F_SETPIPE_SZ, PIPE_BYTES);
+    worker->pipe_fd = ends[0];
+    return ends[1];
+}
+
 static bool spawn(Worker *worker, uint32_t round, GError **error)
 {
     int ends[2];
@@ -44,12 +63,17 @@ static bool spawn(Worker *worker, uint32_t round, GError **error)
         return fail_errno(error, "create", "a socket");
     g_auto(Fd) far_end = ends[1];
     worker->fd = ends[0];
-    /* The log has each case's output once, from verifying. */
+    /* The log has each case's output once, from verifying. The rest does not go to /dev/null, since some
+     * programs see that and skip their work. */
+    bool logged = worker->pass == PASS_VERIFY;
+    g_auto(Fd) output = logged ? -1 : open_pipe(worker);
+    if (!logged && output < 0)
+        return fail_errno(error, "create", "a pipe");
     Child child = { (const char *const *)worker->launch.argv,
                     worker->launch.env,
                     side_start_dir(worker->side),
                     far_end,
-                    worker->pass != PASS_VERIFY,
+                    logged ? NULL : &output,
                     NULL,
                     false };
     worker->pid = child_start(&child, error);
@@ -63,6 +87,8 @@ Worker *worker_start(Run *run, const Side *side, Pass pass, uint32_t round, GErr
                         .side = side,
                         .pass = pass,
                         .fd = -1,
+                        .pipe_fd = -1,
+                        .printed = g_string_new(NULL),
                         .input = g_string_new(NULL),
                         .log_offset = fs_size(run->log_path),
                         .usable = true };
@@ -112,7 +138,13 @@ void worker_free(Worker *worker)
     reap(worker);
     if (worker->fd >= 0)
         close(worker->fd);
+    if (worker->pipe_fd >= 0)
+        close(worker->pipe_fd);
+    if (worker->traceback)
+        g_string_free(worker->traceback, true);
     launch_clear(&worker->launch);
+    g_free(worker->crash_site);
+    g_string_free(worker->printed, true);
     g_string_free(worker->input, true);
     g_free(worker);
 }
@@ -155,6 +187,14 @@ void worker_send(Worker *worker, const char *field, ...)
     worker_send_fields(worker, fields);
 }
 
+/* All of a case's workers share one list of the files that its command writes. */
+static void send_products(Worker *worker, const Case *id)
+{
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, id->name, -1);
+    g_autofree char *path = g_strconcat(worker->run->scratch_dir, "/products-", digest, NULL);
+    worker_send(worker, "products", path, worker->side->variant->in_place ? "0" : "1", NULL);
+}
+
 void worker_send_open(Worker *worker, const Case *id, bool recheck)
 {
     static const char *const passes[] = {
@@ -172,25 +212,69 @@ void worker_send_open(Worker *worker, const Case *id, bool recheck)
     g_auto(GStrv) fields = g_strv_builder_end(builder);
     if (worker->pass == PASS_VERIFY)
         worker->log_offset = fs_size(worker->run->log_path);
+    g_string_truncate(worker->printed, 0);
+    if (worker->side->variant->workload.kind == WORKLOAD_COMMAND)
+        send_products(worker, id);
     worker_send_fields(worker, (const char *const *)fields);
 }
 
-void worker_send_run(Worker *worker, int64_t dropped, int64_t calls)
+static void send_run(Worker *worker, int64_t dropped, int64_t calls, bool own_time)
 {
     char numbers[2][24];
     snprintf(numbers[0], sizeof numbers[0], "%" PRId64, dropped);
     snprintf(numbers[1], sizeof numbers[1], "%" PRId64, calls);
-    worker_send(worker, "run", numbers[0], numbers[1], NULL);
+    worker_send(worker, "run", numbers[0], numbers[1], own_time ? "1" : NULL, NULL);
+}
+
+void worker_send_run(Worker *worker, int64_t dropped, int64_t calls)
+{
+    send_run(worker, dropped, calls, false);
+}
+
+void worker_send_run_in_own_time(Worker *worker, int64_t dropped, int64_t calls)
+{
+    send_run(worker, dropped, calls, true);
+}
+
+void worker_count_reading(Worker *worker)
+{
+    if (worker->side->variant->workload.kind == WORKLOAD_PYTHON)
+        worker_send(worker, "read", NULL);
+}
+
+static void drain(Worker *worker)
+{
+    static char buffer[PIPE_BYTES];
+    ssize_t size = read(worker->pipe_fd, buffer, sizeof buffer);
+    if (size <= 0) {
+        close(fd_steal(&worker->pipe_fd));
+        return;
+    }
+    g_string_append_len(worker->printed, buffer + size - MIN(size, TAIL_BYTES), MIN(size, TAIL_BYTES));
+    if (worker->printed->len > TAIL_BYTES)
+        g_string_erase(worker->printed, 0, (gssize)(worker->printed->len - TAIL_BYTES));
+}
+
+static char *last_words(Worker *worker)
+{
+    if (worker->pass == PASS_VERIFY)
+        return fs_tail(worker->run->log_path, worker->log_offset, 1);
+    if (poll(&(struct pollfd){ worker->pipe_fd, POLLIN, 0 }, 1, 0) > 0)
+        drain(worker);
+    g_autofree char *text = g_utf8_make_valid(worker->printed->str, (gssize)worker->printed->len);
+    const char *newline = strrchr(g_strchomp(text), '\n');
+    return g_strdup(newline ? newline + 1 : text);
 }
 
 /* The last thing that a dying process said is usually the cause: a failed assertion, say. */
 static bool broke(Worker *worker, const char *what, GError **error)
 {
-    g_autofree char *said =
-        worker->pass == PASS_VERIFY ? fs_tail(worker->run->log_path, worker->log_offset, 1) : NULL;
-    bool quote = said && *said;
-    g_set_error(error, CASE_ERROR, CASE_BROKE, "%s%s%.300s", what, quote ? "; it last wrote: " : "",
-                quote ? said : "");
+    g_autofree char *said = last_words(worker);
+    const char *site = worker->crash_site;
+    g_set_error(error, CASE_ERROR, CASE_BROKE, "%s%s%s%s%.300s", what, site ? ", " : "", site ? site : "",
+                *said ? "; it last wrote: " : "", said);
+    if (worker->traceback)
+        fputs(worker->traceback->str, stderr);
     reap(worker);
     return false;
 }
@@ -208,6 +292,10 @@ static bool crashed(Worker *worker, GError **error)
         g_usleep(1000);
     g_autofree char *how = text_wait_status(reap(worker));
     g_autofree char *what = g_strdup_printf("crash: the process %s", how);
+    if (worker->traceback) {
+        g_autofree char *workload = launch_workload_path(worker->side);
+        worker->crash_site = crash_site_in_traceback(worker->traceback->str, workload);
+    }
     return broke(worker, what, error);
 }
 
@@ -216,8 +304,11 @@ static bool await_line(Worker *worker, int64_t limit_ns, GError **error)
     /* A child that the workload forked can keep the socket open, so the process itself is watched too. */
     enum { WATCH_MS = 100 };
     for (int64_t started = monotonic_ns(); !memchr(worker->input->str, '\n', worker->input->len);) {
-        struct pollfd readable = { worker->fd, POLLIN, 0 };
-        if (poll(&readable, 1, WATCH_MS) > 0) {
+        struct pollfd readable[] = { { worker->fd, POLLIN, 0 }, { worker->pipe_fd, POLLIN, 0 } };
+        poll(readable, G_N_ELEMENTS(readable), WATCH_MS);
+        if (readable[1].revents)
+            drain(worker);
+        if (readable[0].revents) {
             char buffer[4096];
             ssize_t size = read(worker->fd, buffer, sizeof buffer);
             if (size <= 0)
@@ -249,11 +340,31 @@ static GStrv take_line(GString *input)
     return fields;
 }
 
+/* Takes in a line if it is about a crash. Python's faulthandler writes them until the process dies. */
+static bool take_crash_report(Worker *worker, char **fields)
+{
+    if (!worker->traceback && g_str_has_prefix(fields[0], "Fatal Python error"))
+        worker->traceback = g_string_new(NULL);
+    if (worker->traceback) {
+        g_string_append_printf(worker->traceback, "%s\n", streq(fields[0], "?") ? "" : fields[0]);
+        return true;
+    }
+    if (!streq(fields[0], "site") || g_strv_length(fields) < 3)
+        return false;
+    const Launch *launch = &worker->launch;
+    const char *library = streq(fields[1], launch->library_copy) ? launch->library : fields[1];
+    g_free(worker->crash_site);
+    worker->crash_site = crash_site_in_library(launch->env, library, fields[2]);
+    return true;
+}
+
 /* Coverage may be announced at any time, ahead of a reply. */
 static GStrv next_reply(Worker *worker, int64_t limit_ns, GError **error)
 {
     while (await_line(worker, limit_ns, error)) {
         g_auto(GStrv) fields = take_line(worker->input);
+        if (take_crash_report(worker, fields))
+            continue;
         const Side *side = worker->side;
         json_t *groups = streq(fields[0], "covered")     ? side->covered
                          : streq(fields[0], "coverable") ? side->coverable

@@ -26,9 +26,13 @@ bool worker_is_usable(const Worker *worker);
 
 G_GNUC_NULL_TERMINATED void worker_send(Worker *worker, const char *field, ...);
 void worker_send_fields(Worker *worker, const char *const *fields);
-/* With `recheck`, the case's `close` will ask for its outcome. */
+/* With `recheck`, the case's `close` will ask for its outcome, and the case can be surveyed. */
 void worker_send_open(Worker *worker, const Case *id, bool recheck);
 void worker_send_run(Worker *worker, int64_t dropped, int64_t calls);
+/* The same, for times without what other processes took, unless the calls wait for something. */
+void worker_send_run_in_own_time(Worker *worker, int64_t dropped, int64_t calls);
+/* Makes reading the result a part of the open case's further calls, where the workload is Python. */
+void worker_count_reading(Worker *worker);
 
 /* The next reply's fields. Waiting longer than `limit_ns` is a hang. */
 GStrv worker_receive(Worker *worker, int64_t limit_ns, GError **error);

@@ -1,5 +1,6 @@
 stats_sources = files(
   'gate.c',
+  'lumps.c',
   'pace.c',
   'robust.c',
   'shape.c',

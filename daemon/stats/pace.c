@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { TICKS_PER_BLOCK = 1000, CALLS_PER_BLOCK = 10, LEAST_BLOCKS = 6 };
+enum { TICKS_PER_BLOCK = 1000, CALLS_PER_BLOCK = 10, LEAST_BLOCKS = 6, LEAST_LUMPS = 2, USUAL_LUMPS = 4 };
 
 /* Beyond this, a case's time is better spent on another round, which is the unit of replication. */
 static const double most_per_round_ns = 250e6;
@@ -48,6 +48,12 @@ double pace_blocks_needed(double within, double between, double ratio, double th
     double precision = fmax(0.7 * threshold, fmin(change, to_gate) / 4);
     /* What differs from process to process is not helped by more blocks. */
     return pow(within / fmax(fmax(precision, 0.7 * between), 1e-6), 2);
+}
+
+double pace_calls_for_totals(const PaceLimits *limits, double call_ns, double period, double needed)
+{
+    double wanted = USUAL_LUMPS * fmax(needed, 1) * period;
+    return fmax(fmin(wanted, allowance_ns(limits) / call_ns), LEAST_LUMPS * period);
 }
 
 int pace_block_count(const PaceLimits *limits, double block_ns, double needed)

@@ -25,5 +25,8 @@ Block pace_block(const PaceLimits *limits, double call_ns);
  * `between` that of the rounds' own, and `ratio` the estimate so far, or NaN. */
 double pace_blocks_needed(double within, double between, double ratio, double threshold,
                           double max_regression);
+/* The calls in a round that has to hold several slow ones, which come `period` calls apart. `needed` is how
+ * many times more precise than so far it should be, in variance. */
+double pace_calls_for_totals(const PaceLimits *limits, double call_ns, double period, double needed);
 /* Blocks for each variant, given the length of the slowest variant's. One, or an even number. */
 int pace_block_count(const PaceLimits *limits, double block_ns, double needed);

@@ -8,7 +8,6 @@
 
 #include <errno.h>
 #include <inttypes.h>
-#include <signal.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -16,6 +15,7 @@
 
 #include "daemon/gpu/driver.h"
 #include "daemon/worker/channel.h"
+#include "daemon/worker/digest.h"
 #include "daemon/worker/element.h"
 #include "daemon/worker/emit.h"
 #include "daemon/worker/matrix/workload.h"
@@ -32,6 +32,7 @@ typedef struct Buffer {
     size_t size_bytes;
     unsigned char *mapping, *canaries, *data, *saved;
     unsigned char *device; /* the first canary there, or NULL */
+    unsigned char *hidden; /* the input, while it is disguised */
     size_t mapping_bytes;
 } Buffer;
 
@@ -95,9 +96,7 @@ void *buffers_add(const char *name, int type, int64_t count, int direction, Plac
             channel_abort("buffer \"%s\" is registered twice: give each its own name, outside the loop",
                           name);
 
-    Buffer *buffer = calloc(1, sizeof *buffer);
-    if (!buffer)
-        channel_abort("out of memory");
+    Buffer *buffer = channel_require_memory(calloc(1, sizeof *buffer));
     snprintf(buffer->name, sizeof buffer->name, "%s", name);
     buffer->type = &element_types[type];
     buffer->direction = direction;
@@ -159,21 +158,74 @@ void buffers_restore(bool outputs_too)
         meter_require(matrix_gpu_fence());
 }
 
-void buffers_fetch(void)
+static unsigned char *address_of(const Buffer *buffer)
+{
+    return buffer->device ? buffer->device + DEVICE_CANARY_BYTES : buffer->data;
+}
+
+static void copy(const Buffer *buffer, void *to, const void *from)
+{
+    if (!buffer->device) {
+        memcpy(to, from, buffer->size_bytes);
+        return;
+    }
+    meter_require(driver_copy(to, from, buffer->size_bytes));
+    meter_require(matrix_gpu_fence());
+}
+
+void buffers_disguise(Disguise disguise)
+{
+    for (Buffer *buffer = buffers; buffer; buffer = buffer->next) {
+        if (buffer->direction == MX_OUT || buffer->count == 0)
+            continue;
+        size_t step = buffer->type->size_bytes, rest = buffer->size_bytes - step;
+        unsigned char *other = channel_require_memory(calloc(1, buffer->size_bytes));
+        buffer->hidden = channel_require_memory(malloc(buffer->size_bytes));
+        copy(buffer, buffer->hidden, address_of(buffer));
+        if (disguise == DISGUISE_ROTATED) {
+            memcpy(other, buffer->hidden + step, rest);
+            memcpy(other + rest, buffer->hidden, step);
+        }
+        copy(buffer, address_of(buffer), other);
+        free(other);
+    }
+}
+
+void buffers_reveal(void)
+{
+    for (Buffer *buffer = buffers; buffer; buffer = buffer->next) {
+        if (buffer->hidden)
+            copy(buffer, address_of(buffer), buffer->hidden);
+        free(buffer->hidden);
+        buffer->hidden = NULL;
+    }
+}
+
+void buffers_fetch(bool inputs_too)
 {
     if (meter_has_gpu())
         meter_require(matrix_gpu_fence());
     for (Buffer *buffer = buffers; buffer; buffer = buffer->next) {
-        if (!buffer->device)
+        if (!buffer->device || (buffer->direction == MX_IN && !inputs_too))
             continue;
-        buffer->mapping =
-            mmap(NULL, buffer->mapping_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+        if (!buffer->mapping)
+            buffer->mapping =
+                mmap(NULL, buffer->mapping_bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
         if (buffer->mapping == MAP_FAILED)
             out_of_memory(buffer);
         meter_require(driver_copy(buffer->mapping, buffer->device, buffer->mapping_bytes));
         buffer->canaries = buffer->mapping;
         buffer->data = buffer->mapping + DEVICE_CANARY_BYTES;
     }
+}
+
+uint64_t buffers_digest(void)
+{
+    uint64_t digest = 0;
+    for (const Buffer *buffer = buffers; buffer; buffer = buffer->next)
+        if (buffer->direction != MX_IN)
+            digest = digest_add(digest, buffer->data, buffer->size_bytes);
+    return digest;
 }
 
 __attribute__((noreturn)) static void report_overrun(const Buffer *buffer, const unsigned char *address,
@@ -196,26 +248,17 @@ void buffers_check_canaries(void)
     }
 }
 
-static void on_fault(int number, siginfo_t *info, void *context)
+void buffers_check_address(const void *address)
 {
-    (void)context;
-    const unsigned char *address = info->si_addr;
-    for (const Buffer *buffer = buffers; info->si_code > 0 && buffer; buffer = buffer->next)
-        if (!buffer->device && address >= buffer->mapping &&
-            address < buffer->mapping + buffer->mapping_bytes)
-            report_overrun(buffer, address, "an access to");
-    if (info->si_code == SI_KERNEL && buffers && buffers->canaries != buffers->data)
-        channel_abort(
-            "crash: SIGSEGV from a wild pointer or a misaligned access; while verifying, a buffer is aligned "
-            "only as far as its size is, so round its count up if the code needs more");
-    raise(number);
+    const unsigned char *byte = address;
+    for (const Buffer *buffer = buffers; buffer; buffer = buffer->next)
+        if (!buffer->device && byte >= buffer->mapping && byte < buffer->mapping + buffer->mapping_bytes)
+            report_overrun(buffer, byte, "an access to");
 }
 
-void buffers_catch_overruns(void)
+bool buffers_are_guarded(void)
 {
-    struct sigaction action = { .sa_sigaction = on_fault,
-                                .sa_flags = SA_SIGINFO | SA_RESETHAND | SA_NODEFER };
-    sigaction(SIGSEGV, &action, NULL);
+    return buffers && buffers->canaries != buffers->data;
 }
 
 void buffers_emit(FILE *file)

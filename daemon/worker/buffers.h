@@ -15,12 +15,20 @@ size_t buffers_count(void);
 bool buffers_save(bool outputs_too);
 void buffers_restore(bool outputs_too);
 
-/* Copies device buffers to the host, for the two functions that read them. */
-void buffers_fetch(void);
+/* Puts other values in the inputs, at the same addresses, until buffers_reveal(). */
+typedef enum { DISGUISE_ZEROS, DISGUISE_ROTATED } Disguise;
+void buffers_disguise(Disguise disguise);
+void buffers_reveal(void);
+
+/* Copies device buffers to the host, for the functions below that read them. */
+void buffers_fetch(bool inputs_too);
+/* Of what calls write. */
+uint64_t buffers_digest(void);
 /* Ends the case with an error if a canary is damaged. */
 void buffers_check_canaries(void);
-/* Turns a fault in a guard page into an error that names the buffer and the element. */
-void buffers_catch_overruns(void);
+/* Likewise if a fault's address is in a guard page. */
+void buffers_check_address(const void *address);
+bool buffers_are_guarded(void);
 
 /* One key and value for each buffer. */
 void buffers_emit(FILE *file);

@@ -1,6 +1,8 @@
 #include "daemon/worker/channel.h"
 
+#include <dlfcn.h>
 #include <errno.h>
+#include <gnu/lib-names.h>
 #include <inttypes.h>
 #include <stdarg.h>
 #include <stdio.h>
@@ -68,6 +70,23 @@ void channel_abort(const char *format, ...)
     fflush(NULL);
     channel_send("error", message, NULL);
     _exit(1);
+}
+
+void *channel_require_memory(void *memory)
+{
+    if (!memory)
+        channel_abort("out of memory");
+    return memory;
+}
+
+int64_t clock_ns(clockid_t clock)
+{
+    static __typeof__(clock_gettime) *read_clock;
+    if (!read_clock)
+        read_clock = dlsym(dlopen(LIBC_SO, RTLD_LAZY | RTLD_NOLOAD), "clock_gettime");
+    struct timespec now;
+    read_clock(clock, &now);
+    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
 /* CPU time spent by other threads and by children, which tells matrix-run not to pin this case to one CPU. */

@@ -29,10 +29,8 @@ __attribute__((sentinel)) void channel_send(const char *field, ...);
 void channel_send_times(int64_t completed_ns, int64_t host_ns, int64_t event_ns, const char *counters);
 /* Reports an error as the current request's reply, and exits. */
 __attribute__((noreturn, format(printf, 1, 2))) void channel_abort(const char *format, ...);
+/* Returns `memory`, or does that if it is NULL. */
+void *channel_require_memory(void *memory);
 
-static inline int64_t clock_ns(clockid_t clock)
-{
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
+/* Reads libc's own clock, whatever has been preloaded to fake the time. */
+int64_t clock_ns(clockid_t clock);

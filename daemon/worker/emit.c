@@ -37,7 +37,13 @@ void emit_map(FILE *file, size_t count)
 
 void emit_text(FILE *file, const char *text)
 {
-    fprintf(file, "text %zu\n%s", strlen(text), text);
+    emit_sized_text(file, text, strlen(text));
+}
+
+void emit_sized_text(FILE *file, const char *text, size_t size_bytes)
+{
+    fprintf(file, "text %zu\n", size_bytes);
+    fwrite(text, 1, size_bytes, file);
 }
 
 void emit_none(FILE *file)

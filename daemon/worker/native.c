@@ -1,7 +1,8 @@
 /* Serves a native workload.
  *
  * The benchmark owns the loop, so requests are answered from inside mx_next(): `open` is answered when the
- * benchmark first reaches it, each `run` lets the loop turn, and `close` ends the loop. */
+ * benchmark first reaches it, each `run`, `survey` or `mislead` lets the loop turn, and `close` ends the
+ * loop. */
 #include <dlfcn.h>
 #include <errno.h>
 #include <stdlib.h>
@@ -10,25 +11,50 @@
 #include "daemon/gpu/driver.h"
 #include "daemon/worker/buffers.h"
 #include "daemon/worker/channel.h"
+#include "daemon/worker/crash.h"
 #include "daemon/worker/emit.h"
 #include "daemon/worker/matrix/workload.h"
 #include "daemon/worker/meter.h"
+#include "daemon/worker/slices.h"
+#include "daemon/worker/surroundings.h"
 #include "daemon/worker/workloads.h"
 
 enum { MESSAGE_BYTES = 2048 };
 
-typedef enum { SETTING_UP, DROPPING, TIMING, RECHECKING, CLOSED } Phase;
+typedef enum { SETTING_UP, DROPPING, TIMING, SURVEYING, MISLEADING, RECHECKING, CLOSED } Phase;
 
 static struct {
     Request open, request;
     bool verifying, rechecking;
     Phase phase;
-    bool alone; /* each call is prepared and timed by itself */
+    bool alone;  /* each call is prepared and timed by itself */
+    bool sliced; /* the calls are timed into `slice` as well */
+    Slice slice;
     uint64_t calls_left;
     bool skipped, failed;
     char skip_reason[MESSAGE_BYTES], message[MESSAGE_BYTES];
     int64_t id, attempt;
 } current;
+
+static void write_outcome(const char *path)
+{
+    FILE *file = emit_open(path);
+    emit_map(file, buffers_count() + 1);
+    emit_text(file, "error");
+    if (current.failed) {
+        emit_map(file, 3);
+        emit_text(file, "message");
+        emit_text(file, current.message);
+        emit_text(file, "id");
+        emit_integer(file, current.id);
+        emit_text(file, "attempt");
+        emit_integer(file, current.attempt);
+    } else {
+        emit_none(file);
+    }
+    buffers_emit(file);
+    emit_close(file);
+}
 
 static int start_calls(mx_case *mx)
 {
@@ -38,21 +64,92 @@ static int start_calls(mx_case *mx)
         buffers_restore(false);
     mx->remaining = calls - 1;
     meter_start();
+    if (current.sliced)
+        slice_start();
     return 1;
 }
 
-static int enter(mx_case *mx, Phase phase)
+static void stop_calls(void)
+{
+    meter_stop();
+    if (current.sliced)
+        slice_stop(&current.slice);
+}
+
+static int enter(mx_case *mx, Phase phase, uint64_t calls)
 {
     current.phase = phase;
-    current.calls_left = request_number(&current.request, phase == DROPPING ? RUN_DROPPED : RUN_CALLS);
+    current.calls_left = calls;
+    current.sliced =
+        phase == SURVEYING || (phase == TIMING && request_number(&current.request, RUN_OWN_TIME));
+    current.slice = (Slice){ 0 };
     meter_reset(phase == TIMING);
-    return current.calls_left ? start_calls(mx) : enter(mx, TIMING);
+    return start_calls(mx);
+}
+
+static void report_times(void)
+{
+    if (current.sliced && current.slice.own_ns >= 0)
+        channel_send_times(current.slice.own_ns, current.slice.own_ns, -1, "");
+    else
+        meter_report();
+}
+
+static int start_slice(mx_case *mx)
+{
+    if (slices_want_clearing())
+        buffers_restore(true);
+    return enter(mx, SURVEYING, request_number(&current.request, SURVEY_CALLS));
+}
+
+static void end_slice(void)
+{
+    slices_add(current.slice);
+    if (slices_kind() != SURVEY_CHECKED)
+        return;
+    buffers_fetch(false);
+    const char *path = slices_outcome_path(buffers_digest());
+    if (!path)
+        return;
+    buffers_fetch(true);
+    write_outcome(path);
+}
+
+/* Returns whether the loop is to turn again. */
+static int take_request(mx_case *mx)
+{
+    const Request *request = &current.request;
+    channel_receive(&current.request);
+    if (request_is(request, "run") && request_number(request, RUN_DROPPED))
+        return enter(mx, DROPPING, request_number(request, RUN_DROPPED));
+    if (request_is(request, "run"))
+        return enter(mx, TIMING, request_number(request, RUN_CALLS));
+    if (request_is(request, "survey")) {
+        slices_begin(request);
+        return start_slice(mx);
+    }
+    if (request_is(request, "mislead")) {
+        buffers_disguise((Disguise)request_number(request, MISLEAD_DISGUISE));
+        current.phase = MISLEADING;
+        return 1;
+    }
+    /* One more call, on outputs as they first were: otherwise code that works only once would look right. */
+    current.phase = current.rechecking ? RECHECKING : CLOSED;
+    if (current.rechecking)
+        buffers_restore(true);
+    return current.rechecking;
+}
+
+static void fence(void)
+{
+    if (meter_has_gpu())
+        meter_require(matrix_gpu_fence());
 }
 
 static int api_next(mx_case *mx)
 {
-    if (current.phase == DROPPING || current.phase == TIMING)
-        meter_stop();
+    if (current.phase == DROPPING || current.phase == TIMING || current.phase == SURVEYING)
+        stop_calls();
     if (current.skipped)
         return 0;
     if (current.calls_left)
@@ -60,14 +157,25 @@ static int api_next(mx_case *mx)
     switch (current.phase) {
     case SETTING_UP:
         current.alone = buffers_save(current.rechecking) || meter_has_gpu();
-        if (meter_has_gpu())
-            meter_require(matrix_gpu_fence());
+        fence();
         channel_send("ok", NULL);
         break;
     case DROPPING:
-        return enter(mx, TIMING);
+        return enter(mx, TIMING, request_number(&current.request, RUN_CALLS));
     case TIMING:
-        meter_report();
+        report_times();
+        break;
+    case SURVEYING:
+        end_slice();
+        if (slices_want_more())
+            return start_slice(mx);
+        slices_reply();
+        break;
+    case MISLEADING:
+        fence();
+        buffers_reveal();
+        current.failed = false;
+        channel_send("ok", NULL);
         break;
     case RECHECKING:
         current.phase = CLOSED;
@@ -75,14 +183,7 @@ static int api_next(mx_case *mx)
     case CLOSED:
         channel_abort("mx_next was called after its loop had ended: a benchmark has one loop");
     }
-    channel_receive(&current.request);
-    if (request_is(&current.request, "run"))
-        return enter(mx, DROPPING);
-    /* One more call, on outputs as they first were: otherwise code that works only once would look right. */
-    current.phase = current.rechecking ? RECHECKING : CLOSED;
-    if (current.rechecking)
-        buffers_restore(true);
-    return current.rechecking;
+    return take_request(mx);
 }
 
 static const char *api_axis_str(mx_case *mx, const char *name)
@@ -152,26 +253,6 @@ static void api_skip(mx_case *mx, const char *reason)
 static const struct mx_api api = { api_next,   api_axis_str, api_axis_int, api_seed,
                                    api_buffer, api_stream,   api_error,    api_skip };
 
-static void write_outcome(const char *path)
-{
-    FILE *file = emit_open(path);
-    emit_map(file, buffers_count() + 1);
-    emit_text(file, "error");
-    if (current.failed) {
-        emit_map(file, 3);
-        emit_text(file, "message");
-        emit_text(file, current.message);
-        emit_text(file, "id");
-        emit_integer(file, current.id);
-        emit_text(file, "attempt");
-        emit_integer(file, current.attempt);
-    } else {
-        emit_none(file);
-    }
-    buffers_emit(file);
-    emit_close(file);
-}
-
 /* A benchmark that left early has an outcome to compare, but no loop to time. */
 static void answer_for_early_return(void)
 {
@@ -196,7 +277,9 @@ static void serve_case(const struct mx_benchmark *benchmark)
     current.phase = SETTING_UP;
     current.calls_left = 0;
     current.skipped = current.failed = false;
+    slices_forget();
     benchmark->function(&mx);
+    surroundings_restore();
     fflush(NULL);
     if (current.skipped) {
         channel_send("skip", current.skip_reason, NULL);
@@ -206,7 +289,7 @@ static void serve_case(const struct mx_benchmark *benchmark)
     if (left_early)
         answer_for_early_return();
     if (current.request.count > CLOSE_PATH)
-        buffers_fetch();
+        buffers_fetch(true);
     buffers_check_canaries();
     if (current.request.count > CLOSE_PATH)
         write_outcome(current.request.fields[CLOSE_PATH]);
@@ -230,8 +313,9 @@ static const struct mx_benchmark *load(const char *library)
 void native_serve(const char *library)
 {
     meter_open();
+    crash_catch();
     const struct mx_benchmark *benchmarks = load(library);
-    buffers_catch_overruns();
+    surroundings_save();
     channel_send("ok", NULL);
     for (;;) {
         channel_receive(&current.open);

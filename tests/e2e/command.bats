@@ -25,7 +25,7 @@ command_job() {
     command_job "${QUICK[@]}" 'axes: {mode: [floods, slow]}' 'workload:' \
         '  command: case $mode$N in floods1) yes;; slow*) [ -e "$MATRIX_BUILD/slept" ] || sleep 0.3; touch "$MATRIX_BUILD/slept";; esac'
     submit 1
-    json '[.cases[].parity] == ["error", "passed"] and (.cases[0].detail | contains("printed more than 1 GiB"))'
+    json '[.cases[].parity] == ["error", "unchecked"] and (.cases[0].detail | contains("printed more than 1 GiB"))'
 }
 
 @test "a candidate that fails its check fails the gate and is not timed" {

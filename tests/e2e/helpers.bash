@@ -74,7 +74,7 @@ submit() {
 json() {
     # shellcheck disable=SC2016 # jq's variable
     local defined='def row($name): first(.cases[] | select(.case == $name)) // error("no case \($name)");
-        def remarks: .notes | map(select(test("has a slow first call|drifts (within|over)|two-humped") | not));'
+        def remarks: .notes | map(select(test("has a slow first call|rare slow calls|reading the result is timed|drifts (within|over)|two-humped") | not));'
     # shellcheck disable=SC2154 # `run` sets it
     jq -e "$defined $1" <<<"$output" >/dev/null || { echo "not true: $1" >&2 && return 1; }
 }

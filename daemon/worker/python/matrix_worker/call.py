@@ -5,8 +5,11 @@ from __future__ import annotations
 import re
 import sys
 from itertools import repeat
-from time import perf_counter_ns
+from types import CoroutineType
 from typing import TYPE_CHECKING, Callable, Optional, Tuple, Type, Union
+
+from . import lazy
+from .clock import Clock, Stopwatch
 
 if TYPE_CHECKING:
     from .gpu import Gpu
@@ -51,9 +54,14 @@ class Call:
         for name, action in (("the first argument", function), ("reset", reset), ("finish", finish)):
             if not callable(action) and (action is not None or action is function):
                 raise TypeError(f"case.measure: {name} must be a function, such as `lambda: work(data)`")
-        self._function, self._reset, self._finish = function, reset, finish
+        self.subject = function
+        self._function: Action = self._call_first
+        self._is_decided = False
+        self._reset, self._finish = reset, finish
+        self.read_outputs: Action | None = None
         self._types, self._pattern = _split_raises(raises)
         self._gpu = gpu
+        self._is_bare = not (reset or finish or self._types or gpu)
         self._uses_jax: bool | None = None  # not known until there is a result
         self.result: object = None
         self.stage = ""  # "call" or "finish", if that raised the expected exception
@@ -62,6 +70,43 @@ class Call:
     @property
     def raises(self) -> bool:
         return bool(self._types)
+
+    def _call_first(self) -> object:
+        """The first result decides whether calls leave work to be finished. Others cost nothing more."""
+        if self._is_decided:
+            return self._function()
+        result = self.subject()
+        self._is_decided = True
+        if not lazy.is_unfinished(result):
+            self._function = self.subject
+            return result
+        self._function = self._call_and_finish
+        return lazy.finish(result)
+
+    def _call_and_finish(self) -> object:
+        return lazy.finish(self.subject())
+
+    def close(self) -> None:
+        """Ends a cycle of references, which would keep the case's memory until the next collection."""
+        self._function = self.subject
+
+    def readers(self) -> list[Action]:
+        """What reads the latest call's results, where that may be when their work is done."""
+        return self._readers(self.result)
+
+    def _readers(self, result: object) -> list[Action]:
+        return lazy.readers(result) + ([self.read_outputs] if self.read_outputs else [])
+
+    def count_reading(self) -> None:
+        """Makes reading the result a part of every further call."""
+        function = self._function if self._is_decided else self._call_and_finish
+
+        def call_and_read() -> object:
+            result = function()
+            lazy.read(self._readers(result))
+            return result
+
+        self._function = call_and_read
 
     def _await_jax(self, result: object) -> None:
         """JAX works on threads of its own, after the call has returned. The first result decides."""
@@ -72,64 +117,89 @@ class Call:
 
     def once(self) -> Times:
         """Makes one call and keeps its outcome."""
-        function, finish, types, gpu = self._function, self._finish, self._types, self._gpu
-        raised: BaseException | None = None
-        result = self.result = None
+        self._prepare()
+        return self._make()
+
+    def _prepare(self) -> None:
+        self.result = None
         self.stage = ""
-        if self._reset is not None:
-            self._reset()
+        if self._reset is not None and isinstance(pending := self._reset(), CoroutineType):
+            lazy.run_coroutine(pending)
+
+    def _make(self) -> Times:
+        function, finish, types, gpu = self._function, self._finish, self._types, self._gpu
+        now = Clock.wall_ns
+        raised: BaseException | None = None
+        result = None
         if gpu is not None:
             gpu.begin()
-        started = perf_counter_ns()
+        started = now()
         try:
             result = function()
         except types as error:
             raised, self.stage = error, "call"
-        returned = completed = perf_counter_ns()
+        returned = completed = now()
         if self._uses_jax is not False:
             try:
                 self._await_jax(result)
             except types as error:
                 raised, self.stage = error, "finish"
-            completed = perf_counter_ns()
+            completed = now()
         if gpu is not None:
             gpu.submitted()
         if finish is not None:
             try:
-                finish()
+                if isinstance(pending := finish(), CoroutineType):
+                    lazy.run_coroutine(pending)
             except types as error:
                 if raised is None:
                     raised, self.stage = error, "finish"
-            completed = perf_counter_ns()
+            completed = now()
         if gpu is not None:
             gpu.fence()
-            completed = perf_counter_ns()
+            completed = now()
         self.result, self._message = result, str(raised)
         raised = None  # its traceback refers to this frame
         return completed - started, returned - started, gpu.event_ns() if gpu is not None else -1
 
     def repeat(self, calls: int) -> Times:
         """Returns the total times of several calls."""
-        if calls and not (self._reset or self._finish or self._types or self._gpu):
-            function, turns = self._function, repeat(None, calls - 1)
-            started = perf_counter_ns()
+        if calls and self._is_bare:
+            function, turns, now = self._function, repeat(None, calls - 1), Clock.wall_ns
+            started = now()
             # The last result is kept for parity. Releasing the previous one here makes it one release a call.
             self.result = None
             for _ in turns:
                 function()
             self.result = function()
-            returned = completed = perf_counter_ns()
+            returned = completed = now()
             if self._uses_jax is not False:
                 self._await_jax(self.result)
-                completed = perf_counter_ns()
+                completed = now()
             return completed - started, returned - started, -1
         times = [self.once() for _ in range(calls)]
         events = -1 if any(time[2] < 0 for time in times) else sum(time[2] for time in times)
         return sum(time[0] for time in times), sum(time[1] for time in times), events
 
+    def repeat_in_own_time(self, calls: int) -> tuple[Times, int]:
+        """The total times, and the completed time without what other processes took; negative if unknown."""
+        if self._is_bare:
+            stopwatch = Stopwatch()
+            times = self.repeat(calls)
+            return times, stopwatch.own_ns(times[0])
+        completed = host = own = 0
+        for _ in range(calls):
+            self._prepare()
+            stopwatch = Stopwatch()
+            times = self._make()
+            own_ns = stopwatch.own_ns(times[0])
+            own = -1 if min(own, own_ns) < 0 else own + own_ns
+            completed, host = completed + times[0], host + times[1]
+        return (completed, host, -1), own
+
     def probe(self, before: Action, after: Action) -> None:
         """Makes one call, with two actions as close around it as they can be."""
-        function = self._function
+        function = self._function if self._is_decided else self.subject
 
         def bracketed() -> object:
             before()

@@ -1,11 +1,12 @@
 """The `case` object that a benchmark is given.
 
 The benchmark is in charge of its own set-up and clean-up, so matrix-run's requests are answered from inside
-`measure`: it replies to `open`, serves each `run`, and returns on `close`.
+`measure`: it replies to `open`, serves each `run` and `survey`, and returns on `close`.
 """
 
 from __future__ import annotations
 
+import gc
 import os
 from typing import TYPE_CHECKING, Any, NoReturn
 
@@ -15,6 +16,7 @@ from .channel import Channel
 
 if TYPE_CHECKING:
     from .gpu import Gpu
+    from .survey import Survey
 
 _ABSENT: Any = object()
 
@@ -26,6 +28,18 @@ class Skip(BaseException):
 class Axes(dict):  # type: ignore[type-arg]
     def __missing__(self, name: str) -> NoReturn:
         raise LookupError(f'the benchmark asks for axis "{name}", which the spec lacks: add it under axes')
+
+
+def _encode(call: Call, outputs: Any) -> tuple[dict[str, outcome.Encoding], str, Any]:
+    """The latest call's outcome, and the label and value of the part that `expected` is about."""
+    parts = {}
+    label, value = "result", call.result
+    if outputs is not _ABSENT:
+        label, value = "outputs", outputs() if callable(outputs) else outputs
+        parts["outputs"] = outcome.encode(value)
+    if not call.raises:
+        parts["result"] = outcome.encode(call.result)
+    return parts, label, value
 
 
 class Case:
@@ -75,26 +89,48 @@ class Case:
             raise RuntimeError("case.measure was called twice: give each measurement its own benchmark")
         self._measured = True
         call = Call(function, reset, finish, raises, self._gpu)
+        call.read_outputs = outputs if callable(outputs) else None
         if self._gpu:
             self._gpu.make_stream_current()
             self._gpu.fence()
+        survey = self._prepare_survey(call, outputs) if self._pass == "recheck" else None
         self._channel.send("ok")
-        while (request := self._channel.receive())[0] == "run":
-            call.repeat(int(request[1]))
-            self._channel.send("ok", *self._run(call, int(request[2])))
+        while (request := self._channel.receive())[0] != "close":
+            if request[0] == "read":
+                call.count_reading()
+            elif request[0] == "survey" and survey:
+                slices, calls, limit_ns = map(int, request[2:5])
+                self._channel.send("ok", *survey.answer(request[1], slices, calls, limit_ns, request[5]))
+            else:
+                call.repeat(int(request[1]))
+                self._channel.send("ok", *self._run(call, int(request[2]), in_own_time=len(request) > 3))
         self._closed = True
+        call.close()
         if not timed:
             self._remarks["untimed"] = "on request"
         if len(request) > 1:
             self._capture(request[1], call, outputs, expected)
         return call.result
 
-    def _run(self, call: Call, calls: int) -> tuple[object, ...]:
+    def _prepare_survey(self, call: Call, outputs: Any) -> Survey:
+        from .outputs import Outputs
+        from .survey import Survey
+
+        return Survey(call, Outputs(outputs), lambda: _encode(call, outputs)[0])
+
+    def _run(self, call: Call, calls: int, in_own_time: bool) -> tuple[object, ...]:
+        if in_own_time:
+            times, own_ns = call.repeat_in_own_time(calls)
+            return times if own_ns < 0 else (own_ns, times[1] * own_ns // max(times[0], 1), -1)
         if self._pass == "allocate":
             import json
 
             from . import allocations
 
+            # A full collection empties the interpreter's free lists, which otherwise hold whatever was left
+            # by the imports: more if they had to be compiled. A call then puts back what calls leave there.
+            gc.collect()
+            call.once()
             counters = allocations.heap(call.probe, Call(lambda: None, None, None, None, None).probe)
             if self._gpu:
                 counters.update(allocations.pool(call.probe))
@@ -107,16 +143,10 @@ class Case:
         return call.repeat(calls)
 
     def _capture(self, path: str, call: Call, outputs: Any, expected: Any) -> None:
-        parts: dict[str, outcome.Encoding] = {}
+        parts, label, value = _encode(call, outputs)
         self._files[path] = parts
         if call.raises:
             self._remarks.update(raised=call.stage or "nothing", mismatch=call.mismatch())
-        label, value = "result", call.result
-        if outputs is not _ABSENT:
-            label, value = "outputs", outputs() if callable(outputs) else outputs
-            parts["outputs"] = outcome.encode(value)
-        if not call.raises:
-            parts["result"] = outcome.encode(call.result)
         opaque = parts[label].opaque if label in parts else []
         if expected is not _ABSENT:
             wanted = outcome.encode_expected(expected, value)

@@ -2,11 +2,13 @@
 
 from __future__ import annotations
 
+import faulthandler
 import os
 import re
 import resource
 import sys
-import time
+
+from .clock import Clock
 
 _FD = 3
 _ESCAPES = {ord("\\"): "\\\\", ord("\t"): "\\t", ord("\n"): "\\n", 0: "\\\\0"}
@@ -22,7 +24,7 @@ def _unescape(field: str) -> str:
 def _helper_cpu_ns() -> int:
     """CPU time of other threads and of children: a case that has any is not pinned to one CPU."""
     children = resource.getrusage(resource.RUSAGE_CHILDREN)
-    others = time.process_time_ns() - time.thread_time_ns()
+    others = Clock.process_ns() - Clock.thread_ns()
     return others + int((children.ru_utime + children.ru_stime) * 1e9)
 
 
@@ -37,6 +39,9 @@ class Channel:
         os.set_inheritable(_FD, False)
         self._input = os.fdopen(_FD, "rb", closefd=False)
         self._output = os.fdopen(_FD, "wb", closefd=False)
+        # matrix-run finds the place of a crash in the traceback.
+        faulthandler.enable(_FD, all_threads=False)
+        os.register_at_fork(after_in_child=faulthandler.disable)
 
     def send(self, *fields: object) -> None:
         line = "\t".join([str(field).translate(_ESCAPES) for field in fields]) + "\n"

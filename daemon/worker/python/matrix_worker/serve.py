@@ -3,17 +3,15 @@
 from __future__ import annotations
 
 import gc
-import importlib.machinery
-import importlib.util
 import os
 import sys
-from types import ModuleType
 from typing import TYPE_CHECKING, Any, Callable
 
-from . import provenance
+from . import lazy, naming, provenance
 from .call import describe_exception
 from .case import Case, Skip
 from .channel import Channel, flush_output
+from .module import load
 
 if TYPE_CHECKING:
     from .gpu import Gpu
@@ -39,14 +37,19 @@ def _extend_path(workload: str) -> None:
     sys.path.append(os.environ["MATRIX_FILES"])
 
 
-def _load(path: str) -> ModuleType:
-    # Under its own name, a workload called awkward.py would hide the package that it measures.
-    loader = importlib.machinery.SourceFileLoader("matrix_workload", path)
-    spec = importlib.util.spec_from_file_location(loader.name, path, loader=loader)
-    assert spec is not None
-    module = sys.modules[loader.name] = importlib.util.module_from_spec(spec)
-    loader.exec_module(module)
-    return module
+class _Surroundings:
+    """The current folder and the environment, which no case inherits from another."""
+
+    def __init__(self) -> None:
+        self._folder, self._variables = os.getcwd(), dict(os.environb)
+
+    def restore(self) -> None:
+        os.chdir(self._folder)
+        for name in os.environb.keys() - self._variables.keys():
+            del os.environb[name]
+        for name, value in self._variables.items():
+            if os.environb.get(name) != value:
+                os.environb[name] = value
 
 
 def _open_gpu() -> Gpu | None:
@@ -58,12 +61,15 @@ def _open_gpu() -> Gpu | None:
 
 
 def _report(error: BaseException) -> str:
-    """Logs the traceback, and returns one line that names the innermost frame of the workload."""
+    """Logs the traceback, and returns one line that says where the exception was raised."""
     import traceback
 
     traceback.print_exception(type(error), error, error.__traceback__)
-    frames = [frame for frame in traceback.extract_tb(error.__traceback__) if frame.filename == sys.argv[0]]
-    place = f" ({os.path.basename(frames[-1].filename)}:{frames[-1].lineno})" if frames else ""
+    frames = traceback.extract_tb(error.__traceback__)
+    foreign = [frame for frame in frames if os.path.dirname(frame.filename) != os.path.dirname(__file__)]
+    own = [frame for frame in frames if frame.filename == sys.argv[0]]
+    places = [f"{os.path.basename(frame.filename)}:{frame.lineno}" for frame in foreign[-1:] + own[-1:]]
+    place = f" ({', from '.join(dict.fromkeys(places))})" if own else ""
     return describe_exception(error).strip()[:2000] + place
 
 
@@ -74,16 +80,16 @@ class Workload:
         # The driver reads its variables as it starts, and a module may set them. A whole trace cannot wait,
         # though: it begins before there is a context.
         early = _open_gpu() if "MATRIX_TRACE_DIR" in os.environ else None
-        module = _load(path)
+        module = load(path)
         self._gpu = early or _open_gpu()
         coverage = getattr(module, "coverage", None)
         self._coverage: Callable[[], dict[str, list[str]]] = coverage if callable(coverage) else dict
         self._benchmarks: dict[str, Benchmark] = {}
         self._cases: list[tuple[tuple[str, ...], dict[str, Any], Benchmark]] = []
         if callable(getattr(module, "cases", None)):
-            for name, axes, function in module.cases():
-                key = (str(name), *(str(part) for axis in (axes or {}).items() for part in axis))
-                self._cases.append((key, dict(axes or {}), function))
+            cases = [(name, dict(axes or {}), function) for name, axes, function in module.cases()]
+            keys = naming.keys(case[:2] for case in cases)
+            self._cases = [(key, axes, function) for key, (_, axes, function) in zip(keys, cases)]
         else:
             for name, value in vars(module).items():
                 if name.startswith("bench_") and callable(value):
@@ -92,6 +98,7 @@ class Workload:
             (key[0], frozenset(zip(key[1::2], key[2::2]))): (axes, function)
             for key, axes, function in self._cases
         }
+        self._surroundings = _Surroundings()
 
     def _list(self) -> list[str]:
         if not self._benchmarks and not self._cases:
@@ -130,6 +137,9 @@ class Workload:
             return [str(part) for part in skip.args]
         except BaseException as error:
             return ["error" if self._is_sound() else "broken", _report(error)]
+        finally:
+            self._surroundings.restore()
+            lazy.forget_loop()
 
     def _is_sound(self) -> bool:
         """After a sticky CUDA error every later call fails, so the next case needs a new process."""

@@ -1,0 +1,20 @@
+/* What a case's calls turned out to do, which decides how they are timed. */
+#pragma once
+
+#include "daemon/stats/lumps.h"
+
+typedef struct {
+    bool surveyed;
+    bool waits;     /* its time cannot be told from what other processes take */
+    double read_ns; /* of reading a result that may be lazy */
+    Lumps by_clock; /* in wall time, so with the machine's own among them */
+    Lumps found;    /* those that are known to be the code's; zeros if there are none */
+    bool gain_tried;
+    char *gain_doubt; /* why its gain is not believed, or NULL */
+} LegConduct;
+
+typedef struct {
+    double span_ns;      /* the case's share of the time for looking for slow calls */
+    bool by_totals;      /* a side has rare slow calls, so rounds are long, and keep means */
+    bool counts_reading; /* the sides differ in what reading the result takes */
+} TrialConduct;

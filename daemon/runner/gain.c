@@ -1,0 +1,263 @@
+/* Two trials, neither of which a cache that is keyed by shapes or by values fails:
+ *
+ * - A native case's first call gets other values at its inputs' addresses. If the next call, on the right
+ *   values, is wrong, then the result was kept by address.
+ * - Calls on cleared outputs, and in Python on copies of the inputs, alternate with calls that repeat them.
+ *
+ * The baseline takes the same trials if the candidate fails one, and what befalls both is excused. */
+#include "daemon/runner/gain.h"
+
+#include <math.h>
+
+#include "daemon/runner/passes/verify/spread.h"
+#include "daemon/runner/slices.h"
+#include "daemon/runner/tree.h"
+#include "daemon/stats/robust.h"
+#include "schema/util/text.h"
+
+/* Zeros, then the same values in another order. Either may be more than the code can take. */
+enum { DISGUISES = 2, PAIRS = 16, FEWEST_PAIRS = 4 };
+/* A single call is not timed more closely than this. */
+static const double precision_ns = 300, precision = 0.03;
+
+typedef struct {
+    Trial *trial;
+    Leg *leg;
+    char *problem; /* why the calls could not be made, or NULL */
+    char *stale;   /* the mismatch after other values, or NULL */
+    /* What a fresh call takes beyond a repeated one: the lower quartile, and the median. */
+    double least_ns, usual_ns;
+    double repeated_ns;
+} Attempt;
+
+static void attempt_free(void *data)
+{
+    Attempt *attempt = data;
+    g_free(attempt->problem);
+    g_free(attempt->stale);
+    g_free(attempt);
+}
+
+static int64_t hang_limit_ns(const Attempt *attempt)
+{
+    const Leg *baseline = trial_baseline(attempt->trial);
+    return trial_hang_limit_ns(attempt->trial, MAX(attempt->leg->verify_ns, baseline->verify_ns));
+}
+
+static bool find_stale(Attempt *attempt, const char *path, GError **error)
+{
+    const Trial *trial = attempt->trial;
+    g_autofree char *reference = trial_outcome_path(trial, trial->reference);
+    ParityRule rule = trial_rule(trial, "right", "given");
+    g_autoptr(GPtrArray) differences = parity_differences_of_files(&rule, reference, path, error);
+    if (!differences)
+        return false;
+    for (guint i = differences->len; i-- > 0;)
+        if (spread_could_be_rounding(differences->pdata[i]))
+            g_ptr_array_remove_index(differences, i);
+    attempt->stale = parity_describe(differences);
+    return true;
+}
+
+static bool mislead(Attempt *attempt, Worker *worker, int disguise, GError **error)
+{
+    g_autofree char *number = g_strdup_printf("%d", disguise);
+    g_autofree char *prefix = g_build_filename(attempt->trial->run->scratch_dir, "gain", NULL);
+    SliceOrder order = { SLICES_CHECKED, 1, 1, 0, prefix };
+    g_auto(SliceReply) reply = { 0 };
+    worker_send(worker, "mislead", number, NULL);
+    /* Such values may well make a loop endless. */
+    int64_t known_ns = MAX(attempt->leg->verify_ns, trial_baseline(attempt->trial)->verify_ns);
+    if (!worker_receive_ok(worker, 2 * SECOND_NS + 10 * known_ns, error))
+        return false;
+    slices_ask(worker, &order);
+    g_autofree char *path = slices_outcome_path(&order, 0);
+    return slices_receive(worker, hang_limit_ns(attempt), &reply, error) && find_stale(attempt, path, error);
+}
+
+/* A command's own time is its CPU time, which says nothing of one that mostly waits. */
+static bool has_own_times(const Attempt *attempt, const GArray *slices)
+{
+    double own_ns = 0, wall_ns = 0;
+    for (guint i = 0; i < slices->len; i++) {
+        own_ns += g_array_index(slices, Slice, i).own_ns;
+        wall_ns += g_array_index(slices, Slice, i).wall_ns;
+    }
+    return attempt->leg->side->variant->workload.kind != WORKLOAD_COMMAND || own_ns > wall_ns / 5;
+}
+
+static void weigh_pairs(Attempt *attempt, const GArray *slices)
+{
+    size_t pairs = MIN(slices->len / 2, PAIRS);
+    double extras_ns[PAIRS], repeats_ns[PAIRS];
+    if (pairs < FEWEST_PAIRS)
+        return;
+    bool by_own_time = has_own_times(attempt, slices);
+    for (size_t i = 0; i < pairs; i++) {
+        const Slice *fresh = &g_array_index(slices, Slice, 2 * i), *repeated = fresh + 1;
+        bool own = by_own_time && fresh->own_ns >= 0 && repeated->own_ns >= 0;
+        repeats_ns[i] = own ? repeated->own_ns : repeated->wall_ns;
+        extras_ns[i] = (own ? fresh->own_ns : fresh->wall_ns) - repeats_ns[i];
+    }
+    g_autofree double *sorted = robust_sorted(extras_ns, pairs);
+    attempt->least_ns = sorted[(pairs - 1) / 4];
+    attempt->usual_ns = robust_median(extras_ns, pairs);
+    attempt->repeated_ns = robust_median(repeats_ns, pairs);
+}
+
+static bool time_pairs(Attempt *attempt, Worker *worker, GError **error)
+{
+    const Leg *baseline = trial_baseline(attempt->trial);
+    int64_t limit_ns = SECOND_NS + (int64_t)(4 * FEWEST_PAIRS * baseline->call_ns);
+    double total_ns[TIME_N_METRICS];
+    g_auto(SliceReply) reply = { 0 };
+    worker_send_run(worker, 0, 1);
+    if (!worker_receive_times(worker, hang_limit_ns(attempt), total_ns, error))
+        return false;
+    slices_ask(worker, &(SliceOrder){ SLICES_FRESH, 2 * PAIRS, 1, limit_ns, "" });
+    if (!slices_receive(worker, hang_limit_ns(attempt) + limit_ns, &reply, error))
+        return false;
+    weigh_pairs(attempt, reply.slices);
+    return true;
+}
+
+static bool try_once(Attempt *attempt, Worker *worker, int disguise, GError **error)
+{
+    worker_send_open(worker, attempt->trial->id, true);
+    if (!worker_receive_ok(worker, hang_limit_ns(attempt), error))
+        return false;
+    if (attempt->trial->conduct.counts_reading)
+        worker_count_reading(worker);
+    bool is_native = attempt->leg->side->variant->workload.kind == WORKLOAD_NATIVE;
+    if (is_native && disguise < DISGUISES && !mislead(attempt, worker, disguise, error))
+        return false;
+    if (!time_pairs(attempt, worker, error))
+        return false;
+    worker_send(worker, "close", NULL);
+    return worker_receive_ok(worker, hang_limit_ns(attempt), error);
+}
+
+/* A failure may be the doing of an earlier case, or of the disguise, so a new worker tries with the next. */
+static bool try_leg(Run *run, Attempt *attempt, Worker **worker, GError **error)
+{
+    for (int disguise = 0; disguise <= DISGUISES; disguise++) {
+        if (!*worker) {
+            *worker = worker_start(run, attempt->leg->side, PASS_TIME, 0, error);
+            if (!*worker || !worker_await(*worker, error))
+                return false;
+        }
+        g_autoptr(GError) problem = NULL;
+        g_clear_pointer(&attempt->problem, g_free);
+        g_clear_pointer(&attempt->stale, g_free);
+        if (try_once(attempt, *worker, disguise, &problem))
+            return true;
+        if (problem->domain != CASE_ERROR) {
+            g_propagate_error(error, g_steal_pointer(&problem));
+            return false;
+        }
+        attempt->problem = g_strdup(problem->message);
+        g_clear_pointer(worker, worker_free);
+    }
+    return true;
+}
+
+/* One side at a time, since a GPU may have room for no more. */
+static bool try_all(Run *run, const GPtrArray *attempts, GError **error)
+{
+    EACH(const Side, side, run->sides) {
+        g_autoptr(Worker) worker = NULL;
+        EACH(Attempt, attempt, attempts)
+            if (attempt->leg->side == side && !try_leg(run, attempt, &worker, error))
+                return false;
+    }
+    tree_end(0);
+    return true;
+}
+
+/* NULL if the gain holds, given what the same trials did to the baseline. */
+static char *find_doubt(const Attempt *attempt, const Attempt *baseline)
+{
+    if (attempt->problem && !baseline->problem)
+        return g_strconcat("on fresh inputs and outputs the calls fail: ", attempt->problem, NULL);
+    if (attempt->stale && !baseline->stale)
+        return g_strconcat("the result is kept by the inputs' addresses, and is wrong once they have held "
+                           "other values: ",
+                           attempt->stale, NULL);
+    /* The rounds' times of long calls hold what other processes took, and those of single short calls what
+     * timing them takes, so the baseline's is the lesser of two estimates. */
+    double ratio = attempt->leg->estimate.ratio;
+    double baseline_ns =
+        fmin(leg_median_ns(trial_baseline(attempt->trial), attempt->trial->run->spec->measure.metric),
+             attempt->repeated_ns / ratio);
+    double gain_ns = baseline_ns * (1 - ratio), lost_ns = attempt->least_ns - fmax(baseline->usual_ns, 0);
+    if (lost_ns < fmax(gain_ns / 2, precision_ns + precision * baseline_ns))
+        return NULL;
+    g_autofree char *lost = text_duration(attempt->usual_ns - baseline->usual_ns);
+    g_autofree char *gain = text_duration(gain_ns);
+    return g_strdup_printf("a call on fresh inputs and outputs loses %s of its %s: is the result kept by "
+                           "address, or left in the output?",
+                           lost, gain);
+}
+
+static void add_attempt(GPtrArray *attempts, Trial *trial, Leg *leg)
+{
+    Attempt *attempt = g_new(Attempt, 1);
+    *attempt = (Attempt){ .trial = trial, .leg = leg };
+    g_ptr_array_add(attempts, attempt);
+}
+
+static bool try_gains(Run *run, const GPtrArray *trials, GError **error)
+{
+    g_autoptr(GPtrArray) attempts = g_ptr_array_new_with_free_func(attempt_free);
+    EACH(Trial, trial, trials)
+        for (Leg *leg = trial->legs; leg < trial->legs + run->sides->len; leg++)
+            if (leg->estimate.verdict == VERDICT_FASTER && leg->estimate.rounds && !leg->conduct.gain_tried)
+                add_attempt(attempts, trial, leg);
+    if (attempts->len == 0)
+        return true;
+    run_progress(run, "confirming %u gain%s on fresh inputs", attempts->len, plural(attempts->len));
+    if (!try_all(run, attempts, error))
+        return false;
+
+    g_autoptr(GPtrArray) suspects = g_ptr_array_new();
+    g_autoptr(GPtrArray) baselines = g_ptr_array_new_with_free_func(attempt_free);
+    EACH(Attempt, attempt, attempts) {
+        g_autofree char *doubt = find_doubt(attempt, &(Attempt){ 0 });
+        attempt->leg->conduct.gain_tried = true;
+        if (!doubt)
+            continue;
+        g_ptr_array_add(suspects, attempt);
+        add_attempt(baselines, attempt->trial, trial_baseline(attempt->trial));
+    }
+    if (!try_all(run, baselines, error))
+        return false;
+    EACH(const Attempt, attempt, suspects) {
+        g_autofree char *doubt = find_doubt(attempt, baselines->pdata[attempt_index]);
+        if (doubt)
+            attempt->leg->conduct.gain_doubt =
+                g_strconcat("the gain is only for a repeated call; ", doubt, NULL);
+    }
+    return true;
+}
+
+static void withhold(Trial *trial, Leg *leg)
+{
+    leg->estimate.verdict = VERDICT_UNSURE;
+    leg->estimate.gate = GATE_INCOMPLETE;
+    if (leg->device.estimate.verdict == VERDICT_FASTER)
+        leg->device.estimate.verdict = VERDICT_UNSURE;
+    g_free(leg->advice);
+    leg->advice = g_strdup(leg->conduct.gain_doubt);
+    json_decref(g_steal_pointer(&trial->best));
+}
+
+bool gain_confirm(Run *run, const GPtrArray *trials, GError **error)
+{
+    if (!try_gains(run, trials, error))
+        return false;
+    EACH(Trial, trial, trials)
+        for (Leg *leg = trial->legs; leg < trial->legs + run->sides->len; leg++)
+            if (leg->conduct.gain_doubt && leg->estimate.rounds)
+                withhold(trial, leg);
+    return true;
+}

@@ -1,0 +1,75 @@
+"""Answers `survey`: a run of calls, cut into slices that are timed one by one."""
+
+from __future__ import annotations
+
+from typing import Callable, Dict
+
+from . import inputs, lazy, outcome
+from .call import Call
+from .clock import Clock, Stopwatch
+from .outputs import Outputs
+
+Parts = Dict[str, outcome.Encoding]
+
+_MAX_OUTCOMES = 2
+# Copies are all kept, or a later one would get an earlier one's address.
+_MAX_COPIED_BYTES = 256 << 20
+_FEWEST_FRESH_SLICES = 8
+
+
+class Survey:
+    def __init__(self, call: Call, outputs: Outputs, encode: Callable[[], Parts]) -> None:
+        self._call, self._outputs, self._encode = call, outputs, encode
+        self._previous: Parts | None = None
+        self._copier = inputs.Copier(outputs.identities)
+        self._copies: list[object] = []
+
+    def answer(self, kind: str, slices: int, calls: int, limit_ns: int, path: str) -> list[object]:
+        deadline_ns = Clock.wall_ns() + limit_ns
+        times: list[int] = []
+        reads: list[int] = []
+        outcomes, mismatch = 0, ""
+        for index in range(slices):
+            if kind == "fresh":
+                self._copy_inputs(install=index % 2 == 0)
+            if kind == "checked" or (kind == "fresh" and index % 2 == 0):
+                self._outputs.restore()
+            switches = Stopwatch.switches
+            (wall_ns, _, _), own_ns = self._call.repeat_in_own_time(calls)
+            times += wall_ns, own_ns, int(Stopwatch.switches != switches)
+            if kind == "checked":
+                reads.append(self._time_reading())
+                mismatch = self._call.mismatch()
+                outcomes += self._write_if_new(f"{path}-{outcomes}")
+            is_full = index >= _FEWEST_FRESH_SLICES and self._copier.size_bytes > _MAX_COPIED_BYTES
+            if mismatch or is_full or outcomes == _MAX_OUTCOMES or Clock.wall_ns() > deadline_ns:
+                break
+        read_ns = sorted(reads)[len(reads) // 2] if reads else 0
+        text = " ".join(map(str, times))
+        return ["times", text, "outcomes", outcomes, "mismatch", mismatch, "read_ns", read_ns]
+
+    def _copy_inputs(self, install: bool) -> None:
+        """Copies that are not installed leave the caches as cold as those that are."""
+        for reference in inputs.references(self._call.subject):
+            twin = self._copier.copy(reference.value)
+            if install and twin is not reference.value:
+                self._copies.append(reference.value)
+                reference.replace(twin)
+
+    def _time_reading(self) -> int:
+        readers = self._call.readers()
+        if not readers:
+            return 0
+        stopwatch, started = Stopwatch(), Clock.wall_ns()
+        lazy.read(readers)
+        wall_ns = Clock.wall_ns() - started
+        own_ns = stopwatch.own_ns(wall_ns)
+        return wall_ns if own_ns < 0 else own_ns
+
+    def _write_if_new(self, path: str) -> bool:
+        parts = self._encode()
+        if parts == self._previous:
+            return False
+        self._previous = parts
+        outcome.write(path, parts)
+        return True
