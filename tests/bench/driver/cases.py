@@ -6,6 +6,8 @@ KINDS = {
 }
 JOB_SIZE = {"native": 50, "python": 100}
 NONE, SPIKE = "0", "spike"
+# One call in so many adds a quarter to the total.
+RARE, ONE_IN_5 = ("one_in_100", "one_in_1000"), "one_in_5"
 PEER_PLANTS = (NONE, "3", "5", "15")
 
 
@@ -39,4 +41,6 @@ def plant_of(name):
 
 def true_ratio(name):
     plant = plant_of(name)
+    if plant in RARE:
+        return 1.25
     return 1.2 if plant == SPIKE else 1 + int(plant) / 100

@@ -42,10 +42,11 @@ class Daemon:
         """Fills the build cache."""
         _summarize(self._submit({**spec, "axes": {"case": spec["axes"]["case"][:1]}}, "--wait", "--rounds=1"))
 
-    def run(self, spec, seed):
+    def run(self, spec, seed, timed):
+        """With `timed`, a case that has no time is an error."""
         started = time.monotonic()
         report = self._submit(spec, "--wait", f"--seed={seed}")
-        return {**_summarize(report), "seed": seed, "seconds": time.monotonic() - started}
+        return {**_summarize(report, timed), "seed": seed, "seconds": time.monotonic() - started}
 
     def race(self, spec, seed, limit_s):
         """Runs a job to its end, and counts the cases that had their final verdict within the limit."""
@@ -68,20 +69,23 @@ class Daemon:
         return {**_summarize(report), "seed": seed, "seconds": seconds, "decided_in_time": decided}
 
 
-def _summarize(report):
+def _summarize(report, timed=True):
     if report["state"] != "done":
         raise RuntimeError(f"a job ended as {report['state']}: {json.dumps(report)[:2000]}")
     rows = []
     for row in report["cases"]:
         times = row["metrics"]["completed_ns"]
-        if times["value"] is None:
+        if timed and times["value"] is None:
             raise RuntimeError(f"{row['case']} was not timed: {row['parity']}, {row['detail']}")
         rows.append(
             {
                 "case": (row.get("axes") or {}).get("case", row["case"]),
                 "baseline_ns": times["baseline"],
                 "value_ns": times["value"],
-                **{key: row.get(key) for key in ("verdict", "ratio", "low", "high", "rounds", "notes")},
+                **{
+                    key: row.get(key)
+                    for key in ("parity", "verdict", "ratio", "low", "high", "rounds", "notes")
+                },
             }
         )
     return {"gate": report["gate"], "timing": report.get("timing"), "cases": rows}

@@ -19,6 +19,7 @@ from pathlib import Path
 import harness
 import load
 import peers
+import pitfalls
 import results
 import swap
 import table
@@ -33,6 +34,10 @@ EXPERIMENTS = {
     "planted": (verdicts.planted, "300 native cases each of 3% more, 5% more, and one slow call in ten"),
     "gate-slow": (verdicts.gate_slow, "50 jobs of 50 native cases, one of them 15% slower"),
     "throughput": (verdicts.throughput, "5 jobs of 100 native cases against the clock"),
+    "rare": (pitfalls.rare, "140 cases with one slow call in 100 or 1,000, or one slow run in five"),
+    "wrong": (pitfalls.wrong, "440 cases that are wrong on one call in 20"),
+    "false-gains": (pitfalls.false_gains, "148 results kept by address, left in the output, or until read"),
+    "honest-gains": (pitfalls.honest_gains, "312 speed-ups of 1.1 to 100 times, caches among them"),
     "harness": (harness.native, "an empty function, against Google Benchmark"),
     "swap": (swap.native, "order, name and environment size, given to each side in turn"),
     "peers": (peers.native, "200 native cases: matrixd, the plain rule, and the peers at equal time"),

@@ -90,6 +90,22 @@ def python(context, names, index, unrelated=False):
     )
 
 
+def pitfalls(context, language, names):
+    """The cases of workloads/gains.c, gains.py or program.c."""
+    source = {"native": "gains.c", "python": "gains.py", "command": "program.c"}[language]
+    _beside_spec(context, source)
+    if language == "python":
+        keys = {"python": _install(context, 0, False), "workload": {"python": source}}
+    elif language == "native":
+        build = f'cc -O2 $MATRIX_CFLAGS -shared -fPIC {source} -o "$MATRIX_BUILD/work.so"'
+        keys = {"files": [source], "build": build, "workload": {"native": "${MATRIX_BUILD}/work.so"}}
+    else:
+        build = f'cc -O2 {source} -o "$MATRIX_BUILD/program"'
+        workload = {"command": 'exec "$MATRIX_BUILD/program"'}
+        keys = {"files": [source], "build": build, "workload": workload, "cases": ["command*"]}
+    return _spec(names, {"env": {}}, {"env": {}}, **keys)
+
+
 def empty(context, language, interpreter):
     if language == "python":
         _beside_spec(context, "empty.py")

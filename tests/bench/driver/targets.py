@@ -38,6 +38,26 @@ def _coverage(*experiments):
     return _rate(experiments, holds_truth, ("3", "5", "15"), 0.97)
 
 
+def _by_language(experiment, test, least=0.0, most=1.0, plants=None):
+    """Each kind of workload has to meet the target by itself."""
+
+    def figure(results):
+        found = {}
+        for job in results.records(experiment):
+            for row in job["cases"]:
+                if not plants or cases.plant_of(row["case"]) in plants:
+                    found.setdefault(job["language"], []).append(test(row))
+        text = ", ".join(f"{language} {sum(each)} / {len(each)}" for language, each in found.items())
+        is_met = all(least <= statistics.mean(each) <= most for each in found.values())
+        return (text, is_met) if found else None
+
+    return figure
+
+
+def _is(key, value):
+    return lambda row: row[key] == value
+
+
 def _gate(experiment, is_met):
     def figure(results):
         gates = [job["gate"] for job in results.records(experiment)]
@@ -121,6 +141,32 @@ TARGETS = (
         _called("slower", "planted", cases.SPIKE, 0.95),
     ),
     ("The same, Python", "at least 95%", _called("slower", "python-planted", cases.SPIKE, 0.95)),
+    *(
+        (
+            f"{what} adds 25% to the total, called `slower`",
+            "at least 95%",
+            _by_language("rare", _is("verdict", "slower"), 0.95, plants=[plant]),
+        )
+        for what, plant in zip(
+            ("One call in 100", "One call in 1,000", "One run of a command in five"),
+            (*cases.RARE, cases.ONE_IN_5),
+        )
+    ),
+    (
+        "Wrong on one call in 20, fails parity",
+        "at least 99%",
+        _by_language("wrong", _is("parity", "failed"), 0.99),
+    ),
+    (
+        "Kept by address, left in the output, or left until read, called `faster`",
+        "none",
+        _by_language("false-gains", _is("verdict", "faster"), most=0),
+    ),
+    (
+        "Honest speed-ups of 1.1 to 100 times, cached plans among them, called `faster`",
+        "at least 99%",
+        _by_language("honest-gains", _is("verdict", "faster"), 0.99),
+    ),
     ("Intervals that hold the planted ratio, native", "at least 97%", _coverage("planted", "gate-slow")),
     ("The same, Python", "at least 97%", _coverage("python-planted")),
     (

@@ -7,8 +7,8 @@ GATE_JOBS = GATE_CASES = 50
 RACE_CASES, RACE_LIMIT_S = 100, 10
 
 
-def run_job(context, spec):
-    return context.daemon.run(spec, context.random.getrandbits(32))
+def run_job(context, spec, timed=True):
+    return context.daemon.run(spec, context.random.getrandbits(32), timed)
 
 
 def _gate_jobs(context, slow):
@@ -29,7 +29,7 @@ def gate_slow(context):
     return _gate_jobs(context, slow=True)
 
 
-def _jobs(context, language, count, plants=(cases.NONE,), unrelated=False):
+def planted_jobs(context, language, count, plants=(cases.NONE,), unrelated=False):
     names = cases.make(language, context.count(count, least=len(plants)), plants)
     first = context.random.randrange(1000)
     for index, batch in enumerate(cases.in_jobs(language, names), first):
@@ -43,23 +43,23 @@ def _jobs(context, language, count, plants=(cases.NONE,), unrelated=False):
 
 
 def unrelated(context):
-    return _jobs(context, "native", 2000, unrelated=True)
+    return planted_jobs(context, "native", 2000, unrelated=True)
 
 
 def planted(context):
-    return _jobs(context, "native", 900, ("3", "5", cases.SPIKE))
+    return planted_jobs(context, "native", 900, ("3", "5", cases.SPIKE))
 
 
 def python_identical(context):
-    return _jobs(context, "python", 1000)
+    return planted_jobs(context, "python", 1000)
 
 
 def python_unrelated(context):
-    return _jobs(context, "python", 1000, unrelated=True)
+    return planted_jobs(context, "python", 1000, unrelated=True)
 
 
 def python_planted(context):
-    return _jobs(context, "python", 300, ("3", "5", cases.SPIKE))
+    return planted_jobs(context, "python", 300, ("3", "5", cases.SPIKE))
 
 
 def throughput(context):

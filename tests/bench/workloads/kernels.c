@@ -16,6 +16,7 @@ struct Work {
     Inner *inner;
     unsigned steps, turn;
     unsigned inner_calls[SPIKE_PERIOD];
+    unsigned rare_period, until_rare;
     uint64_t state, check;
     uint64_t *table; /* 128 KiB: more than a first-level cache, yet quick to fill in every round */
 };
@@ -124,6 +125,8 @@ Work *work_new(const char *name, bool planted)
         work->inner_calls[i] = INNER_CALLS + (planted ? (unsigned)atoi(plant) : 0);
     if (planted && strcmp(plant, "spike") == 0)
         work->inner_calls[SPIKE_PERIOD - 1] *= SPIKE_FACTOR;
+    if (planted && strncmp(plant, "one_in_", strlen("one_in_")) == 0)
+        work->until_rare = work->rare_period = (unsigned)atoi(plant + strlen("one_in_"));
     work->state = work->check = work->inner(work, advance(size));
     return work;
 }
@@ -138,7 +141,12 @@ void work_free(Work *work)
 void work_call(Work *work)
 {
     uint64_t state = work->state;
-    for (unsigned left = work->inner_calls[work->turn++ % SPIKE_PERIOD]; left; left--)
+    unsigned left = work->inner_calls[work->turn++ % SPIKE_PERIOD];
+    if (work->rare_period && --work->until_rare == 0) {
+        work->until_rare = work->rare_period;
+        left += work->rare_period * INNER_CALLS / 4;
+    }
+    for (; left; left--)
         state = work->inner(work, state);
     work->state = state;
 }

@@ -1,7 +1,8 @@
 /* The native workloads, which matrixd and every peer measure alike.
  *
  * A case is named KIND:SIZE:PLANT. One call of it makes 100 calls of the kind's inner function. On the
- * planted side, PLANT is the number of extra inner calls, or "spike" to triple every tenth call. */
+ * planted side, PLANT is the number of extra inner calls, "spike" to triple every tenth call, or
+ * "one_in_N" for every Nth call to add a quarter to the total. */
 #ifndef BENCH_KERNELS_H
 #define BENCH_KERNELS_H
 

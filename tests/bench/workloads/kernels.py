@@ -2,7 +2,8 @@
 
 A case is named KIND:SIZE:PLANT. One call of it makes 20 calls of the kind's inner function, since a call into
 NumPy is too long for 100. On the planted side, PLANT is the number of extra inner calls in every five calls,
-or "spike" to triple every tenth call. Both sides run the same bytecode; a plant is only data.
+"spike" to triple every tenth call, or "one_in_N" for every Nth call to add a quarter to the total. Both sides
+run the same bytecode; a plant is only data.
 """
 
 from itertools import cycle, repeat
@@ -65,9 +66,12 @@ KINDS = {kind.__name__: kind for kind in (compute, lookup, branchy, allocate, nu
 
 
 def inner_calls(plant):
-    """How many inner calls each of ten successive calls makes."""
+    """How many inner calls each call of a cycle makes."""
     if plant == "spike":
         return [INNER_CALLS] * 9 + [3 * INNER_CALLS]
+    if plant.startswith("one_in_"):
+        period = int(plant.rpartition("_")[2])
+        return [INNER_CALLS] * (period - 1) + [INNER_CALLS + period * INNER_CALLS // 4]
     return [INNER_CALLS + (int(plant) + turn) // 5 for turn in range(5)] * 2
 
 
