@@ -9,6 +9,7 @@ import os
 import tempfile
 from pathlib import Path
 
+import globs
 import history
 import imports
 import queues
@@ -27,6 +28,8 @@ part.set_defaults(run=history.run)
 part = parts.add_parser("import", help="importing a checkout of Ginkgo's data, beside `jq empty`")
 part.add_argument("checkout", type=Path)
 part.set_defaults(run=imports.run)
+part = parts.add_parser("globs", help="selecting among 100,000 cases with 1,000 globs")
+part.set_defaults(run=globs.run)
 part = parts.add_parser("slurm", help="handing a sweep to Slurm, beside sbatch; under tests/with-slurm")
 part.set_defaults(run=sweeps.run)
 
