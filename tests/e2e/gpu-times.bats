@@ -194,8 +194,9 @@ END
     echo 20000000 >host/0/memory
     for when in "outputs(); outputs = 1" "pass"; do
         python_job "device: gpu" "env: {PYTHONPATH: $FAKE_MODULES}" "measure: {rounds: 1, trace: false}" "gate: {unsure: pass}" <<END
-import fake_runtime
+import fake_runtime, functools
 
+@functools.lru_cache
 def outputs():
     return fake_runtime.Pool().take(12000000)[1]
 

@@ -58,7 +58,6 @@ class Call:
         self._function: Action = self._call_first
         self._is_decided = False
         self._reset, self._finish = reset, finish
-        self.read_outputs: Action | None = None
         self._types, self._pattern = _split_raises(raises)
         self._gpu = gpu
         self._is_bare = not (reset or finish or self._types or gpu)
@@ -90,20 +89,13 @@ class Call:
         """Ends a cycle of references, which would keep the case's memory until the next collection."""
         self._function = self.subject
 
-    def readers(self) -> list[Action]:
-        """What reads the latest call's results, where that may be when their work is done."""
-        return self._readers(self.result)
-
-    def _readers(self, result: object) -> list[Action]:
-        return lazy.readers(result) + ([self.read_outputs] if self.read_outputs else [])
-
-    def count_reading(self) -> None:
-        """Makes reading the result a part of every further call."""
+    def count_reading(self, get_outputs: Action) -> None:
+        """Makes reading the result and the outputs a part of every further call."""
         function = self._function if self._is_decided else self._call_and_finish
 
         def call_and_read() -> object:
             result = function()
-            lazy.read(self._readers(result))
+            lazy.read(lazy.readers((result, get_outputs())))
             return result
 
         self._function = call_and_read

@@ -35,11 +35,18 @@ def _encode(call: Call, outputs: Any) -> tuple[dict[str, outcome.Encoding], str,
     parts = {}
     label, value = "result", call.result
     if outputs is not _ABSENT:
-        label, value = "outputs", outputs() if callable(outputs) else outputs
+        label, value = "outputs", outputs
         parts["outputs"] = outcome.encode(value)
     if not call.raises:
         parts["result"] = outcome.encode(call.result)
     return parts, label, value
+
+
+def _prepare_survey(call: Call, outputs: Any, get_outputs: Action) -> Survey:
+    from .outputs import Outputs
+    from .survey import Survey
+
+    return Survey(call, Outputs(outputs), get_outputs, lambda value: _encode(call, value)[0])
 
 
 class Case:
@@ -89,15 +96,15 @@ class Case:
             raise RuntimeError("case.measure was called twice: give each measurement its own benchmark")
         self._measured = True
         call = Call(function, reset, finish, raises, self._gpu)
-        call.read_outputs = outputs if callable(outputs) else None
+        get_outputs = outputs if callable(outputs) else lambda: outputs
         if self._gpu:
             self._gpu.make_stream_current()
             self._gpu.fence()
-        survey = self._prepare_survey(call, outputs) if self._pass == "recheck" else None
+        survey = _prepare_survey(call, outputs, get_outputs) if self._pass == "recheck" else None
         self._channel.send("ok")
         while (request := self._channel.receive())[0] != "close":
             if request[0] == "read":
-                call.count_reading()
+                call.count_reading(get_outputs)
             elif request[0] == "survey" and survey:
                 slices, calls, limit_ns = map(int, request[2:5])
                 self._channel.send("ok", *survey.answer(request[1], slices, calls, limit_ns, request[5]))
@@ -109,14 +116,8 @@ class Case:
         if not timed:
             self._remarks["untimed"] = "on request"
         if len(request) > 1:
-            self._capture(request[1], call, outputs, expected)
+            self._capture(request[1], call, get_outputs(), expected)
         return call.result
-
-    def _prepare_survey(self, call: Call, outputs: Any) -> Survey:
-        from .outputs import Outputs
-        from .survey import Survey
-
-        return Survey(call, Outputs(outputs), lambda: _encode(call, outputs)[0])
 
     def _run(self, call: Call, calls: int, in_own_time: bool) -> tuple[object, ...]:
         if in_own_time:

@@ -5,7 +5,7 @@ from __future__ import annotations
 from typing import Callable, Dict
 
 from . import inputs, lazy, outcome
-from .call import Call
+from .call import Action, Call
 from .clock import Clock, Stopwatch
 from .outputs import Outputs
 
@@ -17,8 +17,20 @@ _MAX_COPIED_BYTES = 256 << 20
 _FEWEST_FRESH_SLICES = 8
 
 
+def _time(action: Action) -> tuple[object, int]:
+    stopwatch, started = Stopwatch(), Clock.wall_ns()
+    value = action()
+    wall_ns = Clock.wall_ns() - started
+    own_ns = stopwatch.own_ns(wall_ns)
+    return value, wall_ns if own_ns < 0 else own_ns
+
+
 class Survey:
-    def __init__(self, call: Call, outputs: Outputs, encode: Callable[[], Parts]) -> None:
+    def __init__(
+        self, call: Call, outputs: Outputs, get_outputs: Action, encode: Callable[[object], Parts]
+    ) -> None:
+        """`encode` gives the latest call's outcome, from what `get_outputs` returned."""
+        self._get_outputs = get_outputs
         self._call, self._outputs, self._encode = call, outputs, encode
         self._previous: Parts | None = None
         self._copier = inputs.Copier(outputs.identities)
@@ -38,9 +50,11 @@ class Survey:
             (wall_ns, _, _), own_ns = self._call.repeat_in_own_time(calls)
             times += wall_ns, own_ns, int(Stopwatch.switches != switches)
             if kind == "checked":
-                reads.append(self._time_reading())
+                outputs, read_ns = self._read()
+                reads.append(read_ns)
                 mismatch = self._call.mismatch()
-                outcomes += self._write_if_new(f"{path}-{outcomes}")
+                outcomes += self._write_if_new(f"{path}-{outcomes}", outputs)
+                del outputs
             is_full = index >= _FEWEST_FRESH_SLICES and self._copier.size_bytes > _MAX_COPIED_BYTES
             if mismatch or is_full or outcomes == _MAX_OUTCOMES or Clock.wall_ns() > deadline_ns:
                 break
@@ -56,18 +70,14 @@ class Survey:
                 self._copies.append(reference.value)
                 reference.replace(twin)
 
-    def _time_reading(self) -> int:
-        readers = self._call.readers()
-        if not readers:
-            return 0
-        stopwatch, started = Stopwatch(), Clock.wall_ns()
-        lazy.read(readers)
-        wall_ns = Clock.wall_ns() - started
-        own_ns = stopwatch.own_ns(wall_ns)
-        return wall_ns if own_ns < 0 else own_ns
+    def _read(self) -> tuple[object, int]:
+        """The outputs, and what it took to get them and to read the parts of the outcome that may be lazy."""
+        outputs, getting_ns = _time(self._get_outputs)
+        readers = lazy.readers((self._call.result, outputs))
+        return outputs, getting_ns + (_time(lambda: lazy.read(readers))[1] if readers else 0)
 
-    def _write_if_new(self, path: str) -> bool:
-        parts = self._encode()
+    def _write_if_new(self, path: str, outputs: object) -> bool:
+        parts = self._encode(outputs)
         if parts == self._previous:
             return False
         self._previous = parts
