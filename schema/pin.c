@@ -3,6 +3,8 @@
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 
+const char *const pack_kind_names[] = { "commit", "lineage", "overlay", NULL };
+
 static bool is_inside(const char *path)
 {
     return streq(path, "") || fs_is_confined(path);
@@ -31,8 +33,9 @@ Pin *pin_load(const json_t *submission, const Variant *variant, GError **error)
     bool valid = is_inside(pin->prefix) && (!pin->revision || text_is_object_name(pin->revision));
     for (size_t i = 0; !variant->in_place && i < json_array_size(trees); i++) {
         const json_t *entry = json_array_get(trees, i);
-        PinnedTree tree = { json_get_text(entry, "path"), json_get_text(entry, "commit") };
-        valid = valid && is_inside(tree.path) && text_is_object_name(tree.commit);
+        int kind = text_index(json_get_text_or(entry, "holds", "commit"), pack_kind_names);
+        PinnedTree tree = { json_get_text(entry, "path"), json_get_text(entry, "commit"), (PackKind)kind };
+        valid = valid && kind >= 0 && is_inside(tree.path) && text_is_object_name(tree.commit);
         g_array_append_val(pin->trees, tree);
     }
     if (!valid)

@@ -3,10 +3,26 @@
 
 #include "schema/spec.h"
 
-/* One repository to check out. Its objects are in the job's sources/COMMIT.pack. */
+/* A lineage's pack is named by a blob in it, the manifest, whose lines are:
+ *
+ *     abbrev LENGTH        of a short hash
+ *     commit COMMIT        that it goes with
+ *     head COMMIT          what that is a snapshot on top of, if it is one
+ *     index TREE           and what was staged
+ *     shallow COMMIT       one whose parents are left out
+ *     tag OBJECT REF */
+typedef enum {
+    PACK_COMMIT,  /* a commit and its files */
+    PACK_LINEAGE, /* its ancestors and their tags */
+    PACK_OVERLAY, /* one commit, of files to put on top of the checkout */
+} PackKind;
+extern const char *const pack_kind_names[];
+
+/* A part of one repository's checkout. Its objects are in the job's sources/COMMIT.pack. */
 typedef struct {
-    const char *path; /* "" for the top, or a submodule's path */
-    const char *commit;
+    const char *path;   /* "" for the top, or a submodule's path */
+    const char *commit; /* the pack's name */
+    PackKind kind;
 } PinnedTree;
 
 /* Strings are borrowed from the submission. */
@@ -17,7 +33,7 @@ typedef struct {
     const char *parent;   /* of `revision`, if known */
     int64_t ordinal;      /* its date, moved past those of its ancestors; 0 if not known */
     const char *origin;   /* the submitter's own checkout, if there is one */
-    GArray *trees;        /* PinnedTree, parents before their submodules; none for a tree used in place */
+    GArray *trees;        /* PinnedTree, in the order of checking out; none for a tree used in place */
 } Pin;
 
 /* A variant without sources gets an empty pin. */

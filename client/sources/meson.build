@@ -1,6 +1,8 @@
 client_sources += files(
   'ancestry.c',
+  'lineage.c',
   'mirror.c',
+  'overlay.c',
   'refs.c',
   'snapshot.c',
   'sources.c',

@@ -17,16 +17,21 @@ static void set(Snapshot *snapshot, const char *name, const char *value)
     snapshot->env = g_environ_setenv(snapshot->env, name, value, true);
 }
 
+static bool borrow_objects(Snapshot *snapshot, const char *dir, const char *scratch, GError **error)
+{
+    g_autofree char *objects = git_path(dir, "objects", error);
+    g_autofree char *alternates = g_build_filename(scratch, "info", "alternates", NULL);
+    set(snapshot, "GIT_OBJECT_DIRECTORY", scratch);
+    return objects && fs_write(alternates, objects, strlen(objects), error);
+}
+
 static bool borrow_repository(Snapshot *snapshot, const char *dir, const char *scratch, GError **error)
 {
     g_autofree char *index = git_path(dir, "index", error);
-    g_autofree char *objects = index ? git_path(dir, "objects", error) : NULL;
     g_autofree char *own_index = g_build_filename(scratch, "index", NULL);
-    g_autofree char *alternates = g_build_filename(scratch, "info", "alternates", NULL);
-    if (!objects || !fs_write(alternates, objects, strlen(objects), error))
+    if (!index || !borrow_objects(snapshot, dir, scratch, error))
         return false;
     set(snapshot, "GIT_INDEX_FILE", own_index);
-    set(snapshot, "GIT_OBJECT_DIRECTORY", scratch);
     snapshot->head = git_read(&(Git){ .dir = dir }, NULL, "rev-parse", "--verify", "--quiet", "HEAD", NULL);
 
     /* git trusts an entry only if it is older than the index, so the copy must keep the index's age. */
@@ -51,7 +56,25 @@ static bool distrust_index(const Git *git, GError **error)
     return entries != NULL;
 }
 
-bool snapshot_take(Snapshot *snapshot, const char *dir, bool in_git, const char *scratch, GError **error)
+static bool make_repository(Snapshot *snapshot, const char *dir, SnapshotKind kind, const char *scratch,
+                            GError **error)
+{
+    if (kind == SNAPSHOT_VERBATIM) {
+        set(snapshot, "GIT_CONFIG_NOSYSTEM", "1");
+        set(snapshot, "GIT_CONFIG_GLOBAL", "/dev/null");
+        set(snapshot, "XDG_CONFIG_HOME", scratch);
+        set(snapshot, "GIT_DEFAULT_HASH", "sha1");
+    }
+    const Git git = { .dir = scratch, .env = (const char **)snapshot->env };
+    if (!git_run(&git, error, "init", "--quiet", "--bare", "--template=", NULL))
+        return false;
+    set(snapshot, "GIT_DIR", scratch);
+    set(snapshot, "GIT_WORK_TREE", dir);
+    return true;
+}
+
+bool snapshot_take(Snapshot *snapshot, const char *dir, SnapshotKind kind, const char *scratch,
+                   GError **error)
 {
     static const char *const identity[] = { "GIT_AUTHOR_NAME=matrixctl",
                                             "GIT_AUTHOR_EMAIL=",
@@ -63,15 +86,13 @@ bool snapshot_take(Snapshot *snapshot, const char *dir, bool in_git, const char 
     *snapshot = (Snapshot){ .env = g_strdupv((char **)identity) };
     if (!fs_make_dir(scratch, error))
         return false;
-    if (in_git ? !borrow_repository(snapshot, dir, scratch, error)
-               : !git_run(&(Git){ .dir = scratch }, error, "init", "--quiet", "--bare", "--template=", NULL))
+    if (kind == SNAPSHOT_WORK_TREE ? !borrow_repository(snapshot, dir, scratch, error)
+                                   : !make_repository(snapshot, dir, kind, scratch, error))
         return false;
-    if (!in_git) {
-        set(snapshot, "GIT_DIR", scratch);
-        set(snapshot, "GIT_WORK_TREE", dir);
-    }
 
     const Git git = { .dir = dir, .env = (const char **)snapshot->env };
+    if (snapshot->head)
+        snapshot->index = git_read(&git, NULL, "-c", "core.splitIndex=false", "write-tree", NULL);
     g_autofree char *tree = distrust_index(&git, error) &&
                                     git_run(&git, error, "-c", "core.splitIndex=false", "add", "--all", NULL)
                                 ? git_read(&git, error, "-c", "core.splitIndex=false", "write-tree", NULL)
@@ -88,8 +109,16 @@ bool snapshot_take(Snapshot *snapshot, const char *dir, bool in_git, const char 
     return snapshot->commit != NULL;
 }
 
+bool snapshot_of_commit(Snapshot *snapshot, const char *dir, const char *commit, const char *scratch,
+                        GError **error)
+{
+    *snapshot = (Snapshot){ .head = g_strdup(commit), .commit = g_strdup(commit) };
+    return borrow_objects(snapshot, dir, scratch, error);
+}
+
 void snapshot_clear(Snapshot *snapshot)
 {
+    g_free(snapshot->index);
     g_free(snapshot->head);
     g_free(snapshot->commit);
     g_strfreev(snapshot->env);

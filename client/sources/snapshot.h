@@ -6,11 +6,22 @@
 typedef struct {
     char *head;   /* NULL if there is no commit yet, or no repository */
     char *commit; /* `head` itself if nothing differs from it */
+    char *index;  /* the tree of what is staged; may be NULL */
     GStrv env;    /* with which git can read the commit */
 } Snapshot;
 
-/* Records the tracked and unignored files under `dir`: the top of a work tree if `in_git`, or else any
- * folder. New objects go into the empty folder `scratch`. The same files always give the same commit. */
-bool snapshot_take(Snapshot *snapshot, const char *dir, bool in_git, const char *scratch, GError **error);
+typedef enum {
+    SNAPSHOT_WORK_TREE, /* the tracked and unignored files, from the top of a work tree */
+    SNAPSHOT_FOLDER,    /* the unignored files of any folder */
+    SNAPSHOT_VERBATIM,  /* all of a folder's files, whatever the user has configured */
+} SnapshotKind;
+
+/* Records the files under `dir`. New objects go into the empty folder `scratch`. The same files always give
+ * the same commit. */
+bool snapshot_take(Snapshot *snapshot, const char *dir, SnapshotKind kind, const char *scratch,
+                   GError **error);
+/* The same for a commit that the repository at `dir` has already. */
+bool snapshot_of_commit(Snapshot *snapshot, const char *dir, const char *commit, const char *scratch,
+                        GError **error);
 void snapshot_clear(Snapshot *snapshot);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Snapshot, snapshot_clear)

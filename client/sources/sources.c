@@ -2,34 +2,39 @@
 
 #include "client/cli.h"
 #include "client/sources/ancestry.h"
+#include "client/sources/lineage.h"
 #include "client/sources/mirror.h"
+#include "client/sources/overlay.h"
 #include "client/sources/refs.h"
 #include "client/sources/snapshot.h"
 #include "client/sources/trailers.h"
+#include "schema/pin.h"
 #include "schema/util/fs.h"
 #include "schema/util/git.h"
 
-/* Where a commit's objects can be read. */
+/* Where a pack's objects can be read. They are a commit's, unless one of the last two is set. */
 typedef struct {
     char *dir;
     GStrv env;
+    Lineage *lineage;
+    Overlay *overlay;
 } Holder;
 
 struct Sources {
     TempDir *scratch;
     guint snapshots;
-    GHashTable *holders; /* by commit */
+    GHashTable *holders; /* by the pack's name */
     GHashTable *fetched;
     GHashTable *remarks; /* already made */
+    bool describes_only;
 };
 
 /* A repository on the way down through submodules. */
 typedef struct {
     const char *dir;
-    char **env;
     const char *url;  /* if `dir` is a mirror of it */
     const char *path; /* within the variant's checkout */
-    const char *commit;
+    const Snapshot *snapshot;
 } Repository;
 
 static void holder_free(void *data)
@@ -37,6 +42,8 @@ static void holder_free(void *data)
     Holder *holder = data;
     g_free(holder->dir);
     g_strfreev(holder->env);
+    lineage_free(holder->lineage);
+    overlay_free(holder->overlay);
     g_free(holder);
 }
 
@@ -75,8 +82,8 @@ static bool is_checked_out(const char *dir)
 
 static char *submodule_url(const Repository *parent, const char *path, GError **error)
 {
-    const Git git = { .dir = parent->dir, .env = (const char **)parent->env };
-    g_autofree char *blob = g_strconcat("--blob=", parent->commit, ":.gitmodules", NULL);
+    const Git git = { .dir = parent->dir, .env = (const char **)parent->snapshot->env };
+    g_autofree char *blob = g_strconcat("--blob=", parent->snapshot->commit, ":.gitmodules", NULL);
     g_autoptr(GPtrArray) entries =
         git_list(&git, NULL, "config", "-z", blob, "--get-regexp", "\\.path$", NULL);
     for (guint i = 0; entries && i < entries->len; i++) {
@@ -100,7 +107,8 @@ static bool add_working_tree(Sources *sources, json_t *pin, const char *dir, boo
 {
     g_autofree char *scratch = scratch_path(sources, error);
     g_auto(Snapshot) snapshot = { 0 };
-    if (!scratch || !snapshot_take(&snapshot, dir, in_git, scratch, error))
+    if (!scratch ||
+        !snapshot_take(&snapshot, dir, in_git ? SNAPSHOT_WORK_TREE : SNAPSHOT_FOLDER, scratch, error))
         return false;
     if (!*path) {
         json_set_text(pin, "revision", snapshot.head);
@@ -108,8 +116,16 @@ static bool add_working_tree(Sources *sources, json_t *pin, const char *dir, boo
     }
     if (in_git && !streq(snapshot.commit, snapshot.head))
         json_object_set_new(pin, "dirty", json_true());
-    return add_repository(sources, pin, &(Repository){ dir, snapshot.env, NULL, path, snapshot.commit }, true,
-                          error);
+    return add_repository(sources, pin, &(Repository){ dir, NULL, path, &snapshot }, true, error);
+}
+
+static bool add_commit(Sources *sources, json_t *pin, const char *dir, const char *url, const char *path,
+                       const char *commit, GError **error)
+{
+    g_autofree char *scratch = scratch_path(sources, error);
+    g_auto(Snapshot) snapshot = { 0 };
+    return scratch && snapshot_of_commit(&snapshot, dir, commit, scratch, error) &&
+           add_repository(sources, pin, &(Repository){ dir, url, path, &snapshot }, false, error);
 }
 
 static bool add_submodule(Sources *sources, json_t *pin, const Repository *parent, const char *name,
@@ -128,32 +144,78 @@ static bool add_submodule(Sources *sources, json_t *pin, const Repository *paren
     if (working && is_checked_out(dir))
         return add_working_tree(sources, pin, dir, true, path, error);
     if (is_checked_out(dir) && git_run(&(Git){ .dir = dir }, NULL, "cat-file", "-e", commit, NULL))
-        return add_repository(sources, pin, &(Repository){ dir, NULL, NULL, path, commit }, false, error);
+        return add_commit(sources, pin, dir, NULL, path, commit, error);
     g_autofree char *url = submodule_url(parent, name, error);
     g_autofree char *mirror = url ? mirror_fetch(url, commit, sources->fetched, error) : NULL;
     if (!mirror)
         g_prefix_error(error, "commit %.12s of the submodule %s: ", commit, path);
-    return mirror &&
-           add_repository(sources, pin, &(Repository){ mirror, NULL, url, path, commit }, false, error);
+    return mirror && add_commit(sources, pin, mirror, url, path, commit, error);
+}
+
+static Holder *add_pack(Sources *sources, json_t *pin, const Repository *repository, PackKind kind,
+                        const char *name)
+{
+    Holder *holder = g_new(Holder, 1);
+    *holder = (Holder){ .dir = g_strdup(repository->dir), .env = g_strdupv(repository->snapshot->env) };
+    g_hash_table_insert(sources->holders, g_strdup(name), holder);
+    json_array_append_new(json_ensure_array(pin, "trees"),
+                          json_pack("{so ss ss*}", "path", json_text(repository->path), "commit", name,
+                                    "holds", kind == PACK_COMMIT ? NULL : pack_kind_names[kind]));
+    return holder;
+}
+
+/* Takes `overlay`, which may be NULL. */
+static void add_overlay(Sources *sources, json_t *pin, const Repository *repository, Overlay *overlay)
+{
+    if (overlay)
+        add_pack(sources, pin, repository, PACK_OVERLAY, overlay_name(overlay))->overlay = overlay;
+}
+
+static void add_filtered_files(Sources *sources, json_t *pin, const Repository *repository)
+{
+    const char *commit = repository->snapshot->commit;
+    const Git git = { .dir = repository->dir, .env = (const char **)repository->snapshot->env };
+    g_autofree char *rules =
+        git_read(&git, NULL, "grep", "-h", "filter=", commit, "--", ":(glob)**/.gitattributes", NULL);
+    if (!rules)
+        return;
+    if (strstr(rules, "filter=lfs"))
+        add_overlay(sources, pin, repository, overlay_of_lfs(&git, commit, repository->url));
+    /* Another filter may decrypt, and what it gives is not for a daemon that others use. */
+    if (g_regex_match_simple("filter=(?!lfs\\b)", rules, G_REGEX_RAW, 0) &&
+        g_hash_table_add(sources->remarks, g_strdup("filters")))
+        cli_say("warning: files with a git filter other than LFS reach the job in their stored form\n"
+                "hint: if the job needs them, list them under files");
+}
+
+/* What makes a checkout of the commit like the user's own. */
+static bool add_surroundings(Sources *sources, json_t *pin, const Repository *repository, GError **error)
+{
+    const Snapshot *snapshot = repository->snapshot;
+    if (!snapshot->head || sources->describes_only)
+        return true;
+    g_autofree char *scratch = scratch_path(sources, error);
+    Lineage *lineage = scratch ? lineage_read(repository->dir, snapshot, scratch, error) : NULL;
+    if (!lineage)
+        return false;
+    add_pack(sources, pin, repository, PACK_LINEAGE, lineage_name(lineage))->lineage = lineage;
+    add_filtered_files(sources, pin, repository);
+    if (!repository->url)
+        add_overlay(sources, pin, repository,
+                    overlay_of_versions(&(Git){ .dir = repository->dir }, snapshot->head));
+    return true;
 }
 
 static bool add_repository(Sources *sources, json_t *pin, const Repository *repository, bool working,
                            GError **error)
 {
-    Holder *holder = g_new(Holder, 1);
-    *holder = (Holder){ g_strdup(repository->dir), g_strdupv(repository->env) };
-    g_hash_table_insert(sources->holders, g_strdup(repository->commit), holder);
-    json_array_append_new(
-        json_ensure_array(pin, "trees"),
-        json_pack("{so ss}", "path", json_text(repository->path), "commit", repository->commit));
-
-    const Git git = { .dir = repository->dir, .env = (const char **)repository->env };
-    if (git_run(&git, NULL, "grep", "--quiet", "filter=", repository->commit, "--", ".gitattributes", NULL) &&
-        g_hash_table_add(sources->remarks, g_strdup("filters")))
-        cli_say("warning: files that git filters, as LFS does, reach the job in their stored form\n"
-                "hint: if the job needs them, use a variant with path and in_place");
+    const char *commit = repository->snapshot->commit;
+    add_pack(sources, pin, repository, PACK_COMMIT, commit);
+    if (!add_surroundings(sources, pin, repository, error))
+        return false;
+    const Git git = { .dir = repository->dir, .env = (const char **)repository->snapshot->env };
     g_autoptr(GPtrArray) entries =
-        git_list(&git, error, "ls-tree", "-r", "-d", "-z", "--full-tree", repository->commit, NULL);
+        git_list(&git, error, "ls-tree", "-r", "-d", "-z", "--full-tree", commit, NULL);
     if (!entries)
         return false;
     EACH(const char, entry, entries) {
@@ -207,7 +269,7 @@ static bool pin_ref(Sources *sources, json_t *pin, const Variant *variant, GErro
     g_autofree char *commit = dir ? refs_resolve(dir, variant->ref, error) : NULL;
     json_set_text(pin, "revision", commit);
     ancestry_describe(pin, dir);
-    return commit && add_repository(sources, pin, &(Repository){ dir, NULL, url, "", commit }, false, error);
+    return commit && add_commit(sources, pin, dir, url, "", commit, error);
 }
 
 json_t *sources_pin(Sources *sources, const Variant *variant, GError **error)
@@ -222,6 +284,8 @@ json_t *sources_pin(Sources *sources, const Variant *variant, GError **error)
     g_autoptr(GError) problem = NULL;
     /* A tree in place is only described: nothing of it is sent. */
     g_autoptr(Sources) unsent = variant->in_place ? sources_new() : NULL;
+    if (unsent)
+        unsent->describes_only = true;
     if (variant->path ? !pin_path(unsent ? unsent : sources, pin, variant->path, &problem)
                       : !pin_ref(sources, pin, variant, &problem)) {
         g_assert(problem);
@@ -252,19 +316,31 @@ void sources_read_trailers(const Sources *sources, const Spec *spec, json_t *pin
     }
 }
 
-/* One commit's objects, without its history: this works from a shallow clone, as a bundle does not. */
-static bool send_commit(Sources *sources, Link *link, const char *commit, GError **error)
+/* A commit's pack has none of its history: this works from a shallow clone, as a bundle does not. */
+static bool write_pack(const Holder *holder, const char *name, const char *scratch, const char *pack,
+                       GError **error)
 {
-    const Holder *holder = g_hash_table_lookup(sources->holders, commit);
-    g_autofree char *list = scratch_path(sources, error);
-    g_autofree char *pack = g_strconcat(list, ".pack", NULL);
-    if (!holder || !list)
-        return list && fail(error, ERROR_FAILED, "the daemon asks for a commit that is not in the job");
-    const Git listing = { holder->dir, (const char **)holder->env, NULL, list };
-    const Git packing = { holder->dir, (const char **)holder->env, list, pack };
-    return git_run(&listing, error, "rev-list", "--objects", "--no-walk", commit, "--", NULL) &&
-           git_run(&packing, error, "pack-objects", "--quiet", "--stdout", NULL) &&
-           link_upload(link, "commit", commit, pack, error) && fs_remove(pack, error);
+    if (holder->overlay)
+        return overlay_pack(holder->overlay, scratch, pack, error);
+    const Git listing = { holder->dir, (const char **)holder->env, NULL, scratch };
+    const Git packing = { holder->dir, (const char **)holder->env, scratch, pack };
+    bool listed = holder->lineage
+                      ? lineage_list(holder->lineage, holder->dir, holder->env, scratch, error)
+                      : git_run(&listing, error, "rev-list", "--objects", "--no-walk", name, "--", NULL);
+    return listed && git_run(&packing, error, "pack-objects", "--quiet", "--stdout", NULL);
+}
+
+static bool send_pack(Sources *sources, Link *link, const char *name, GError **error)
+{
+    const Holder *holder = g_hash_table_lookup(sources->holders, name);
+    if (!holder)
+        return fail(error, ERROR_FAILED, "the daemon asks for a commit that is not in the job");
+    g_autofree char *scratch = scratch_path(sources, error);
+    if (!scratch)
+        return false;
+    g_autofree char *pack = g_strconcat(scratch, ".pack", NULL);
+    return write_pack(holder, name, scratch, pack, error) && link_upload(link, "commit", name, pack, error) &&
+           fs_remove(pack, error);
 }
 
 bool sources_send(Sources *sources, Link *link, GError **error)
@@ -279,7 +355,7 @@ bool sources_send(Sources *sources, Link *link, GError **error)
         link_ask(link, json_pack("{ss so}", "op", "missing", "commits", commits), error);
     size_t index;
     json_array_foreach(json_object_get(reply, "commits"), index, commit)
-        if (!send_commit(sources, link, json_string_value(commit), error))
+        if (!send_pack(sources, link, json_string_value(commit), error))
             return false;
     return reply != NULL;
 }

@@ -1,22 +1,125 @@
 #include "daemon/runner/build/checkout.h"
 
+#include <sys/stat.h>
+
 #include "schema/util/fs.h"
 #include "schema/util/git.h"
 
+/* The daemon's user may have configured hooks, filters or line endings; none may change a checkout. */
+static const char *const unconfigured[] = { "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", NULL };
+
+static bool unpack(const char *dir, const char *pack, GError **error)
+{
+    return git_run(&(Git){ .dir = dir, .env = unconfigured, .input = pack }, error, "index-pack", "--stdin",
+                   NULL);
+}
+
+static bool write_git_file(const char *dir, const char *name, const char *text, GError **error)
+{
+    g_autofree char *path = g_build_filename(dir, ".git", name, NULL);
+    return *text ? fs_write(path, text, strlen(text), error) : fs_remove(path, error);
+}
+
+static bool make_repository(const char *dir, const char *format, const char *pack, GError **error)
+{
+    return fs_make_dir(dir, error) &&
+           git_run(&(Git){ .dir = dir, .env = unconfigured }, error, "init", "--quiet",
+                   "--template=", "--object-format", format, NULL) &&
+           unpack(dir, pack, error);
+}
+
+static bool add_commit(const char *dir, const char *pack, const char *commit, GError **error)
+{
+    g_autofree char *shallow = g_strconcat(commit, "\n", NULL);
+    return make_repository(dir, strlen(commit) == 40 ? "sha1" : "sha256", pack, error) &&
+           write_git_file(dir, "shallow", shallow, error) &&
+           git_run(&(Git){ .dir = dir, .env = unconfigured }, error, "checkout", "--quiet", "--detach",
+                   commit, NULL);
+}
+
+/* The rest of each line of the manifest that starts with `key`. */
+static char *manifest_lines(char **lines, const char *key)
+{
+    GString *values = g_string_new(NULL);
+    for (char **line = lines; *line; line++)
+        if (g_str_has_prefix(*line, key))
+            g_string_append_printf(values, "%s\n", *line + strlen(key));
+    return g_string_free(values, false);
+}
+
+static bool add_lineage(const char *dir, const char *pack, const char *name, GError **error)
+{
+    const Git git = { .dir = dir, .env = unconfigured };
+    if (!unpack(dir, pack, error))
+        return false;
+    g_autofree char *manifest = git_read(&git, error, "cat-file", "blob", name, NULL);
+    if (!manifest)
+        return false;
+    g_auto(GStrv) lines = g_strsplit(manifest, "\n", -1);
+    g_autofree char *shallow = manifest_lines(lines, "shallow ");
+    g_autofree char *tags = manifest_lines(lines, "tag ");
+    g_autofree char *abbrev = manifest_lines(lines, "abbrev ");
+    g_autofree char *head = manifest_lines(lines, "head ");
+    g_autofree char *index = manifest_lines(lines, "index ");
+    if (!write_git_file(dir, "shallow", shallow, error) || !write_git_file(dir, "packed-refs", tags, error) ||
+        !git_run(&git, error, "config", "core.abbrev", g_strchomp(abbrev), NULL))
+        return false;
+    /* A snapshot's changes are uncommitted again. */
+    return !*head || (write_git_file(dir, "HEAD", head, error) &&
+                      git_run(&git, error, "read-tree", "--reset", g_strchomp(index), NULL));
+}
+
+/* Checks out the pack's one commit, and lists its files. */
+static GPtrArray *unpack_overlay(const char *dir, const char *pack, GError **error)
+{
+    const Git git = { .dir = dir, .env = unconfigured };
+    if (!make_repository(dir, "sha1", pack, error))
+        return NULL;
+    g_autofree char *objects = git_read(&git, error, "cat-file", "--batch-all-objects",
+                                        "--batch-check=%(objecttype) %(objectname)", NULL);
+    if (!objects)
+        return NULL;
+    g_auto(GStrv) lines = g_strsplit(objects, "\n", -1);
+    g_autofree char *commit = manifest_lines(lines, "commit ");
+    if (!git_run(&git, error, "checkout", "--quiet", "--detach", g_strchomp(commit), NULL))
+        return NULL;
+    return git_list(&git, error, "ls-files", "-z", NULL);
+}
+
+static bool add_overlay(const char *dir, const char *pack, const char *scratch, GError **error)
+{
+    g_autoptr(GPtrArray) names = unpack_overlay(scratch, pack, error);
+    if (!names)
+        return false;
+    EACH(const char, name, names) {
+        g_autofree char *from = g_build_filename(scratch, name, NULL);
+        g_autofree char *to = g_build_filename(dir, name, NULL);
+        struct stat pointer;
+        if (stat(to, &pointer) == 0)
+            chmod(from, pointer.st_mode);
+        if (!fs_make_parent(to, error))
+            return false;
+        if (rename(from, to) < 0)
+            return fail_errno(error, "create", to);
+    }
+    /* The checkout has no LFS filter, so git would take that content for an edit. */
+    g_autofree char *list = g_build_filename(scratch, ".git", "list", NULL);
+    const Git listing = { dir, unconfigured, NULL, list }, marking = { dir, unconfigured, list, NULL };
+    return git_run(&listing, error, "ls-files", "-z", ":(attr:filter=lfs)", NULL) &&
+           git_run(&marking, error, "update-index", "--assume-unchanged", "-z", "--stdin", NULL) &&
+           fs_remove(scratch, error);
+}
+
 static bool checkout_tree(const Side *side, const PinnedTree *tree, GError **error)
 {
-    /* The daemon's user may have configured hooks, filters or line endings; none may change a checkout. */
-    static const char *const env[] = { "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", NULL };
     g_autofree char *dir = g_build_filename(side->slot, "source", tree->path, NULL);
     g_autofree char *pack = g_strdup_printf("%s/sources/%s.pack", side->run->dir, tree->commit);
-    g_autofree char *shallow_path = g_build_filename(dir, ".git", "shallow", NULL);
-    g_autofree char *shallow = g_strconcat(tree->commit, "\n", NULL);
-    const char *format = strlen(tree->commit) == 40 ? "--object-format=sha1" : "--object-format=sha256";
-    const Git git = { .dir = dir, .env = env }, unpacking = { .dir = dir, .env = env, .input = pack };
-    return fs_make_dir(dir, error) && git_run(&git, error, "init", "--quiet", "--template=", format, NULL) &&
-           fs_write(shallow_path, shallow, strlen(shallow), error) &&
-           git_run(&unpacking, error, "index-pack", "--stdin", NULL) &&
-           git_run(&git, error, "checkout", "--quiet", "--detach", tree->commit, NULL);
+    g_autofree char *scratch = g_build_filename(side->slot, "overlay", NULL);
+    if (tree->kind == PACK_COMMIT)
+        return add_commit(dir, pack, tree->commit, error);
+    if (tree->kind == PACK_LINEAGE)
+        return add_lineage(dir, pack, tree->commit, error);
+    return add_overlay(dir, pack, scratch, error);
 }
 
 bool checkout_side(const Side *side, GError **error)

@@ -3,5 +3,5 @@
 
 #include "daemon/runner/run.h"
 
-/* Each repository, submodules included, becomes a shallow clone of one commit. */
+/* Each repository, submodules included, gets the files of one commit, with its tags and ancestors. */
 bool checkout_side(const Side *side, GError **error);
