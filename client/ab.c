@@ -66,7 +66,10 @@ static char *neighbour_path(const Ab *ab)
     GString *path = g_string_new("${MATRIX_SOURCE}");
     for (const char *c = ab->cwd + strlen(ab->top); *c; c++)
         g_string_append(path, *c == '/' ? "/.." : "");
-    return g_string_free(g_string_append(path, dir + strlen(ab->top)), false);
+    g_string_append(path, dir + strlen(ab->top));
+    if (g_getenv("PYTHONPATH") && *g_getenv("PYTHONPATH"))
+        g_string_append(path, ":${PYTHONPATH}");
+    return g_string_free(path, false);
 }
 
 static bool append_env(GString *yaml, const Ab *ab, GError **error)
@@ -147,9 +150,6 @@ static char *write_spec(const Ab *ab, const Cli *cli, const Overrides *overrides
         append(yaml, "workload: {python: ", file, AS_LITERAL, "}\n");
     } else {
         g_autofree char *command = join_command(cli->rest);
-        if (strstr(command, ab->top))
-            cli_say("warning: the command names %s, which is one tree for both sides: use relative paths",
-                    ab->top);
         append(yaml, "workload: {command: ", command, AS_WRITTEN, "}\n");
     }
     if (!append_env(yaml, ab, error) || !append_axes(yaml, overrides->axes, error))
@@ -188,6 +188,24 @@ static bool read_arguments(Ab *ab, const Cli *cli, GError **error)
     return base && (test || !ab->test);
 }
 
+/* The job gets these in place of the daemon's. Those of the terminal's session mean nothing there, and would
+ * keep builds from being reused. */
+static json_t *caller_variables(void)
+{
+    static const char left_out[] =
+        "^(_|(OLD)?PWD|SHLVL|PS[0-4]|PROMPT.*|LINES|COLUMNS|(COLOR)?TERM.*|LS_COLORS|STY|WINDOW.*|GPG_TTY|"
+        ".*DISPLAY|XAUTHORITY|.*SESSION.*|INVOCATION_ID|JOURNAL_STREAM|SYSTEMD_EXEC_PID|NOTIFY_SOCKET|"
+        "MAKE(FLAGS|LEVEL)|MFLAGS|GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX)|"
+        "(MATRIX|SSH|TMUX|ZELLIJ|VSCODE|KITTY|ALACRITTY|WEZTERM|KONSOLE|GNOME|DIRENV)(_.*)?)$";
+    g_autoptr(GRegex) is_left_out = g_regex_new(left_out, G_REGEX_RAW, 0, NULL);
+    json_t *variables = json_object();
+    g_auto(GStrv) names = g_listenv();
+    for (char **name = names; *name; name++)
+        if (!g_regex_match(is_left_out, *name, 0, NULL))
+            json_object_set_new(variables, *name, json_string(g_getenv(*name)));
+    return variables;
+}
+
 bool command_ab(Cli *cli, GError **error)
 {
     g_auto(Ab) ab = { 0 };
@@ -223,6 +241,7 @@ bool command_ab(Cli *cli, GError **error)
         return true;
     }
 
+    json_object_set_new(submission, "environment", caller_variables());
     g_autoptr(Link) link = link_open_or_embed(cli->socket, cli->original, error);
     int64_t id = link ? submission_send(link, spec, submission, true, error) : 0;
     if (!id)
