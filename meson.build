@@ -43,6 +43,7 @@ hosted_library = hosted + {'gnu_symbol_visibility': 'hidden', 'install_dir': pri
 executable('matrix-worker', worker_sources, gpu_sources, kwargs: hosted)
 shared_library('matrix-gpu', gpu_sources, 'daemon/gpu/nvtx.c', kwargs: hosted_library)
 shared_library('matrix-check', 'daemon/gpu/known.c', kwargs: hosted_library)
+shared_library('matrix-footprint', 'daemon/worker/footprint.c', kwargs: hosted_library)
 shared_library('matrix-heap', 'daemon/worker/heap.c', kwargs: hosted_library)
 shared_library('matrix-doctor', 'client/doctor/workload.c', kwargs: hosted_library)
 install_headers('daemon/worker/matrix/workload.h', subdir: 'matrix')

@@ -34,6 +34,7 @@ runner_sources = files(
 )
 subdir('runner')
 subdir('runner/build')
+subdir('runner/fence')
 subdir('runner/job')
 subdir('runner/passes/verify')
 runner_dep = declare_dependency(

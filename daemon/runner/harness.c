@@ -3,6 +3,7 @@
 #include "daemon/runner/harness.h"
 
 #include "daemon/gpu/tally.h"
+#include "daemon/runner/fence/fence.h"
 #include "daemon/runner/findings.h"
 #include "daemon/runner/outputs.h"
 #include "daemon/runner/placement.h"
@@ -199,7 +200,9 @@ GPtrArray *harness_measure(Run *run, Watch *watch, GError **error)
     };
     run_enter_busy_phase(run);
     int64_t started = monotonic_ns();
-    g_autoptr(GPtrArray) trials = run_suites(&harness, 1, error) ? roster_draw_up(run, suites, error) : NULL;
+    if (!run_suites(&harness, 1, error) || !fence_workloads(run, error))
+        return NULL;
+    g_autoptr(GPtrArray) trials = roster_draw_up(run, suites, error);
     if (!trials)
         return NULL;
     harness.rounds.first_ns = monotonic_ns() - started;

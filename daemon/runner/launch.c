@@ -2,6 +2,7 @@
 
 #include "daemon/runner/assets.h"
 #include "daemon/runner/child.h"
+#include "daemon/runner/fence/footprint.h"
 #include "daemon/runner/mappings.h"
 #include "daemon/runner/traces.h"
 #include "schema/util/fs.h"
@@ -42,7 +43,8 @@ char *launch_workload_path(const Side *side)
 }
 
 /* A file keeps its place in physical memory for as long as it is cached, and that alone can make one of two
- * identical libraries some percent slower in every process. The copy stays in the same folder for $ORIGIN. */
+ * identical libraries some percent slower in every process. The copy stays in the same folder for $ORIGIN.
+ * Where it cannot, the library itself is loaded, and placement_refresh() moves it. */
 static bool copy_library(Launch *launch, const Side *side, GError **error)
 {
     launch->library = launch_workload_path(side);
@@ -50,10 +52,11 @@ static bool copy_library(Launch *launch, const Side *side, GError **error)
         return fail(error, ERROR_FAILED, "there is no library at %s: is that where the build puts it?",
                     launch->library);
     g_autofree char *dir = g_path_get_dirname(launch->library);
-    launch->library_copy = g_strdup_printf(
-        "%s/.matrix-%08x.so", access(dir, W_OK) == 0 ? dir : side->run->scratch_dir, g_random_int());
-    return fs_copy(launch->library, launch->library_copy, error) &&
-           mappings_confirm_original(side, launch->library, error);
+    if (access(dir, W_OK) == 0)
+        launch->library_copy = g_strdup_printf("%s/.matrix-%08x.so", dir, g_random_int());
+    if (launch->library_copy && !fs_copy(launch->library, launch->library_copy, error))
+        return false;
+    return mappings_confirm_original(side, launch->library, error);
 }
 
 static size_t total_bytes(char **strings)
@@ -91,21 +94,21 @@ static void set(Launch *launch, const char *name, const char *value)
         value ? g_environ_setenv(launch->env, name, value, true) : g_environ_unsetenv(launch->env, name);
 }
 
-static void prepend(Launch *launch, const char *name, const char *item)
+GStrv launch_prepend(GStrv env, const char *name, const char *item)
 {
-    const char *rest = g_environ_getenv(launch->env, name);
+    const char *rest = g_environ_getenv(env, name);
     g_autofree char *list = g_strjoin(":", item, rest && *rest ? rest : NULL, NULL);
-    set(launch, name, list);
+    return g_environ_setenv(env, name, list, true);
 }
 
 /* The loader splits LD_PRELOAD at spaces, and LD_LIBRARY_PATH not. */
-static void preload(Launch *launch, const char *path)
+GStrv launch_preload(GStrv env, const char *path)
 {
     g_autofree char *dir = g_path_get_dirname(path);
     g_autofree char *name = g_path_get_basename(path);
     if (strchr(path, ' '))
-        prepend(launch, "LD_LIBRARY_PATH", dir);
-    prepend(launch, "LD_PRELOAD", strchr(path, ' ') ? name : path);
+        env = launch_prepend(env, "LD_LIBRARY_PATH", dir);
+    return launch_prepend(env, "LD_PRELOAD", strchr(path, ' ') ? name : path);
 }
 
 /* Each instrument is present only in its own pass. */
@@ -129,8 +132,10 @@ static void add_instruments(Launch *launch, const Side *side, Pass pass)
         set(launch, "MATRIX_TRACE_DIR", trace_dir);
         set(launch, "MATRIX_TRACE_RANGE", spec->measure.trace_range);
     }
+    if (pass == PASS_VERIFY)
+        launch->env = footprint_watch(side, launch->env);
     if (pass == PASS_ALLOCATE) {
-        preload(launch, heap_library);
+        launch->env = launch_preload(launch->env, heap_library);
         set(launch, "PYTHONMALLOC", "malloc"); /* Python's own arenas would hide its objects */
     }
 }
@@ -146,7 +151,7 @@ bool launch_prepare(Launch *launch, const Side *side, Pass pass, uint32_t round,
     if (workload->kind == WORKLOAD_NATIVE) {
         if (!copy_library(launch, side, error))
             return false;
-        strv_add(argv, worker, "native", launch->library_copy);
+        strv_add(argv, worker, "native", launch->library_copy ? launch->library_copy : launch->library);
     } else if (workload->kind == WORKLOAD_COMMAND) {
         strv_add(argv, worker, run->spec->parity.output ? "command" : "quiet-command", workload->text);
     } else if (workload->kind == WORKLOAD_HARNESS) {

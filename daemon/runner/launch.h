@@ -9,7 +9,7 @@ typedef struct {
     GStrv argv;
     GStrv env;
     char *library;      /* a native workload's path */
-    char *library_copy; /* the private copy that this process loads, removed by launch_clear() */
+    char *library_copy; /* the private copy that this process loads, removed by launch_clear(); or NULL */
 } Launch;
 
 /* Finds the side's interpreter. Call it once, before launch_prepare(). */
@@ -19,6 +19,11 @@ char *launch_workload_path(const Side *side);
 
 /* The side's environment, with what a tracer needs to choose its CUPTI. */
 GStrv launch_environment(const Side *side);
+
+/* These take an environment and return it: with an item in front of a list that colons separate, and with a
+ * library preloaded. */
+GStrv launch_prepend(GStrv env, const char *name, const char *item);
+GStrv launch_preload(GStrv env, const char *path);
 
 bool launch_prepare(Launch *launch, const Side *side, Pass pass, uint32_t round, GError **error);
 void launch_clear(Launch *launch);

@@ -7,6 +7,7 @@
 
 #include "daemon/gpu/nvml.h"
 #include "daemon/runner/build/build.h"
+#include "daemon/runner/fence/fence.h"
 #include "daemon/runner/measure.h"
 #include "daemon/runner/node.h"
 #include "daemon/runner/provenance.h"
@@ -79,6 +80,8 @@ static int work(void *data)
     if (stage->refusal)
         return finish(stage, stage->refusal);
     bool done = stage->building ? build_stage(stage->run, &error) : measure_stage(stage->run, &error);
+    if (!done && !stage->building)
+        fence_explain_loading(stage->run, &error);
     done = check_room(stage->run, done, &error);
     /* Slurm signals a job's processes one by one. If it has begun, what just ended did not end by itself. */
     if (stage->run->on_node)

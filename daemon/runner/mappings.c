@@ -79,8 +79,7 @@ static bool confirm_file(const Side *side, const char *path, const json_t *found
                 "variant \"%s\" may not have been timed with the code that was verified, because %s was "
                 "written again during the job%s",
                 name, path,
-                other ? ". The variants share that file: give each a folder of its own, as with "
-                        "${MATRIX_CACHE}/${MATRIX_VARIANT}"
+                other ? ". The variants share that file: keep it in ${MATRIX_CACHE}, which is each one's own"
                       : "");
 }
 

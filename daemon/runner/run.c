@@ -26,10 +26,17 @@ Run *run_load(const char *dir, GError **error)
     if (json_get_int(run->job, "format") != JOURNAL_FORMAT || !run->cache_dir)
         return fail_null(error, ERROR_FAILED,
                          "%s was written by another version of matrixd: restart the daemon", path);
+    fs_make_dir(run->cache_dir, NULL);
+    /* Tools and the kernel give paths without links, and those are compared with the slots'. */
+    g_autofree char *real_cache = realpath(run->cache_dir, NULL);
+    if (real_cache)
+        json_set_text(run->job, "cache", real_cache);
+    run->cache_dir = json_get_text(run->job, "cache");
     run->journal_path = journal_path(run->dir, json_get_int(run->job, "attempt"));
     run->log_path = g_build_filename(run->dir, "log", NULL);
     run->files_dir = g_build_filename(run->dir, "files", NULL);
     run->scratch_dir = g_build_filename(run->dir, "scratch", NULL);
+    run->exchange_dir = g_build_filename(run->dir, "exchange", NULL);
     if (!(run->room = room_new(run->dir, run->cache_dir, error)) ||
         !(run->spec = spec_load(run->submission, error)))
         return NULL;
@@ -60,6 +67,7 @@ void run_free(Run *run)
     g_free(run->log_path);
     g_free(run->files_dir);
     g_free(run->scratch_dir);
+    g_free(run->exchange_dir);
     json_decref(run->unmatched);
     g_free(run->dir);
     g_free(run);

@@ -23,7 +23,7 @@ struct Run {
     json_t *notes;
     Room *room;
     GPtrArray *sides; /* in the order of the spec's variants */
-    char *journal_path, *log_path, *files_dir, *scratch_dir;
+    char *journal_path, *log_path, *files_dir, *scratch_dir, *exchange_dir;
     json_t *unmatched; /* the set of globs that no case of this shard of a harness matches; or NULL */
     Journal *journal;  /* open only in the process that does the work */
     json_t *failure;   /* what the `end` record adds to an error: the step, the variant, the end of the log */

@@ -1,5 +1,6 @@
 #include "daemon/runner/side.h"
 
+#include "daemon/runner/fence/redirect.h"
 #include "daemon/runner/run.h"
 #include "schema/template.h"
 
@@ -29,10 +30,6 @@ void side_free(Side *side)
 {
     if (!side)
         return;
-    if (side->slot_fd >= 0)
-        close(side->slot_fd);
-    if (side->own_fd >= 0)
-        close(side->own_fd);
     pin_free(side->pin);
     json_decref(side->coverable);
     json_decref(side->covered);
@@ -40,23 +37,44 @@ void side_free(Side *side)
     json_decref(side->originals);
     json_decref(side->unmeasured);
     json_decref(side->tracing);
-    g_free(side->slot);
-    g_free(side->source_dir);
-    g_free(side->files_dir);
+    side_unplace(side);
     g_free(side->interpreter);
     g_free(side->device);
     g_free(side);
 }
 
+static void clear_folders(Side *side)
+{
+    g_clear_pointer(&side->work_dir, g_free);
+    g_clear_pointer(&side->checkout_dir, g_free);
+    g_clear_pointer(&side->source_dir, g_free);
+    g_clear_pointer(&side->files_dir, g_free);
+    g_clear_pointer(&side->cache_dir, g_free);
+}
+
+void side_unplace(Side *side)
+{
+    if (side->slot_fd >= 0)
+        close(fd_steal(&side->slot_fd));
+    if (side->own_fd >= 0)
+        close(fd_steal(&side->own_fd));
+    g_clear_pointer(&side->slot, g_free);
+    clear_folders(side);
+}
+
 void side_work_in(Side *side, const char *root)
 {
-    g_free(side->files_dir);
-    g_clear_pointer(&side->source_dir, g_free);
+    clear_folders(side);
+    side->work_dir = g_strdup(root);
     side->files_dir = g_build_filename(root, "files", NULL);
-    if (side->variant->in_place)
+    side->cache_dir = g_build_filename(root, "cache", NULL);
+    if (side->variant->in_place) {
         side->source_dir = g_strdup(side->variant->path);
-    else if (side->pin->trees->len)
-        side->source_dir = g_build_filename(root, "source", side->pin->prefix, NULL);
+        side->checkout_dir = g_strdup(side->pin->origin ? side->pin->origin : side->source_dir);
+    } else if (side->pin->trees->len) {
+        side->checkout_dir = g_build_filename(root, "source", NULL);
+        side->source_dir = g_build_filename(side->checkout_dir, side->pin->prefix, NULL);
+    }
 }
 
 void side_place(Side *side, const char *slot)
@@ -115,9 +133,7 @@ static json_t *folder_variables(const Side *side)
                                  ? g_strdup("-falign-functions=64")
                                  : g_strdup_printf("-I%s/include -falign-functions=64", side->slot);
     json_set_text(variables, "MATRIX_CFLAGS", flags);
-    g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, side->run->spec->name, -1);
-    g_autofree char *cache = g_strdup_printf("%s/names/%.16s", side->run->cache_dir, name);
-    json_set_text(variables, "MATRIX_CACHE", cache);
+    json_set_text(variables, "MATRIX_CACHE", side->cache_dir);
     return variables;
 }
 
@@ -178,12 +194,23 @@ json_t *side_build_variables(const Side *side)
     return named;
 }
 
-/* Takes `variables`. matrix-run's own environment is the daemon's allow-list. */
+/* Each build has a folder of its own, which ccache must leave out of its keys. It must also read each header,
+ * where it could trust its inode, for the footprint to have it. */
+static GStrv set_up_ccache(const Side *side, GStrv env)
+{
+    if (!side->slot)
+        return env;
+    env = g_environ_setenv(env, "CCACHE_BASEDIR", side->slot, true);
+    env = g_environ_setenv(env, "CCACHE_NOHASHDIR", "1", true);
+    return g_environ_setenv(env, "CCACHE_NOINODECACHE", "1", true);
+}
+
+/* Takes `variables`. matrix-run's own environment is the one that the job inherits. */
 static GStrv environment(const Side *side, json_t *variables)
 {
     json_object_update_new(variables, folder_variables(side));
     json_object_update_new(variables, side_own_env(side));
-    GStrv env = g_get_environ();
+    GStrv env = set_up_ccache(side, g_get_environ());
     const char *name;
     json_t *value;
     json_object_foreach(variables, name, value)
@@ -194,7 +221,7 @@ static GStrv environment(const Side *side, json_t *variables)
         env = g_environ_setenv(env, "CPATH", search, true);
     }
     json_decref(variables);
-    return env;
+    return redirect_environment(side, env);
 }
 
 GStrv side_build_environment(const Side *side)
@@ -235,5 +262,6 @@ GStrv side_environment(const Side *side)
 {
     json_t *variables = default_variables(side);
     json_object_update_new(variables, job_variables(side));
+    json_set_text(variables, "MATRIX_EXCHANGE", side->run->exchange_dir);
     return environment(side, variables);
 }

@@ -10,9 +10,12 @@ typedef struct {
     const Variant *variant;
     guint position;
     Pin *pin;
-    char *slot;       /* its folder in the build cache; the rest are NULL until side_place() */
-    char *source_dir; /* NULL without sources */
+    char *slot;         /* its folder in the build cache; the rest are NULL until side_place() */
+    char *work_dir;     /* the slot, or this job's copy of it */
+    char *checkout_dir; /* the top of its tree; NULL without sources */
+    char *source_dir;   /* the folder of that which the spec names */
     char *files_dir;
+    char *cache_dir;
     char *interpreter;    /* set for Python workloads when measuring starts */
     char *device;         /* its model, from then on too */
     int slot_fd, own_fd;  /* say that the slot is in use, and that this job runs in it; or -1 */
@@ -29,7 +32,8 @@ Side *side_new(const Run *run, guint position, GError **error);
 void side_free(Side *side);
 
 void side_place(Side *side, const char *slot);
-/* Moves its checkout and files to a copy of the slot. */
+void side_unplace(Side *side);
+/* Moves its checkout, files and cache to a copy of the slot. */
 void side_work_in(Side *side, const char *root);
 /* Where commands start. */
 const char *side_start_dir(const Side *side);

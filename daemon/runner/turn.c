@@ -4,6 +4,7 @@
 #include <sys/wait.h>
 
 #include "daemon/runner/child.h"
+#include "daemon/runner/fence/footprint.h"
 #include "daemon/runner/placement.h"
 #include "daemon/runner/traces.h"
 #include "daemon/runner/tree.h"
@@ -54,6 +55,8 @@ static bool prepare(const Turn *turn, Launch *launch, GError **error)
         !launch_prepare(launch, turn->side, turn->pass, turn->round, error))
         return false;
     launch->env = g_environ_setenv(launch->env, "MATRIX_OUTPUT", output, true);
+    if (is_logged(turn))
+        launch->env = footprint_watch(turn->side, launch->env);
     if (turn->suite->has_target)
         launch->env = g_environ_setenv(launch->env, "MATRIX_TARGET", id->benchmark, true);
     if (turn->side->variant->setting.text)

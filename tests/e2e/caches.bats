@@ -68,10 +68,10 @@ END
 }
 
 @test "variants that write one library over each other are refused, and those with a folder each are not" {
-    compiling_job 'os.environ["MATRIX_CACHE"]'
+    compiling_job "'$PWD/shared'"
     submit 3
     json '.state == "failed" and (.error.message | test("may not have been timed with the code that was verified.*which.so.*share that file"))'
-    compiling_job 'os.environ["MATRIX_CACHE"] + "/" + os.environ["MATRIX_VARIANT"]'
+    compiling_job 'os.environ["MATRIX_CACHE"]'
     submit 0
 }
 

@@ -167,9 +167,9 @@ builds() {
     contains "$output" "an earlier job changed its build/made"
 }
 
-@test "a job whose build was changed while it waited says so" {
+@test "a job whose build was changed while it waited builds again" {
     commit project value 1
-    printf '%s\n' "name: harm" "source: project" "check: until [ -e '$PWD/go' ]; do sleep 0.02; done; echo 2 >>value" >job.yaml
+    printf '%s\n' "name: harm" "source: project" "check: until [ -e '$PWD/go' ]; do sleep 0.02; done; ! grep 2 value && echo 2 >>value" >job.yaml
     # On CPUs of their own, builds go on while a job is measured.
     local cpus
     read -ra cpus <<<"$(python3 -c 'import os; print(*os.sched_getaffinity(0))')"
@@ -182,7 +182,7 @@ builds() {
     eventually in_state 2 waiting
     touch go
     run -0 --separate-stderr matrixctl wait 2 --format json
-    json '.notes[0] | contains("changed source/value in the build of default")'
+    contains "$(matrixctl logs 2)" "source/value of default was changed while this job waited"
 }
 
 @test "a snapshot has edits that git is told to assume away" {

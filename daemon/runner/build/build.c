@@ -1,64 +1,70 @@
-/* A slot is cache/builds/KEY, holding source/, files/, include/ and build/. It is built where it will be
- * used, since CMake trees and virtual environments cannot move, and it counts only once it has a `complete`
- * mark. So a build that was killed is thrown away by the next job that wants the slot. */
+/* A slot is cache/builds/KEY, holding source/, files/, include/, python/, build/ and cache/. It is built
+ * where it will be used, since CMake trees and virtual environments cannot move, and it counts only once it
+ * has a `complete` mark. So a build that was killed is thrown away by the next job that wants the slot. */
 #include "daemon/runner/build/build.h"
-
-#include <fcntl.h>
-#include <sys/stat.h>
 
 #include "daemon/runner/assets.h"
 #include "daemon/runner/build/build_key.h"
 #include "daemon/runner/build/checkout.h"
+#include "daemon/runner/build/outside.h"
 #include "daemon/runner/build/slot.h"
+#include "daemon/runner/build/step.h"
 #include "daemon/runner/build/targets.h"
-#include "daemon/runner/child.h"
+#include "daemon/runner/fence/redirect.h"
 #include "daemon/runner/provenance.h"
 #include "schema/util/fs.h"
-#include "schema/util/text.h"
 
 static char *slots_path(const Run *run)
 {
     return g_build_filename(run->dir, "slots.json", NULL);
 }
 
-/* Two variants with the same inputs still get a slot each: neither may see what the other writes. The
- * settings that `compare` names are one build. */
+/* Two variants with the same inputs still get a slot each: neither may see what the other writes. */
 static char *choose_slot(const Run *run, const char *key)
 {
     for (guint twin = 0;; twin++) {
         g_autofree char *slot = g_strdup_printf("%s/builds/%.24s-%02u", run->cache_dir, key, twin);
         bool taken = false;
         EACH(const Side, side, run->sides)
-            taken = taken || (streq(side->slot, slot) && !run->spec->compare);
+            taken = taken || streq(side->slot, slot);
         if (!taken)
             return g_steal_pointer(&slot);
     }
 }
 
-/* A harness's targets are built into the slot one by one, so its files change by right. */
 static char *find_change(const Side *side, const char *slot)
 {
-    return side->variant->workload.list ? NULL : slot_find_change(slot);
+    return slot_find_change(slot, side->variant->workload.list != NULL);
 }
 
-/* A slot that a job has changed may still be awaited by others, so it is left to the collector, and its
- * successor is named by a digest of its key. */
+/* Why a build can no longer be used; or NULL. */
+static char *find_staleness(const Side *side, const char *slot)
+{
+    g_autofree char *changed = find_change(side, slot);
+    if (changed)
+        return g_strconcat("an earlier job changed its ", changed, NULL);
+    g_autoptr(Outside) outside = outside_load(slot);
+    const char *input = slot_is_complete(slot) ? outside_find_change(outside) : NULL;
+    return input ? g_strconcat(input, " has changed", NULL) : NULL;
+}
+
+/* A stale slot may still be awaited by other jobs, so it is left to the collector, and its successor is named
+ * by a digest of its key. */
 static char *choose_intact_slot(Run *run, const Side *side, const char *key)
 {
     g_autofree char *current = g_strdup(key);
-    g_autofree char *last_change = NULL;
+    g_autofree char *last_reason = NULL;
     for (;;) {
         g_autofree char *slot = choose_slot(run, current);
-        char *change = find_change(side, slot);
-        if (!change && last_change && !slot_is_complete(slot))
-            run_progress(run, "the cached build of %s is not used: an earlier job changed its %s",
-                         side->variant->name, last_change);
-        if (!change)
+        char *reason = find_staleness(side, slot);
+        if (!reason && last_reason && !slot_is_complete(slot))
+            run_progress(run, "the cached build of %s is not used: %s", side->variant->name, last_reason);
+        if (!reason)
             return g_steal_pointer(&slot);
         g_autofree char *previous = g_steal_pointer(&current);
         current = g_compute_checksum_for_string(G_CHECKSUM_SHA256, previous, -1);
-        g_free(last_change);
-        last_change = change;
+        g_free(last_reason);
+        last_reason = reason;
     }
 }
 
@@ -67,8 +73,8 @@ static bool lay_out(const Side *side, json_t *files, GError **error)
     g_autofree char *build_dir = g_build_filename(side->slot, "build", NULL);
     g_autofree char *header = g_build_filename(side->slot, "include", "matrix", "workload.h", NULL);
     if (!fs_remove(side->slot, error) || !fs_make_dir(build_dir, error) ||
-        !fs_make_dir(side->files_dir, error) ||
-        !fs_write(header, assets_header(), strlen(assets_header()), error))
+        !fs_make_dir(side->files_dir, error) || !fs_make_dir(side->cache_dir, error) ||
+        !redirect_install(side, error) || !fs_write(header, assets_header(), strlen(assets_header()), error))
         return false;
     const char *name;
     json_t *hash;
@@ -84,29 +90,19 @@ static bool lay_out(const Side *side, json_t *files, GError **error)
 static bool run_build(Run *run, const Side *side, GError **error)
 {
     run_progress(run, "building %s", side->variant->name);
-    g_auto(GStrv) env = side_build_environment(side);
-    int64_t log_offset = fs_size(run->log_path);
-    int status = -1;
-    if (child_run_shell(side->variant->build, env, side_start_dir(side), &status, error) && status != 0) {
-        g_autofree char *how = text_wait_status(status);
-        fail(error, ERROR_FAILED, "the command %s", how);
-    }
-    if (status != 0) {
-        run_blame(run, "build", side, log_offset);
-        g_prefix_error(error, "the build of variant \"%s\" failed: ", side->variant->name);
-    }
-    return status == 0;
+    g_autoptr(GError) failure = NULL;
+    if (!step_run(run, side, side->variant->build, NULL, &failure, error))
+        return false;
+    return !failure || fail(error, ERROR_FAILED, "the build of variant \"%s\" failed: the command %s",
+                            side->variant->name, failure->message);
 }
 
 static bool fill_slot(Run *run, const Side *side, json_t *files, bool *cached, GError **error)
 {
     const Variant *variant = side->variant;
-    g_autofree char *name_cache = side_expand(side, "${MATRIX_CACHE}");
-    g_auto(Fd) lock = fs_make_dir(name_cache, error) ? slot_lock(side->slot, error) : -1;
+    g_auto(Fd) lock = slot_lock(side->slot, error);
     if (lock < 0)
         return false;
-
-    utimensat(AT_FDCWD, name_cache, NULL, 0);
     if ((*cached = slot_is_complete(side->slot))) {
         if (variant->build)
             run_progress(run, "%s is already built", variant->name);
@@ -127,11 +123,15 @@ static bool fill_slot(Run *run, const Side *side, json_t *files, bool *cached, G
     return false;
 }
 
-static bool build_side(Run *run, Side *side, json_t *files, GError **error)
+/* `shared` has, by key, the slots of the settings that `compare` names, which are one build. */
+static bool build_side(Run *run, Side *side, json_t *files, json_t *shared, GError **error)
 {
     g_autoptr(json_t) facts = provenance_toolchain(side);
     g_autofree char *key = build_key(side, files, facts);
-    g_autofree char *slot = choose_intact_slot(run, side, key);
+    g_autofree char *slot = json_get_text(shared, key) ? g_strdup(json_get_text(shared, key))
+                                                       : choose_intact_slot(run, side, key);
+    if (run->spec->compare)
+        json_set_text(shared, key, slot);
     /* Still symbolic, so that two sides' own folders do not read as a difference. */
     json_object_set_new(facts, "variables", provenance_variables(side));
     if (side->variant->recipe)
@@ -150,8 +150,9 @@ bool build_stage(Run *run, GError **error)
     if (!files)
         return false;
     g_autoptr(json_t) slots = json_array();
+    g_autoptr(json_t) shared = json_object();
     EACH(Side, side, run->sides) {
-        if (!build_side(run, side, files, error))
+        if (!build_side(run, side, files, shared, error))
             return false;
         json_array_append_new(slots, json_text(side->slot));
     }
@@ -165,26 +166,49 @@ static char *copies_dir(const Run *run)
     return g_build_filename(run->dir, "checkouts", NULL);
 }
 
+/* The settings that `compare` names share a build, but not what they compile later. */
+static bool split_cache(Side *side, GError **error)
+{
+    g_autofree char *whole = side->cache_dir;
+    side->cache_dir = g_strdup_printf("%s/%02u", whole, side->position);
+    return fs_remove(side->cache_dir, error) && fs_make_dir(side->cache_dir, error);
+}
+
+static bool move_to_copy(Side *side, GError **error)
+{
+    g_autofree char *dir = copies_dir(side->run);
+    g_autofree char *copy = g_strdup_printf("%s/%02u", dir, side->position);
+    side_work_in(side, copy);
+    return fs_remove(copy, error) && slot_copy(side->slot, copy, error);
+}
+
+static bool claim_cache(const Side *side, GError **error)
+{
+    g_autofree char *identity = build_key_of_workload(side);
+    return side->own_fd < 0 || slot_claim_cache(side->slot, side->own_fd, identity, error);
+}
+
 /* Jobs on other devices, and other shards, can be using the same builds. Only one of them runs in the slots'
  * own checkouts. */
 static bool keep_apart(Run *run, GError **error)
 {
     bool alone = true;
-    EACH(Side, side, run->sides)
-        if (alone && !(run->spec->compare && side_index > 0))
-            alone = (side->own_fd = slot_own(side->slot)) >= 0;
-    g_autofree char *dir = copies_dir(run);
     EACH(Side, side, run->sides) {
-        g_autofree char *copy = g_strdup_printf("%s/%02u", dir, side->position);
-        if (!alone && !(fs_remove(copy, error) && slot_copy(side->slot, copy, error)))
+        if (!alone || (run->spec->compare && side_index > 0))
+            continue;
+        side->own_fd = slot_own(side->slot);
+        alone = side->own_fd >= 0;
+    }
+    EACH(Side, side, run->sides) {
+        if (alone ? !claim_cache(side, error) : !move_to_copy(side, error))
             return false;
-        if (!alone)
-            side_work_in(side, copy);
+        if (run->spec->compare && !split_cache(side, error))
+            return false;
     }
     return true;
 }
 
-bool build_restore(Run *run, GError **error)
+static bool enter_slots(Run *run, GError **error)
 {
     g_autofree char *path = slots_path(run);
     g_autoptr(json_t) slots = json_read_file(path, error);
@@ -196,23 +220,49 @@ bool build_restore(Run *run, GError **error)
             return fail(error, ERROR_FAILED,
                         "the build of variant \"%s\" has vanished from the cache: submit the job again",
                         side->variant->name);
+        side_unplace(side);
         side_place(side, slot);
-        if ((side->slot_fd = slot_enter(slot, error)) < 0)
+        side->slot_fd = slot_enter(slot, error);
+        if (side->slot_fd < 0)
             return false;
-        g_autofree char *change = find_change(side, slot);
-        if (change)
-            run_note(run,
-                     "Another job changed %s in the build of %s while this one waited, so the results may be "
-                     "wrong. Submit it again, and let checks and workloads write only new files.",
-                     change, side->variant->name);
     }
-    return keep_apart(run, error);
+    return true;
+}
+
+static bool are_intact(Run *run)
+{
+    EACH(const Side, side, run->sides) {
+        g_autofree char *change = find_change(side, side->slot);
+        if (change) {
+            run_progress(run, "%s of %s was changed while this job waited", change, side->variant->name);
+            return false;
+        }
+    }
+    return true;
+}
+
+static bool build_again(Run *run, GError **error)
+{
+    EACH(Side, side, run->sides)
+        side_unplace(side);
+    return build_stage(run, error) && enter_slots(run, error);
+}
+
+bool build_restore(Run *run, GError **error)
+{
+    if (!enter_slots(run, error))
+        return false;
+    if (!are_intact(run) && !build_again(run, error))
+        return false;
+    return keep_apart(run, error) && fs_remove(run->exchange_dir, error) &&
+           fs_make_dir(run->exchange_dir, error);
 }
 
 void build_release(const Run *run)
 {
     g_autofree char *copies = copies_dir(run);
     fs_remove(copies, NULL);
+    fs_remove(run->exchange_dir, NULL);
     g_autofree char *path = slots_path(run);
     g_autoptr(json_t) slots = json_read_file(path, NULL);
     EACH(const Variant, variant, run->spec->variants)

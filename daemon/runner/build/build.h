@@ -4,7 +4,8 @@
 #include "daemon/runner/run.h"
 
 bool build_stage(Run *run, GError **error);
-/* Places the sides in the slots that the build stage chose. */
+/* Places the sides in the slots that the build stage chose, or builds again if a job has changed one since.
+ */
 bool build_restore(Run *run, GError **error);
 /* Removes the slots that were for this job alone. */
 void build_release(const Run *run);

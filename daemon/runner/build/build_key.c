@@ -4,7 +4,9 @@
 
 #include "daemon/runner/assets.h"
 #include "daemon/runner/child.h"
+#include "daemon/runner/fence/redirect.h"
 #include "daemon/runner/provenance.h"
+#include "schema/util/fs.h"
 #include "schema/util/text.h"
 
 /* A tool's file, size and age notice an upgrade that keeps the version string, without running the tool. */
@@ -87,10 +89,10 @@ static json_t *inherited_variables(void)
 char *build_key(const Side *side, json_t *files, json_t *toolchain)
 {
     const Variant *variant = side->variant;
-    json_t *trees = json_object();
+    json_t *trees = json_array();
     for (guint i = 0; i < side->pin->trees->len; i++) {
         const PinnedTree *tree = &g_array_index(side->pin->trees, PinnedTree, i);
-        json_set_text(trees, tree->path, tree->commit);
+        json_array_append_new(trees, json_pack("[ss]", tree->path, tree->commit));
     }
     json_t *executable = json_array(), *hash;
     const char *name;
@@ -99,10 +101,10 @@ char *build_key(const Side *side, json_t *files, json_t *toolchain)
         json_array_append_new(executable, json_boolean(access(path, X_OK) == 0));
     }
     /* Nothing says whether a tree in place has changed, so each attempt at a job builds it anew. */
-    g_autoptr(json_t) inputs =
-        json_pack("{so ss ss? sO so ss so}", "trees", trees, "prefix", side->pin->prefix, "in_place",
-                  variant->in_place ? side->run->journal_path : NULL, "files", files, "executable",
-                  executable, "header", assets_header(), "env", side_own_env(side));
+    g_autoptr(json_t) inputs = json_pack(
+        "{so ss ss? sO so ss ss so}", "trees", trees, "prefix", side->pin->prefix, "in_place",
+        variant->in_place ? side->run->journal_path : NULL, "files", files, "executable", executable,
+        "header", assets_header(), "redirect", redirect_python_source(), "env", side_own_env(side));
     if (variant->recipe) {
         g_autofree char *cpu = provenance_cpu_model();
         json_object_update_new(
@@ -112,5 +114,18 @@ char *build_key(const Side *side, json_t *files, json_t *toolchain)
                               json_get_text_or(side->run->gpus, "model",
                                                json_get_text(side->run->job, "cuda_arch"))));
     }
+    return provenance_digest(inputs);
+}
+
+char *build_key_of_workload(const Side *side)
+{
+    const Spec *spec = side->run->spec;
+    const Workload *workload = &side->variant->workload;
+    g_autofree char *sent =
+        workload->sent ? g_build_filename(side->run->files_dir, workload->sent, NULL) : NULL;
+    g_autofree char *hash = sent ? fs_hash(sent, NULL) : NULL;
+    g_autoptr(json_t) inputs =
+        json_pack("[s s s? s? s? s? O? o]", spec->name, side->variant->name, spec->check, workload->text,
+                  hash, side->variant->python, spec->vars, inherited_variables());
     return provenance_digest(inputs);
 }

@@ -88,45 +88,90 @@ static bool listing_open(Listing *listing, const char *slot, GError **error)
     return listing_next(listing);
 }
 
+/* A slot that is sealed again has one, which is the listing's first entry already. */
+static bool list_unless_mark(const char *path, void *listing)
+{
+    return !streq(path, ((GString *)listing)->str) && list_entry(path, listing);
+}
+
 bool slot_seal(const char *slot, GError **error)
 {
     g_autofree char *mark = g_build_filename(slot, MARK, NULL);
     g_autoptr(GString) listing = g_string_new(NULL);
     list_entry(mark, listing);
-    walk(slot, list_entry, listing);
+    walk(slot, list_unless_mark, listing);
     return fs_write(mark, listing->str, listing->len, error);
 }
 
-char *slot_find_change(const char *slot)
+bool slot_restamp(const char *slot, GError **error)
 {
+    g_autofree char *mark = g_build_filename(slot, MARK, NULL);
+    g_autoptr(GPtrArray) names = slot_list(slot);
+    g_autoptr(GString) listing = g_string_new(NULL);
+    list_entry(mark, listing);
+    EACH(const char, name, names) {
+        g_autofree char *path = g_build_filename(slot, name, NULL);
+        list_entry(path, listing);
+    }
+    return fs_write(mark, listing->str, listing->len, error);
+}
+
+GPtrArray *slot_list(const char *slot)
+{
+    GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
+    g_auto(Listing) listing = { 0 };
+    if (!listing_open(&listing, slot, NULL))
+        return names;
+    while (listing_next(&listing))
+        g_ptr_array_add(names, g_strdup(listing.name));
+    return names;
+}
+
+void slot_condemn(const char *slot, const char *path)
+{
+    g_autofree char *verdict = g_build_filename(slot, ALTERED_MARK, NULL);
+    fs_write(verdict, path, strlen(path), NULL);
+}
+
+char *slot_find_change(const char *slot, bool grows)
+{
+    g_autofree char *lock_path = g_strconcat(slot, ".lock", NULL);
+    g_auto(Fd) lock = grows ? fs_lock(lock_path, false) : -1;
     g_autofree char *verdict = g_build_filename(slot, ALTERED_MARK, NULL);
     char *known = fs_read_trimmed(verdict);
     g_auto(Listing) listing = { 0 };
-    if (known || !listing_open(&listing, slot, NULL))
+    if (known || (grows && lock < 0) || !listing_open(&listing, slot, NULL))
         return known;
     while (listing_next(&listing)) {
         g_autofree char *path = g_build_filename(slot, listing.name, NULL);
         g_autofree char *stamp = stamp_of(path);
         if (!streq(stamp, listing.stamp)) {
-            fs_write(verdict, listing.name, strlen(listing.name), NULL);
+            slot_condemn(slot, listing.name);
             return g_strdup(listing.name);
         }
     }
     return NULL;
 }
 
-static bool remove_unless_listed(const char *path, void *listed)
+typedef struct {
+    GHashTable *listed;
+    const char *spared; /* the cache, which is swept by itself */
+} Sweep;
+
+static bool remove_unless_listed(const char *path, void *data)
 {
-    if (g_hash_table_contains(listed, path))
-        return true;
+    const Sweep *sweep = data;
+    if (g_hash_table_contains(sweep->listed, path))
+        return !streq(path, sweep->spared);
     fs_remove(path, NULL);
     return false;
 }
 
-static void sweep(const char *slot)
+static void sweep(const char *slot, bool of_cache)
 {
     g_autofree char *mark = g_build_filename(slot, MARK, NULL);
     g_autofree char *verdict = g_build_filename(slot, ALTERED_MARK, NULL);
+    g_autofree char *cache = g_build_filename(slot, "cache", NULL);
     g_auto(Listing) listing = { 0 };
     if (!listing_open(&listing, slot, NULL) || !streq(listing.path, mark))
         return;
@@ -135,7 +180,7 @@ static void sweep(const char *slot)
     do
         g_hash_table_add(listed, (void *)listing.path);
     while (listing_next(&listing));
-    walk(slot, remove_unless_listed, listed);
+    walk(of_cache ? cache : slot, remove_unless_listed, &(Sweep){ listed, cache });
 }
 
 static int use(const char *slot, bool sweeping, GError **error)
@@ -143,7 +188,7 @@ static int use(const char *slot, bool sweeping, GError **error)
     g_autofree char *path = g_strconcat(slot, ".use", NULL);
     g_auto(Fd) fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (sweeping && fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0)
-        sweep(slot);
+        sweep(slot, false);
     if (fd < 0 || flock(fd, LOCK_SH) < 0)
         fail_errno(error, "lock", path);
     return fd < 0 || (error && *error) ? -1 : fd_steal(&fd);
@@ -178,6 +223,17 @@ int slot_own(const char *slot)
     return fs_lock(path, false);
 }
 
+/* The lock's file holds the last identity. */
+bool slot_claim_cache(const char *slot, int own_fd, const char *identity, GError **error)
+{
+    g_autofree char *path = g_strconcat(slot, ".own", NULL);
+    g_autofree char *last = fs_read_trimmed(path);
+    if (streq(last, identity))
+        return true;
+    sweep(slot, true);
+    return fs_write_all(own_fd, identity, strlen(identity)) || fail_errno(error, "write", path);
+}
+
 static bool copy_entry(const char *from, const char *to, bool as_link, GError **error)
 {
     struct stat status;
@@ -202,7 +258,8 @@ bool slot_copy(const char *slot, const char *copy, GError **error)
         return false;
     while (listing_next(&listing)) {
         const char *name = listing.name;
-        bool is_own = g_str_has_prefix(name, "source") || g_str_has_prefix(name, "files");
+        bool is_own = g_str_has_prefix(name, "source") || g_str_has_prefix(name, "files") ||
+                      g_str_has_prefix(name, "cache");
         g_autofree char *from = g_build_filename(slot, name, NULL);
         g_autofree char *to = g_build_filename(copy, name, NULL);
         g_autofree char *git_from = g_build_filename(from, ".git", NULL);

@@ -8,10 +8,17 @@ bool slot_is_complete(const char *slot);
 /* Marks the slot complete, and lists what it holds. */
 bool slot_seal(const char *slot, GError **error);
 /* The path, from the slot, of something that the build left and that has since been changed or removed; or
- * NULL. A slot that was once found so stays so. */
-char *slot_find_change(const char *slot);
-/* Removes what earlier checks and workloads added, unless another job is using the slot. The descriptor that
- * it returns says that this job is; -1 on failure. */
+ * NULL. A slot that was once found so stays so. One that `grows` is not looked at while it is being built in.
+ */
+char *slot_find_change(const char *slot, bool grows);
+/* Keeps later jobs from using the slot, as if that file of it had been changed. */
+void slot_condemn(const char *slot, const char *path);
+/* Accepts the changes to what the slot lists, and lists no more. */
+bool slot_restamp(const char *slot, GError **error);
+/* The paths, from the slot, of all that its build left. */
+GPtrArray *slot_list(const char *slot);
+/* Removes what earlier checks and workloads added outside the cache, unless another job is using the slot.
+ * The descriptor that it returns says that this job is; -1 on failure. */
 int slot_enter(const char *slot, GError **error);
 
 /* A complete slot can gain a harness's targets, one by one. */
@@ -25,5 +32,8 @@ int slot_lock(const char *slot, GError **error);
 
 /* The right to run in the slot's checkout, until the descriptor is closed; -1 if another job has it. */
 int slot_own(const char *slot);
-/* Copies the checkout and the files as the build left them, and links to the rest. */
+/* Removes what workloads added to the slot's cache, unless the last one had the same `identity`. `own_fd` is
+ * from slot_own(). */
+bool slot_claim_cache(const char *slot, int own_fd, const char *identity, GError **error);
+/* Copies the checkout, the files and the cache as the build left them, and links to the rest. */
 bool slot_copy(const char *slot, const char *copy, GError **error);

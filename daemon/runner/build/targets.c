@@ -1,6 +1,7 @@
 #include "daemon/runner/build/targets.h"
 
 #include "daemon/runner/build/slot.h"
+#include "daemon/runner/build/step.h"
 #include "daemon/runner/child.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
@@ -50,6 +51,8 @@ static bool list_side(Run *run, const Side *side, json_t *by_name, GError **erro
         g_autofree char *how = text_wait_status(status);
         fail(error, ERROR_FAILED, "the command %s", how);
     }
+    if (lock >= 0)
+        slot_restamp(side->slot, NULL);
     if (status == 0 && add_listed(by_name, side, path, error))
         return true;
     run_blame(run, "list", side, log_offset);
@@ -127,19 +130,18 @@ static bool build_target(Run *run, const Side *side, json_t *target, GError **er
     }
     run_enter_busy_phase(run);
     run_progress(run, "building %s of %s", name, variant);
-    g_auto(GStrv) env = g_environ_setenv(side_build_environment(side), "MATRIX_TARGET", name, true);
-    int64_t log_offset = fs_size(run->log_path);
-    int status;
-    if (!child_run_shell(side->variant->workload.build, env, side_start_dir(side), &status, error))
+    g_autoptr(GError) failure = NULL;
+    if (!step_run(run, side, side->variant->workload.build, name, &failure, error))
         return false;
-    if (status == 0)
+    if (!failure)
         return slot_add_target(side->slot, name, error);
-    g_autofree char *how = text_wait_status(status);
-    g_autofree char *problem = g_strconcat("its build ", how, NULL);
-    g_autofree char *tail = run_log_tail(run, log_offset);
-    json_object_set_new(json_object_get(target, "errors"), variant,
-                        json_pack("{ss so}", "message", problem, "log", json_text(tail)));
-    return true;
+    g_autofree char *problem = g_strconcat("its build ", failure->message, NULL);
+    json_object_set_new(
+        json_object_get(target, "errors"), variant,
+        json_pack("{so sO}", "message", json_text(problem), "log", json_object_get(run->failure, "log")));
+    /* The job goes on. */
+    json_object_clear(run->failure);
+    return slot_seal(side->slot, error);
 }
 
 bool targets_build(Run *run, GError **error)

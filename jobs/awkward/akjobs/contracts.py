@@ -7,6 +7,7 @@ import hashlib
 import json
 import os
 import re
+import shutil
 from functools import lru_cache
 from pathlib import Path
 from typing import Any, Dict, NamedTuple
@@ -92,11 +93,15 @@ def _folder(name: str) -> Path:
             f"released packages lack the contracts: pass --set {variable}=DIR, a folder with that "
             f"version's {' and '.join(_FILES)}, such as a checkout of its tag"
         )
-    # A side cannot see another's checkout. The candidate, listed first in the spec, leaves a link to its own.
-    link = exchange.folder() / variable
-    if name == side.NAME and not link.is_symlink():
-        link.symlink_to(os.environ["MATRIX_SOURCE"])
-    return link.resolve()
+    # A side may not read another's checkout. The candidate, listed first in the spec, leaves a copy.
+    source, copy = Path(os.environ["MATRIX_SOURCE"]), exchange.folder() / variable
+    if name != side.NAME:
+        return copy
+    copy.mkdir(exist_ok=True)
+    for file in _FILES:
+        if (source / file).exists() and not (copy / file).exists():
+            shutil.copy(source / file, copy)
+    return source
 
 
 def _check_against_library(contracts: Contracts) -> None:

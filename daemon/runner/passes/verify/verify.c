@@ -1,40 +1,12 @@
 #include "daemon/runner/passes/verify/verify.h"
 
+#include "daemon/runner/fence/fence.h"
 #include "daemon/runner/passes/verify/catalog.h"
 #include "daemon/runner/passes/verify/dispute.h"
 #include "daemon/runner/passes/verify/judge.h"
 #include "daemon/runner/provenance.h"
 #include "daemon/runner/tree.h"
 #include "schema/util/fs.h"
-
-/* Tells a Python worker whose trees are whose, so that it can refuse to import from the wrong one. */
-static bool raise_fence(Worker *worker, const Side *side, GError **error)
-{
-    const Run *run = side->run;
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_autofree char *worker_dir = g_build_filename(run->cache_dir, "python", NULL);
-    g_autofree char *name_cache = side_expand(side, "${MATRIX_CACHE}");
-    strv_add(builder, "fence", "own", side->slot, "own", side_start_dir(side), "own", run->dir, "own",
-             worker_dir, "own", name_cache);
-    EACH(const Side, other, run->sides) {
-        g_autofree char *kind = g_strconcat("variant:", other->variant->name, NULL);
-        if (!streq(other->slot, side->slot))
-            strv_add(builder, kind, other->slot);
-        /* A side with no sources of its own, such as a released package, may well use a tool from that
-         * checkout. */
-        if (other->pin->origin && (side->source_dir || other->variant->in_place))
-            strv_add(builder, "original", other->pin->origin);
-    }
-    g_auto(GStrv) fields = g_strv_builder_end(builder);
-    worker_send_fields(worker, (const char *const *)fields);
-    return worker_receive_ok(worker, worker_load_limit_ns(worker), error);
-}
-
-static bool await_worker(Worker *worker, const Side *side, GError **error)
-{
-    return worker_await(worker, error) &&
-           (side->variant->workload.kind != WORKLOAD_PYTHON || raise_fence(worker, side, error));
-}
 
 static bool describe(Run *run, const Side *side, Worker *worker, GError **error)
 {
@@ -43,8 +15,6 @@ static bool describe(Run *run, const Side *side, Worker *worker, GError **error)
     json_t *facts = fields && fields[1] ? json_loads(fields[1], 0, NULL) : NULL;
     if (facts)
         run_record_environment(run, side, facts);
-    if (facts && fields[2])
-        run_side(run, side->position)->imports_own_tree = true;
     return fields != NULL;
 }
 
@@ -81,7 +51,7 @@ static bool verify_side(Run *run, const Side *side, Worker *first_worker, const 
         if (!worker_is_usable(worker)) {
             worker_free(worker);
             worker = worker_start(run, side, PASS_VERIFY, 0, error);
-            if (!worker || !await_worker(worker, side, error))
+            if (!worker || !worker_await(worker, error))
                 return false;
         }
         if (!verify_leg(trial, leg, worker, error))
@@ -97,25 +67,7 @@ static bool verify_side(Run *run, const Side *side, Worker *first_worker, const 
     run_record_environment(run, side,
                            json_pack("{so}", "libraries", provenance_libraries(side, worker_pid(worker))));
     /* Again, since the cases may have imported more. */
-    return side->imports_own_tree || !side->source_dir || describe(run, side, worker, error);
-}
-
-/* Different sources, one interpreter and no build: then nothing but an import can tell the sides apart. */
-static void warn_of_unused_sources(Run *run)
-{
-    const Side *first = run_side(run, 0);
-    bool differ = false;
-    EACH(const Side, side, run->sides) {
-        if (!side->pin->trees->len || !side->interpreter || !streq(side->interpreter, first->interpreter) ||
-            side->variant->build || side->imports_own_tree)
-            return;
-        differ = differ || !streq(g_array_index(side->pin->trees, PinnedTree, 0).commit,
-                                  g_array_index(first->pin->trees, PinnedTree, 0).commit);
-    }
-    if (differ)
-        run_note(run, "No variant imported anything from its own checkout, so all may have measured one "
-                      "installed copy: "
-                      "put the package's folder on PYTHONPATH, as in ${MATRIX_SOURCE}/python.");
+    return !side->source_dir || describe(run, side, worker, error);
 }
 
 /* Verifies the reference or the baseline, which the other sides are then compared with. */
@@ -141,7 +93,7 @@ static GPtrArray *verify_all(Run *run, GError **error)
     /* One at a time, so that what a failing one logs is its own. */
     EACH(const Side, side, run->sides) {
         g_autoptr(Worker) worker = worker_start(run, side, PASS_VERIFY, 0, error);
-        if (!worker || !await_worker(worker, side, error) || !catalog_add(catalog, side, worker, error) ||
+        if (!worker || !worker_await(worker, error) || !catalog_add(catalog, side, worker, error) ||
             !describe(run, side, worker, error))
             return NULL;
         /* A GPU may have room for only one side at a time. */
@@ -161,8 +113,7 @@ static GPtrArray *verify_all(Run *run, GError **error)
             return NULL;
     if (!dispute_settle(run, trials, error))
         return NULL;
-    warn_of_unused_sources(run);
-    return g_steal_pointer(&trials);
+    return fence_workloads(run, error) ? g_steal_pointer(&trials) : NULL;
 }
 
 GPtrArray *verify_pass(Run *run, GError **error)

@@ -1,0 +1,21 @@
+/* What a slot's build read and wrote outside its own folders. */
+#pragma once
+
+#include "daemon/runner/fence/footprint.h"
+
+typedef struct Outside Outside;
+
+/* Adds to the slot's record what a build command did, which began at `started_ns` by the calendar. */
+bool outside_record(const Side *side, const Footprint *footprint, int64_t started_ns, GError **error);
+
+/* A slot that had no build has an empty one. */
+Outside *outside_load(const char *slot);
+void outside_free(Outside *outside);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outside, outside_free)
+
+/* Something that the build read, or code that it installed, that has changed since; or NULL. */
+const char *outside_find_change(const Outside *outside);
+bool outside_has_output(const Outside *outside, const char *path);
+bool outside_output_is_intact(const Outside *outside, const char *path);
+/* Whether the build read the file at that path from the top of its checkout. */
+bool outside_has_source(const Outside *outside, const char *name);

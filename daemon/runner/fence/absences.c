@@ -1,0 +1,110 @@
+#include "daemon/runner/fence/rules.h"
+#include "schema/util/fs.h"
+#include "schema/util/git.h"
+
+/* Hidden names are tools' caches and settings. */
+static bool is_hidden(const char *name)
+{
+    return *name == '.' || strstr(name, "/.") || strstr(name, "__pycache__");
+}
+
+/* Whether the user's tree has that file, and the checkout lacks it because git ignores it. */
+static bool is_left_out(const Side *side, const char *origin, const char *name)
+{
+    g_autofree char *theirs = g_build_filename(origin, name, NULL);
+    g_autofree char *own = g_build_filename(side->checkout_dir, name, NULL);
+    if (is_hidden(name) || access(own, F_OK) == 0 || access(theirs, F_OK) < 0)
+        return false;
+    g_autofree char *asked = g_strconcat(name, g_file_test(theirs, G_FILE_TEST_IS_DIR) ? "/" : "", NULL);
+    return git_run(&(Git){ .dir = side->checkout_dir }, NULL, "check-ignore", "--quiet", "--", asked, NULL);
+}
+
+typedef bool Wanted(const char *name, const char *clue);
+
+/* The first file that is left out of a folder which the side listed, as Python does to import. */
+static char *find_unlisted(const Account *account, Wanted *wanted, const char *clue)
+{
+    EACH(const Use, use, account->footprint->uses) {
+        Land land = territory_find(account->territory, use->path);
+        if (!use->listed || land.kind != LAND_CHECKOUT || !land.twin)
+            continue;
+        g_autofree char *theirs = g_build_filename(land.twin, land.name, NULL);
+        g_autoptr(GDir) dir = g_dir_open(theirs, 0, NULL);
+        for (const char *entry; dir && (entry = g_dir_read_name(dir));) {
+            g_autofree char *name = g_build_filename(land.name, entry, NULL);
+            if (wanted(name, clue) && is_left_out(account->side, land.twin, name))
+                return g_steal_pointer(&name);
+        }
+    }
+    return NULL;
+}
+
+/* The first that it tried to open. */
+static char *find_unopened(const Account *account, Wanted *wanted, const char *clue)
+{
+    EACH(const Use, use, account->footprint->uses) {
+        if (!use->absent || use->written)
+            continue;
+        Land land = territory_find(account->territory, use->path);
+        if (land.kind == LAND_CHECKOUT && land.twin && wanted(land.name, clue) &&
+            is_left_out(account->side, land.twin, land.name))
+            return g_strdup(land.name);
+    }
+    return NULL;
+}
+
+static bool is_any(const char *name, const char *clue)
+{
+    return true;
+}
+
+/* A package may go on without it, on a slow path that the user never takes. */
+static bool is_extension_module(const char *name, const char *clue)
+{
+    return strchr(name, '/') && g_regex_match_simple("\\.(cpython-[^/]*|abi3)\\.so$", name, G_REGEX_RAW, 0);
+}
+
+static bool is_named(const char *name, const char *complaint)
+{
+    g_autofree char *base = g_path_get_basename(name);
+    g_autofree char *stem = g_regex_escape_string(base, (int)strcspn(base, "."));
+    g_autofree char *word = g_strconcat("[./'\" ]", stem, "[.'\":]", NULL);
+    return *stem && g_regex_match_simple(word, complaint, G_REGEX_RAW, 0);
+}
+
+char *absences_find_named(const Account *account, const char *complaint)
+{
+    char *name = find_unopened(account, is_named, complaint);
+    return name ? name : find_unlisted(account, is_named, complaint);
+}
+
+bool rule_ignored_files(const Evidence *evidence, const Account *account, GError **error)
+{
+    g_autofree char *name = find_unopened(account, is_any, NULL);
+    if (!name && !account->side->variant->recipe)
+        name = find_unlisted(account, is_extension_module, NULL);
+    return !name || fail(error, ERROR_FAILED, "lacks %s. " IGNORED_FILE_REMEDY, name);
+}
+
+static bool is_lfs_pointer(const char *path)
+{
+    static const char start[] = "version https://git-lfs.github.com/spec/";
+    enum { LARGEST_BYTES = 1024 };
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || fs_size(path) > LARGEST_BYTES)
+        return false;
+    g_autofree char *text = fs_read_trimmed(path);
+    return text && g_str_has_prefix(text, start);
+}
+
+bool rule_lfs_pointers(const Evidence *evidence, const Account *account, GError **error)
+{
+    EACH(const Use, use, account->footprint->uses) {
+        Land land = territory_find(account->territory, use->path);
+        if (use->read && land.kind == LAND_CHECKOUT && is_lfs_pointer(use->path))
+            return fail(error, ERROR_FAILED,
+                        "reads %s, which is a Git LFS pointer, since its content could not be had at submit. "
+                        "Run `git lfs install` and `git lfs fetch origin %.12s`",
+                        land.name, account->side->pin->revision ? account->side->pin->revision : "HEAD");
+    }
+    return true;
+}

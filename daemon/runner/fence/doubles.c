@@ -1,0 +1,227 @@
+#include "daemon/runner/build/slot.h"
+#include "daemon/runner/fence/rules.h"
+
+static bool is_outside(const Account *account, const Use *use)
+{
+    return territory_find(account->territory, use->path).kind == LAND_OUTSIDE && !use->written &&
+           !outside_has_output(account->built, use->path);
+}
+
+static bool is_own(const Account *account, const Use *use)
+{
+    LandKind kind = territory_find(account->territory, use->path).kind;
+    return kind == LAND_CHECKOUT || kind == LAND_BUILD || outside_has_output(account->built, use->path);
+}
+
+static bool is_the_systems(const char *path)
+{
+    return g_regex_match_simple("^(/usr)?/(s?bin|lib[^/]*)/", path, G_REGEX_RAW, 0);
+}
+
+static bool is_package(const char *checkout, const char *folder, size_t length)
+{
+    g_autofree char *mark = g_strdup_printf("%s/%.*s/__init__.py", checkout, (int)length, folder);
+    return access(mark, F_OK) == 0;
+}
+
+/* The end of a checkout's path that Python would find a module by: from its outermost package on. */
+static const char *import_name(const char *checkout, const char *path)
+{
+    const char *name = path;
+    for (const char *slash; (slash = strchr(name, '/')); name = slash + 1)
+        if (is_package(checkout, path, (size_t)(slash - path)))
+            break;
+    return name;
+}
+
+static const char *installed_name(const char *path)
+{
+    const char *home = g_strrstr(path, "-packages/");
+    return home ? home + strlen("-packages/") : NULL;
+}
+
+static const char *edited_native_source(const Evidence *evidence)
+{
+    g_autoptr(GRegex) native = g_regex_new("\\.(c|cc|cpp|cxx|h|hh|hpp|cu|cuh|pyx|pxd|rs|f|f90)$",
+                                           G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
+    g_autoptr(GRegex) aside =
+        g_regex_new("(^|/)(tests?|docs?|examples?|bench(marks?)?)/", G_REGEX_RAW, 0, NULL);
+    EACH(const char, name, evidence->edits)
+        if (g_regex_match(native, name, 0, NULL) && !g_regex_match(aside, name, 0, NULL))
+            return name;
+    return NULL;
+}
+
+/* Whether the checkout has the sources of the outermost package in an installed file's name. */
+static bool has_package(const Side *side, const char *installed)
+{
+    g_autofree char *mark = g_strdup_printf("%.*s/__init__.py", (int)strcspn(installed, "/"), installed);
+    g_autoptr(GPtrArray) names = slot_list(side->slot);
+    EACH(const char, name, names) {
+        const char *path = path_within(name, "source");
+        if (path && g_str_has_suffix(path, mark) && !installed_name(path) &&
+            streq(import_name(side->checkout_dir, path), mark))
+            return true;
+    }
+    return false;
+}
+
+static bool check_extensions(const Evidence *evidence, const Account *account, GError **error)
+{
+    const char *source = edited_native_source(evidence);
+    g_autoptr(GHashTable) packages = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    EACH(const Use, use, account->footprint->uses) {
+        const char *name = installed_name(use->path);
+        if (!source || !name || !use->loaded || !is_outside(account, use))
+            continue;
+        bool is_new = g_hash_table_add(packages, g_strndup(name, strcspn(name, "/")));
+        if (is_new && has_package(account->side, name))
+            return fail(
+                error, ERROR_FAILED,
+                "loads the installed %s, which was not compiled from its own %s. Give each variant an "
+                "environment of its own, and install the package in the build",
+                use->path, source);
+    }
+    return true;
+}
+
+bool rule_installed_modules(const Evidence *evidence, const Account *account, GError **error)
+{
+    const char *checkout = account->side->checkout_dir;
+    if (!account->side->pin->trees->len)
+        return true;
+    g_autoptr(GHashTable) edited = g_hash_table_new(g_str_hash, g_str_equal);
+    EACH(const char, path, evidence->edits)
+        if (g_str_has_suffix(path, ".py"))
+            g_hash_table_insert(edited, (void *)import_name(checkout, path), (void *)path);
+    EACH(const Use, use, account->footprint->uses) {
+        const char *name = use->imported ? installed_name(use->path) : NULL;
+        const char *path = name ? g_hash_table_lookup(edited, name) : NULL;
+        if (!path || !is_outside(account, use))
+            continue;
+        g_autofree char *own = g_build_filename(checkout, path, NULL);
+        const Use *own_use = g_hash_table_lookup(account->footprint->by_path, own);
+        if (access(own, F_OK) == 0 && !(own_use && use_takes_content(own_use)) &&
+            !files_are_equal(own, use->path))
+            return fail(
+                error, ERROR_FAILED,
+                "imports the installed %s, and not its own %s. Put the package's folder on PYTHONPATH, "
+                "as in ${MATRIX_SOURCE}/%.*s, or give each variant an environment of its own",
+                use->path, path, (int)(strlen(path) - strlen(name)), path);
+    }
+    return check_extensions(evidence, account, error);
+}
+
+/* A file's name, less a library's version. */
+static char *stem_of(const char *path)
+{
+    char *name = g_path_get_basename(path);
+    char *version = strstr(name, ".so.");
+    if (version)
+        version[strlen(".so")] = '\0';
+    return name;
+}
+
+/* By stem, the outside programs and libraries that may have run in place of the side's own. Its scripts and
+ * tools may well use the system's `sort` or libz, beside the one that is measured. */
+static GHashTable *list_stand_ins(const Account *account)
+{
+    g_autoptr(GHashTable) own = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    EACH(const Use, use, account->footprint->uses)
+        if ((use->loaded || use->started) && is_own(account, use) && file_is_machine_code(use->path))
+            g_hash_table_add(own, stem_of(use->path));
+    GHashTable *stand_ins = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    EACH(const Use, use, account->footprint->uses) {
+        if (!(use->loaded || use->started) || !is_outside(account, use) || installed_name(use->path))
+            continue;
+        g_autofree char *stem = stem_of(use->path);
+        bool counts = use->started ? g_hash_table_size(own) == 0 : use->linked || !is_the_systems(use->path);
+        if (counts && !g_hash_table_contains(own, stem))
+            g_hash_table_insert(stand_ins, g_steal_pointer(&stem), use->path);
+    }
+    return stand_ins;
+}
+
+bool rule_installed_binaries(const Evidence *evidence, const Account *account, GError **error)
+{
+    const char *slot = account->side->slot;
+    g_autoptr(GHashTable) stand_ins = list_stand_ins(account);
+    g_autoptr(GPtrArray) names = slot_list(slot);
+    EACH(const char, name, names) {
+        g_autofree char *stem = stem_of(name);
+        const char *used = g_hash_table_lookup(stand_ins, stem);
+        if (!used)
+            continue;
+        g_autofree char *own = g_build_filename(slot, name, NULL);
+        if (file_is_machine_code(own) && !path_is_installed(own, slot) && !files_are_equal(own, used))
+            return fail(error, ERROR_FAILED, "runs the installed %s, and not its own %s. %s", used, name,
+                        g_str_has_suffix(stem, ".so")
+                            ? "Put that library's folder first in LD_LIBRARY_PATH, in the spec's \"env\""
+                            : "Name the program by its path");
+    }
+    return true;
+}
+
+static bool has_touched_sources(const Evidence *evidence, const Account *account)
+{
+    EACH(const Use, use, account->footprint->uses) {
+        LandKind kind = territory_find(account->territory, use->path).kind;
+        if (use_takes_content(use) && (kind == LAND_CHECKOUT || kind == LAND_USER))
+            return true;
+    }
+    EACH(const char, name, evidence->edits) {
+        g_autofree char *path = g_build_filename(account->side->checkout_dir, name, NULL);
+        if (g_hash_table_contains(account->footprint->by_path, path))
+            return true;
+    }
+    return false;
+}
+
+/* Whether all the code from outside that one side ran, the other did too; and some of it could be a copy of
+ * the project. */
+static bool runs_one_install(const Account *account, const Account *other)
+{
+    bool installed = !workload_is_program(&account->side->variant->workload);
+    EACH(const Use, use, account->footprint->uses) {
+        if (!(use->started || use_is_code(use)) || !is_outside(account, use))
+            continue;
+        if (!g_hash_table_contains(other->footprint->by_path, use->path))
+            return false;
+        installed = installed || (use->started && !is_the_systems(use->path));
+    }
+    return installed;
+}
+
+static const char *edited_source(const Evidence *evidence)
+{
+    g_autoptr(GRegex) prose = g_regex_new("\\.(md|rst|adoc)$|(^|/)(docs?/|\\.|README|CHANGE|NEWS|LICEN[CS]E)",
+                                          G_REGEX_RAW, 0, NULL);
+    EACH(const char, name, evidence->edits)
+        if (!g_regex_match(prose, name, 0, NULL))
+            return name;
+    return NULL;
+}
+
+/* With no build, only reading a checkout can tell the sides apart. */
+bool rule_unused_sources(const Evidence *evidence, const Account *account, GError **error)
+{
+    const char *source = edited_source(evidence);
+    if (!source)
+        return true;
+    EACH(const Account, other, evidence->accounts) {
+        const Side *side = other->side;
+        if (!side->pin->trees->len || side->variant->recipe || other->footprint->partial ||
+            !json_equal(side->variant->env, account->side->variant->env) ||
+            has_touched_sources(evidence, other) || !runs_one_install(other, account))
+            return true;
+    }
+    return fail(
+        error, ERROR_FAILED,
+        "reads nothing from its own checkout, and nor does any other, so their different %s would not be "
+        "measured. %s",
+        source,
+        account->side->interpreter
+            ? "The workload's file is the same for all: import what is measured from another, and put its "
+              "folder on PYTHONPATH, as in ${MATRIX_SOURCE}/python"
+            : "Run the checkout's own program, by a relative path, and give the job a build if it needs one");
+}

@@ -1,0 +1,43 @@
+#include "daemon/runner/fence/edits.h"
+
+#include "schema/util/git.h"
+#include "schema/util/text.h"
+
+/* Counts each file, as its mode, its object, a tab and its path. */
+static void count_files(GHashTable *counts, const Side *side, const PinnedTree *tree)
+{
+    g_autofree char *dir = g_build_filename(side->slot, "source", tree->path, NULL);
+    g_autoptr(GPtrArray) entries =
+        git_list(&(Git){ .dir = dir }, NULL, "ls-tree", "-r", "-z", tree->commit, NULL);
+    for (guint i = 0; entries && i < entries->len; i++) {
+        g_auto(GStrv) parts = g_strsplit(entries->pdata[i], "\t", 2);
+        char *file = g_strconcat(parts[0], "\t", tree->path, *tree->path ? "/" : "", parts[1], NULL);
+        guint count = GPOINTER_TO_UINT(g_hash_table_lookup(counts, file));
+        g_hash_table_insert(counts, file, GUINT_TO_POINTER(count + 1));
+    }
+}
+
+GPtrArray *edits_list(const Run *run)
+{
+    g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    guint checkouts = 0;
+    EACH(const Side, side, run->sides) {
+        checkouts += side->slot && side->pin->trees->len;
+        for (guint i = 0; side->slot && i < side->pin->trees->len; i++) {
+            const PinnedTree *tree = &g_array_index(side->pin->trees, PinnedTree, i);
+            if (tree->kind == PACK_COMMIT)
+                count_files(counts, side, tree);
+        }
+    }
+    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
+    GHashTableIter files;
+    void *file, *count;
+    for (g_hash_table_iter_init(&files, counts); g_hash_table_iter_next(&files, &file, &count);) {
+        char *path = strchr(file, '\t') + 1;
+        if (GPOINTER_TO_UINT(count) < checkouts && g_hash_table_add(listed, path))
+            g_ptr_array_add(paths, g_strdup(path));
+    }
+    text_sort(paths);
+    return paths;
+}

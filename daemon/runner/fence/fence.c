@@ -1,0 +1,110 @@
+#include "daemon/runner/fence/fence.h"
+
+#include "daemon/runner/fence/edits.h"
+#include "daemon/runner/fence/rules.h"
+
+static Account *account_new(const Side *side, const Footprint *footprint)
+{
+    Account *account = g_new(Account, 1);
+    *account = (Account){ side, footprint, territory_new(side), outside_load(side->slot) };
+    return account;
+}
+
+static void account_free(void *data)
+{
+    Account *account = data;
+    territory_free(account->territory);
+    outside_free(account->built);
+    g_free(account);
+}
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Account, account_free)
+
+/* `rules` ends with NULL. Those that come first say more exactly what is wrong. */
+static bool enforce(const Evidence *evidence, Rule *const *rules, const char *subject, GError **error)
+{
+    for (; *rules; rules++) {
+        EACH(const Account, account, evidence->accounts) {
+            if ((*rules)(evidence, account, error))
+                continue;
+            g_prefix_error(error, "variant \"%s\" is refused: %s ", account->side->variant->name, subject);
+            return false;
+        }
+    }
+    return true;
+}
+
+bool fence_build(const Side *side, const Footprint *footprint, GError **error)
+{
+    static Rule *const rules[] = { rule_other_trees, NULL };
+    g_autoptr(GPtrArray) accounts = g_ptr_array_new_with_free_func(account_free);
+    g_ptr_array_add(accounts, account_new(side, footprint));
+    return enforce(&(Evidence){ accounts, NULL }, rules, "its build", error);
+}
+
+/* A worker is killed, and so does not log the libraries that it has loaded since it started. */
+static void add_mappings(Footprint *footprint, const Side *side)
+{
+    bool is_native = side->variant->workload.kind == WORKLOAD_NATIVE;
+    const char *path;
+    json_t *unused;
+    json_object_foreach(side->mapped_files, path, unused) {
+        Use *use = footprint_add(footprint, path);
+        use->loaded = true;
+        use->linked |= is_native;
+    }
+    /* What it loaded was a copy, which is gone. */
+    json_object_foreach(side->originals, path, unused)
+        footprint_add(footprint, path)->loaded = true;
+}
+
+static bool judge_all(const Run *run, Rule *const *rules, const char *subject, GError **error)
+{
+    g_autoptr(GPtrArray) footprints = g_ptr_array_new_with_free_func((GDestroyNotify)footprint_free);
+    g_autoptr(GPtrArray) accounts = g_ptr_array_new_with_free_func(account_free);
+    EACH(const Side, side, run->sides) {
+        Footprint *footprint = footprint_collect(side, run->started_ns);
+        add_mappings(footprint, side);
+        g_ptr_array_add(footprints, footprint);
+        g_ptr_array_add(accounts, account_new(side, footprint));
+    }
+    g_autoptr(GPtrArray) edits = edits_list(run);
+    return enforce(&(Evidence){ accounts, edits }, rules, subject, error);
+}
+
+bool fence_checks(const Run *run, GError **error)
+{
+    static Rule *const rules[] = { rule_other_trees, rule_shared_installs, rule_installed_modules, NULL };
+    return !run->spec->check || judge_all(run, rules, "its check", error);
+}
+
+bool fence_workloads(const Run *run, GError **error)
+{
+    static Rule *const rules[] = { rule_other_trees,       rule_shared_installs,
+                                   rule_installed_modules, rule_installed_binaries,
+                                   rule_lfs_pointers,      rule_ignored_files,
+                                   rule_unused_sources,    NULL };
+    return judge_all(run, rules, "it", error);
+}
+
+void fence_explain(const Side *side, const Footprint *footprint, GError **error)
+{
+    g_autoptr(Account) account = account_new(side, footprint);
+    g_autofree char *complaint =
+        g_strjoin("\n", (*error)->message, json_get_text(side->run->failure, "log"), NULL);
+    g_autofree char *name = absences_find_named(account, complaint);
+    if (!name)
+        return;
+    g_autoptr(GError) cause = g_steal_pointer(error);
+    fail(error, ERROR_FAILED, "%s. It lacks %s. " IGNORED_FILE_REMEDY, cause->message, name);
+}
+
+void fence_explain_loading(const Run *run, GError **error)
+{
+    EACH(const Side, side, run->sides) {
+        if (!streq(json_get_text(run->failure, "step"), "load") ||
+            !streq(json_get_text(run->failure, "variant"), side->variant->name))
+            continue;
+        g_autoptr(Footprint) footprint = footprint_collect(side, run->started_ns);
+        fence_explain(side, footprint, error);
+    }
+}

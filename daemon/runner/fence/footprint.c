@@ -1,0 +1,153 @@
+#include "daemon/runner/fence/footprint.h"
+
+#include <fcntl.h>
+#include <sys/stat.h>
+
+#include "daemon/runner/launch.h"
+#include "daemon/worker/footprint.h"
+#include "schema/util/fs.h"
+#include "schema/util/paths.h"
+
+static char *log_path(const Side *side)
+{
+    return g_strdup_printf("%s/footprint-%02u", side->run->scratch_dir, side->position);
+}
+
+GStrv footprint_watch(const Side *side, GStrv env)
+{
+    g_autofree char *log = log_path(side);
+    g_autofree char *library = paths_library("libmatrix-footprint.so");
+    fs_make_parent(log, NULL);
+    G_GNUC_UNUSED g_auto(Fd) created = open(log, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    env = g_environ_setenv(env, FOOTPRINT_VARIABLE, log, true);
+    env = launch_preload(env, library);
+    /* For a program whose own default options hide the library's. */
+    return launch_prepend(env, "ASAN_OPTIONS", "verify_asan_link_order=0");
+}
+
+static void use_free(void *data)
+{
+    Use *use = data;
+    g_free(use->path);
+    g_free(use->spelled);
+    g_free(use);
+}
+
+void footprint_free(Footprint *footprint)
+{
+    if (!footprint)
+        return;
+    g_hash_table_unref(footprint->by_path);
+    g_ptr_array_unref(footprint->uses);
+    g_free(footprint);
+}
+
+/* Follows links as far as the path exists. */
+static char *resolve(const char *path)
+{
+    char *real = realpath(path, NULL);
+    if (real)
+        return real;
+    g_autofree char *parent = g_path_get_dirname(path);
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *folder = resolve(parent);
+    return g_canonicalize_filename(name, folder);
+}
+
+Use *footprint_add(Footprint *footprint, const char *path)
+{
+    g_autofree char *real = resolve(path);
+    Use *use = g_hash_table_lookup(footprint->by_path, real);
+    if (use)
+        return use;
+    use = g_new(Use, 1);
+    *use = (Use){ .path = g_steal_pointer(&real), .spelled = g_strdup(path) };
+    g_ptr_array_add(footprint->uses, use);
+    g_hash_table_insert(footprint->by_path, use->path, use);
+    return use;
+}
+
+/* Python looks for a module's bytecode at every import, and then need not open the module itself. */
+static void add_bytecode(Footprint *footprint, FootprintMark mark, const char *path, const char *folder)
+{
+    const char *name = folder + strlen("/__pycache__/");
+    if ((mark != MARK_READ && mark != MARK_ABSENT) || !g_str_has_suffix(name, ".pyc"))
+        return;
+    g_autofree char *module =
+        g_strdup_printf("%.*s/%.*s.py", (int)(folder - path), path, (int)strcspn(name, "."), name);
+    footprint_add(footprint, module)->imported = true;
+}
+
+static bool has_changed_since(const char *path, int64_t since_ns)
+{
+    struct stat status;
+    return stat(path, &status) < 0 || status.st_ctim.tv_sec * SECOND_NS + status.st_ctim.tv_nsec >= since_ns;
+}
+
+static void add_record(Footprint *footprint, FootprintMark mark, const char *path, int64_t since_ns)
+{
+    const char *bytecode = strstr(path, "/__pycache__/");
+    if (bytecode) {
+        add_bytecode(footprint, mark, path, bytecode);
+        return;
+    }
+    Use *use = footprint_add(footprint, path);
+    use->read |= mark == MARK_READ;
+    use->written |=
+        mark == MARK_WRITTEN || (mark == MARK_UPDATABLE && has_changed_since(use->path, since_ns));
+    use->appended |= mark == MARK_APPENDED;
+    use->listed |= mark == MARK_LISTED;
+    use->absent |= mark == MARK_ABSENT;
+    use->started |= mark == MARK_STARTED;
+    use->loaded |= mark == MARK_LOADED || mark == MARK_LINKED;
+    use->linked |= mark == MARK_LINKED;
+    footprint->partial |= mark == MARK_UNSEEN;
+}
+
+Footprint *footprint_parse(const char *log, size_t size, int64_t since_ns)
+{
+    Footprint *footprint = g_new(Footprint, 1);
+    *footprint = (Footprint){ .uses = g_ptr_array_new_with_free_func(use_free),
+                              .by_path = g_hash_table_new(g_str_hash, g_str_equal) };
+    /* A build's processes repeat one another. */
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    for (size_t at = 0, length; at < size; at += length + 1) {
+        const char *record = log + at;
+        length = strnlen(record, size - at);
+        bool is_whole = at + length < size && length > 1 && length <= PATH_MAX && record[1] == '/';
+        if (is_whole && g_hash_table_add(seen, (void *)record))
+            add_record(footprint, (FootprintMark)record[0], record + 1, since_ns);
+    }
+    /* A static program. */
+    EACH(const Use, use, footprint->uses)
+        footprint->partial |= use->started && !use->loaded && file_is_machine_code(use->path);
+    return footprint;
+}
+
+Footprint *footprint_collect(const Side *side, int64_t since_ns)
+{
+    g_autofree char *path = log_path(side);
+    g_autofree char *log = NULL;
+    size_t size = 0;
+    g_file_get_contents(path, &log, &size, NULL);
+    unlink(path);
+    return footprint_parse(log, size, since_ns);
+}
+
+bool file_is_machine_code(const char *path)
+{
+    char magic[4];
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return false;
+    g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
+    return read(fd, magic, sizeof magic) == sizeof magic && memcmp(magic, "\177ELF", sizeof magic) == 0;
+}
+
+bool use_is_code(const Use *use)
+{
+    static const char *const compiled[] = { ".a",   ".o",   ".so",    ".jar",    ".class", ".pyc",
+                                            ".ptx", ".whl", ".cubin", ".fatbin", ".wasm",  NULL };
+    const char *extension = strrchr(use->path, '.');
+    return use->loaded || use->imported || (use->started && file_is_machine_code(use->path)) ||
+           (use->read && extension && g_strv_contains(compiled, extension));
+}

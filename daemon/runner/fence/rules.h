@@ -1,0 +1,39 @@
+/* The fence's rules. Each fails with what a side did, worded to follow "it", and with the remedy. */
+#pragma once
+
+#include "daemon/runner/build/outside.h"
+#include "daemon/runner/fence/footprint.h"
+#include "daemon/runner/fence/territory.h"
+
+/* What is known of one side. */
+typedef struct {
+    const Side *side;
+    const Footprint *footprint;
+    Territory *territory;
+    Outside *built; /* what its build did */
+} Account;
+
+typedef struct {
+    GPtrArray *accounts; /* of all the sides that are being judged together */
+    GPtrArray *edits;    /* edits_list() */
+} Evidence;
+
+typedef bool Rule(const Evidence *evidence, const Account *account, GError **error);
+
+/* trespass.c: it used what is another's. */
+Rule rule_other_trees, rule_shared_installs;
+/* doubles.c: it used an installed copy of what it has itself. */
+Rule rule_installed_modules, rule_installed_binaries, rule_unused_sources;
+/* absences.c: it lacked what the user has. */
+Rule rule_ignored_files, rule_lfs_pointers;
+
+/* The path of a file that git ignores, that the side would have found in the user's tree, and that
+ * `complaint` names; or NULL. */
+char *absences_find_named(const Account *account, const char *complaint);
+
+bool files_are_equal(const char *first, const char *second);
+
+#define IGNORED_FILE_REMEDY                                                                                  \
+    "Your checkout has it, but git ignores it, so the job's have not. Make it in the build, commit it, or, " \
+    "if "                                                                                                    \
+    "it is data, name it by its absolute path"

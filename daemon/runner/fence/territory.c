@@ -1,0 +1,131 @@
+#include "daemon/runner/fence/territory.h"
+
+#include "schema/util/paths.h"
+
+typedef struct {
+    char *top, *twin;
+    LandKind kind;
+    const Side *owner;
+} Claim;
+
+struct Territory {
+    GPtrArray *claims; /* the longest that holds a path decides, and of equals the first */
+    char *programs;
+};
+
+static char *real_path(const char *path)
+{
+    char *real = path ? realpath(path, NULL) : NULL;
+    return real ? real : g_strdup(path);
+}
+
+static void claim_free(void *data)
+{
+    Claim *claim = data;
+    g_free(claim->top);
+    g_free(claim->twin);
+    g_free(claim);
+}
+
+/* `top` may be NULL. */
+static void add(Territory *territory, LandKind kind, const char *top, const char *twin, const Side *owner)
+{
+    if (!top)
+        return;
+    Claim *claim = g_new(Claim, 1);
+    *claim = (Claim){ real_path(top), real_path(twin), kind, owner };
+    g_ptr_array_add(territory->claims, claim);
+}
+
+static void add_own(Territory *territory, const Side *side)
+{
+    const Run *run = side->run;
+    g_autofree char *built_in = g_build_filename(side->slot, "source", NULL);
+    const char *origin = side->variant->in_place ? NULL : side->pin->origin;
+    add(territory, LAND_CHECKOUT, side->checkout_dir, origin, side);
+    add(territory, LAND_CHECKOUT, side->variant->in_place ? side->source_dir : built_in, origin, side);
+    add(territory, LAND_BUILD, side->slot, NULL, side);
+    add(territory, LAND_BUILD, side->work_dir, NULL, side);
+    add(territory, LAND_MATRIXD, run->dir, NULL, NULL);
+    add(territory, LAND_MATRIXD, run->files_dir, NULL, NULL);
+    add(territory, LAND_MATRIXD, run->cache_dir, NULL, NULL);
+}
+
+static void add_other(Territory *territory, const Side *side, const Side *other)
+{
+    add(territory, LAND_RIVAL, other->slot, NULL, other);
+    add(territory, LAND_RIVAL, other->work_dir, NULL, other);
+    /* A side with no sources of its own, such as a released package, may well use a tool from that checkout.
+     */
+    if (other->variant->in_place)
+        add(territory, LAND_USER, other->variant->path, side->source_dir, other);
+    if (side->source_dir)
+        add(territory, LAND_USER, other->pin->origin, side->checkout_dir, NULL);
+}
+
+Territory *territory_new(const Side *side)
+{
+    Territory *territory = g_new(Territory, 1);
+    *territory = (Territory){ g_ptr_array_new_with_free_func(claim_free), paths_program(NULL) };
+    add_own(territory, side);
+    EACH(const Side, other, side->run->sides)
+        add_other(territory, side, other);
+    g_autofree char *slots = g_build_filename(side->run->cache_dir, "builds", NULL);
+    add(territory, LAND_RIVAL, slots, NULL, NULL);
+    return territory;
+}
+
+void territory_free(Territory *territory)
+{
+    if (!territory)
+        return;
+    g_ptr_array_unref(territory->claims);
+    g_free(territory->programs);
+    g_free(territory);
+}
+
+const char *path_within(const char *path, const char *folder)
+{
+    size_t length = strlen(folder);
+    if (strncmp(path, folder, length) != 0 || (path[length] && path[length] != '/'))
+        return NULL;
+    return path + length + (path[length] == '/');
+}
+
+static bool has_entry(const char *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return access(path, F_OK) == 0;
+}
+
+bool path_is_installed(const char *path, const char *top)
+{
+    static const char *const homes[] = { "site-packages", "dist-packages", "node_modules", NULL };
+    g_autofree char *folder = g_strdup(path);
+    for (char *slash; (slash = strrchr(folder, '/')) && slash >= folder + strlen(top); *slash = '\0')
+        if (g_strv_contains(homes, slash + 1) || has_entry(folder, "pyvenv.cfg") ||
+            has_entry(folder, "conda-meta"))
+            return true;
+    return false;
+}
+
+/* matrixd may have been built in the user's tree. */
+static bool is_our_program(const Territory *territory, const char *path)
+{
+    const char *name = path_within(path, territory->programs);
+    return g_str_has_prefix(strrchr(path, '/'), "/libmatrix-") ||
+           (name && g_str_has_prefix(name, "matrix") && !strchr(name, '/'));
+}
+
+Land territory_find(const Territory *territory, const char *path)
+{
+    const Claim *best = NULL;
+    EACH(const Claim, claim, territory->claims)
+        if (path_within(path, claim->top) && (!best || strlen(claim->top) > strlen(best->top)))
+            best = claim;
+    if (is_our_program(territory, path))
+        return (Land){ .kind = LAND_MATRIXD, .name = path };
+    if (!best || (best->kind == LAND_USER && path_is_installed(path, best->top)))
+        return (Land){ .kind = LAND_OUTSIDE, .name = path };
+    return (Land){ best->kind, path_within(path, best->top), best->twin, best->owner };
+}

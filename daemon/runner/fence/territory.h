@@ -1,0 +1,36 @@
+/* Whose a path is, as one side sees it. All paths here are absolute and have no links. */
+#pragma once
+
+#include "daemon/runner/run.h"
+
+typedef enum {
+    LAND_OUTSIDE,
+    LAND_CHECKOUT, /* its own */
+    LAND_BUILD,    /* the rest of its slot */
+    LAND_MATRIXD,  /* the job's folder, and matrixd's own programs */
+    LAND_USER,     /* a tree that a variant was taken from, or that another one uses in place */
+    LAND_RIVAL,    /* another variant's slot, or an earlier job's */
+} LandKind;
+
+typedef struct {
+    LandKind kind;
+    const char *name; /* the path from the top of that land, within the path that was asked about */
+    const char
+        *twin; /* the top of the side's own tree for a LAND_USER, or of the user's for a LAND_CHECKOUT */
+    const Side *owner; /* of a LAND_RIVAL or a tree in place; may be NULL */
+} Land;
+
+typedef struct Territory Territory;
+
+Territory *territory_new(const Side *side);
+void territory_free(Territory *territory);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Territory, territory_free)
+
+/* A virtual environment often lies in the user's tree. It is no part of it, but LAND_OUTSIDE. */
+Land territory_find(const Territory *territory, const char *path);
+
+/* What follows `folder` and a slash in `path`; "" for the folder itself, and NULL for a path that is not in
+ * it. */
+const char *path_within(const char *path, const char *folder);
+/* Whether it is among installed packages, below `top`. */
+bool path_is_installed(const char *path, const char *top);

@@ -1,0 +1,130 @@
+#include "daemon/runner/build/slot.h"
+#include "daemon/runner/fence/rules.h"
+#include "schema/util/fs.h"
+
+bool files_are_equal(const char *first, const char *second)
+{
+    if (fs_size(first) != fs_size(second))
+        return false;
+    g_autofree char *one = fs_hash(first, NULL);
+    g_autofree char *other = fs_hash(second, NULL);
+    return one && streq(one, other);
+}
+
+static bool is_bookkeeping(const char *path)
+{
+    return strstr(path, "/.git/") || strstr(path, ".egg-info/");
+}
+
+/* Data that no checkout has is meant for all sides, and a file that equals the side's own does no harm. */
+static bool check_user_file(const Use *use, const Land *land, GError **error)
+{
+    g_autofree char *own = land->twin ? g_build_filename(land->twin, land->name, NULL) : NULL;
+    bool has_own = own && g_file_test(own, G_FILE_TEST_IS_REGULAR);
+    if (is_bookkeeping(use->path) || !g_file_test(use->path, G_FILE_TEST_IS_REGULAR) ||
+        (has_own ? files_are_equal(own, use->path) : !use_is_code(use)))
+        return true;
+    g_autofree char *tree = land->owner
+                                ? g_strdup_printf("the tree of variant \"%s\"", land->owner->variant->name)
+                                : g_strdup("the original checkout");
+    const char *remedy =
+        use->imported ? "Is there an editable install? Give each variant an environment of its own"
+        : has_own     ? "Use a relative path; or list it under \"files\", if all variants are to "
+                        "use that one"
+                      : "Build it in each checkout; or move it out of that tree, if all variants "
+                        "are to use that one";
+    return fail(error, ERROR_FAILED, "%s %s from %s (%s), and not a copy of its own. %s",
+                use->imported ? "imports" : "uses", land->name, tree, use->path, remedy);
+}
+
+static bool fail_rival_file(const Use *use, const Land *land, GError **error)
+{
+    g_autofree char *whose = land->owner ? g_strdup_printf("variant \"%s\"", land->owner->variant->name)
+                                         : g_strdup("another job's build");
+    return fail(
+        error, ERROR_FAILED,
+        "uses %s, which belongs to %s. Does a link, a shared build folder or an editable install lead "
+        "there? Let each build install into $MATRIX_BUILD",
+        use->path, whose);
+}
+
+bool rule_other_trees(const Evidence *evidence, const Account *account, GError **error)
+{
+    EACH(const Use, use, account->footprint->uses) {
+        if (!use_takes_content(use) || use->written)
+            continue;
+        Land land = territory_find(account->territory, use->path);
+        if (land.kind == LAND_USER && !check_user_file(use, &land, error))
+            return false;
+        if (land.kind == LAND_RIVAL && g_file_test(use->path, G_FILE_TEST_IS_REGULAR))
+            return fail_rival_file(use, &land, error);
+    }
+    return true;
+}
+
+static bool has_written(const Account *account, const char *path)
+{
+    const Use *use = g_hash_table_lookup(account->footprint->by_path, path);
+    return (use && use->written) || outside_has_output(account->built, path);
+}
+
+static bool has_read_source(const Account *account, const char *name)
+{
+    g_autofree char *path = g_build_filename(account->side->checkout_dir, name, NULL);
+    const Use *use = g_hash_table_lookup(account->footprint->by_path, path);
+    return (use && use_takes_content(use)) || outside_has_source(account->built, name);
+}
+
+/* A cache that finds code by its content reads the sources first, and one that finds it by name does not. */
+static const char *skipped_source(const Evidence *evidence, const Account *account, const Account *maker)
+{
+    if (!account->side->checkout_dir || !maker->side->checkout_dir)
+        return NULL;
+    EACH(const char, name, evidence->edits) {
+        g_autofree char *own = g_build_filename(account->side->checkout_dir, name, NULL);
+        if (has_read_source(maker, name) && !has_read_source(account, name) && access(own, F_OK) == 0)
+            return name;
+    }
+    return NULL;
+}
+
+static const Account *other_writer(const Evidence *evidence, const Account *account, const char *path)
+{
+    EACH(const Account, other, evidence->accounts)
+        if (!streq(other->side->slot, account->side->slot) && has_written(other, path))
+            return other;
+    return NULL;
+}
+
+static bool fail_overwritten(const Account *account, const char *path, const Account *other, GError **error)
+{
+    g_autofree char *who =
+        other ? g_strdup_printf("variant \"%s\"", other->side->variant->name) : g_strdup("something else");
+    slot_condemn(account->side->slot, path);
+    return fail(
+        error, ERROR_FAILED,
+        "uses %s, which its build wrote and %s then wrote over. Give each variant an environment or a "
+        "prefix of its own, in $MATRIX_BUILD",
+        path, who);
+}
+
+bool rule_shared_installs(const Evidence *evidence, const Account *account, GError **error)
+{
+    EACH(const Use, use, account->footprint->uses) {
+        if (!use_takes_content(use) || use->written)
+            continue;
+        const Account *other = other_writer(evidence, account, use->path);
+        bool installed = outside_has_output(account->built, use->path);
+        if (installed && !outside_output_is_intact(account->built, use->path))
+            return fail_overwritten(account, use->path, other, error);
+        const char *skipped =
+            other && !installed && use_is_code(use) ? skipped_source(evidence, account, other) : NULL;
+        if (skipped)
+            return fail(
+                error, ERROR_FAILED,
+                "runs %s, which variant \"%s\" made, and never reads its own %s. Keep what is compiled "
+                "in $MATRIX_BUILD or $MATRIX_CACHE",
+                use->path, other->side->variant->name, skipped);
+    }
+    return true;
+}

@@ -1,0 +1,143 @@
+#!/usr/bin/env bats
+# A variant that would run other code than its own gets its own, or is refused.
+# shellcheck disable=SC2016 # the jobs' shells expand these
+
+load helpers
+
+# Usage: two_commits FILE OLD NEW
+two_commits() {
+    commit project "$1" "$2"
+    commit project "$1" "$3"
+}
+
+# Usage: job SPEC_LINE...
+job() {
+    printf '%s\n' "name: fence" "source: project" "variants: {old: {ref: HEAD~}, new: {ref: HEAD}}" "${QUICK[@]}" "$@" >job.yaml
+}
+
+# Usage: differs
+# Each side ran its own code, which gives 1 and 2.
+differs() {
+    submit 1
+    json '.cases[0] | .parity == "failed" and (.detail | test("old .?1.*new .?2"))'
+}
+
+# Usage: refused REGEX
+refused() {
+    submit 3
+    json ".state == \"failed\" and (.error.message | test(\"is refused: $1\"))" || { jq .error <<<"$output" && false; }
+}
+
+# Makes ./env, and sets SITE to its folder of packages.
+make_environment() {
+    python3 -m venv --without-pip env
+    SITE=$(echo "$PWD"/env/lib/python*/site-packages)
+}
+
+@test "an editable install leads each variant to its own checkout, by a path or by a finder" {
+    two_commits code/library/__init__.py "VALUE = 1" "VALUE = 2"
+    make_environment
+    echo "$PWD/project/code" >"$SITE/library.pth"
+    job "workload: {command: $PWD/env/bin/python -c 'import library; print(library.VALUE)'}"
+    differs
+    cat >"$SITE/editable_finder.py" <<END
+import importlib.util, sys
+class Finder:
+    @staticmethod
+    def find_spec(name, path=None, target=None):
+        if name == "library":
+            return importlib.util.spec_from_file_location(name, "$PWD/project/code/library/__init__.py")
+sys.meta_path.append(Finder)
+END
+    echo "import editable_finder" >"$SITE/library.pth"
+    printf 'import library\ndef bench_value(case): case.measure(lambda: library.VALUE)\n' >bench.py
+    job "python: $PWD/env/bin/python" "workload: {python: bench.py}"
+    differs
+    job "workload: {command: $PWD/env/bin/python -I -c 'import library; print(library.VALUE)'}"
+    refused "it imports code/library/__init__.py from the original checkout.*editable"
+}
+
+@test "a command, a check or a build that names the user's tree is refused, unless that does no harm" {
+    commit project .gitignore ignored
+    commit project same "echo same"
+    two_commits run "echo 1" "echo 2"
+    echo data >project/ignored
+    job "workload: {command: env -i /bin/sh $PWD/project/run}"
+    refused "it uses run from the original checkout"
+    job "build: cp $PWD/project/run copy" "workload: {command: sh copy}"
+    refused "its build uses run from the original checkout"
+    job "workload: {command: sh run; cat $PWD/project/same $PWD/project/ignored}"
+    differs
+    job "check: sh $PWD/project/run"
+    refused "its check uses run from the original checkout"
+}
+
+@test "the user's own build products are refused, and search paths that lead to them are turned to the checkout" {
+    commit project .gitignore "*.so"
+    commit project main.c 'int value(void); int main(void) { return __builtin_printf("%d\n", value()) < 0; }'
+    two_commits value.c "int value(void) { return 1; }" "int value(void) { return 2; }"
+    local library='cc -shared -fPIC value.c -o libvalue.so'
+    (cd project && $library)
+    LD_LIBRARY_PATH=$PWD/project start_daemon
+    job "build: $library && cc main.c -L. -lvalue" "workload: {command: ./a.out}"
+    differs
+    mkdir installed && cp project/libvalue.so installed
+    job "build: $library && cc main.c -L. -lvalue" "workload: {command: LD_LIBRARY_PATH=$PWD/installed ./a.out}"
+    refused "it runs the installed .*/installed/libvalue.so, and not its own source/libvalue.so"
+    job "build: cc main.c -L$PWD/project -lvalue" "workload: {command: ./a.out}"
+    refused "its build uses libvalue.so from the original checkout"
+}
+
+@test "builds that install into one place, or lead to each other, are refused" {
+    two_commits run "echo 1" "echo 2"
+    job "build: cp run $PWD/prefix" "workload: {command: sh $PWD/prefix}"
+    refused 'it uses .*/prefix, which its build wrote and variant .new. then wrote over'
+    job "build: ln -sf \"\$PWD/run\" $PWD/link" "workload: {command: sh $PWD/link}"
+    refused 'it uses .*/source/run, which belongs to variant .new.'
+    job "build: echo data >$PWD/data; date +%N >$PWD/build.log" "workload: {command: sh run; cat $PWD/data}"
+    differs
+}
+
+@test "code that is cached by name is each build's own in MATRIX_CACHE, and is refused anywhere else" {
+    commit project run '[ -x "$1/p" ] || { cc p.c -o "$1/p"; echo >>"$2"; }; "$1/p"'
+    two_commits p.c 'int main(void) { return __builtin_puts("1") < 0; }' 'int main(void) { return __builtin_puts("2") < 0; }'
+    job "vars: {setting: a}" "workload: {command: sh run \$MATRIX_CACHE $PWD/compiled}"
+    differs
+    differs
+    [ "$(wc -l <compiled)" = 2 ]
+    submit 1 job.yaml --set setting=b
+    [ "$(wc -l <compiled)" = 4 ]
+    job "workload: {command: sh run $PWD $PWD/compiled}"
+    refused 'it runs .*/p, which variant .old. made, and never reads its own p.c'
+}
+
+@test "an installed copy of the project is refused, and sources that are only read count as used" {
+    commit project helper.py ""
+    commit project python/library/__init__.py ""
+    two_commits python/library/core.py "VALUE = 1" "VALUE = 2"
+    make_environment
+    cp -r project/python/library "$SITE"
+    job "python: $PWD/env/bin/python" "workload: {python: bench.py}"
+    printf 'import helper, library.core\ndef bench_value(case): case.measure(lambda: library.core.VALUE)\n' >bench.py
+    refused "it imports the installed .*/library/core.py, and not its own python/library/core.py.*SOURCE./python"
+    echo 'def bench_value(case): case.measure(lambda: 1)' >bench.py
+    refused "it reads nothing from its own checkout"
+    printf 'import os\ntext = open(os.environ["MATRIX_SOURCE"] + "/python/library/core.py").read()\n' >bench.py
+    echo 'def bench_value(case): case.measure(lambda: int(text[8]))' >>bench.py
+    differs
+}
+
+@test "what git ignores is named when a variant lacks it, and a package's version file comes along" {
+    commit project .gitignore $'*.dat\n_*.py\n!__init__.py'
+    commit project library/__init__.py "from ._version import VERSION"
+    two_commits run "echo 1" "echo 2"
+    echo "VERSION = 7" | tee project/library/_version.py project/library/_tables.py >project/input.dat
+    job "workload: {command: sh run; cat input.dat || true}"
+    refused "it lacks input.dat. Your checkout has it, but git ignores it"
+    job "workload: {python: bench.py}"
+    printf 'import library\ndef bench_version(case): case.measure(lambda: library.VERSION, expected=7)\n' >bench.py
+    submit 0
+    echo 'import library._tables' >>bench.py
+    submit 3
+    json '.error.message | test("No module named.*It lacks library/_tables.py.*git ignores it")'
+}
