@@ -156,7 +156,7 @@ def bench_fault(case):
 def bench_after(case):
     case.measure(lambda: fake_runtime.launch(case.stream.ptr) or 1)
 END
-    submit 1
+    submit 3
     json '(row("fault") | .parity == "error" and (.detail | test("ILLEGAL_ADDRESS"))) and row("after").rounds == 1'
 }
 

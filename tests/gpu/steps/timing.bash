@@ -107,3 +107,14 @@ step_power() {
         "up to \((answers("PowerUsage") | max // nan) / 1000 | shown) W; at the power cap in "
         + (answers("CurrentClocksThrottleReasons") | "\(map(select(. / 4 | floor % 2 == 1)) | length) of \(length) readings")'
 }
+
+step_gains() {
+    MATRIX_CUPTI=$PYTHON_CUPTI job gains "python: '$PYTHON'" "workload: {python: '$ROOT/tests/gpu/python/with_gains.py'}" \
+        "variants: {base: {}, changed: {}}" "measure: {rounds: 6}"
+    cp gains/report.txt shown.txt
+    check_timed "The same work" "not changed" 'row("steady") | {ok: (by_call | is_change | not), found: ratios}'
+    check_timed "One call in 100 that doubles the total" slower 'row("stalls") | {ok: (by_call == "slower"), found: ratios}'
+    check_timed "A quarter of the work" faster 'row("honest") | {ok: (by_call == "faster"), found: ratios}'
+    check_timed "A result kept by its input's address" "not faster" \
+        'row("by_address") | {ok: (.verdict != "faster"), found: "\(.verdict), \(.parity): \(.detail // .notes)"}'
+}
