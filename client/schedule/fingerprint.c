@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
+#include "schema/secrets/withhold.h"
 #include "schema/template.h"
 
 static void add_tool(json_t *tools, const char *program)
@@ -54,7 +55,9 @@ char *fingerprint_take(Link *link, const Parcel *parcel, const json_t *submissio
         return NULL;
     struct utsname system;
     uname(&system);
-    g_autoptr(json_t) facts = json_copy((json_t *)submission);
+    /* It is stored, so it covers no secret. One can change only when the schedule is added again. */
+    g_autoptr(json_t) published = withhold_submission(cli_secrets(), submission);
+    g_autoptr(json_t) facts = json_copy(published);
     json_object_del(facts, "pins");
     json_object_del(facts, "members");
     json_object_del(facts, "run");

@@ -4,6 +4,7 @@
 
 #include "daemon/queue/vault.h"
 #include "daemon/store/scrub.h"
+#include "schema/spec.h"
 #include "schema/util/fs.h"
 
 static const char done_switch[] = "secrets_withheld";
@@ -49,14 +50,50 @@ static void old_job_clear(void *data)
     json_decref(job->published);
 }
 
+/* A build's key also names its folder, and so is in the log. */
+static void add_build_keys(Secrets *secrets, const json_t *keys)
+{
+    for (size_t i = 0; i < json_array_size(keys); i++)
+        if (json_text_at(keys, i))
+            secrets_add(secrets, json_text_at(keys, i), SECRET_SUSPECTED);
+}
+
+/* Gives the job the digests that it would get now, so that its series go on. */
+static bool renew_digests(Store *store, const json_t *row, GError **error)
+{
+    int64_t id = json_get_int(row, "id");
+    const json_t *submission = json_object_get(row, "submission");
+    json_t *files = json_object_get(json_object_get(row, "environment"), "files");
+    if (!files)
+        return true;
+    g_autofree char *spec_digest = withhold_spec_digest(submission);
+    if (!scrub_spec_digest(store, id, spec_digest, error))
+        return false;
+    g_autoptr(Spec) spec = spec_load(submission, NULL);
+    for (guint i = 0; spec && i < spec->variants->len; i++) {
+        const Variant *variant = spec->variants->pdata[i];
+        g_autofree char *masked = secrets_mask(NULL, variant->workload.text);
+        if (streq(masked, variant->workload.text))
+            continue;
+        g_autofree char *digest = withhold_workload_digest(variant->workload.text, files);
+        if (!scrub_workload_digest(store, id, variant->name, digest, error))
+            return false;
+    }
+    return true;
+}
+
 /* Sets `*written` if it adds to the job's folder. */
-static bool keep_secrets(const Config *config, OldJob *job, const json_t *submission, bool *written,
-                         GError **error)
+static bool keep_secrets(const Config *config, OldJob *job, const json_t *row, bool *written, GError **error)
 {
     g_autofree char *dir = config_job_dir(config, job->id);
     g_autofree char *log = g_build_filename(dir, "log", NULL);
+    const json_t *submission = json_object_get(row, "submission");
     job->secrets = vault_gather(config, submission);
     job->published = withhold_submission(job->secrets, submission);
+    if (json_object_size(secrets_list(job->secrets)))
+        add_build_keys(job->secrets, json_object_get(row, "build_keys"));
+    if (job->published != submission)
+        json_object_del(job->published, "fingerprint");
     /* A cluster's scratch space may have been purged, and then the job has neither files nor a log. */
     if (g_file_test(dir, G_FILE_TEST_IS_SYMLINK) && !g_file_test(dir, G_FILE_TEST_EXISTS))
         return true;
@@ -76,9 +113,11 @@ static bool upgrade_page(Store *store, const Config *config, const json_t *rows,
         if (json_get_bool(submission, "withheld"))
             continue;
         OldJob job = { .id = json_get_int(json_array_get(rows, i), "id") };
-        bool kept = !json_is_object(submission) || keep_secrets(config, &job, submission, &written, error);
+        bool kept = !json_is_object(submission) ||
+                    keep_secrets(config, &job, json_array_get(rows, i), &written, error);
         g_array_append_val(jobs, job);
-        if (!kept)
+        if (!kept || (json_get_bool(job.published, "withheld") &&
+                      !renew_digests(store, json_array_get(rows, i), error)))
             return false;
     }
     if (written && !sync_state(config, error))

@@ -173,3 +173,14 @@ char *provenance_digest(const json_t *value)
     g_autofree char *text = json_dumps(value, JSON_COMPACT | JSON_SORT_KEYS | JSON_ENCODE_ANY);
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
 }
+
+char *provenance_private_digest(const Run *run, json_t *value)
+{
+    g_autofree char *path = g_build_filename(run->cache_dir, "salt", NULL);
+    g_autofree char *drawn = g_uuid_string_random();
+    /* A link is made whole or not at all, on NFS too. */
+    bool is_first = fs_make_dir(run->cache_dir, NULL) && symlink(drawn, path) == 0;
+    g_autofree char *kept = is_first ? NULL : g_file_read_link(path, NULL);
+    g_autoptr(json_t) salted = json_pack("[s O]", kept ? kept : drawn, value);
+    return provenance_digest(salted);
+}

@@ -22,5 +22,7 @@ json_t *provenance_hash_files(const char *root, const GPtrArray *names, GError *
 /* The SHA-256 of each shared library that a process has loaded from the side's own folders or its packages.
  * Also fills in the side's `mapped_files`. */
 json_t *provenance_libraries(const Side *side, pid_t pid);
+/* The digest of a value that may hold secrets, salted with a random value that stays in the cache. */
+char *provenance_private_digest(const Run *run, json_t *value);
 /* The SHA-256 of a JSON value. */
 char *provenance_digest(const json_t *value);

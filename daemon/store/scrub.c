@@ -49,7 +49,10 @@ static bool begin(Store *store, const Secrets *secrets, GError **error)
 json_t *scrub_list_jobs(Store *store, int64_t after, GError **error)
 {
     return db_rows(store, error,
-                   "SELECT id, submission AS 'submission:json' FROM jobs LEFT JOIN submissions ON job = id "
+                   "SELECT id, submission AS 'submission:json', environment AS 'environment:json', "
+                   "(SELECT json_group_array(json_extract(v.environment, '$.build.key')) FROM variants v "
+                   "WHERE v.job = id) "
+                   "AS 'build_keys:json' FROM jobs LEFT JOIN submissions s ON s.job = id "
                    "WHERE id > ? ORDER BY id LIMIT 500",
                    "i", after);
 }
@@ -99,9 +102,59 @@ bool scrub_job(Store *store, int64_t job, const Secrets *secrets, const json_t *
     return db_end(store, masked, error);
 }
 
+bool scrub_spec_digest(Store *store, int64_t job, const char *digest, GError **error)
+{
+    return db_run(store, error,
+                  "UPDATE jobs SET environment = json_replace(environment, '$.spec_sha256', ?) WHERE id = ?",
+                  "ti", digest, job);
+}
+
+static bool join_series(Store *store, int64_t from, int64_t to, GError **error)
+{
+    return db_run(store, error, "UPDATE measurements SET series = ? WHERE series = ?", "ii", to, from) &&
+           db_run(store, error, "UPDATE renamed SET old = ? WHERE old = ?", "ii", to, from) &&
+           db_run(store, error, "UPDATE renamed SET new = ? WHERE new = ?", "ii", to, from) &&
+           db_run(store, error, "DELETE FROM series WHERE id = ?", "i", from);
+}
+
+static bool move_series(Store *store, const char *old, const char *new, GError **error)
+{
+    if (!db_run(store, error, "UPDATE OR IGNORE series SET workload = ? WHERE workload = ?", "tt", new, old))
+        return false;
+    g_autoptr(json_t) twins = db_rows(
+        store, error,
+        "SELECT o.id AS old, n.id AS new FROM series o JOIN series n USING (case_name, name, variant, "
+        "metric, device, method) WHERE o.workload = ? AND n.workload = ?",
+        "tt", old, new);
+    for (size_t i = 0; i < json_array_size(twins); i++)
+        if (!join_series(store, json_get_int(json_array_get(twins, i), "old"),
+                         json_get_int(json_array_get(twins, i), "new"), error))
+            return false;
+    return twins != NULL;
+}
+
+bool scrub_workload_digest(Store *store, int64_t job, const char *variant, const char *digest, GError **error)
+{
+    g_autoptr(json_t) rows =
+        db_rows(store, error, "SELECT workload FROM variants WHERE job = ? AND name = ? AND workload <> ?",
+                "itt", job, variant, digest);
+    if (json_array_size(rows) == 0)
+        return rows != NULL;
+    if (!db_begin(store, false, error))
+        return false;
+    bool moved = move_series(store, json_get_text(json_array_get(rows, 0), "workload"), digest, error) &&
+                 db_run(store, error,
+                        "UPDATE variants SET workload = ?1, environment = json_replace(environment, "
+                        "'$.workload_sha256', ?1) WHERE job = ?2 AND name = ?3",
+                        "tit", digest, job, variant);
+    return db_end(store, moved, error);
+}
+
 bool scrub_schedule(Store *store, const char *name, const json_t *published, GError **error)
 {
-    return db_run(store, error, "UPDATE schedules SET submission = ? WHERE name = ?", "jt", published, name);
+    return db_run(store, error, "UPDATE schedules SET submission = ? WHERE name = ?", "jt", published,
+                  name) &&
+           db_run(store, error, "UPDATE runs SET fingerprint = NULL WHERE schedule = ?", "t", name);
 }
 
 bool scrub_runs(Store *store, const Secrets *secrets, GError **error)

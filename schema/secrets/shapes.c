@@ -12,6 +12,7 @@ typedef enum {
     KNOWN_SHAPE,
     RANDOM_RUN,
     PATH_RUN,
+    TOOL_NAME,
     BASE64_RUN,
     N_PATTERNS
 } Pattern;
@@ -45,7 +46,10 @@ static const char *const patterns[N_PATTERNS] = {
         "|eyJ[\\w-]{8,}\\.[\\w-]{8,}\\.[\\w-]*)"
         "|-----BEGIN [A-Z ]*PRIVATE KEY-----\\s*([A-Za-z0-9+/=\\s\\\\]*[A-Za-z0-9+/=])",
     [RANDOM_RUN] = "[\\w+/.~-]{16,}",
-    [PATH_RUN] = "^(-[A-Za-z]+|[.~]*|[A-Z][A-Z_]+)/(?!/)[^+]*$|^(GPU|MIG)-",
+    [PATH_RUN] = "^(-[A-Za-z]+|[.~]*|[A-Z][A-Z_]+)/(?!/)[^+]*$",
+    /* A GPU's UUID, a mangled name, a conda build, and what `git describe` prints. */
+    [TOOL_NAME] =
+        "^(GPU-|MIG-|_Z[A-Znd\\d])|h[0-9a-f]{7,8}_\\d+$|(-\\d+-g|\\+g|\\+git)[0-9a-f]{7,40}(-dirty)?$",
     [BASE64_RUN] = "^(?!//|/[a-z]+\\d?/|[A-Z]+/)[A-Za-z0-9+/]+$",
 };
 
@@ -153,7 +157,9 @@ static void add_span(GArray *spans, const char *text, size_t start, size_t size)
     const char *at = text + start;
     if (size == 0 || (size >= strlen(WITHHELD) - 1 && memcmp(at, WITHHELD, strlen(WITHHELD) - 1) == 0))
         return;
-    Span span = { start, size, *at == '$' || memmem(at, size, "${", 2) || memmem(at, size, ":$", 2) };
+    Span span = { start, size,
+                  *at == '$' || g_strstr_len(at, (gssize)size, "${") ||
+                      g_strstr_len(at, (gssize)size, ":$") };
     g_array_append_val(spans, span);
 }
 
@@ -238,6 +244,8 @@ static void add_if_random(GArray *spans, const char *name, const char *text, siz
 static void find_random_parts(GArray *spans, const char *name, const char *text, size_t start, size_t end)
 {
     g_autofree char *run = g_strndup(text + start, end - start);
+    if (matches(TOOL_NAME, run))
+        return;
     if (matches(BASE64_RUN, run))
         add_if_random(spans, name, text, start, end - start);
     if (matches(PATH_RUN, run) || (matches(BASE64_RUN, run) && !strchr(run, '/')))
@@ -264,14 +272,15 @@ static bool has_odd_word(const char *value)
 {
     g_auto(GStrv) words = g_strsplit_set(value, " \t\n", -1);
     for (char **word = words; *word; word++) {
-        if (strchr(*word, '/'))
+        if (strchr(*word, '/') || matches(TOOL_NAME, *word))
             continue;
         if (strpbrk(*word, "!#&^") && strpbrk(*word, G_CSET_DIGITS) &&
-            strpbrk(*word, G_CSET_A_2_Z G_CSET_a_2_z) && !strpbrk(*word, "\\|(["))
+            strpbrk(*word, G_CSET_A_2_Z G_CSET_a_2_z) && !strpbrk(*word, "\\|([{"))
             return true;
         for (const char *at = *word; *at; at += *at != '\0') {
             size_t size = strspn(at, G_CSET_A_2_Z G_CSET_a_2_z G_CSET_DIGITS);
-            if (size >= 24 && !text_is_object_name(at))
+            bool is_identifier = strchr(*word, '_') && strspn(at, G_CSET_A_2_Z G_CSET_a_2_z) == size;
+            if (size >= 24 && !is_identifier && !text_is_object_name(at))
                 return true;
             at += size;
         }

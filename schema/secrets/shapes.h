@@ -29,5 +29,5 @@ bool shapes_is_setting(const char *name, const char *value);
  * be any bytes. */
 GArray *shapes_find(const char *text, size_t size);
 /* The Spans of words that look random, in a variable's value or, with a NULL `name`, in a command. Paths,
- * commits, checksums and GPUs' ids are passed over. */
+ * commits, checksums and the names that tools make are passed over. */
 GArray *shapes_find_random(const char *name, const char *text);

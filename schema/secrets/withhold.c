@@ -236,3 +236,20 @@ json_t *withhold_submission(const Secrets *secrets, const json_t *submission)
     json_object_set_new(copy, "withheld", json_true());
     return g_steal_pointer(&copy);
 }
+
+char *withhold_spec_digest(const json_t *submission)
+{
+    g_autoptr(Secrets) secrets = secrets_new();
+    withhold_gather(secrets, submission, NULL);
+    g_autofree char *spec = withhold_spec(secrets, json_get_text_or(submission, "spec", ""));
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, spec, -1);
+}
+
+/* A word that merely looks random stays: it may be all that tells two workloads apart. */
+char *withhold_workload_digest(const char *workload, json_t *file_hashes)
+{
+    g_autofree char *masked = secrets_mask(NULL, workload);
+    g_autoptr(json_t) identity = json_pack("{sO ss}", "files", file_hashes, "workload", masked);
+    g_autofree char *text = json_dumps(identity, JSON_COMPACT | JSON_SORT_KEYS);
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+}

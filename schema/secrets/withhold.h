@@ -8,3 +8,8 @@ void withhold_gather(Secrets *secrets, const json_t *submission, char **environm
 /* The submission itself if all of it can be published. Otherwise a copy with `"withheld": true`, which tells
  * what was run but cannot be run. */
 json_t *withhold_submission(const Secrets *secrets, const json_t *submission);
+
+/* These are published, so they cover no secret: a guess at one could be checked against them. */
+char *withhold_spec_digest(const json_t *submission);
+/* Of a workload's command or path, and the hashes of the job's files. */
+char *withhold_workload_digest(const char *workload, json_t *file_hashes);

@@ -127,24 +127,29 @@ copies() {
     sql <"$STATE/matrix.sql"
     sql 'UPDATE schedules SET due = 1 << 40'
     local before
-    before=$(sql 'SELECT * FROM results' 'SELECT * FROM verdicts' 'SELECT * FROM rounds')
+    local tables=('SELECT job, name, case_name, variant, revision, time, metric, value FROM results ORDER BY 1, 3, 4, 7'
+        'SELECT * FROM verdicts' 'SELECT * FROM rounds')
+    before=$(sql "${tables[@]}")
+    sql "SELECT value FROM environments, json_tree(environment) WHERE job = 4 AND key IN ('key', 'spec_sha256', 'workload_sha256')" >digests
+    [ "$(wc -l <digests)" = 3 ]
     grep -q madeup "$STATE/matrix.db"
     start_daemon
-    [ "$(sql 'SELECT * FROM results' 'SELECT * FROM verdicts' 'SELECT * FROM rounds')" = "$before" ]
+    [ "$(sql "${tables[@]}")" = "$before" ]
     run -0 matrixctl report 1 --format json
     json '.cases | length == 2 and all(.parity == "passed")'
     contains "$(matrixctl logs 2)" "Bearer (withheld) host=db password=(withheld)"
 
     matrixctl resume
-    matrixctl wait 4
-    contains "$(matrixctl logs 4)" "$(printf 'madeup-queued\ndata\n' | cksum)"
+    matrixctl wait 6
+    contains "$(matrixctl logs 6)" "$(printf 'madeup-queued\ndata\n' | cksum)"
     matrixctl schedule run nightly --wait
-    contains "$(matrixctl logs 5)" "$(printf 'madeup-scheduled\ndata\n' | cksum)"
+    contains "$(matrixctl logs 7)" "$(printf 'madeup-scheduled\ndata\n' | cksum)"
     run -1 matrixctl rerun 2 --wait
     contains "$output" "$(printf 'madeup-finished\ndata\n' | cksum)"
     matrixctl rerun 1 --wait
 
-    for job in 2 3 4 5 6; do matrixctl report $job --artifacts out/$job >/dev/null || [ -e out/$job/job.log ]; done
+    for job in {2..8}; do matrixctl report "$job" --artifacts "out/$job" >/dev/null || [ -e "out/$job/job.log" ]; done
     matrixctl backup out/backup.db
-    run -1 grep -rl madeup out "$STATE"/matrix.db* daemon.log
+    run -1 grep -rl -e madeup -f digests out "$STATE"/matrix.db* daemon.log
+    [ "$(sql "SELECT count(DISTINCT series) FROM results WHERE name = 'rotated' AND metric = 'completed_ns'")" = 1 ]
 }
