@@ -167,15 +167,26 @@ static void on_written(uv_write_t *request, int status)
     release(write->connection);
 }
 
-void connection_send_line(Connection *connection, char *line, void (*sent)(void *data), void *data)
+static void send_text(Connection *connection, char *line, bool ends_line, void (*sent)(void *data),
+                      void *data)
 {
     Write *write = g_new(Write, 1);
     *write = (Write){ .connection = connection, .line = line, .sent = sent, .data = data };
     connection->references++;
     uv_buf_t buffers[] = { { .base = line, .len = strlen(line) }, { .base = "\n", .len = 1 } };
-    if (connection->closed ||
-        uv_write(&write->request, (uv_stream_t *)&connection->pipe, buffers, 2, on_written) < 0)
+    if (connection->closed || uv_write(&write->request, (uv_stream_t *)&connection->pipe, buffers,
+                                       ends_line ? 2 : 1, on_written) < 0)
         on_written(&write->request, UV_EPIPE);
+}
+
+void connection_send_line(Connection *connection, char *line, void (*sent)(void *data), void *data)
+{
+    send_text(connection, line, true, sent, data);
+}
+
+void connection_send_part(Connection *connection, char *part, void (*sent)(void *data), void *data)
+{
+    send_text(connection, part, false, sent, data);
 }
 
 /* The next request waits for the reply to leave, so a client that does not read holds one reply at most. */

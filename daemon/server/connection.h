@@ -35,6 +35,8 @@ void connection_reply_line(Connection *connection, char *line);
 /* Sends a line, which it takes, without ending the request. `sent`, if given, is called once the client has
  * room for more or has gone. */
 void connection_send_line(Connection *connection, char *line, void (*sent)(void *data), void *data);
+/* The same for a part of the reply's line, whose last part goes to connection_reply_line(). */
+void connection_send_part(Connection *connection, char *part, void (*sent)(void *data), void *data);
 /* Sends a message, which it takes, unless the client has stopped reading. */
 void connection_notify(Connection *connection, json_t *event);
 

@@ -1,5 +1,7 @@
 /* Reports and history. These can be large, so they are read and serialised in the thread pool, each on a
- * connection of its own. */
+ * connection of its own. One piece is made only once the client has taken the last. */
+#include <malloc.h>
+
 #include "daemon/gpu/inventory.h"
 #include "daemon/server/session.h"
 #include "daemon/store/compare.h"
@@ -7,8 +9,9 @@
 #include "daemon/store/imports.h"
 #include "daemon/store/report.h"
 #include "daemon/store/results.h"
+#include "schema/protocol.h"
 
-enum { ROWS_PER_PAGE = 500 };
+enum { ROWS_PER_PAGE = 500, PART_BYTES = 256 << 10 };
 
 typedef json_t *Answer(Store *store, const json_t *request, GError **error);
 
@@ -20,8 +23,12 @@ typedef struct {
     Answer *answer;
     const char *member; /* of the reply, for the answer */
     Results *results;
+    const Drafter *drafter;
+    void *drafting; /* its state */
+    Draft *draft;
     char *line;
-    bool more; /* `line` is a page, not the reply */
+    bool more;    /* `line` is a page or a part, and not the end of the reply */
+    bool is_long; /* it has taken several pieces */
     GError *error;
 } Query;
 
@@ -37,9 +44,15 @@ static Query *query_new(const Session *session, const json_t *request)
 static void query_free(Query *query)
 {
     results_free(query->results);
+    if (query->drafting)
+        query->drafter->free(query->drafting);
+    draft_free(query->draft);
     store_free(query->store);
     json_decref(query->request);
     g_clear_error(&query->error);
+    /* glibc would keep what the pool's threads have freed. */
+    if (query->is_long)
+        malloc_trim(0);
     g_free(query);
 }
 
@@ -66,7 +79,40 @@ static void read_page(void *data)
     query->line = json_to_line(message);
 }
 
-static void request_page(void *data);
+static bool begin_report(Query *query)
+{
+    query->store = store_open_reader(query->database, &query->error);
+    query->drafting = query->store ? query->drafter->open(query->store, query->request, &query->error) : NULL;
+    if (!query->drafting)
+        return false;
+    query->draft = draft_new();
+    draft_open_object(query->draft, NULL);
+    draft_open_object(query->draft, "report");
+    return true;
+}
+
+/* The reply is still one line. `ok` comes last, so that a failure half way through can be told. */
+static void read_part(void *data)
+{
+    Query *query = data;
+    if (!query->draft && !begin_report(query))
+        return;
+    Draft *draft = query->draft;
+    g_autoptr(GError) problem = NULL;
+    while (!problem && draft_depth(draft) > 1 && draft_size_bytes(draft) < PART_BYTES)
+        query->drafter->write(query->drafting, draft, &problem);
+    query->more = !problem && draft_depth(draft) > 1;
+    if (!query->more) {
+        g_autoptr(json_t) ending = problem ? protocol_error_reply(problem) : json_pack("{sb}", "ok", true);
+        while (draft_depth(draft) > 1)
+            draft_close(draft);
+        draft_extend(draft, ending);
+        draft_close(draft);
+    }
+    query->line = draft_take(draft);
+}
+
+static void request_piece(void *data);
 
 static void deliver(void *data)
 {
@@ -74,7 +120,11 @@ static void deliver(void *data)
     if (query->error) {
         connection_fail(query->connection, query->error);
     } else if (query->more) {
-        connection_send_line(query->connection, query->line, request_page, query);
+        query->is_long = true;
+        if (query->drafter)
+            connection_send_part(query->connection, query->line, request_piece, query);
+        else
+            connection_send_line(query->connection, query->line, request_piece, query);
         return;
     } else {
         connection_reply_line(query->connection, query->line);
@@ -82,12 +132,12 @@ static void deliver(void *data)
     query_free(query);
 }
 
-static void request_page(void *data)
+static void request_piece(void *data)
 {
-    static const ConnectionWork work = { read_page, deliver };
+    static const ConnectionWork page = { read_page, deliver }, part = { read_part, deliver };
     Query *query = data;
     if (connection_is_open(query->connection))
-        connection_work(query->connection, &work, query);
+        connection_work(query->connection, query->drafter ? &part : &page, query);
     else
         query_free(query);
 }
@@ -102,20 +152,22 @@ static bool answer_with(Session *session, const json_t *request, const char *mem
     return true;
 }
 
-static json_t *read_report(Store *store, const json_t *request, GError **error)
+static bool answer_in_parts(Session *session, const json_t *request, const Drafter *drafter)
 {
-    int64_t job = jobs_resolve(store, json_object_get(request, "job"), error);
-    return job ? report_load(store, job, json_get_bool(request, "samples"), error) : NULL;
+    Query *query = query_new(session, request);
+    query->drafter = drafter;
+    request_piece(query);
+    return true;
 }
 
 bool query_report(Session *session, json_t *request, GError **error)
 {
-    return answer_with(session, request, "report", read_report);
+    return answer_in_parts(session, request, &report_drafter);
 }
 
 bool query_compare(Session *session, json_t *request, GError **error)
 {
-    return answer_with(session, request, "report", compare_jobs);
+    return answer_in_parts(session, request, &compare_drafter);
 }
 
 bool query_documents(Session *session, json_t *request, GError **error)
@@ -144,6 +196,6 @@ bool query_last(Session *session, json_t *request, GError **error)
 
 bool query_results(Session *session, json_t *request, GError **error)
 {
-    request_page(query_new(session, request));
+    request_piece(query_new(session, request));
     return true;
 }

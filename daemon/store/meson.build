@@ -1,6 +1,8 @@
 daemon_sources += files(
   'compare.c',
   'db.c',
+  'draft.c',
+  'entries.c',
   'history.c',
   'imports.c',
   'ingest.c',
@@ -17,4 +19,5 @@ daemon_sources += files(
   'store.c',
   'summary.c',
   'sweeps.c',
+  'view.c',
 )

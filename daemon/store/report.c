@@ -1,145 +1,28 @@
 #include "daemon/store/report.h"
 
 #include "daemon/store/db.h"
+#include "daemon/store/entries.h"
 #include "daemon/store/jobs.h"
 #include "daemon/store/summary.h"
 #include "daemon/store/sweeps.h"
-#include "schema/words.h"
 
-static const char *variant_with_role(const json_t *variants, const char *role)
-{
-    for (size_t i = 0; i < json_array_size(variants); i++)
-        if (streq(json_get_text(json_array_get(variants, i), "role"), role))
-            return json_get_text(json_array_get(variants, i), "name");
-    return NULL;
-}
+enum { CASES_PER_PAGE = 200, SAMPLED_CASES_PER_PAGE = 4 };
 
-/* The name under which a variant's figures appear in a row, or NULL if they do not belong there. */
-static const char *member_for(const json_t *report, const json_t *row, const char *variant)
-{
-    const json_t *variants = json_object_get(report, "variants");
-    if (streq(variant, json_get_text(row, "variant")))
-        return "value";
-    if (streq(variant, variant_with_role(variants, "baseline")))
-        return "baseline";
-    return streq(variant, variant_with_role(variants, "reference")) ? "reference" : NULL;
-}
+typedef enum { PART_HEAD, PART_CASES, PART_MEMBERS } Part;
 
-static void add_measurement(json_t *row, const char *member, const json_t *measurement)
-{
-    json_t *metrics = json_ensure_object(row, "metrics");
-    const char *name = json_get_text(measurement, "metric");
-    if (!json_object_get(metrics, name))
-        json_object_set_new(metrics, name, json_pack("{sn sn}", "baseline", "value"));
-    json_t *metric = json_object_get(metrics, name);
-    json_object_set(metric, member, json_object_get(measurement, "value"));
-    if (!streq(json_get_text(measurement, "unit"), metric_unit(name)))
-        json_object_set(metric, "unit", json_object_get(measurement, "unit"));
-    if (streq(json_get_text(measurement, "better"), "higher"))
-        json_set_text(metric, "better", "higher");
-    if (json_get_text(measurement, "why"))
-        json_object_set(metric, "why", json_object_get(measurement, "why"));
-}
-
-static void add_round(json_t *row, const char *member, const json_t *round)
-{
-    json_t *entry = json_pack("{sO sO}", "round", json_object_get(round, "round"), "calls",
-                              json_object_get(round, "calls"));
-    json_object_update(entry, json_object_get(round, "samples"));
-    json_array_append_new(json_ensure_array(json_ensure_object(row, "samples"), member), entry);
-}
-
-/* Hands each item to the rows of its case. Rows and items are both in the order of the cases. Takes `items`.
- */
-static bool distribute(json_t *report, json_t *items, void (*add)(json_t *, const char *, const json_t *))
-{
-    const json_t *rows = json_object_get(report, "cases");
-    size_t first = 0, count = json_array_size(rows);
-    for (size_t i = 0; i < json_array_size(items); i++) {
-        const json_t *item = json_array_get(items, i);
-        int64_t position = json_get_int(item, "position");
-        while (first < count && json_get_int(json_array_get(rows, first), "position") < position)
-            first++;
-        for (size_t at = first; at < count && json_get_int(json_array_get(rows, at), "position") == position;
-             at++) {
-            const char *member = member_for(report, json_array_get(rows, at), json_get_text(item, "variant"));
-            if (member)
-                add(json_array_get(rows, at), member, item);
-        }
-    }
-    json_decref(items);
-    return items != NULL;
-}
-
-/* An unmeasured value is null with a reason, so a script can always look the main metric up. */
-static void finish_row(json_t *row, const char *main_metric, json_t *unmeasured)
-{
-    json_object_del(row, "position");
-    json_object_update_recursive(row, json_object_get(row, "more"));
-    json_object_del(row, "more");
-    json_object_set_new(row, "accepted", json_boolean(json_get_bool(row, "accepted")));
-    json_t *metrics = json_ensure_object(row, "metrics");
-    const char *name, *parity = json_get_text(row, "parity");
-    json_t *metric, *why;
-    json_t *usual = json_object_get(metrics, main_metric)
-                        ? json_object_get(unmeasured, json_get_text(row, "variant"))
-                        : NULL;
-    json_object_foreach(usual, name, why) {
-        if (!json_object_get(metrics, name))
-            json_object_set_new(metrics, name, json_pack("{sn sn}", "baseline", "value"));
-        metric = json_object_get(metrics, name);
-        if (json_is_null(json_object_get(metric, "value")) && !json_object_get(metric, "why"))
-            json_object_set(metric, "why", why);
-    }
-    if (!json_object_get(metrics, main_metric))
-        json_object_set_new(metrics, main_metric, json_pack("{sn sn}", "baseline", "value"));
-    json_object_foreach(metrics, name, metric) {
-        if (!json_is_null(json_object_get(metric, "value")) || json_get_text(metric, "why"))
-            continue;
-        if (streq(parity, parity_names[PARITY_PASSED]) || streq(parity, parity_names[PARITY_UNCHECKED]))
-            json_set_text(metric, "why", json_get_text_or(row, "detail", "timing did not finish"));
-        else
-            json_object_set_new(metric, "why", json_sprintf("not timed: parity is %s", parity));
-    }
-}
-
-static bool load_cases(Store *store, int64_t job, json_t *report, bool with_samples, GError **error)
-{
-    json_t *rows = db_rows(
-        store, error,
-        "SELECT c.position, c.name AS 'case', r.variant, parity, baseline_parity, detail, verdict, ratio, "
-        "low, high, rounds, gate, notes AS 'notes:json', benchmark, axes AS 'axes:json', more AS 'more:json' "
-        "FROM comparisons r JOIN cases c ON c.job = r.job AND c.position = r.case_position "
-        "JOIN variants v ON v.job = r.job AND v.name = r.variant "
-        "WHERE r.job = ? ORDER BY c.position, v.position",
-        "i", job);
-    if (!rows)
-        return false;
-    json_object_set_new(report, "cases", rows);
-    if (!distribute(report,
-                    db_rows(store, error,
-                            "SELECT case_position AS position, variant, metric, unit, better, value, why "
-                            "FROM measurements m "
-                            "JOIN series s ON s.id = m.series WHERE job = ? ORDER BY case_position, s.id",
-                            "i", job),
-                    add_measurement))
-        return false;
-    if (with_samples &&
-        !distribute(
-            report,
-            db_rows(store, error,
-                    "SELECT case_position AS position, variant, round, calls, samples AS 'samples:json' "
-                    "FROM rounds WHERE job = ? ORDER BY case_position, variant, round",
-                    "i", job),
-            add_round))
-        return false;
-    const json_t *measure = json_object_get(json_object_get(report, "settings"), "measure");
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        finish_row(json_array_get(rows, i), json_get_text(measure, "metric"),
-                   json_object_get(report, "unmeasured"));
-    json_object_del(report, "unmeasured");
-    return true;
-}
+/* A report that is being written. */
+typedef struct Report {
+    Store *store;
+    bool with_samples;
+    json_t *head;
+    Part part; /* that comes next */
+    CaseRange written;
+    Summary *summary;
+    struct Report *sweep;  /* that it is written into, or NULL */
+    struct Report *member; /* that is being written into it, or NULL */
+    size_t member_depth;   /* of the draft, while that one is open */
+    json_t *members;       /* that have yet to be */
+} Report;
 
 static bool load_variants(Store *store, int64_t job, json_t *report, GError **error)
 {
@@ -150,21 +33,6 @@ static bool load_variants(Store *store, int64_t job, json_t *report, GError **er
         "FROM variants v JOIN jobs j ON j.id = v.job WHERE job = ? ORDER BY position",
         "i", job);
     return variants && json_object_set_new(report, "variants", variants) == 0;
-}
-
-static bool load_members(Store *store, json_t *report, bool with_samples, GError **error)
-{
-    g_autoptr(json_t) members = sweeps_members(store, json_get_int(report, "job"), error);
-    g_autoptr(json_t) cases = json_array();
-    for (size_t i = 0; i < json_array_size(members); i++) {
-        json_t *member =
-            report_load(store, json_get_int(json_array_get(members, i), "id"), with_samples, error);
-        if (json_array_append_new(json_ensure_array(report, "jobs"), member) < 0)
-            return false;
-        json_array_extend(cases, json_object_get(member, "cases"));
-    }
-    json_object_set_new(report, "summary", summary_count(cases));
-    return members != NULL;
 }
 
 static bool load_rerun(Store *store, json_t *report, GError **error)
@@ -210,7 +78,7 @@ static bool load_later_runs(Store *store, json_t *report, GError **error)
     return rows != NULL;
 }
 
-json_t *report_load(Store *store, int64_t job, bool with_samples, GError **error)
+json_t *report_load_head(Store *store, int64_t job, GError **error)
 {
     g_autoptr(json_t) report = jobs_status(store, job, error);
     g_autoptr(json_t) rows = report ? db_rows(store, error,
@@ -224,13 +92,129 @@ json_t *report_load(Store *store, int64_t job, bool with_samples, GError **error
     json_object_update(report, json_array_get(rows, 0));
     json_object_update(report, json_object_get(json_array_get(rows, 0), "findings"));
     json_object_del(report, "findings");
-    if (!load_variants(store, job, report, error) || !load_cases(store, job, report, with_samples, error))
+    if (!load_variants(store, job, report, error))
         return NULL;
     json_object_set_new(report, "differences", summary_differences(json_object_get(report, "variants")));
-    json_object_set_new(report, "summary", summary_count(json_object_get(report, "cases")));
-    if (json_get_text(json_object_get(report, "settings"), "compare"))
-        json_object_set_new(report, "best", summary_best(json_object_get(report, "cases")));
-    bool loaded = json_get_int(report, "members") ? load_members(store, report, with_samples, error)
-                                                  : load_rerun(store, report, error);
-    return loaded && load_later_runs(store, report, error) ? g_steal_pointer(&report) : NULL;
+    if (!json_get_int(report, "members") && !load_rerun(store, report, error))
+        return NULL;
+    return load_later_runs(store, report, error) ? g_steal_pointer(&report) : NULL;
 }
+
+static Report *report_new(Store *store, int64_t job, bool with_samples, GError **error)
+{
+    json_t *head = report_load_head(store, job, error);
+    if (!head)
+        return NULL;
+    Report *report = g_new(Report, 1);
+    *report = (Report){ .store = store,
+                        .with_samples = with_samples,
+                        .head = head,
+                        .written = CASE_RANGE_START,
+                        .summary = summary_new() };
+    return report;
+}
+
+static void report_free(void *state)
+{
+    Report *report = state;
+    if (!report)
+        return;
+    report_free(report->member);
+    json_decref(report->head);
+    json_decref(report->members);
+    summary_free(report->summary);
+    g_free(report);
+}
+
+static void *report_open(Store *store, const json_t *request, GError **error)
+{
+    int64_t job = jobs_resolve(store, json_object_get(request, "job"), error);
+    return job ? report_new(store, job, json_get_bool(request, "samples"), error) : NULL;
+}
+
+static void write_head(Report *report, Draft *draft)
+{
+    g_autoptr(json_t) shown = json_copy(report->head);
+    json_object_del(shown, "unmeasured");
+    draft_extend(draft, shown);
+    draft_open_array(draft, "cases");
+    report->part = PART_CASES;
+}
+
+static void write_end(const Report *report, Draft *draft)
+{
+    g_autoptr(json_t) counts = summary_describe(report->summary);
+    draft_add(draft, "summary", counts);
+    if (json_get_text(json_object_get(report->head, "settings"), "compare"))
+        draft_add(draft, "best", summary_best(report->summary));
+    draft_close(draft);
+}
+
+static bool end_cases(Report *report, Draft *draft, GError **error)
+{
+    draft_close(draft);
+    if (!json_get_int(report->head, "members")) {
+        write_end(report, draft);
+        return true;
+    }
+    draft_open_array(draft, "jobs");
+    report->part = PART_MEMBERS;
+    report->members = sweeps_members(report->store, json_get_int(report->head, "job"), error);
+    return report->members != NULL;
+}
+
+static bool write_cases(Report *report, Draft *draft, GError **error)
+{
+    int64_t count = report->with_samples ? SAMPLED_CASES_PER_PAGE : CASES_PER_PAGE;
+    if (!entries_advance(report->store, json_get_int(report->head, "job"), count, &report->written, error))
+        return false;
+    if (report->written.last < report->written.first)
+        return end_cases(report, draft, error);
+    g_autoptr(json_t) entries =
+        entries_load(report->store, report->head, report->written, report->with_samples, error);
+    json_t *entry;
+    size_t index;
+    json_array_foreach(entries, index, entry) {
+        summary_add(report->summary, entry);
+        summary_add_best(report->summary, entry);
+        if (report->sweep)
+            summary_add(report->sweep->summary, entry);
+    }
+    draft_extend(draft, entries);
+    return entries != NULL;
+}
+
+static bool begin_member(Report *sweep, Draft *draft, GError **error)
+{
+    if (json_array_size(sweep->members) == 0) {
+        draft_close(draft);
+        write_end(sweep, draft);
+        return true;
+    }
+    int64_t job = json_get_int(json_array_get(sweep->members, 0), "id");
+    json_array_remove(sweep->members, 0);
+    sweep->member = report_new(sweep->store, job, sweep->with_samples, error);
+    if (!sweep->member)
+        return false;
+    sweep->member->sweep = sweep;
+    draft_open_object(draft, NULL);
+    sweep->member_depth = draft_depth(draft);
+    return true;
+}
+
+static bool report_write(void *state, Draft *draft, GError **error)
+{
+    Report *report = state;
+    if (report->part == PART_HEAD) {
+        write_head(report, draft);
+        return true;
+    }
+    if (report->part == PART_CASES)
+        return write_cases(report, draft, error);
+    if (report->member && draft_depth(draft) >= report->member_depth)
+        return report_write(report->member, draft, error);
+    report_free(g_steal_pointer(&report->member));
+    return begin_member(report, draft, error);
+}
+
+const Drafter report_drafter = { report_open, report_write, report_free };

@@ -4,6 +4,30 @@
 
 #include "schema/report.h"
 
+struct Summary {
+    int64_t cases, results[RESULT_N_KINDS], unchecked, accepted;
+    json_t *reasons;
+    json_t *logs; /* by variant: the sum of its log ratios, and their number */
+    json_t *best;
+};
+
+Summary *summary_new(void)
+{
+    Summary *summary = g_new(Summary, 1);
+    *summary = (Summary){ .reasons = json_object(), .logs = json_object(), .best = json_array() };
+    return summary;
+}
+
+void summary_free(Summary *summary)
+{
+    if (!summary)
+        return;
+    json_decref(summary->reasons);
+    json_decref(summary->logs);
+    json_decref(summary->best);
+    g_free(summary);
+}
+
 /* Reasons read "kind of reason: particulars". */
 static void count_reason(json_t *reasons, const char *detail)
 {
@@ -11,42 +35,56 @@ static void count_reason(json_t *reasons, const char *detail)
     json_set_int(reasons, kind, json_get_int(reasons, kind) + 1);
 }
 
-json_t *summary_count(const json_t *cases)
+void summary_add(Summary *summary, const json_t *entry)
 {
-    int64_t counts[RESULT_N_KINDS] = { 0 }, unchecked = 0, accepted = 0;
-    json_t *reasons = json_object(), *row;
-    g_autoptr(json_t) logs = json_object(); /* by variant: the sum of its log ratios, and their number */
-    size_t index;
-    json_array_foreach(cases, index, row) {
-        Result result = report_result(row);
-        counts[result]++;
-        if (json_is_number(json_object_get(row, "ratio"))) {
-            json_t *total = json_ensure_object(logs, json_get_text(row, "variant"));
-            double sum =
-                json_number_value(json_object_get(total, "sum")) + log(json_get_number(row, "ratio"));
-            json_object_set_new(total, "sum", json_finite(sum));
-            json_set_int(total, "cases", json_get_int(total, "cases") + 1);
-        }
-        unchecked += streq(json_get_text(row, "parity"), "unchecked");
-        accepted += json_get_bool(row, "accepted");
-        if (result == RESULT_SKIPPED || result == RESULT_MISSING)
-            count_reason(reasons, json_get_text_or(row, "detail", "no reason given"));
-    }
-    json_t *summary = json_pack("{sI}", "cases", (json_int_t)json_array_size(cases));
+    Result result = report_result(entry);
+    summary->cases++;
+    summary->results[result]++;
+    summary->unchecked += streq(json_get_text(entry, "parity"), "unchecked");
+    summary->accepted += json_get_bool(entry, "accepted");
+    if (result == RESULT_SKIPPED || result == RESULT_MISSING)
+        count_reason(summary->reasons, json_get_text_or(entry, "detail", "no reason given"));
+    if (!json_is_number(json_object_get(entry, "ratio")))
+        return;
+    json_t *total = json_ensure_object(summary->logs, json_get_text(entry, "variant"));
+    double sum = json_number_value(json_object_get(total, "sum")) + log(json_get_number(entry, "ratio"));
+    json_object_set_new(total, "sum", json_finite(sum));
+    json_set_int(total, "cases", json_get_int(total, "cases") + 1);
+}
+
+json_t *summary_describe(const Summary *summary)
+{
+    json_t *counts = json_pack("{sI}", "cases", (json_int_t)summary->cases);
     for (int kind = 0; kind < RESULT_N_KINDS; kind++)
-        json_set_int(summary, result_names[kind], counts[kind]);
-    json_set_int(summary, "unchecked", unchecked);
-    json_set_int(summary, "accepted", accepted);
-    json_object_set_new(summary, "reasons", reasons);
-    json_t *means = json_ensure_object(summary, "geometric_mean"), *total;
+        json_set_int(counts, result_names[kind], summary->results[kind]);
+    json_set_int(counts, "unchecked", summary->unchecked);
+    json_set_int(counts, "accepted", summary->accepted);
+    json_object_set(counts, "reasons", summary->reasons);
+    json_t *means = json_ensure_object(counts, "geometric_mean"), *total;
     const char *variant;
-    json_object_foreach(logs, variant, total) {
+    json_object_foreach(summary->logs, variant, total) {
         double mean = exp(json_get_number(total, "sum") / (double)json_get_int(total, "cases"));
         json_object_set_new(
             means, variant,
             json_pack("{so sO}", "ratio", json_finite(mean), "cases", json_object_get(total, "cases")));
     }
-    return summary;
+    return counts;
+}
+
+void summary_add_best(Summary *summary, const json_t *entry)
+{
+    const json_t *previous = json_array_get(summary->best, json_array_size(summary->best) - 1);
+    const char *name = json_get_text(entry, "case");
+    if (!json_object_get(entry, "best") || streq(json_get_text(previous, "case"), name))
+        return;
+    json_t *best = json_pack("{ss}", "case", name);
+    json_object_update(best, json_object_get(entry, "best"));
+    json_array_append_new(summary->best, best);
+}
+
+const json_t *summary_best(const Summary *summary)
+{
+    return summary->best;
 }
 
 /* Adds a variant's facts to `by_key`, with nested ones under dotted keys. */
@@ -111,19 +149,4 @@ json_t *summary_changes(json_t *before, json_t *after)
         json_array_append_new(changes, change);
     }
     return changes;
-}
-
-json_t *summary_best(const json_t *cases)
-{
-    json_t *all = json_array(), *row;
-    size_t index;
-    const char *previous = NULL;
-    json_array_foreach(cases, index, row) {
-        if (!json_object_get(row, "best") || streq(previous, json_get_text(row, "case")))
-            continue;
-        json_t *entry = json_pack("{ss}", "case", previous = json_get_text(row, "case"));
-        json_object_update(entry, json_object_get(row, "best"));
-        json_array_append_new(all, entry);
-    }
-    return all;
 }

@@ -5,11 +5,11 @@
 #include "client/exchange/parts.h"
 #include "daemon/store/ingest.h"
 #include "daemon/store/jobs.h"
-#include "daemon/store/report.h"
 #include "schema/cron.h"
 #include "schema/journal.h"
 #include "schema/protocol.h"
 #include "schema/util/fs.h"
+#include "tests/report.h"
 
 static bool feed_spec(const GString *input, GError **error)
 {

@@ -2,9 +2,9 @@
 
 #include "daemon/store/ingest.h"
 #include "daemon/store/jobs.h"
-#include "daemon/store/report.h"
 #include "schema/journal.h"
 #include "schema/util/fs.h"
+#include "tests/report.h"
 
 typedef struct {
     TempDir *dir;

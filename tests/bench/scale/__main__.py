@@ -13,6 +13,7 @@ import globs
 import history
 import imports
 import queues
+import reports
 import sweeps
 
 parser = argparse.ArgumentParser(prog="python3 tests/bench/scale", description=__doc__)
@@ -30,6 +31,9 @@ part.add_argument("checkout", type=Path)
 part.set_defaults(run=imports.run)
 part = parts.add_parser("globs", help="selecting among 100,000 cases with 1,000 globs")
 part.set_defaults(run=globs.run)
+part = parts.add_parser("reports", help="the daemon's memory over reports of many cases")
+part.add_argument("--cases", type=int, default=100_000)
+part.set_defaults(run=reports.run)
 part = parts.add_parser("slurm", help="handing a sweep to Slurm, beside sbatch; under tests/with-slurm")
 part.set_defaults(run=sweeps.run)
 
