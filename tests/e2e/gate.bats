@@ -29,7 +29,7 @@ END
     printf '%s\n' 'name: command' 'vars: {status: 0}' 'variants: {baseline: {}, candidate: {}}' "${QUICK[@]}" \
         'parity: {status: "${status}"}' 'workload: {command: "echo none; echo no match >&2; exit 1"}' >job.yaml
     submit 3
-    json '.reasons == ["1 case failed on both sides"] and (.cases[0].detail | contains("exited with status 1"))'
+    json '.reasons == ["1 case failed on both sides"] and (.cases[0].detail | test("exited with status 1.*no match"))'
     submit 0 job.yaml --set status=1
     json '.cases[0] | .parity == "passed" and .ratio > 0'
 }

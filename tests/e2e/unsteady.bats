@@ -171,6 +171,20 @@ END
     json '[.cases[].gate] == ["incomplete", "fail", "fail"] and (row("text").detail | contains("baseline differs from itself"))'
 }
 
+@test "unsteady: a command's log is left out however slowly its clock ticks, and hides no wrong output" {
+    cat >tool <<'END'
+[ "$mode" = silent ] || echo "answer $([ "$mode$MATRIX_VARIANT" = wrongcandidate ] || echo 1)"
+# The clock stands still until the candidate first runs.
+[ "$MATRIX_VARIANT" = baseline ] || echo later >"$1/clock-$mode"
+cat "$1/clock-$mode" >run.txt 2>/dev/null || echo early >run.txt
+END
+    printf '%s\n' 'name: logs' 'variants: {baseline: {}, candidate: {}}' "${QUICK[@]}" 'axes: {mode: [right, wrong, silent]}' \
+        "workload: {command: sh $PWD/tool $PWD}" >job.yaml
+    submit 1
+    json '[.cases[] | [.parity, .gate]] == [["passed", "pass"], ["failed", "fail"], ["unchecked", "pass"]]'
+    json '.cases[0] | .ratio > 0 and any(.notes[]; contains("run.txt"))'
+}
+
 @test "unsteady: a native workload's buffers have a spread too" {
     native_job "${QUICK[@]}" <<'END'
 MX_BENCH(sum)

@@ -1,4 +1,4 @@
-"""The daemon's memory while it stores, reports and compares two jobs of many cases."""
+"""The daemon's memory while it stores a job of many cases, reports it, and compares its variants."""
 
 import json
 import time
@@ -8,7 +8,7 @@ from meters import Daemon, megabytes, ms, print_table, watch
 REQUESTS = [
     ["report", "1", "--format", "json"],
     ["report", "1", "--format", "json", "--samples"],
-    ["compare", "1", "2", "--unsure", "pass", "--format", "json"],
+    ["compare", "1", "1", "--variant=baseline", "--variant=candidate", "--unsure=pass", "--format=json"],
 ]
 
 
@@ -32,7 +32,7 @@ def run(arguments, scratch):
     submit = ["submit", write_job(arguments.cases, scratch), "--wait"]
     rows = []
     with Daemon(scratch / "state") as daemon:
-        for words in [submit, submit, *REQUESTS]:
+        for words in [submit, *REQUESTS]:
             seconds, client, waits = watch(daemon, *words)
             time.sleep(1)
             memory = [

@@ -60,6 +60,30 @@ static void drop_unsteady(const Trial *trial, GPtrArray *differences)
             g_ptr_array_remove_index(differences, i);
 }
 
+static gboolean is_same_output(const void *a, const void *b)
+{
+    const Difference *first = a, *second = b;
+    return streq(first->label, second->label) && streq(first->output, second->output);
+}
+
+/* Moves the differences of earlier rechecks, which may be NULL, into the latest. Each output keeps its worst.
+ */
+static void add_earlier(GPtrArray *latest, GPtrArray *earlier)
+{
+    while (earlier && earlier->len) {
+        Difference *old = g_ptr_array_steal_index(earlier, 0);
+        guint at;
+        if (!g_ptr_array_find_with_equal_func(latest, old, is_same_output, &at)) {
+            g_ptr_array_add(latest, old);
+            continue;
+        }
+        Difference *twin = latest->pdata[at];
+        bool worse = old->absolute > twin->absolute;
+        latest->pdata[at] = worse ? old : twin;
+        parity_free_difference(worse ? twin : old);
+    }
+}
+
 bool dispute_recheck(Trial *trial, Leg *leg, const char *path, char **mismatch, GError **error)
 {
     const Leg *baseline = trial_baseline(trial);
@@ -82,9 +106,9 @@ bool dispute_recheck(Trial *trial, Leg *leg, const char *path, char **mismatch, 
     EACH(const Difference, difference, plain)
         if (leg == baseline)
             json_object_set_new(trial->unsteady, difference->label, json_true());
+    add_earlier(differences, leg->dispute);
     drop_unsteady(trial, differences);
-    if (differences->len)
-        leg_dispute(leg, differences);
+    leg_dispute(leg, differences);
     return true;
 }
 
@@ -272,9 +296,9 @@ static bool has_steady_output(const Trial *trial)
     g_autofree char *path = trial_outcome_path(trial, trial->reference);
     g_autoptr(Outcome) outcome = outcome_load(path, NULL);
     const Value *root = outcome ? outcome_root(outcome) : NULL;
-    for (size_t i = 0; root && i < root->count; i++) {
-        const Value *label = &root->items[2 * i], *value = label + 1;
-        if (value->kind != VALUE_ARRAY && value->size_bytes &&
+    for (size_t i = 0; root && i < root->length; i++) {
+        const Value *label = value_key(root, i), value = value_entry(root, i);
+        if (value.kind != VALUE_ARRAY && value.size_bytes &&
             !json_object_getn(trial->unsteady, label->data, label->size_bytes))
             return true;
     }

@@ -5,7 +5,7 @@
 #include "daemon/runner/trial.h"
 
 /* Compares a leg's outcome after repeated calls with the reference's first. Sets `*mismatch` to what is
- * plainly different, or to NULL, and leaves the rest as the leg's dispute. The baseline must go first: the
+ * plainly different, or to NULL, and adds the rest to the leg's dispute. The baseline must go first: the
  * labels in which it has a mismatch are not compared again. */
 bool dispute_recheck(Trial *trial, Leg *leg, const char *path, char **mismatch, GError **error);
 /* Tells the user of such a mismatch of the baseline's, and marks the trial for drift_check(). */
