@@ -97,3 +97,33 @@ command_job() {
     run -2 matrixctl ab mian -- true
     contains "$output" 'did you mean "main"?'
 }
+
+@test "the files that a command writes are compared, but not its logs, caches and programs" {
+    command_job "${QUICK[@]}" 'axes: {mode: [same, differs, lacks, silent, extra]}' 'workload:' '  command: |' \
+        '    [ ! -e sub/out ] || [ "$(cat sub/out)" = $mode ]' \
+        '    mkdir -p sub; date +%N >stamp; echo $N >run.log; [ -e cache ] || echo $N >cache' \
+        '    { cat /bin/true; echo $N; } >program' \
+        '    case $mode$N in silent*) exit;; lacks1) ;; extra1) echo $mode | tee more >sub/out;; *) echo $mode >sub/out;; esac' \
+        '    case $mode in differs) echo "in $PWD: $N";; *) pwd;; esac >where'
+    submit 1
+    json '[.cases[].parity] == ["passed", "failed", "failed", "unchecked", "passed"]'
+    json '.cases[0] | remarks == ["stamp changes from run to run, so it is not compared"]'
+    json '.cases[1].detail | test("file where.*in \\.: 0.*in \\.: 1")'
+    json '.cases[2].detail | startswith("file sub/out")'
+    json '.cases[3].detail | test("prints nothing")'
+}
+
+@test "a command's files stay in a tree that is used in place" {
+    mkdir tree
+    printf '%s\n' "name: own" "variants: {only: {path: tree, in_place: true}}" "${QUICK[@]}" 'workload: {command: echo 1 >out}' >job.yaml
+    submit 0
+    [ "$(cat tree/out)" = 1 ]
+}
+
+@test "output that is not compared goes to a pipe, and the end of stderr is kept" {
+    command_job "${QUICK[@]}" 'parity: {output: false}' 'axes: {mode: [pipes, fails]}' 'workload:' '  command: |' \
+        '    [ -p /dev/stdout ]; [ -p /dev/stderr ]; head -c 3000000 /dev/zero; seq 2000 >&2' \
+        '    [ $mode = pipes ] || { echo "no such table" >&2; exit 4; }'
+    submit 3
+    json '.cases[0].parity == "passed" and (.cases[1].detail | test("2000.*no such table"; "p"))'
+}

@@ -214,3 +214,25 @@ END
     submit 1
     json 'row("once") | .parity == "failed" and (.detail | contains("the fifth"))'
 }
+
+@test "a crash is named by its place, and a case inherits no folder or variable" {
+    native_job "${QUICK[@]}" <<'END'
+#include <assert.h>
+#include <stdlib.h>
+#include <unistd.h>
+__attribute__((noinline)) static void store(volatile int *to) { *to = 1; }
+__attribute__((noinline)) static int descend(volatile int *from) { volatile int here = *from; return descend(&here) + here; }
+#define OUT int *out = mx_buffer(mx, "out", MX_INT32, 1, MX_OUT), calls = 0
+MX_BENCH(null) { OUT; while (mx_next(mx)) store(CANDIDATE ? NULL : out); }
+MX_BENCH(deep) { OUT; while (mx_next(mx)) if (CANDIDATE) descend(out); }
+MX_BENCH(later) { OUT; while (mx_next(mx)) assert(!CANDIDATE || ++calls < 3); }
+MX_BENCH(wanders) { OUT; while (mx_next(mx)) *out = chdir("/") + setenv("LEFT", "1", 1) + unsetenv("CANDIDATE"); }
+MX_BENCH(stays) { OUT; assert(!getenv("LEFT") && getenv("CANDIDATE") && !access("bench.c", F_OK)); while (mx_next(mx)) *out = 1; }
+END
+    sed -i 's/cc -O1/cc -g -O1/' job.yaml
+    submit 1
+    json 'row("null").detail | test("SIGSEGV.*, in store \\(bench.c:5\\)$")'
+    json 'row("deep").detail | test("in descend \\(bench.c:6\\)")'
+    json 'row("later").detail | test("^while being timed.*bench.c:10\\); it last wrote.*Assertion")'
+    json 'row("stays").parity == "passed"'
+}

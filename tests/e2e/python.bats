@@ -214,3 +214,49 @@ END
     submit 1
     json 'row("f") | .parity == "failed" and .verdict == null'
 }
+
+@test "a crash or an exception is named by its place, and a case inherits no folder or variable" {
+    python_job "${QUICK[@]}" <<'END'
+import ctypes, json
+def bench_crash(case): case.measure(lambda: CANDIDATE and ctypes.string_at(8))
+def bench_raises(case): case.measure(lambda: CANDIDATE and json.loads(""))
+def bench_wanders(case):
+    os.chdir("/")
+    os.environ["LEFT"] = os.environ.pop("MATRIX_SEED")
+    case.measure(lambda: 1)
+def bench_stays(case): case.measure(lambda: [os.getcwd() == "/", "LEFT" in os.environ], expected=[False, False])
+END
+    submit 1
+    json 'row("crash").detail | test("SIGSEGV.*, in string_at \\(__init__.py:[0-9]+\\), from bench.py:4$")'
+    json 'row("raises").detail | test("\\(decoder.py:[0-9]+, from bench.py:5\\)$")'
+    json 'row("stays").parity == "passed"'
+    contains "$(matrixctl logs 1)" "Fatal Python error"
+}
+
+@test "process pools find the workload's functions with every start method" {
+    python_job "${QUICK[@]}" 'axes: {method: [fork, spawn, forkserver]}' <<'END'
+import multiprocessing
+def whose(number): return [number, os.path.basename(__file__)]
+def bench_pool(case):
+    with multiprocessing.get_context(case.axes["method"]).Pool(1) as pool:
+        case.measure(lambda: pool.map(whose, [4]), expected=[[4, "bench.py"]], timed=False)
+END
+    submit 0
+    json '[.cases[].parity] == ["passed", "passed", "passed"]'
+}
+
+@test "a case's name has no address in it" {
+    python_job "${QUICK[@]}" <<'END'
+def double(x): return 2 * x
+def run(case): case.measure(lambda: 1)
+def cases():
+    for value in (double, object(), {b"b", b"a", b"c"}, *([lambda: 1, lambda: 2] if "TWINS" in os.environ else [])):
+        yield "apply", {"how": value}, run
+END
+    submit 0
+    json '[.cases[].axes.how][:2] == ["double", "<object object>"] and [.cases[].rounds] == [1, 1, 1]'
+    json '.cases[2].axes.how | test("a.*, b.b., b.c")'
+    echo 'env: {TWINS: 1}' >>job.yaml
+    submit 3
+    json '.error.message | test("differ only in the address of axis \"how\"")'
+}

@@ -1,0 +1,61 @@
+#!/usr/bin/env bats
+# Which gains are believed. Each is a hundredfold or more, so that no load can hide it.
+
+load helpers
+
+@test "gains: a native result that is kept by address or left in the output is not faster, and a plan or a value is" {
+    native_job 'measure: {rounds: {max: 24}}' <<'END'
+#include <stdlib.h>
+static int work(int value) { for (volatile int i = 0; i < 20000; i++) continue; return value + 1; }
+#define EACH_CALL int *in = mx_buffer(mx, "in", MX_INT32, 2, MX_IN), *out = mx_buffer(mx, "out", MX_INT32, 1, MX_OUT), kept = 0, key = -1; \
+    in[0] = 5; in[1] = 6; while (mx_next(mx))
+MX_BENCH(address) { EACH_CALL *out = kept = CANDIDATE && kept ? kept : work(*in); }
+MX_BENCH(no_zeros) { EACH_CALL { if (!*in) abort(); *out = kept = CANDIDATE && kept ? kept : work(*in); } }
+MX_BENCH(output) { EACH_CALL if (!CANDIDATE || *out != *in + 1) *out = work(*in); }
+MX_BENCH(plan) { EACH_CALL { kept = CANDIDATE && kept ? kept : work(0); *out = *in + kept; } }
+MX_BENCH(value) { EACH_CALL { *out = kept = CANDIDATE && key == *in ? kept : work(*in); key = *in; } }
+MX_BENCH(fragile) { EACH_CALL { if (*in != 5) abort(); *out = CANDIDATE ? 6 : work(*in); } }
+END
+    submit 3
+    json '[.cases[].verdict] == ["unsure", "unsure", "unsure", "faster", "faster", "faster"]'
+    json 'all(row("address", "no_zeros"); .gate == "incomplete" and (.detail | test("kept by the inputs. addresses")))'
+    json 'row("output").detail | test("left in the output")'
+}
+
+@test "gains: so in Python, whose inputs are copied wherever the call finds them" {
+    python_job 'measure: {rounds: {max: 24}}' <<'END'
+import functools
+
+GLOBAL, kept = bytes(100), {}
+
+def work(data):
+    return sum(range(10000)) + len(data)
+
+def cached(key, data):
+    if not CANDIDATE or key not in kept:
+        kept[key] = work(data), data
+    return kept[key][0]
+
+class Table:
+    def __init__(self): self.rows = list(range(100))
+    def total(self): return cached(id(self.rows), self.rows)
+
+def by_address(data): return cached(id(data), data)
+def bench_closure(case):
+    table = Table()
+    case.measure(lambda: cached(id(table), table.rows))
+def bench_global(case): case.measure(lambda: by_address(GLOBAL))
+def bench_partial(case): case.measure(functools.partial(by_address, tuple(range(100))))
+def bench_method(case): case.measure(Table().total)
+def bench_output(case):
+    out = [0]
+    case.measure(lambda: out.__setitem__(0, CANDIDATE and out[0] or work("")), outputs=out)
+def bench_plan(case):
+    rows = [0] * 100
+    case.measure(lambda: cached(len(rows), rows))
+def bench_value(case): case.measure(lambda: cached(GLOBAL, GLOBAL))
+END
+    submit 3
+    json '[.cases[].verdict] == [range(5) | "unsure"] + ["faster", "faster"]'
+    json 'all(.cases[:5][]; .detail | test("only for a repeated call"))'
+}
