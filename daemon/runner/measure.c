@@ -2,6 +2,7 @@
 
 #include "daemon/runner/build/build.h"
 #include "daemon/runner/child.h"
+#include "daemon/runner/fence/fence.h"
 #include "daemon/runner/findings.h"
 #include "daemon/runner/harness.h"
 #include "daemon/runner/launch.h"
@@ -81,7 +82,7 @@ static bool identify_side(Run *run, Side *side, json_t *file_hashes, GError **er
 static bool check_side(Run *run, Side *side, GError **error)
 {
     run_progress(run, "checking %s", side->variant->name);
-    g_auto(GStrv) env = side_environment(side);
+    g_auto(GStrv) env = footprint_watch(side, side_environment(side));
     int64_t log_offset = fs_size(run->log_path);
     int status;
     if (!child_run_shell(run->spec->check, env, side_start_dir(side), &status, error))
@@ -151,6 +152,8 @@ bool measure_stage(Run *run, GError **error)
     EACH(Side, side, run->sides)
         if (run->spec->check && !check_side(run, side, error))
             return false;
+    if (!fence_checks(run, error))
+        return false;
     g_autoptr(GPtrArray) trials = run_workload(run, file_hashes, watch, error);
     if (!trials)
         return false;

@@ -395,12 +395,6 @@ GStrv worker_receive(Worker *worker, int64_t limit_ns, GError **error)
         broke(worker, text, error);
     else if (streq(fields[0], "fault"))
         fail(error, ERROR_FAILED, "%s", text);
-    else if (streq(fields[0], "foreign"))
-        fail(error, ERROR_FAILED,
-             "variant \"%s\" is refused: it %s, so it would not measure its own code. Is there an editable "
-             "install? "
-             "Give each variant an environment of its own",
-             variant->name, text);
     else
         return g_steal_pointer(&fields);
     return NULL;

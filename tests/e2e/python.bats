@@ -133,7 +133,7 @@ END
     json '.error.message | test("no selected case has an axis \"colour\"")'
 }
 
-@test "each variant imports its own checkout, and an editable install is refused" {
+@test "each variant imports its own checkout" {
     commit project src/library.py "VALUE = 1"
     commit project src/library.py "VALUE = 2"
     printf 'import library\ndef bench_value(case): case.measure(lambda: library.VALUE)\n' >bench.py
@@ -141,9 +141,6 @@ END
         "workload: {python: bench.py}" >job.yaml
     submit 1
     json '.cases[0].detail == "result: old 1, new 2"'
-    echo "env: {PYTHONPATH: $PWD/project/src}" >>job.yaml
-    submit 3
-    json '.state == "failed" and (.error.message | test("refused: it imports library from the original checkout"))'
 }
 
 @test "a module that cannot be imported fails the job, with its traceback" {
@@ -187,15 +184,6 @@ END
     json 'row("unequal") | .parity == "failed" and .verdict == null and .detail == "result[\"a\"].value: expected 1, candidate 2"'
     json 'row("alone") | .parity == "unchecked" and (.detail | contains("object objects cannot be compared"))'
     json 'row("beside").parity == "failed"'
-}
-
-@test "the report says so if no variant imports its own checkout" {
-    commit project library.py 'ANSWER = 1'
-    commit project library.py 'ANSWER = 2'
-    python_job "${QUICK[@]}" 'source: project' <<<'def bench_f(case): case.measure(lambda: 1)'
-    sed -i 's/baseline: {}/baseline: {ref: HEAD~}/' job.yaml
-    submit 0
-    json 'any(.notes[]; contains("No variant imported anything from its own checkout"))'
 }
 
 @test "an output that changes from call to call does not excuse another that is wrong" {

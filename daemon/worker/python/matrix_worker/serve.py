@@ -76,7 +76,6 @@ def _report(error: BaseException) -> str:
 class Workload:
     def __init__(self, channel: Channel, path: str) -> None:
         self._channel = channel
-        self._fence: provenance.ImportFence | None = None
         # The driver reads its variables as it starts, and a module may set them. A whole trace cannot wait,
         # though: it begins before there is a context.
         early = _open_gpu() if "MATRIX_TRACE_DIR" in os.environ else None
@@ -118,7 +117,7 @@ class Workload:
                 self._channel.send("coverable", group, *names)
         except Exception as error:
             return ["fault", f"coverage() failed: {_report(error)}"]
-        return ["ok", provenance.describe(), *(["own"] if self._fence and self._fence.imported_own else [])]
+        return ["ok", provenance.describe()]
 
     def _open(self, current_pass: str, name: str, fields: list[str]) -> list[str]:
         values = list(zip(fields[0::3], fields[1::3], fields[2::3]))
@@ -153,9 +152,6 @@ class Workload:
     def answer(self, request: list[str]) -> list[str]:
         if request[0] == "list":
             reply = self._list()
-        elif request[0] == "fence":
-            self._fence = provenance.ImportFence(list(zip(request[1::2], request[2::2])))
-            reply = ["ok"]
         elif request[0] == "trace" and self._gpu:
             self._gpu.trace(request[1])
             reply = ["ok"]
@@ -163,8 +159,7 @@ class Workload:
             reply = self._describe()
         else:
             reply = self._open(request[1], request[2], request[3:])
-        breach = self._fence.breach() if self._fence else ""
-        return ["foreign", breach] if breach else reply
+        return reply
 
 
 def _scatter_heap() -> list[bytes]:
