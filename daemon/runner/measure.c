@@ -11,6 +11,7 @@
 #include "daemon/runner/provenance.h"
 #include "daemon/runner/selfcheck.h"
 #include "daemon/runner/timing.h"
+#include "schema/secrets/withhold.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 
@@ -26,8 +27,7 @@ static bool record_host(Run *run, json_t **file_hashes, GError **error)
     if (!(*file_hashes = provenance_hash_files(run->files_dir, sent, error)))
         return false;
     json_t *facts = provenance_host();
-    g_autofree char *spec_hash =
-        g_compute_checksum_for_string(G_CHECKSUM_SHA256, json_get_text(run->submission, "spec"), -1);
+    g_autofree char *spec_hash = withhold_spec_digest(run->submission);
     json_set_int(facts, "seed", run->seed);
     if (run->on_node)
         json_object_set_new(facts, "slurm",
@@ -60,8 +60,7 @@ static bool identify_side(Run *run, Side *side, json_t *file_hashes, GError **er
     const Workload *workload = &side->variant->workload;
     if (workload->kind == WORKLOAD_PYTHON && !launch_find_interpreter(side, error))
         return false;
-    g_autoptr(json_t) identity = json_pack("{sO ss}", "files", file_hashes, "workload", workload->text);
-    g_autofree char *workload_hash = provenance_digest(identity);
+    g_autofree char *workload_hash = withhold_workload_digest(workload->text, file_hashes);
     json_t *facts = json_pack("{ss}", "workload_sha256", workload_hash);
     if (!workload_is_program(workload) && !workload->sent) {
         g_autofree char *path = launch_workload_path(side);
