@@ -2,10 +2,10 @@
 
 #include "daemon/runner/child.h"
 
-char *crash_site_in_library(char **env, const char *library, const char *offset)
+char *crash_site_in_library(const char *library, const char *offset)
 {
     g_autofree char *name = g_path_get_basename(library);
-    g_autofree char *answer = child_ask(env, "addr2line", "-Cfse", library, offset, NULL);
+    g_autofree char *answer = child_ask(environ, "addr2line", "-Cfse", library, offset, NULL);
     g_auto(GStrv) lines = g_strsplit(answer ? answer : "", "\n", -1);
     if (g_strv_length(lines) < 2 || streq(lines[0], "??") || !g_utf8_validate(answer, -1, NULL))
         return g_strdup_printf("in %s+%s", name, offset);

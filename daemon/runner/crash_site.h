@@ -4,6 +4,6 @@
 #include "schema/util/base.h"
 
 /* `offset` is in hexadecimal. A line needs the library's debugging information, and a name addr2line. */
-char *crash_site_in_library(char **env, const char *library, const char *offset);
+char *crash_site_in_library(const char *library, const char *offset);
 /* From what Python's faulthandler wrote; NULL if that names no frame. */
 char *crash_site_in_traceback(const char *traceback, const char *workload_path);

@@ -354,7 +354,7 @@ static bool take_crash_report(Worker *worker, char **fields)
     const Launch *launch = &worker->launch;
     const char *library = streq(fields[1], launch->library_copy) ? launch->library : fields[1];
     g_free(worker->crash_site);
-    worker->crash_site = crash_site_in_library(launch->env, library, fields[2]);
+    worker->crash_site = crash_site_in_library(library, fields[2]);
     return true;
 }
 
