@@ -26,6 +26,13 @@ void affinity_apply(const Affinity *affinity, pid_t pid, bool pinned)
     sched_setaffinity(pid, sizeof(cpu_set_t), pinned ? &affinity->chosen : &affinity->allowed);
 }
 
+void affinity_move_aside(const Affinity *affinity, pid_t pid)
+{
+    cpu_set_t others;
+    CPU_XOR(&others, &affinity->allowed, &affinity->chosen);
+    sched_setaffinity(pid, sizeof others, &others); /* refused if there are none */
+}
+
 int affinity_other_threads(pid_t pid, bool *any_running)
 {
     g_autofree char *tasks = g_strdup_printf("/proc/%d/task", pid);

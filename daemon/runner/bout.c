@@ -243,11 +243,7 @@ static bool survey(Bout *bout, GError **error)
             g_ptr_array_add(legs, player->leg);
     if (legs->len == 0 || !bout->plan->recheck || bout->plan->rehearsal)
         return true;
-    crew_pin(bout->crew, false);
-    if (!survey_run(bout->crew, bout->trial, legs, &bout->plan->limits, &bout->addressed, error))
-        return false;
-    crew_pin(bout->crew, !bout->trial->concurrent);
-    return true;
+    return survey_run(bout->crew, bout->trial, legs, &bout->plan->limits, &bout->addressed, error);
 }
 
 /* A noisy case gets more blocks, which are cheaper than more rounds. */

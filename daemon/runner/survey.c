@@ -8,9 +8,10 @@
 #include "schema/util/text.h"
 
 /* These find all but 0.14% of what is wrong on one call in 20, and see one slow call in 1,000. */
-enum { CHECKED_CALLS = 128, PLAIN_CALLS = 1100 };
-/* A suspicion earns a run that is so many times longer, twice at most. */
-enum { LONGER = 4, STAGES = 3, ROUNDS_FOR_VERDICT = 6 };
+enum { CHECKED_CALLS = 128, ALL_CALLS = 1040 };
+/* A suspicion earns a further run of twice the length, as long as it lasts, and time does. */
+enum { STAGES = 5, FULL_LENGTH_RUNS = 3 };
+enum { BASELINE_CALLS = 16 * CHECKED_CALLS, ROUNDS_FOR_VERDICT = 6, ROUNDS_OF_BUDGET = 4 };
 static const double longest_run_ns = 1.5e9, shortest_slice_ns = 25e3;
 
 typedef struct {
@@ -138,7 +139,7 @@ static bool convict(Survey *survey, GError **error)
     EACH(const Subject, subject, survey->subjects)
         accused = accused || subject->mismatch || subject->leg->dispute;
     if (accused && is_baseline(survey, first) && !first->leg->dispute) {
-        order(first, SLICES_CHECKED, LONGER * LONGER * CHECKED_CALLS, 1, survey->limit_ns);
+        order(first, SLICES_CHECKED, BASELINE_CALLS, 1, survey->limit_ns);
         if (!run_orders(survey, error))
             return false;
     }
@@ -222,22 +223,26 @@ static bool is_suspect(const Survey *survey, const Subject *subject)
            lumps_seem_to_differ(&conduct->by_clock, &baseline->by_clock);
 }
 
-static void order_plain(const Survey *survey, Subject *subject, double stretch)
+/* The calls that were checked count towards the first stage, and for dear calls they are all of it. */
+static void order_plain(const Survey *survey, Subject *subject, int stage)
 {
     double call_ns = subject->leg->call_ns, per_slice = ceil(shortest_slice_ns / call_ns);
     double calls = totals_calls_are_dear(subject->leg)
                        ? CHECKED_CALLS
-                       : fmax(PLAIN_CALLS, survey->trial->conduct.span_ns / call_ns);
-    order(subject, SLICES_PLAIN, stretch * calls / per_slice, per_slice, survey->limit_ns);
+                       : fmax(ALL_CALLS, survey->trial->conduct.span_ns / call_ns);
+    calls = stage == 1 ? calls - CHECKED_CALLS : ldexp(calls, stage - 1);
+    order(subject, SLICES_PLAIN, calls / per_slice, per_slice, survey->limit_ns);
 }
 
 /* The first stage only raises a suspicion: what chose a side cannot also be the evidence against it. */
 static bool find_lumps(Survey *survey, GError **error)
 {
-    /* Dear calls were timed well enough while they were checked. */
-    EACH(Subject, subject, survey->subjects)
-        if (!totals_calls_are_dear(subject->leg))
-            order_plain(survey, subject, 1);
+    double sides = survey->side_by_side ? 1 : survey->subjects->len;
+    int64_t deadline_ns = monotonic_ns() + (int64_t)((FULL_LENGTH_RUNS - 0.5) * sides * survey->limit_ns);
+    EACH(Subject, subject, survey->subjects) {
+        tally(survey, subject);
+        order_plain(survey, subject, 1);
+    }
     for (int stage = 1;; stage++) {
         if (!run_orders(survey, error))
             return false;
@@ -250,10 +255,10 @@ static bool find_lumps(Survey *survey, GError **error)
                 totals_adopt(survey->trial, subject->leg, &subject->own);
         }
         totals_compare(survey->trial);
-        if (!suspect || stage == STAGES || survey->trial->conduct.by_totals)
+        if (!suspect || stage == STAGES || monotonic_ns() > deadline_ns || survey->trial->conduct.by_totals)
             return true;
         EACH(Subject, subject, survey->subjects) {
-            order_plain(survey, subject, pow(LONGER, stage));
+            order_plain(survey, subject, stage + 1);
             if (stage == 1)
                 subject->own = (Lumps){ 0 };
         }
@@ -280,6 +285,34 @@ static void enlist(Survey *survey, Leg *leg)
     g_ptr_array_insert(survey->subjects, is_baseline(survey, subject) ? 0 : -1, subject);
 }
 
+/* On a busy machine the scheduler would take longer to part them than a survey lasts. */
+static void set_apart(const Survey *survey, const GPtrArray *legs, bool apart)
+{
+    const Crew *crew = survey->crew;
+    for (guint i = 1; survey->side_by_side && i < legs->len; i++) {
+        pid_t pid = worker_pid(crew->workers[((const Leg *)legs->pdata[i])->side->position]);
+        if (apart)
+            affinity_move_aside(&crew->affinity, pid);
+        else
+            affinity_apply(&crew->affinity, pid, crew->pinned);
+    }
+}
+
+static bool check_calls(Survey *survey, double calls, GError **error)
+{
+    EACH(Subject, subject, survey->subjects)
+        order(subject, SLICES_CHECKED, calls, 1, survey->limit_ns);
+    if (!run_orders(survey, error) || !convict(survey, error))
+        return false;
+    EACH(Subject, subject, survey->subjects)
+        subject->leg->conduct.surveyed = true;
+    weigh_reading(survey);
+    for (guint i = survey->subjects->len; i-- > 0;)
+        if (!((const Subject *)survey->subjects->pdata[i])->leg->open)
+            g_ptr_array_remove_index(survey->subjects, i);
+    return true;
+}
+
 bool survey_run(Crew *crew, Trial *trial, const GPtrArray *legs, const PaceLimits *limits, Leg **addressed,
                 GError **error)
 {
@@ -289,20 +322,16 @@ bool survey_run(Crew *crew, Trial *trial, const GPtrArray *legs, const PaceLimit
     Survey survey = { .crew = crew,
                       .trial = trial,
                       .subjects = subjects,
-                      .limit_ns = effort * fmin(longest_run_ns, LONGER * limits->allowance_ns),
+                      .limit_ns = effort * fmin(longest_run_ns, ROUNDS_OF_BUDGET * limits->allowance_ns),
                       .side_by_side = !trial->concurrent && !trial->run->gpu,
                       .addressed = addressed };
     EACH(Leg, leg, legs)
         enlist(&survey, leg);
-    EACH(Subject, subject, subjects)
-        order(subject, SLICES_CHECKED, effort * effort * CHECKED_CALLS, 1, survey.limit_ns);
-    if (!run_orders(&survey, error) || !convict(&survey, error))
+    set_apart(&survey, legs, true);
+    if (!check_calls(&survey, effort * effort * CHECKED_CALLS, error))
         return false;
-    EACH(Leg, leg, legs)
-        leg->conduct.surveyed = true;
-    weigh_reading(&survey);
-    for (guint i = subjects->len; i-- > 0;)
-        if (!((const Subject *)subjects->pdata[i])->leg->open)
-            g_ptr_array_remove_index(subjects, i);
-    return effort < 1 || !is_wanted(trial) || find_lumps(&survey, error);
+    if (effort == 1 && is_wanted(trial) && !find_lumps(&survey, error))
+        return false;
+    set_apart(&survey, legs, false);
+    return true;
 }

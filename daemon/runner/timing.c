@@ -12,7 +12,7 @@
 #include "schema/util/text.h"
 
 /* Cases that are quick to call share this long to show slow calls beyond those that all must make. */
-static const double survey_ns = 1e9, longest_span_ns = 50e6;
+static const double survey_ns = 750e6, longest_span_ns = 50e6;
 
 typedef struct {
     Run *run;

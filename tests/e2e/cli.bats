@@ -57,7 +57,7 @@ load helpers
     contains "$output" '| `command[v=x\|y]` |'
     lacks "$output" '<i>'
     run -0 matrixctl report 1 --format csv
-    contains "${lines[2]}" "1,'=a|b \\x1b[31m<i>,\"command[v=q\"\",r]\",new,passed,passed,unsure,"
+    contains "${lines[2]}" "1,'=a|b \\x1b[31m<i>,\"command[v=q\"\",r]\",new,unchecked,unchecked,unsure,"
     run -0 matrixctl report 1 --format jsonl
     [ "${#lines[@]}" = 2 ]
     json '.job == 1 and .variant == "new"'
