@@ -48,6 +48,7 @@ static GateRow gate_row(const Trial *trial, const Leg *leg, json_t *notes)
         .alone = leg == baseline,
         .accepted = is_accepted(trial, leg),
         .timed = leg_was_timed(leg),
+        .undirected = trial->lacks_direction && gate_is_undirected(spec, &leg->estimate),
         .lacks_figure = (leg_is_sound(baseline) && lacks_figure(leg)) || find_withdrawn(trial, leg),
         .baseline_lacks_figure = leg_is_sound(leg) && lacks_figure(baseline),
         .counters = changes_judge(baseline, leg, notes),
@@ -135,6 +136,8 @@ void findings_record(const Trial *trial)
         bool inverted = trial->higher_is_better;
         if (estimate->rounds)
             json_object_update_new(row, verdict_describe(estimate, inverted));
+        if (facts.undirected)
+            json_set_text(row, "verdict", verdict_names[VERDICT_UNSURE]);
         json_t *more = json_pack("{sb so}", "accepted", facts.accepted, "changes",
                                  leg == baseline ? json_array() : changes_describe(baseline, leg));
         if (leg->device.estimate.rounds)
@@ -217,12 +220,13 @@ void findings_record_coverage(const Run *run)
 
 void findings_record_gate(const Run *run, const GPtrArray *trials)
 {
+    const Side *baseline = run_side(run, run->spec->baseline);
     GateTally tally = { 0 };
     EACH(const Side, side, run->sides) {
         if (!side_is_gated(side))
             continue;
         if (run->spec->check)
-            gate_add_check(&tally, !side->check_failed);
+            gate_add_check(&tally, !side->check_failed, side != baseline && baseline->check_failed);
         EACH(const Trial, trial, trials) {
             g_autoptr(json_t) unused = json_array();
             GateRow row = gate_row(trial, &trial->legs[side_index], unused);

@@ -57,11 +57,12 @@ static void add_case(GPtrArray *trials, Suite *suite, Case *id)
     trial->shares_runs = suite->reported > 1;
     const char *better = spec->measure.better ? spec->measure.better : json_get_text(reading, "better");
     trial->higher_is_better = streq(better, "higher");
-    if (!better && json_object_get(json_object_get(reading, "figures"), spec->measure.figure))
-        run_note(
-            suite->run,
-            "Nothing says which way %s improves, so lower counts as better: measure.better says otherwise.",
-            spec->measure.figure);
+    trial->lacks_direction =
+        !better && json_object_get(json_object_get(reading, "figures"), spec->measure.figure);
+    if (trial->lacks_direction)
+        run_note(suite->run,
+                 "Nothing says which way %s improves, so only a rise can be judged: set measure.better.",
+                 spec->measure.figure);
 }
 
 static void add_stand_in(GPtrArray *trials, const Suite *suite)

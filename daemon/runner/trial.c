@@ -215,7 +215,8 @@ json_t *trial_call(const Trial *trial, Worker *worker, int64_t calls, const char
     if (!worker_receive_ok(worker, limit_ns, error))
         return NULL;
     worker_send_run(worker, 0, calls);
-    if (!worker_receive_times(worker, limit_ns, total_ns, error))
+    int64_t further_ns = 2 * (calls - 1) * (int64_t)trial_baseline(trial)->call_ns;
+    if (!worker_receive_times(worker, limit_ns + further_ns, total_ns, error))
         return NULL;
     if (took_ns)
         *took_ns = total_ns[TIME_COMPLETED];

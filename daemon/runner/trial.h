@@ -60,6 +60,7 @@ typedef struct {
     double setup_ns;       /* of the latest round */
     char *target;          /* a harness's, or NULL */
     bool shares_runs;      /* the harness runs other cases in the same process */
+    bool lacks_direction;  /* nothing says which way the metric improves */
     bool higher_is_better; /* of the metric; `log_ratios` and `estimate` still rise as it gets worse */
 } Trial;
 

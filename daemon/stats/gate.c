@@ -29,6 +29,8 @@ static const struct {
     [CAUSE_SPEED_ALONE] = { GATE_PASS, "case", "had unchecked results, so the gate judged speed alone there",
                             false },
     [CAUSE_UNCOMPARED] = { GATE_PASS, "case", "had unchecked results, and no speed to compare", false },
+    [CAUSE_BROKEN_CHECK] = { GATE_INCOMPLETE, "variant", "failed the check, as the baseline does", false },
+    [CAUSE_UNDIRECTED] = { GATE_INCOMPLETE, "case", "fell, and nothing says whether lower is better", false },
     [CAUSE_NONE] = { GATE_PASS, NULL, NULL, false },
 };
 
@@ -68,6 +70,8 @@ static GateCause plain_cause_of(const Spec *spec, const GateRow *row)
         return CAUSE_LOST;
     if (row->in_doubt)
         return CAUSE_UNSTEADY;
+    if (row->undirected)
+        return CAUSE_UNDIRECTED;
     if (row->counters == GATE_INCOMPLETE)
         return CAUSE_UNCOUNTED;
     if (row->speed == GATE_INCOMPLETE && !spec->gate.unsure_passes)
@@ -95,6 +99,11 @@ bool gate_accepts(const GPtrArray *globs, const char *name, const char *benchmar
     return false;
 }
 
+bool gate_is_undirected(const Spec *spec, const Estimate *estimate)
+{
+    return estimate->rounds && estimate->ratio < 1 / spec->gate.max_regression;
+}
+
 Gate gate_of_row(const Spec *spec, const GateRow *row)
 {
     return causes[cause_of(spec, row)].gate;
@@ -110,10 +119,24 @@ void gate_add_row(GateTally *tally, const Spec *spec, const GateRow *row)
         row->timed || row->parity == PARITY_PASSED || row->parity == PARITY_FAILED || cause == CAUSE_ACCEPTED;
 }
 
-void gate_add_check(GateTally *tally, bool passed)
+void gate_add_check(GateTally *tally, bool passed, bool failed_on_baseline)
 {
-    tally->causes[passed ? CAUSE_NONE : CAUSE_CHECK]++;
+    if (!passed)
+        tally->causes[failed_on_baseline ? CAUSE_BROKEN_CHECK : CAUSE_CHECK]++;
     tally->evidence++;
+}
+
+static void add_reasons(json_t *reasons, const GateTally *tally, const Spec *spec, Gate gate)
+{
+    for (int cause = 0; cause < CAUSE_NONE; cause++) {
+        size_t count = tally->causes[cause];
+        if (count == 0 || causes[cause].gate != gate)
+            continue;
+        g_autofree char *limit =
+            causes[cause].names_limit ? g_strdup_printf(" %.4g×", spec->gate.max_regression) : NULL;
+        json_append_printf(reasons, "%zu %s%s %s%s", count, causes[cause].noun, plural((int64_t)count),
+                           causes[cause].reason, limit ? limit : "");
+    }
 }
 
 Gate gate_decide(const GateTally *tally, const Spec *spec, json_t *reasons)
@@ -126,15 +149,9 @@ Gate gate_decide(const GateTally *tally, const Spec *spec, json_t *reasons)
         json_append_printf(reasons, "nothing was checked or timed");
         return GATE_INCOMPLETE;
     }
-    for (int cause = 0; cause < CAUSE_NONE; cause++) {
-        size_t count = tally->causes[cause];
-        if (count == 0)
-            continue;
-        g_autofree char *limit =
-            causes[cause].names_limit ? g_strdup_printf(" %.4g×", spec->gate.max_regression) : NULL;
-        json_append_printf(reasons, "%zu %s%s %s%s", count, causes[cause].noun, plural((int64_t)count),
-                           causes[cause].reason, limit ? limit : "");
-    }
+    add_reasons(reasons, tally, spec, GATE_FAIL);
+    add_reasons(reasons, tally, spec, GATE_INCOMPLETE);
+    add_reasons(reasons, tally, spec, GATE_PASS);
     return gate;
 }
 
@@ -152,8 +169,8 @@ void gate_add_share(GateTally *tally, const json_t *share)
         size_t count =
             (size_t)json_integer_value(json_array_get(json_object_get(share, "causes"), (size_t)cause));
         /* Every shard runs the same checks. */
-        tally->causes[cause] =
-            cause == CAUSE_CHECK ? MAX(tally->causes[cause], count) : tally->causes[cause] + count;
+        bool is_check = cause == CAUSE_CHECK || cause == CAUSE_BROKEN_CHECK;
+        tally->causes[cause] = is_check ? MAX(tally->causes[cause], count) : tally->causes[cause] + count;
     }
     tally->evidence += (size_t)json_get_int(share, "evidence");
 }

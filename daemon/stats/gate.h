@@ -1,6 +1,7 @@
 /* Whether a job passes. docs/reports.md has the rule as a table. */
 #pragma once
 
+#include "daemon/stats/verdict.h"
 #include "schema/spec.h"
 
 /* How a wrong answer compares with the baseline's, where that is wrong too. */
@@ -16,6 +17,7 @@ typedef struct {
     bool alone;    /* it is the job's only variant */
     bool accepted;
     bool timed;
+    bool undirected;                          /* see gate_is_undirected() */
     bool lacks_figure, baseline_lacks_figure; /* it ran, but gave no value to compare */
     Gate speed;                               /* from its estimate */
     Gate counters;                            /* from gate.max_increase, and whether its trace is whole */
@@ -41,6 +43,8 @@ typedef enum {
     CAUSE_ACCEPTED,
     CAUSE_SPEED_ALONE,
     CAUSE_UNCOMPARED,
+    CAUSE_BROKEN_CHECK,
+    CAUSE_UNDIRECTED,
     CAUSE_NONE,
 } GateCause;
 
@@ -52,11 +56,15 @@ typedef struct {
 /* Whether one of the globs names the case, as it would in a spec's `cases`. */
 bool gate_accepts(const GPtrArray *globs, const char *name, const char *benchmark);
 
+/* For a metric that nothing says which way improves, and that was taken to be better lower: whether the
+ * estimate would be a regression if it is not. */
+bool gate_is_undirected(const Spec *spec, const Estimate *estimate);
+
 /* What the row alone would make of the job. */
 Gate gate_of_row(const Spec *spec, const GateRow *row);
 
 void gate_add_row(GateTally *tally, const Spec *spec, const GateRow *row);
-void gate_add_check(GateTally *tally, bool passed);
+void gate_add_check(GateTally *tally, bool passed, bool failed_on_baseline);
 /* Appends a sentence to `reasons` for each thing that keeps the job from passing, and then for each that a
  * pass does not vouch for. */
 Gate gate_decide(const GateTally *tally, const Spec *spec, json_t *reasons);

@@ -27,7 +27,7 @@ typedef struct {
     int64_t positions[2]; /* in each job, or ABSENT */
     GateRow facts;
     Unpaired change; /* if it was timed */
-    bool inverted;
+    bool inverted, lacks_direction;
 } Match;
 
 typedef struct {
@@ -160,9 +160,11 @@ static bool weigh_match(const Comparison *comparison, Match *match, GError **err
     if (!match->facts.timed)
         return true;
     const char *better = json_get_text_or(comparison->request, "better", json_get_text(figure, "better"));
-    if (!better && !*json_get_text_or(figure, "unit", metric_unit(views[1].metric)))
-        json_append_once(comparison->notes, "Nothing says which way the metric improves, so lower counts "
-                                            "as better: --better says otherwise.");
+    match->lacks_direction = !better && !*json_get_text_or(figure, "unit", metric_unit(views[1].metric));
+    if (match->lacks_direction)
+        json_append_once(
+            comparison->notes,
+            "Nothing says which way the metric improves, so only a rise can be judged: pass --better.");
     match->inverted = streq(better, "higher");
     match->change = (Unpaired){ (log(after) - log(before)) * (match->inverted ? -1 : 1),
                                 { view_noise(&views[0], first), view_noise(&views[1], second) } };
@@ -292,16 +294,17 @@ static bool estimate_matches(Comparison *comparison, GError **error)
 static Gate judge(const Comparison *comparison, json_t *reasons)
 {
     GateTally tally = { 0 };
-    json_t *variant;
-    size_t index;
-    json_array_foreach(comparison->variants, index, variant)
-        if (fails_check(variant))
-            gate_add_check(&tally, false);
+    EACH(const Pair, pair, comparison->pairs)
+        if (fails_check(pair->views[1].variant))
+            gate_add_check(&tally, false, fails_check(pair->views[0].variant));
     for (guint i = 0; i < comparison->matches->len; i++) {
         Match *match = &g_array_index(comparison->matches, Match, i);
-        if (match->facts.timed)
-            match->facts.speed =
-                unpaired_estimate(&comparison->rule, &match->change, comparison->wander).gate;
+        if (match->facts.timed) {
+            Estimate estimate = unpaired_estimate(&comparison->rule, &match->change, comparison->wander);
+            match->facts.speed = estimate.gate;
+            match->facts.undirected =
+                match->lacks_direction && gate_is_undirected(&comparison->spec, &estimate);
+        }
         gate_add_row(&tally, &comparison->spec, &match->facts);
     }
     return gate_decide(&tally, &comparison->spec, reasons);
@@ -396,6 +399,8 @@ static bool write_match(Comparison *comparison, const Match *match, Draft *draft
         return false;
     if (match->facts.timed) {
         Estimate estimate = unpaired_estimate(&comparison->rule, &match->change, comparison->wander);
+        if (match->facts.undirected)
+            estimate.verdict = VERDICT_UNSURE;
         json_object_update_new(row, verdict_describe(&estimate, match->inverted));
     }
     json_set_text(row, "gate", gate_names[gate_of_row(&comparison->spec, &match->facts)]);

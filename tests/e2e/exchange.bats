@@ -231,7 +231,7 @@ matrix() {
     matrixctl import {a,b,c,d}.json
     run -2 matrixctl compare 1 2
     contains "$output" "one job is about fps and the other about cycles"
-    run -0 matrixctl compare 1 2 --metric fps
+    run -3 matrixctl compare 1 2 --metric fps
     contains "$output" "Nothing says which way"
     run -1 matrixctl compare 1 2 --metric fps --better higher
     run -3 matrixctl compare 3 4 --unsure pass

@@ -11,6 +11,7 @@ def gives(case, before, after, **options): case.measure(lambda: after if CANDIDA
 def bench_same(case): gives(case, 9, 9, expected=10)
 def bench_fixed(case): gives(case, 9, 10, expected=10)
 def bench_other(case): gives(case, [9, 1], [9, 2], expected=[10, 1])
+def bench_beside(case): gives(case, 1, 2, outputs=9, expected=10)
 def bench_crash(case): case.measure(lambda: os.abort() if CANDIDATE else 9, expected=10, timed=False)
 def bench_silent(case): gives(case, 1, 1, raises=KeyError)
 def bench_broken(case): case.measure(lambda: open("absent.csv"))
@@ -18,10 +19,10 @@ def bench_lost(case): case.skip("no data") if CANDIDATE else gives(case, 1, 1)
 def bench_nowhere(case): case.skip("no data")
 END
     submit 1
-    json '[.cases[].gate] == ["pass", "pass", "fail", "fail", "pass", "incomplete", "incomplete", "pass"]'
+    json '[.cases[].gate] == ["pass", "pass", "fail", "fail", "fail", "pass", "incomplete", "incomplete", "pass"]'
     json 'row("same").notes == ["baseline gives the same answer"] and (row("broken").detail | contains("absent.csv"))'
     json 'row("other").detail | contains("another: result[1]: baseline 1, candidate 2")'
-    json '.reasons == ["1 case failed parity", "1 case ended in an error", "1 case ran on the baseline, but not on the candidate",
+    json '.reasons == ["2 cases failed parity", "1 case ended in an error", "1 case ran on the baseline, but not on the candidate",
         "1 case failed on both sides", "2 cases gave the same wrong answer as the baseline"]'
 }
 
@@ -93,6 +94,15 @@ END
     run -0 --separate-stderr matrixctl compare 1 2 --unsure pass --accept y --format json
     json 'row("y") | .parity == "missing" and .accepted'
     run -0 matrixctl compare 2 1 --unsure pass
+}
+
+@test "gate: a check that fails on both sides, and a fall in a figure of unknown direction, are incomplete" {
+    printf '%s\n' 'name: check' 'variants: {baseline: {}, candidate: {}}' 'check: "false"' >job.yaml
+    submit 3
+    json '.reasons == ["1 variant failed the check, as the baseline does"]'
+    harness_job 'measure: {rounds: 6, metric: fps}' <<<'entry x 5 "\"fps\": $((60 - 30 * N))"'
+    submit 3
+    json '.cases[0].verdict == "unsure" and .reasons == ["1 case fell, and nothing says whether lower is better"]'
 }
 
 @test "gate: a workload's own complaint of a full disk is not taken for the daemon's" {

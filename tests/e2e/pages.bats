@@ -87,7 +87,7 @@ OVERFLOW='document.documentElement.scrollWidth - innerWidth'
         width:380 expand "eval:overflow=$OVERFLOW" 'text:facts=.environment code' \
         scripts:off reload 'text:plain=main'
     json '(.outcome[0] | startswith("Gate failed 1 case slowed")) and .outcome[-1] == "The environments differ in variables.N"'
-    json '.names == ["doubled", "halved", "steady", "dropped"] and .ratios == ["2.00×", "0.50×", "1.00×", "–"]'
+    json '.names == ["doubled", "dropped", "halved", "steady"] and .ratios == ["2.00×", "–", "0.50×", "1.00×"]'
     json '(.dots[0] + .dots[1] - 2 * .one | fabs) < 1 and .dots[0] > .one + 30 and (.dots[2] - .one | fabs) < 1'
     json '(.opened | map(sub(":.*"; ""))) == ["baseline", "candidate"] and .plots == ["Distribution", "Median of each round"]'
     json '.differences == ["variables.N", "0", "1"] and (.facts | index("cpu"))'

@@ -72,7 +72,7 @@ static void a_pass_says_what_it_does_not_vouch_for(void **state)
     tally = (GateTally){ 0 };
     gate_add_row(&tally, &usual, &(GateRow){ PARITY_MISSING, PARITY_PASSED, .accepted = true });
     assert_reasons(&tally, GATE_PASS, "[\"1 accepted case would not have passed\"]");
-    gate_add_check(&tally, false);
+    gate_add_check(&tally, false, false);
     assert_reasons(&tally, GATE_FAIL,
                    "[\"1 variant failed the check\",\"1 accepted case would not have passed\"]");
 }

@@ -78,35 +78,44 @@ static bool repeats_remark(const Leg *leg, const Leg *baseline, const char *rema
     return streq(text->str, baseline->detail);
 }
 
-/* For a leg that is wrong in `differences`, where the baseline is wrong too. What it has put right is not
- * held against it. */
+/* For a leg that is wrong in `differences`, where the baseline is wrong too. */
 static bool compare_wrong_answers(const Trial *trial, Leg *leg, const char *path,
-                                  const GPtrArray *differences, const char *remarked, GError **error)
+                                  const GPtrArray *differences, const json_t *remarks, GError **error)
 {
     const Leg *baseline = trial_baseline(trial);
+    const char *remarked = json_get_text(remarks, "mismatch");
+    if (remarked && !repeats_remark(leg, baseline, remarked)) {
+        leg->answer = ANSWER_OTHER;
+        return true;
+    }
     g_autofree char *known = trial_outcome_path(trial, baseline);
+    g_autofree char *unchecked = NULL;
     ParityRule rule = trial_rule(trial, baseline->side->variant->name, leg->side->variant->name);
-    g_autoptr(GPtrArray) departures = parity_differences_of_files(&rule, known, path, error);
+    g_autoptr(GPtrArray) departures = parity_check_files(&rule, known, path, &unchecked, error);
     if (!departures)
         return false;
-    for (guint i = departures->len; i-- > 0;)
+    /* A reference covers every label, so with one, a label that does not differ from it has been put right.
+     */
+    for (guint i = departures->len; trial->reference && i-- > 0;)
         if (!has_label(differences, ((const Difference *)departures->pdata[i])->label))
             g_ptr_array_remove_index(departures, i);
-    bool new_remark = remarked && !repeats_remark(leg, baseline, remarked);
-    leg->answer = new_remark || departures->len ? ANSWER_OTHER : ANSWER_SAME;
-    if (!new_remark)
-        leg_dispute(leg, departures);
+    leg_dispute(leg, departures);
+    if (departures->len)
+        leg->answer = ANSWER_OTHER;
+    else if (!unchecked && !json_get_text(remarks, "empty"))
+        leg->answer = ANSWER_SAME;
     return true;
 }
 
 static bool reject_outcome(const Trial *trial, Leg *leg, const char *path, GPtrArray *differences,
-                           const char *remarked, GError **error)
+                           const json_t *remarks, GError **error)
 {
     const Leg *baseline = trial_baseline(trial);
+    const char *remarked = json_get_text(remarks, "mismatch");
     g_autofree char *mismatch = remarked ? g_strdup(remarked) : parity_explain(differences);
     leg_set(leg, PARITY_FAILED, mismatch);
     if (leg != baseline && baseline->parity == PARITY_FAILED)
-        return compare_wrong_answers(trial, leg, path, differences, remarked, error);
+        return compare_wrong_answers(trial, leg, path, differences, remarks, error);
     if (!remarked)
         leg_dispute(leg, differences);
     return true;
@@ -136,10 +145,9 @@ bool judge_first_call(Trial *trial, Leg *leg, const char *path, const json_t *re
         !trial->reference->detail)
         leg_set(&trial->legs[trial->reference->side->position], PARITY_PASSED, NULL);
 
-    const char *remarked = json_get_text(remarks, "mismatch"),
-               *why_not = json_get_text_or(remarks, "empty", unchecked);
-    if (remarked || differences->len)
-        return reject_outcome(trial, leg, path, differences, remarked, error);
+    if (json_get_text(remarks, "mismatch") || differences->len)
+        return reject_outcome(trial, leg, path, differences, remarks, error);
+    const char *why_not = json_get_text_or(remarks, "empty", unchecked);
     bool compared =
         json_get_text(remarks, "expected") || json_get_text(remarks, "raised") || trial->reference;
     leg_set(leg, compared && !why_not ? PARITY_PASSED : PARITY_UNCHECKED, why_not);
