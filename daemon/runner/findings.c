@@ -48,6 +48,7 @@ static GateRow gate_row(const Trial *trial, const Leg *leg, json_t *notes)
         .alone = leg == baseline,
         .accepted = is_accepted(trial, leg),
         .timed = leg_was_timed(leg),
+        .unconfirmed = leg->conduct.gain_doubt != NULL,
         .undirected = trial->lacks_direction && gate_is_undirected(spec, &leg->estimate),
         .lacks_figure = (leg_is_sound(baseline) && lacks_figure(leg)) || find_withdrawn(trial, leg),
         .baseline_lacks_figure = leg_is_sound(leg) && lacks_figure(baseline),

@@ -31,6 +31,7 @@ static const struct {
     [CAUSE_UNCOMPARED] = { GATE_PASS, "case", "had unchecked results, and no speed to compare", false },
     [CAUSE_BROKEN_CHECK] = { GATE_INCOMPLETE, "variant", "failed the check, as the baseline does", false },
     [CAUSE_UNDIRECTED] = { GATE_INCOMPLETE, "case", "fell, and nothing says whether lower is better", false },
+    [CAUSE_UNCONFIRMED] = { GATE_INCOMPLETE, "case", "gained only when a call was repeated", false },
     [CAUSE_NONE] = { GATE_PASS, NULL, NULL, false },
 };
 
@@ -75,7 +76,7 @@ static GateCause plain_cause_of(const Spec *spec, const GateRow *row)
     if (row->counters == GATE_INCOMPLETE)
         return CAUSE_UNCOUNTED;
     if (row->speed == GATE_INCOMPLETE && !spec->gate.unsure_passes)
-        return CAUSE_UNSURE;
+        return row->unconfirmed ? CAUSE_UNCONFIRMED : CAUSE_UNSURE;
     if ((row->lacks_figure && !row->baseline_lacks_figure) ||
         ((row->lacks_figure || row->baseline_lacks_figure) && spec->gate.require_complete))
         return CAUSE_UNMEASURED;

@@ -17,6 +17,7 @@ typedef struct {
     bool alone;    /* it is the job's only variant */
     bool accepted;
     bool timed;
+    bool unconfirmed;                         /* its gain did not hold on fresh inputs */
     bool undirected;                          /* see gate_is_undirected() */
     bool lacks_figure, baseline_lacks_figure; /* it ran, but gave no value to compare */
     Gate speed;                               /* from its estimate */
@@ -45,6 +46,7 @@ typedef enum {
     CAUSE_UNCOMPARED,
     CAUSE_BROKEN_CHECK,
     CAUSE_UNDIRECTED,
+    CAUSE_UNCONFIRMED,
     CAUSE_NONE,
 } GateCause;
 

@@ -70,6 +70,11 @@ static void a_pass_says_what_it_does_not_vouch_for(void **state)
                    "[\"1 case had unchecked results, so the gate judged speed alone there\"]");
 
     tally = (GateTally){ 0 };
+    gate_add_row(&tally, &usual,
+                 &(GateRow){ PARITY_PASSED, PARITY_PASSED, .unconfirmed = true, .speed = GATE_INCOMPLETE });
+    assert_reasons(&tally, GATE_INCOMPLETE, "[\"1 case gained only when a call was repeated\"]");
+
+    tally = (GateTally){ 0 };
     gate_add_row(&tally, &usual, &(GateRow){ PARITY_MISSING, PARITY_PASSED, .accepted = true });
     assert_reasons(&tally, GATE_PASS, "[\"1 accepted case would not have passed\"]");
     gate_add_check(&tally, false, false);
