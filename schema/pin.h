@@ -5,12 +5,15 @@
 
 /* A lineage's pack is named by a blob in it, the manifest, whose lines are:
  *
- *     abbrev LENGTH        of a short hash
  *     commit COMMIT        that it goes with
- *     head COMMIT          what that is a snapshot on top of, if it is one
- *     index TREE           and what was staged
+ *     abbrev LENGTH        of a short hash
  *     shallow COMMIT       one whose parents are left out
- *     tag OBJECT REF */
+ *     tag OBJECT REF
+ *
+ * A snapshot has its head's lineage, and then one with these in place of the last three:
+ *
+ *     head COMMIT
+ *     index TREE           what was staged */
 typedef enum {
     PACK_COMMIT,  /* a commit and its files */
     PACK_LINEAGE, /* its ancestors and their tags */

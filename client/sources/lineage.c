@@ -9,8 +9,9 @@
 #define MOST_TREES "--max-count=1000"
 
 struct Lineage {
-    char *name, *head, *commit, *index;
-    GString *objects; /* the commits, the tags and the manifest, one on each line */
+    char *name, *head;
+    char *commit, *index; /* of uncommitted changes; otherwise NULL */
+    GString *objects;     /* the commits, the tags and the manifest, one on each line */
 };
 
 void lineage_free(Lineage *lineage)
@@ -79,7 +80,38 @@ static bool add_tags(Lineage *lineage, const Git *git, GHashTable *commits, GStr
     return true;
 }
 
-Lineage *lineage_read(const char *dir, const Snapshot *snapshot, const char *scratch, GError **error)
+static bool add_manifest(Lineage *lineage, const Git *git, const char *manifest, const char *scratch,
+                         GError **error)
+{
+    if (!fs_write(scratch, manifest, strlen(manifest), error))
+        return false;
+    lineage->name = git_read(git, error, "hash-object", "-w", "--no-filters", "--", scratch, NULL);
+    if (!lineage->name)
+        return false;
+    g_string_append_printf(lineage->objects, "%s\n", lineage->name);
+    return true;
+}
+
+Lineage *lineage_of_head(const char *dir, const Snapshot *snapshot, const char *scratch, GError **error)
+{
+    g_autoptr(Lineage) lineage = g_new(Lineage, 1);
+    *lineage = (Lineage){ .head = g_strdup(snapshot->head), .objects = g_string_new(NULL) };
+    const Git git = { .dir = dir, .env = (const char **)snapshot->env };
+    /* How far git shortens a hash depends on how many objects the repository has. */
+    g_autofree char *shortened = git_read(&git, error, "rev-parse", "--short", lineage->head, NULL);
+    if (!shortened)
+        return NULL;
+    g_autoptr(GString) manifest = g_string_new(NULL);
+    g_string_printf(manifest, "commit %s\nabbrev %zu\n", lineage->head, strlen(shortened));
+    g_autoptr(GHashTable) commits = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    if (!add_commits(lineage, &git, commits, manifest, error) ||
+        !add_tags(lineage, &git, commits, manifest, error) ||
+        !add_manifest(lineage, &git, manifest->str, scratch, error))
+        return NULL;
+    return g_steal_pointer(&lineage);
+}
+
+Lineage *lineage_of_changes(const char *dir, const Snapshot *snapshot, const char *scratch, GError **error)
 {
     g_autoptr(Lineage) lineage = g_new(Lineage, 1);
     *lineage = (Lineage){ .head = g_strdup(snapshot->head),
@@ -87,43 +119,35 @@ Lineage *lineage_read(const char *dir, const Snapshot *snapshot, const char *scr
                           .index = g_strdup(snapshot->index ? snapshot->index : snapshot->head),
                           .objects = g_string_new(NULL) };
     const Git git = { .dir = dir, .env = (const char **)snapshot->env };
-    /* How far git shortens a hash depends on how many objects the repository has. */
-    g_autofree char *shortened = git_read(&git, error, "rev-parse", "--short", lineage->head, NULL);
-    if (!shortened)
-        return NULL;
-    g_autoptr(GString) manifest = g_string_new(NULL);
-    g_string_printf(manifest, "abbrev %zu\n", strlen(shortened));
-    g_string_append_printf(manifest, "commit %s\n", lineage->commit);
-    if (!streq(lineage->commit, lineage->head))
-        g_string_append_printf(manifest, "head %s\nindex %s\n", lineage->head, lineage->index);
-    g_autoptr(GHashTable) commits = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    if (!add_commits(lineage, &git, commits, manifest, error) ||
-        !add_tags(lineage, &git, commits, manifest, error) ||
-        !fs_write(scratch, manifest->str, manifest->len, error))
-        return NULL;
-    lineage->name = git_read(&git, error, "hash-object", "-w", "--no-filters", "--", scratch, NULL);
-    if (!lineage->name)
-        return NULL;
-    g_string_append_printf(lineage->objects, "%s\n", lineage->name);
-    return g_steal_pointer(&lineage);
+    g_autofree char *manifest =
+        g_strdup_printf("commit %s\nhead %s\nindex %s\n", lineage->commit, lineage->head, lineage->index);
+    return add_manifest(lineage, &git, manifest, scratch, error) ? g_steal_pointer(&lineage) : NULL;
+}
+
+/* Here and below, a partial clone is not made to fetch what it lacks. */
+static char *list_older_trees(const Lineage *lineage, const Git *git, GError **error)
+{
+    g_autofree char *sent = g_strconcat("^", lineage->head, "^{tree}", NULL);
+    return git_read(git, error, "--no-replace-objects", "rev-list", "--objects", "--missing=allow-any",
+                    "--filter=blob:none", MOST_TREES, lineage->head, sent, "--", NULL);
+}
+
+static char *list_edited_files(const Lineage *lineage, const Git *git, GError **error)
+{
+    g_autofree char *sent = g_strconcat("^", lineage->commit, "^{tree}", NULL);
+    g_autofree char *committed = g_strconcat(lineage->head, "^{tree}", NULL);
+    g_autofree char *staged = g_strconcat(lineage->index, "^{tree}", NULL);
+    return git_read(git, error, "rev-list", "--objects", "--missing=allow-any", committed, staged, sent, "--",
+                    NULL);
 }
 
 bool lineage_list(const Lineage *lineage, const char *dir, char **env, const char *list, GError **error)
 {
     const Git git = { .dir = dir, .env = (const char **)env };
-    g_autofree char *not_sent = g_strconcat("^", lineage->commit, "^{tree}", NULL);
-    g_autofree char *committed = g_strconcat(lineage->head, "^{tree}", NULL);
-    g_autofree char *staged = g_strconcat(lineage->index, "^{tree}", NULL);
-    /* A partial clone is not made to fetch what it lacks. */
-    g_autofree char *trees =
-        git_read(&git, error, "--no-replace-objects", "rev-list", "--objects", "--missing=allow-any",
-                 "--filter=blob:none", MOST_TREES, lineage->head, not_sent, "--", NULL);
-    if (!trees)
+    g_autofree char *files =
+        lineage->commit ? list_edited_files(lineage, &git, error) : list_older_trees(lineage, &git, error);
+    if (!files)
         return false;
-    g_autofree char *edited = git_read(&git, error, "rev-list", "--objects", "--missing=allow-any", committed,
-                                       staged, not_sent, "--", NULL);
-    if (!edited)
-        return false;
-    g_autofree char *all = g_strconcat(trees, "\n", edited, *edited ? "\n" : "", lineage->objects->str, NULL);
+    g_autofree char *all = g_strconcat(files, *files ? "\n" : "", lineage->objects->str, NULL);
     return fs_write(list, all, strlen(all), error);
 }

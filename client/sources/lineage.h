@@ -5,8 +5,11 @@
 
 typedef struct Lineage Lineage;
 
-/* Of the snapshot's `head`, in the repository at `dir`. `scratch` is a path for a temporary file. */
-Lineage *lineage_read(const char *dir, const Snapshot *snapshot, const char *scratch, GError **error);
+/* The ancestors of the snapshot's `head`, in the repository at `dir`. `scratch` is a path for a temporary
+ * file. */
+Lineage *lineage_of_head(const char *dir, const Snapshot *snapshot, const char *scratch, GError **error);
+/* What leads from its uncommitted changes to `head`. It is apart, so that snapshots share the rest. */
+Lineage *lineage_of_changes(const char *dir, const Snapshot *snapshot, const char *scratch, GError **error);
 void lineage_free(Lineage *lineage);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lineage, lineage_free)
 

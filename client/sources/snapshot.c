@@ -43,14 +43,21 @@ static bool borrow_repository(Snapshot *snapshot, const char *dir, const char *s
            (utimensat(AT_FDCWD, own_index, times, 0) == 0 || fail_errno(error, "date", own_index));
 }
 
-/* `git add` passes over a file that the index assumes to be unchanged, whatever it holds. */
+/* `git add` passes over a file that the index says to skip or to assume unchanged, whatever it holds. One
+ * that a sparse checkout leaves out stays skipped. */
 static bool distrust_index(const Git *git, GError **error)
 {
     g_autoptr(GPtrArray) entries = git_list(git, error, "ls-files", "-v", "-z", NULL);
     for (guint i = 0; entries && i < entries->len; i++) {
-        const char *entry = entries->pdata[i];
-        if (*entry == 'h' && !git_run(git, error, "update-index", "--no-split-index", "--no-assume-unchanged",
-                                      "--", entry + 2, NULL))
+        const char *entry = entries->pdata[i], *name = entry + 2;
+        g_autofree char *path = g_build_filename(git->dir, name, NULL);
+        bool is_assumed = *entry == 'h' || *entry == 's';
+        bool is_hidden = g_ascii_toupper(*entry) == 'S' && access(path, F_OK) == 0;
+        if (is_assumed && !git_run(git, error, "update-index", "--no-split-index", "--no-assume-unchanged",
+                                   "--", name, NULL))
+            return false;
+        if (is_hidden &&
+            !git_run(git, error, "update-index", "--no-split-index", "--no-skip-worktree", "--", name, NULL))
             return false;
     }
     return entries != NULL;

@@ -171,6 +171,15 @@ static void add_overlay(Sources *sources, json_t *pin, const Repository *reposit
         add_pack(sources, pin, repository, PACK_OVERLAY, overlay_name(overlay))->overlay = overlay;
 }
 
+/* Takes `lineage`, and fails for NULL. */
+static bool add_lineage(Sources *sources, json_t *pin, const Repository *repository, Lineage *lineage)
+{
+    if (!lineage)
+        return false;
+    add_pack(sources, pin, repository, PACK_LINEAGE, lineage_name(lineage))->lineage = lineage;
+    return true;
+}
+
 static void add_filtered_files(Sources *sources, json_t *pin, const Repository *repository)
 {
     const char *commit = repository->snapshot->commit;
@@ -195,10 +204,12 @@ static bool add_surroundings(Sources *sources, json_t *pin, const Repository *re
     if (!snapshot->head || sources->describes_only)
         return true;
     g_autofree char *scratch = scratch_path(sources, error);
-    Lineage *lineage = scratch ? lineage_read(repository->dir, snapshot, scratch, error) : NULL;
-    if (!lineage)
+    if (!scratch ||
+        !add_lineage(sources, pin, repository, lineage_of_head(repository->dir, snapshot, scratch, error)))
         return false;
-    add_pack(sources, pin, repository, PACK_LINEAGE, lineage_name(lineage))->lineage = lineage;
+    if (!streq(snapshot->commit, snapshot->head) &&
+        !add_lineage(sources, pin, repository, lineage_of_changes(repository->dir, snapshot, scratch, error)))
+        return false;
     add_filtered_files(sources, pin, repository);
     if (!repository->url)
         add_overlay(sources, pin, repository,

@@ -185,9 +185,11 @@ builds() {
     contains "$(matrixctl logs 2)" "source/value of default was changed while this job waited"
 }
 
-@test "a snapshot has edits that git is told to assume away" {
-    commit project value old
-    git -C project update-index --assume-unchanged value
-    echo new >project/value
-    shows "" "{path: project}" value new
+@test "a snapshot has edits that git is told to assume away or to skip" {
+    commit project assumed old
+    commit project skipped old
+    git -C project update-index --assume-unchanged assumed
+    git -C project update-index --skip-worktree skipped
+    echo new | tee project/assumed >project/skipped
+    shows "" "{path: project}" "assumed skipped" "new new"
 }

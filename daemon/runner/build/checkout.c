@@ -47,6 +47,25 @@ static char *manifest_lines(char **lines, const char *key)
     return g_string_free(values, false);
 }
 
+static bool set_ancestry(const Git *git, char **manifest, GError **error)
+{
+    g_autofree char *shallow = manifest_lines(manifest, "shallow ");
+    g_autofree char *tags = manifest_lines(manifest, "tag ");
+    g_autofree char *abbrev = g_strchomp(manifest_lines(manifest, "abbrev "));
+    return write_git_file(git->dir, "shallow", shallow, error) &&
+           write_git_file(git->dir, "packed-refs", tags, error) &&
+           git_run(git, error, "config", "core.abbrev", abbrev, NULL);
+}
+
+/* Makes a snapshot's changes uncommitted again. */
+static bool set_head(const Git *git, char **manifest, GError **error)
+{
+    g_autofree char *head = manifest_lines(manifest, "head ");
+    g_autofree char *index = g_strchomp(manifest_lines(manifest, "index "));
+    return write_git_file(git->dir, "HEAD", head, error) &&
+           git_run(git, error, "read-tree", "--reset", index, NULL);
+}
+
 static bool add_lineage(const char *dir, const char *pack, const char *name, GError **error)
 {
     const Git git = { .dir = dir, .env = unconfigured };
@@ -56,17 +75,7 @@ static bool add_lineage(const char *dir, const char *pack, const char *name, GEr
     if (!manifest)
         return false;
     g_auto(GStrv) lines = g_strsplit(manifest, "\n", -1);
-    g_autofree char *shallow = manifest_lines(lines, "shallow ");
-    g_autofree char *tags = manifest_lines(lines, "tag ");
-    g_autofree char *abbrev = manifest_lines(lines, "abbrev ");
-    g_autofree char *head = manifest_lines(lines, "head ");
-    g_autofree char *index = manifest_lines(lines, "index ");
-    if (!write_git_file(dir, "shallow", shallow, error) || !write_git_file(dir, "packed-refs", tags, error) ||
-        !git_run(&git, error, "config", "core.abbrev", g_strchomp(abbrev), NULL))
-        return false;
-    /* A snapshot's changes are uncommitted again. */
-    return !*head || (write_git_file(dir, "HEAD", head, error) &&
-                      git_run(&git, error, "read-tree", "--reset", g_strchomp(index), NULL));
+    return strstr(manifest, "\nhead ") ? set_head(&git, lines, error) : set_ancestry(&git, lines, error);
 }
 
 /* Checks out the pack's one commit, and lists its files. */
