@@ -3,6 +3,7 @@
 
 #include "client/commands.h"
 #include "client/follow.h"
+#include "client/sources/caller.h"
 #include "client/sources/refs.h"
 #include "client/submission.h"
 #include "schema/util/git.h"
@@ -188,24 +189,6 @@ static bool read_arguments(Ab *ab, const Cli *cli, GError **error)
     return base && (test || !ab->test);
 }
 
-/* The job gets these in place of the daemon's. Those of the terminal's session mean nothing there, and would
- * keep builds from being reused. */
-static json_t *caller_variables(void)
-{
-    static const char left_out[] =
-        "^(_|(OLD)?PWD|SHLVL|PS[0-4]|PROMPT.*|LINES|COLUMNS|(COLOR)?TERM.*|LS_COLORS|STY|WINDOW.*|GPG_TTY|"
-        ".*DISPLAY|XAUTHORITY|.*SESSION.*|INVOCATION_ID|JOURNAL_STREAM|SYSTEMD_EXEC_PID|NOTIFY_SOCKET|"
-        "MAKE(FLAGS|LEVEL)|MFLAGS|GIT_(DIR|WORK_TREE|INDEX_FILE|COMMON_DIR|OBJECT_DIRECTORY|PREFIX)|"
-        "(MATRIX|SSH|TMUX|ZELLIJ|VSCODE|KITTY|ALACRITTY|WEZTERM|KONSOLE|GNOME|DIRENV)(_.*)?)$";
-    g_autoptr(GRegex) is_left_out = g_regex_new(left_out, G_REGEX_RAW, 0, NULL);
-    json_t *variables = json_object();
-    g_auto(GStrv) names = g_listenv();
-    for (char **name = names; *name; name++)
-        if (!g_regex_match(is_left_out, *name, 0, NULL))
-            json_object_set_new(variables, *name, json_string(g_getenv(*name)));
-    return variables;
-}
-
 bool command_ab(Cli *cli, GError **error)
 {
     g_auto(Ab) ab = { 0 };
@@ -241,7 +224,7 @@ bool command_ab(Cli *cli, GError **error)
         return true;
     }
 
-    json_object_set_new(submission, "environment", caller_variables());
+    caller_describe(submission);
     g_autoptr(Link) link = link_open_or_embed(cli->socket, cli->original, error);
     int64_t id = link ? submission_send(link, spec, submission, true, error) : 0;
     if (!id)

@@ -1,5 +1,6 @@
 client_sources += files(
   'ancestry.c',
+  'caller.c',
   'lineage.c',
   'mirror.c',
   'overlay.c',

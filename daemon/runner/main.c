@@ -136,14 +136,41 @@ static void isolate(void)
     signal(SIGPIPE, SIG_IGN);
 }
 
-static void confine_to_cpus(const json_t *list)
+static cpu_set_t cpu_set_of(const json_t *list)
 {
     cpu_set_t cpus;
     CPU_ZERO(&cpus);
     for (size_t i = 0; i < json_array_size(list); i++)
         CPU_SET(json_integer_value(json_array_get(list, i)), &cpus);
+    return cpus;
+}
+
+static void confine_to_cpus(const json_t *list)
+{
+    cpu_set_t cpus = cpu_set_of(list);
     if (CPU_COUNT(&cpus) && sched_setaffinity(0, sizeof cpus, &cpus) < 0)
         fprintf(stderr, "matrix-run: cannot keep to the configured CPUs: %s\n", g_strerror(errno));
+}
+
+static void set_soft_limit(int resource, const json_t *value)
+{
+    struct rlimit limit;
+    if (!json_is_integer(value) || getrlimit(resource, &limit) < 0)
+        return;
+    limit.rlim_cur = MIN((rlim_t)json_integer_value(value), limit.rlim_max);
+    setrlimit(resource, &limit);
+}
+
+/* Takes on the CPUs and the limits of `ab`'s caller, as far as the daemon has them to give. */
+static void resemble_caller(const json_t *process)
+{
+    cpu_set_t wanted = cpu_set_of(json_object_get(process, "cpus")), allowed;
+    if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
+        CPU_AND(&wanted, &wanted, &allowed);
+    if (CPU_COUNT(&wanted))
+        sched_setaffinity(0, sizeof wanted, &wanted);
+    set_soft_limit(RLIMIT_STACK, json_object_get(process, "stack_bytes"));
+    set_soft_limit(RLIMIT_NOFILE, json_object_get(process, "open_files"));
 }
 
 /* For the daemon, which never loads NVML itself. */
@@ -165,6 +192,7 @@ static int print_devices(void)
 static int run_stage(Run *run, const char *name, const char *refusal, int control_fd)
 {
     confine_to_cpus(json_object_get(json_object_get(run->job, "cpus"), name));
+    resemble_caller(json_object_get(run->submission, "process"));
     g_autofree char *spent_path = g_build_filename(run->dir, "build-ns", NULL);
     Stage stage = { run, name, streq(name, "build"), refusal, spent_path };
     g_autofree char *spent = stage.building ? NULL : fs_read_trimmed(spent_path);

@@ -100,16 +100,17 @@ cached() {
     json '.error.message | test("\"old\" is refused: it reads data/an input.dat, which is a Git LFS pointer")'
 }
 
-@test "ab's jobs get the caller's variables, with a daemon and without" {
+@test "ab's jobs get the caller's variables, CPUs and limits, with a daemon and without" {
     commit project run 'tool a'
     echo 'tool b' >project/run
-    mkdir tools && printf '#!/bin/sh\necho "$1,$ALGORITHM,$OMP_NUM_THREADS,$ONLY_DAEMON,$SOME_TOKEN."\n' >tools/tool && chmod +x tools/tool
-    local start
+    mkdir tools && printf '#!/bin/sh\necho "$1,$ALGORITHM,$OMP_NUM_THREADS,$ONLY_DAEMON,$SOME_TOKEN,$(nproc),$(ulimit -s)."\n' >tools/tool && chmod +x tools/tool
+    local start cpu
+    cpu=$(awk -F '[\t,-]' '/^Cpus_allowed_list/ { print $2 }' /proc/self/status)
     for start in true start_daemon; do
         ONLY_DAEMON=1 OMP_NUM_THREADS=9 $start
         run -1 --separate-stderr env -C project -u OMP_NUM_THREADS PATH="$PWD/tools:$PATH" ALGORITHM=fast SOME_TOKEN=abcdefgh12345678 \
-            matrixctl ab --rounds 1 --format json -- sh run
-        json '.cases[0].detail | contains("b,fast,,,.")'
+            taskset -c "$cpu" prlimit --stack=4194304: matrixctl ab --rounds 1 --format json -- sh run
+        json '.cases[0].detail | contains("b,fast,,,,1,4096.")'
     done
 }
 
