@@ -1,5 +1,6 @@
 #include "daemon/runner/side.h"
 
+#include "daemon/runner/fence/footprint.h"
 #include "daemon/runner/fence/redirect.h"
 #include "daemon/runner/run.h"
 #include "schema/template.h"
@@ -7,14 +8,18 @@
 Side *side_new(const Run *run, guint position, GError **error)
 {
     const Variant *variant = run->spec->variants->pdata[position];
-    Pin *pin = pin_load(run->submission, variant, error);
+    g_autoptr(Pin) pin = pin_load(run->submission, variant, error);
     if (!pin)
+        return NULL;
+    int footprint_fd = footprint_open(error);
+    if (footprint_fd < 0)
         return NULL;
     Side *side = g_new(Side, 1);
     *side = (Side){ .run = run,
                     .variant = variant,
                     .position = position,
-                    .pin = pin,
+                    .pin = g_steal_pointer(&pin),
+                    .footprint_fd = footprint_fd,
                     .slot_fd = -1,
                     .own_fd = -1,
                     .mapped_files = json_object(),
@@ -30,6 +35,7 @@ void side_free(Side *side)
 {
     if (!side)
         return;
+    close(side->footprint_fd);
     pin_free(side->pin);
     json_decref(side->coverable);
     json_decref(side->covered);

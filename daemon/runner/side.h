@@ -16,14 +16,14 @@ typedef struct {
     char *source_dir;   /* the folder of that which the spec names */
     char *files_dir;
     char *cache_dir;
-    char *interpreter;    /* set for Python workloads when measuring starts */
-    char *device;         /* its model, from then on too */
-    int slot_fd, own_fd;  /* say that the slot is in use, and that this job runs in it; or -1 */
+    char *interpreter;   /* set for Python workloads when measuring starts */
+    char *device;        /* its model, from then on too */
+    int slot_fd, own_fd; /* say that the slot is in use, and that this job runs in it; or -1 */
+    int footprint_fd;
     json_t *mapped_files; /* mappings_read() of its worker, after verifying */
     json_t *originals;    /* likewise, the libraries that its workers get copies of */
     json_t *unmeasured;   /* why it has none of certain metrics, whatever the case */
     json_t *tracing;      /* the `cupti` that its traces name, and the outcome of its `self_check` */
-    bool imports_own_tree;
     bool check_failed;
     json_t *coverable, *covered; /* for each group, a set of names */
 } Side;

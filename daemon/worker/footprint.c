@@ -4,8 +4,7 @@
  * It stands in front of libc, so it does not see into a static program. Tracing system calls would, but
  * ptrace rules out LeakSanitizer and debuggers, and seccomp rules out setuid helpers.
  *
- * A hook can run in a signal handler, or between vfork and exec, so none allocates, locks or keeps a
- * descriptor. */
+ * A hook can run in a signal handler, or between vfork and exec, so none allocates or locks. */
 #include "daemon/worker/footprint.h"
 
 #include <alloca.h>
@@ -21,6 +20,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -42,20 +42,27 @@
 /* Another library's constructor may come before ours. */
 #define NEXT(name) (next_##name ? next_##name : (find_##name(), next_##name))
 
-enum { REMEMBERED = 4096 };
-
 /* Both are whole entries of an environment. */
 static char log_entry[PATH_MAX], preload_entry[PATH_MAX];
-static uint64_t logged[REMEMBERED];
+static FootprintLog *shared_log;
 static pid_t first_pid;
 static FootprintMark code_mark = MARK_LOADED;
 
 static bool is_new(const char *record)
 {
+    enum { PROBES = 16 };
     uint64_t hash = UINT64_C(14695981039346656037); /* FNV-1a */
     for (; *record; record++)
         hash = (hash ^ (unsigned char)*record) * UINT64_C(1099511628211);
-    return __atomic_exchange_n(&logged[hash % REMEMBERED], hash, __ATOMIC_RELAXED) != hash;
+    for (uint64_t at = hash; at < hash + PROBES; at++) {
+        uint64_t found = 0;
+        if (__atomic_compare_exchange_n(&shared_log->hashes[at % FOOTPRINT_HASHES], &found, hash, false,
+                                        __ATOMIC_RELAXED, __ATOMIC_RELAXED))
+            return true;
+        if (found == hash)
+            return false;
+    }
+    return true;
 }
 
 /* Returns the length of the folder's path, or a negative number. */
@@ -85,17 +92,16 @@ static void append(FootprintMark mark, int folder, const char *path)
     end = stpcpy(end, path);
     if (!is_new(record))
         return;
-    long fd = syscall(SYS_openat, AT_FDCWD, log_entry + strlen(LOG), O_WRONLY | O_APPEND | O_CLOEXEC);
-    if (fd < 0)
-        return;
-    syscall(SYS_write, fd, record, end - record + 1);
-    syscall(SYS_close, fd);
+    size_t size = (size_t)(end - record) + 1;
+    uint64_t at = __atomic_fetch_add(&shared_log->wanted_bytes, size, __ATOMIC_RELAXED);
+    if (at + size <= FOOTPRINT_BYTES)
+        memcpy(shared_log->records + at, record, size);
 }
 
 static void note(FootprintMark mark, int folder, const char *path)
 {
     int saved = errno;
-    if (*log_entry && path)
+    if (shared_log && path)
         append(mark, folder, path);
     errno = saved;
 }
@@ -250,7 +256,7 @@ static size_t count_entries(char *const *env)
  * lacks only LD_PRELOAD is meant to. `room` holds three more entries than `env`. */
 static char *const *follow(char *const *env, char **room)
 {
-    if (!*log_entry || find_entry(env, LOG) || find_entry(env, PRELOAD))
+    if (!shared_log || find_entry(env, LOG) || find_entry(env, PRELOAD))
         return env;
     size_t count = count_entries(env);
     for (size_t i = 0; i < count; i++)
@@ -305,6 +311,16 @@ static bool is_beside(const char *path, const char *neighbour)
     return name && strncmp(path, neighbour, (size_t)(name - neighbour) + 1) == 0;
 }
 
+static FootprintLog *map_log(const char *path)
+{
+    int fd = (int)syscall(SYS_openat, AT_FDCWD, path, O_RDWR | O_CLOEXEC);
+    if (fd < 0)
+        return NULL;
+    void *memory = mmap(NULL, sizeof(FootprintLog), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
+    close(fd);
+    return memory == MAP_FAILED ? NULL : memory;
+}
+
 __attribute__((constructor)) static void begin(void)
 {
     const char *log = getenv(FOOTPRINT_VARIABLE);
@@ -315,6 +331,7 @@ __attribute__((constructor)) static void begin(void)
     snprintf(preload_entry, sizeof preload_entry, PRELOAD "%s", self.dli_fname);
     snprintf(log_entry, sizeof log_entry, LOG "%s", log);
     first_pid = getpid();
+    shared_log = map_log(log);
     if (is_beside(program, getenv("MATRIX_BUILD")))
         code_mark = MARK_LINKED;
     note(code_mark, AT_FDCWD, program);

@@ -1,8 +1,18 @@
-/* The log that libmatrix-footprint.so appends to. A record is a mark, an absolute path and a NUL. */
+/* The log that libmatrix-footprint.so keeps, in memory that all of a side's processes share. */
 #pragma once
 
-/* Names the log. Without it the library does nothing. */
+#include <stdint.h>
+
+/* Names a file to map it from. Without it the library does nothing. */
 #define FOOTPRINT_VARIABLE "MATRIX_FOOTPRINT"
+
+enum { FOOTPRINT_HASHES = 1 << 19, FOOTPRINT_BYTES = 128 << 20 };
+
+typedef struct {
+    uint64_t hashes[FOOTPRINT_HASHES]; /* of the records, so that each is kept once */
+    uint64_t wanted_bytes;             /* more than there are, if records were lost */
+    char records[FOOTPRINT_BYTES];     /* each is a mark, an absolute path and a NUL */
+} FootprintLog;
 
 typedef enum {
     MARK_READ = 'r',

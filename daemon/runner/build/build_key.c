@@ -114,7 +114,7 @@ char *build_key(const Side *side, json_t *files, json_t *toolchain)
                               json_get_text_or(side->run->gpus, "model",
                                                json_get_text(side->run->job, "cuda_arch"))));
     }
-    return provenance_digest(inputs);
+    return provenance_private_digest(side->run, inputs);
 }
 
 char *build_key_of_workload(const Side *side)
@@ -127,5 +127,5 @@ char *build_key_of_workload(const Side *side)
     g_autoptr(json_t) inputs =
         json_pack("[s s s? s? s? s? O? o]", spec->name, side->variant->name, spec->check, workload->text,
                   hash, side->variant->python, spec->vars, inherited_variables());
-    return provenance_digest(inputs);
+    return provenance_private_digest(side->run, inputs);
 }

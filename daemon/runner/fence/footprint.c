@@ -1,24 +1,27 @@
 #include "daemon/runner/fence/footprint.h"
 
 #include <fcntl.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 
 #include "daemon/runner/launch.h"
 #include "daemon/worker/footprint.h"
-#include "schema/util/fs.h"
 #include "schema/util/paths.h"
 
-static char *log_path(const Side *side)
+/* The log is not in the job's folder, which may be on a network. */
+int footprint_open(GError **error)
 {
-    return g_strdup_printf("%s/footprint-%02u", side->run->scratch_dir, side->position);
+    g_auto(Fd) fd = memfd_create("footprint", MFD_CLOEXEC);
+    if (fd >= 0 && ftruncate(fd, sizeof(FootprintLog)) == 0)
+        return fd_steal(&fd);
+    fail_errno(error, "create", "a log in memory");
+    return -1;
 }
 
 GStrv footprint_watch(const Side *side, GStrv env)
 {
-    g_autofree char *log = log_path(side);
+    g_autofree char *log = g_strdup_printf("/proc/%d/fd/%d", getpid(), side->footprint_fd);
     g_autofree char *library = paths_library("libmatrix-footprint.so");
-    fs_make_parent(log, NULL);
-    G_GNUC_UNUSED g_auto(Fd) created = open(log, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
     env = g_environ_setenv(env, FOOTPRINT_VARIABLE, log, true);
     env = launch_preload(env, library);
     /* For a program whose own default options hide the library's. */
@@ -109,13 +112,11 @@ Footprint *footprint_parse(const char *log, size_t size, int64_t since_ns)
     Footprint *footprint = g_new(Footprint, 1);
     *footprint = (Footprint){ .uses = g_ptr_array_new_with_free_func(use_free),
                               .by_path = g_hash_table_new(g_str_hash, g_str_equal) };
-    /* A build's processes repeat one another. */
-    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
     for (size_t at = 0, length; at < size; at += length + 1) {
         const char *record = log + at;
         length = strnlen(record, size - at);
         bool is_whole = at + length < size && length > 1 && length <= PATH_MAX && record[1] == '/';
-        if (is_whole && g_hash_table_add(seen, (void *)record))
+        if (is_whole)
             add_record(footprint, (FootprintMark)record[0], record + 1, since_ns);
     }
     /* A static program. */
@@ -126,12 +127,16 @@ Footprint *footprint_parse(const char *log, size_t size, int64_t since_ns)
 
 Footprint *footprint_collect(const Side *side, int64_t since_ns)
 {
-    g_autofree char *path = log_path(side);
-    g_autofree char *log = NULL;
-    size_t size = 0;
-    g_file_get_contents(path, &log, &size, NULL);
-    unlink(path);
-    return footprint_parse(log, size, since_ns);
+    uint64_t wanted = 0;
+    ssize_t size = pread(side->footprint_fd, &wanted, sizeof wanted, offsetof(FootprintLog, wanted_bytes));
+    size_t kept = MIN(wanted, FOOTPRINT_BYTES);
+    g_autofree char *records = g_malloc(kept + 1);
+    if (size > 0)
+        size = pread(side->footprint_fd, records, kept, offsetof(FootprintLog, records));
+    Footprint *footprint = footprint_parse(records, (size_t)MAX(size, 0), since_ns);
+    footprint->partial |= (int64_t)wanted != size;
+    fallocate(side->footprint_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, sizeof(FootprintLog));
+    return footprint;
 }
 
 bool file_is_machine_code(const char *path)

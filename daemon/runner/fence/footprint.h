@@ -19,6 +19,8 @@ typedef struct {
     bool partial; /* some process could not be followed */
 } Footprint;
 
+/* An empty log, for a side's `footprint_fd`; or -1. */
+int footprint_open(GError **error);
 /* Takes an environment, and returns one in which processes add to the side's footprint. */
 GStrv footprint_watch(const Side *side, GStrv env);
 /* What the side's processes have used since the last call. A file that was opened for updating counts as
