@@ -129,3 +129,16 @@ check: echo \"\$UV_TOKEN \${OMP_PLACES:-none} \${GH_TOKEN:-none} \$ALGO\" | /usr
     run -2 "${guest[@]}" rerun 2
     contains "$output" "since it has secrets, repeating job 2 is for"
 }
+
+@test "no published digest confirms a guess at a secret" {
+    for password in madeup-1 madeup-2; do
+        printf '%s\n' 'name: a' "build: true --password=madeup-1" "workload: {command: echo x || tool --password=$password}" \
+            "${QUICK[@]}" >job.yaml
+        submit 0
+        jq -c '.variants[0].environment | [.spec_sha256, .workload_sha256, .build.key]' <<<"$output" >>digests
+    done
+    [ "$(uniq digests | wc -l)" = 1 ]
+    rm -r "$STATE/cache"
+    submit 0
+    lacks "$(cat digests)" "$(jq -r '.variants[0].environment.build.key' <<<"$output")"
+}
