@@ -46,6 +46,8 @@
 static char log_entry[PATH_MAX], preload_entry[PATH_MAX];
 static FootprintLog *shared_log;
 static pid_t first_pid;
+/* matrixd's own, which asks about every file in a command's folder. */
+static bool is_worker;
 static FootprintMark code_mark = MARK_LOADED;
 
 static bool is_new(const char *record)
@@ -101,7 +103,7 @@ static void append(FootprintMark mark, int folder, const char *path)
 static void note(FootprintMark mark, int folder, const char *path)
 {
     int saved = errno;
-    if (shared_log && path)
+    if (shared_log && path && !(mark == MARK_PROBED && is_worker))
         append(mark, folder, path);
     errno = saved;
 }
@@ -331,6 +333,7 @@ __attribute__((constructor)) static void begin(void)
     snprintf(preload_entry, sizeof preload_entry, PRELOAD "%s", self.dli_fname);
     snprintf(log_entry, sizeof log_entry, LOG "%s", log);
     first_pid = getpid();
+    is_worker = strcmp(program_invocation_short_name, "matrix-worker") == 0;
     shared_log = map_log(log);
     if (is_beside(program, getenv("MATRIX_BUILD")))
         code_mark = MARK_LINKED;

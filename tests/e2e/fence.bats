@@ -127,6 +127,17 @@ END
     differs
 }
 
+@test "an installed program is refused in place of the one that the checkout makes" {
+    two_commits tool.c 'int main(void) { return __builtin_puts("1") < 0; }' 'int main(void) { return __builtin_puts("2") < 0; }'
+    cc project/tool.c -o tool
+    job "workload: {command: $PWD/tool}"
+    refused "it reads nothing from its own checkout"
+    job "build: cc tool.c -o tool" "workload: {command: $PWD/tool}"
+    refused "it runs the installed .*/tool, and not its own source/tool"
+    job "build: cp /bin/true tool" "workload: {command: $PWD/tool}"
+    submit 0
+}
+
 @test "what git ignores is named when a variant lacks it, and a package's version file comes along" {
     commit project .gitignore $'*.dat\n_*.py\n!__init__.py'
     commit project library/__init__.py "from ._version import VERSION"

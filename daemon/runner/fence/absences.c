@@ -100,7 +100,7 @@ bool rule_lfs_pointers(const Evidence *evidence, const Account *account, GError 
 {
     EACH(const Use, use, account->footprint->uses) {
         Land land = territory_find(account->territory, use->path);
-        if (use->read && land.kind == LAND_CHECKOUT && is_lfs_pointer(use->path))
+        if (use->read && (land.kind == LAND_CHECKOUT || land.kind == LAND_BUILD) && is_lfs_pointer(use->path))
             return fail(error, ERROR_FAILED,
                         "reads %s, which is a Git LFS pointer, since its content could not be had at submit. "
                         "Run `git lfs install` and `git lfs fetch origin %.12s`",

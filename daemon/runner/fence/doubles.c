@@ -142,6 +142,20 @@ static GHashTable *list_stand_ins(const Account *account)
     return stand_ins;
 }
 
+/* A library that is only carried along hides no difference. `name` is a path from the slot. */
+static bool is_common(const Evidence *evidence, const Account *account, const char *name)
+{
+    g_autofree char *own = g_build_filename(account->side->slot, name, NULL);
+    if (path_within(name, "files"))
+        return true;
+    EACH(const Account, other, evidence->accounts) {
+        g_autofree char *theirs = g_build_filename(other->side->slot, name, NULL);
+        if (access(theirs, F_OK) == 0 && !files_are_equal(own, theirs))
+            return false;
+    }
+    return true;
+}
+
 bool rule_installed_binaries(const Evidence *evidence, const Account *account, GError **error)
 {
     const char *slot = account->side->slot;
@@ -153,7 +167,8 @@ bool rule_installed_binaries(const Evidence *evidence, const Account *account, G
         if (!used)
             continue;
         g_autofree char *own = g_build_filename(slot, name, NULL);
-        if (file_is_machine_code(own) && !path_is_installed(own, slot) && !files_are_equal(own, used))
+        if (file_is_machine_code(own) && !path_is_installed(own, slot) && !files_are_equal(own, used) &&
+            !is_common(evidence, account, name))
             return fail(error, ERROR_FAILED, "runs the installed %s, and not its own %s. %s", used, name,
                         g_str_has_suffix(stem, ".so")
                             ? "Put that library's folder first in LD_LIBRARY_PATH, in the spec's \"env\""

@@ -34,6 +34,5 @@ char *absences_find_named(const Account *account, const char *complaint);
 bool files_are_equal(const char *first, const char *second);
 
 #define IGNORED_FILE_REMEDY                                                                                  \
-    "Your checkout has it, but git ignores it, so the job's have not. Make it in the build, commit it, or, " \
-    "if "                                                                                                    \
-    "it is data, name it by its absolute path"
+    "Your checkout has it, but git ignores it, so no variant gets it. Make it in the build, commit it, or, " \
+    "if it is data, name it by its absolute path"
