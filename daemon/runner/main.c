@@ -69,6 +69,14 @@ static bool check_room(const Run *run, bool done, GError **error)
     return false;
 }
 
+static bool measure(Run *run, GError **error)
+{
+    if (measure_stage(run, error))
+        return build_confirm(run, error);
+    fence_explain_loading(run, error);
+    return false;
+}
+
 static int work(void *data)
 {
     const Stage *stage = data;
@@ -79,9 +87,7 @@ static int work(void *data)
                   json_pack("{ss si}", "stage", stage->name, "format", JOURNAL_FORMAT));
     if (stage->refusal)
         return finish(stage, stage->refusal);
-    bool done = stage->building ? build_stage(stage->run, &error) : measure_stage(stage->run, &error);
-    if (!done && !stage->building)
-        fence_explain_loading(stage->run, &error);
+    bool done = stage->building ? build_stage(stage->run, &error) : measure(stage->run, &error);
     done = check_room(stage->run, done, &error);
     /* Slurm signals a job's processes one by one. If it has begun, what just ended did not end by itself. */
     if (stage->run->on_node)

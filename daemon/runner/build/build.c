@@ -258,6 +258,23 @@ bool build_restore(Run *run, GError **error)
            fs_make_dir(run->exchange_dir, error);
 }
 
+bool build_confirm(const Run *run, GError **error)
+{
+    EACH(const Side, side, run->sides) {
+        if (streq(side->work_dir, side->slot) && !slot_was_copied_since(side->slot, run->started_ns))
+            continue;
+        g_autofree char *change =
+            slot_find_change_in(side->slot, "build/", side->variant->workload.list != NULL);
+        if (change)
+            return fail(
+                error, ERROR_FAILED,
+                "%s of variant \"%s\" was changed while another job or shard shared that build: let "
+                "checks and workloads write to $MATRIX_CACHE or their own folder, not to $MATRIX_BUILD",
+                change, side->variant->name);
+    }
+    return true;
+}
+
 void build_release(const Run *run)
 {
     g_autofree char *copies = copies_dir(run);

@@ -133,16 +133,16 @@ void slot_condemn(const char *slot, const char *path)
     fs_write(verdict, path, strlen(path), NULL);
 }
 
-char *slot_find_change(const char *slot, bool grows)
+char *slot_find_change_in(const char *slot, const char *prefix, bool grows)
 {
     g_autofree char *lock_path = g_strconcat(slot, ".lock", NULL);
     g_auto(Fd) lock = grows ? fs_lock(lock_path, false) : -1;
-    g_autofree char *verdict = g_build_filename(slot, ALTERED_MARK, NULL);
-    char *known = fs_read_trimmed(verdict);
     g_auto(Listing) listing = { 0 };
-    if (known || (grows && lock < 0) || !listing_open(&listing, slot, NULL))
-        return known;
+    if ((grows && lock < 0) || !listing_open(&listing, slot, NULL))
+        return NULL;
     while (listing_next(&listing)) {
+        if (!g_str_has_prefix(listing.name, prefix))
+            continue;
         g_autofree char *path = g_build_filename(slot, listing.name, NULL);
         g_autofree char *stamp = stamp_of(path);
         if (!streq(stamp, listing.stamp)) {
@@ -151,6 +151,13 @@ char *slot_find_change(const char *slot, bool grows)
         }
     }
     return NULL;
+}
+
+char *slot_find_change(const char *slot, bool grows)
+{
+    g_autofree char *verdict = g_build_filename(slot, ALTERED_MARK, NULL);
+    char *known = fs_read_trimmed(verdict);
+    return known ? known : slot_find_change_in(slot, "", grows);
 }
 
 typedef struct {
@@ -251,8 +258,25 @@ static bool copy_entry(const char *from, const char *to, bool as_link, GError **
     return true;
 }
 
+/* The age of the file of use is that of the latest copy. */
+bool slot_was_copied_since(const char *slot, int64_t time_ns)
+{
+    struct stat status;
+    g_autofree char *path = g_strconcat(slot, ".use", NULL);
+    return stat(path, &status) == 0 && status.st_size > 0 &&
+           status.st_mtim.tv_sec * SECOND_NS + status.st_mtim.tv_nsec >= time_ns;
+}
+
+static void note_copy(const char *slot)
+{
+    g_autofree char *path = g_strconcat(slot, ".use", NULL);
+    g_auto(Fd) fd = open(path, O_WRONLY | O_CLOEXEC);
+    fs_write_all(fd, "copied", strlen("copied"));
+}
+
 bool slot_copy(const char *slot, const char *copy, GError **error)
 {
+    note_copy(slot);
     g_auto(Listing) listing = { 0 };
     if (!listing_open(&listing, slot, error) || !fs_make_dir(copy, error))
         return false;

@@ -11,6 +11,8 @@ bool slot_seal(const char *slot, GError **error);
  * NULL. A slot that was once found so stays so. One that `grows` is not looked at while it is being built in.
  */
 char *slot_find_change(const char *slot, bool grows);
+/* The same, among the paths that start so, as they are now. */
+char *slot_find_change_in(const char *slot, const char *prefix, bool grows);
 /* Keeps later jobs from using the slot, as if that file of it had been changed. */
 void slot_condemn(const char *slot, const char *path);
 /* Accepts the changes to what the slot lists, and lists no more. */
@@ -37,3 +39,5 @@ int slot_own(const char *slot);
 bool slot_claim_cache(const char *slot, int own_fd, const char *identity, GError **error);
 /* Copies the checkout, the files and the cache as the build left them, and links to the rest. */
 bool slot_copy(const char *slot, const char *copy, GError **error);
+/* Whether a job has taken a copy since that time, by the calendar. */
+bool slot_was_copied_since(const char *slot, int64_t time_ns);
