@@ -174,6 +174,11 @@ static bool try_all(Run *run, const GPtrArray *attempts, GError **error)
     return true;
 }
 
+static double rounds_ns(const Attempt *attempt)
+{
+    return leg_median_ns(trial_baseline(attempt->trial), attempt->trial->run->spec->measure.metric);
+}
+
 /* NULL if the gain holds, given what the same trials did to the baseline. */
 static char *find_doubt(const Attempt *attempt, const Attempt *baseline)
 {
@@ -184,25 +189,23 @@ static char *find_doubt(const Attempt *attempt, const Attempt *baseline)
                            "other values: ",
                            attempt->stale, NULL);
     /* The rounds' times of long calls hold what other processes took, and those of single short calls what
-     * timing them takes, so the baseline's is the lesser of two estimates. */
+     * timing them takes, so the baseline's is the least of these. */
     double ratio = attempt->leg->estimate.ratio;
-    double baseline_ns =
-        fmin(leg_median_ns(trial_baseline(attempt->trial), attempt->trial->run->spec->measure.metric),
-             attempt->repeated_ns / ratio);
+    double baseline_ns = fmin(rounds_ns(attempt), fmin(baseline->repeated_ns, attempt->repeated_ns / ratio));
     double gain_ns = baseline_ns * (1 - ratio), lost_ns = attempt->least_ns - fmax(baseline->usual_ns, 0);
     if (lost_ns < fmax(gain_ns / 2, precision_ns + precision * baseline_ns))
         return NULL;
     g_autofree char *lost = text_duration(attempt->usual_ns - baseline->usual_ns);
     g_autofree char *gain = text_duration(gain_ns);
-    return g_strdup_printf("a call on fresh inputs and outputs loses %s of its %s: is the result kept by "
-                           "address, or left in the output?",
-                           lost, gain);
+    return g_strdup_printf("it is %s, and a call on fresh inputs and outputs takes %s longer: is the result "
+                           "kept by address, or left in the output?",
+                           gain, lost);
 }
 
 static void add_attempt(GPtrArray *attempts, Trial *trial, Leg *leg)
 {
     Attempt *attempt = g_new(Attempt, 1);
-    *attempt = (Attempt){ .trial = trial, .leg = leg };
+    *attempt = (Attempt){ .trial = trial, .leg = leg, .repeated_ns = INFINITY };
     g_ptr_array_add(attempts, attempt);
 }
 
@@ -222,7 +225,8 @@ static bool try_gains(Run *run, const GPtrArray *trials, GError **error)
     g_autoptr(GPtrArray) suspects = g_ptr_array_new();
     g_autoptr(GPtrArray) baselines = g_ptr_array_new_with_free_func(attempt_free);
     EACH(Attempt, attempt, attempts) {
-        g_autofree char *doubt = find_doubt(attempt, &(Attempt){ 0 });
+        /* Against the least favourable baseline: one that load had slowed eightfold in the rounds. */
+        g_autofree char *doubt = find_doubt(attempt, &(Attempt){ .repeated_ns = rounds_ns(attempt) / 8 });
         attempt->leg->conduct.gain_tried = true;
         if (!doubt)
             continue;
@@ -236,6 +240,8 @@ static bool try_gains(Run *run, const GPtrArray *trials, GError **error)
         if (doubt)
             attempt->leg->conduct.gain_doubt =
                 g_strconcat("the gain is only for a repeated call; ", doubt, NULL);
+        else if (attempt->problem)
+            trial_note(attempt->trial, "neither side could be called on fresh inputs: %s", attempt->problem);
     }
     return true;
 }

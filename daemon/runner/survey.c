@@ -282,6 +282,8 @@ static void enlist(Survey *survey, Leg *leg)
                                                   leg->side->position),
                           .slices = g_array_new(false, false, sizeof(Slice)) };
     leg->conduct.read_ns = INFINITY;
+    if (worker_has_printed(subject->worker))
+        survey->side_by_side = false;
     g_ptr_array_insert(survey->subjects, is_baseline(survey, subject) ? 0 : -1, subject);
 }
 

@@ -154,6 +154,11 @@ pid_t worker_pid(const Worker *worker)
     return worker->pid;
 }
 
+bool worker_has_printed(const Worker *worker)
+{
+    return worker->printed->len > 0;
+}
+
 bool worker_is_usable(const Worker *worker)
 {
     return worker && worker->usable;

@@ -92,7 +92,8 @@ class Copier:
             return self._copy_builtin(value, depth)
         kind = type(value)
         with suppress(Exception):  # whatever cannot be copied stays
-            if hasattr(kind, "__deepcopy__") and hasattr(kind, "__len__"):
+            is_arrow = kind.__module__.startswith("pyarrow")  # copied by way of pickling
+            if (is_arrow or hasattr(kind, "__deepcopy__")) and hasattr(kind, "__len__"):
                 self.size_bytes += int(getattr(value, "nbytes", 8 * len(value)))
                 return copy.deepcopy(value)
             if not hasattr(kind, "__del__"):
