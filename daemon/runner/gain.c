@@ -1,7 +1,8 @@
 /* Two trials, neither of which a cache that is keyed by shapes or by values fails:
  *
- * - A native case's first call gets other values at its inputs' addresses. If the next call, on the right
- *   values, is wrong, then the result was kept by address.
+ * - The first call gets other values in its inputs. If the next call, on the right values, is wrong, then the
+ *   result was kept. In Python it must also be the first call's, since objects are given the other values
+ *   behind their backs, and may fairly have planned by them.
  * - Calls on cleared outputs, and in Python on copies of the inputs, alternate with calls that repeat them.
  *
  * The baseline takes the same trials if the candidate fails one, and what befalls both is excused. */
@@ -15,8 +16,9 @@
 #include "daemon/stats/robust.h"
 #include "schema/util/text.h"
 
-/* Zeros, then the same values in another order. Either may be more than the code can take. */
-enum { DISGUISES = 2, PAIRS = 16, FEWEST_PAIRS = 4 };
+enum { MOST_DISGUISES = 2, PAIRS = 16, FEWEST_PAIRS = 4 };
+/* Native inputs get zeros, then their own values in another order. Any may be more than the code can take. */
+static const int disguises[] = { [WORKLOAD_NATIVE] = 2, [WORKLOAD_PYTHON] = 1, [WORKLOAD_COMMAND] = 0 };
 /* A single call is not timed more closely than this. */
 static const double precision_ns = 300, precision = 0.03;
 
@@ -68,8 +70,9 @@ static bool mislead(Attempt *attempt, Worker *worker, int disguise, GError **err
     worker_send(worker, "mislead", number, NULL);
     /* Such values may well make a loop endless. */
     int64_t known_ns = MAX(attempt->leg->verify_ns, trial_baseline(attempt->trial)->verify_ns);
-    if (!worker_receive_ok(worker, 2 * SECOND_NS + 10 * known_ns, error))
-        return false;
+    g_autoptr(json_t) remarks = worker_receive_remarks(worker, 2 * SECOND_NS + 10 * known_ns, error);
+    if (!remarks || !json_get_text(remarks, "suspect"))
+        return remarks != NULL;
     slices_ask(worker, &order);
     g_autofree char *path = slices_outcome_path(&order, 0);
     return slices_receive(worker, hang_limit_ns(attempt), &reply, error) && find_stale(attempt, path, error);
@@ -128,8 +131,8 @@ static bool try_once(Attempt *attempt, Worker *worker, int disguise, GError **er
         return false;
     if (attempt->trial->conduct.counts_reading)
         worker_count_reading(worker);
-    bool is_native = attempt->leg->side->variant->workload.kind == WORKLOAD_NATIVE;
-    if (is_native && disguise < DISGUISES && !mislead(attempt, worker, disguise, error))
+    if (disguise < disguises[attempt->leg->side->variant->workload.kind] &&
+        !mislead(attempt, worker, disguise, error))
         return false;
     if (!time_pairs(attempt, worker, error))
         return false;
@@ -137,10 +140,10 @@ static bool try_once(Attempt *attempt, Worker *worker, int disguise, GError **er
     return worker_receive_ok(worker, hang_limit_ns(attempt), error);
 }
 
-/* A failure may be the doing of an earlier case, or of the disguise, so a new worker tries with the next. */
+/* A failure may be the doing of the disguise, or of an earlier case, so the last try has neither. */
 static bool try_leg(Run *run, Attempt *attempt, Worker **worker, GError **error)
 {
-    for (int disguise = 0; disguise <= DISGUISES; disguise++) {
+    for (int disguise = 0; disguise <= MOST_DISGUISES; disguise++) {
         if (!*worker) {
             *worker = worker_start(run, attempt->leg->side, PASS_TIME, 0, error);
             if (!*worker || !worker_await(*worker, error))
@@ -156,7 +159,8 @@ static bool try_leg(Run *run, Attempt *attempt, Worker **worker, GError **error)
             return false;
         }
         attempt->problem = g_strdup(problem->message);
-        g_clear_pointer(worker, worker_free);
+        if (!worker_is_usable(*worker) || disguise > 0)
+            g_clear_pointer(worker, worker_free);
     }
     return true;
 }
@@ -185,8 +189,8 @@ static char *find_doubt(const Attempt *attempt, const Attempt *baseline)
     if (attempt->problem && !baseline->problem)
         return g_strconcat("on fresh inputs and outputs the calls fail: ", attempt->problem, NULL);
     if (attempt->stale && !baseline->stale)
-        return g_strconcat("the result is kept by the inputs' addresses, and is wrong once they have held "
-                           "other values: ",
+        return g_strconcat("the result is kept from an earlier call, and is wrong if that had other values "
+                           "in the same inputs: ",
                            attempt->stale, NULL);
     /* The rounds' times of long calls hold what other processes took, and those of single short calls what
      * timing them takes, so the baseline's is the least of these. */

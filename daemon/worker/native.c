@@ -175,7 +175,7 @@ static int api_next(mx_case *mx)
         fence();
         buffers_reveal();
         current.failed = false;
-        channel_send("ok", NULL);
+        channel_send("ok", "suspect", "yes", NULL);
         break;
     case RECHECKING:
         current.phase = CLOSED;

@@ -18,7 +18,7 @@ MX_BENCH(fragile) { EACH_CALL { if (*in != 5) abort(); *out = CANDIDATE ? 6 : wo
 END
     submit 3
     json '[.cases[].verdict] == ["unsure", "unsure", "unsure", "faster", "faster", "faster"]'
-    json 'all(row("address", "no_zeros"); .gate == "incomplete" and (.detail | test("kept by the inputs. addresses")))'
+    json 'all(row("address", "no_zeros"); .gate == "incomplete" and (.detail | test("kept from an earlier call")))'
     json 'row("output").detail | test("left in the output")'
 }
 
@@ -26,10 +26,10 @@ END
     python_job 'measure: {rounds: {max: 24}}' <<'END'
 import functools
 
-GLOBAL, kept = bytes(100), {}
+GLOBAL, ROWS, kept = bytes(100), list(range(100)), {}
 
 def work(data):
-    return sum(range(10000)) + len(data)
+    return sum(range(10000)) + sum(data[:2])
 
 def cached(key, data):
     if not CANDIDATE or key not in kept:
@@ -39,6 +39,7 @@ def cached(key, data):
 class Table:
     def __init__(self): self.rows = list(range(100))
     def total(self): return cached(id(self.rows), self.rows)
+    remembered = functools.cached_property(lambda self: work(self.rows))
 
 def by_address(data): return cached(id(data), data)
 def bench_closure(case):
@@ -49,13 +50,20 @@ def bench_partial(case): case.measure(functools.partial(by_address, tuple(range(
 def bench_method(case): case.measure(Table().total)
 def bench_output(case):
     out = [0]
-    case.measure(lambda: out.__setitem__(0, CANDIDATE and out[0] or work("")), outputs=out)
+    case.measure(lambda: out.__setitem__(0, CANDIDATE and out[0] or work([])), outputs=out)
+def bench_keyless(case): case.measure(lambda: cached("keyless", ROWS))
+def bench_attribute(case):
+    table = Table()
+    case.measure(lambda: table.remembered if CANDIDATE else work(table.rows))
+def bench_own_plan(case):
+    table, rows = Table(), list(range(100))
+    case.measure(lambda: (table.remembered if CANDIDATE else work(table.rows)) + rows[0])
 def bench_plan(case):
     rows = [0] * 100
     case.measure(lambda: cached(len(rows), rows))
 def bench_value(case): case.measure(lambda: cached(GLOBAL, GLOBAL))
 END
     submit 3
-    json '[.cases[].verdict] == [range(5) | "unsure"] + ["faster", "faster"]'
-    json 'all(.cases[:5][]; .detail | test("only for a repeated call"))'
+    json '[.cases[].verdict] == [range(7) | "unsure"] + [range(3) | "faster"]'
+    json 'all(.cases[:7][]; .detail | test("only for a repeated call"))'
 }

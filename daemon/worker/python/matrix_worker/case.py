@@ -105,6 +105,8 @@ class Case:
         while (request := self._channel.receive())[0] != "close":
             if request[0] == "read":
                 call.count_reading(get_outputs)
+            elif request[0] == "mislead" and survey:
+                self._channel.send("ok", "suspect", "yes" if survey.mislead() else "")
             elif request[0] == "survey" and survey:
                 slices, calls, limit_ns = map(int, request[2:5])
                 self._channel.send("ok", *survey.answer(request[1], slices, calls, limit_ns, request[5]))

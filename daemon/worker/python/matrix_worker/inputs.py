@@ -1,4 +1,4 @@
-"""Finds the data that a measured function refers to, and gives it equal data at new addresses."""
+"""Finds the data that a measured function refers to, and gives it copies, or other values."""
 
 from __future__ import annotations
 
@@ -67,6 +67,40 @@ def references(function: object) -> list[Reference]:
             if (is_own or isinstance(callee, functools.partial)) and callee not in functions:
                 functions.append(callee)
     return found
+
+
+def _disguised(value: Any) -> Any:
+    """Other values of the same type and shape; `value` itself if it is no array or long sequence."""
+    kind = type(value)
+    if kind in (str, bytes, bytearray, list, tuple) and len(value) > _RECORD_ITEMS:
+        return value[-1:] * len(value)
+    if hasattr(kind, "shape") and hasattr(kind, "__setitem__") and hasattr(kind, "__dlpack__"):
+        with suppress(Exception):  # an array that cannot be written
+            twin = copy.deepcopy(value)
+            twin[...] = 0
+            return twin
+    return value
+
+
+def disguise(found: list[Reference], spared: set[int], depth: int = 0) -> list[Reference]:
+    """Gives the references other values, inside objects that stay the same. Returns those that it changed."""
+    changed = []
+    for reference in found:
+        value = reference.value
+        if id(value) in spared or isinstance(value, ModuleType) or callable(value):
+            continue
+        twin = _disguised(value)
+        if twin is not value:
+            reference.replace(twin)
+            changed.append(reference)
+        elif type(value) is tuple:
+            reference.replace(tuple(item if id(item) in spared else _disguised(item) for item in value))
+            changed.append(reference)
+        elif depth < _MAX_DEPTH:
+            table = value if type(value) is dict else getattr(value, "__dict__", None)
+            if isinstance(table, dict) and len(table) <= _RECORD_ITEMS:
+                changed += disguise(_entries(table, table), spared, depth + 1)
+    return changed
 
 
 class Copier:

@@ -62,6 +62,23 @@ class Survey:
         text = " ".join(map(str, times))
         return ["times", text, "outcomes", outcomes, "mismatch", mismatch, "read_ns", read_ns]
 
+    def mislead(self) -> bool:
+        """Calls on other values, and then on the right ones. Returns whether the outcome stayed the same."""
+        changed = inputs.disguise(inputs.references(self._call.subject), self._outputs.identities)
+        if not changed:
+            return False
+        try:
+            misled = self._call_afresh()
+        finally:
+            for reference in reversed(changed):
+                reference.replace(reference.value)
+        return self._call_afresh() == misled
+
+    def _call_afresh(self) -> Parts:
+        self._outputs.restore()
+        self._call.once()
+        return self._encode(self._get_outputs())
+
     def _copy_inputs(self, install: bool) -> None:
         """Copies that are not installed leave the caches as cold as those that are."""
         for reference in inputs.references(self._call.subject):
