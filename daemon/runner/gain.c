@@ -16,7 +16,7 @@
 #include "daemon/stats/robust.h"
 #include "schema/util/text.h"
 
-enum { MOST_DISGUISES = 2, PAIRS = 16, FEWEST_PAIRS = 4 };
+enum { MOST_DISGUISES = 2, PAIRS = 16 };
 /* Native inputs get zeros, then their own values in another order. Any may be more than the code can take. */
 static const int disguises[] = { [WORKLOAD_NATIVE] = 2, [WORKLOAD_PYTHON] = 1, [WORKLOAD_COMMAND] = 0 };
 /* A single call is not timed more closely than this. */
@@ -78,23 +78,26 @@ static bool mislead(Attempt *attempt, Worker *worker, int disguise, GError **err
     return slices_receive(worker, hang_limit_ns(attempt), &reply, error) && find_stale(attempt, path, error);
 }
 
-/* A command's own time is its CPU time, which says nothing of one that mostly waits. */
+/* A thread's own time leaves out the case's other threads, and a command's says nothing if it mostly waits.
+ */
 static bool has_own_times(const Attempt *attempt, const GArray *slices)
 {
+    if (attempt->leg->side->variant->workload.kind != WORKLOAD_COMMAND)
+        return !attempt->trial->concurrent;
     double own_ns = 0, wall_ns = 0;
     for (guint i = 0; i < slices->len; i++) {
         own_ns += g_array_index(slices, Slice, i).own_ns;
         wall_ns += g_array_index(slices, Slice, i).wall_ns;
     }
-    return attempt->leg->side->variant->workload.kind != WORKLOAD_COMMAND || own_ns > wall_ns / 5;
+    return own_ns > wall_ns / 5;
 }
 
 static void weigh_pairs(Attempt *attempt, const GArray *slices)
 {
     size_t pairs = MIN(slices->len / 2, PAIRS);
     double extras_ns[PAIRS], repeats_ns[PAIRS];
-    if (pairs < FEWEST_PAIRS)
-        return;
+    if (pairs == 0)
+        return; /* a command without files */
     bool by_own_time = has_own_times(attempt, slices);
     for (size_t i = 0; i < pairs; i++) {
         const Slice *fresh = &g_array_index(slices, Slice, 2 * i), *repeated = fresh + 1;
@@ -111,14 +114,14 @@ static void weigh_pairs(Attempt *attempt, const GArray *slices)
 static bool time_pairs(Attempt *attempt, Worker *worker, GError **error)
 {
     const Leg *baseline = trial_baseline(attempt->trial);
-    int64_t limit_ns = SECOND_NS + (int64_t)(4 * FEWEST_PAIRS * baseline->call_ns);
+    int64_t limit_ns = hang_limit_ns(attempt) + (int64_t)(PAIRS * baseline->call_ns);
     double total_ns[TIME_N_METRICS];
     g_auto(SliceReply) reply = { 0 };
     worker_send_run(worker, 0, 1);
     if (!worker_receive_times(worker, hang_limit_ns(attempt), total_ns, error))
         return false;
-    slices_ask(worker, &(SliceOrder){ SLICES_FRESH, 2 * PAIRS, 1, limit_ns, "" });
-    if (!slices_receive(worker, hang_limit_ns(attempt) + limit_ns, &reply, error))
+    slices_ask(worker, &(SliceOrder){ SLICES_FRESH, 2 * PAIRS, 1, SECOND_NS, "" });
+    if (!slices_receive(worker, SECOND_NS + limit_ns, &reply, error))
         return false;
     weigh_pairs(attempt, reply.slices);
     return true;

@@ -13,7 +13,7 @@ typedef enum {
 typedef struct {
     SliceKind kind;
     int64_t slices, calls; /* the most slices, and the calls in each */
-    int64_t limit_ns;      /* no slice but the first starts after this long */
+    int64_t limit_ns;      /* after this long only the first slice starts, or the first eight fresh ones */
     const char *path;      /* what the paths of outcomes start with */
 } SliceOrder;
 

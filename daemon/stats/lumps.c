@@ -96,23 +96,41 @@ bool lumps_recur(const Lumps *lumps, const Lumps *other)
     return lumps_matter(lumps, other) && effective_count(weightiest(lumps)) > 2.4;
 }
 
-static double gap_ns(const Lumps *a, const Lumps *b)
+/* By how much a's lumps exceed b's, each for a unit of its own, and the standard error of that. The variance
+ * of a compound Poisson sum is estimated by the sum of its terms' squares. */
+typedef struct {
+    double size, error;
+} Gap;
+
+static Gap gap(const Lumps *a, double a_units, const Lumps *b, double b_units)
 {
-    return fabs(lumps_per_call_ns(a) - lumps_per_call_ns(b));
+    return (Gap){ a->all.ns / a_units - b->all.ns / b_units,
+                  sqrt(a->all.squares / pow(a_units, 2) + b->all.squares / pow(b_units, 2)) };
 }
 
-/* Against the slower side's call, since the machine's lumps weigh more in a short call than in a long one. */
-bool lumps_seem_to_differ(const Lumps *a, const Lumps *b)
+/* The machine's lumps may be the same for each call, or for each second, so the code's must differ both ways.
+ */
+static bool differ_by(const Lumps *a, const Lumps *b, double errors)
 {
     if (a->calls == 0 || b->calls == 0)
         return false;
-    return gap_ns(a, b) > notable * fmax(a->total_ns / a->calls, b->total_ns / b->calls);
+    Gap per_call = gap(a, a->calls, b, b->calls),
+        per_time = gap(a, a->total_ns - a->all.ns, b, b->total_ns - b->all.ns);
+    double a_usual_ns = (a->total_ns - a->all.ns) / a->calls,
+           b_usual_ns = (b->total_ns - b->all.ns) / b->calls;
+    /* Totals of wall time are noisy, which is not worth it to refine a change that is plain without them. */
+    double least_ns = fmax(notable * fmax(a_usual_ns, b_usual_ns), fabs(a_usual_ns - b_usual_ns) / 2);
+    return per_call.size * per_time.size > 0 &&
+           fabs(per_call.size) > fmax(least_ns, errors * per_call.error) &&
+           fabs(per_time.size) > errors * per_time.error;
 }
 
-/* The variance of a compound Poisson sum is estimated by the sum of its terms' squares. */
+bool lumps_seem_to_differ(const Lumps *a, const Lumps *b)
+{
+    return differ_by(a, b, 0.5);
+}
+
 bool lumps_differ(const Lumps *a, const Lumps *b)
 {
-    if (!lumps_seem_to_differ(a, b))
-        return false;
-    return gap_ns(a, b) > 3 * sqrt(a->all.squares / pow(a->calls, 2) + b->all.squares / pow(b->calls, 2));
+    return differ_by(a, b, 3);
 }

@@ -8,7 +8,7 @@
 
 #include "daemon/worker/workloads.h"
 
-enum { MAX_SLICES = 4096, MAX_OUTCOMES = 2, NUMBER_BYTES = 21 };
+enum { MAX_SLICES = 4096, MAX_OUTCOMES = 2, FEWEST_FRESH_SLICES = 8, NUMBER_BYTES = 21 };
 
 static struct {
     int64_t wall_ns, cpu_ns;
@@ -80,7 +80,8 @@ bool slices_want_more(void)
 {
     if (survey.count >= survey.wanted || survey.count == MAX_SLICES || survey.outcomes == MAX_OUTCOMES)
         return false;
-    return survey.count == 0 || clock_ns(CLOCK_MONOTONIC) < survey.deadline_ns;
+    uint64_t fewest = survey.kind == SURVEY_FRESH ? FEWEST_FRESH_SLICES : 1;
+    return survey.count < fewest || clock_ns(CLOCK_MONOTONIC) < survey.deadline_ns;
 }
 
 void slices_add(Slice slice)

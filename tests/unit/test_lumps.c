@@ -100,6 +100,8 @@ static void wall_times_differ_only_by_enough_lumps_of_enough_weight(void **state
     assert_false(lumps_seem_to_differ(&lumpy, &few));
     assert_false(lumps_seem_to_differ(&lumpy, &slow));
     assert_false(lumps_seem_to_differ(&lumpy, &none));
+    Lumps in_proportion = runs(100, 40e6, 5, 100e6);
+    assert_false(lumps_seem_to_differ(&lumpy, &in_proportion));
 }
 
 static void a_round_holds_two_lumps_whatever_the_budget(void **state)

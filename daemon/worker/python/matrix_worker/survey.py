@@ -55,8 +55,10 @@ class Survey:
                 mismatch = self._call.mismatch()
                 outcomes += self._write_if_new(f"{path}-{outcomes}", outputs)
                 del outputs
-            is_full = index >= _FEWEST_FRESH_SLICES and self._copier.size_bytes > _MAX_COPIED_BYTES
-            if mismatch or is_full or outcomes == _MAX_OUTCOMES or Clock.wall_ns() > deadline_ns:
+            if kind == "fresh" and index + 1 < _FEWEST_FRESH_SLICES:
+                continue
+            is_full = outcomes == _MAX_OUTCOMES or self._copier.size_bytes > _MAX_COPIED_BYTES
+            if mismatch or is_full or Clock.wall_ns() > deadline_ns:
                 break
         read_ns = sorted(reads)[len(reads) // 2] if reads else 0
         text = " ".join(map(str, times))
