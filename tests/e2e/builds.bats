@@ -32,6 +32,19 @@ cached() {
     cached true
 }
 
+@test "variants are built on the same file, even if it changes between their builds" {
+    echo first >input
+    printf '%s\n' "name: alike" "variants: {a: {}, b: {}}" "${QUICK[@]}" "workload: {command: cat made}" \
+        "build: touch $PWD/\$MATRIX_VARIANT; until [ -e $PWD/a -a ! -e $PWD/b -o -e $PWD/go ]; do sleep 0.02; done; cp $PWD/input made" >job.yaml
+    start_daemon
+    matrixctl submit job.yaml
+    eventually test -e b
+    echo second >input
+    touch go
+    run -0 --separate-stderr matrixctl wait 1 --format json
+    json '.cases[0].parity == "passed"'
+}
+
 @test "a build with targets is stale once a run has changed it" {
     echo '{"context": {}, "benchmarks": [{"name": "t", "real_time": 1, "time_unit": "us"}]}' >result
     printf '%s\n' "name: targets" "${QUICK[@]}" "workload:" "  harness:" "    list: echo one" "    build: cp $PWD/result ." \

@@ -144,18 +144,56 @@ static bool build_side(Run *run, Side *side, json_t *files, json_t *shared, GErr
     return built;
 }
 
+static bool build_sides(Run *run, json_t *files, GError **error)
+{
+    g_autoptr(json_t) shared = json_object();
+    EACH(Side, side, run->sides)
+        side_unplace(side);
+    EACH(Side, side, run->sides)
+        if (!build_side(run, side, files, shared, error))
+            return false;
+    return true;
+}
+
+/* A file outside that changed between one side's build and another's; or NULL. */
+static char *find_conflict(const Run *run)
+{
+    g_autoptr(Outside) baseline = outside_load(run_side(run, run->spec->baseline)->slot);
+    EACH(const Side, side, run->sides) {
+        g_autoptr(Outside) own = outside_load(side->slot);
+        const char *path = outside_find_conflict(baseline, own);
+        if (path)
+            return g_strdup(path);
+    }
+    return NULL;
+}
+
+/* The second time, the builds that read the older file are stale. */
+static bool build_alike(Run *run, json_t *files, GError **error)
+{
+    g_autofree char *conflict = NULL;
+    for (int attempt = 0; attempt < 2; attempt++) {
+        if (!build_sides(run, files, error))
+            return false;
+        g_free(conflict);
+        conflict = find_conflict(run);
+        if (!conflict)
+            return true;
+    }
+    return fail(
+        error, ERROR_FAILED,
+        "the variants' builds read %s, which keeps changing between them: list a copy under \"files\"",
+        conflict);
+}
+
 bool build_stage(Run *run, GError **error)
 {
     g_autoptr(json_t) files = provenance_hash_files(run->files_dir, run->spec->files, error);
-    if (!files)
+    if (!files || !build_alike(run, files, error))
         return false;
     g_autoptr(json_t) slots = json_array();
-    g_autoptr(json_t) shared = json_object();
-    EACH(Side, side, run->sides) {
-        if (!build_side(run, side, files, shared, error))
-            return false;
+    EACH(const Side, side, run->sides)
         json_array_append_new(slots, json_text(side->slot));
-    }
     g_autofree char *path = slots_path(run);
     return json_write_file(path, slots, error) &&
            (!run_side(run, 0)->variant->workload.list || targets_build(run, error));
@@ -241,18 +279,11 @@ static bool are_intact(Run *run)
     return true;
 }
 
-static bool build_again(Run *run, GError **error)
-{
-    EACH(Side, side, run->sides)
-        side_unplace(side);
-    return build_stage(run, error) && enter_slots(run, error);
-}
-
 bool build_restore(Run *run, GError **error)
 {
     if (!enter_slots(run, error))
         return false;
-    if (!are_intact(run) && !build_again(run, error))
+    if (!are_intact(run) && !(build_stage(run, error) && enter_slots(run, error)))
         return false;
     return keep_apart(run, error) && fs_remove(run->exchange_dir, error) &&
            fs_make_dir(run->exchange_dir, error);

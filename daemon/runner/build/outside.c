@@ -228,6 +228,19 @@ const char *outside_find_change(const Outside *outside)
     return NULL;
 }
 
+const char *outside_find_conflict(const Outside *first, const Outside *second)
+{
+    GHashTableIter entries;
+    void *key, *recorded;
+    for (g_hash_table_iter_init(&entries, first->entries);
+         g_hash_table_iter_next(&entries, &key, &recorded);) {
+        const char *other = g_hash_table_lookup(second->entries, key);
+        if (kind_of(key) == ENTRY_CONTENT && other && !streq(other, recorded))
+            return (char *)key + 1;
+    }
+    return NULL;
+}
+
 bool outside_has_output(const Outside *outside, const char *path)
 {
     return look_up(outside, ENTRY_OUTPUT, path) != NULL;
