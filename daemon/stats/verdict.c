@@ -50,6 +50,17 @@ static Verdict judge(const VerdictRule *rule, const Estimate *estimate, double u
     return inside && estimate->rounds >= ROUNDS_FOR_SAME ? VERDICT_SAME : VERDICT_UNSURE;
 }
 
+/* Trimming hides what strikes only some processes. The worst round is left out, as the machine's doing. */
+static double ratio_with_stragglers(const double *log_ratios, size_t rounds)
+{
+    double sum = 0, worst = -INFINITY;
+    for (size_t i = 0; i < rounds; i++) {
+        sum += log_ratios[i];
+        worst = fmax(worst, log_ratios[i]);
+    }
+    return rounds < ROUNDS_FOR_SAME ? NAN : exp((sum - worst) / (double)(rounds - 1));
+}
+
 Estimate verdict_estimate(const VerdictRule *rule, const double *log_ratios, size_t rounds, double resolution,
                           bool last)
 {
@@ -64,7 +75,8 @@ Estimate verdict_estimate(const VerdictRule *rule, const double *log_ratios, siz
     };
     estimate.verdict = judge(rule, &estimate, exp(sum / (double)rounds));
     bool within = estimate.high <= rule->max_regression || isinf(rule->max_regression);
-    estimate.gate = within ? GATE_PASS : GATE_INCOMPLETE;
+    estimate.has_stragglers = within && ratio_with_stragglers(log_ratios, rounds) > rule->max_regression;
+    estimate.gate = within && !estimate.has_stragglers ? GATE_PASS : GATE_INCOMPLETE;
     if (estimate.low > rule->max_regression && (last || rounds >= ROUNDS_FOR_GATE)) {
         double widened = half_width(mean, alpha / (double)MAX(rule->comparisons, 1), resolution);
         if (exp(mean.mean - widened) > rule->max_regression)
@@ -115,6 +127,10 @@ char *verdict_advise(const VerdictRule *rule, const Estimate *estimate)
     bool verdict_open = estimate->verdict == VERDICT_UNSURE, gate_open = estimate->gate == GATE_INCOMPLETE;
     if (!verdict_open && !gate_open)
         return NULL;
+    if (estimate->has_stragglers)
+        return g_strdup(
+            "some rounds were so much slower than the rest that their mean is past the gate's limit: "
+            "look for what differs between processes, or quieten the machine (matrixctl doctor)");
     if (estimate->rounds < FIRST_LOOK)
         return g_strdup_printf("the verdict needs at least %d rounds%s: raise --rounds", FIRST_LOOK,
                                gate_open ? ", and the gate needs more too" : ", though the gate is settled");

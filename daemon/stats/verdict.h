@@ -15,8 +15,9 @@ typedef struct {
     size_t rounds;
     double ratio, low, high; /* the bounds are NaN after one round */
     Verdict verdict;
-    Gate gate;    /* what this comparison alone would make of the job */
-    bool settled; /* more rounds are not needed */
+    Gate gate;           /* what this comparison alone would make of the job */
+    bool has_stragglers; /* the interval is within the gate's limit, but the untrimmed mean is not */
+    bool settled;        /* more rounds are not needed */
 } Estimate;
 
 /* Whether the rounds so far are to be judged. Looking only now and then is what bounds the error rate. */

@@ -56,6 +56,23 @@ static void options_move_only_their_own_rows(void **state)
             assert_int_equal(gate_names[gate_of_row(&specs[at], &rows[i].row)][0], rows[i].gates[at]);
 }
 
+static void a_slowdown_in_some_processes_keeps_the_gate_open(void **state)
+{
+    const VerdictRule rule = { 0.02, 1.1, 6, 96, 1 };
+    double log_ratios[24] = { [3] = log(50) };
+    assert_int_equal(verdict_estimate(&rule, log_ratios, 24, 0.001, true).gate, GATE_PASS);
+
+    log_ratios[3] = log_ratios[9] = log_ratios[15] = log_ratios[21] = log(5);
+    Estimate estimate = verdict_estimate(&rule, log_ratios, 24, 0.001, true);
+    assert_true(estimate.high < 1.01);
+    assert_int_equal(estimate.gate, GATE_INCOMPLETE);
+    g_autofree char *advice = verdict_advise(&rule, &estimate);
+    assert_true(g_str_has_prefix(advice, "some rounds"));
+
+    log_ratios[4] = log_ratios[10] = log_ratios[16] = -log(5);
+    assert_int_equal(verdict_estimate(&rule, log_ratios, 24, 0.001, true).gate, GATE_PASS);
+}
+
 static void a_pass_says_what_it_does_not_vouch_for(void **state)
 {
     GateTally tally = { 0 };
@@ -116,7 +133,7 @@ static void advice_says_what_it_would_settle(void **state)
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         double ratio = cases[i].ratio, width = cases[i].width;
         Estimate estimate = {
-            24, ratio, ratio / width, ratio * width, cases[i].verdict, cases[i].gate, true
+            24, ratio, ratio / width, ratio * width, cases[i].verdict, cases[i].gate, .settled = true
         };
         assert_text(verdict_advise(&rule, &estimate), cases[i].advice);
     }
@@ -127,6 +144,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(every_pair_of_parities_has_its_gate),
         cmocka_unit_test(options_move_only_their_own_rows),
+        cmocka_unit_test(a_slowdown_in_some_processes_keeps_the_gate_open),
         cmocka_unit_test(a_pass_says_what_it_does_not_vouch_for),
         cmocka_unit_test(a_shard_stored_with_fewer_causes_keeps_its_meaning),
         cmocka_unit_test(advice_says_what_it_would_settle),

@@ -170,13 +170,12 @@ static void test_advice_names_what_is_in_the_way(void **state)
     };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++) {
         double ratio = cases[i].ratio, high = ratio * cases[i].width;
-        const Estimate estimate = { cases[i].rounds,
-                                    ratio,
-                                    ratio / cases[i].width,
-                                    high,
-                                    VERDICT_UNSURE,
-                                    high > usual.max_regression ? GATE_INCOMPLETE : GATE_PASS,
-                                    true };
+        const Estimate estimate = {
+            cases[i].rounds,        ratio,
+            ratio / cases[i].width, high,
+            VERDICT_UNSURE,         high > usual.max_regression ? GATE_INCOMPLETE : GATE_PASS,
+            .settled = true
+        };
         g_autofree char *advice = verdict_advise(&usual, &estimate);
         assert_text(g_strndup(advice, strlen(cases[i].advice)), cases[i].advice);
     }
