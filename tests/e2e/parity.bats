@@ -11,7 +11,7 @@ need_libraries() {
 
 @test "parity: the standard library's values, and plain objects" {
     sort_pairs <<'END'
-import array, collections, dataclasses, datetime as dt, enum, functools, threading, types
+import array, collections, dataclasses, datetime as dt, enum, functools, io, threading, types
 from decimal import Decimal
 from fractions import Fraction
 
@@ -31,6 +31,14 @@ Colour, Access = enum.Enum("Colour", "RED BLUE"), enum.IntEnum("Access", "READ")
 class Fit:
     slope: float
     seconds: float = dataclasses.field(default=0, compare=False)
+
+class Key:
+    __slots__ = ("text", "origin")
+    def __init__(self, text, origin): self.text, self.origin = text, origin
+    def __eq__(self, other): return self.folded() == other.folded()
+    def folded(self): return self.text.lower()
+
+Whole = make("Whole", __eq__=lambda self, other: vars(self) == vars(other))
 
 def ring(*values):
     nodes = [filled(Thing, value=value) for value in values]
@@ -52,6 +60,8 @@ PASSED = {
     "ring": (ring(1, 2), ring(1, 2)),
     "shared": ([shared, shared], [shared, filled(Thing, a=1)]),
     "not_compared": (Fit(1.0, 5), Fit(1.0, 6)),
+    "own_equality": (Key("a", 1), Key("a", 1)),
+    "dataclass_gains_private": (Fit(1.0), filled(lambda: Fit(1.0), _table=[1])),
     "tuple": (XY(1, 2), (1, 2)),
     "decimal": ([Decimal("100"), Decimal("0.0"), Decimal("1.10")], [Decimal("1E2"), Decimal("-0"), Decimal("1.1")]),
     "keys": ({(1, "a"): 0, Decimal("1.0"): 1, 2: 2}, {2.0: 2, Decimal("1"): 1, (1.0, "a"): 0}),
@@ -85,10 +95,15 @@ FAILED = {
     "words": (words, words[:-1] + ["word"]),
     "unit": (filled(Measured, 1, unit="m"), filled(Measured, 1, unit="km")),
     "wrapper_unit": (filled(Rows, rows=[1], unit="m"), filled(Rows, rows=[1], unit="km")),
+    "own_equality": (Key("a", 1), Key("b", 2)),
+    "whole_equality": (filled(Whole, a=1, b=1), filled(Whole, a=1, b=2)),
+    "stream": (io.BytesIO(b"a"), io.BytesIO(b"b")),
     "exception": (KeyError("a"), KeyError("b")),
     "beside_opaque": (filled(Thing, a=1, lock=threading.Lock()), filled(Thing, a=2, lock=threading.Lock())),
 }
 UNCHECKED = {
+    "overlooked": (Key("a", 1), Key("a", 2)),
+    "no_field": (filled(lambda: Fit(1.0), residual=1), filled(lambda: Fit(1.0), residual=2)),
     "stateless": (Thing(), Thing()),
     "lock": (filled(Thing, a=1, lock=threading.Lock()),) * 2,
     "extension": (filled(make("Local", threading.local), a=1),) * 2,
@@ -243,4 +258,43 @@ END
     fails_with rounding 'result[0]: baseline 4e+06, candidate 4000001 (1 of 2 elements differ; largest error 1 absolute, 2.5e-07 relative); if that is rounding, set parity.rtol'
     json 'row("covered") | .parity == "unchecked" and (.detail | contains("zeros would pass too"))'
     parity_is passed near_zero
+}
+
+@test "parity: a call may not change an input that the reference leaves alone" {
+    need_libraries
+    python_job <<'END'
+import functools, numpy as np, pandas as pd
+
+def shuffled(): return [n * 37 % 100 for n in range(100)]
+def least(values, in_place):
+    if in_place: values.sort()
+    return min(values)
+
+def bench_list(case):
+    values = shuffled()
+    case.measure(lambda: least(values, CANDIDATE), timed=False)
+def bench_array(case):
+    case.measure(functools.partial(np.median, np.array(shuffled()), overwrite_input=CANDIDATE), timed=False)
+def bench_table(case):
+    table = pd.DataFrame({"a": [1.0, None]})
+    case.measure(lambda: table.dropna(inplace=CANDIDATE) is table, timed=False)
+
+def bench_both(case):
+    values = shuffled()
+    case.measure(lambda: least(values, True), timed=False)
+def bench_mended(case):
+    values = shuffled()
+    case.measure(lambda: least(values, not CANDIDATE), timed=False)
+def bench_reset(case):
+    values = shuffled()
+    case.measure(lambda: least(values, CANDIDATE), reset=lambda: values.__setitem__(slice(None), shuffled()), timed=False)
+def bench_workspace(case):
+    values, workspace = np.arange(100), np.zeros(100, int)
+    case.measure(lambda: np.negative(values, out=workspace if CANDIDATE else None).sum(), timed=False)
+END
+    submit 1
+    fails_with list 'input: baseline leaves the list of 100 alone, candidate changes it'
+    fails_with array 'input: baseline leaves the ndarray of 100 alone'
+    fails_with table 'input: baseline leaves the DataFrame of 2 x 1 alone'
+    parity_is passed both mended reset workspace
 }

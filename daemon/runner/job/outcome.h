@@ -7,8 +7,9 @@
  *   integer SIZE               the same, in hexadecimal, for one that is too large for an array
  *   array TYPE DIM...          the elements, row by row, in the host's byte order; no DIM is a scalar
  *   array TYPE:NAME DIM...     the same, for elements of the type NAME that were converted to TYPE
- *   sparse DIM...              an array of ascending places, counted row by row, and one of the elements
- * there list COUNT                 COUNT values map COUNT                  COUNT pairs of a text and a value
+ *   sparse DIM...              ascending places, counted row by row, and the elements there
+ *   list COUNT                 COUNT values
+ *   map COUNT                  COUNT pairs of a text and a value
  *   object                     a text that names its kind, a map of facts such as labels, and its content
  *   labelled                   the same, for one that equals its bare content, as a named tuple does
  *   converted                  the same, for one that may or may not: its facts are what the content lacks
@@ -21,10 +22,10 @@
  *   records COUNT              a map or a list of columns, of which each record has one item
  *
  * In a map, a key that is not text is spelled in angle brackets, as <3>. So is an attribute, as <.name>, or
- * as
- * <?name> if it is not known to matter.
+ * as <?name> if it is not known to matter.
  *
- * A file is one map, whose keys are the labels that a mismatch names. */
+ * A file is one map, whose keys are the labels that a mismatch names. Under the label <inputs> there may
+ * be a map from each input's digest to a text that describes it if the call changed it, or else to none. */
 #pragma once
 
 #include "daemon/runner/job/value.h"

@@ -237,6 +237,26 @@ static bool key_has_prefix(const Value *key, const char *prefix)
     return key->size_bytes >= strlen(prefix) && memcmp(key->data, prefix, strlen(prefix)) == 0;
 }
 
+/* Only a call that changes what the reference's left alone is wrong: where both do, it is an output. */
+static bool compare_inputs(Comparison *comparison, const Value *reference, const Value *other)
+{
+    if (!reference || !other || reference->kind != VALUE_MAP || other->kind != VALUE_MAP)
+        return true;
+    for (size_t i = 0; i < other->length; i++) {
+        const Value *key = value_key(other, i);
+        size_t match = value_find(reference, key->data, key->size_bytes, i);
+        Value changed = value_entry(other, i);
+        if (changed.kind != VALUE_TEXT || match == reference->length ||
+            value_entry(reference, match).kind != VALUE_NONE)
+            continue;
+        g_autofree char *input = g_utf8_make_valid(changed.data, (gssize)changed.size_bytes);
+        g_string_assign(comparison->place, "input");
+        return differ(comparison, g_strdup_printf("leaves the %s alone", input), g_strdup("changes it"),
+                      "; if that is meant, put it back with reset=");
+    }
+    return true;
+}
+
 /* Compares what two maps have under a key. Either may be NULL. An object may gain private attributes, such as
  * a table that makes it faster; if it lost one, it may keep the same thing in another way. */
 static bool compare_under_key(Comparison *comparison, const Value *key, const Value *reference,
@@ -244,7 +264,10 @@ static bool compare_under_key(Comparison *comparison, const Value *key, const Va
 {
     if (depth == 0 && json_object_get(comparison->rule->ignored, comparison->label))
         return true;
-    bool is_private_to_one = key_has_prefix(key, "<._") && (!reference || !other);
+    if (depth == 0 && streq(comparison->label, "<inputs>"))
+        return compare_inputs(comparison, reference, other);
+    bool is_private = key_has_prefix(key, "<._") || key_has_prefix(key, "<?_");
+    bool is_private_to_one = is_private && (!reference || !other);
     if (depth == 0 || !(is_private_to_one || key_has_prefix(key, "<?")))
         return compare_present(comparison, reference, other, depth);
     if (reference || !is_private_to_one)

@@ -15,6 +15,7 @@ from .call import Action, Call, Raises
 from .channel import Channel
 
 if TYPE_CHECKING:
+    from .clobber import Watch
     from .gpu import Gpu
     from .survey import Survey
 
@@ -47,6 +48,12 @@ def _prepare_survey(call: Call, outputs: Any, get_outputs: Action) -> Survey:
     from .survey import Survey
 
     return Survey(call, Outputs(outputs), get_outputs, lambda value: _encode(call, value)[0])
+
+
+def _watch_inputs(function: Action) -> Watch:
+    from .clobber import Watch
+
+    return Watch(function)
 
 
 class Case:
@@ -101,6 +108,7 @@ class Case:
             self._gpu.make_stream_current()
             self._gpu.fence()
         survey = _prepare_survey(call, outputs, get_outputs) if self._pass == "recheck" else None
+        watch = _watch_inputs(function) if self.verifying and reset is None else None
         self._channel.send("ok")
         while (request := self._channel.receive())[0] != "close":
             if request[0] == "read":
@@ -119,6 +127,8 @@ class Case:
             self._remarks["untimed"] = "on request"
         if len(request) > 1:
             self._capture(request[1], call, get_outputs(), expected)
+            if watch:
+                self._files[request[1]]["<inputs>"] = outcome.encode(watch.changes())
         return call.result
 
     def _run(self, call: Call, calls: int, in_own_time: bool) -> tuple[object, ...]:

@@ -7,6 +7,7 @@ import collections
 import contextlib
 import enum
 import functools
+import io
 import os
 import struct
 import sys
@@ -29,6 +30,7 @@ _CACHE_WORDS = frozenset(["cache", "cached", "memo"])
 _ARRAY_ATTRIBUTES = frozenset(
     ["device", "dtype", "itemsize", "nbytes", "ndim", "order", "shape", "size", "strides"]
 )
+_overlooked: dict[tuple[type, str], bool] = {}
 
 
 def _slots(kind: type) -> list[Any]:
@@ -178,6 +180,8 @@ def _scalar(value: Any) -> object:
         return forms.titled("class", value.__qualname__)
     if isinstance(value, ModuleType):
         return forms.titled("module", value.__name__)
+    if kind in (io.BytesIO, io.StringIO):
+        return forms.titled(kind.__name__, value.getvalue())
     if isinstance(value, slice):
         return forms.titled("a slice", [value.start, value.stop, value.step])
     return os.fspath(value) if isinstance(value, os.PathLike) else _UNKNOWN
@@ -189,16 +193,20 @@ def _record(value: Any) -> object:
         content = with_attributes(value, list(value))
         return forms.titled("a named tuple", content, bare=True, _fields=", ".join(kind._fields))
     if hasattr(kind, "__dataclass_fields__"):
-        names = [field.name for field in sys.modules["dataclasses"].fields(value) if field.compare]
+        fields = {field.name: field.compare for field in sys.modules["dataclasses"].fields(value)}
     elif hasattr(kind, "__attrs_attrs__"):
-        names = [field.name for field in value.__attrs_attrs__ if field.eq]
+        fields = {field.name: field.eq for field in value.__attrs_attrs__}
     elif isinstance(value, SimpleNamespace):
-        names = list(vars(value))
+        fields = dict.fromkeys(vars(value), True)
     elif isinstance(value, BaseException):
         return forms.titled(kind.__name__, forms.attributes({"args": value.args, **_state(value)}))
     else:
         return _UNKNOWN
-    return forms.titled(kind.__name__, {name: getattr(value, name) for name in names})
+    content = {name: getattr(value, name) for name, is_compared in fields.items() if is_compared}
+    others = [
+        (Attribute(name, in_doubt=True), it) for name, it in _state(value).items() if name not in fields
+    ]
+    return Form("object", kind.__name__, Pairs(others), content)
 
 
 def _container(value: Any) -> object:
@@ -222,11 +230,38 @@ def _collection(value: Any) -> object:
     return content if type(value).__module__ in ("builtins", "collections") else _converted(value, content)
 
 
+def _equals_itself_without(value: Any, name: str) -> bool:
+    kind = type(value)
+    with contextlib.suppress(Exception):  # == wanted it
+        twin = object.__new__(kind)
+        for slot in _slots(kind):
+            if slot.__name__ != name and hasattr(value, slot.__name__):
+                slot.__set__(twin, slot.__get__(value))
+        if kind.__dictoffset__:
+            vars(twin).update({key: it for key, it in vars(value).items() if key != name})
+        return bool(value == twin) and bool(twin == value)
+    return False
+
+
+def _is_overlooked(value: Any, name: str) -> bool:
+    """Whether its class's own == does without an attribute. The first instance that has it decides."""
+    kind = type(value)
+    # With either of these, a twin could not go without the attribute, or would release what the two share.
+    if not has_own_equality(value) or hasattr(kind, "__getattr__") or hasattr(kind, "__del__"):
+        return False
+    if (kind, name) not in _overlooked:
+        is_named = name in kind.__eq__.__code__.co_names
+        has_default = hasattr(kind, name) and not isinstance(getattr(kind, name), MemberDescriptorType)
+        _overlooked[kind, name] = not is_named and not has_default and _equals_itself_without(value, name)
+    return _overlooked[kind, name]
+
+
 def _plain_object(value: Any) -> object:
     """The attributes of an array that could not be read would say where it is, not what it holds."""
     is_array = hasattr(type(value), "__dlpack__") or hasattr(type(value), "__cuda_array_interface__")
     state = _state(value) if _is_transparent(type(value)) and not is_array else {}
-    return forms.titled(type(value).__name__, forms.attributes(state)) if state else Opaque(value)
+    content = Pairs((Attribute(name, in_doubt=_is_overlooked(value, name)), it) for name, it in state.items())
+    return forms.titled(type(value).__name__, content) if state else Opaque(value)
 
 
 def has_own_equality(value: object) -> bool:
