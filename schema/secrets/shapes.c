@@ -9,6 +9,7 @@ typedef enum {
     DIGEST_NAME,
     PASSWORD_NAME,
     HARMLESS_VALUE,
+    CALL,
     KNOWN_SHAPE,
     RANDOM_RUN,
     PATH_RUN,
@@ -23,14 +24,16 @@ static const char *const patterns[N_PATTERNS] = {
     [SECRET_NAME] =
         "passw(or)?d|passphrase|_secrets?_|(token|secret|apikey|accesskey|privatekey)_(\\d+_|value_|b64_)?$|"
         "_(auth|authorization|cookie|credentials?|creds|jwt|pat|bearer)_(header_)?$|[^_]_(pass|pwd|pw)_$|"
-        "^_(?!old).+pwd_$|"
+        "^_(?!old).+pwd_$|_(ssh|db|pg|sql|mysql|root|admin|user|key|store|smtp|proxy)(pass|pw)_$|"
         "_(api|access|private|license|ssh|signing|encryption|master|account|auth|app|client|deploy)_key_$",
     [DOUBTFUL_NAME] =
-        "_(token|key|auth|pass|pat|creds?|credentials?|cookie|session|sig|signature|salt|webhook)_",
+        "_(token|key|auth|pass|pw|pat|creds?|credentials?|cookie|session|sig|signature|salt|webhook)_",
     [DIGEST_NAME] = "_(rev|revision|ref|commit|sha\\d*|md5|hash|digest|checksum|base|baseline|head|candidate|"
                     "good|bad|version|seed|devices?)_",
     [PASSWORD_NAME] = "passw|passphrase|secret|pwd|_pass_$",
     [HARMLESS_VALUE] = "(?i)^(|[01]|true|false|yes|no|on|off|none|null|auto)$",
+    /* As in the lines of source that tracebacks and compilers quote. */
+    [CALL] = "^[A-Za-z_]*[._][A-Za-z_.]*\\(",
     /* The last group that took part is the secret. */
     [KNOWN_SHAPE] =
         "(?<!ssh)://([^/\\s\"'?#]+)@"
@@ -38,7 +41,10 @@ static const char *const patterns[N_PATTERNS] = {
         "|\\b(?i:authorization)[\"']?: *[\"']?(?:[A-Za-z-]+ +)?([^\\s\"'\\\\]{4,})"
         "|\\b(?:Cookie|cookie): *([^\\r\\n\"'\\\\]*=[^\\r\\n\"'\\\\]+)"
         "|\\bcurl\\b[^\\n]{0,400}? (?:-u|--user)[ =]?[\"']?[^\\s:\"']*:([^\\s\"']+)"
-        "|\\b(?:sshpass|login)\\b[^\\n]{0,200}? -p ?[\"']?([^\\s\"']+)"
+        "|\\b(?:sshpass|\\w+ login)(?: [^\\n;&|]{0,200}?)?? -p ?[\"']?([^\\s\"']+)"
+        "|(?:(?<![\\w/=.-])|bin/)(?:mysql|mariadb)(?:-?(?:dump|admin|slap|import))?(?: [^\\n;&|]{0,200}?)?? "
+        "-p(?!thread\\b|ipe\\b|edantic)[\"']?([^\\s\"']+)"
+        "|\\blogin\\s+\\S+\\s+password\\s+([^\\s\"']+)"
         "|\\b(?:hooks\\.slack\\.com/services|discord\\.com/api/webhooks)/([\\w/-]{16,})"
         "|\\b(gh[pousr]_\\w{20,}|github_pat_\\w{20,}|gl(?:pat|rt|dt)-[\\w-]{16,}|xox[abprs]-[\\w-]{16,}"
         "|sk-(?=[\\w-]*\\d)[\\w-]{20,}|[sr]k_(?:live|test)_\\w{16,}|(?:hf|npm)_[A-Za-z0-9]{30,}"
@@ -144,8 +150,17 @@ static bool is_path(const char *value)
     return strchr(value, '/') && matches(PATH_RUN, value) && !looks_random(value, strlen(value));
 }
 
+/* A shorter number is the CPU to pin to. */
+static bool is_pin(const char *name, const char *value)
+{
+    g_autofree char *words = split_name(name, strlen(name));
+    return g_str_has_suffix(words, "_pin_") && strlen(value) >= 4 && !value[strspn(value, G_CSET_DIGITS)];
+}
+
 bool shapes_is_secret(const char *name, const char *value)
 {
+    if (is_pin(name, value))
+        return true;
     NameKind kind = shapes_name(name);
     if (kind < NAME_DOUBTFUL || matches(HARMLESS_VALUE, value) || is_path(value))
         return false;
@@ -199,7 +214,8 @@ static void find_assignment(GArray *spans, const char *text, size_t size, size_t
     while (stop < size && text[stop] && !is_among(text[stop], stops))
         stop++;
     g_autofree char *found = g_strndup(text + value, stop - value);
-    if (matches(HARMLESS_VALUE, found) || is_path(found))
+    bool is_code = !is_tight && !is_option && !is_among(text[value - 1], "\"'") && matches(CALL, found);
+    if (is_code || matches(HARMLESS_VALUE, found) || is_path(found))
         return;
     bool any_value = kind == NAME_SECRET &&
                      (in_url || *found == '$' || ((is_tight || is_option) && matches(PASSWORD_NAME, words)));
@@ -290,6 +306,8 @@ static bool has_odd_word(const char *value)
 
 bool shapes_is_setting(const char *name, const char *value)
 {
+    if (is_pin(name, value))
+        return false;
     double number;
     NameKind kind = shapes_name(name);
     if (matches(HARMLESS_VALUE, value) || (kind != NAME_SECRET && text_to_number(value, &number)))
