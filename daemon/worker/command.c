@@ -7,10 +7,13 @@
 
 #include "daemon/worker/digest.h"
 #include "daemon/worker/emit.h"
+#include "daemon/worker/folder.h"
 #include "daemon/worker/products.h"
 #include "daemon/worker/shell.h"
 #include "daemon/worker/surroundings.h"
 #include "daemon/worker/workloads.h"
+
+enum { REMARK_BYTES = PATH_MAX + 100 };
 
 static struct {
     const char *command;
@@ -18,7 +21,7 @@ static struct {
     char list_path[PATH_MAX];
     bool verifying, listed, called;
     Exit latest;
-    const char *changing_file;
+    int64_t started_ns; /* of this worker, by the calendar */
 } current;
 
 static Slice call(void)
@@ -50,14 +53,13 @@ static void open_case(const Request *request)
 {
     current.verifying = strcmp(request->fields[OPEN_PASS], "verify") == 0;
     current.called = false;
-    current.changing_file = NULL;
     slices_forget();
     surroundings_restore();
     for (int i = OPEN_AXES; i + AXIS_TEXT < request->count; i += FIELDS_PER_AXIS)
         setenv(request->fields[i], request->fields[i + AXIS_TEXT], true);
     products_clear();
-    if (current.verifying && !current.listed)
-        products_look();
+    if (current.verifying)
+        folder_look();
     channel_send("ok", NULL);
 }
 
@@ -88,23 +90,44 @@ static void survey(const Request *request)
     slices_reply();
 }
 
-static void list_products(void)
+/* It leaves the output and the status of the call before. */
+static void call_for_files(void)
 {
-    if (products_find()) {
-        shell_run(current.command, -1, false);
-        current.changing_file = products_confirm();
+    shell_run(current.command, -1, false);
+}
+
+typedef struct {
+    char note[REMARK_BYTES], mismatch[REMARK_BYTES], empty[REMARK_BYTES];
+} Remarks;
+
+static void remark(char *text, const char *name, const char *rest)
+{
+    if (name)
+        snprintf(text, REMARK_BYTES, "%s %s", name, rest);
+}
+
+static void verify_files(Remarks *remarks)
+{
+    if (!current.listed) {
+        remark(remarks->note, products_list(current.list_path, call_for_files),
+               "changes from run to run, so it is not compared");
+        return;
     }
-    products_save(current.list_path);
+    remark(remarks->mismatch, products_find_altered_input(current.started_ns),
+           "is changed or removed by the command, and the reference leaves it alone");
+    remark(remarks->empty, products_find_unlike_cache(),
+           "is not as the reference wrote it, but is written only once, as a cache is");
 }
 
 static void close_case(const Request *request)
 {
-    char status[16], errors[PATH_MAX], note[PATH_MAX + 64] = "";
+    char status[16], errors[REMARK_BYTES];
+    Remarks remarks = { 0 };
     snprintf(status, sizeof status, "%d", current.latest.status);
     snprintf(errors, sizeof errors, "%s", shell_errors());
     if (request->count > CLOSE_PATH) {
-        if (current.verifying && !current.listed)
-            list_products();
+        if (current.verifying)
+            verify_files(&remarks);
         /* The files may be another variant's, where they share a folder, or an earlier call's. */
         if (!current.verifying && products_count()) {
             products_clear();
@@ -113,12 +136,10 @@ static void close_case(const Request *request)
         write_outcome(request->fields[CLOSE_PATH]);
     }
     products_clear();
-    if (current.changing_file)
-        snprintf(note, sizeof note, "%s changes from run to run, so it is not compared",
-                 current.changing_file);
-    bool empty = !current.latest.printed && !products_count();
-    channel_send("ok", "status", status, "stderr", errors, "note", note, "empty",
-                 empty ? "the command prints nothing, and writes no file that can be compared" : "", NULL);
+    if (!current.latest.printed && !products_count() && !*remarks.empty)
+        remark(remarks.empty, "the command", "prints nothing, and writes no file that can be compared");
+    channel_send("ok", "status", status, "stderr", errors, "note", remarks.note, "mismatch", remarks.mismatch,
+                 "empty", remarks.empty, NULL);
 }
 
 void command_serve(const char *command, bool keep_output)
@@ -127,6 +148,7 @@ void command_serve(const char *command, bool keep_output)
     current.output = keep_output ? memfd_create("output", MFD_CLOEXEC) : -1;
     if (keep_output && current.output < 0)
         channel_abort("cannot open a file for the command's output: %s", strerror(errno));
+    current.started_ns = clock_ns(CLOCK_REALTIME);
     shell_init();
     surroundings_save();
     channel_send("ok", NULL);

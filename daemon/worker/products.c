@@ -1,272 +1,253 @@
-/* A product is a file that the reference writes in each of two runs, with the same content. That leaves out
- * what is written only once, as caches and build trees are, and most logs. The reference's worker saves the
- * list for all others, so only it has to walk the folder. */
+/* A product is a file that the reference writes in each of two runs, and mostly alike. That leaves out caches
+ * and build trees, which are written once, and logs. The reference's worker saves a list of all that it
+ * changed, for the others. */
 #include "daemon/worker/products.h"
 
-#include <elf.h>
-#include <errno.h>
-#include <fcntl.h>
-#include <ftw.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "daemon/worker/channel.h"
+#include "daemon/worker/content.h"
 #include "daemon/worker/digest.h"
 #include "daemon/worker/emit.h"
+#include "daemon/worker/folder.h"
 
-/* Outcomes are kept on disk for the whole job, so a larger file is compared by its checksum. */
-enum { MAX_COPIED_BYTES = 64 << 20, OPEN_FOLDERS = 32, TICK_NS = 10000000 };
+typedef enum { ROLE_PRODUCT, ROLE_CACHE, ROLE_IGNORED } Role;
 
 typedef struct {
     char *name;
-    int64_t stamp_ns; /* when it last changed before the latest call; 0 if it was not there */
+    Role role;
     bool made;        /* it was not there before the first call */
-    uint64_t digest;
-} Product;
+    char *omitted;    /* lines, for content_read() */
+    uint64_t digest;  /* of a cache */
+    int64_t stamp_ns; /* from before the latest call */
+    Content first;    /* while the list is being made */
+} File;
 
-typedef struct {
-    Product *items;
-    size_t count;
-} Products;
-
-static Products products, earlier;
+static File *files;
+static size_t count;
 static bool may_remove;
 
-static void append(Products *list, const char *name, int64_t stamp_ns, bool made)
+#define EACH_PRODUCT(file)                                                                                   \
+    for (File *file = files; file < files + count; file++)                                                   \
+        if (file->role == ROLE_PRODUCT)
+
+static File *append(const char *name, const char *omitted)
 {
-    if ((list->count & (list->count - 1)) == 0)
-        list->items = channel_require_memory(reallocarray(list->items, 2 * list->count + 1, sizeof(Product)));
-    list->items[list->count++] = (Product){ channel_require_memory(strdup(name)), stamp_ns, made, 0 };
+    if ((count & (count - 1)) == 0)
+        files = channel_require_memory(reallocarray(files, 2 * count + 1, sizeof *files));
+    files[count] = (File){ .name = channel_require_memory(strdup(name)),
+                           .omitted = channel_require_memory(strdup(omitted)) };
+    return &files[count++];
 }
 
-static void empty(Products *list)
-{
-    while (list->count)
-        free(list->items[--list->count].name);
-}
-
-static int by_name(const void *a, const void *b)
-{
-    return strcmp(((const Product *)a)->name, ((const Product *)b)->name);
-}
-
-static int64_t stamp_of(const struct stat *status)
-{
-    return status->st_ctim.tv_sec * INT64_C(1000000000) + status->st_ctim.tv_nsec;
-}
-
-/* Files are stamped by a clock that moves in ticks, and a write in the same tick would not show. */
-static void outwait(int64_t stamp_ns)
-{
-    if (llabs(clock_ns(CLOCK_REALTIME) - stamp_ns) < TICK_NS)
-        nanosleep(&(struct timespec){ 0, TICK_NS }, NULL);
-}
-
-static void stamp_all(const Products *list)
+static void stamp_all(void)
 {
     int64_t newest_ns = 0;
-    for (Product *product = list->items; product < list->items + list->count; product++) {
-        struct stat status;
-        product->stamp_ns = stat(product->name, &status) == 0 ? stamp_of(&status) : 0;
-        newest_ns = product->stamp_ns > newest_ns ? product->stamp_ns : newest_ns;
+    EACH_PRODUCT(file)
+    {
+        file->stamp_ns = folder_stamp_ns(file->name);
+        newest_ns = file->stamp_ns > newest_ns ? file->stamp_ns : newest_ns;
     }
-    outwait(newest_ns);
+    folder_outwait(newest_ns);
 }
 
-/* -1 unless the latest call wrote it. */
-static int open_written(const Product *product)
+/* It has no data unless the latest call wrote it. */
+static Content read_written(const File *file)
 {
-    struct stat status;
-    if (stat(product->name, &status) < 0 || !S_ISREG(status.st_mode) ||
-        stamp_of(&status) == product->stamp_ns)
-        return -1;
-    return open(product->name, O_RDONLY | O_CLOEXEC);
+    int64_t stamp_ns = folder_stamp_ns(file->name);
+    return stamp_ns && stamp_ns != file->stamp_ns ? content_read(file->name, file->omitted) : (Content){ 0 };
 }
 
-static bool is_passed_over(const char *name)
+/* Frees the content. */
+static uint64_t digest_of(uint64_t digest, Content content)
 {
-    const char *suffix = strrchr(name, '.');
-    return *name == '.' || strcmp(name, "__pycache__") == 0 || (suffix && strcmp(suffix, ".log") == 0);
-}
-
-static Products *walked;
-
-static int visit(const char *path, const struct stat *status, int type, struct FTW *place)
-{
-    if (place->level > 0 && is_passed_over(path + place->base))
-        return FTW_SKIP_SUBTREE;
-    if (type == FTW_F && S_ISREG(status->st_mode))
-        append(walked, path + strlen("./"), stamp_of(status), false);
-    return FTW_CONTINUE;
-}
-
-static void walk(Products *list)
-{
-    empty(list);
-    walked = list;
-    if (nftw(".", visit, OPEN_FOLDERS, FTW_PHYS | FTW_ACTIONRETVAL) < 0)
-        channel_abort("cannot list the command's folder: %s", strerror(errno));
-    if (list->count)
-        qsort(list->items, list->count, sizeof(Product), by_name);
-}
-
-void products_look(void)
-{
-    walk(&earlier);
-    stamp_all(&earlier);
+    digest = content.data ? digest_add(digest, content.data, content.size_bytes) : ~digest;
+    free(content.data);
+    return digest;
 }
 
 /* Two revisions' programs are meant to differ. */
-static bool is_program(int fd)
+static void add_changed(const char *name, int64_t earlier_ns)
 {
-    char magic[SELFMAG];
-    return pread(fd, magic, SELFMAG, 0) == SELFMAG && memcmp(magic, ELFMAG, SELFMAG) == 0;
+    File *file = append(name, "");
+    file->made = !earlier_ns;
+    file->first = content_read(name, "");
+    if (file->first.data && !content_is_program(file->first))
+        return;
+    free(file->first.data);
+    file->role = ROLE_IGNORED;
 }
 
-/* Keeps those that the latest call wrote. With `changed`, only if their content is as before. */
-static void keep_written(char *changed)
+/* Those that the second call added to are removed, for a third to write them afresh. */
+static bool remove_appended(void)
 {
-    size_t kept = 0;
-    for (Product *product = products.items; product < products.items + products.count; product++) {
-        int fd = open_written(product);
-        bool keep = fd >= 0 && !is_program(fd);
-        uint64_t digest = keep ? digest_add_file(0, fd) : 0;
-        if (keep && changed && digest != product->digest) {
-            snprintf(changed, PATH_MAX, "%s", product->name);
-            keep = false;
-        }
-        product->digest = digest;
-        if (keep)
-            products.items[kept++] = *product;
-        else
-            free(product->name);
-        if (fd >= 0)
-            close(fd);
+    bool any = false;
+    EACH_PRODUCT(file)
+    {
+        Content second = read_written(file);
+        size_t size_bytes = file->first.size_bytes;
+        if (may_remove && file->made && size_bytes && second.size_bytes > size_bytes &&
+            memcmp(second.data, file->first.data, size_bytes) == 0 && unlink(file->name) == 0)
+            any = true;
+        free(second.data);
     }
-    products.count = kept;
+    return any;
 }
 
-bool products_find(void)
+/* Returns false if it changes too much. */
+static bool assign_role(File *file)
 {
-    walk(&products);
-    for (Product *product = products.items; product < products.items + products.count; product++) {
-        const Product *before =
-            earlier.count ? bsearch(product, earlier.items, earlier.count, sizeof(Product), by_name) : NULL;
-        product->stamp_ns = before ? before->stamp_ns : 0;
-        product->made = !before;
+    Content second = read_written(file);
+    if (!second.data) {
+        file->role = file->made ? ROLE_CACHE : ROLE_IGNORED;
+        file->digest = digest_of(0, file->first);
+        return true;
     }
-    empty(&earlier);
-    keep_written(NULL);
-    stamp_all(&products);
-    return products.count > 0;
+    char *omitted = content_find_unsteady_lines(file->first, second);
+    free(file->first.data);
+    free(second.data);
+    if (!omitted) {
+        file->role = ROLE_IGNORED;
+        return false;
+    }
+    free(file->omitted);
+    file->omitted = omitted;
+    return true;
 }
 
-const char *products_confirm(void)
+/* Each entry ends with a zero byte, and its name comes after the first slash. */
+static void save(const char *list_path)
 {
-    static char changed[PATH_MAX];
-    *changed = '\0';
-    keep_written(changed);
-    return *changed ? changed : NULL;
+    FILE *list = emit_open(list_path);
+    for (const File *file = files; file < files + count; file++)
+        fprintf(list, "%d %d %" PRIu64 "%s/%s%c", file->role, file->made, file->digest, file->omitted,
+                file->name, '\0');
+    emit_close(list);
 }
 
-/* Each entry is + for a file that was made or = for another, then its name and a zero byte. */
-void products_save(const char *list_path)
+const char *products_list(const char *list_path, void (*call)(void))
 {
-    FILE *file = emit_open(list_path);
-    for (const Product *product = products.items; product < products.items + products.count; product++)
-        fprintf(file, "%c%s%c", product->made ? '+' : '=', product->name, '\0');
-    emit_close(file);
+    const char *changing = NULL;
+    folder_report_changes(add_changed);
+    stamp_all();
+    if (products_count())
+        call();
+    if (remove_appended())
+        call();
+    EACH_PRODUCT(file)
+    {
+        if (!assign_role(file))
+            changing = file->name;
+    }
+    save(list_path);
+    return changing;
 }
 
 bool products_load(const char *list_path, bool removable)
 {
-    empty(&products);
+    for (; count; count--) {
+        free(files[count - 1].name);
+        free(files[count - 1].omitted);
+    }
     may_remove = removable;
-    FILE *file = fopen(list_path, "re");
-    if (!file)
+    FILE *list = fopen(list_path, "re");
+    if (!list)
         return false;
-    char *entry = NULL;
+    char *entry = NULL, *slash, *next;
     size_t capacity = 0;
-    while (getdelim(&entry, &capacity, '\0', file) > 1)
-        append(&products, entry + 1, 0, *entry == '+');
+    while (getdelim(&entry, &capacity, '\0', list) > 0 && (slash = strchr(entry, '/'))) {
+        *slash = '\0';
+        File *file = append(slash + 1, entry + strcspn(entry, ","));
+        file->role = (Role)strtol(entry, &next, 10);
+        file->made = strtol(next, &next, 10) != 0;
+        file->digest = strtoull(next, NULL, 10);
+    }
     free(entry);
-    fclose(file);
+    fclose(list);
     return true;
+}
+
+static struct {
+    int64_t since_ns;
+    char name[PATH_MAX];
+} altered;
+
+static void note_if_input(const char *name, int64_t earlier_ns)
+{
+    if (*altered.name || !earlier_ns || earlier_ns >= altered.since_ns)
+        return;
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(files[i].name, name) == 0)
+            return;
+    Content content = content_read(name, "");
+    if (!content_is_program(content))
+        snprintf(altered.name, sizeof altered.name, "%s", name);
+    free(content.data);
+}
+
+const char *products_find_altered_input(int64_t since_ns)
+{
+    altered.since_ns = since_ns;
+    *altered.name = '\0';
+    /* In the user's own tree, it may be the user who is at work. */
+    if (may_remove)
+        folder_report_changes(note_if_input);
+    return *altered.name ? altered.name : NULL;
+}
+
+const char *products_find_unlike_cache(void)
+{
+    for (const File *file = files; file < files + count; file++)
+        if (file->role == ROLE_CACHE && digest_of(0, content_read(file->name, "")) != file->digest)
+            return file->name;
+    return NULL;
 }
 
 size_t products_count(void)
 {
-    return products.count;
+    size_t products = 0;
+    EACH_PRODUCT(file)
+    {
+        products++;
+    }
+    return products;
 }
 
 void products_clear(void)
 {
-    for (const Product *product = products.items; product < products.items + products.count; product++)
-        if (may_remove && product->made)
-            unlink(product->name);
-    stamp_all(&products);
+    EACH_PRODUCT(file)
+    {
+        if (may_remove && file->made)
+            unlink(file->name);
+    }
+    stamp_all();
 }
 
 uint64_t products_digest(uint64_t digest)
 {
-    for (const Product *product = products.items; product < products.items + products.count; product++) {
-        int fd = open_written(product);
-        digest = digest_add(digest, fd >= 0 ? "+" : "-", 1);
-        if (fd < 0)
-            continue;
-        digest = digest_add_file(digest, fd);
-        close(fd);
+    EACH_PRODUCT(file)
+    {
+        digest = digest_of(digest, read_written(file));
     }
     return digest;
 }
 
-/* Each variant has a folder of its own, so a file that names it is given "." in its place. */
-static void emit_content(FILE *file, int fd, size_t size_bytes)
+void products_emit(FILE *outcome)
 {
-    char *content = channel_require_memory(malloc(size_bytes + 1));
-    char *folder = channel_require_memory(getcwd(NULL, 0));
-    ssize_t got = pread(fd, content, size_bytes, 0);
-    char *kept = content, *next = content, *end = content + (got > 0 ? got : 0), *found;
-    while ((found = memmem(next, (size_t)(end - next), folder, strlen(folder)))) {
-        kept = (char *)memmove(kept, next, (size_t)(found - next)) + (found - next);
-        *kept++ = '.';
-        next = found + strlen(folder);
-    }
-    memmove(kept, next, (size_t)(end - next));
-    emit_sized_text(file, content, (size_t)(kept - content + (end - next)));
-    free(folder);
-    free(content);
-}
-
-static void emit_product(FILE *file, int fd)
-{
-    off_t size_bytes = lseek(fd, 0, SEEK_END);
-    if (size_bytes <= MAX_COPIED_BYTES) {
-        emit_content(file, fd, (size_t)size_bytes);
-        return;
-    }
-    char summary[80];
-    snprintf(summary, sizeof summary, "%jd bytes with checksum %016" PRIx64, (intmax_t)size_bytes,
-             digest_add_file(0, fd));
-    emit_text(file, summary);
-}
-
-void products_emit(FILE *file)
-{
-    for (const Product *product = products.items; product < products.items + products.count; product++) {
+    EACH_PRODUCT(file)
+    {
         char label[PATH_MAX + 8];
-        snprintf(label, sizeof label, "file %s", product->name);
-        emit_text(file, label);
-        int fd = open_written(product);
-        if (fd < 0) {
-            emit_none(file);
-            continue;
-        }
-        emit_product(file, fd);
-        close(fd);
+        snprintf(label, sizeof label, "file %s", file->name);
+        emit_text(outcome, label);
+        Content content = read_written(file);
+        if (content.data)
+            emit_sized_text(outcome, content.data, content.size_bytes);
+        else
+            emit_none(outcome);
+        free(content.data);
     }
 }

@@ -9,12 +9,16 @@
  * the user's own. */
 bool products_load(const char *list_path, bool removable);
 
-/* To make the list: look, run the command, and if products_find() finds any, run it again and confirm. */
-void products_look(void);
-bool products_find(void);
-/* Returns the name of a file that was left out because its content changed, or NULL. */
-const char *products_confirm(void);
-void products_save(const char *list_path);
+/* These two follow folder_look() and one call. */
+
+/* Makes the list, with the help of further calls. Returns the name of a file that was left out because it
+ * changes from run to run, or NULL. */
+const char *products_list(const char *list_path, void (*call)(void));
+/* The name of a file from before `since_ns` that the call changed, though the reference did not; or NULL. */
+const char *products_find_altered_input(int64_t since_ns);
+
+/* The name of a file that the reference wrote only once, and that is not the same here; or NULL. */
+const char *products_find_unlike_cache(void);
 
 size_t products_count(void);
 /* Removes those that the command made. A call after this has to write each one, or it lacks it. */

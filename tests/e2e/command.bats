@@ -101,7 +101,7 @@ command_job() {
 @test "the files that a command writes are compared, but not its logs, caches and programs" {
     command_job "${QUICK[@]}" 'axes: {mode: [same, differs, lacks, silent, extra]}' 'workload:' '  command: |' \
         '    [ ! -e sub/out ] || [ "$(cat sub/out)" = $mode ]' \
-        '    mkdir -p sub; date +%N >stamp; echo $N >run.log; [ -e cache ] || echo $N >cache' \
+        '    mkdir -p sub; date +%N >stamp; echo $N | tee log.txt >run.log; [ -e cache ] || echo 0 >cache' \
         '    { cat /bin/true; echo $N; } >program' \
         '    case $mode$N in silent*) exit;; lacks1) ;; extra1) echo $mode | tee more >sub/out;; *) echo $mode >sub/out;; esac' \
         '    case $mode in differs) echo "in $PWD: $N";; *) pwd;; esac >where'
@@ -111,6 +111,18 @@ command_job() {
     json '.cases[1].detail | test("file where.*in \\.: 0.*in \\.: 1")'
     json '.cases[2].detail | startswith("file sub/out")'
     json '.cases[3].detail | test("prints nothing")'
+}
+
+@test "a file is compared around its time stamps, when it is appended to, and when it is an input or written once" {
+    echo input >in
+    command_job "${QUICK[@]}" 'files: [in]' 'axes: {mode: [dated, misdated, appends, misappends, once, alters]}' 'workload:' \
+        '  command: |' '    echo done; value=0; case $mode in mis*) value=$N;; esac' \
+        '    case $mode$N in *dated*) { date; date +%N; echo head; echo $value; } >out;; *appends*) echo $value >>rows;;' \
+        '    once*) [ -e kept ] || echo $N >kept;; alters1) sort -o in in;; esac'
+    submit 1
+    json '[.cases[].parity] == ["passed", "failed", "passed", "failed", "unchecked", "failed"]'
+    json '.cases[4].detail | startswith("kept is not as the reference wrote it")'
+    json '.cases[5].detail | startswith("in is changed or removed")'
 }
 
 @test "a command's files stay in a tree that is used in place" {
