@@ -47,8 +47,7 @@ static File *append(const char *name, const char *omitted)
 static void stamp_all(void)
 {
     int64_t newest_ns = 0;
-    EACH_PRODUCT(file)
-    {
+    EACH_PRODUCT(file) {
         file->stamp_ns = folder_stamp_ns(file->name);
         newest_ns = file->stamp_ns > newest_ns ? file->stamp_ns : newest_ns;
     }
@@ -86,8 +85,7 @@ static void add_changed(const char *name, int64_t earlier_ns)
 static bool remove_appended(void)
 {
     bool any = false;
-    EACH_PRODUCT(file)
-    {
+    EACH_PRODUCT(file) {
         Content second = read_written(file);
         size_t size_bytes = file->first.size_bytes;
         if (may_remove && file->made && size_bytes && second.size_bytes > size_bytes &&
@@ -138,8 +136,7 @@ const char *products_list(const char *list_path, void (*call)(void))
         call();
     if (remove_appended())
         call();
-    EACH_PRODUCT(file)
-    {
+    EACH_PRODUCT(file) {
         if (!assign_role(file))
             changing = file->name;
     }
@@ -210,8 +207,7 @@ const char *products_find_unlike_cache(void)
 size_t products_count(void)
 {
     size_t products = 0;
-    EACH_PRODUCT(file)
-    {
+    EACH_PRODUCT(file) {
         products++;
     }
     return products;
@@ -219,8 +215,7 @@ size_t products_count(void)
 
 void products_clear(void)
 {
-    EACH_PRODUCT(file)
-    {
+    EACH_PRODUCT(file) {
         if (may_remove && file->made)
             unlink(file->name);
     }
@@ -229,8 +224,7 @@ void products_clear(void)
 
 uint64_t products_digest(uint64_t digest)
 {
-    EACH_PRODUCT(file)
-    {
+    EACH_PRODUCT(file) {
         digest = digest_of(digest, read_written(file));
     }
     return digest;
@@ -238,8 +232,7 @@ uint64_t products_digest(uint64_t digest)
 
 void products_emit(FILE *outcome)
 {
-    EACH_PRODUCT(file)
-    {
+    EACH_PRODUCT(file) {
         char label[PATH_MAX + 8];
         snprintf(label, sizeof label, "file %s", file->name);
         emit_text(outcome, label);
