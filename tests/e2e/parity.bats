@@ -24,6 +24,7 @@ def filled(kind, *arguments, **attributes):
 Thing, Other, Slim = make("Thing"), make("Other"), make("Slim", __slots__=("a", "b"))
 Lazy = make("Lazy", total=functools.cached_property(lambda self: 3))
 Rows, Measured = make("Rows", tolist=lambda self: self.rows), make("Measured", float)
+Columns, Stored = make("Columns", tolist=lambda self: list(self.named.values())), make("Stored", __fspath__=lambda self: "a")
 XY, YX = collections.namedtuple("P", "x y"), collections.namedtuple("P", "y x")
 Colour, Access = enum.Enum("Colour", "RED BLUE"), enum.IntEnum("Access", "READ")
 
@@ -110,6 +111,8 @@ UNCHECKED = {
     "stored_otherwise": (filled(Thing, _a=1), filled(Thing, _b=2)),
     "wrapper_scale": (filled(Rows, rows=[1], scale=2), filled(Rows, rows=[1], scale=3)),
     "wrapper_mask": (filled(Rows, rows=[1], mask=[True]), filled(Rows, rows=[1], mask=[False])),
+    "wrapper_names": (filled(Columns, named={"a": [1]}), filled(Columns, named={"b": [1]})),
+    "path_like": (filled(Stored, rows=1), filled(Stored, rows=2)),
     "bare_of_unit": (filled(Measured, 1, unit="m"), 1.0),
     "wrapper_gains": (filled(Rows, rows=[1]), filled(Rows, rows=[1], scale=3)),
     "opaque_key": ({object(): 1}, {object(): 1}),
@@ -143,6 +146,11 @@ def frame(last):
         "sparse": pd.arrays.SparseArray([0, 1]),
     }).set_index(pd.MultiIndex.from_tuples([("a", 1), ("a", 2)]))
 
+class Survey(pd.DataFrame): _metadata = ["unit"]
+def having(table, name, value):
+    setattr(table, name, value)
+    return table
+
 def nested(last): return [{"a": [1, None], "b": "x"}, None, {"a": [], "b": None}, {"a": [last], "b": "y"}]
 def singles(last): return [np.float32([1, 2]), np.float32([last])]
 LONG = np.linspace(1, 2, 50_000, dtype="float32")
@@ -150,6 +158,7 @@ RAGGED = ak.Array([[1, 2], [], [3]])
 
 PASSED = {
     "frame": (frame(0), frame(0).iloc[::-1].copy().iloc[::-1]),
+    "attrs": both(lambda unit: having(pd.Series([1]), "attrs", {"unit": unit}), "m", "m"),
     "range_index": (pd.Series([5, 6]), pd.Series([5, 6], index=[0, 1])),
     "series_rounding": both(pd.Series, LONG, LONG * np.float32(1.0001)),
     "chunks": (pa.array(nested(1)), pa.chunked_array([pa.array(nested(1))[:1], pa.array(nested(1))[1:]])),
@@ -178,6 +187,8 @@ PASSED = {
 FAILED = {
     "index": both(lambda labels: pd.Series([1, 2], index=labels), [10, 20], [20, 10]),
     "name": both(lambda name: pd.Series([1], name=name), "a", "b"),
+    "metadata": both(lambda unit: having(Survey({"a": [1]}), "unit", unit), "m", "km"),
+    "beside_attrs": (having(pd.Series([1]), "attrs", {"unit": "m"}), pd.Series([2])),
     "column_order": both(lambda names: pd.DataFrame({"a": [1], "b": [1]})[names], ["a", "b"], ["b", "a"]),
     "repeated_columns": both(lambda last: pd.DataFrame([[1, last]], columns=["a", "a"]), 1, 2),
     "exact": (frame(0), frame(1)),
@@ -214,6 +225,7 @@ FAILED = {
 }
 UNCHECKED = {
     "groups": (frame(0).groupby("text"),) * 2,
+    "attrs": both(lambda unit: having(pd.Series([1]), "attrs", {"unit": unit}), "m", "km"),
     "plan": ([pl.col("a")],) * 2,
 }
 END

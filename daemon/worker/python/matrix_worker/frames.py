@@ -53,7 +53,7 @@ def _column(values: Any) -> object:
     )
 
 
-def from_pandas(value: Any) -> object:
+def _pandas_value(value: Any) -> object:
     pandas = sys.modules["pandas"]
     if isinstance(value, pandas.DataFrame):
         content = Pairs(
@@ -81,6 +81,18 @@ def from_pandas(value: Any) -> object:
     if isinstance(value, (pandas.Timestamp, pandas.Timedelta, list)):
         return objects.translate(value)
     return Opaque(value)
+
+
+def from_pandas(value: Any) -> object:
+    """What a subclass lists in `_metadata`, such as a unit, is kept beside the table, and so is `attrs`."""
+    pandas = sys.modules["pandas"]
+    if not isinstance(value, (pandas.DataFrame, pandas.Series)):
+        return _pandas_value(value)
+    names = [name for name in value._metadata if name not in pandas.Series._metadata]
+    state = {name: getattr(value, name, None) for name in names}
+    if value.attrs:
+        state["attrs"] = value.attrs
+    return objects.labelled(_pandas_value(value), state)
 
 
 def _variables(named: Any) -> Pairs:

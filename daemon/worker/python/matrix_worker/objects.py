@@ -69,7 +69,7 @@ def _is_label(name: str, value: object) -> bool:
     return not name.startswith("_") and all(isinstance(word, str) for word in words)
 
 
-def _labelled(content: object, state: dict[str, Any]) -> object:
+def labelled(content: object, state: dict[str, Any]) -> object:
     """Text in a public attribute is a label, such as a unit. The others may only be how it is stored."""
     if not state:
         return content
@@ -79,11 +79,19 @@ def _labelled(content: object, state: dict[str, Any]) -> object:
 
 def with_attributes(value: Any, content: object) -> object:
     """For an instance of a subclass of an array, a number or a container."""
-    return _labelled(content, _state(value))
+    return labelled(content, _state(value))
 
 
 def _array_state(value: Any) -> dict[str, Any]:
     return {name: it for name, it in _state(value).items() if name not in _ARRAY_ATTRIBUTES}
+
+
+def _has_lost_names(store: object, content: Any) -> bool:
+    """As a table's columns have once it is a list of rows, unless those are records."""
+    if not isinstance(store, dict) or not all(isinstance(key, str) for key in store):
+        return False
+    first = content[0] if isinstance(content, list) and content else content
+    return not isinstance(first, dict)
 
 
 def _converted(value: Any, content: object) -> object:
@@ -94,11 +102,11 @@ def _converted(value: Any, content: object) -> object:
         for name, it in state.items()
         if not (it is None or isinstance(it, (str, int, float)) or _is_label(name, it))
     ]
-    if len(stores) == 1:
+    if len(stores) == 1 and not _has_lost_names(state[stores[0]], content):
         del state[stores[0]]
     if not _is_transparent(type(value)):
         state["__class__"] = Opaque(value)
-    return _labelled(content, state)
+    return labelled(content, state)
 
 
 def _array_protocol(value: Any) -> object:
@@ -109,7 +117,7 @@ def _array_protocol(value: Any) -> object:
     elements: object = memory.from_dlpack(value) or memory.from_cuda_interface(value)
     if elements is None:
         return _UNKNOWN
-    return _labelled(elements, {name: it for name, it in _array_state(value).items() if _is_label(name, it)})
+    return labelled(elements, {name: it for name, it in _array_state(value).items() if _is_label(name, it)})
 
 
 def _conversion(value: Any) -> object:
@@ -184,7 +192,9 @@ def _scalar(value: Any) -> object:
         return forms.titled(kind.__name__, value.getvalue())
     if isinstance(value, slice):
         return forms.titled("a slice", [value.start, value.stop, value.step])
-    return os.fspath(value) if isinstance(value, os.PathLike) else _UNKNOWN
+    if is_instance(value, "pathlib", "PurePath") or isinstance(value, os.DirEntry):
+        return os.fspath(value)
+    return labelled(os.fspath(value), _state(value)) if isinstance(value, os.PathLike) else _UNKNOWN
 
 
 def _record(value: Any) -> object:
