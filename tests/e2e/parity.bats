@@ -105,6 +105,7 @@ FAILED = {
 UNCHECKED = {
     "overlooked": (Key("a", 1), Key("a", 2)),
     "no_field": (filled(lambda: Fit(1.0), residual=1), filled(lambda: Fit(1.0), residual=2)),
+    "nones": ([None, None], (None, None)),
     "stateless": (Thing(), Thing()),
     "lock": (filled(Thing, a=1, lock=threading.Lock()),) * 2,
     "extension": (filled(make("Local", threading.local), a=1),) * 2,

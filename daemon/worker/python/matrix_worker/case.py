@@ -43,6 +43,11 @@ def _encode(call: Call, outputs: Any) -> tuple[dict[str, outcome.Encoding], str,
     return parts, label, value
 
 
+def _is_nothing(value: Any) -> bool:
+    """None, or what `[update(row) for row in rows]` gives."""
+    return value is None or (type(value) in (list, tuple) and set(map(type, value)) == {type(None)})
+
+
 def _prepare_survey(call: Call, outputs: Any, get_outputs: Action) -> Survey:
     from .outputs import Outputs
     from .survey import Survey
@@ -168,7 +173,7 @@ class Case:
             if opaque and len(opaque) == len(wanted.opaque):
                 # The whole goes first, since the members of a set come in no particular order.
                 opaque = [] if outcome.equal(expected, value) else self._match(label, wanted.opaque, opaque)
-        elif outputs is _ABSENT and call.result is None and not call.raises:
+        elif _is_nothing(value) and _is_nothing(call.result) and not call.raises:
             self._remarks["empty"] = "the call returns None: return its result, or pass outputs="
         if opaque:
             kinds = " and ".join(sorted({type(item).__name__ for item in opaque}))
