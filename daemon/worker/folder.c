@@ -42,7 +42,17 @@ void folder_outwait(int64_t stamp_ns)
 
 static bool is_passed_over(const char *name)
 {
-    return fnmatch("@(.*|__pycache__|?(*[._-])log?(s)?([._-]*))", name, FNM_EXTMATCH | FNM_CASEFOLD) == 0;
+    static const char *const patterns[] = {
+        ".*",
+        "?(*[._-])log?(s)?([._-]*)",
+        /* Two revisions' compiled code is meant to differ. */
+        "__pycache__",
+        "*.@(a|o|bc|class|fatbin|gch|jar|pch|pyc|rlib|rmeta|wasm|whl)",
+    };
+    for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++)
+        if (fnmatch(patterns[i], name, FNM_EXTMATCH | FNM_CASEFOLD) == 0)
+            return true;
+    return false;
 }
 
 static int visit(const char *path, const struct stat *status, int type, struct FTW *place)

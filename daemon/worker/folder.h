@@ -1,4 +1,5 @@
-/* Finds the files that a command changed in the current folder. Hidden files and logs are passed over. */
+/* Finds the files that a command changed in the current folder. Hidden files, logs and libraries are passed
+ * over. */
 #pragma once
 
 #include <stdbool.h>

@@ -1,0 +1,14 @@
+#!/usr/bin/env bats
+# Which of a command's files are compared.
+
+load helpers
+
+@test "a library that a command compiles may differ, unlike the data beside it" {
+    commit project one.c 'int one(void) { return 1; }'
+    echo 'int one(void) { return 2; }' >project/one.c
+    local build='cc -c one.c && ar rcD libone.a one.o && echo done'
+    run --separate-stderr env -C project matrixctl ab --rounds 1 --format json -- sh -c "$build"
+    json '.cases[0].parity == "passed"'
+    run -1 --separate-stderr env -C project matrixctl ab --rounds 1 --format json -- sh -c "$build && cp one.c copy"
+    json '.cases[0].detail | startswith("file copy")'
+}
