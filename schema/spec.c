@@ -174,13 +174,14 @@ static bool read_variant_name(const SpecReader *reader, const Node *map, const c
 static bool read_parity(const SpecReader *reader, GError **error)
 {
     enum { MAX_STATUS = 125 }; /* a shell keeps the rest for crashes, and for commands that it cannot start */
-    static const char *const keys[] = { "reference",      "rtol",   "atol", "output",
-                                        "time_reference", "status", NULL };
+    static const char *const keys[] = { "reference", "rtol",           "atol",   "output",
+                                        "files",     "time_reference", "status", NULL };
     Spec *spec = reader->spec;
     const Fields *fields = &reader->fields;
     const Node *map = node_get(reader->root, "parity");
     spec->reference = spec->baseline;
     spec->parity.output = true;
+    spec->parity.files = true;
     bool has_command = false;
     EACH(const Variant, variant, spec->variants)
         has_command = has_command || variant->workload.kind == WORKLOAD_COMMAND;
@@ -191,6 +192,7 @@ static bool read_parity(const SpecReader *reader, GError **error)
            tolerance_read(fields, map, "rtol", &spec->parity.rtol, error) &&
            tolerance_read(fields, map, "atol", &spec->parity.atol, error) &&
            field_bool(fields, map, "output", &spec->parity.output, error) &&
+           field_bool(fields, map, "files", &spec->parity.files, error) &&
            field_int(fields, map, "status", 0, MAX_STATUS, &spec->parity.status, error) &&
            field_bool(fields, map, "time_reference", &spec->parity.time_reference, error);
 }

@@ -91,6 +91,7 @@ typedef struct {
     struct {
         Tolerance rtol, atol;
         bool output;
+        bool files;
         bool time_reference;
         int64_t status; /* that a command is meant to exit with */
     } parity;

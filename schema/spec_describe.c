@@ -59,9 +59,10 @@ static json_t *accepted_globs(const Spec *spec)
 json_t *spec_settings(const Spec *spec)
 {
     const Variant *reference = spec->variants->pdata[spec->reference];
-    json_t *parity = json_pack("{ss sf sf sb sb}", "reference", reference->name, "rtol",
-                               spec->parity.rtol.usual, "atol", spec->parity.atol.usual, "output",
-                               spec->parity.output, "time_reference", spec->parity.time_reference);
+    json_t *parity =
+        json_pack("{ss sf sf sb sb sb}", "reference", reference->name, "rtol", spec->parity.rtol.usual,
+                  "atol", spec->parity.atol.usual, "output", spec->parity.output, "files", spec->parity.files,
+                  "time_reference", spec->parity.time_reference);
     json_object_update_new(parity, json_pack("{so* so*}", "rtol_by_type",
                                              tolerance_describe_types(&spec->parity.rtol), "atol_by_type",
                                              tolerance_describe_types(&spec->parity.atol)));

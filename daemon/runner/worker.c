@@ -196,7 +196,9 @@ void worker_send(Worker *worker, const char *field, ...)
 static void send_products(Worker *worker, const Case *id)
 {
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, id->name, -1);
-    g_autofree char *path = g_strconcat(worker->run->scratch_dir, "/products-", digest, NULL);
+    g_autofree char *path = worker->run->spec->parity.files
+                                ? g_strconcat(worker->run->scratch_dir, "/products-", digest, NULL)
+                                : g_strdup("/dev/null"); /* a list that is there already, and empty */
     worker_send(worker, "products", path, worker->side->variant->in_place ? "0" : "1", NULL);
 }
 

@@ -249,9 +249,12 @@ static bool hear(Run *run, const GPtrArray *inquiries, const GPtrArray *trials, 
 
 static const char *output_hint(const Leg *leg, const GPtrArray *differences)
 {
-    EACH(const Difference, difference, differences)
+    EACH(const Difference, difference, differences) {
         if (is_command(leg) && streq(difference->label, "output"))
             return "; if the output may differ, set parity.output: false";
+        if (is_command(leg) && g_str_has_prefix(difference->label, "file "))
+            return "; if files may differ, set parity.files: false";
+    }
     return "";
 }
 
