@@ -199,7 +199,8 @@ static void send_products(Worker *worker, const Case *id)
     g_autofree char *path = worker->run->spec->parity.files
                                 ? g_strconcat(worker->run->scratch_dir, "/products-", digest, NULL)
                                 : g_strdup("/dev/null"); /* a list that is there already, and empty */
-    worker_send(worker, "products", path, worker->side->variant->in_place ? "0" : "1", NULL);
+    bool may_touch = worker->run->spec->parity.files && !worker->side->variant->in_place;
+    worker_send(worker, "products", path, may_touch ? "1" : "0", NULL);
 }
 
 void worker_send_open(Worker *worker, const Case *id, bool recheck)

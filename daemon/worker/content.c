@@ -13,10 +13,8 @@
 /* Outcomes are kept on disk for the whole job. */
 enum { MAX_COPIED_BYTES = 64 << 20, SUMMARY_BYTES = 80 };
 
-/* Each variant has a folder of its own. */
-static void hide_folder(Content *content)
+static void hide_folder(Content *content, const char *folder)
 {
-    char *folder = channel_require_memory(getcwd(NULL, 0));
     char *kept = content->data, *next = content->data, *end = next + content->size_bytes, *found;
     while ((found = memmem(next, (size_t)(end - next), folder, strlen(folder)))) {
         memmove(kept, next, (size_t)(found - next));
@@ -26,7 +24,21 @@ static void hide_folder(Content *content)
     }
     memmove(kept, next, (size_t)(end - next));
     content->size_bytes -= (size_t)(next - kept);
-    free(folder);
+}
+
+/* Each variant has folders of its own. */
+static void hide_folders(Content *content)
+{
+    static const char *const variables[] = { "MATRIX_SOURCE", "MATRIX_FILES", "MATRIX_BUILD",
+                                             "MATRIX_INCLUDE", "MATRIX_CACHE" };
+    for (size_t i = 0; i < sizeof variables / sizeof *variables; i++) {
+        const char *folder = getenv(variables[i]);
+        if (folder && *folder)
+            hide_folder(content, folder);
+    }
+    char *current = channel_require_memory(getcwd(NULL, 0));
+    hide_folder(content, current);
+    free(current);
 }
 
 /* Takes it off the front of `rest`. */
@@ -68,7 +80,7 @@ Content content_read(const char *name, const char *omitted)
                            : pread(fd, data, (size_t)size_bytes, 0);
     close(fd);
     Content content = { data, got > 0 ? (size_t)got : 0 };
-    hide_folder(&content);
+    hide_folders(&content);
     omit_lines(&content, omitted);
     return content;
 }

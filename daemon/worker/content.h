@@ -10,8 +10,8 @@ typedef struct {
     size_t size_bytes;
 } Content;
 
-/* The current folder's path becomes ".", and a very large file its checksum. `omitted` lists the lines to
- * leave out, in rising order and from 1, each after a comma. */
+/* The paths of the variant's folders become ".", and a very large file its checksum. `omitted` lists the
+ * lines to leave out, in rising order and from 1, each after a comma. */
 Content content_read(const char *name, const char *omitted);
 bool content_is_program(Content content);
 /* The lines of two runs' files that differ or hold the time of day, for `omitted`; the caller frees the text.

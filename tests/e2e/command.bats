@@ -104,7 +104,7 @@ command_job() {
         '    mkdir -p sub; date +%N >stamp; echo $N | tee log.txt >run.log; [ -e cache ] || echo 0 >cache' \
         '    { cat /bin/true; echo $N; } >program' \
         '    case $mode$N in silent*) exit;; lacks1) ;; extra1) echo $mode | tee more >sub/out;; *) echo $mode >sub/out;; esac' \
-        '    case $mode in differs) echo "in $PWD: $N";; *) pwd;; esac >where'
+        '    case $mode in differs) echo "in $PWD: $N";; *) echo $PWD $MATRIX_BUILD;; esac >where'
     submit 1
     json '[.cases[].parity] == ["passed", "failed", "failed", "unchecked", "passed"]'
     json '.cases[0] | remarks == ["stamp changes from run to run, so it is not compared"]'

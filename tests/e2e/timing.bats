@@ -58,9 +58,10 @@ END
     printf '%s\n' "name: fair" "variants: {a: {}, a-much-longer-name: {env: {EXTRA: something}}}" "${QUICK[@]:1}" \
         "workload: {command: 'echo \"\$(wc -c </proc/\$PPID/environ) \$(tr -cd \"\\0\" </proc/\$PPID/environ | wc -c) \$MATRIX_VARIANT\" >>$PWD/calls'}" >job.yaml
     submit 0 job.yaml --rounds 1
+    # The first two calls verify, and the last four are a block and its reverse.
     # The kernel puts each variable's text and a pointer to it on the stack.
-    [ "$(awk '{ print $1 + 8 * $2 }' calls | sort -u | wc -l)" = 1 ]
-    [ "$(tail -n +3 calls | awk 'NR % 4 == 1 { first = $3 } NR % 4 == 0 { print first == $3 }' | sort -u)" = 1 ]
+    [ "$(awk 'NR > 2 { print $1 + 8 * $2 }' calls | sort -u | wc -l)" = 1 ]
+    [ "$(tail -n 4 calls | awk 'NR % 4 == 1 { first = $3 } NR % 4 == 0 { print first == $3 }' | sort -u)" = 1 ]
 }
 
 @test "the host's heap is counted for native and Python calls, and can be gated" {
