@@ -144,3 +144,13 @@ END
     chmod u+w fixed
     json '.gate == "pass" and .cases[0].rounds == 1'
 }
+
+@test "an archive of a checkout's files does not depend on when they were checked out" {
+    commit project data/text same
+    commit project program one
+    (cd project && matrixctl ab --rounds 1 -- cat data/text) || true
+    sleep 1
+    echo two >project/program
+    run --separate-stderr env -C project matrixctl ab --rounds 1 --format json -- sh -c 'test -e program && gzip -c data/text && tar -cf data.tar data'
+    json '.cases[0].parity == "passed"'
+}

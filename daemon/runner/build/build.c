@@ -97,6 +97,17 @@ static bool run_build(Run *run, const Side *side, GError **error)
                             side->variant->name, failure->message);
 }
 
+/* Sources look new for as long as a build may ask, and a harness's targets are built later. */
+static bool build_and_seal(Run *run, const Side *side, GError **error)
+{
+    int64_t started_ns = g_get_real_time() * MICROSECOND_NS;
+    if (side->variant->build && !run_build(run, side, error))
+        return false;
+    if (!side->variant->workload.list)
+        slot_backdate(side->slot, started_ns);
+    return slot_seal(side->slot, error);
+}
+
 static bool fill_slot(Run *run, const Side *side, json_t *files, bool *cached, GError **error)
 {
     const Variant *variant = side->variant;
@@ -115,7 +126,7 @@ static bool fill_slot(Run *run, const Side *side, json_t *files, bool *cached, G
     if (!lay_out(side, files, error)) {
         run_blame(run, "checkout", side, fs_size(run->log_path));
         g_prefix_error(error, "the checkout of variant \"%s\" failed: ", variant->name);
-    } else if ((!variant->build || run_build(run, side, error)) && slot_seal(side->slot, error)) {
+    } else if (build_and_seal(run, side, error)) {
         return true;
     }
     room_note_failure(run->room);

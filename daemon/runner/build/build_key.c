@@ -105,6 +105,7 @@ char *build_key(const Side *side, json_t *files, json_t *toolchain)
         "{so ss ss? sO so ss ss so}", "trees", trees, "prefix", side->pin->prefix, "in_place",
         variant->in_place ? side->run->journal_path : NULL, "files", files, "executable", executable,
         "header", assets_header(), "redirect", redirect_python_source(), "env", side_own_env(side));
+    json_object_set_new(inputs, "has_targets", json_boolean(variant->workload.list));
     if (variant->recipe) {
         g_autofree char *cpu = provenance_cpu_model();
         json_object_update_new(

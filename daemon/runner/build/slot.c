@@ -32,6 +32,26 @@ static void walk(const char *dir, bool (*visit)(const char *path, void *data), v
     }
 }
 
+static bool backdate(const char *path, void *before_ns)
+{
+    static const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, { .tv_sec = 946684800 /* 2000 */ } };
+    struct stat status;
+    if (lstat(path, &status) < 0)
+        return false;
+    int64_t changed_ns = status.st_ctim.tv_sec * SECOND_NS + status.st_ctim.tv_nsec;
+    if (S_ISDIR(status.st_mode) || changed_ns <= *(int64_t *)before_ns)
+        utimensat(AT_FDCWD, path, times, AT_SYMLINK_NOFOLLOW);
+    return true;
+}
+
+void slot_backdate(const char *slot, int64_t before_ns)
+{
+    g_autofree char *source = g_build_filename(slot, "source", NULL);
+    g_autofree char *files = g_build_filename(slot, "files", NULL);
+    walk(source, backdate, &before_ns);
+    walk(files, backdate, &before_ns);
+}
+
 /* What a folder holds has stamps of its own. */
 static char *stamp_of(const char *path)
 {

@@ -5,6 +5,8 @@
 #include "schema/util/base.h"
 
 bool slot_is_complete(const char *slot);
+/* Gives one date to the sources and `files` that have not changed since then. gzip, tar and zip record it. */
+void slot_backdate(const char *slot, int64_t before_ns);
 /* Marks the slot complete, and lists what it holds. */
 bool slot_seal(const char *slot, GError **error);
 /* The path, from the slot, of something that the build left and that has since been changed or removed; or
