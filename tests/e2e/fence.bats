@@ -109,6 +109,7 @@ END
     [ "$(wc -l <compiled)" = 4 ]
     job "workload: {command: sh run $PWD $PWD/compiled}"
     refused 'it runs .*/p, which variant .old. made, and never reads its own p.c'
+    refused 'it runs the same .*/p as the others'
 }
 
 @test "an installed copy of the project is refused, and sources that are only read count as used" {
@@ -145,10 +146,26 @@ END
     echo "VERSION = 7" | tee project/library/_version.py project/library/_tables.py >project/input.dat
     job "workload: {command: sh run; cat input.dat || true}"
     refused "it lacks input.dat. Your checkout has it, but git ignores it"
+    mkdir project/data && echo 1 >project/data/one.dat
+    commit project data/README "The data goes here."
+    job "workload: {command: ls data}"
+    sed -i 's/HEAD~/HEAD/' job.yaml
+    refused "it lacks data/one.dat"
     job "workload: {python: bench.py}"
     printf 'import library\ndef bench_version(case): case.measure(lambda: library.VERSION, expected=7)\n' >bench.py
     submit 0
     echo 'import library._tables' >>bench.py
     submit 3
     json '.error.message | test("No module named.*It lacks library/_tables.py.*git ignores it")'
+}
+
+@test "what was made before an edit is made again, though git has it" {
+    commit project Makefile $'all: p text\ntext: a.txt; cp a.txt text'
+    commit project a.txt 1
+    commit project p.c 'int main(void) { return __builtin_puts("1") < 0; }'
+    make -C project
+    commit project README built
+    sed -i s/1/2/ project/p.c project/a.txt
+    run -1 --separate-stderr env -C project matrixctl ab --rounds 1 --format json --build make -- 'echo $(./p) $(cat text)'
+    json '.cases[0].detail | contains("2 2")'
 }

@@ -100,6 +100,7 @@ static bool run_build(Run *run, const Side *side, GError **error)
 /* Sources look new for as long as a build may ask, and a harness's targets are built later. */
 static bool build_and_seal(Run *run, const Side *side, GError **error)
 {
+    slot_age_products(side->slot);
     int64_t started_ns = g_get_real_time() * MICROSECOND_NS;
     if (side->variant->build && !run_build(run, side, error))
         return false;

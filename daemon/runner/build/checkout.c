@@ -1,5 +1,6 @@
 #include "daemon/runner/build/checkout.h"
 
+#include <fcntl.h>
 #include <sys/stat.h>
 
 #include "schema/util/fs.h"
@@ -57,12 +58,28 @@ static bool set_ancestry(const Git *git, char **manifest, GError **error)
            git_run(git, error, "config", "core.abbrev", abbrev, NULL);
 }
 
+/* As in the user's tree, what was edited is newer than what was made from it before. */
+static bool touch_edits(const Git *git, const char *head, GError **error)
+{
+    g_autoptr(GPtrArray) names =
+        git_list(git, error, "diff-tree", "-r", "-z", "--name-only", "--diff-filter=M", head, "HEAD", NULL);
+    if (!names)
+        return false;
+    struct timespec times[2] = { { .tv_nsec = UTIME_OMIT } };
+    clock_gettime(CLOCK_REALTIME, &times[1]);
+    EACH(const char, name, names) {
+        g_autofree char *path = g_build_filename(git->dir, name, NULL);
+        utimensat(AT_FDCWD, path, times, AT_SYMLINK_NOFOLLOW);
+    }
+    return true;
+}
+
 /* Makes a snapshot's changes uncommitted again. */
 static bool set_head(const Git *git, char **manifest, GError **error)
 {
-    g_autofree char *head = manifest_lines(manifest, "head ");
+    g_autofree char *head = g_strchomp(manifest_lines(manifest, "head "));
     g_autofree char *index = g_strchomp(manifest_lines(manifest, "index "));
-    return write_git_file(git->dir, "HEAD", head, error) &&
+    return touch_edits(git, head, error) && write_git_file(git->dir, "HEAD", head, error) &&
            git_run(git, error, "read-tree", "--reset", index, NULL);
 }
 

@@ -7,6 +7,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
+#include "daemon/runner/fence/footprint.h"
 #include "schema/util/fs.h"
 
 #define MARK "complete"
@@ -32,14 +33,32 @@ static void walk(const char *dir, bool (*visit)(const char *path, void *data), v
     }
 }
 
+enum { SOURCES_DATE = 946684800 /* 2000 */, PRODUCTS_DATE = SOURCES_DATE - 86400 };
+
+static bool age_if_compiled(const char *path, void *unused)
+{
+    static const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, { .tv_sec = PRODUCTS_DATE } };
+    bool may_be_program = strstr(path, ".so") || access(path, X_OK) == 0;
+    if (g_str_has_suffix(path, ".o") || g_str_has_suffix(path, ".a") ||
+        (may_be_program && file_is_machine_code(path)))
+        utimensat(AT_FDCWD, path, times, AT_SYMLINK_NOFOLLOW);
+    return true;
+}
+
+void slot_age_products(const char *slot)
+{
+    g_autofree char *source = g_build_filename(slot, "source", NULL);
+    walk(source, age_if_compiled, NULL);
+}
+
 static bool backdate(const char *path, void *before_ns)
 {
-    static const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, { .tv_sec = 946684800 /* 2000 */ } };
+    static const struct timespec times[] = { { .tv_nsec = UTIME_OMIT }, { .tv_sec = SOURCES_DATE } };
     struct stat status;
     if (lstat(path, &status) < 0)
         return false;
     int64_t changed_ns = status.st_ctim.tv_sec * SECOND_NS + status.st_ctim.tv_nsec;
-    if (S_ISDIR(status.st_mode) || changed_ns <= *(int64_t *)before_ns)
+    if (S_ISDIR(status.st_mode) || (changed_ns <= *(int64_t *)before_ns && status.st_mtime != PRODUCTS_DATE))
         utimensat(AT_FDCWD, path, times, AT_SYMLINK_NOFOLLOW);
     return true;
 }

@@ -5,6 +5,8 @@
 #include "schema/util/base.h"
 
 bool slot_is_complete(const char *slot);
+/* Makes compiled files in the checkout older than any source, so that make does not trust them. */
+void slot_age_products(const char *slot);
 /* Gives one date to the sources and `files` that have not changed since then. gzip, tar and zip record it. */
 void slot_backdate(const char *slot, int64_t before_ns);
 /* Marks the slot complete, and lists what it holds. */

@@ -19,10 +19,10 @@ static bool is_left_out(const Side *side, const char *origin, const char *name)
     return git_run(&(Git){ .dir = side->checkout_dir }, NULL, "check-ignore", "--quiet", "--", asked, NULL);
 }
 
-typedef bool Wanted(const char *name, const char *clue);
+typedef bool Wanted(const char *name, const void *clue);
 
 /* The first file that is left out of a folder which the side listed, as Python does to import. */
-static char *find_unlisted(const Account *account, Wanted *wanted, const char *clue)
+static char *find_unlisted(const Account *account, Wanted *wanted, const void *clue)
 {
     EACH(const Use, use, account->footprint->uses) {
         Land land = territory_find(account->territory, use->path);
@@ -40,7 +40,7 @@ static char *find_unlisted(const Account *account, Wanted *wanted, const char *c
 }
 
 /* The first that it tried to open. */
-static char *find_unopened(const Account *account, Wanted *wanted, const char *clue)
+static char *find_unopened(const Account *account, Wanted *wanted, const void *clue)
 {
     EACH(const Use, use, account->footprint->uses) {
         if (!use->absent || use->written)
@@ -53,18 +53,37 @@ static char *find_unopened(const Account *account, Wanted *wanted, const char *c
     return NULL;
 }
 
-static bool is_any(const char *name, const char *clue)
+static bool is_any(const char *name, const void *clue)
 {
     return true;
 }
 
 /* A package may go on without it, on a slow path that the user never takes. */
-static bool is_extension_module(const char *name, const char *clue)
+static bool is_extension_module(const char *name, const void *clue)
 {
     return strchr(name, '/') && g_regex_match_simple("\\.(cpython-[^/]*|abi3)\\.so$", name, G_REGEX_RAW, 0);
 }
 
-static bool is_named(const char *name, const char *complaint)
+/* Whether the side only listed the file's folder, and found nothing there but a placeholder. One that writes
+ * there, or asks for a name in it as pytest does everywhere, was not looking for its data. */
+static bool is_unfound_data(const char *name, const void *clue)
+{
+    const Account *account = clue;
+    g_autofree char *path = g_build_filename(account->side->checkout_dir, name, NULL);
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
+    for (const char *entry; dir && (entry = g_dir_read_name(dir));)
+        if (*entry != '.' && !g_str_has_prefix(entry, "README"))
+            return false;
+    EACH(const Use, use, account->footprint->uses) {
+        const char *entry = path_within(use->path, folder);
+        if (entry && *entry && (use->written || access(use->path, F_OK) < 0))
+            return false;
+    }
+    return true;
+}
+
+static bool is_named(const char *name, const void *complaint)
 {
     g_autofree char *base = g_path_get_basename(name);
     g_autofree char *stem = g_regex_escape_string(base, (int)strcspn(base, "."));
@@ -83,6 +102,8 @@ bool rule_ignored_files(const Evidence *evidence, const Account *account, GError
     g_autofree char *name = find_unopened(account, is_any, NULL);
     if (!name && !account->side->variant->recipe)
         name = find_unlisted(account, is_extension_module, NULL);
+    if (!name)
+        name = find_unlisted(account, is_unfound_data, account);
     return !name || fail(error, ERROR_FAILED, "lacks %s. " IGNORED_FILE_REMEDY, name);
 }
 

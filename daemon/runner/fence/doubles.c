@@ -240,3 +240,51 @@ bool rule_unused_sources(const Evidence *evidence, const Account *account, GErro
               "folder on PYTHONPATH, as in ${MATRIX_SOURCE}/python"
             : "Run the checkout's own program, by a relative path, and give the job a build if it needs one");
 }
+
+static bool has_read_an_edit(const Evidence *evidence, const Account *account)
+{
+    EACH(const char, name, evidence->edits) {
+        g_autofree char *path = g_build_filename(account->side->checkout_dir, name, NULL);
+        const Use *use = g_hash_table_lookup(account->footprint->by_path, path);
+        if (use && use_takes_content(use))
+            return true;
+    }
+    return false;
+}
+
+/* A program that came with the checkout, or that an earlier run left in a temporary folder. */
+static const char *find_leftover_program(const Account *account)
+{
+    EACH(const Use, use, account->footprint->uses) {
+        if (!use->started || use->written || !file_is_machine_code(use->path))
+            continue;
+        LandKind kind = territory_find(account->territory, use->path).kind;
+        g_autofree char *folder = g_path_get_dirname(use->path);
+        bool is_temporary = path_within(use->path, "/tmp") || path_within(use->path, g_get_tmp_dir());
+        bool is_installed = g_str_has_suffix(folder, "/bin");
+        if (kind == LAND_CHECKOUT || (kind == LAND_OUTSIDE && is_temporary && !is_installed))
+            return use->path;
+    }
+    return NULL;
+}
+
+bool rule_leftover_programs(const Evidence *evidence, const Account *account, GError **error)
+{
+    const char *source = edited_native_source(evidence);
+    if (!source)
+        return true;
+    EACH(const Account, other, evidence->accounts)
+        if (!other->side->pin->trees->len || other->side->variant->recipe || other->footprint->partial ||
+            has_read_an_edit(evidence, other))
+            return true;
+    const char *program = find_leftover_program(account);
+    EACH(const Account, other, evidence->accounts) {
+        const char *theirs = find_leftover_program(other);
+        if (!program || !theirs || !files_are_equal(program, theirs))
+            return true;
+    }
+    return fail(error, ERROR_FAILED,
+                "runs the same %s as the others, and none reads the %s in which they differ. Give the job a "
+                "build that compiles it",
+                program, source);
+}

@@ -79,10 +79,9 @@ bool fence_checks(const Run *run, GError **error)
 
 bool fence_workloads(const Run *run, GError **error)
 {
-    static Rule *const rules[] = { rule_other_trees,       rule_shared_installs,
-                                   rule_installed_modules, rule_installed_binaries,
-                                   rule_lfs_pointers,      rule_ignored_files,
-                                   rule_unused_sources,    NULL };
+    static Rule *const rules[] = { rule_other_trees,        rule_shared_installs,   rule_installed_modules,
+                                   rule_installed_binaries, rule_lfs_pointers,      rule_ignored_files,
+                                   rule_unused_sources,     rule_leftover_programs, NULL };
     return judge_all(run, rules, "it", error);
 }
 

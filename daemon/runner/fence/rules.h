@@ -23,7 +23,7 @@ typedef bool Rule(const Evidence *evidence, const Account *account, GError **err
 /* trespass.c: it used what is another's. */
 Rule rule_other_trees, rule_shared_installs;
 /* doubles.c: it used an installed copy of what it has itself. */
-Rule rule_installed_modules, rule_installed_binaries, rule_unused_sources;
+Rule rule_installed_modules, rule_installed_binaries, rule_unused_sources, rule_leftover_programs;
 /* absences.c: it lacked what the user has. */
 Rule rule_ignored_files, rule_lfs_pointers;
 
