@@ -12,7 +12,7 @@
 typedef struct {
     char *build, *python, *device, *rtol, *atol;
     GStrv env, accept;
-    gboolean ignore_output, print_spec;
+    gboolean ignore_output, ignore_files, print_spec;
     const char *base, *test, *file;
     char *cwd, *top;
 } Ab;
@@ -121,10 +121,12 @@ static bool append_tolerance(GString *yaml, const char *key, const char *text, G
 
 static bool append_parity(GString *yaml, const Ab *ab, GError **error)
 {
-    if (ab->rtol || ab->atol || ab->ignore_output)
+    if (ab->rtol || ab->atol || ab->ignore_output || ab->ignore_files)
         g_string_append(yaml, "parity:\n");
     if (ab->ignore_output)
         g_string_append(yaml, "  output: false\n");
+    if (ab->ignore_files)
+        g_string_append(yaml, "  files: false\n");
     return append_tolerance(yaml, "rtol", ab->rtol, error) && append_tolerance(yaml, "atol", ab->atol, error);
 }
 
@@ -206,6 +208,7 @@ bool command_ab(Cli *cli, GError **error)
         TEXT_OPTION("atol", &ab.atol, "Let floats differ by this much", "NUMBER"),
         LIST_OPTION("accept", &ab.accept, "Let no change in these cases block; repeatable", "GLOB"),
         FLAG_OPTION("ignore-output", 0, &ab.ignore_output, "Do not compare what the command prints"),
+        FLAG_OPTION("ignore-files", 0, &ab.ignore_files, "Do not compare the files that it writes"),
         FLAG_OPTION("print-spec", 0, &ab.print_spec, "Print the spec instead of running it"),
         { 0 },
     };

@@ -12,3 +12,13 @@ load helpers
     run -1 --separate-stderr env -C project matrixctl ab --rounds 1 --format json -- sh -c "$build && cp one.c copy"
     json '.cases[0].detail | startswith("file copy")'
 }
+
+@test "files that may differ are left out on request, and the case is timed" {
+    commit project data one
+    echo two >project/data
+    local copy='cp data copy && echo done'
+    run -1 --separate-stderr env -C project matrixctl ab --rounds 1 --format json -- sh -c "$copy"
+    json '.cases[0].detail | endswith("set parity.files: false")'
+    run --separate-stderr env -C project matrixctl ab --ignore-files --rounds 1 --format json -- sh -c "$copy"
+    json '.cases[0] | .parity == "passed" and .rounds == 1'
+}
