@@ -278,7 +278,7 @@ END
     python_job <<'END'
 import functools, numpy as np, pandas as pd
 
-def shuffled(): return [n * 37 % 100 for n in range(100)]
+def shuffled(): return [1 + n * 37 % 100 for n in range(100)]
 def least(values, in_place):
     if in_place: values.sort()
     return min(values)
@@ -301,6 +301,12 @@ def bench_mended(case):
 def bench_reset(case):
     values = shuffled()
     case.measure(lambda: least(values, CANDIDATE), reset=lambda: values.__setitem__(slice(None), shuffled()), timed=False)
+def bench_status(case):
+    out = np.zeros(3)
+    case.measure(lambda: out.fill(1 + CANDIDATE) or 0, timed=False)
+def bench_zero(case):
+    values = shuffled()
+    case.measure(lambda: min(values) - 1, timed=False)
 def bench_workspace(case):
     values, workspace = np.arange(100), np.zeros(100, int)
     case.measure(lambda: np.negative(values, out=workspace if CANDIDATE else None).sum(), timed=False)
@@ -309,5 +315,6 @@ END
     fails_with list 'input: baseline leaves the list of 100 alone, candidate changes it'
     fails_with array 'input: baseline leaves the ndarray of 100 alone'
     fails_with table 'input: baseline leaves the DataFrame of 2 x 1 alone'
-    parity_is passed both mended reset workspace
+    parity_is passed both mended reset workspace zero
+    parity_is unchecked status
 }

@@ -134,6 +134,8 @@ class Case:
             self._capture(request[1], call, get_outputs(), expected)
             if watch:
                 self._files[request[1]]["<inputs>"] = outcome.encode(watch.changes())
+            if watch and outputs is _ABSENT and expected is _ABSENT:
+                self._doubt_status(call.result, watch)
         return call.result
 
     def _run(self, call: Call, calls: int, in_own_time: bool) -> tuple[object, ...]:
@@ -180,6 +182,13 @@ class Case:
             self._remarks["empty"] = (
                 f"{kinds} objects cannot be compared: return plain data, or pass outputs="
             )
+
+    def _doubt_status(self, result: object, watch: Watch) -> None:
+        """A call that only says that it worked has left its answer in what it wrote to."""
+        is_status = result is True or (type(result) is int and result == 0)
+        written = watch.written() if is_status else None
+        if written:
+            self._remarks["empty"] = f"the call returns {result}, and writes to the {written}: pass outputs="
 
     def _match(self, label: str, wanted: list[object], found: list[object]) -> list[object]:
         """Compares opaque objects with ==, and returns those that it says nothing about."""

@@ -45,30 +45,51 @@ def _row_elements(value: Any) -> int:
     return elements
 
 
-def _digest(value: Any) -> str | None:
-    """None if all its elements are one value, as those of an output or a workspace are before a call."""
-    pieces = outcome.encode(value[: 1 + _WATCHED_ELEMENTS // max(_row_elements(value), 1)])
-    if len(pieces) == 2 and pieces[1][_WIDEST_ELEMENT_BYTES:] == pieces[1][:-_WIDEST_ELEMENT_BYTES]:
-        return None
-    return hashlib.sha256(b"".join([b"%d " % len(value), *pieces])).hexdigest()[:24]
+def _start(value: Any) -> outcome.Encoding:
+    return outcome.encode(value[: 1 + _WATCHED_ELEMENTS // max(_row_elements(value), 1)])
+
+
+def _is_blank(start: outcome.Encoding) -> bool:
+    """Whether all elements are one value, as those of an output or a workspace are before a call."""
+    return len(start) == 2 and start[1][_WIDEST_ELEMENT_BYTES:] == start[1][:-_WIDEST_ELEMENT_BYTES]
+
+
+def _digest(value: Any, start: outcome.Encoding) -> str:
+    return hashlib.sha256(b"".join([b"%d " % len(value), *start])).hexdigest()[:24]
+
+
+class _Input:
+    def __init__(self, value: Any) -> None:
+        self._value = value
+        start = _start(value)
+        self.digest, self.was_blank = _digest(value, start), _is_blank(start)
+        size = " x ".join(map(str, getattr(value, "shape", [len(value)])))
+        self.description = f"{type(value).__name__} of {size}"
+
+    def has_changed(self) -> bool:
+        return _digest(self._value, _start(self._value)) != self.digest
 
 
 class Watch:
     def __init__(self, function: object) -> None:
-        self._inputs: list[tuple[Any, str, str]] = []
+        self._inputs: list[_Input] = []
         found = {id(it): it for each in inputs.references(function) for it in _data_in(each.value)}
         for value in found.values():
             with suppress(Exception):  # an array with no rows to take, such as a sparse one
-                if digest := _digest(value):
-                    size = " x ".join(map(str, getattr(value, "shape", [len(value)])))
-                    self._inputs.append((value, digest, f"{type(value).__name__} of {size}"))
+                self._inputs.append(_Input(value))
 
     def changes(self) -> dict[str, str | None]:
         """For each input's digest, what the input is if it has changed since, and None if it has not."""
         changes: dict[str, str | None] = {}
-        for value, digest, description in self._inputs:
-            if _digest(value) == digest:
-                changes[digest] = None  # even if a copy of it has changed
+        for each in self._inputs:
+            if each.was_blank:
+                continue
+            if each.has_changed():
+                changes.setdefault(each.digest, each.description)
             else:
-                changes.setdefault(digest, description)
+                changes[each.digest] = None  # even if a copy of it has changed
         return changes
+
+    def written(self) -> str | None:
+        """What the call has written to, blank or not."""
+        return next((each.description for each in self._inputs if each.has_changed()), None)
