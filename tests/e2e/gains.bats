@@ -67,3 +67,16 @@ END
     json '[.cases[].verdict] == [range(7) | "unsure"] + [range(3) | "faster"]'
     json 'all(.cases[:7][]; .detail | test("only for a repeated call"))'
 }
+
+@test "gains: a pandas index keeps its hash table" {
+    PYTHON=$(python_with awkward==2.15.1 pandas==3.1.2 polars==2.2.0 pyarrow==27.0.0 scipy==1.17.1 xarray==2026.9.0) \
+        python_job 'measure: {rounds: {max: 24}}' <<'END'
+import numpy as np, pandas as pd
+
+def bench_lookup(case):
+    index = pd.Index(np.random.default_rng(0).permutation(500_000))
+    case.measure(lambda: 7 in index if CANDIDATE else bool((index == 7).any()))
+END
+    submit 0
+    json '.cases[0].verdict == "faster"'
+}

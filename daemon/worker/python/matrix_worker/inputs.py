@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import copy
 import functools
+import sys
 from contextlib import suppress
 from types import CodeType, FunctionType, MethodType, ModuleType
 from typing import Any, Callable, Iterator, NamedTuple
@@ -69,6 +70,11 @@ def references(function: object) -> list[Reference]:
     return found
 
 
+def _is_pandas_index(value: object) -> bool:
+    """It cannot change, so the hash table that it builds on first use is a part of it."""
+    return isinstance(value, getattr(sys.modules.get("pandas"), "Index", ()))
+
+
 def _disguised(value: Any) -> Any:
     """Other values of the same type and shape; `value` itself if it is no array or long sequence."""
     kind = type(value)
@@ -87,7 +93,7 @@ def disguise(found: list[Reference], spared: set[int], depth: int = 0) -> list[R
     changed = []
     for reference in found:
         value = reference.value
-        if id(value) in spared or isinstance(value, ModuleType) or callable(value):
+        if id(value) in spared or isinstance(value, ModuleType) or callable(value) or _is_pandas_index(value):
             continue
         twin = _disguised(value)
         if twin is not value:
@@ -124,6 +130,8 @@ class Copier:
             return value
         if type(value) in (str, bytes, bytearray, range, set, frozenset, list, tuple, dict):
             return self._copy_builtin(value, depth)
+        if _is_pandas_index(value):
+            return value.view()
         kind = type(value)
         with suppress(Exception):  # whatever cannot be copied stays
             is_arrow = kind.__module__.startswith("pyarrow")  # copied by way of pickling
