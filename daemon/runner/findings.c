@@ -16,6 +16,11 @@ static bool lacks_figure(const Leg *leg)
     return leg_is_sound(leg) && leg->untimed && !streq(leg->untimed, "on request");
 }
 
+static bool declines_timing(const Leg *leg, const Leg *baseline)
+{
+    return leg_is_sound(leg) && leg_is_sound(baseline) && leg->untimed && !baseline->untimed;
+}
+
 /* The leg or its baseline, if that one's deciding metric was withdrawn. */
 static const Leg *find_withdrawn(const Trial *trial, const Leg *leg)
 {
@@ -50,7 +55,8 @@ static GateRow gate_row(const Trial *trial, const Leg *leg, json_t *notes)
         .timed = leg_was_timed(leg),
         .unconfirmed = leg->conduct.gain_doubt != NULL,
         .undirected = trial->lacks_direction && gate_is_undirected(spec, &leg->estimate),
-        .lacks_figure = (leg_is_sound(baseline) && lacks_figure(leg)) || find_withdrawn(trial, leg),
+        .lacks_figure = (leg_is_sound(baseline) && lacks_figure(leg)) || declines_timing(leg, baseline) ||
+                        find_withdrawn(trial, leg),
         .baseline_lacks_figure = leg_is_sound(leg) && lacks_figure(baseline),
         .counters = changes_judge(baseline, leg, notes),
         .speed = leg->estimate.rounds ? leg->estimate.gate : GATE_PASS,
@@ -81,6 +87,8 @@ static char *describe(const Trial *trial, const Leg *leg)
     const char *untimed = leg->untimed ? leg->untimed : baseline->untimed;
     if (untimed && !streq(untimed, "on request"))
         return g_strconcat("not timed: ", untimed, NULL);
+    if (declines_timing(leg, baseline))
+        return g_strdup_printf("not timed: only %s passes timed=False", leg->side->variant->name);
     const Leg *withdrawn = find_withdrawn(trial, leg);
     TimeMetric metric = trial->run->spec->measure.metric;
     if (withdrawn)

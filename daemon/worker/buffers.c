@@ -219,6 +219,22 @@ void buffers_fetch(bool inputs_too)
     }
 }
 
+static bool is_untouched(const Buffer *buffer)
+{
+    for (size_t i = 0; i < buffer->size_bytes; i++)
+        if (buffer->data[i] != MX_POISON)
+            return false;
+    return buffer->size_bytes > 0;
+}
+
+bool buffers_hold_result(void)
+{
+    for (const Buffer *buffer = buffers; buffer; buffer = buffer->next)
+        if (buffer->direction == MX_INOUT || (buffer->direction == MX_OUT && !is_untouched(buffer)))
+            return true;
+    return false;
+}
+
 uint64_t buffers_digest(void)
 {
     uint64_t digest = 0;

@@ -24,6 +24,8 @@ void buffers_reveal(void);
 void buffers_fetch(bool inputs_too);
 /* Of what calls write. */
 uint64_t buffers_digest(void);
+/* Whether a call has left anything to compare. The buffers must have been fetched. */
+bool buffers_hold_result(void);
 /* Ends the case with an error if a canary is damaged. */
 void buffers_check_canaries(void);
 /* Likewise if a fault's address is in a guard page. */

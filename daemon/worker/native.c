@@ -269,6 +269,13 @@ static void answer_for_early_return(void)
     channel_expect(&current.request, "close");
 }
 
+static const char *why_no_result(void)
+{
+    if (current.failed || buffers_hold_result())
+        return "";
+    return buffers_count() ? "the benchmark writes to no output buffer" : "the benchmark registers no buffer";
+}
+
 static void serve_case(const struct mx_benchmark *benchmark)
 {
     mx_case mx = { 0, &api };
@@ -294,7 +301,7 @@ static void serve_case(const struct mx_benchmark *benchmark)
     if (current.request.count > CLOSE_PATH)
         write_outcome(current.request.fields[CLOSE_PATH]);
     channel_send("ok", "untimed", left_early ? "the benchmark leaves its loop early" : "", "empty",
-                 buffers_count() || current.failed ? "" : "the benchmark registers no buffer", NULL);
+                 current.request.count > CLOSE_PATH ? why_no_result() : "", NULL);
 }
 
 static const struct mx_benchmark *load(const char *library)

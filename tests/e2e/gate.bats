@@ -110,3 +110,20 @@ END
     submit 3
     json '.attempt == 1 and (.error.message | contains("OSError"))'
 }
+
+@test "a case that only the candidate declines to time is incomplete" {
+    python_job "${QUICK[@]}" <<<"def bench_f(case): case.measure(lambda: 1, timed=not CANDIDATE)"
+    submit 3
+    json '.cases[0] | .gate == "incomplete" and .detail == "not timed: only candidate passes timed=False"'
+}
+
+@test "a native case that writes no output is unchecked" {
+    native_job "${QUICK[@]}" <<'END'
+MX_BENCH(reads) { mx_buffer(mx, "in", MX_INT64, 4, MX_IN); while (mx_next(mx)) {} }
+MX_BENCH(forgets) { mx_buffer(mx, "out", MX_INT64, 4, MX_OUT); while (mx_next(mx)) {} }
+MX_BENCH(empty) { mx_buffer(mx, "out", MX_INT64, 0, MX_OUT); while (mx_next(mx)) {} }
+END
+    submit 0
+    json '[row("reads", "forgets") | .parity == "unchecked" and .detail == "the benchmark writes to no output buffer"] == [true, true]'
+    json 'row("empty").parity == "passed"'
+}

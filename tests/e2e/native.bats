@@ -101,7 +101,7 @@ MX_BENCH(restored) { int *out = mx_buffer(mx, "out", MX_INT32, 1, MX_INOUT); *ou
 END
     submit 1
     json 'row("stale") | .parity == "failed" and .verdict == null and .metrics.completed_ns.value == null and (.detail | startswith("after repeated calls"))'
-    json 'row("counter") | .parity == "passed" and (remarks[0] | test("changes from call to call"))'
+    json 'row("counter") | .parity == "unchecked" and (remarks[0] | test("changes from call to call"))'
     json 'row("restored") | .parity == "passed" and all(.notes[]; test("call to call") | not) and .rounds == 6'
 }
 
