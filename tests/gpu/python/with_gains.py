@@ -1,4 +1,4 @@
-"""CuPy calls on which the variant `changed` stalls now and then, gains honestly, only seems to gain, or does the same."""
+"""CuPy calls on which the variant `changed` stalls, gains, only seems to gain, or does the same."""
 
 import itertools
 import os

@@ -1,4 +1,4 @@
-"""Results that stay on the GPU, against NumPy's and SciPy's. The variant `wrong` changes one element of each."""
+"""Results on the GPU, against those of NumPy and SciPy. The variant `wrong` changes one element of each."""
 
 import os
 
