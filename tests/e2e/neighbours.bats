@@ -48,7 +48,7 @@ waits_for() {
     contains "$(matrixctl devices)" "free, beside processes that jobs do not wait for"
     # Its memory may be why a case cannot run at all.
     echo "def bench_large(case): raise MemoryError" >bench.py
-    submit 1
+    submit 3
     json '.notes[0] | test("held 1 GiB")'
 }
 
