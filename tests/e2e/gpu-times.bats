@@ -164,7 +164,7 @@ END
         IFS=: read -r file value cause <<<"$limit"
         echo "$value" >"host/0/$file"
         submit 0
-        json "(.notes[0] | test(\"$cause.*alternate whole\")) and (.cases[0] | .parity == \"passed\" and .rounds == 2 and .ratio < 1)"
+        json "(.notes[0] | test(\"$cause.*alternate whole\")) and (.cases[0] | .parity == \"unchecked\" and .rounds == 2 and .ratio < 1)"
         rm "host/0/$file"
     done
 }
