@@ -41,3 +41,8 @@ bool name_is_selected(const char *glob, const char *name)
     g_autofree char *with_arguments = g_strconcat(glob, "/*", NULL);
     return text_matches(glob, name) || text_matches(with_axes, name) || text_matches(with_arguments, name);
 }
+
+bool parity_is_absent(Parity parity)
+{
+    return parity == PARITY_MISSING || parity == PARITY_SKIPPED;
+}

@@ -33,6 +33,8 @@ typedef enum {
     PARITY_SKIPPED,
 } Parity;
 extern const char *const parity_names[];
+/* Whether the case did not run on that side. */
+bool parity_is_absent(Parity parity);
 
 typedef enum { VERDICT_UNSURE, VERDICT_FASTER, VERDICT_SLOWER, VERDICT_SAME } Verdict;
 extern const char *const verdict_names[];

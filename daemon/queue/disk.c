@@ -67,7 +67,7 @@ static int64_t modified_ns(const char *path, const char *suffix)
 {
     struct stat status;
     g_autofree char *whole = g_strconcat(path, suffix, NULL);
-    return stat(whole, &status) == 0 ? status.st_mtim.tv_sec * SECOND_NS + status.st_mtim.tv_nsec : 0;
+    return stat(whole, &status) == 0 ? fs_modified_ns(&status) : 0;
 }
 
 static int64_t tree_bytes(const char *path)

@@ -36,7 +36,7 @@ typedef struct {
 
 static bool is_command(const Player *player)
 {
-    return player->leg->side->variant->workload.kind == WORKLOAD_COMMAND;
+    return side_is_command(player->leg->side);
 }
 
 static int64_t await(Bout *bout, Player *player, int64_t calls)

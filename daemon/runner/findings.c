@@ -6,11 +6,6 @@
 #include "daemon/stats/gate.h"
 #include "daemon/stats/robust.h"
 
-static bool is_absent(const Leg *leg)
-{
-    return leg->parity == PARITY_MISSING || leg->parity == PARITY_SKIPPED;
-}
-
 static bool lacks_figure(const Leg *leg)
 {
     return leg_is_sound(leg) && leg->untimed && !streq(leg->untimed, "on request");
@@ -78,7 +73,7 @@ static char *describe(const Trial *trial, const Leg *leg)
     const Leg *baseline = trial_baseline(trial);
     if (!leg_is_sound(leg))
         return leg->detail ? g_strdup(leg->detail) : describe_other(leg);
-    if (is_absent(baseline) && baseline->detail)
+    if (parity_is_absent(baseline->parity) && baseline->detail)
         return g_strdup_printf("%s (in %s)", baseline->detail, baseline->side->variant->name);
     if (!leg_is_sound(baseline))
         return describe_other(baseline);
@@ -106,7 +101,7 @@ static json_t *row_notes(const Trial *trial, const Leg *leg)
                             reference == baseline ? NULL : reference };
     for (size_t i = 0; i < G_N_ELEMENTS(others); i++) {
         if (!others[i] || leg_is_sound(others[i]) ||
-            (is_absent(others[i]) && others[i]->parity == leg->parity))
+            (parity_is_absent(others[i]->parity) && others[i]->parity == leg->parity))
             continue;
         g_autofree char *text = describe_other(others[i]);
         if (others[i] == baseline && leg->answer == ANSWER_SAME)
@@ -135,7 +130,8 @@ void findings_record(const Trial *trial)
         json_t *notes = row_notes(trial, leg);
         changes_note_device_time(baseline, leg, notes);
         GateRow facts = gate_row(trial, leg, notes);
-        Parity shown = leg_is_sound(leg) && is_absent(baseline) ? baseline->parity : leg->parity;
+        Parity shown =
+            leg_is_sound(leg) && parity_is_absent(baseline->parity) ? baseline->parity : leg->parity;
         json_t *row = json_pack(
             "{ss ss ss? so so si}", "variant", leg->side->variant->name, "parity", parity_names[shown],
             "baseline_parity", leg == baseline ? NULL : parity_names[baseline->parity], "detail",

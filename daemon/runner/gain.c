@@ -82,7 +82,7 @@ static bool mislead(Attempt *attempt, Worker *worker, int disguise, GError **err
  */
 static bool has_own_times(const Attempt *attempt, const GArray *slices)
 {
-    if (attempt->leg->side->variant->workload.kind != WORKLOAD_COMMAND)
+    if (!side_is_command(attempt->leg->side))
         return !attempt->trial->concurrent;
     double own_ns = 0, wall_ns = 0;
     for (guint i = 0; i < slices->len; i++) {

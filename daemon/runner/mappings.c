@@ -12,7 +12,7 @@ static json_t *stamp(const char *path, bool replaced)
     struct stat status;
     if (replaced || stat(path, &status) < 0)
         return json_null();
-    json_int_t written_ns = status.st_mtim.tv_sec * SECOND_NS + status.st_mtim.tv_nsec;
+    json_int_t written_ns = fs_modified_ns(&status);
     return json_pack("{sI sI sI}", "inode", (json_int_t)status.st_ino, "bytes", (json_int_t)status.st_size,
                      "written_ns", written_ns);
 }

@@ -193,7 +193,7 @@ bool probe_passes(Run *run, const GPtrArray *trials, Watch *watch, GError **erro
             wanted = wanted || leg_was_timed(&trial->legs[side_index]);
         if (wanted && side->variant->on_gpu)
             probe_side(&(Probe){ run, side, PASS_TRACE, NULL, timeline }, trials, watch);
-        if (wanted && side->variant->workload.kind != WORKLOAD_COMMAND)
+        if (wanted && !side_is_command(side))
             probe_side(&(Probe){ run, side, PASS_ALLOCATE, NULL, timeline }, trials, watch);
     }
     return journal_check(timeline, error);

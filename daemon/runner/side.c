@@ -103,6 +103,11 @@ bool side_is_gated(const Side *side)
     return side->position != spec->baseline && side->position != spec->reference;
 }
 
+bool side_is_command(const Side *side)
+{
+    return side->variant->workload.kind == WORKLOAD_COMMAND;
+}
+
 bool side_has_context(const Side *side)
 {
     return side->variant->on_gpu && !workload_is_program(&side->variant->workload);

@@ -39,6 +39,7 @@ void side_work_in(Side *side, const char *root);
 const char *side_start_dir(const Side *side);
 /* Whether the job's gate depends on this side. */
 bool side_is_gated(const Side *side);
+bool side_is_command(const Side *side);
 /* Whether its workers hold a context on the GPU, and time their calls there. */
 bool side_has_context(const Side *side);
 

@@ -192,7 +192,7 @@ static void weigh_reading(const Survey *survey)
 static void tally(const Survey *survey, Subject *subject)
 {
     LegConduct *conduct = &subject->leg->conduct;
-    bool is_command = subject->leg->side->variant->workload.kind == WORKLOAD_COMMAND;
+    bool is_command = side_is_command(subject->leg->side);
     const Slice *slices = (const Slice *)(void *)subject->slices->data;
     size_t count = subject->slices->len, waiting = 0;
     for (size_t i = 0; i < count; i++)

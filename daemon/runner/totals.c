@@ -12,7 +12,7 @@ static Leg *end_of_legs(const Trial *trial)
 
 bool totals_calls_are_dear(const Leg *leg)
 {
-    return leg->call_ns > dear_call_ns || leg->side->variant->workload.kind == WORKLOAD_COMMAND;
+    return leg->call_ns > dear_call_ns || side_is_command(leg->side);
 }
 
 void totals_watch(Leg *leg, const Samples *samples)

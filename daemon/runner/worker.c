@@ -221,7 +221,7 @@ void worker_send_open(Worker *worker, const Case *id, bool recheck)
     if (worker->pass == PASS_VERIFY)
         worker->log_offset = fs_size(worker->run->log_path);
     g_string_truncate(worker->printed, 0);
-    if (worker->side->variant->workload.kind == WORKLOAD_COMMAND)
+    if (side_is_command(worker->side))
         send_products(worker, id);
     worker_send_fields(worker, (const char *const *)fields);
 }

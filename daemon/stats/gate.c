@@ -35,14 +35,9 @@ static const struct {
     [CAUSE_NONE] = { GATE_PASS, NULL, NULL, false },
 };
 
-static bool is_absent(Parity parity)
-{
-    return parity == PARITY_MISSING || parity == PARITY_SKIPPED;
-}
-
 static bool is_lost(const GateRow *row)
 {
-    return is_absent(row->parity) && !is_absent(row->baseline_parity);
+    return parity_is_absent(row->parity) && !parity_is_absent(row->baseline_parity);
 }
 
 /* Of a row that failed parity or erred: whether that is the candidate's doing. */
@@ -80,7 +75,7 @@ static GateCause plain_cause_of(const Spec *spec, const GateRow *row)
     if ((row->lacks_figure && !row->baseline_lacks_figure) ||
         ((row->lacks_figure || row->baseline_lacks_figure) && spec->gate.require_complete))
         return CAUSE_UNMEASURED;
-    if ((is_absent(row->parity) || (is_absent(row->baseline_parity) && !row->alone)) &&
+    if ((parity_is_absent(row->parity) || (parity_is_absent(row->baseline_parity) && !row->alone)) &&
         spec->gate.require_complete)
         return CAUSE_ABSENT;
     return is_lost(row) ? CAUSE_LET_GO : CAUSE_NONE;

@@ -98,7 +98,7 @@ static json_t *join_entries(const Pair *pair, json_t *const rows[2])
     const Parity parities[2] = { view_parity(&views[0], rows[0]), view_parity(&views[1], rows[1]) };
     const json_t *either = rows[1] ? rows[1] : rows[0];
     int blamed = is_sound(parities[1]) ? 0 : 1;
-    bool absent = parities[0] == PARITY_MISSING || parities[0] == PARITY_SKIPPED;
+    bool absent = parity_is_absent(parities[0]);
     Parity parity = blamed ? parities[1] : absent ? parities[0] : PARITY_UNCHECKED;
     json_t *row =
         json_pack("{sO ss ss ss sn sn sn sn sn si s[] sO sO so}", "case", json_object_get(either, "case"),

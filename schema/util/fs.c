@@ -224,3 +224,8 @@ void temp_dir_free(TempDir *dir)
         fs_remove(dir, NULL);
     g_free(dir);
 }
+
+int64_t fs_modified_ns(const struct stat *status)
+{
+    return status->st_mtim.tv_sec * SECOND_NS + status->st_mtim.tv_nsec;
+}

@@ -1,6 +1,8 @@
 /* Files and folders. */
 #pragma once
 
+#include <sys/stat.h>
+
 #include "schema/util/base.h"
 
 /* Makes a private folder and its parents. */
@@ -45,3 +47,6 @@ typedef char TempDir;
 TempDir *temp_dir_new(GError **error);
 void temp_dir_free(TempDir *dir);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(TempDir, temp_dir_free)
+
+/* When the file was last written, by the calendar. */
+int64_t fs_modified_ns(const struct stat *status);

@@ -28,11 +28,6 @@ static EntryKind kind_of(const char *key)
     return (EntryKind)key[0];
 }
 
-static int64_t modified_ns(const struct stat *status)
-{
-    return status->st_mtim.tv_sec * SECOND_NS + status->st_mtim.tv_nsec;
-}
-
 static char *listing_fingerprint(const char *path)
 {
     g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
@@ -59,7 +54,7 @@ static char *fingerprint(EntryKind kind, const char *path)
                      ? fs_hash(path, NULL)
                      : NULL;
     return hash ? hash
-                : g_strdup_printf("%" PRId64 " %" PRId64, (int64_t)status.st_size, modified_ns(&status));
+                : g_strdup_printf("%" PRId64 " %" PRId64, (int64_t)status.st_size, fs_modified_ns(&status));
 }
 
 static char *record_path(const char *slot)
@@ -135,8 +130,8 @@ static bool is_incidental(const Use *use, char **folders)
 static bool was_edited_since(const char *path, int64_t started_ns)
 {
     struct stat status;
-    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && modified_ns(&status) > started_ns &&
-           modified_ns(&status) <= g_get_real_time() * MICROSECOND_NS;
+    return stat(path, &status) == 0 && S_ISREG(status.st_mode) && fs_modified_ns(&status) > started_ns &&
+           fs_modified_ns(&status) <= g_get_real_time() * MICROSECOND_NS;
 }
 
 /* An input goes by the path that was asked for, since a link on the way to it may be what changes. */

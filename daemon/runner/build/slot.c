@@ -77,10 +77,9 @@ static char *stamp_of(const char *path)
     struct stat status;
     if (lstat(path, &status) < 0)
         return g_strdup("");
-    return S_ISDIR(status.st_mode)
-               ? g_strdup("folder")
-               : g_strdup_printf("%o %" PRId64 " %" PRId64, status.st_mode, (int64_t)status.st_size,
-                                 (int64_t)(status.st_mtim.tv_sec * SECOND_NS + status.st_mtim.tv_nsec));
+    return S_ISDIR(status.st_mode) ? g_strdup("folder")
+                                   : g_strdup_printf("%o %" PRId64 " %" PRId64, status.st_mode,
+                                                     (int64_t)status.st_size, fs_modified_ns(&status));
 }
 
 static bool list_entry(const char *path, void *listing)
@@ -302,8 +301,7 @@ bool slot_was_copied_since(const char *slot, int64_t time_ns)
 {
     struct stat status;
     g_autofree char *path = g_strconcat(slot, ".use", NULL);
-    return stat(path, &status) == 0 && status.st_size > 0 &&
-           status.st_mtim.tv_sec * SECOND_NS + status.st_mtim.tv_nsec >= time_ns;
+    return stat(path, &status) == 0 && status.st_size > 0 && fs_modified_ns(&status) >= time_ns;
 }
 
 static void note_copy(const char *slot)

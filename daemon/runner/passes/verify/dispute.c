@@ -33,14 +33,9 @@ static void inquiry_free(void *data)
     g_free(inquiry);
 }
 
-static bool is_command(const Leg *leg)
-{
-    return leg->side->variant->workload.kind == WORKLOAD_COMMAND;
-}
-
 static bool is_file(const Leg *leg, const Difference *difference)
 {
-    return is_command(leg) && g_str_has_prefix(difference->label, "file ");
+    return side_is_command(leg->side) && g_str_has_prefix(difference->label, "file ");
 }
 
 static bool disputes_label(const Leg *leg, const char *label)
@@ -96,7 +91,7 @@ bool dispute_recheck(Trial *trial, Leg *leg, const char *path, char **mismatch, 
         return false;
     /* What a command prints or writes may follow the clock, which can tick between one side's turn and the
      * next. */
-    bool all_disputed = is_command(leg) && !side_is_gated(baseline->side);
+    bool all_disputed = side_is_command(leg->side) && !side_is_gated(baseline->side);
     g_autoptr(GPtrArray) plain = g_ptr_array_new();
     EACH(Difference, difference, differences)
         if (!all_disputed && !spread_could_be_rounding(difference) &&
@@ -191,7 +186,7 @@ static bool repeat(Run *run, Inquiry *inquiry, const Side *side, Worker **worker
         g_autoptr(GPtrArray) differences = NULL;
         if (!run_again(run, inquiry->trial, side, worker, &differences, error))
             return false;
-        bool fresh = is_command(&inquiry->trial->legs[side->position]);
+        bool fresh = side_is_command(side);
         inquiry->wants_replay = !differences;
         for (guint i = 0; differences && !fresh && i < differences->len; i++)
             if (!spread_could_be_rounding(differences->pdata[i]))
@@ -250,9 +245,9 @@ static bool hear(Run *run, const GPtrArray *inquiries, const GPtrArray *trials, 
 static const char *output_hint(const Leg *leg, const GPtrArray *differences)
 {
     EACH(const Difference, difference, differences) {
-        if (is_command(leg) && streq(difference->label, "output"))
+        if (side_is_command(leg->side) && streq(difference->label, "output"))
             return "; if the output may differ, set parity.output: false";
-        if (is_command(leg) && g_str_has_prefix(difference->label, "file "))
+        if (side_is_command(leg->side) && g_str_has_prefix(difference->label, "file "))
             return "; if files may differ, set parity.files: false";
     }
     return "";
@@ -321,7 +316,7 @@ static void excuse_logs(const Inquiry *inquiry, Leg *leg)
         trial_note(trial, "the %s differs from run to run, so it is not compared", difference->label);
         g_ptr_array_remove_index(leg->dispute, i);
     }
-    if (leg->dispute->len || !is_command(leg))
+    if (leg->dispute->len || !side_is_command(leg->side))
         return;
     if (!has_steady_output(trial))
         leg_set(leg, PARITY_UNCHECKED, "all that the command writes differs from run to run");
@@ -380,7 +375,7 @@ static GPtrArray *open_inquiries(const GPtrArray *trials)
         Inquiry *inquiry = g_new(Inquiry, 1);
         *inquiry = (Inquiry){ .trial = trial, .spread = spread_new() };
         const Leg *baseline = trial_baseline(trial);
-        if (is_command(baseline) && leg_is_sound(baseline) && baseline->dispute)
+        if (side_is_command(baseline->side) && leg_is_sound(baseline) && baseline->dispute)
             spread_add(inquiry->spread, baseline->side->variant->name, baseline->dispute);
         g_ptr_array_add(inquiries, inquiry);
     }

@@ -62,7 +62,7 @@ static bool verify_side(Run *run, const Side *side, Worker *first_worker, const 
             reported = monotonic_ns();
         }
     }
-    if (!worker_is_usable(worker) || side->variant->workload.kind == WORKLOAD_COMMAND)
+    if (!worker_is_usable(worker) || side_is_command(side))
         return true;
     run_record_environment(run, side,
                            json_pack("{so}", "libraries", provenance_libraries(side, worker_pid(worker))));
