@@ -18,6 +18,8 @@ __attribute__((noreturn)) static void give_up(void)
 
 FILE *emit_open(const char *path)
 {
+    /* ext4 sends a file to disk as it is closed if it was truncated, which takes as long as a short round. */
+    unlink(path);
     FILE *file = fopen(path, "we");
     if (!file)
         give_up();

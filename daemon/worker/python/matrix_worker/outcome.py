@@ -3,8 +3,10 @@
 from __future__ import annotations
 
 import array
+import os
 import struct
 from collections.abc import Sequence, Set
+from contextlib import suppress
 from typing import Any, Callable, List
 
 from . import arrays, columns, forms, frames, memory, objects
@@ -258,6 +260,9 @@ def equal(first: object, second: object) -> bool | None:
 
 def write(path: str, parts: dict[str, Encoding]) -> None:
     """Writes encoded values under the labels that a mismatch will name."""
+    # ext4 sends a file to disk as it is closed if it was truncated, which takes as long as a short round.
+    with suppress(FileNotFoundError):
+        os.unlink(path)
     with open(path, "wb") as file:
         file.write(b"map %d\n" % len(parts))
         for label, pieces in parts.items():
