@@ -17,7 +17,7 @@ if not cmocka.found()
 endif
 
 unit = [cmocka, client_dep, daemon_dep, runner_dep]
-foreach name : ['cron', 'doctor', 'footprint', 'formats', 'gate', 'globs', 'lumps', 'parity', 'secrets', 'spec', 'stats', 'steps', 'store', 'text', 'trace']
+foreach name : ['cron', 'doctor', 'footprint', 'formats', 'gate', 'globs', 'lumps', 'parity', 'script', 'secrets', 'spec', 'stats', 'steps', 'store', 'text', 'trace']
   test(name, executable('test_' + name, 'unit/test_' + name + '.c', dependencies: unit))
 endforeach
 executable('fuzz', 'fuzz/fuzz.c', 'fuzz/targets.c', dependencies: [client_dep, daemon_dep])

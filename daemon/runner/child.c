@@ -5,6 +5,7 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
+#include "daemon/runner/script.h"
 #include "daemon/runner/tree.h"
 
 enum { CHANNEL_FD = 3 };
@@ -58,8 +59,8 @@ bool child_run_shell(const char *command, char **env, const char *dir, int *stat
 bool child_capture_shell(const char *command, char **env, const char *dir, const char *output, int *status,
                          GError **error)
 {
-    const char *argv[] = { "/bin/sh", "-ec", command, NULL };
-    pid_t pid = child_start(&(Child){ argv, env, dir, -1, NULL, output, false }, error);
+    g_auto(GStrv) argv = script_argv(command);
+    pid_t pid = child_start(&(Child){ (const char *const *)argv, env, dir, -1, NULL, output, false }, error);
     if (pid < 0)
         return false;
     /* Orphans are this process's to reap, and a command may be waiting for one to disappear. */

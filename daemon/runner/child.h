@@ -15,7 +15,7 @@ typedef struct {
 
 /* The process's id, or -1. */
 pid_t child_start(const Child *child, GError **error);
-/* Runs `sh -ec command`, then ends whatever it left running. `*status` is a wait status. */
+/* Runs a spec's command, then ends whatever it left running. `*status` is a wait status. */
 bool child_run_shell(const char *command, char **env, const char *dir, int *status, GError **error);
 /* The same, with its standard output written to a file. */
 bool child_capture_shell(const char *command, char **env, const char *dir, const char *output, int *status,

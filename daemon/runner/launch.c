@@ -4,6 +4,7 @@
 #include "daemon/runner/child.h"
 #include "daemon/runner/fence/footprint.h"
 #include "daemon/runner/mappings.h"
+#include "daemon/runner/script.h"
 #include "daemon/runner/traces.h"
 #include "schema/util/fs.h"
 #include "schema/util/paths.h"
@@ -152,10 +153,11 @@ bool launch_prepare(Launch *launch, const Side *side, Pass pass, uint32_t round,
         if (!copy_library(launch, side, error))
             return false;
         strv_add(argv, worker, "native", launch->library_copy ? launch->library_copy : launch->library);
-    } else if (workload->kind == WORKLOAD_COMMAND) {
-        strv_add(argv, worker, run->spec->parity.output ? "command" : "quiet-command", workload->text);
-    } else if (workload->kind == WORKLOAD_HARNESS) {
-        strv_add(argv, "/bin/sh", "-ec", workload->text);
+    } else if (workload_is_program(workload)) {
+        g_auto(GStrv) shell = script_argv(workload->text);
+        if (workload->kind == WORKLOAD_COMMAND)
+            strv_add(argv, worker, run->spec->parity.output ? "command" : "quiet-command");
+        strv_add_all(argv, (const char *const *)shell);
     } else {
         g_autofree char *package = assets_install_python(run->cache_dir, error);
         g_autofree char *path = launch_workload_path(side);

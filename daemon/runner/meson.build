@@ -28,6 +28,7 @@ runner_sources += files(
   'run.c',
   'samples.c',
   'score.c',
+  'script.c',
   'selfcheck.c',
   'side.c',
   'slices.c',

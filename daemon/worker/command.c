@@ -16,7 +16,7 @@
 enum { REMARK_BYTES = PATH_MAX + 100 };
 
 static struct {
-    const char *command;
+    char *const *command;
     int output; /* or -1, if it is not compared */
     char list_path[PATH_MAX];
     bool verifying, listed, called;
@@ -142,7 +142,7 @@ static void close_case(const Request *request)
                  "empty", remarks.empty, NULL);
 }
 
-void command_serve(const char *command, bool keep_output)
+void command_serve(char *const *command, bool keep_output)
 {
     current.command = command;
     current.output = keep_output ? memfd_create("output", MFD_CLOEXEC) : -1;

@@ -14,11 +14,11 @@ int main(int argc, char **argv)
         const char *identity = tracer_identify();
         return !identity || puts(identity) < 0;
     }
-    if (argc == 3 && fcntl(CHANNEL_FD, F_SETFD, FD_CLOEXEC) == 0) {
+    if (argc >= 3 && fcntl(CHANNEL_FD, F_SETFD, FD_CLOEXEC) == 0) {
         if (strcmp(argv[1], "native") == 0)
             native_serve(argv[2]);
         if (strcmp(argv[1], "command") == 0 || strcmp(argv[1], "quiet-command") == 0)
-            command_serve(argv[2], strcmp(argv[1], "command") == 0);
+            command_serve(argv + 2, strcmp(argv[1], "command") == 0);
     }
     fputs("matrix-worker is started by matrix-run: submit a job with matrixctl\n", stderr);
     return 2;

@@ -137,7 +137,7 @@ static int64_t nanoseconds(struct timeval time)
     return time.tv_sec * INT64_C(1000000000) + time.tv_usec * 1000;
 }
 
-Exit shell_run(const char *command, int output, bool logged)
+Exit shell_run(char *const *command, int output, bool logged)
 {
     posix_spawn_file_actions_t actions;
     posix_spawnattr_t attributes;
@@ -153,13 +153,12 @@ Exit shell_run(const char *command, int output, bool logged)
         channel_abort("cannot empty the command's output: %s", strerror(errno));
     tail_bytes = 0;
 
-    char *argv[] = { "sh", "-ec", (char *)command, NULL };
     Exit ending = { 0 };
     pid_t pid;
     int64_t started_ns = clock_ns(CLOCK_MONOTONIC);
-    int problem = posix_spawn(&pid, "/bin/sh", &actions, &attributes, argv, environ);
+    int problem = posix_spawn(&pid, command[0], &actions, &attributes, command, environ);
     if (problem)
-        channel_abort("cannot start /bin/sh: %s", strerror(problem));
+        channel_abort("cannot start %s: %s", command[0], strerror(problem));
     await_exit(pid, output, &ending, logged);
     ending.time.wall_ns = clock_ns(CLOCK_MONOTONIC) - started_ns;
 

@@ -10,8 +10,9 @@ typedef struct {
 } Exit;
 
 void shell_init(void);
-/* Runs `sh -ec command`. Its standard output replaces the content of the file `output`, or with -1 goes to a
- * pipe. `logged` passes its standard error on. A crash, or a command that cannot start, ends the case. */
-Exit shell_run(const char *command, int output, bool logged);
+/* Runs a shell with its arguments. Its standard output replaces the content of the file `output`, or with -1
+ * goes to a pipe. `logged` passes its standard error on. A crash, or a command that cannot start, ends the
+ * case. */
+Exit shell_run(char *const *command, int output, bool logged);
 /* The last lines of the latest command's standard error. */
 const char *shell_errors(void);

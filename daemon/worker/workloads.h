@@ -11,5 +11,6 @@ enum { SURVEY_KIND = 1, SURVEY_SLICES, SURVEY_CALLS, SURVEY_LIMIT_NS, SURVEY_PAT
 enum { PRODUCTS_PATH = 1, PRODUCTS_REMOVABLE };
 
 __attribute__((noreturn)) void native_serve(const char *library);
-/* Without `keep_output`, standard output is no part of the outcome. */
-__attribute__((noreturn)) void command_serve(const char *command, bool keep_output);
+/* `command` is a shell and its arguments. Without `keep_output`, standard output is no part of the outcome.
+ */
+__attribute__((noreturn)) void command_serve(char *const *command, bool keep_output);

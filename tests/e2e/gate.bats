@@ -127,3 +127,21 @@ END
     json '[row("reads", "forgets") | .parity == "unchecked" and .detail == "the benchmark writes to no output buffer"] == [true, true]'
     json 'row("empty").parity == "passed"'
 }
+
+@test "gate: a pipeline hides the failure of no check, build or command" {
+    # shellcheck disable=SC2016 # the job's shell expands it
+    local failing='{ echo same; test "$MATRIX_VARIANT" = old; } | cat'
+    local start=("name: pipes" "variants: {old: {}, new: {}}" "${QUICK[@]}")
+    printf '%s\n' "${start[@]}" "check: '$failing'" >job.yaml
+    submit 1
+    json '.reasons == ["1 variant failed the check"]'
+    printf '%s\n' "${start[@]}" "workload: {command: '$failing'}" >job.yaml
+    submit 1
+    json '.cases[0].detail | startswith("exit status: old 0, new 1") and contains("in a pipeline")'
+    printf '%s\n' "${start[@]}" "build: '$failing'" "workload: {command: yes | head}" >job.yaml
+    submit 3
+    json '.error.step == "build" and .error.variant == "new"'
+    printf '%s\n' "${start[@]}" "workload: {command: yes | head}" >job.yaml
+    submit 0
+    json '.cases[0].parity == "passed"'
+}
