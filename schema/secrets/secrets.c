@@ -67,6 +67,24 @@ static void add_base64(Secrets *secrets, const char *secret, Certainty certainty
     }
 }
 
+/* In one case throughout, as tools spell names and hosts, and in hexadecimal. A short word is left alone,
+ * since a password of `pass` is not in "PASS". */
+static void add_respellings(Secrets *secrets, const char *secret, Certainty certainty)
+{
+    if (strlen(secret) < DISTINCT_BYTES)
+        return;
+    g_autoptr(GString) hexadecimal = g_string_new(NULL);
+    for (const char *c = secret; *c; c++)
+        g_string_append_printf(hexadecimal, "%02x", (unsigned char)*c);
+    const char *spellings[] = { secret, hexadecimal->str };
+    for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
+        g_autofree char *upper = g_ascii_strup(spellings[i], -1);
+        g_autofree char *lower = g_ascii_strdown(spellings[i], -1);
+        add_form(secrets, upper, certainty);
+        add_form(secrets, lower, certainty);
+    }
+}
+
 void secrets_add(Secrets *secrets, const char *secret, Certainty certainty)
 {
     if (strlen(secret) < LEAST_BYTES || streq(secret, WITHHELD) ||
@@ -82,6 +100,7 @@ void secrets_add(Secrets *secrets, const char *secret, Certainty certainty)
     for (size_t i = 0; i < G_N_ELEMENTS(forms); i++)
         add_form(secrets, forms[i], certainty);
     add_base64(secrets, secret, certainty);
+    add_respellings(secrets, secret, certainty);
 }
 
 const json_t *secrets_list(const Secrets *secrets)

@@ -152,6 +152,15 @@ static void a_secret_is_masked_cut_short_and_encoded(void **state)
     }
 }
 
+static void a_secret_is_masked_in_another_case_and_in_hexadecimal(void **state)
+{
+    g_autoptr(Secrets) secrets = secrets_new();
+    secrets_add(secrets, "Made-Up1", SECRET_CERTAIN);
+    secrets_add(secrets, "pass", SECRET_CERTAIN);
+    assert_text(secrets_mask(secrets, "MADE-UP1 made-up1 PASS"), WITHHELD " " WITHHELD " PASS");
+    assert_text(secrets_mask(secrets, "4d6164652d557031 4D6164652D557031"), WITHHELD " " WITHHELD);
+}
+
 static void a_weak_password_changes_no_verdict(void **state)
 {
     g_autoptr(Secrets) secrets = secrets_new();
@@ -225,6 +234,7 @@ int main(void)
         cmocka_unit_test(only_plain_settings_are_published),
         cmocka_unit_test(random_tokens_are_found_under_any_name),
         cmocka_unit_test(a_secret_is_masked_cut_short_and_encoded),
+        cmocka_unit_test(a_secret_is_masked_in_another_case_and_in_hexadecimal),
         cmocka_unit_test(a_weak_password_changes_no_verdict),
         cmocka_unit_test(a_variable_is_secret_by_how_it_is_used),
         cmocka_unit_test(a_submission_without_secrets_is_published_as_it_is),
