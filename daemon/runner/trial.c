@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "daemon/runner/fence/footprint.h"
 #include "daemon/stats/robust.h"
 
 Trial *trial_new(const Run *run, Case *id)
@@ -214,9 +215,12 @@ json_t *trial_call(const Trial *trial, Worker *worker, int64_t calls, const char
     worker_send_open(worker, trial->id, false);
     if (!worker_receive_ok(worker, limit_ns, error))
         return NULL;
+    footprint_mark_call(worker_side(worker), true);
     worker_send_run(worker, 0, calls);
     int64_t further_ns = 2 * (calls - 1) * (int64_t)trial_baseline(trial)->call_ns;
-    if (!worker_receive_times(worker, limit_ns + further_ns, total_ns, error))
+    bool called = worker_receive_times(worker, limit_ns + further_ns, total_ns, error);
+    footprint_mark_call(worker_side(worker), false);
+    if (!called)
         return NULL;
     if (took_ns)
         *took_ns = total_ns[TIME_COMPLETED];

@@ -154,6 +154,11 @@ pid_t worker_pid(const Worker *worker)
     return worker->pid;
 }
 
+const Side *worker_side(const Worker *worker)
+{
+    return worker->side;
+}
+
 bool worker_has_printed(const Worker *worker)
 {
     return worker->printed->len > 0;

@@ -19,6 +19,7 @@ void worker_free(Worker *worker);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Worker, worker_free)
 
 pid_t worker_pid(const Worker *worker);
+const Side *worker_side(const Worker *worker);
 /* How long loading the workload may take. */
 int64_t worker_load_limit_ns(const Worker *worker);
 /* Whether it has been seen to print in the current case. It has to wait once its pipe is full, unless it is

@@ -1,13 +1,21 @@
 #include "daemon/worker/folder.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <fnmatch.h>
 #include <ftw.h>
+#include <limits.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "daemon/worker/channel.h"
+#include "daemon/worker/footprint.h"
+
+#define BUILD_PREFIX "$MATRIX_BUILD"
 
 enum { OPEN_FOLDERS = 32, TICK_NS = 10000000 };
 
@@ -22,6 +30,7 @@ typedef struct {
 } Listing;
 
 static Listing earlier, walked;
+static int64_t looked_ns; /* no later than the stamp of anything written since */
 
 static int64_t stamp_of(const struct stat *status)
 {
@@ -108,9 +117,10 @@ void folder_look(void)
         if (earlier.entries[i].stamp_ns > newest_ns)
             newest_ns = earlier.entries[i].stamp_ns;
     folder_outwait(newest_ns);
+    looked_ns = clock_ns(CLOCK_REALTIME_COARSE);
 }
 
-void folder_report_changes(void (*report)(const char *name, int64_t earlier_ns))
+void folder_report_changes(Report *report)
 {
     Listing later = walk();
     for (size_t i = 0; i < later.count; i++) {
@@ -122,4 +132,62 @@ void folder_report_changes(void (*report)(const char *name, int64_t earlier_ns))
         if (!stamp_in(&later, &earlier.entries[i]))
             report(earlier.entries[i].name, earlier.entries[i].stamp_ns);
     forget(&later);
+}
+
+/* What follows the folder's real path in `path`, from the slash on; or NULL. */
+static const char *within(const char *path, const char *folder)
+{
+    char real[PATH_MAX];
+    if (!folder || !realpath(folder, real) || strncmp(path, real, strlen(real)) != 0)
+        return NULL;
+    return path[strlen(real)] == '/' ? path + strlen(real) : NULL;
+}
+
+static bool has_passed_over_part(const char *path)
+{
+    char *rest = strdupa(path);
+    for (const char *part; (part = strsep(&rest, "/"));)
+        if (is_passed_over(part))
+            return true;
+    return false;
+}
+
+static void report_if_elsewhere(const char *spelled, Report *report)
+{
+    char path[PATH_MAX], name[PATH_MAX + sizeof BUILD_PREFIX];
+    struct stat status;
+    /* An empty file is a lock or a mark. */
+    if (!realpath(spelled, path) || stat(path, &status) < 0 || !S_ISREG(status.st_mode) || !status.st_size ||
+        stamp_of(&status) < looked_ns)
+        return;
+    if (within(path, ".") || within(path, getenv("MATRIX_CACHE")) || within(path, getenv("MATRIX_EXCHANGE")))
+        return;
+    const char *built = within(path, getenv("MATRIX_BUILD"));
+    snprintf(name, sizeof name, "%s%s", built ? BUILD_PREFIX : "", built ? built : path);
+    if (!has_passed_over_part(name))
+        report(name, stamp_of(&status));
+}
+
+void folder_report_elsewhere(Report *report)
+{
+    int fd = open(getenv(FOOTPRINT_VARIABLE), O_RDONLY | O_CLOEXEC);
+    FootprintLog *log = mmap(NULL, sizeof *log, PROT_READ, MAP_SHARED, fd, 0);
+    if (log == MAP_FAILED)
+        channel_abort("cannot read which files the command wrote: %s", strerror(errno));
+    size_t size = log->wanted_bytes < FOOTPRINT_BYTES ? log->wanted_bytes : FOOTPRINT_BYTES;
+    for (size_t at = 0; at < size; at += strnlen(log->records + at, size - at) + 1)
+        if (log->records[at] == MARK_SAVED)
+            report_if_elsewhere(log->records + at + 1, report);
+    munmap(log, sizeof *log);
+    close(fd);
+}
+
+char *folder_path_of(const char *name)
+{
+    const char *built =
+        strncmp(name, BUILD_PREFIX "/", sizeof BUILD_PREFIX) == 0 ? name + strlen(BUILD_PREFIX) : NULL;
+    char *path;
+    if (asprintf(&path, "%s%s", built ? getenv("MATRIX_BUILD") : "", built ? built : name) < 0)
+        path = NULL;
+    return channel_require_memory(path);
 }

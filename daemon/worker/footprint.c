@@ -21,6 +21,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/stat.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -102,21 +103,34 @@ static void append(FootprintMark mark, int folder, const char *path)
 
 static void note(FootprintMark mark, int folder, const char *path)
 {
+    if (!shared_log || !path || (mark == MARK_PROBED && is_worker))
+        return;
     int saved = errno;
-    if (shared_log && path && !(mark == MARK_PROBED && is_worker))
-        append(mark, folder, path);
+    append(mark, folder, path);
+    if (shared_log->in_call && (mark == MARK_WRITTEN || mark == MARK_UPDATABLE))
+        append(MARK_SAVED, folder, path);
     errno = saved;
 }
 
-static void note_open(int folder, const char *path, int flags, bool opened)
+static FootprintMark mark_for_writing(int fd, int flags)
+{
+    struct statx status = { 0 };
+    if (flags & O_APPEND)
+        return MARK_APPENDED;
+    syscall(SYS_statx, fd, "", AT_EMPTY_PATH, STATX_SIZE, &status);
+    return status.stx_size ? MARK_UPDATABLE : MARK_WRITTEN;
+}
+
+/* The write is logged first, so that reading back a new file is not taken for reading what was there. */
+static void note_open(int folder, const char *path, int flags, int fd)
 {
     bool reads = (flags & O_ACCMODE) != O_WRONLY && !(flags & (O_TRUNC | O_PATH));
-    if (!opened && reads && errno == ENOENT)
+    if (fd < 0 && reads && errno == ENOENT)
         note(MARK_ABSENT, folder, path);
-    if (opened && reads)
+    if (fd >= 0 && (flags & O_ACCMODE) != O_RDONLY)
+        note(mark_for_writing(fd, flags), folder, path);
+    if (fd >= 0 && reads)
         note(MARK_READ, folder, path);
-    if (opened && (flags & O_ACCMODE) != O_RDONLY)
-        note(flags & O_APPEND ? MARK_APPENDED : reads ? MARK_UPDATABLE : MARK_WRITTEN, folder, path);
 }
 
 static int stream_flags(const char *mode)
@@ -138,7 +152,7 @@ static mode_t mode_argument(int flags, va_list rest)
         mode_t mode = mode_argument(flags, rest);                                                            \
         va_end(rest);                                                                                        \
         int fd = NEXT(name) arguments;                                                                       \
-        note_open(folder, path, flags, fd >= 0);                                                             \
+        note_open(folder, path, flags, fd);                                                                  \
         return fd;                                                                                           \
     }
 OPEN_HOOK(open, AT_FDCWD, (path, flags, mode), const char *path)
@@ -151,7 +165,7 @@ OPEN_HOOK(openat64, folder, (folder, path, flags, mode), int folder, const char 
     HOOK(int, name, __VA_ARGS__, int flags)                                                                  \
     {                                                                                                        \
         int fd = NEXT(name) arguments;                                                                       \
-        note_open(folder, path, flags, fd >= 0);                                                             \
+        note_open(folder, path, flags, fd);                                                                  \
         return fd;                                                                                           \
     }
 CHECKED_OPEN_HOOK(__open_2, AT_FDCWD, (path, flags), const char *path)
@@ -163,7 +177,7 @@ CHECKED_OPEN_HOOK(__openat64_2, folder, (folder, path, flags), int folder, const
     HOOK(FILE *, name, __VA_ARGS__)                                                                          \
     {                                                                                                        \
         FILE *file = NEXT(name) arguments;                                                                   \
-        note_open(AT_FDCWD, path, stream_flags(mode), file != NULL);                                         \
+        note_open(AT_FDCWD, path, stream_flags(mode), file ? fileno(file) : -1);                             \
         return file;                                                                                         \
     }
 STREAM_HOOK(fopen, (path, mode), const char *path, const char *mode)

@@ -11,6 +11,7 @@ enum { FOOTPRINT_HASHES = 1 << 19, FOOTPRINT_BYTES = 128 << 20 };
 typedef struct {
     uint64_t hashes[FOOTPRINT_HASHES]; /* of the records, so that each is kept once */
     uint64_t wanted_bytes;             /* more than there are, if records were lost */
+    uint64_t in_call;                  /* matrix-run sets it while a measured call is made */
     char records[FOOTPRINT_BYTES];     /* each is a mark, an absolute path and a NUL */
 } FootprintLog;
 
@@ -18,7 +19,8 @@ typedef enum {
     MARK_READ = 'r',
     MARK_WRITTEN = 'w',
     MARK_APPENDED = '+',
-    MARK_UPDATABLE = 'm', /* opened to be read and perhaps written */
+    MARK_UPDATABLE = 'm', /* opened with its content, perhaps to be written */
+    MARK_SAVED = 's',     /* written or updatable, during a measured call */
     MARK_LISTED = 'l',
     MARK_ABSENT = 'a',  /* it was to be read or listed */
     MARK_PROBED = 'p',  /* asked about, whether or not it is there */

@@ -18,7 +18,7 @@
 typedef enum { ROLE_PRODUCT, ROLE_CACHE, ROLE_IGNORED } Role;
 
 typedef struct {
-    char *name;
+    char *name, *path;
     Role role;
     bool made;        /* it was not there before the first call */
     char *omitted;    /* lines, for content_read() */
@@ -40,15 +40,24 @@ static File *append(const char *name, const char *omitted)
     if ((count & (count - 1)) == 0)
         files = channel_require_memory(reallocarray(files, 2 * count + 1, sizeof *files));
     files[count] = (File){ .name = channel_require_memory(strdup(name)),
+                           .path = folder_path_of(name),
                            .omitted = channel_require_memory(strdup(omitted)) };
     return &files[count++];
+}
+
+static bool is_listed(const char *name)
+{
+    for (size_t i = 0; i < count; i++)
+        if (strcmp(files[i].name, name) == 0)
+            return true;
+    return false;
 }
 
 static void stamp_all(void)
 {
     int64_t newest_ns = 0;
     EACH_PRODUCT(file) {
-        file->stamp_ns = folder_stamp_ns(file->name);
+        file->stamp_ns = folder_stamp_ns(file->path);
         newest_ns = file->stamp_ns > newest_ns ? file->stamp_ns : newest_ns;
     }
     folder_outwait(newest_ns);
@@ -57,8 +66,8 @@ static void stamp_all(void)
 /* It has no data unless the latest call wrote it. */
 static Content read_written(const File *file)
 {
-    int64_t stamp_ns = folder_stamp_ns(file->name);
-    return stamp_ns && stamp_ns != file->stamp_ns ? content_read(file->name, file->omitted) : (Content){ 0 };
+    int64_t stamp_ns = folder_stamp_ns(file->path);
+    return stamp_ns && stamp_ns != file->stamp_ns ? content_read(file->path, file->omitted) : (Content){ 0 };
 }
 
 /* Frees the content. */
@@ -74,11 +83,18 @@ static void add_changed(const char *name, int64_t earlier_ns)
 {
     File *file = append(name, "");
     file->made = !earlier_ns;
-    file->first = content_read(name, "");
+    file->first = content_read(file->path, "");
     if (file->first.data && !content_is_program(file->first))
         return;
     free(file->first.data);
     file->role = ROLE_IGNORED;
+}
+
+/* A file may be opened by several spellings. */
+static void add_once(const char *name, int64_t earlier_ns)
+{
+    if (!is_listed(name))
+        add_changed(name, earlier_ns);
 }
 
 /* Those that the second call added to are removed, for a third to write them afresh. */
@@ -89,7 +105,7 @@ static bool remove_appended(void)
         Content second = read_written(file);
         size_t size_bytes = file->first.size_bytes;
         if (may_remove && file->made && size_bytes && second.size_bytes > size_bytes &&
-            memcmp(second.data, file->first.data, size_bytes) == 0 && unlink(file->name) == 0)
+            memcmp(second.data, file->first.data, size_bytes) == 0 && unlink(file->path) == 0)
             any = true;
         free(second.data);
     }
@@ -131,6 +147,7 @@ const char *products_list(const char *list_path, void (*call)(void))
 {
     const char *changing = NULL;
     folder_report_changes(add_changed);
+    folder_report_elsewhere(add_once);
     stamp_all();
     if (products_count())
         call();
@@ -148,6 +165,7 @@ bool products_load(const char *list_path, bool removable)
 {
     for (; count; count--) {
         free(files[count - 1].name);
+        free(files[count - 1].path);
         free(files[count - 1].omitted);
     }
     may_remove = removable;
@@ -175,11 +193,8 @@ static struct {
 
 static void note_if_input(const char *name, int64_t earlier_ns)
 {
-    if (*altered.name || !earlier_ns || earlier_ns >= altered.since_ns)
+    if (*altered.name || !earlier_ns || earlier_ns >= altered.since_ns || is_listed(name))
         return;
-    for (size_t i = 0; i < count; i++)
-        if (strcmp(files[i].name, name) == 0)
-            return;
     Content content = content_read(name, "");
     if (!content_is_program(content))
         snprintf(altered.name, sizeof altered.name, "%s", name);
@@ -199,7 +214,7 @@ const char *products_find_altered_input(int64_t since_ns)
 const char *products_find_unlike_cache(void)
 {
     for (const File *file = files; file < files + count; file++)
-        if (file->role == ROLE_CACHE && digest_of(0, content_read(file->name, "")) != file->digest)
+        if (file->role == ROLE_CACHE && digest_of(0, content_read(file->path, "")) != file->digest)
             return file->name;
     return NULL;
 }
@@ -217,7 +232,7 @@ void products_clear(void)
 {
     EACH_PRODUCT(file) {
         if (may_remove && file->made)
-            unlink(file->name);
+            unlink(file->path);
     }
     stamp_all();
 }

@@ -1,4 +1,4 @@
-/* A command's products: the files in its folder that are part of its outcome. */
+/* A command's products: the files that it writes and that are part of its outcome. */
 #pragma once
 
 #include <stdbool.h>

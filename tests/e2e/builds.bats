@@ -72,6 +72,22 @@ cached() {
     cached false
 }
 
+@test "a build that runs a static program or asks a server is not reused, since what it read is not known" {
+    printf '%s\n' '#include <stdio.h>' "int main(void) { return !fopen(\"$PWD/input\", \"r\"); }" >tool.c
+    cc -static tool.c -o tool || skip "needs a static libc"
+    touch input
+    printf '%s\n' "name: static" 'check: "true"' "build: $PWD/tool" >job.yaml
+    cached false
+    cached false
+    contains "$stderr" "what $PWD/tool read could not be seen"
+    # A stand-in, for the client of a server that would do the reading.
+    printf '#!/bin/sh\n' >sccache
+    chmod +x sccache
+    printf '%s\n' "name: served" 'check: "true"' "build: $PWD/sccache" >job.yaml
+    cached false
+    cached false
+}
+
 @test "git says in a checkout what it says in the user's" {
     commit project value 1
     git -C project tag --annotate --message release v1.0

@@ -169,3 +169,72 @@ END
     run -1 --separate-stderr env -C project matrixctl ab --rounds 1 --format json --build make -- 'echo $(./p) $(cat text)'
     json '.cases[0].detail | contains("2 2")'
 }
+
+# Usage: memo_job FOLDER
+# The call keeps its answer in a file, and set-up keeps its input beside the project.
+memo_job() {
+    cat >bench.py <<END
+import os, library
+def once(path, make):
+    if not os.path.exists(path):
+        with open(path, "w") as file: file.write(str(make()))
+    return open(path).read()
+def bench_value(case):
+    once("$PWD/input", lambda: 7)
+    case.measure(lambda: once(os.path.expandvars("$1/memo"), lambda: library.VALUE))
+END
+    job "workload: {python: bench.py}"
+}
+
+@test "an answer that one variant's call saves outside is not another's, in this job or a later one" {
+    two_commits library.py "VALUE = 1" "VALUE = 2"
+    memo_job "$PWD"
+    refused 'it reads /.*/memo, which a call of variant .old. saved'
+    refused 'it reads /.*/memo, which a call of variant .old. saved'
+    touch memo
+    submit 0
+    memo_job '$MATRIX_CACHE'
+    differs
+}
+
+@test "so for a database that is updated in place, but not for one that each run makes anew" {
+    two_commits value 1 2
+    cat >memo.py <<END
+import sqlite3
+with sqlite3.connect("$PWD/memo.db") as db:
+    db.execute("CREATE TABLE IF NOT EXISTS memo (key PRIMARY KEY, value)")
+    db.execute("INSERT OR IGNORE INTO memo VALUES (0, ?)", [open("value").read().strip()])
+    print(db.execute("SELECT value FROM memo").fetchone()[0])
+END
+    job "workload: {command: python3 $PWD/memo.py}"
+    refused 'it reads /.*/memo.db, which a call of variant .old. saved'
+    job "workload: {command: rm -f $PWD/memo.db; python3 $PWD/memo.py}"
+    submit 1
+    json '.cases[0].parity == "failed"'
+}
+
+@test "a command that changes its own input is refused, unlike one that touches it or replaces an output" {
+    commit project data $'b\na'
+    commit project sorted stale
+    commit project README changed
+    local command
+    for command in "sort -o data data" "sed -i s/b/c/ data"; do
+        job "workload: {command: $command}"
+        refused "it reads data and then changes it"
+    done
+    job "workload: {command: touch data; sort data >sorted; cat sorted}"
+    submit 0
+    json '.cases[0].parity == "passed"'
+}
+
+@test "a file is not read in the form that a git filter stores" {
+    commit project .gitattributes 'data filter=rot'
+    git -C project config filter.rot.clean 'tr a-z n-za-m'
+    git -C project config filter.rot.smudge 'tr a-z n-za-m'
+    commit project data plain
+    commit project README changed
+    job "workload: {command: cat data}"
+    refused "it reads data as git stores it"
+    job "workload: {command: cat .gitattributes}"
+    submit 0
+}

@@ -22,3 +22,21 @@ load helpers
     run --separate-stderr env -C project matrixctl ab --ignore-files --rounds 1 --format json -- sh -c "$copy"
     json '.cases[0] | .parity == "passed" and .rounds == 1'
 }
+
+@test "a file outside the command's folder is compared too, and is left there" {
+    mkdir out project
+    ln -s "$PWD/out" project/link
+    commit project data one
+    echo two >project/data
+    local place
+    # shellcheck disable=SC2016 # the job's shell expands it
+    for place in "$PWD/out/copy" link/copy '$MATRIX_BUILD/copy'; do
+        run -1 --separate-stderr env -C project matrixctl ab --rounds 1 --format json -- "cp data $place && echo done"
+        json '.cases[0].detail | test("^file (/.*/out|.MATRIX_BUILD)/copy.*one.*two")'
+    done
+    [ -e out/copy ]
+    run --separate-stderr env -C project matrixctl ab --rounds 1 --format json -- "cp data $PWD/out/\$MATRIX_VARIANT && echo done"
+    json '.cases[0] | .parity == "unchecked" and (.detail | endswith("writes it, so it was not compared"))'
+    run --separate-stderr env -C project matrixctl ab --rounds 1 --format json -- "date +%N >$PWD/out/stamp; cp data \$(mktemp -p $PWD/out); echo done"
+    json '.cases[0].parity == "passed"'
+}

@@ -43,9 +43,13 @@ static char *find_staleness(const Side *side, const char *slot)
     g_autofree char *changed = find_change(side, slot);
     if (changed)
         return g_strconcat("an earlier job changed its ", changed, NULL);
+    if (!slot_is_complete(slot))
+        return NULL;
     g_autoptr(Outside) outside = outside_load(slot);
-    const char *input = slot_is_complete(slot) ? outside_find_change(outside) : NULL;
-    return input ? g_strconcat(input, " has changed", NULL) : NULL;
+    const char *input = outside_find_change(outside), *program = outside_find_unseen(outside);
+    if (input)
+        return g_strconcat(input, " has changed", NULL);
+    return program ? g_strconcat("what ", program, " read could not be seen", NULL) : NULL;
 }
 
 /* A stale slot may still be awaited by other jobs, so it is left to the collector, and its successor is named

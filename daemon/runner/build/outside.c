@@ -14,6 +14,7 @@ typedef enum {
     ENTRY_PRESENCE = 'p',
     ENTRY_OUTPUT = 'o',
     ENTRY_SOURCE = 's', /* it read this file of its checkout; there is no fingerprint */
+    ENTRY_UNSEEN = 'u', /* it ran this program, which may have read anything; nor here */
 } EntryKind;
 
 /* Compilers and SDKs are too large to read for each job. Inputs of that size are known by their age. */
@@ -157,7 +158,7 @@ static void accept_own_changes(Outside *outside, const Footprint *footprint)
     for (g_hash_table_iter_init(&entries, outside->entries); g_hash_table_iter_next(&entries, &key, NULL);) {
         EntryKind kind = kind_of(key);
         const char *path = (char *)key + 1;
-        if (kind == ENTRY_SOURCE || kind == ENTRY_OUTPUT)
+        if (kind == ENTRY_SOURCE || kind == ENTRY_OUTPUT || kind == ENTRY_UNSEEN)
             continue;
         g_autofree char *real = realpath(path, NULL);
         const Use *use = real ? g_hash_table_lookup(footprint->by_path, real) : NULL;
@@ -179,6 +180,19 @@ static bool save(const Outside *outside, const char *slot, GError **error)
     return fs_write(path, text->str, text->len, error);
 }
 
+/* Some programs have their work done by a server or in a container. ldconfig is static, but reads no sources.
+ */
+static bool hides_inputs(const Use *use)
+{
+    static const char *const delegating[] = { "sccache",     "docker", "podman",   "nerdctl", "apptainer",
+                                              "singularity", "bazel",  "bazelisk", "buck2",   "gradle",
+                                              "gradlew",     "nix",    NULL };
+    const char *name = strrchr(use->path, '/') + 1;
+    if (use->started && g_strv_contains(delegating, name))
+        return true;
+    return use->unseen && !g_str_has_prefix(name, "ldconfig");
+}
+
 bool outside_record(const Side *side, const Footprint *footprint, int64_t started_ns, GError **error)
 {
     g_autoptr(Outside) outside = outside_load(side->slot);
@@ -189,6 +203,8 @@ bool outside_record(const Side *side, const Footprint *footprint, int64_t starte
         Land land = territory_find(territory, use->path);
         if (land.kind == LAND_CHECKOUT && use_takes_content(use))
             put(outside, ENTRY_SOURCE, land.name, g_strdup(""));
+        if (hides_inputs(use))
+            put(outside, ENTRY_UNSEEN, use->path, g_strdup(""));
         if (land.kind != LAND_OUTSIDE && land.kind != LAND_USER)
             continue;
         if (use->written && g_file_test(use->path, G_FILE_TEST_IS_REGULAR) && !is_incidental(use, incidental))
@@ -203,7 +219,7 @@ bool outside_record(const Side *side, const Footprint *footprint, int64_t starte
 static bool matters(EntryKind kind, char *path)
 {
     if (kind != ENTRY_OUTPUT)
-        return kind != ENTRY_SOURCE;
+        return kind != ENTRY_SOURCE && kind != ENTRY_UNSEEN;
     return use_is_code(&(Use){ .path = path, .read = true, .started = true }) ||
            g_str_has_suffix(path, ".py");
 }
@@ -220,6 +236,16 @@ const char *outside_find_change(const Outside *outside)
         if (found && !streq(found, recorded))
             return path;
     }
+    return NULL;
+}
+
+const char *outside_find_unseen(const Outside *outside)
+{
+    GHashTableIter entries;
+    void *key;
+    for (g_hash_table_iter_init(&entries, outside->entries); g_hash_table_iter_next(&entries, &key, NULL);)
+        if (kind_of(key) == ENTRY_UNSEEN)
+            return (char *)key + 1;
     return NULL;
 }
 

@@ -15,6 +15,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outside, outside_free)
 
 /* Something that the build read, or code that it installed, that has changed since; or NULL. */
 const char *outside_find_change(const Outside *outside);
+/* A program of the build whose inputs are not known, such as a static one; or NULL. */
+const char *outside_find_unseen(const Outside *outside);
 /* A file that both builds read, and found different; or NULL. */
 const char *outside_find_conflict(const Outside *first, const Outside *second);
 bool outside_has_output(const Outside *outside, const char *path);

@@ -129,3 +129,71 @@ bool rule_lfs_pointers(const Evidence *evidence, const Account *account, GError 
     }
     return true;
 }
+
+static bool has_users_form(const Evidence *evidence, const char *name, const char *theirs)
+{
+    EACH(const Account, account, evidence->accounts) {
+        const char *checkout = account->side->checkout_dir;
+        g_autofree char *own = checkout ? g_build_filename(checkout, name, NULL) : NULL;
+        if (own && files_are_equal(own, theirs))
+            return true;
+    }
+    return false;
+}
+
+bool rule_filtered_files(const Evidence *evidence, const Account *account, GError **error)
+{
+    const Side *side = account->side;
+    if (!side->pin->trees->len || !side->pin->origin)
+        return true;
+    g_autoptr(GPtrArray) names =
+        git_list(&(Git){ .dir = side->checkout_dir }, error, "ls-files", "-z", ":(exclude,attr:!filter)",
+                 ":(exclude,attr:-filter)", ":(exclude,attr:filter=lfs)", NULL);
+    if (!names)
+        return false;
+    EACH(const char, name, names) {
+        g_autofree char *own = g_build_filename(side->checkout_dir, name, NULL);
+        g_autofree char *theirs = g_build_filename(side->pin->origin, name, NULL);
+        const Use *use = g_hash_table_lookup(account->footprint->by_path, own);
+        if (use && use->read_first && access(theirs, R_OK) == 0 && !has_users_form(evidence, name, theirs))
+            return fail(error, ERROR_FAILED,
+                        "reads %s as git stores it, and not as its filter gives it to you. List it under "
+                        "\"files\", and read it from $MATRIX_FILES",
+                        name);
+    }
+    return true;
+}
+
+/* The name of a file that the side was given, if the one at `path` no longer holds the same; or NULL. */
+static char *name_if_altered(const Side *side, const char *path)
+{
+    const char *name = path_within(path, side->files_dir);
+    if (name) {
+        g_autofree char *sent = g_build_filename(side->run->files_dir, name, NULL);
+        return access(sent, F_OK) == 0 && !files_are_equal(sent, path) ? g_strdup(name) : NULL;
+    }
+    name = side->pin->trees->len ? path_within(path, side->checkout_dir) : NULL;
+    if (!name)
+        return NULL;
+    const char *commit = g_array_index(side->pin->trees, PinnedTree, 0).commit;
+    g_autofree char *change = git_read(&(Git){ .dir = side->checkout_dir }, NULL, "--literal-pathspecs",
+                                       "diff", "--name-only", "--diff-filter=M", commit, "--", name, NULL);
+    return change && *change ? g_strdup(name) : NULL;
+}
+
+/* Where only a candidate does so, it fails parity. */
+bool rule_altered_inputs(const Evidence *evidence, const Account *account, GError **error)
+{
+    const Side *side = account->side;
+    if (!side_is_command(side) || side->position != side->run->spec->baseline)
+        return true;
+    EACH(const Use, use, account->footprint->uses) {
+        g_autofree char *name = use->read_first && use->saved ? name_if_altered(side, use->path) : NULL;
+        if (name && !is_hidden(name))
+            return fail(error, ERROR_FAILED,
+                        "reads %s and then changes it, so only its first run would get your data. Let the "
+                        "command work on a copy",
+                        name);
+    }
+    return true;
+}

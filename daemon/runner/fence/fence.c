@@ -67,6 +67,9 @@ static bool judge_all(const Run *run, Rule *const *rules, const char *subject, G
         g_ptr_array_add(footprints, footprint);
         g_ptr_array_add(accounts, account_new(side, footprint));
     }
+    EACH(const Account, account, accounts)
+        if (!saved_record(account, error))
+            return false;
     g_autoptr(GPtrArray) edits = edits_list(run);
     return enforce(&(Evidence){ accounts, edits }, rules, subject, error);
 }
@@ -81,7 +84,8 @@ bool fence_workloads(const Run *run, GError **error)
 {
     static Rule *const rules[] = { rule_other_trees,        rule_shared_installs,   rule_installed_modules,
                                    rule_installed_binaries, rule_lfs_pointers,      rule_ignored_files,
-                                   rule_unused_sources,     rule_leftover_programs, NULL };
+                                   rule_unused_sources,     rule_leftover_programs, rule_filtered_files,
+                                   rule_saved_answers,      rule_altered_inputs,    NULL };
     return judge_all(run, rules, "it", error);
 }
 

@@ -28,6 +28,13 @@ GStrv footprint_watch(const Side *side, GStrv env)
     return launch_prepend(env, "ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 
+void footprint_mark_call(const Side *side, bool in_call)
+{
+    uint64_t value = in_call;
+    if (pwrite(side->footprint_fd, &value, sizeof value, offsetof(FootprintLog, in_call)) < 0)
+        g_error("cannot write to a log in memory: %s", g_strerror(errno));
+}
+
 static void use_free(void *data)
 {
     Use *use = data;
@@ -96,6 +103,9 @@ static void add_record(Footprint *footprint, FootprintMark mark, const char *pat
     }
     Use *use = footprint_add(footprint, path);
     use->read |= mark == MARK_READ;
+    use->read_first |= mark == MARK_READ && !use->replaced;
+    use->replaced |= mark == MARK_WRITTEN;
+    use->saved |= mark == MARK_SAVED;
     use->written |=
         mark == MARK_WRITTEN || (mark == MARK_UPDATABLE && has_changed_since(use->path, since_ns));
     use->appended |= mark == MARK_APPENDED;
@@ -104,7 +114,7 @@ static void add_record(Footprint *footprint, FootprintMark mark, const char *pat
     use->started |= mark == MARK_STARTED;
     use->loaded |= mark == MARK_LOADED || mark == MARK_LINKED;
     use->linked |= mark == MARK_LINKED;
-    footprint->partial |= mark == MARK_UNSEEN;
+    use->unseen |= mark == MARK_UNSEEN;
 }
 
 Footprint *footprint_parse(const char *log, size_t size, int64_t since_ns)
@@ -119,9 +129,11 @@ Footprint *footprint_parse(const char *log, size_t size, int64_t since_ns)
         if (is_whole)
             add_record(footprint, (FootprintMark)record[0], record + 1, since_ns);
     }
-    /* A static program. */
-    EACH(const Use, use, footprint->uses)
-        footprint->partial |= use->started && !use->loaded && file_is_machine_code(use->path);
+    EACH(Use, use, footprint->uses) {
+        bool is_static = use->started && !use->loaded && file_is_machine_code(use->path);
+        use->unseen |= is_static;
+        footprint->partial |= use->unseen;
+    }
     return footprint;
 }
 

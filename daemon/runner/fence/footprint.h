@@ -7,10 +7,14 @@ typedef struct {
     char *path;    /* without links */
     char *spelled; /* as it was first asked for */
     bool read, written, appended, listed, absent;
-    bool started;  /* as a program */
-    bool loaded;   /* as the machine code of a process */
-    bool linked;   /* to machine code of the side's own */
-    bool imported; /* by Python */
+    bool replaced;   /* written from its start, and not only updated */
+    bool read_first; /* before it was replaced */
+    bool saved;      /* opened for writing in a measured call */
+    bool started;    /* as a program */
+    bool loaded;     /* as the machine code of a process */
+    bool linked;     /* to machine code of the side's own */
+    bool imported;   /* by Python */
+    bool unseen;     /* a program whose own uses were not logged */
 } Use;
 
 typedef struct {
@@ -23,6 +27,8 @@ typedef struct {
 int footprint_open(GError **error);
 /* Takes an environment, and returns one in which processes add to the side's footprint. */
 GStrv footprint_watch(const Side *side, GStrv env);
+/* Says whether the side's processes are now making a measured call. */
+void footprint_mark_call(const Side *side, bool in_call);
 /* What the side's processes have used since the last call. A file that was opened for updating counts as
  * written if it has changed since `since_ns`, by the calendar. */
 Footprint *footprint_collect(const Side *side, int64_t since_ns);

@@ -5,6 +5,7 @@ runner_sources += files(
   'fence.c',
   'footprint.c',
   'redirect.c',
+  'saved.c',
   'territory.c',
   'trespass.c',
 )

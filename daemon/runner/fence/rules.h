@@ -25,7 +25,11 @@ Rule rule_other_trees, rule_shared_installs;
 /* doubles.c: it used an installed copy of what it has itself. */
 Rule rule_installed_modules, rule_installed_binaries, rule_unused_sources, rule_leftover_programs;
 /* absences.c: it lacked what the user has. */
-Rule rule_ignored_files, rule_lfs_pointers;
+Rule rule_ignored_files, rule_lfs_pointers, rule_filtered_files, rule_altered_inputs;
+/* saved.c: it read what another's call had saved, as far as saved_record() was told. */
+Rule rule_saved_answers;
+
+bool saved_record(const Account *account, GError **error);
 
 /* The path of a file that git ignores, that the side would have found in the user's tree, and that
  * `complaint` names; or NULL. */

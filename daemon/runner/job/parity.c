@@ -257,6 +257,13 @@ static bool compare_inputs(Comparison *comparison, const Value *reference, const
     return true;
 }
 
+/* A command's file outside its folder may have a name of its own on each variant. */
+static bool is_written_elsewhere(const Value *key, const Value *other)
+{
+    return (key_has_prefix(key, "file /") || key_has_prefix(key, "file $")) && other &&
+           other->kind == VALUE_NONE;
+}
+
 /* Compares what two maps have under a key. Either may be NULL. An object may gain private attributes, such as
  * a table that makes it faster; if it lost one, it may keep the same thing in another way. */
 static bool compare_under_key(Comparison *comparison, const Value *key, const Value *reference,
@@ -266,6 +273,12 @@ static bool compare_under_key(Comparison *comparison, const Value *key, const Va
         return true;
     if (depth == 0 && streq(comparison->label, "<inputs>"))
         return compare_inputs(comparison, reference, other);
+    if (depth == 0 && is_written_elsewhere(key, other)) {
+        if (!comparison->doubt)
+            comparison->doubt = g_strdup_printf("%s: only %s writes it, so it was not compared",
+                                                comparison->label, comparison->rule->reference_name);
+        return true;
+    }
     bool is_private = key_has_prefix(key, "<._") || key_has_prefix(key, "<?_");
     bool is_private_to_one = is_private && (!reference || !other);
     if (depth == 0 || !(is_private_to_one || key_has_prefix(key, "<?")))
