@@ -119,8 +119,7 @@ static bool hear_opened(Bout *bout, Player *player, GError **error)
 {
     if (!worker_receive_ok(player->worker, await(bout, player, 0), error))
         return false;
-    if (bout->trial->conduct.counts_reading)
-        worker_count_reading(player->worker);
+    trial_send_conduct(bout->trial, player->worker);
     return true;
 }
 

@@ -5,10 +5,11 @@
 
 typedef struct {
     bool surveyed;
-    bool waits;     /* its time cannot be told from what other processes take */
-    double read_ns; /* of reading a result that may be lazy */
-    Lumps by_clock; /* in wall time, so with the machine's own among them */
-    Lumps found;    /* those that are known to be the code's; zeros if there are none */
+    bool waits;           /* its time cannot be told from what other processes take */
+    double read_ns;       /* of reading a result that may be lazy */
+    Lumps by_clock;       /* in wall time, so with the machine's own among them */
+    Lumps found;          /* those that are known to be the code's; zeros if there are none */
+    char *changed_inputs; /* a line for each that its first call changed; or NULL */
     bool gain_tried;
     char *gain_doubt; /* why its gain is not believed, or NULL */
 } LegConduct;
@@ -17,4 +18,5 @@ typedef struct {
     double span_ns;      /* the case's share of the time for looking for slow calls */
     bool by_totals;      /* a side has rare slow calls, so rounds are long, and keep means */
     bool counts_reading; /* the sides differ in what reading the result takes */
+    char *restored;      /* such lines, for the inputs that are put back before each call; or NULL */
 } TrialConduct;

@@ -1,9 +1,10 @@
-/* Two trials, neither of which a cache that is keyed by shapes or by values fails:
+/* Three trials, none of which a cache that is keyed by shapes or by values fails:
  *
  * - The first call gets other values in its inputs. If the next call, on the right values, is wrong, then the
  *   result was kept. In Python it must also be the first call's, since objects are given the other values
  *   behind their backs, and may fairly have planned by them.
  * - Calls on cleared outputs, and in Python on copies of the inputs, alternate with calls that repeat them.
+ * - The attributes and items of a Python result are read, in case the work was put off until then.
  *
  * The baseline takes the same trials if the candidate fails one, and what befalls both is excused. */
 #include "daemon/runner/gain.h"
@@ -16,11 +17,13 @@
 #include "daemon/stats/robust.h"
 #include "schema/util/text.h"
 
+#define ONLY_REPEATED "the gain is only for a repeated call; "
+
 enum { MOST_DISGUISES = 2, PAIRS = 16 };
 /* Native inputs get zeros, then their own values in another order. Any may be more than the code can take. */
 static const int disguises[] = { [WORKLOAD_NATIVE] = 2, [WORKLOAD_PYTHON] = 1, [WORKLOAD_COMMAND] = 0 };
 /* A single call is not timed more closely than this. */
-static const double precision_ns = 300, precision = 0.03;
+static const double precision_ns = 300, precision = 0.03, plain_reading_ns = 2e3;
 
 typedef struct {
     Trial *trial;
@@ -30,6 +33,7 @@ typedef struct {
     /* What a fresh call takes beyond a repeated one: the lower quartile, and the median. */
     double least_ns, usual_ns;
     double repeated_ns;
+    json_t *readings; /* the nanoseconds, as text, of each way to read a Python result; or NULL */
 } Attempt;
 
 static void attempt_free(void *data)
@@ -37,6 +41,7 @@ static void attempt_free(void *data)
     Attempt *attempt = data;
     g_free(attempt->problem);
     g_free(attempt->stale);
+    json_decref(attempt->readings);
     g_free(attempt);
 }
 
@@ -127,17 +132,26 @@ static bool time_pairs(Attempt *attempt, Worker *worker, GError **error)
     return true;
 }
 
+static bool peruse(Attempt *attempt, Worker *worker, GError **error)
+{
+    if (attempt->leg->side->variant->workload.kind != WORKLOAD_PYTHON)
+        return true;
+    worker_send(worker, "peruse", NULL);
+    json_decref(attempt->readings);
+    attempt->readings = worker_receive_remarks(worker, hang_limit_ns(attempt), error);
+    return attempt->readings != NULL;
+}
+
 static bool try_once(Attempt *attempt, Worker *worker, int disguise, GError **error)
 {
     worker_send_open(worker, attempt->trial->id, true);
     if (!worker_receive_ok(worker, hang_limit_ns(attempt), error))
         return false;
-    if (attempt->trial->conduct.counts_reading)
-        worker_count_reading(worker);
+    trial_send_conduct(attempt->trial, worker);
     if (disguise < disguises[attempt->leg->side->variant->workload.kind] &&
         !mislead(attempt, worker, disguise, error))
         return false;
-    if (!time_pairs(attempt, worker, error))
+    if (!time_pairs(attempt, worker, error) || !peruse(attempt, worker, error))
         return false;
     worker_send(worker, "close", NULL);
     return worker_receive_ok(worker, hang_limit_ns(attempt), error);
@@ -186,13 +200,37 @@ static double rounds_ns(const Attempt *attempt)
     return leg_median_ns(trial_baseline(attempt->trial), attempt->trial->run->spec->measure.metric);
 }
 
+/* What the readings that both have take beyond the baseline's, where that is plain. `*dearest` names the
+ * largest part. A baseline that has not been tried is taken to read all at once. */
+static double deferred_ns(const Attempt *attempt, const Attempt *baseline, const char **dearest)
+{
+    double total_ns = 0, most_ns = 0;
+    const char *name;
+    json_t *text;
+    json_object_foreach(attempt->readings, name, text) {
+        const char *theirs = baseline->leg ? json_get_text(baseline->readings, name) : "0";
+        if (!theirs)
+            continue;
+        double other_ns = g_ascii_strtod(theirs, NULL);
+        double extra_ns = g_ascii_strtod(json_string_value(text), NULL) - other_ns;
+        if (extra_ns < plain_reading_ns + other_ns)
+            continue;
+        total_ns += extra_ns;
+        *dearest = extra_ns > most_ns ? name : *dearest;
+        most_ns = fmax(most_ns, extra_ns);
+    }
+    return total_ns;
+}
+
 /* NULL if the gain holds, given what the same trials did to the baseline. */
 static char *find_doubt(const Attempt *attempt, const Attempt *baseline)
 {
     if (attempt->problem && !baseline->problem)
-        return g_strconcat("on fresh inputs and outputs the calls fail: ", attempt->problem, NULL);
+        return g_strconcat(ONLY_REPEATED "on fresh inputs and outputs the calls fail: ", attempt->problem,
+                           NULL);
     if (attempt->stale && !baseline->stale)
-        return g_strconcat("the result is kept from an earlier call, and is wrong if that had other values "
+        return g_strconcat(ONLY_REPEATED
+                           "the result is kept from an earlier call, and is wrong if that had other values "
                            "in the same inputs: ",
                            attempt->stale, NULL);
     /* The rounds' times of long calls hold what other processes took, and those of single short calls what
@@ -200,13 +238,24 @@ static char *find_doubt(const Attempt *attempt, const Attempt *baseline)
     double ratio = attempt->leg->estimate.ratio;
     double baseline_ns = fmin(rounds_ns(attempt), fmin(baseline->repeated_ns, attempt->repeated_ns / ratio));
     double gain_ns = baseline_ns * (1 - ratio), lost_ns = attempt->least_ns - fmax(baseline->usual_ns, 0);
-    if (lost_ns < fmax(gain_ns / 2, precision_ns + precision * baseline_ns))
-        return NULL;
-    g_autofree char *lost = text_duration(attempt->usual_ns - baseline->usual_ns);
+    double notable_ns = fmax(gain_ns / 2, precision_ns + precision * baseline_ns);
     g_autofree char *gain = text_duration(gain_ns);
-    return g_strdup_printf("it is %s, and a call on fresh inputs and outputs takes %s longer: is the result "
-                           "kept by address, or left in the output?",
-                           gain, lost);
+    if (lost_ns >= notable_ns) {
+        g_autofree char *lost = text_duration(attempt->usual_ns - baseline->usual_ns);
+        return g_strdup_printf(ONLY_REPEATED
+                               "it is %s, and a call on fresh inputs and outputs takes %s longer: is "
+                               "the result kept by address, or left in the output?",
+                               gain, lost);
+    }
+    const char *dearest = NULL;
+    double later_ns = deferred_ns(attempt, baseline, &dearest);
+    if (later_ns < notable_ns)
+        return NULL;
+    g_autofree char *later = text_duration(later_ns);
+    return g_strdup_printf(
+        "the gain is %s, and reading the result takes %s longer, most of all %s: read that in "
+        "the measured call",
+        gain, later, dearest);
 }
 
 static void add_attempt(GPtrArray *attempts, Trial *trial, Leg *leg)
@@ -245,8 +294,7 @@ static bool try_gains(Run *run, const GPtrArray *trials, GError **error)
     EACH(const Attempt, attempt, suspects) {
         g_autofree char *doubt = find_doubt(attempt, baselines->pdata[attempt_index]);
         if (doubt)
-            attempt->leg->conduct.gain_doubt =
-                g_strconcat("the gain is only for a repeated call; ", doubt, NULL);
+            attempt->leg->conduct.gain_doubt = g_steal_pointer(&doubt);
         else if (attempt->problem)
             trial_note(attempt->trial, "neither side could be called on fresh inputs: %s", attempt->problem);
     }

@@ -77,6 +77,7 @@ static bool probe_leg(Probe *probe, Trial *trial, Leg *leg, GError **error)
     worker_send_open(probe->worker, trial->id, false);
     if (!worker_receive_ok(probe->worker, limit_ns, error))
         return false;
+    trial_send_restore(trial, probe->worker);
     g_autoptr(json_t) warm_up =
         is_command(probe) ? json_object() : count_call(probe, (Block){ count > 1, 1 }, limit_ns, NULL, error);
     g_autoptr(json_t) calls = json_array();

@@ -43,6 +43,7 @@ void trial_free(Trial *trial)
         g_free(leg->untimed);
         g_free(leg->advice);
         g_free(leg->conduct.gain_doubt);
+        g_free(leg->conduct.changed_inputs);
         json_decref(leg->counters);
         json_decref(leg->names);
         json_decref(leg->latest_round);
@@ -59,6 +60,7 @@ void trial_free(Trial *trial)
     }
     case_free(trial->id);
     g_free(trial->target);
+    g_free(trial->conduct.restored);
     json_decref(trial->notes);
     json_decref(trial->best);
     json_decref(trial->unsteady);
@@ -203,6 +205,20 @@ bool trial_revive_worker(Run *run, const Side *side, Worker **worker, GError **e
     return *worker && worker_await(*worker, error);
 }
 
+void trial_send_restore(const Trial *trial, Worker *worker)
+{
+    const Side *side = worker_side(worker);
+    if (trial->conduct.restored && !side_is_command(side) && !trial->legs[side->position].untimed)
+        worker_send(worker, "restore", trial->conduct.restored, NULL);
+}
+
+void trial_send_conduct(const Trial *trial, Worker *worker)
+{
+    trial_send_restore(trial, worker);
+    if (trial->conduct.counts_reading)
+        worker_count_reading(worker);
+}
+
 json_t *trial_call(const Trial *trial, Worker *worker, int64_t calls, const char *path, double *took_ns,
                    GError **error)
 {
@@ -215,6 +231,7 @@ json_t *trial_call(const Trial *trial, Worker *worker, int64_t calls, const char
     worker_send_open(worker, trial->id, false);
     if (!worker_receive_ok(worker, limit_ns, error))
         return NULL;
+    trial_send_restore(trial, worker);
     footprint_mark_call(worker_side(worker), true);
     worker_send_run(worker, 0, calls);
     int64_t further_ns = 2 * (calls - 1) * (int64_t)trial_baseline(trial)->call_ns;

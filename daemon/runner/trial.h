@@ -121,6 +121,10 @@ char *trial_outcome_path(const Trial *trial, const Leg *leg);
 ParityRule trial_rule(const Trial *trial, const char *reference_name, const char *name);
 /* Replaces `*worker` by a new one of the verify pass, unless it can take another case. */
 bool trial_revive_worker(Run *run, const Side *side, Worker **worker, GError **error);
+/* Tells a worker that has just opened the case which inputs to put back before each call. */
+void trial_send_restore(const Trial *trial, Worker *worker);
+/* The same, and whether reading the result is timed. */
+void trial_send_conduct(const Trial *trial, Worker *worker);
 /* Sets the case up, makes the calls and has their outcome written. Returns the worker's remarks. `took_ns`
  * may be NULL. */
 json_t *trial_call(const Trial *trial, Worker *worker, int64_t calls, const char *path, double *took_ns,

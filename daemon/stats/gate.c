@@ -31,7 +31,8 @@ static const struct {
     [CAUSE_UNCOMPARED] = { GATE_PASS, "case", "had unchecked results, and no speed to compare", false },
     [CAUSE_BROKEN_CHECK] = { GATE_INCOMPLETE, "variant", "failed the check, as the baseline does", false },
     [CAUSE_UNDIRECTED] = { GATE_INCOMPLETE, "case", "fell, and nothing says whether lower is better", false },
-    [CAUSE_UNCONFIRMED] = { GATE_INCOMPLETE, "case", "gained only when a call was repeated", false },
+    [CAUSE_UNCONFIRMED] = { GATE_INCOMPLETE, "case", "gained only when a call was repeated, or left unread",
+                            false },
     [CAUSE_NONE] = { GATE_PASS, NULL, NULL, false },
 };
 

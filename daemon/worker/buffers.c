@@ -22,6 +22,7 @@
 #include "daemon/worker/meter.h"
 
 enum { CANARY = 0xc5, ALIGNMENT = 256, GUARD_BYTES = 1 << 20, DEVICE_CANARY_BYTES = 4096, NAME_BYTES = 128 };
+enum { LINE_BYTES = NAME_BYTES + 16 };
 
 typedef struct Buffer {
     struct Buffer *next;
@@ -34,6 +35,9 @@ typedef struct Buffer {
     unsigned char *device; /* the first canary there, or NULL */
     unsigned char *hidden; /* the input, while it is disguised */
     size_t mapping_bytes;
+    bool is_restored; /* before every call */
+    bool is_watched;
+    uint64_t first_digest; /* of one that is watched */
 } Buffer;
 
 static Buffer *buffers;
@@ -100,6 +104,7 @@ void *buffers_add(const char *name, int type, int64_t count, int direction, Plac
     snprintf(buffer->name, sizeof buffer->name, "%s", name);
     buffer->type = &element_types[type];
     buffer->direction = direction;
+    buffer->is_restored = direction == MX_INOUT;
     buffer->count = count;
     buffer->size_bytes = (size_t)count * buffer->type->size_bytes;
     *end = buffer;
@@ -121,24 +126,27 @@ size_t buffers_count(void)
     return count;
 }
 
+static void save(Buffer *buffer)
+{
+    if (buffer->device) {
+        meter_require(driver_allocate((void **)&buffer->saved, buffer->size_bytes + 1));
+        meter_require(driver_copy(buffer->saved, buffer->device + DEVICE_CANARY_BYTES, buffer->size_bytes));
+    } else if ((buffer->saved = malloc(buffer->size_bytes + 1))) {
+        memcpy(buffer->saved, buffer->data, buffer->size_bytes);
+    } else {
+        out_of_memory(buffer);
+    }
+}
+
 bool buffers_save(bool outputs_too)
 {
     bool any = false;
     if (meter_has_gpu())
         meter_require(matrix_gpu_fence());
     for (Buffer *buffer = buffers; buffer; buffer = buffer->next) {
-        if (buffer->direction == MX_IN || (buffer->direction == MX_OUT && !outputs_too))
-            continue;
-        any = any || buffer->direction == MX_INOUT;
-        if (buffer->device) {
-            meter_require(driver_allocate((void **)&buffer->saved, buffer->size_bytes + 1));
-            meter_require(
-                driver_copy(buffer->saved, buffer->device + DEVICE_CANARY_BYTES, buffer->size_bytes));
-        } else if ((buffer->saved = malloc(buffer->size_bytes + 1))) {
-            memcpy(buffer->saved, buffer->data, buffer->size_bytes);
-        } else {
-            out_of_memory(buffer);
-        }
+        any = any || buffer->is_restored;
+        if (!buffer->saved && (buffer->is_restored || (buffer->direction == MX_OUT && outputs_too)))
+            save(buffer);
     }
     return any;
 }
@@ -171,6 +179,54 @@ static void copy(const Buffer *buffer, void *to, const void *from)
     }
     meter_require(driver_copy(to, from, buffer->size_bytes));
     meter_require(matrix_gpu_fence());
+}
+
+/* Sets `*is_blank` if all its elements are alike, as those of a workspace are before a call. */
+static uint64_t digest_input(const Buffer *buffer, bool *is_blank)
+{
+    unsigned char *fetched = buffer->device ? channel_require_memory(malloc(buffer->size_bytes)) : NULL;
+    if (fetched)
+        copy(buffer, fetched, address_of(buffer));
+    const unsigned char *data = fetched ? fetched : buffer->data;
+    size_t step = buffer->type->size_bytes;
+    *is_blank = memcmp(data, data + step, buffer->size_bytes - step) == 0;
+    uint64_t digest = digest_add(0, data, buffer->size_bytes);
+    free(fetched);
+    return digest;
+}
+
+void buffers_watch_inputs(void)
+{
+    for (Buffer *buffer = buffers; buffer; buffer = buffer->next) {
+        bool is_blank = true;
+        if (buffer->direction == MX_IN && buffer->count > 1)
+            buffer->first_digest = digest_input(buffer, &is_blank);
+        buffer->is_watched = !is_blank;
+    }
+}
+
+static void describe(const Buffer *buffer, char line[static LINE_BYTES])
+{
+    snprintf(line, LINE_BYTES, "buffer \"%s\"\n", buffer->name);
+}
+
+void buffers_list_changed_inputs(char *lines, size_t size)
+{
+    *lines = '\0';
+    for (const Buffer *buffer = buffers; buffer && strlen(lines) + LINE_BYTES < size; buffer = buffer->next) {
+        bool is_blank;
+        if (buffer->is_watched && digest_input(buffer, &is_blank) != buffer->first_digest)
+            describe(buffer, lines + strlen(lines));
+    }
+}
+
+void buffers_choose_restored(const char *lines)
+{
+    for (Buffer *buffer = buffers; buffer; buffer = buffer->next) {
+        char line[LINE_BYTES];
+        describe(buffer, line);
+        buffer->is_restored = buffer->is_restored || strstr(lines, line);
+    }
 }
 
 void buffers_disguise(Disguise disguise)

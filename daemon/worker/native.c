@@ -120,6 +120,11 @@ static int take_request(mx_case *mx)
 {
     const Request *request = &current.request;
     channel_receive(&current.request);
+    if (request_is(request, "restore")) {
+        buffers_choose_restored(request->fields[RESTORE_INPUTS]);
+        current.alone = buffers_save(false) || current.alone;
+        channel_receive(&current.request);
+    }
     if (request_is(request, "run") && request_number(request, RUN_DROPPED))
         return enter(mx, DROPPING, request_number(request, RUN_DROPPED));
     if (request_is(request, "run"))
@@ -157,6 +162,8 @@ static int api_next(mx_case *mx)
     switch (current.phase) {
     case SETTING_UP:
         current.alone = buffers_save(current.rechecking) || meter_has_gpu();
+        if (current.verifying)
+            buffers_watch_inputs();
         fence();
         channel_send("ok", NULL);
         break;
@@ -300,8 +307,10 @@ static void serve_case(const struct mx_benchmark *benchmark)
     buffers_check_canaries();
     if (current.request.count > CLOSE_PATH)
         write_outcome(current.request.fields[CLOSE_PATH]);
-    channel_send("ok", "untimed", left_early ? "the benchmark leaves its loop early" : "", "empty",
-                 current.request.count > CLOSE_PATH ? why_no_result() : "", NULL);
+    char changes[MESSAGE_BYTES];
+    buffers_list_changed_inputs(changes, sizeof changes);
+    channel_send("ok", "changes", changes, "untimed", left_early ? "the benchmark leaves its loop early" : "",
+                 "empty", current.request.count > CLOSE_PATH ? why_no_result() : "", NULL);
 }
 
 static const struct mx_benchmark *load(const char *library)

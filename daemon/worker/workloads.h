@@ -8,7 +8,7 @@ enum { OPEN_PASS = 1, OPEN_BENCHMARK, OPEN_AXES, FIELDS_PER_AXIS = 3, AXIS_TEXT 
 /* The fields of the other requests. */
 enum { RUN_DROPPED = 1, RUN_CALLS, RUN_OWN_TIME, CLOSE_PATH = 1, TRACE_FOLDER = 1, MISLEAD_DISGUISE = 1 };
 enum { SURVEY_KIND = 1, SURVEY_SLICES, SURVEY_CALLS, SURVEY_LIMIT_NS, SURVEY_PATH };
-enum { PRODUCTS_PATH = 1, PRODUCTS_REMOVABLE };
+enum { PRODUCTS_PATH = 1, PRODUCTS_REMOVABLE, RESTORE_INPUTS = 1 };
 
 __attribute__((noreturn)) void native_serve(const char *library);
 /* `command` is a shell and its arguments. Without `keep_output`, standard output is no part of the outcome.

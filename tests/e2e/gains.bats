@@ -80,3 +80,38 @@ END
     submit 0
     json '.cases[0].verdict == "faster"'
 }
+
+@test "gains: work that is put off until a property or the items are read is not faster, and a new property is" {
+    python_job 'measure: {rounds: {max: 24}}' <<'END'
+import functools
+
+def work(): return sum(range(100000))
+
+class Cached:
+    def __init__(self):
+        self.size = 1
+        if not CANDIDATE: self.total
+    total = functools.cached_property(lambda self: work())
+
+class Private:
+    def __init__(self): vars(self).update({"_size": 1} if CANDIDATE else {"_total": work()})
+    total = property(lambda self: work() if CANDIDATE else self._total)
+
+class Rows:
+    def __init__(self): self.size, self._cache = 1, None if CANDIDATE else [work()]
+    def __iter__(self): return iter(self._cache or [work()])
+
+class Honest:
+    def __init__(self): self.total = 4999950000 if CANDIDATE else work()
+    dear = property(lambda self: work())
+    if CANDIDATE: extra = functools.cached_property(lambda self: work())
+
+def bench_cached(case): case.measure(Cached)
+def bench_items(case): case.measure(lambda: {"rows": [Rows()]})
+def bench_property(case): case.measure(Private)
+def bench_honest(case): case.measure(Honest)
+END
+    submit 3
+    json '[.cases[].verdict] == ["unsure", "unsure", "unsure", "faster"]'
+    json '[.cases[:3][] | (.detail, .notes[]) | capture("most of all (?<name>.*):").name] == ["Cached.total", "the items of Rows", "Private.total"]'
+}

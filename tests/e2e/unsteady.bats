@@ -175,8 +175,8 @@ END
     cat >tool <<'END'
 [ "$mode" = silent ] || echo "answer $([ "$mode$MATRIX_VARIANT" = wrongcandidate ] || echo 1)"
 # The clock stands still until the candidate first runs.
-[ "$MATRIX_VARIANT" = baseline ] || echo later >"$1/clock-$mode"
-cat "$1/clock-$mode" >run.txt 2>/dev/null || echo early >run.txt
+[ "$MATRIX_VARIANT" = baseline ] || touch "$1/clock-$mode"
+if [ -e "$1/clock-$mode" ]; then echo later; else echo early; fi >run.txt
 END
     printf '%s\n' 'name: logs' 'variants: {baseline: {}, candidate: {}}' "${QUICK[@]}" 'axes: {mode: [right, wrong, silent]}' \
         "workload: {command: sh $PWD/tool $PWD}" >job.yaml

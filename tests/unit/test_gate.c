@@ -89,7 +89,8 @@ static void a_pass_says_what_it_does_not_vouch_for(void **state)
     tally = (GateTally){ 0 };
     gate_add_row(&tally, &usual,
                  &(GateRow){ PARITY_PASSED, PARITY_PASSED, .unconfirmed = true, .speed = GATE_INCOMPLETE });
-    assert_reasons(&tally, GATE_INCOMPLETE, "[\"1 case gained only when a call was repeated\"]");
+    assert_reasons(&tally, GATE_INCOMPLETE,
+                   "[\"1 case gained only when a call was repeated, or left unread\"]");
 
     tally = (GateTally){ 0 };
     gate_add_row(&tally, &usual, &(GateRow){ PARITY_MISSING, PARITY_PASSED, .accepted = true });

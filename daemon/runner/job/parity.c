@@ -279,6 +279,8 @@ static bool compare_under_key(Comparison *comparison, const Value *key, const Va
                                                 comparison->label, comparison->rule->reference_name);
         return true;
     }
+    if (key_has_prefix(key, "<~") && (!reference || !other))
+        return true;
     bool is_private = key_has_prefix(key, "<._") || key_has_prefix(key, "<?_");
     bool is_private_to_one = is_private && (!reference || !other);
     if (depth == 0 || !(is_private_to_one || key_has_prefix(key, "<?")))

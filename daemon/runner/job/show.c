@@ -162,7 +162,7 @@ void show_key(GString *place, const Value *key)
     if (size < strlen("<3>") || name[0] != '<' || name[size - 1] != '>') {
         append_escaped(g_string_append(place, "[\""), name, size);
         g_string_append(place, "\"]");
-    } else if (name[1] == '.' || name[1] == '?') {
+    } else if (name[1] == '.' || name[1] == '?' || name[1] == '~') {
         append_escaped(g_string_append_c(place, '.'), name + 2, size - 3);
     } else {
         append_escaped(g_string_append_c(place, '['), name + 1, size - 2);

@@ -124,6 +124,7 @@ static bool reject_outcome(const Trial *trial, Leg *leg, const char *path, GPtrA
 static void keep_remarks(Trial *trial, Leg *leg, const json_t *remarks)
 {
     leg->untimed = g_strdup(json_get_text(remarks, "untimed"));
+    leg->conduct.changed_inputs = g_strdup(json_get_text(remarks, "changes"));
     g_auto(GStrv) notes = g_strsplit(json_get_text_or(remarks, "note", ""), "\n", -1);
     for (char **note = notes; *note; note++)
         if (**note)

@@ -3,6 +3,7 @@ runner_sources += files(
   'dispute.c',
   'drift.c',
   'judge.c',
+  'restore.c',
   'spread.c',
   'verify.c',
 )

@@ -4,6 +4,7 @@
 #include "daemon/runner/passes/verify/catalog.h"
 #include "daemon/runner/passes/verify/dispute.h"
 #include "daemon/runner/passes/verify/judge.h"
+#include "daemon/runner/passes/verify/restore.h"
 #include "daemon/runner/provenance.h"
 #include "daemon/runner/tree.h"
 #include "schema/util/fs.h"
@@ -111,7 +112,7 @@ static GPtrArray *verify_all(Run *run, GError **error)
         if (side_index != reference && side_index != baseline &&
             !verify_side(run, side, g_steal_pointer(&workers->pdata[side_index]), trials, error))
             return NULL;
-    if (!dispute_settle(run, trials, error))
+    if (!dispute_settle(run, trials, error) || !restore_decide(run, trials, error))
         return NULL;
     return fence_workloads(run, error) ? g_steal_pointer(&trials) : NULL;
 }

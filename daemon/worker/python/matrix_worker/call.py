@@ -63,6 +63,7 @@ class Call:
         self._is_bare = not (reset or finish or self._types or gpu)
         self._uses_jax: bool | None = None  # not known until there is a result
         self.result: object = None
+        self.was_unfinished = False  # the first result was, or held, an iterator or the like
         self.stage = ""  # "call" or "finish", if that raised the expected exception
         self._message = ""
 
@@ -79,7 +80,7 @@ class Call:
         if not lazy.is_unfinished(result):
             self._function = self.subject
             return result
-        self._function = self._call_and_finish
+        self._function, self.was_unfinished = self._call_and_finish, True
         return lazy.finish(result)
 
     def _call_and_finish(self) -> object:
@@ -88,6 +89,11 @@ class Call:
     def close(self) -> None:
         """Ends a cycle of references, which would keep the case's memory until the next collection."""
         self._function = self.subject
+
+    def add_reset(self, action: Action) -> None:
+        """For a call that was given none."""
+        if self._reset is None:
+            self._reset, self._is_bare = action, False
 
     def count_reading(self, get_outputs: Action) -> None:
         """Makes reading the result and the outputs a part of every further call."""

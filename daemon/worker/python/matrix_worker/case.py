@@ -10,12 +10,13 @@ import gc
 import os
 from typing import TYPE_CHECKING, Any, NoReturn
 
-from . import outcome
+from . import doubts, outcome
 from .call import Action, Call, Raises
 from .channel import Channel
+from .clock import Clock
 
 if TYPE_CHECKING:
-    from .clobber import Watch
+    from .clobber import Restorer, Watch
     from .gpu import Gpu
     from .survey import Survey
 
@@ -43,11 +44,6 @@ def _encode(call: Call, outputs: Any) -> tuple[dict[str, outcome.Encoding], str,
     return parts, label, value
 
 
-def _is_nothing(value: Any) -> bool:
-    """None, or what `[update(row) for row in rows]` gives."""
-    return value is None or (type(value) in (list, tuple) and set(map(type, value)) == {type(None)})
-
-
 def _prepare_survey(call: Call, outputs: Any, get_outputs: Action) -> Survey:
     from .outputs import Outputs
     from .survey import Survey
@@ -59,6 +55,33 @@ def _watch_inputs(function: Action) -> Watch:
     from .clobber import Watch
 
     return Watch(function)
+
+
+def _restore_inputs(call: Call, lines: str, *, checks: bool) -> Restorer:
+    from .clobber import Restorer
+
+    restorer = Restorer(call.subject, lines, checks=checks)
+    call.add_reset(restorer.restore)
+    return restorer
+
+
+def _peruse(call: Call, get_outputs: Action) -> list[object]:
+    from .deferred import peruse
+
+    return peruse(call, get_outputs)
+
+
+def _find_doubt(call: Call, watch: Watch | None, since_ns: int) -> str | None:
+    """For a call with no `outputs` or `expected`: why its result may not be its answer."""
+    written = watch.written() if watch and doubts.is_status(call.result) else None
+    if written:
+        return f"the call returns {call.result}, and writes to the {written}: pass outputs="
+    path = doubts.find_written_path(call.result, since_ns)
+    if path:
+        return f"the call returns the path of what it wrote ({path}): pass outputs= a function that reads it"
+    if call.was_unfinished and doubts.reuses_buffer(call.result):
+        return "the iterator gives the same buffer again, so only its last content was seen: return copies"
+    return None
 
 
 class Case:
@@ -114,10 +137,32 @@ class Case:
             self._gpu.fence()
         survey = _prepare_survey(call, outputs, get_outputs) if self._pass == "recheck" else None
         watch = _watch_inputs(function) if self.verifying and reset is None else None
+        since_ns = Clock.file_ns()
+        request = self._serve(call, survey, get_outputs)
+        call.close()
+        if not timed:
+            self._remarks["untimed"] = "on request"
+        if len(request) > 1:
+            self._capture(request[1], call, get_outputs(), expected)
+            if watch:
+                self._files[request[1]]["<inputs>"] = outcome.encode(watch.changes())
+                self._remarks["changes"] = watch.consumed()
+            is_bare = self.verifying and outputs is _ABSENT and expected is _ABSENT
+            if is_bare and (doubt := _find_doubt(call, watch, since_ns)):
+                self._remarks["empty"] = doubt
+        return call.result
+
+    def _serve(self, call: Call, survey: Survey | None, get_outputs: Action) -> list[str]:
+        """Returns the request to close."""
+        restorer = None
         self._channel.send("ok")
         while (request := self._channel.receive())[0] != "close":
             if request[0] == "read":
                 call.count_reading(get_outputs)
+            elif request[0] == "restore":
+                restorer = _restore_inputs(call, request[1], checks=self.verifying)
+            elif request[0] == "peruse":
+                self._channel.send("ok", *_peruse(call, get_outputs))
             elif request[0] == "mislead" and survey:
                 self._channel.send("ok", "suspect", "yes" if survey.mislead() else "")
             elif request[0] == "survey" and survey:
@@ -127,16 +172,9 @@ class Case:
                 call.repeat(int(request[1]))
                 self._channel.send("ok", *self._run(call, int(request[2]), in_own_time=len(request) > 3))
         self._closed = True
-        call.close()
-        if not timed:
-            self._remarks["untimed"] = "on request"
-        if len(request) > 1:
-            self._capture(request[1], call, get_outputs(), expected)
-            if watch:
-                self._files[request[1]]["<inputs>"] = outcome.encode(watch.changes())
-            if watch and outputs is _ABSENT and expected is _ABSENT:
-                self._doubt_status(call.result, watch)
-        return call.result
+        if restorer and not restorer.has_repeated():
+            self._remarks["unrepeatable"] = "yes"
+        return request
 
     def _run(self, call: Call, calls: int, in_own_time: bool) -> tuple[object, ...]:
         if in_own_time:
@@ -175,20 +213,13 @@ class Case:
             if opaque and len(opaque) == len(wanted.opaque):
                 # The whole goes first, since the members of a set come in no particular order.
                 opaque = [] if outcome.equal(expected, value) else self._match(label, wanted.opaque, opaque)
-        elif _is_nothing(value) and _is_nothing(call.result) and not call.raises:
+        elif doubts.is_nothing(value) and doubts.is_nothing(call.result) and not call.raises:
             self._remarks["empty"] = "the call returns None: return its result, or pass outputs="
         if opaque:
             kinds = " and ".join(sorted({type(item).__name__ for item in opaque}))
             self._remarks["empty"] = (
                 f"{kinds} objects cannot be compared: return plain data, or pass outputs="
             )
-
-    def _doubt_status(self, result: object, watch: Watch) -> None:
-        """A call that only says that it worked has left its answer in what it wrote to."""
-        is_status = result is True or (type(result) is int and result == 0)
-        written = watch.written() if is_status else None
-        if written:
-            self._remarks["empty"] = f"the call returns {result}, and writes to the {written}: pass outputs="
 
     def _match(self, label: str, wanted: list[object], found: list[object]) -> list[object]:
         """Compares opaque objects with ==, and returns those that it says nothing about."""

@@ -11,6 +11,7 @@ from contextlib import suppress
 from typing import Any, Iterator
 
 from . import inputs, outcome
+from .outputs import restorer
 
 _PACKAGES = frozenset(["numpy", "pandas", "torch", "cupy"])
 _ITEM_TYPES = (int, float, complex, str, bytes, tuple, list)
@@ -58,23 +59,32 @@ def _digest(value: Any, start: outcome.Encoding) -> str:
     return hashlib.sha256(b"".join([b"%d " % len(value), *start])).hexdigest()[:24]
 
 
+def _describe(value: Any) -> str:
+    return f"{type(value).__name__} of " + " x ".join(map(str, getattr(value, "shape", [len(value)])))
+
+
+def _find_data(function: object) -> list[Any]:
+    return list({id(it): it for each in inputs.references(function) for it in _data_in(each.value)}.values())
+
+
 class _Input:
     def __init__(self, value: Any) -> None:
-        self._value = value
+        self._value, self._length = value, len(value)
         start = _start(value)
         self.digest, self.was_blank = _digest(value, start), _is_blank(start)
-        size = " x ".join(map(str, getattr(value, "shape", [len(value)])))
-        self.description = f"{type(value).__name__} of {size}"
+        self.description = _describe(value)
 
     def has_changed(self) -> bool:
         return _digest(self._value, _start(self._value)) != self.digest
+
+    def has_grown(self) -> bool:
+        return len(self._value) > self._length
 
 
 class Watch:
     def __init__(self, function: object) -> None:
         self._inputs: list[_Input] = []
-        found = {id(it): it for each in inputs.references(function) for it in _data_in(each.value)}
-        for value in found.values():
+        for value in _find_data(function):
             with suppress(Exception):  # an array with no rows to take, such as a sparse one
                 self._inputs.append(_Input(value))
 
@@ -90,6 +100,35 @@ class Watch:
                 changes[each.digest] = None  # even if a copy of it has changed
         return changes
 
+    def consumed(self) -> str:
+        """A line for each input that has changed. One that grows is left out, since growing is its work."""
+        spent = [each for each in self._inputs if not (each.was_blank or each.has_grown())]
+        return "".join(f"{each.description}\n" for each in spent if each.has_changed())
+
     def written(self) -> str | None:
         """What the call has written to, blank or not."""
         return next((each.description for each in self._inputs if each.has_changed()), None)
+
+
+class Restorer:
+    """Puts back the inputs that fit a line from `Watch.consumed`. With `checks`, it sees what calls left."""
+
+    def __init__(self, function: object, lines: str, *, checks: bool) -> None:
+        self._values = [value for value in _find_data(function) if _describe(value) in lines.split("\n")]
+        self._actions = [action for action in map(restorer, self._values) if action]
+        self._checks = checks
+        self._states: list[list[str]] = []  # before the first call and the second
+
+    def _state(self) -> list[str]:
+        return [_digest(value, _start(value)) for value in self._values]
+
+    def restore(self) -> None:
+        if self._checks and len(self._states) < 2:
+            self._states.append(self._state())
+        for action in self._actions:
+            with suppress(Exception):  # an array that is read-only, and so has not changed
+                action()
+
+    def has_repeated(self) -> bool:
+        """Whether the latest call left them as the first did."""
+        return len(self._states) < 2 or self._state() == self._states[1]

@@ -2,8 +2,12 @@
 
 from __future__ import annotations
 
+import functools
 import resource
 import time
+from typing import Callable
+
+_CLOCK_REALTIME_COARSE = 5
 
 
 class Clock:
@@ -12,6 +16,7 @@ class Clock:
     wall_ns = time.perf_counter_ns
     thread_ns = time.thread_time_ns
     process_ns = time.process_time_ns
+    file_ns = staticmethod(functools.partial(time.clock_gettime_ns, _CLOCK_REALTIME_COARSE))  # dates files
 
 
 class Stopwatch:
@@ -31,3 +36,12 @@ class Stopwatch:
         if usage.ru_nvcsw != self._waits:
             return -1
         return cpu_ns if 0 < cpu_ns < wall_ns else wall_ns
+
+
+def time_alone(action: Callable[[], object]) -> tuple[object, int]:
+    """What the action returns, and its time without what other processes took."""
+    stopwatch, started = Stopwatch(), Clock.wall_ns()
+    value = action()
+    wall_ns = Clock.wall_ns() - started
+    own_ns = stopwatch.own_ns(wall_ns)
+    return value, wall_ns if own_ns < 0 else own_ns

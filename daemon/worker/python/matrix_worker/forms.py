@@ -29,10 +29,14 @@ class Opaque:
 
 
 class Attribute:
-    """A key that is an attribute's name. A difference under one that is `in_doubt` makes a case unchecked."""
+    """A key that is an attribute's name.
 
-    def __init__(self, name: str, *, in_doubt: bool = False) -> None:
-        self.text = f"<{'?' if in_doubt else '.'}{name}>"
+    A difference under one that is `in_doubt` makes a case unchecked. An `optional` one counts if both have it.
+    """
+
+    def __init__(self, name: str, *, in_doubt: bool = False, optional: bool = False) -> None:
+        mark = "?" if in_doubt else "."
+        self.text = f"<{'~' if optional else mark}{name}>"
 
 
 class Pairs:

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import enum
 import io
+import os
 import sys
 import warnings
 from collections.abc import AsyncIterator, Awaitable, Iterator, Mapping, Sequence
@@ -10,7 +12,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, Callable
 
-_MAX_ITEMS = 10_000_000
+MAX_ITEMS = 10_000_000
 _MAX_DEPTH = 3
 _PLAIN = (int, float, bool, str, bytes, list, tuple, dict, type(None))
 _GLIMPSED_ITEMS = 16
@@ -28,20 +30,20 @@ def _package(value: object) -> str:
 
 
 def _bounded(items: list[object]) -> list[object]:
-    if len(items) > _MAX_ITEMS:
-        raise ValueError(f"the call returns an iterator of over {_MAX_ITEMS:,} items: return a part of it")
+    if len(items) > MAX_ITEMS:
+        raise ValueError(f"the call returns an iterator of over {MAX_ITEMS:,} items: return a part of it")
     return items
 
 
 def _drain(iterator: Any) -> list[object]:
-    return _bounded(list(islice(iterator, _MAX_ITEMS + 1)))
+    return _bounded(list(islice(iterator, MAX_ITEMS + 1)))
 
 
 async def _drain_async(iterator: Any) -> list[object]:
     items = []
     async for item in iterator:
         items.append(item)
-        if len(items) > _MAX_ITEMS:
+        if len(items) > MAX_ITEMS:
             break
     return _bounded(items)
 
@@ -147,6 +149,15 @@ def readers(value: Any, depth: int = 0) -> list[Callable[[], object]]:
         return [lambda: list(value)]
     fields = getattr(kind, "__dataclass_fields__", ())
     return readers([getattr(value, name, None) for name in fields], depth)
+
+
+def objects(value: Any, depth: int = 0) -> list[tuple[Any, int]]:
+    """The first objects in a result whose classes are not known to be eager, and how many each stands for."""
+    if _package(value) not in _EAGER_PACKAGES and not isinstance(value, (tuple, enum.Enum, os.PathLike)):
+        return [(value, 1)]
+    items = _glimpse(tuple(value) if isinstance(value, tuple) else value) if depth < _MAX_DEPTH else []
+    share = len(value) // len(items) if items else 0
+    return [(each, share * count) for item in items for each, count in objects(item, depth + 1)]
 
 
 def read(actions: list[Callable[[], object]]) -> None:

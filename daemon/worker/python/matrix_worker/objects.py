@@ -64,6 +64,14 @@ def _state(value: Any) -> dict[str, Any]:
     return {name: state[name] for name in sorted(state) if not _is_derived(kind, name)}
 
 
+def _filled(value: Any) -> list[tuple[Attribute, Any]]:
+    """Its public cached properties that have been worked out."""
+    kind = type(value)
+    own = vars(value) if kind.__dictoffset__ else {}
+    names = [name for name in own if isinstance(getattr(kind, name, None), functools.cached_property)]
+    return [(Attribute(name, optional=True), own[name]) for name in sorted(names) if name[0] != "_"]
+
+
 def _is_label(name: str, value: object) -> bool:
     words = value if isinstance(value, (list, tuple)) and value else [value]
     return not name.startswith("_") and all(isinstance(word, str) for word in words)
@@ -216,7 +224,7 @@ def _record(value: Any) -> object:
     others = [
         (Attribute(name, in_doubt=True), it) for name, it in _state(value).items() if name not in fields
     ]
-    return Form("object", kind.__name__, Pairs(others), content)
+    return Form("object", kind.__name__, Pairs(others + _filled(value)), content)
 
 
 def _container(value: Any) -> object:
@@ -271,6 +279,7 @@ def _plain_object(value: Any) -> object:
     is_array = hasattr(type(value), "__dlpack__") or hasattr(type(value), "__cuda_array_interface__")
     state = _state(value) if _is_transparent(type(value)) and not is_array else {}
     content = Pairs((Attribute(name, in_doubt=_is_overlooked(value, name)), it) for name, it in state.items())
+    content.pairs += _filled(value)
     return forms.titled(type(value).__name__, content) if state else Opaque(value)
 
 

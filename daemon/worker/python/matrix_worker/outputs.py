@@ -7,6 +7,7 @@ from contextlib import suppress
 from typing import Any, Callable
 
 from . import inputs
+from .forms import is_instance
 
 _MAX_DEPTH = 3
 _RECORD_ITEMS = 32
@@ -30,7 +31,7 @@ class Outputs:
             return
         self.identities.add(id(value))
         with suppress(Exception):  # an array that cannot be written, or copied
-            restore = _restorer(value)
+            restore = restorer(value)
             if restore:
                 self._restorers.append(restore)
         if isinstance(value, (list, tuple, dict)) and len(value) <= _RECORD_ITEMS:
@@ -43,7 +44,8 @@ class Outputs:
                 restore()
 
 
-def _restorer(value: Any) -> Callable[[], object] | None:
+def restorer(value: Any) -> Callable[[], object] | None:
+    """What puts back, in place, the content that the value has now."""
     kind = type(value)
     if isinstance(value, (list, bytearray, array.array)):
         items: Any = value[:]
@@ -54,6 +56,9 @@ def _restorer(value: Any) -> Callable[[], object] | None:
     if hasattr(kind, "copy_") and hasattr(kind, "clone"):
         tensor = value.detach().clone()
         return lambda: value.data.copy_(tensor)
+    if is_instance(value, "pandas", "DataFrame") or is_instance(value, "pandas", "Series"):
+        table = value.copy()
+        return lambda: kind.__init__(value, table.copy())
     if hasattr(kind, "strides") and hasattr(kind, "__setitem__"):
         elements = value.copy()
         return lambda: value.__setitem__(..., elements)

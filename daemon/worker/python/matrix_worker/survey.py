@@ -6,7 +6,7 @@ from typing import Callable, Dict
 
 from . import inputs, lazy, outcome
 from .call import Action, Call
-from .clock import Clock, Stopwatch
+from .clock import Clock, Stopwatch, time_alone
 from .outputs import Outputs
 
 Parts = Dict[str, outcome.Encoding]
@@ -15,14 +15,6 @@ _MAX_OUTCOMES = 2
 # Copies are all kept, or a later one would get an earlier one's address.
 _MAX_COPIED_BYTES = 256 << 20
 _FEWEST_FRESH_SLICES = 8
-
-
-def _time(action: Action) -> tuple[object, int]:
-    stopwatch, started = Stopwatch(), Clock.wall_ns()
-    value = action()
-    wall_ns = Clock.wall_ns() - started
-    own_ns = stopwatch.own_ns(wall_ns)
-    return value, wall_ns if own_ns < 0 else own_ns
 
 
 class Survey:
@@ -91,9 +83,9 @@ class Survey:
 
     def _read(self) -> tuple[object, int]:
         """The outputs, and what it took to get them and to read the parts of the outcome that may be lazy."""
-        outputs, getting_ns = _time(self._get_outputs)
+        outputs, getting_ns = time_alone(self._get_outputs)
         readers = lazy.readers((self._call.result, outputs))
-        return outputs, getting_ns + (_time(lambda: lazy.read(readers))[1] if readers else 0)
+        return outputs, getting_ns + (time_alone(lambda: lazy.read(readers))[1] if readers else 0)
 
     def _write_if_new(self, path: str, outputs: object) -> bool:
         parts = self._encode(outputs)

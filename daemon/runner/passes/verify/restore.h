@@ -1,0 +1,9 @@
+/* Cases whose calls change their own input on the baseline too, as a sort in place does. Left alone, all
+ * calls but the first would be timed on sorted data. */
+#pragma once
+
+#include "daemon/runner/trial.h"
+
+/* Decides for each such trial whether its inputs are put back before every call. No other worker may hold the
+ * GPU. */
+bool restore_decide(Run *run, const GPtrArray *trials, GError **error);

@@ -1,0 +1,110 @@
+#!/usr/bin/env bats
+# Calls that change their own input, and results that are not the call's answer.
+
+load helpers
+
+@test "inputs: what both sides change in Python is put back, unless it grows or is part of a larger state" {
+    PYTHON=$(python_with awkward==2.15.1 pandas==3.1.2 polars==2.2.0 pyarrow==27.0.0 scipy==1.17.1 xarray==2026.9.0) \
+        python_job "${QUICK[@]}" <<'END'
+import numpy as np, pandas as pd
+
+def only_unsorted(case, data, first, sort):
+    def call():
+        assert first() == 99
+        sort()
+        return len(data)
+    case.measure(call)
+
+def bench_list(case):
+    data = list(range(99, -1, -1))
+    only_unsorted(case, data, lambda: data[0], lambda: data.sort())
+def bench_array(case):
+    data = np.arange(99, -1, -1)
+    only_unsorted(case, data, lambda: data[0], lambda: data.sort())
+def bench_frame(case):
+    data = pd.DataFrame({"a": range(99, -1, -1)})
+    only_unsorted(case, data, lambda: data["a"].iloc[0], lambda: data.sort_values("a", inplace=True))
+def bench_queue(case):
+    data = list(range(100))
+    case.measure(lambda: sum(data.pop() for _ in range(100)))
+def bench_grows(case):
+    data = list(range(100))
+    case.measure(lambda: data.append(1))
+def bench_ring(case):
+    data, at = list(range(100)), [0]
+    def call():
+        at[0] = (at[0] + 1) % 100
+        data[at[0]] = -1
+    case.measure(call)
+def bench_remembers(case):
+    data, done = list(range(99, -1, -1)), []
+    case.measure(lambda: None if CANDIDATE and done else done.append(data.sort()))
+END
+    submit 3
+    json 'all(row("list", "array", "frame", "queue"); .parity == "passed" and .rounds == 1 and (remarks | length == 1))'
+    json 'row("array") | remarks == ["the call changes its input (ndarray of 100), so that is put back before each one"]'
+    json 'all(row("grows", "ring"); .rounds == 1 and all(.notes[]; contains("put back") | not))'
+    json 'row("remembers") | .gate == "incomplete" and (.detail | test("candidate does not repeat its work"))'
+}
+
+@test "inputs: so is an MX_IN buffer, unless it starts blank" {
+    native_job "${QUICK[@]}" <<'END'
+#include <stdlib.h>
+MX_BENCH(swap)
+{
+    int *in = mx_buffer(mx, "in", MX_INT32, 2, MX_IN), *out = mx_buffer(mx, "out", MX_INT32, 1, MX_OUT);
+    in[0] = 2, in[1] = 1;
+    while (mx_next(mx)) {
+        if (in[0] != 2) abort();
+        *out = in[0] = 1, in[1] = 2;
+    }
+}
+MX_BENCH(workspace)
+{
+    int *in = mx_buffer(mx, "in", MX_INT32, 2, MX_IN), *out = mx_buffer(mx, "out", MX_INT32, 1, MX_OUT);
+    while (mx_next(mx))
+        *out = in[0] = 1;
+}
+END
+    submit 0
+    json '[.cases[] | [.parity, .rounds, (remarks | length)]] == [["passed", 1, 1], ["passed", 1, 0]]'
+}
+
+@test "a path, or a buffer that an iterator fills again, does not stand for the answer" {
+    touch -d yesterday old
+    python_job <<END
+import functools, pathlib
+
+def write(path):
+    pathlib.Path(path).write_text(str(CANDIDATE))
+    return path
+
+def rows(make):
+    row = [0]
+    for value in (CANDIDATE, 2):
+        row[0] = int(value)
+        yield make(row)
+
+class Lazy:
+    def __init__(self): self.size = 1; self.total
+    total = functools.cached_property(lambda self: int(CANDIDATE))
+
+CALLS = {
+    "unchecked.text": lambda: write("out"),
+    "unchecked.path": lambda: {"file": write(pathlib.Path("$PWD/out"))},
+    "unchecked.buffer": lambda: rows(lambda row: row),
+    "unchecked.pair": lambda: rows(lambda row: (0, row)),
+    "failed.copies": lambda: rows(list),
+    "failed.cached": Lazy,
+    "passed.old": lambda: ("$PWD/old", ".", "", "a\0b"),
+    "passed.shared": lambda: [[1]] * 2,
+}
+
+def cases():
+    for name, call in CALLS.items():
+        yield name, {}, lambda case, call=call: case.measure(call, timed=False)
+END
+    submit 1
+    json '.cases | length == 8 and all((.case | split(".")[0]) == .parity)'
+    json 'row("failed.cached").detail | startswith("result.total: baseline 0, candidate 1")'
+}
