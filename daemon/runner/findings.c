@@ -223,7 +223,7 @@ void findings_record_coverage(const Run *run)
     run_record_finding(run, "coverage", coverage);
 }
 
-void findings_record_gate(const Run *run, const GPtrArray *trials)
+void findings_record_gate(const Run *run, const GPtrArray *trials, size_t throttled_rounds)
 {
     const Side *baseline = run_side(run, run->spec->baseline);
     GateTally tally = { 0 };
@@ -238,6 +238,7 @@ void findings_record_gate(const Run *run, const GPtrArray *trials)
             gate_add_row(&tally, run->spec, &row);
         }
     }
+    gate_add_throttled(&tally, run->spec, throttled_rounds);
     json_t *reasons = json_array();
     Gate gate = gate_decide(&tally, run->spec, reasons);
     json_t *share = gate_describe_share(&tally);

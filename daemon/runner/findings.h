@@ -10,4 +10,4 @@ void findings_record_values(const Trial *trial);
 /* Journals what the workload says it could cover, and did not. */
 void findings_record_coverage(const Run *run);
 /* Journals the gate, with its reasons. */
-void findings_record_gate(const Run *run, const GPtrArray *trials);
+void findings_record_gate(const Run *run, const GPtrArray *trials, size_t throttled_rounds);

@@ -158,6 +158,6 @@ bool measure_stage(Run *run, GError **error)
         return false;
     selfcheck_note(run);
     run_record_environment(run, NULL, json_pack("{so}", "load_after", json_finite(provenance_load())));
-    findings_record_gate(run, trials);
+    findings_record_gate(run, trials, watch_count_throttled_kept(watch));
     return true;
 }

@@ -11,6 +11,7 @@ struct Watch {
     Clocks *clocks;
     Neighbours *neighbours;
     int64_t calm, foreign, throttled;
+    size_t throttled_kept;
     int foreign_in_a_row, mistaken_in_a_row; /* of checks, and of releases */
     char *saw_foreign;
     const char *saw_slowdown;
@@ -133,11 +134,13 @@ Disturbance watch_check(Watch *watch, bool with_context, GError **error)
         g_usleep(COOLING_US);
         return THROTTLED;
     }
-    if (slowdown)
+    if (slowdown) {
+        watch->throttled_kept++;
         run_note(watch->run, "The GPU kept being throttled by %s, so some throttled rounds were kept.",
                  slowdown);
-    else
+    } else {
         watch->calm++;
+    }
     return CALM;
 }
 
@@ -150,4 +153,9 @@ Disturbance watch_release(Watch *watch, GError **error)
         return repeat_for_foreign(watch, intruder, &watch->mistaken_in_a_row, error);
     watch->mistaken_in_a_row = 0;
     return CALM;
+}
+
+size_t watch_count_throttled_kept(const Watch *watch)
+{
+    return watch ? watch->throttled_kept : 0;
 }

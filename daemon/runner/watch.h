@@ -34,3 +34,5 @@ Disturbance watch_check(Watch *watch, bool with_context, GError **error);
 /* The same for a whole round, once all of our processes have ended: one that was taken for ours may be left.
  */
 Disturbance watch_release(Watch *watch, GError **error);
+/* How many times a throttled measurement was not done again. */
+size_t watch_count_throttled_kept(const Watch *watch);

@@ -33,6 +33,7 @@ static const struct {
     [CAUSE_UNDIRECTED] = { GATE_INCOMPLETE, "case", "fell, and nothing says whether lower is better", false },
     [CAUSE_UNCONFIRMED] = { GATE_INCOMPLETE, "case", "gained only when a call was repeated, or left unread",
                             false },
+    [CAUSE_THROTTLED] = { GATE_INCOMPLETE, "round", "had to be kept though the GPU was throttled", false },
     [CAUSE_NONE] = { GATE_PASS, NULL, NULL, false },
 };
 
@@ -121,6 +122,12 @@ void gate_add_check(GateTally *tally, bool passed, bool failed_on_baseline)
     if (!passed)
         tally->causes[failed_on_baseline ? CAUSE_BROKEN_CHECK : CAUSE_CHECK]++;
     tally->evidence++;
+}
+
+void gate_add_throttled(GateTally *tally, const Spec *spec, size_t rounds)
+{
+    if (!spec->gate.unsure_passes)
+        tally->causes[CAUSE_THROTTLED] += rounds;
 }
 
 static void add_reasons(json_t *reasons, const GateTally *tally, const Spec *spec, Gate gate)

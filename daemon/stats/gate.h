@@ -47,6 +47,7 @@ typedef enum {
     CAUSE_BROKEN_CHECK,
     CAUSE_UNDIRECTED,
     CAUSE_UNCONFIRMED,
+    CAUSE_THROTTLED,
     CAUSE_NONE,
 } GateCause;
 
@@ -67,6 +68,8 @@ Gate gate_of_row(const Spec *spec, const GateRow *row);
 
 void gate_add_row(GateTally *tally, const Spec *spec, const GateRow *row);
 void gate_add_check(GateTally *tally, bool passed, bool failed_on_baseline);
+/* Heat slows a card's cores and not its memory, so a ratio that was measured under it is another card's. */
+void gate_add_throttled(GateTally *tally, const Spec *spec, size_t rounds);
 /* Appends a sentence to `reasons` for each thing that keeps the job from passing, and then for each that a
  * pass does not vouch for. */
 Gate gate_decide(const GateTally *tally, const Spec *spec, json_t *reasons);

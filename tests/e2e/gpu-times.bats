@@ -324,4 +324,7 @@ END
     submit 0
     json '.repeated_rounds == {foreign_process: 0, throttling: 3} and (.notes | any(test("kept being throttled by heat")))'
     [ "$(matrixctl logs 1 | grep -c "doing a round again, because the GPU was throttled by heat")" = 3 ]
+    kernel_job 5000 5000 "measure: {rounds: 1, trace: false}"
+    submit 3
+    json '.reasons | any(. == "1 round had to be kept though the GPU was throttled")'
 }

@@ -10,7 +10,8 @@ setup_file() {
     [ -z "${SANITIZED:-}" ] || return 0
     cd "$BATS_FILE_TMPDIR" || return
     "$ROOT/deploy/setup" install-test
-    export PREFIX="$PWD/my prefix" DEB=
+    # Without CC, meson would start sccache's server where there is one, and bats would wait for it.
+    export PREFIX="$PWD/my prefix" DEB='' CC=${CC:-cc}
     git init --quiet upstream
     git -C "$ROOT" ls-files -z --cached --others --exclude-standard |
         tar -C "$ROOT" --null --files-from - --ignore-failed-read -c | tar -C upstream -x --no-same-owner

@@ -31,7 +31,7 @@ class Opaque:
 class Attribute:
     """A key that is an attribute's name.
 
-    A difference under one that is `in_doubt` makes a case unchecked. An `optional` one counts if both have it.
+    A difference under one that is `in_doubt` makes a case unchecked. An `optional` one may be absent.
     """
 
     def __init__(self, name: str, *, in_doubt: bool = False, optional: bool = False) -> None:
