@@ -92,12 +92,11 @@ static bool run_block(Bout *bout, Player *player, Block block, double *total_ns,
     return receive_block(bout, player, block, total_ns, error);
 }
 
-/* On a GPU the sides prepare one at a time, since an autotuner chooses by timing what it tries. Elsewhere all
- * are asked before any is awaited. */
+/* Where the sides may work at once, all are asked before any is awaited. */
 static bool prepare_all(Bout *bout, void (*ask)(Bout *, Player *), bool (*hear)(Bout *, Player *, GError **),
                         GError **error)
 {
-    bool in_turn = bout->trial->run->gpu != NULL;
+    bool in_turn = run_is_in_turn(bout->trial->run);
     EACH(Player, player, bout->players)
         if (!in_turn)
             ask(bout, player);

@@ -41,11 +41,11 @@ bool crew_start(Crew *crew, const bool *wanted, uint32_t round, GError **error)
     EACH(const Side, side, sides) {
         Worker *worker = crew->workers[side->position] =
             worker_start(crew->run, side, PASS_TIME, round, error);
-        if (!worker || (crew->run->gpu && !worker_await(worker, error)))
+        if (!worker || (run_is_in_turn(crew->run) && !worker_await(worker, error)))
             return false;
     }
     EACH(const Side, side, sides)
-        if (!crew->run->gpu && !worker_await(crew->workers[side->position], error))
+        if (!run_is_in_turn(crew->run) && !worker_await(crew->workers[side->position], error))
             return false;
     crew->startup_ns += (double)(monotonic_ns() - started);
     return true;

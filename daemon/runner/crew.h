@@ -20,7 +20,7 @@ void crew_init(Crew *crew, Run *run, Watch *watch);
 void crew_clear(Crew *crew);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Crew, crew_clear)
 
-/* Starts a worker for each wanted side, in random order: side by side, or on a GPU one at a time. */
+/* Starts a worker for each wanted side, in random order: side by side, unless run_is_in_turn(). */
 bool crew_start(Crew *crew, const bool *wanted, uint32_t round, GError **error);
 /* Fails if a worker has loaded other code than was verified. */
 bool crew_confirm(const Crew *crew, GError **error);

@@ -22,7 +22,8 @@ struct Run {
     json_t *site;        /* with several shards: this one's host and GPU, for each of its rows */
     json_t *notes;
     Room *room;
-    GPtrArray *sides; /* in the order of the spec's variants */
+    GPtrArray *sides;       /* in the order of the spec's variants */
+    bool sides_share_files; /* two of them were seen to write the same one */
     char *journal_path, *log_path, *files_dir, *scratch_dir, *exchange_dir;
     json_t *unmatched; /* the set of globs that no case of this shard of a harness matches; or NULL */
     Journal *journal;  /* open only in the process that does the work */
@@ -36,6 +37,13 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)
 static inline Side *run_side(const Run *run, guint position)
 {
     return run->sides->pdata[position];
+}
+
+/* Whether the sides must load, set up and be surveyed one at a time. On a GPU, an autotuner chooses by timing
+ * what it tries. */
+static inline bool run_is_in_turn(const Run *run)
+{
+    return run->gpu || run->sides_share_files;
 }
 
 /* Says what is happening, in the log and to whoever waits for the job. */

@@ -325,7 +325,7 @@ bool survey_run(Crew *crew, Trial *trial, const GPtrArray *legs, const PaceLimit
                       .trial = trial,
                       .subjects = subjects,
                       .limit_ns = effort * fmin(longest_run_ns, ROUNDS_OF_BUDGET * limits->allowance_ns),
-                      .side_by_side = !trial->concurrent && !trial->run->gpu,
+                      .side_by_side = !trial->concurrent && !run_is_in_turn(trial->run),
                       .addressed = addressed };
     EACH(Leg, leg, legs)
         enlist(&survey, leg);

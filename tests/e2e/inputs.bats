@@ -24,6 +24,8 @@ def bench_array(case):
 def bench_frame(case):
     data = pd.DataFrame({"a": range(99, -1, -1)})
     only_unsorted(case, data, lambda: data["a"].iloc[0], lambda: data.sort_values("a", inplace=True))
+def bench_method(case):
+    case.measure(np.arange(99, -1, -1).sort)
 def bench_queue(case):
     data = list(range(100))
     case.measure(lambda: sum(data.pop() for _ in range(100)))
@@ -42,7 +44,7 @@ def bench_remembers(case):
 END
     submit 3
     json 'all(row("list", "array", "frame", "queue"); .parity == "passed" and .rounds == 1 and (remarks | length == 1))'
-    json 'row("array") | remarks == ["the call changes its input (ndarray of 100), so that is put back before each one"]'
+    json 'all(row("array", "method"); .notes[0] == "the call changes its input (ndarray of 100), so that is put back before each one")'
     json 'all(row("grows", "ring"); .rounds == 1 and all(.notes[]; contains("put back") | not))'
     json 'row("remembers") | .gate == "incomplete" and (.detail | test("candidate does not repeat its work"))'
 }

@@ -128,3 +128,19 @@ END
     submit 0
     json 'all(.cases[]; .metrics.completed_ns.value > 1e7 and any(.notes[]; test("reading the result is timed")))'
 }
+
+@test "variants that write the same file never work at once" {
+    python_job 'measure: {rounds: 6}' 'gate: {max_regression: 1000, unsure: pass}' <<END
+import zlib
+
+def bench_scratch(case):
+    def call():
+        with open("$PWD/scratch", "x") as file:
+            file.write(str(zlib.crc32(bytes(100000))))
+        os.remove("$PWD/scratch")
+        return 1
+    case.measure(call)
+END
+    submit 0
+    json '.cases[0] | .parity == "passed" and .rounds == 6'
+}

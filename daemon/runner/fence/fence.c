@@ -57,7 +57,26 @@ static void add_mappings(Footprint *footprint, const Side *side)
         footprint_add(footprint, path)->loaded = true;
 }
 
-static bool judge_all(const Run *run, Rule *const *rules, const char *subject, GError **error)
+/* A device such as /dev/null does not count, but a file that has since been removed does. */
+static bool is_shared(const Run *run, const Use *use, const Footprint *other)
+{
+    const Use *twin = use->written ? g_hash_table_lookup(other->by_path, use->path) : NULL;
+    if (!twin || !twin->written || path_within(use->spelled, run->scratch_dir))
+        return false;
+    return access(use->path, F_OK) < 0 || g_file_test(use->path, G_FILE_TEST_IS_REGULAR);
+}
+
+static bool share_a_file(const Run *run, const GPtrArray *footprints)
+{
+    EACH(const Footprint, footprint, footprints)
+        for (guint other = 0; other < footprint_index; other++)
+            EACH(const Use, use, footprint->uses)
+                if (is_shared(run, use, footprints->pdata[other]))
+                    return true;
+    return false;
+}
+
+static bool judge_all(Run *run, Rule *const *rules, const char *subject, GError **error)
 {
     g_autoptr(GPtrArray) footprints = g_ptr_array_new_with_free_func((GDestroyNotify)footprint_free);
     g_autoptr(GPtrArray) accounts = g_ptr_array_new_with_free_func(account_free);
@@ -70,17 +89,18 @@ static bool judge_all(const Run *run, Rule *const *rules, const char *subject, G
     EACH(const Account, account, accounts)
         if (!saved_record(account, error))
             return false;
+    run->sides_share_files = share_a_file(run, footprints);
     g_autoptr(GPtrArray) edits = edits_list(run);
     return enforce(&(Evidence){ accounts, edits }, rules, subject, error);
 }
 
-bool fence_checks(const Run *run, GError **error)
+bool fence_checks(Run *run, GError **error)
 {
     static Rule *const rules[] = { rule_other_trees, rule_shared_installs, rule_installed_modules, NULL };
     return !run->spec->check || judge_all(run, rules, "its check", error);
 }
 
-bool fence_workloads(const Run *run, GError **error)
+bool fence_workloads(Run *run, GError **error)
 {
     static Rule *const rules[] = { rule_other_trees,        rule_shared_installs,   rule_installed_modules,
                                    rule_installed_binaries, rule_lfs_pointers,      rule_ignored_files,

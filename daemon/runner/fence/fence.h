@@ -9,9 +9,9 @@
 /* Of a build command that has succeeded. */
 bool fence_build(const Side *side, const Footprint *footprint, GError **error);
 /* Once all sides have run the spec's check. */
-bool fence_checks(const Run *run, GError **error);
-/* Once all sides have run every case. */
-bool fence_workloads(const Run *run, GError **error);
+bool fence_checks(Run *run, GError **error);
+/* Once all sides have run every case. It also sets the run's `sides_share_files`. */
+bool fence_workloads(Run *run, GError **error);
 
 /* If a side failed for want of a file that git ignores, these add that to the error. They read the job's
  * `failure`, which run_blame() has filled. */

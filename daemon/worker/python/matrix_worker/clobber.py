@@ -8,6 +8,7 @@ from __future__ import annotations
 import array
 import hashlib
 from contextlib import suppress
+from types import BuiltinMethodType, MethodType
 from typing import Any, Iterator
 
 from . import inputs, outcome
@@ -64,7 +65,9 @@ def _describe(value: Any) -> str:
 
 
 def _find_data(function: object) -> list[Any]:
-    return list({id(it): it for each in inputs.references(function) for it in _data_in(each.value)}.values())
+    values = [function, *(reference.value for reference in inputs.references(function))]
+    owners = [value.__self__ for value in values if isinstance(value, (BuiltinMethodType, MethodType))]
+    return list({id(data): data for value in values + owners for data in _data_in(value)}.values())
 
 
 class _Input:
