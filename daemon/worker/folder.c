@@ -170,7 +170,8 @@ static void report_if_elsewhere(const char *spelled, Report *report)
 
 void folder_report_elsewhere(Report *report)
 {
-    int fd = open(getenv(FOOTPRINT_VARIABLE), O_RDONLY | O_CLOEXEC);
+    const char *path = getenv(FOOTPRINT_VARIABLE);
+    int fd = open(path ? path : "", O_RDONLY | O_CLOEXEC);
     FootprintLog *log = mmap(NULL, sizeof *log, PROT_READ, MAP_SHARED, fd, 0);
     if (log == MAP_FAILED)
         channel_abort("cannot read which files the command wrote: %s", strerror(errno));

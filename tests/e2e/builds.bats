@@ -79,7 +79,7 @@ cached() {
     printf '%s\n' "name: static" 'check: "true"' "build: $PWD/tool" >job.yaml
     cached false
     cached false
-    contains "$stderr" "what $PWD/tool read could not be seen"
+    contains "$(matrixctl logs 2)" "what $PWD/tool read could not be seen"
     # A stand-in, for the client of a server that would do the reading.
     printf '#!/bin/sh\n' >sccache
     chmod +x sccache
