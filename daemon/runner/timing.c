@@ -197,7 +197,7 @@ bool timing_pass(Run *run, const GPtrArray *trials, Watch *watch, const Rounds *
         spent = (double)(round_started - started) + case_ns * open->len >= (double)spec->measure.budget_ns;
         bool last = round >= spec->measure.max_rounds || (spent && round >= spec->measure.min_rounds);
         bool look = last || verdict_is_look(&timing.rule, round);
-        bool recheck = look || round == 1 || verdict_is_glance(&timing.rule, round);
+        bool recheck = look || round == 1;
         bool played = own ? own->play(own->data, round, error) : round_play(&ring, round, recheck, error);
         if (!played || !journal_check(run->journal, error))
             return false;

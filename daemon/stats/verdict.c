@@ -17,8 +17,7 @@ bool verdict_is_look(const VerdictRule *rule, size_t rounds)
 
 bool verdict_is_glance(const VerdictRule *rule, size_t rounds)
 {
-    return rounds >= MAX(rule->min_rounds, ROUNDS_FOR_SAME) && rounds % FIRST_LOOK == 0 &&
-           !verdict_is_look(rule, rounds);
+    return rounds >= MAX(rule->min_rounds, ROUNDS_FOR_SAME) && !verdict_is_look(rule, rounds);
 }
 
 static double error_rate_per_look(const VerdictRule *rule)
