@@ -22,12 +22,13 @@ static const char guard[] =
     "  exit \"$matrix_failed\";"
     "}' DEBUG; :; ";
 
+/* The options make bash like dash: no braces, no start-up file, and its echo and -e. */
 GStrv script_argv(const char *script)
 {
     g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
     g_autofree char *guarded = g_strconcat(guard, script, NULL);
     if (g_regex_match_simple("(?<!\\|)\\|(?!\\|)", script, G_REGEX_RAW, 0))
-        strv_add(argv, "/bin/bash", "--posix", "-O", "xpg_echo", "-eTc", guarded, "sh");
+        strv_add(argv, "/bin/bash", "+B", "-O", "xpg_echo", "-O", "inherit_errexit", "-peTc", guarded, "sh");
     else
         strv_add(argv, "/bin/sh", "-ec", script);
     return g_strv_builder_end(argv);

@@ -220,6 +220,17 @@ void buffers_list_changed_inputs(char *lines, size_t size)
     }
 }
 
+uint64_t buffers_digest_restored_inputs(void)
+{
+    uint64_t digest = 0;
+    for (const Buffer *buffer = buffers; buffer; buffer = buffer->next) {
+        bool is_blank;
+        if (buffer->is_watched && buffer->is_restored)
+            digest = 31 * digest + digest_input(buffer, &is_blank);
+    }
+    return digest;
+}
+
 void buffers_choose_restored(const char *lines)
 {
     for (Buffer *buffer = buffers; buffer; buffer = buffer->next) {

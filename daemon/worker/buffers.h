@@ -20,6 +20,7 @@ void buffers_restore(bool outputs_too);
 void buffers_watch_inputs(void);
 void buffers_list_changed_inputs(char *lines, size_t size);
 void buffers_choose_restored(const char *lines);
+uint64_t buffers_digest_restored_inputs(void);
 
 /* Puts other values in the inputs, at the same addresses, until buffers_reveal(). */
 typedef enum { DISGUISE_ZEROS, DISGUISE_ROTATED } Disguise;

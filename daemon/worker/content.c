@@ -5,6 +5,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/syscall.h>
 #include <unistd.h>
 
 #include "daemon/worker/channel.h"
@@ -69,7 +70,8 @@ static void omit_lines(Content *content, const char *omitted)
 
 Content content_read(const char *name, const char *omitted)
 {
-    int fd = open(name, O_RDONLY | O_CLOEXEC);
+    /* Past libmatrix-footprint.so, since it is not the command that reads it. */
+    int fd = (int)syscall(SYS_openat, AT_FDCWD, name, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
         return (Content){ 0 };
     off_t size_bytes = lseek(fd, 0, SEEK_END);

@@ -31,6 +31,8 @@ static struct {
     bool sliced; /* the calls are timed into `slice` as well */
     Slice slice;
     uint64_t calls_left;
+    uint64_t started_calls; /* or blocks, unless they are alone */
+    uint64_t first_digest;  /* of the restored inputs, as the first call left them */
     bool skipped, failed;
     char skip_reason[MESSAGE_BYTES], message[MESSAGE_BYTES];
     int64_t id, attempt;
@@ -60,6 +62,9 @@ static int start_calls(mx_case *mx)
 {
     uint64_t calls = current.alone ? 1 : current.calls_left;
     current.calls_left -= calls;
+    if (current.verifying && current.started_calls == 1)
+        current.first_digest = buffers_digest_restored_inputs();
+    current.started_calls++;
     if (current.alone)
         buffers_restore(false);
     mx->remaining = calls - 1;
@@ -289,7 +294,7 @@ static void serve_case(const struct mx_benchmark *benchmark)
     current.verifying = strcmp(current.open.fields[OPEN_PASS], "verify") == 0;
     current.rechecking = strcmp(current.open.fields[OPEN_PASS], "recheck") == 0;
     current.phase = SETTING_UP;
-    current.calls_left = 0;
+    current.calls_left = current.started_calls = 0;
     current.skipped = current.failed = false;
     slices_forget();
     benchmark->function(&mx);
@@ -309,8 +314,11 @@ static void serve_case(const struct mx_benchmark *benchmark)
         write_outcome(current.request.fields[CLOSE_PATH]);
     char changes[MESSAGE_BYTES];
     buffers_list_changed_inputs(changes, sizeof changes);
-    channel_send("ok", "changes", changes, "untimed", left_early ? "the benchmark leaves its loop early" : "",
-                 "empty", current.request.count > CLOSE_PATH ? why_no_result() : "", NULL);
+    bool repeats = !current.verifying || current.started_calls < 2 ||
+                   buffers_digest_restored_inputs() == current.first_digest;
+    channel_send("ok", "changes", changes, "unrepeatable", repeats ? "" : "yes", "untimed",
+                 left_early ? "the benchmark leaves its loop early" : "", "empty",
+                 current.request.count > CLOSE_PATH ? why_no_result() : "", NULL);
 }
 
 static const struct mx_benchmark *load(const char *library)

@@ -238,3 +238,14 @@ END
     job "workload: {command: cat .gitattributes}"
     submit 0
 }
+
+@test "a memo that is read and written anew is refused, unlike a counter or an output that is not truncated first" {
+    two_commits value 1 2
+    job "workload: {command: 'memo=\$(cat $PWD/memo || echo is \$(cat value)); echo \$memo >$PWD/memo; echo \$memo'}"
+    refused 'it reads /.*/memo, which a call of variant .old. saved'
+    echo 0 >count
+    job "workload: {command: 'n=\$(cat $PWD/count); echo \$((n + 1)) >$PWD/count; cat value'}"
+    differs
+    job "workload: {command: sort -o $PWD/sorted value; echo done}"
+    differs
+}

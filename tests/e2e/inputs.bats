@@ -26,6 +26,9 @@ def bench_frame(case):
     only_unsorted(case, data, lambda: data["a"].iloc[0], lambda: data.sort_values("a", inplace=True))
 def bench_method(case):
     case.measure(np.arange(99, -1, -1).sort)
+def bench_rows(case):
+    data, scale = [[99, 0] for _ in range(40)], np.array(1.0)
+    only_unsorted(case, data, lambda: data[-1][0] * scale, lambda: [row.sort() for row in data])
 def bench_queue(case):
     data = list(range(100))
     case.measure(lambda: sum(data.pop() for _ in range(100)))
@@ -43,13 +46,13 @@ def bench_remembers(case):
     case.measure(lambda: None if CANDIDATE and done else done.append(data.sort()))
 END
     submit 3
-    json 'all(row("list", "array", "frame", "queue"); .parity == "passed" and .rounds == 1 and (remarks | length == 1))'
+    json 'all(row("list", "array", "frame", "rows", "queue"); .parity == "passed" and .rounds == 1 and (remarks | length == 1))'
     json 'all(row("array", "method"); .notes[0] == "the call changes its input (ndarray of 100), so that is put back before each one")'
     json 'all(row("grows", "ring"); .rounds == 1 and all(.notes[]; contains("put back") | not))'
     json 'row("remembers") | .gate == "incomplete" and (.detail | test("candidate does not repeat its work"))'
 }
 
-@test "inputs: so is an MX_IN buffer, unless it starts blank" {
+@test "inputs: so is an MX_IN buffer, unless it starts blank or is part of a larger state" {
     native_job "${QUICK[@]}" <<'END'
 #include <stdlib.h>
 MX_BENCH(swap)
@@ -67,9 +70,17 @@ MX_BENCH(workspace)
     while (mx_next(mx))
         *out = in[0] = 1;
 }
+MX_BENCH(ring)
+{
+    int *in = mx_buffer(mx, "in", MX_INT32, 2, MX_IN), *out = mx_buffer(mx, "out", MX_INT32, 1, MX_OUT), at = 0;
+    in[0] = 2, in[1] = 1;
+    while (mx_next(mx))
+        *out = in[at++ % 2] = 0;
+}
 END
     submit 0
-    json '[.cases[] | [.parity, .rounds, (remarks | length)]] == [["passed", 1, 1], ["passed", 1, 0]]'
+    json '[.cases[] | [.parity, .rounds, any(.notes[]; contains("put back"))]] ==
+        [["passed", 1, true], ["passed", 1, false], ["passed", 1, false]]'
 }
 
 @test "a path, or a buffer that an iterator fills again, does not stand for the answer" {
@@ -91,6 +102,10 @@ class Lazy:
     def __init__(self): self.size = 1; self.total
     total = functools.cached_property(lambda self: int(CANDIDATE))
 
+class Key:
+    def __init__(self): self.size = 1; CANDIDATE and self.total
+    total = functools.cached_property(lambda self: 1)
+
 CALLS = {
     "unchecked.text": lambda: write("out"),
     "unchecked.path": lambda: {"file": write(pathlib.Path("$PWD/out"))},
@@ -99,7 +114,8 @@ CALLS = {
     "failed.copies": lambda: rows(list),
     "failed.cached": Lazy,
     "passed.old": lambda: ("$PWD/old", ".", "", "a\0b"),
-    "passed.shared": lambda: [[1]] * 2,
+    "passed.shared": lambda: iter([[1]] * 2),
+    "passed.key": lambda: {Key(): 1},
 }
 
 def cases():
@@ -107,6 +123,6 @@ def cases():
         yield name, {}, lambda case, call=call: case.measure(call, timed=False)
 END
     submit 1
-    json '.cases | length == 8 and all((.case | split(".")[0]) == .parity)'
+    json '.cases | length == 9 and all((.case | split(".")[0]) == .parity)'
     json 'row("failed.cached").detail | startswith("result.total: baseline 0, candidate 1")'
 }

@@ -60,6 +60,8 @@ static void other_scripts_do_what_they_do_in_sh(void **state)
         "trap 'echo $?' EXIT; true | cat; exit 5",
         "f() { echo a | cat; return 6; }; f",
         "echo a | grep b; echo later",
+        "echo -n y | cat; echo x{1,2}",
+        "x=$(false; echo later | cat); echo \"$x\"",
         "false || true",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(scripts); i++) {

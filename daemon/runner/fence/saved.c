@@ -9,6 +9,8 @@
 #include "daemon/runner/fence/rules.h"
 #include "schema/util/fs.h"
 
+enum { COUNTER_BYTES = 24 };
+
 /* Their owners find entries by content, or download them. */
 static bool is_a_tools_cache(const char *path)
 {
@@ -44,11 +46,22 @@ static char *record_of(const Side *side, const char *date)
     return g_strconcat(date, side->slot, "\n", side->variant->name, NULL);
 }
 
+/* A file that is read and then written anew may be a memo, but not if it is a counter or a tool's dot file.
+ */
+static bool takes_answers(const Use *use)
+{
+    if (!use->read_first || !use->replaced)
+        return use->read_first;
+    g_autofree char *text = fs_size(use->path) < COUNTER_BYTES ? fs_read_trimmed(use->path) : NULL;
+    bool is_counter = text && strspn(text, G_CSET_DIGITS) == strlen(text);
+    return !is_counter && strrchr(use->path, '/')[1] != '.';
+}
+
 /* The name of the variant that saved what this one read, if that is another or had another build; or NULL. */
 static char *find_writer(const Account *account, const Use *use)
 {
     g_autofree char *path = record_path(account->side, use);
-    g_autofree char *record = use->read && !use->replaced ? fs_read_trimmed(path) : NULL;
+    g_autofree char *record = takes_answers(use) ? fs_read_trimmed(path) : NULL;
     g_autofree char *date = record ? date_line(account, use) : NULL;
     if (!date || !g_str_has_prefix(record, date))
         return NULL;

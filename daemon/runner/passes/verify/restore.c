@@ -19,8 +19,9 @@ static bool try_leg(Run *run, Trial *trial, Leg *leg, Worker **worker, GError **
     if (leg == trial_baseline(trial))
         g_clear_pointer(&trial->conduct.restored, g_free);
     else
-        leg->untimed = g_strdup_printf("%s does not repeat its work once its input is put back: pass reset=",
-                                       leg->side->variant->name);
+        leg->untimed =
+            g_strdup_printf("%s does not repeat its work once its input is put back: use MX_INOUT or reset=",
+                            leg->side->variant->name);
     return true;
 }
 

@@ -63,7 +63,7 @@ class Call:
         self._is_bare = not (reset or finish or self._types or gpu)
         self._uses_jax: bool | None = None  # not known until there is a result
         self.result: object = None
-        self.was_unfinished = False  # the first result was, or held, an iterator or the like
+        self.peek: lazy.Peek | None = None  # sees the iterators of the first result
         self.stage = ""  # "call" or "finish", if that raised the expected exception
         self._message = ""
 
@@ -80,8 +80,8 @@ class Call:
         if not lazy.is_unfinished(result):
             self._function = self.subject
             return result
-        self._function, self.was_unfinished = self._call_and_finish, True
-        return lazy.finish(result)
+        self._function = self._call_and_finish
+        return lazy.finish(result, self.peek)
 
     def _call_and_finish(self) -> object:
         return lazy.finish(self.subject())

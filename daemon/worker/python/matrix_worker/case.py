@@ -71,16 +71,16 @@ def _peruse(call: Call, get_outputs: Action) -> list[object]:
     return peruse(call, get_outputs)
 
 
-def _find_doubt(call: Call, watch: Watch | None, since_ns: int) -> str | None:
+def _find_doubt(call: Call, watch: Watch | None, first_items: doubts.FirstItems, since_ns: int) -> str | None:
     """For a call with no `outputs` or `expected`: why its result may not be its answer."""
     written = watch.written() if watch and doubts.is_status(call.result) else None
     if written:
         return f"the call returns {call.result}, and writes to the {written}: pass outputs="
     path = doubts.find_written_path(call.result, since_ns)
     if path:
-        return f"the call returns the path of what it wrote ({path}): pass outputs= a function that reads it"
-    if call.was_unfinished and doubts.reuses_buffer(call.result):
-        return "the iterator gives the same buffer again, so only its last content was seen: return copies"
+        return f"the call returns {path}, which the case wrote: pass outputs= a function that reads it"
+    if first_items.have_changed:
+        return "the iterator writes over an item that it has given, so only the last was seen: return copies"
     return None
 
 
@@ -96,6 +96,7 @@ class Case:
         self._channel = channel
         self.verifying = current_pass == "verify"
         self._measured = self._closed = False
+        self._opened_ns = Clock.file_ns()
         self._files: dict[str, dict[str, outcome.Encoding]] = {}
         self._remarks: dict[str, str] = {}
 
@@ -137,7 +138,8 @@ class Case:
             self._gpu.fence()
         survey = _prepare_survey(call, outputs, get_outputs) if self._pass == "recheck" else None
         watch = _watch_inputs(function) if self.verifying and reset is None else None
-        since_ns = Clock.file_ns()
+        first_items = doubts.FirstItems()
+        call.peek = first_items.peek if self.verifying else None
         request = self._serve(call, survey, get_outputs)
         call.close()
         if not timed:
@@ -148,7 +150,7 @@ class Case:
                 self._files[request[1]]["<inputs>"] = outcome.encode(watch.changes())
                 self._remarks["changes"] = watch.consumed()
             is_bare = self.verifying and outputs is _ABSENT and expected is _ABSENT
-            if is_bare and (doubt := _find_doubt(call, watch, since_ns)):
+            if is_bare and (doubt := _find_doubt(call, watch, first_items, self._opened_ns)):
                 self._remarks["empty"] = doubt
         return call.result
 
@@ -161,6 +163,8 @@ class Case:
                 call.count_reading(get_outputs)
             elif request[0] == "restore":
                 restorer = _restore_inputs(call, request[1], checks=self.verifying)
+                if survey:
+                    survey.restorer = restorer
             elif request[0] == "peruse":
                 self._channel.send("ok", *_peruse(call, get_outputs))
             elif request[0] == "mislead" and survey:

@@ -61,7 +61,9 @@ def _digest(value: Any, start: outcome.Encoding) -> str:
 
 
 def _describe(value: Any) -> str:
-    return f"{type(value).__name__} of " + " x ".join(map(str, getattr(value, "shape", [len(value)])))
+    return f"{type(value).__name__} of " + " x ".join(
+        map(str, value.shape if hasattr(value, "shape") else [len(value)])
+    )
 
 
 def _find_data(function: object) -> list[Any]:
@@ -117,21 +119,37 @@ class Restorer:
     """Puts back the inputs that fit a line from `Watch.consumed`. With `checks`, it sees what calls left."""
 
     def __init__(self, function: object, lines: str, *, checks: bool) -> None:
-        self._values = [value for value in _find_data(function) if _describe(value) in lines.split("\n")]
-        self._actions = [action for action in map(restorer, self._values) if action]
+        self._function, self._wanted = function, lines.split("\n")
         self._checks = checks
-        self._states: list[list[str]] = []  # before the first call and the second
+        self._first: list[str] | None = None
+        self._called: list[str] | None = None  # after the first call
+        self._is_whole = True  # they could be put back
+        self.follow()
+
+    def follow(self) -> None:
+        """Takes the inputs that the function has now, as they are now."""
+        self._values = [value for value in _find_data(self._function) if _describe(value) in self._wanted]
+        rows = [row for value in self._values if type(value) is list for row in value if type(row) is list]
+        self._actions = [action for action in map(restorer, self._values + rows) if action]
 
     def _state(self) -> list[str]:
         return [_digest(value, _start(value)) for value in self._values]
 
-    def restore(self) -> None:
-        if self._checks and len(self._states) < 2:
-            self._states.append(self._state())
+    def _put_back(self) -> None:
         for action in self._actions:
             with suppress(Exception):  # an array that is read-only, and so has not changed
                 action()
 
+    def restore(self) -> None:
+        if not self._checks or self._called is not None:
+            self._put_back()
+        elif self._first is None:
+            self._first = self._state()
+        else:
+            self._called = self._state()
+            self._put_back()
+            self._is_whole = self._state() == self._first
+
     def has_repeated(self) -> bool:
-        """Whether the latest call left them as the first did."""
-        return len(self._states) < 2 or self._state() == self._states[1]
+        """Whether the latest call found and left them as the first did."""
+        return self._called is None or (self._is_whole and self._state() == self._called)

@@ -4,8 +4,10 @@ from __future__ import annotations
 
 import os
 from contextlib import suppress
-from itertools import islice
+from itertools import chain, islice
 from typing import Any, Iterator
+
+from . import outcome
 
 _MAX_DEPTH = 3
 _GLIMPSED_ITEMS = 16
@@ -46,27 +48,16 @@ def find_written_path(result: object, since_ns: int) -> str | None:
     return None
 
 
-def _storage(value: Any) -> int | None:
-    """Where a value that can be written over keeps its content."""
-    kind = type(value)
-    if kind is memoryview:
-        return None if value.readonly or not len(value) else id(value.obj)
-    with suppress(Exception):  # an array of a kind that has no address
-        if hasattr(kind, "data_ptr"):
-            return int(value.data_ptr()) or None
-        for interface in ("__array_interface__", "__cuda_array_interface__"):
-            if hasattr(kind, interface) and hasattr(kind, "__setitem__") and value.size:
-                return int(getattr(value, interface)["data"][0])
-    return id(value) if kind in (list, dict, set, bytearray) else None
+class FirstItems:
+    """Sees whether an iterator writes over the first item that it gave, as one with a single buffer does."""
 
+    def __init__(self) -> None:
+        self.have_changed = False
 
-def _places(item: Any) -> set[int | None]:
-    return {_storage(part) for part in (item if type(item) is tuple else [item])} - {None}
-
-
-def reuses_buffer(result: object) -> bool:
-    """For the items of an iterator: whether one was written over by the next."""
-    for items in _leaves(result):
-        if type(items) is list and len(items) > 1 and _places(items[0]) & _places(items[1]):
-            return True
-    return False
+    def peek(self, items: Iterator[object]) -> Iterator[object]:
+        """An iterator that `lazy.finish` has met, with the same items."""
+        given = list(islice(items, 1))
+        first = outcome.encode(given)
+        given += islice(items, 1)
+        self.have_changed |= outcome.encode(given[:1]) != first
+        return chain(given, items)

@@ -35,6 +35,7 @@ class Attribute:
     """
 
     def __init__(self, name: str, *, in_doubt: bool = False, optional: bool = False) -> None:
+        self.optional = optional
         mark = "?" if in_doubt else "."
         self.text = f"<{'~' if optional else mark}{name}>"
 

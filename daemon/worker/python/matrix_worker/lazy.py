@@ -12,6 +12,8 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, Callable
 
+Peek = Callable[[Any], Any]  # gives the items of an iterator
+
 MAX_ITEMS = 10_000_000
 _MAX_DEPTH = 3
 _PLAIN = (int, float, bool, str, bytes, list, tuple, dict, type(None))
@@ -108,19 +110,21 @@ def is_unfinished(value: object, depth: int = 0) -> bool:
     return depth < _MAX_DEPTH and any(is_unfinished(item, depth + 1) for item in _glimpse(value))
 
 
-def finish(value: Any, depth: int = 0) -> object:
+def finish(value: Any, peek: Peek | None = None, depth: int = 0) -> object:
     """The value with its generators, coroutines, futures and query plans replaced by what they give."""
     kind = type(value)
     if depth > _MAX_DEPTH:
         return value
     if kind is dict:
-        return {key: finish(item, depth + 1) for key, item in value.items()}
+        return {key: finish(item, peek, depth + 1) for key, item in value.items()}
     if kind in (list, tuple):
         if not any(is_unfinished(item, depth + 1) for item in _sample(value)):
             return value
-        return kind(finish(item, depth + 1) for item in value)
+        return kind(finish(item, peek, depth + 1) for item in value)
     finisher = _finisher(value)
-    return finish(finisher(value), depth + 1) if finisher else value
+    if peek and finisher is _drain:
+        value = peek(value)
+    return finish(finisher(value), peek, depth + 1) if finisher else value
 
 
 def _sample(items: Any) -> Any:

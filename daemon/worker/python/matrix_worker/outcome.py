@@ -95,6 +95,7 @@ class _Encoder:
         self._seen: dict[int, object] = {}  # objects of unknown classes
         self._repeating = 0  # how many of those enclose what is being written
         self._repeats_left = _REPEATS_AT_FIRST
+        self._spelling = 0  # how many keys enclose it
 
     def _string(self, kind: str, data: bytes) -> None:
         self.out += (f"{kind} {len(data)}\n".encode(), data)
@@ -144,7 +145,9 @@ class _Encoder:
         if isinstance(key, (int, float)):
             return repr(int(key)) if key % 1 == 0 else repr(float(key))
         start = len(self.out)
+        self._spelling += 1
         self.add(key, depth)
+        self._spelling -= 1
         pieces = self.out[start:]
         del self.out[start:]
         if pieces[0] == b"object\n" and pieces[3] == b"map 0\n" and pieces[4].startswith(b"text"):
@@ -161,6 +164,8 @@ class _Encoder:
         return f"<{self._spell(key, depth)}>"
 
     def _map(self, pairs: list[tuple[Any, Any]], depth: int, *, sort: bool) -> None:
+        if self._spelling:
+            pairs = [pair for pair in pairs if not (isinstance(pair[0], Attribute) and pair[0].optional)]
         named = [(self._key(key, depth), item) for key, item in pairs]
         if sort:
             named.sort(key=lambda pair: pair[0])

@@ -2,12 +2,15 @@
 
 from __future__ import annotations
 
-from typing import Callable, Dict
+from typing import TYPE_CHECKING, Callable, Dict
 
 from . import inputs, lazy, outcome
 from .call import Action, Call
 from .clock import Clock, Stopwatch, time_alone
 from .outputs import Outputs
+
+if TYPE_CHECKING:
+    from .clobber import Restorer
 
 Parts = Dict[str, outcome.Encoding]
 
@@ -27,6 +30,7 @@ class Survey:
         self._previous: Parts | None = None
         self._copier = inputs.Copier(outputs.identities)
         self._copies: list[object] = []
+        self.restorer: Restorer | None = None  # of the inputs, if calls change them
 
     def answer(self, kind: str, slices: int, calls: int, limit_ns: int, path: str) -> list[object]:
         deadline_ns = Clock.wall_ns() + limit_ns
@@ -75,11 +79,15 @@ class Survey:
 
     def _copy_inputs(self, install: bool) -> None:
         """Copies that are not installed leave the caches as cold as those that are."""
+        if self.restorer:
+            self.restorer.restore()
         for reference in inputs.references(self._call.subject):
             twin = self._copier.copy(reference.value)
             if install and twin is not reference.value:
                 self._copies.append(reference.value)
                 reference.replace(twin)
+        if self.restorer:
+            self.restorer.follow()
 
     def _read(self) -> tuple[object, int]:
         """The outputs, and what it took to get them and to read the parts of the outcome that may be lazy."""
