@@ -52,6 +52,61 @@ END
     json 'row("remembers") | .gate == "incomplete" and (.detail | test("candidate does not repeat its work"))'
 }
 
+@test "inputs: so are dicts, sets, deques and lists of objects, which a candidate alone may not change" {
+    python_job "${QUICK[@]}" <<'END'
+import collections, functools
+
+class Row:
+    def __init__(self, key): self.key = key
+    double = functools.cached_property(lambda self: 2 * self.key)
+
+def drain(case, data, take):
+    def call():
+        assert len(data) == 100
+        return sum(take() is not None for _ in range(100))
+    case.measure(call)
+
+def bench_dict(case):
+    data = {str(key): Row(key) for key in range(100)}
+    drain(case, data, data.popitem)
+def bench_set(case):
+    data = set(range(0, 6400, 64))
+    drain(case, data, data.pop)
+def bench_deque(case):
+    data = collections.deque(range(100))
+    drain(case, data, data.popleft)
+def bench_graph(case):
+    edges = {node: {node + 1} for node in range(100)}
+    case.measure(lambda: sum(edges.pop(node).pop() for node in range(100)))
+def bench_objects(case):
+    rows = [Row(-key) for key in range(100)]
+    def call():
+        assert rows[0].key == 0
+        rows.sort(key=lambda row: row.key)
+        return rows[0].key
+    case.measure(call)
+
+def bench_read(case):
+    rows = [Row(key) for key in range(100)]
+    case.measure(lambda: sum(row.double if CANDIDATE else 2 * row.key for row in rows))
+def bench_churn(case):
+    table = {key: key for key in range(100)}
+    case.measure(lambda: table.setdefault(7, table.pop(7)))
+
+def bench_sorts(case):
+    rows = [Row(-key) for key in range(100)]
+    case.measure(lambda: (CANDIDATE and rows.sort(key=lambda row: row.key)) or 1)
+def bench_pops(case):
+    table = {key: key for key in range(100)}
+    case.measure(lambda: (table.pop if CANDIDATE else table.get)(7, 7))
+END
+    submit 1
+    json '[row("dict", "set", "deque", "graph", "objects") | [.parity, .rounds, any(.notes[]; contains("put back"))]] ==
+        [range(5) | ["passed", 1, true]]'
+    json '[row("read", "churn") | [.parity, any(.notes[]; contains("put back"))]] == [range(2) | ["passed", false]]'
+    json '[row("sorts", "pops") | .detail | test("leaves the (list|dict) of 100 alone")] == [true, true]'
+}
+
 @test "inputs: so is an MX_IN buffer, unless it starts blank or is part of a larger state" {
     native_job "${QUICK[@]}" <<'END'
 #include <stdlib.h>

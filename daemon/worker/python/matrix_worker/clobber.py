@@ -1,13 +1,17 @@
 """Sees whether a call changes the data that it is given, as `data.sort()` does and `sorted(data)` does not.
 
-An input goes by a digest of what it first held, so variants' inputs match only if they hold the same.
+An input goes by a digest of what it first held, so variants' inputs match only if they hold the same. An
+object in a container stands for its first place there, since it may fill in attributes when it is only read.
 """
 
 from __future__ import annotations
 
 import array
 import hashlib
+import heapq
+from collections import Counter, OrderedDict, defaultdict, deque
 from contextlib import suppress
+from itertools import islice
 from types import BuiltinMethodType, MethodType
 from typing import Any, Iterator
 
@@ -15,8 +19,10 @@ from . import inputs, outcome
 from .outputs import restorer
 
 _PACKAGES = frozenset(["numpy", "pandas", "torch", "cupy"])
-_ITEM_TYPES = (int, float, complex, str, bytes, tuple, list)
-# A longer list is data, and a shorter one may be a record that holds some, or a counter.
+_DICTS = (dict, Counter, OrderedDict, defaultdict)
+_CONTAINERS = (list, bytearray, array.array, deque, set, *_DICTS)
+_PLAIN_TYPES = frozenset([int, float, complex, str, bytes, tuple, list])
+# A longer container is data, and a shorter one may be a record that holds some, or a counter.
 _RECORD_ITEMS = 32
 # Only the start of a large input is looked at.
 _WATCHED_ELEMENTS = 50_000
@@ -25,8 +31,8 @@ _WIDEST_ELEMENT_BYTES = 16
 
 def _is_data(value: Any) -> bool:
     kind = type(value)
-    if kind in (list, bytearray, array.array):
-        return len(value) > _RECORD_ITEMS and type(value[0]) in _ITEM_TYPES
+    if kind in _CONTAINERS:
+        return len(value) > _RECORD_ITEMS
     is_known = str(kind.__module__).partition(".")[0] in _PACKAGES
     return is_known and hasattr(kind, "shape") and hasattr(kind, "__setitem__")
 
@@ -38,17 +44,28 @@ def _data_in(value: Any) -> Iterator[Any]:
         yield from filter(_is_data, value.values() if type(value) is dict else value)
 
 
+def _items(value: Any) -> Any:
+    return value.values() if type(value) in _DICTS else value
+
+
 def _row_elements(value: Any) -> int:
-    if type(value) is list:
-        return len(value[0]) if value and type(value[0]) in (tuple, list) else 1
+    if type(value) in _CONTAINERS:
+        first = next(iter(_items(value)), None)
+        return len(first) if isinstance(first, (tuple, list)) else 1
     elements = 1
     for extent in getattr(value, "shape", ())[1:]:
         elements *= extent
     return elements
 
 
-def _start(value: Any) -> outcome.Encoding:
-    return outcome.encode(value[: 1 + _WATCHED_ELEMENTS // max(_row_elements(value), 1)])
+def _head(value: Any) -> Any:
+    """The part that is watched. A set's or a dict's does not depend on the order that it was filled in."""
+    count = 1 + _WATCHED_ELEMENTS // max(_row_elements(value), 1)
+    if type(value) is set:
+        return heapq.nsmallest(count, value, key=hash)
+    if type(value) in _DICTS:
+        return [part for key in heapq.nsmallest(count, value, key=hash) for part in (key, value[key])]
+    return list(islice(value, count)) if type(value) is deque else value[:count]
 
 
 def _is_blank(start: outcome.Encoding) -> bool:
@@ -75,12 +92,24 @@ def _find_data(function: object) -> list[Any]:
 class _Input:
     def __init__(self, value: Any) -> None:
         self._value, self._length = value, len(value)
-        start = _start(value)
+        self._first = _head(value)  # kept, so that no other object takes the address of one in it
+        objects = self._first if type(self._first) is list else ()
+        self._places = {id(item): at for at, item in enumerate(objects) if type(item) not in _PLAIN_TYPES}
+        start = self._start()
         self.digest, self.was_blank = _digest(value, start), _is_blank(start)
         self.description = _describe(value)
 
+    def _start(self) -> outcome.Encoding:
+        head = _head(self._value)
+        if type(head) is list:
+            head = [item if type(item) in _PLAIN_TYPES else self._places.get(id(item), -1) for item in head]
+        return outcome.encode(head)
+
+    def state(self) -> str:
+        return _digest(self._value, self._start())
+
     def has_changed(self) -> bool:
-        return _digest(self._value, _start(self._value)) != self.digest
+        return self.state() != self.digest
 
     def has_grown(self) -> bool:
         return len(self._value) > self._length
@@ -128,12 +157,14 @@ class Restorer:
 
     def follow(self) -> None:
         """Takes the inputs that the function has now, as they are now."""
-        self._values = [value for value in _find_data(self._function) if _describe(value) in self._wanted]
-        rows = [row for value in self._values if type(value) is list for row in value if type(row) is list]
-        self._actions = [action for action in map(restorer, self._values + rows) if action]
+        values = [value for value in _find_data(self._function) if _describe(value) in self._wanted]
+        containers = [value for value in values if type(value) in (list, deque, *_DICTS)]
+        rows = [row for value in containers for row in _items(value) if type(row) in (list, dict, set, deque)]
+        self._actions = [action for action in map(restorer, values + rows) if action]
+        self._watched = [_Input(value) for value in values] if self._checks else []
 
     def _state(self) -> list[str]:
-        return [_digest(value, _start(value)) for value in self._values]
+        return [each.state() for each in self._watched]
 
     def _put_back(self) -> None:
         for action in self._actions:

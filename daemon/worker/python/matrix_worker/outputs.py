@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import array
+from collections import deque
 from contextlib import suppress
 from typing import Any, Callable
 
@@ -53,6 +54,14 @@ def restorer(value: Any) -> Callable[[], object] | None:
     if isinstance(value, (dict, set)):
         members = value.copy()
         return lambda: (value.clear(), value.update(members))
+    if isinstance(value, deque):
+        queued = list(value)
+
+        def refill() -> None:
+            value.clear()
+            value.extend(queued)
+
+        return refill
     if hasattr(kind, "copy_") and hasattr(kind, "clone"):
         tensor = value.detach().clone()
         return lambda: value.data.copy_(tensor)
