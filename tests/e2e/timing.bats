@@ -39,19 +39,23 @@ END
 }
 
 @test "drift within a process, and a result that changes from call to call, are named" {
-    python_job "measure: {rounds: 6}" "gate: {max_regression: 1000, unsure: pass}" <<'END'
+    python_job "measure: {rounds: 24}" <<'END'
+import time
+
 def bench_drifts(case):
     items = [0]
     # The step comes after a round's second block and before its last.
-    case.measure(lambda: items.append(0) or min(sum(range(3000 if len(items) < 45 else 30000)), 1))
+    case.measure(lambda: items.append(0) or time.sleep(0.0001 if len(items) < 45 else 0.0015) or 1)
 
 def bench_counts(case):
     items = []
     case.measure(lambda: items.append(0) or len(items))
 END
+    # A noisy machine can have a case timed by totals, which show no drift: but not one that waits, on one variant.
+    sed -i 's/, candidate: {}//' job.yaml
     submit 0
     json 'row("drifts") | any(.notes[]; test("drifts within a process"))'
-    json 'row("counts") | .parity == "passed" and any(.notes[]; test("the result changes from call to call"))'
+    json 'row("counts") | any(.notes[]; test("the result changes from call to call"))'
 }
 
 @test "sides get environments of one size, and their order is balanced" {
