@@ -6,7 +6,8 @@
  * - Calls on cleared outputs, and in Python on copies of the inputs, alternate with calls that repeat them.
  * - The attributes and items of a Python result are read, in case the work was put off until then.
  *
- * The baseline takes the same trials if the candidate fails one, and what befalls both is excused. */
+ * The baseline takes the same trials if the candidate fails one, and what befalls both is excused. It takes
+ * them later, when the machine may run at another speed, so a doubt which that could explain has to recur. */
 #include "daemon/runner/gain.h"
 
 #include <math.h>
@@ -19,11 +20,13 @@
 
 #define ONLY_REPEATED "the gain is only for a repeated call; "
 
-enum { MOST_DISGUISES = 2, PAIRS = 16 };
+enum { MOST_DISGUISES = 2, PAIRS = 16, TURNS = 4 };
 /* Native inputs get zeros, then their own values in another order. Any may be more than the code can take. */
 static const int disguises[] = { [WORKLOAD_NATIVE] = 2, [WORKLOAD_PYTHON] = 1, [WORKLOAD_COMMAND] = 0 };
 /* A single call is not timed more closely than this. */
 static const double precision_ns = 300, precision = 0.03, plain_reading_ns = 2e3;
+/* A core runs up to this many times slower while its sibling is in use. */
+static const double shared_core = 2;
 
 typedef struct {
     Trial *trial;
@@ -202,7 +205,8 @@ static double rounds_ns(const Attempt *attempt)
 
 /* What the readings that both have take beyond the baseline's, where that is plain. `*dearest` names the
  * largest part. A baseline that has not been tried is taken to read all at once. */
-static double deferred_ns(const Attempt *attempt, const Attempt *baseline, const char **dearest)
+static double deferred_ns(const Attempt *attempt, const Attempt *baseline, double leeway,
+                          const char **dearest)
 {
     double total_ns = 0, most_ns = 0;
     const char *name;
@@ -211,7 +215,7 @@ static double deferred_ns(const Attempt *attempt, const Attempt *baseline, const
         const char *theirs = baseline->leg ? json_get_text(baseline->readings, name) : "0";
         if (!theirs)
             continue;
-        double other_ns = g_ascii_strtod(theirs, NULL);
+        double other_ns = leeway * g_ascii_strtod(theirs, NULL);
         double extra_ns = g_ascii_strtod(json_string_value(text), NULL) - other_ns;
         if (extra_ns < plain_reading_ns + other_ns)
             continue;
@@ -222,8 +226,8 @@ static double deferred_ns(const Attempt *attempt, const Attempt *baseline, const
     return total_ns;
 }
 
-/* NULL if the gain holds, given what the same trials did to the baseline. */
-static char *find_doubt(const Attempt *attempt, const Attempt *baseline)
+/* NULL if the gain holds, given what the same trials cost the baseline, times `leeway`. */
+static char *find_doubt(const Attempt *attempt, const Attempt *baseline, double leeway)
 {
     if (attempt->problem && !baseline->problem)
         return g_strconcat(ONLY_REPEATED "on fresh inputs and outputs the calls fail: ", attempt->problem,
@@ -237,8 +241,12 @@ static char *find_doubt(const Attempt *attempt, const Attempt *baseline)
      * timing them takes, so the baseline's is the least of these. */
     double ratio = attempt->leg->estimate.ratio;
     double baseline_ns = fmin(rounds_ns(attempt), fmin(baseline->repeated_ns, attempt->repeated_ns / ratio));
-    double gain_ns = baseline_ns * (1 - ratio), lost_ns = attempt->least_ns - fmax(baseline->usual_ns, 0);
-    double notable_ns = fmax(gain_ns / 2, precision_ns + precision * baseline_ns);
+    double gain_ns = baseline_ns * (1 - ratio);
+    double lost_ns = attempt->least_ns - leeway * fmax(baseline->usual_ns, 0);
+    /* The same work has been seen to run seven times faster a moment later. Less of the gain is enough if it
+     * dwarfs the repeated call, which was timed at the same speed. */
+    double share_ns = CLAMP(10 * attempt->repeated_ns, gain_ns / 16, gain_ns / 2);
+    double notable_ns = fmax(share_ns, precision_ns + precision * baseline_ns);
     g_autofree char *gain = text_duration(gain_ns);
     if (lost_ns >= notable_ns) {
         g_autofree char *lost = text_duration(attempt->usual_ns - baseline->usual_ns);
@@ -248,7 +256,7 @@ static char *find_doubt(const Attempt *attempt, const Attempt *baseline)
                                gain, lost);
     }
     const char *dearest = NULL;
-    double later_ns = deferred_ns(attempt, baseline, &dearest);
+    double later_ns = deferred_ns(attempt, baseline, leeway, &dearest);
     if (later_ns < notable_ns)
         return NULL;
     g_autofree char *later = text_duration(later_ns);
@@ -265,24 +273,16 @@ static void add_attempt(GPtrArray *attempts, Trial *trial, Leg *leg)
     g_ptr_array_add(attempts, attempt);
 }
 
-static bool try_gains(Run *run, const GPtrArray *trials, GError **error)
+/* Adds to `again` the legs whose doubts have yet to recur. */
+static bool try_turn(Run *run, const GPtrArray *attempts, bool is_last, GPtrArray *again, GError **error)
 {
-    g_autoptr(GPtrArray) attempts = g_ptr_array_new_with_free_func(attempt_free);
-    EACH(Trial, trial, trials)
-        for (Leg *leg = trial->legs; leg < trial->legs + run->sides->len; leg++)
-            if (leg->estimate.verdict == VERDICT_FASTER && leg->estimate.rounds && !leg->conduct.gain_tried)
-                add_attempt(attempts, trial, leg);
-    if (attempts->len == 0)
-        return true;
-    run_progress(run, "confirming %u gain%s on fresh inputs", attempts->len, plural(attempts->len));
     if (!try_all(run, attempts, error))
         return false;
-
     g_autoptr(GPtrArray) suspects = g_ptr_array_new();
     g_autoptr(GPtrArray) baselines = g_ptr_array_new_with_free_func(attempt_free);
     EACH(Attempt, attempt, attempts) {
         /* Against the least favourable baseline: one that load had slowed eightfold in the rounds. */
-        g_autofree char *doubt = find_doubt(attempt, &(Attempt){ .repeated_ns = rounds_ns(attempt) / 8 });
+        g_autofree char *doubt = find_doubt(attempt, &(Attempt){ .repeated_ns = rounds_ns(attempt) / 8 }, 1);
         attempt->leg->conduct.gain_tried = true;
         if (!doubt)
             continue;
@@ -292,11 +292,31 @@ static bool try_gains(Run *run, const GPtrArray *trials, GError **error)
     if (!try_all(run, baselines, error))
         return false;
     EACH(const Attempt, attempt, suspects) {
-        g_autofree char *doubt = find_doubt(attempt, baselines->pdata[attempt_index]);
-        if (doubt)
+        g_autofree char *doubt = find_doubt(attempt, baselines->pdata[attempt_index], 1);
+        g_autofree char *plain_doubt = find_doubt(attempt, baselines->pdata[attempt_index], shared_core);
+        if (doubt && (plain_doubt || is_last))
             attempt->leg->conduct.gain_doubt = g_steal_pointer(&doubt);
+        else if (doubt)
+            add_attempt(again, attempt->trial, attempt->leg);
         else if (attempt->problem)
             trial_note(attempt->trial, "neither side could be called on fresh inputs: %s", attempt->problem);
+    }
+    return true;
+}
+
+static bool try_gains(Run *run, const GPtrArray *trials, GError **error)
+{
+    g_autoptr(GPtrArray) attempts = g_ptr_array_new_with_free_func(attempt_free);
+    EACH(Trial, trial, trials)
+        for (Leg *leg = trial->legs; leg < trial->legs + run->sides->len; leg++)
+            if (leg->estimate.verdict == VERDICT_FASTER && leg->estimate.rounds && !leg->conduct.gain_tried)
+                add_attempt(attempts, trial, leg);
+    for (int turn = 1; attempts->len > 0; turn++) {
+        g_autoptr(GPtrArray) tried = attempts;
+        attempts = g_ptr_array_new_with_free_func(attempt_free);
+        run_progress(run, "confirming %u gain%s on fresh inputs", tried->len, plural(tried->len));
+        if (!try_turn(run, tried, turn == TURNS, attempts, error))
+            return false;
     }
     return true;
 }

@@ -6,20 +6,22 @@ load helpers
 @test "gains: a native result that is kept by address or left in the output is not faster, and a plan or a value is" {
     native_job 'measure: {rounds: {max: 24}}' <<'END'
 #include <stdlib.h>
-static int work(int value) { for (volatile int i = 0; i < 20000; i++) continue; return value + 1; }
+static int spend(unsigned steps, int value) { for (unsigned x = 3; steps--; x *= x) __asm__ volatile("" : "+r"(x)); return value + 1; }
+static int work(int value) { return spend(40000, value); }
 #define EACH_CALL int *in = mx_buffer(mx, "in", MX_INT32, 2, MX_IN), *out = mx_buffer(mx, "out", MX_INT32, 1, MX_OUT), kept = 0, key = -1; \
     in[0] = 5; in[1] = 6; while (mx_next(mx))
 MX_BENCH(address) { EACH_CALL *out = kept = CANDIDATE && kept ? kept : work(*in); }
 MX_BENCH(no_zeros) { EACH_CALL { if (!*in) abort(); *out = kept = CANDIDATE && kept ? kept : work(*in); } }
 MX_BENCH(output) { EACH_CALL if (!CANDIDATE || *out != *in + 1) *out = work(*in); }
+MX_BENCH(quicker_core) { EACH_CALL if (!CANDIDATE || *out != *in + 1) *out = spend(CANDIDATE ? 10000 : 40000, *in); }
 MX_BENCH(plan) { EACH_CALL { kept = CANDIDATE && kept ? kept : work(0); *out = *in + kept; } }
 MX_BENCH(value) { EACH_CALL { *out = kept = CANDIDATE && key == *in ? kept : work(*in); key = *in; } }
 MX_BENCH(fragile) { EACH_CALL { if (*in != 5) abort(); *out = CANDIDATE ? 6 : work(*in); } }
 END
     submit 3
-    json '[.cases[].verdict] == ["unsure", "unsure", "unsure", "faster", "faster", "faster"]'
+    json '[.cases[].verdict] == ["unsure", "unsure", "unsure", "unsure", "faster", "faster", "faster"]'
     json 'all(row("address", "no_zeros"); .gate == "incomplete" and (.detail | test("kept from an earlier call")))'
-    json 'row("output").detail | test("left in the output")'
+    json 'all(row("output", "quicker_core"); .detail | test("left in the output"))'
 }
 
 @test "gains: so in Python, whose inputs are copied wherever the call finds them" {
@@ -114,4 +116,29 @@ END
     submit 3
     json '[.cases[].verdict] == ["unsure", "unsure", "unsure", "faster"]'
     json '[.cases[:3][] | (.detail, .notes[]) | capture("most of all (?<name>.*):").name] == ["Cached.total", "the items of Rows", "Private.total"]'
+}
+
+@test "gains: a reading that is slow in one trial only is the machine's doing, and one that stays slow is not" {
+    python_job 'measure: {rounds: {max: 24}}' <<'END'
+import os, pathlib, time
+
+def is_first_reader():
+    mark = pathlib.Path(os.environ["MATRIX_CACHE"], "reader")
+    if not mark.exists(): mark.write_text(str(os.getpid()))
+    return mark.read_text() == str(os.getpid())
+
+class Result:
+    def __init__(self): self.total = 4999950000 if CANDIDATE else sum(range(100000))
+
+class Once(Result):
+    dear = property(lambda self: time.sleep(0.06 if CANDIDATE and is_first_reader() else 0.02))
+
+class Steady(Result):
+    dear = property(lambda self: time.sleep(0.06 if CANDIDATE else 0.02))
+
+def bench_once(case): case.measure(Once)
+def bench_steady(case): case.measure(Steady)
+END
+    submit 3
+    json '[.cases[] | [.case, .verdict]] | sort == [["once", "faster"], ["steady", "unsure"]]'
 }
