@@ -12,7 +12,7 @@ enum { CHECKED_CALLS = 128, ALL_CALLS = 1040 };
 /* A suspicion earns a further run of twice the length, as long as it lasts, and time does. */
 enum { STAGES = 5, FULL_LENGTH_RUNS = 3 };
 enum { BASELINE_CALLS = 16 * CHECKED_CALLS, ROUNDS_FOR_VERDICT = 6, ROUNDS_OF_BUDGET = 4 };
-static const double longest_run_ns = 1.5e9, shortest_slice_ns = 25e3;
+static const double longest_check_ns = 3e9, longest_run_ns = 1.5e9, shortest_slice_ns = 25e3;
 
 typedef struct {
     Leg *leg;
@@ -30,7 +30,8 @@ typedef struct {
     Crew *crew;
     Trial *trial;
     GPtrArray *subjects; /* the baseline first */
-    double limit_ns;     /* of one run on one side */
+    double check_ns;     /* the limit of a checked run on one side */
+    double limit_ns;     /* of a plain one */
     bool side_by_side;
     Leg **addressed;
 } Survey;
@@ -139,7 +140,7 @@ static bool convict(Survey *survey, GError **error)
     EACH(const Subject, subject, survey->subjects)
         accused = accused || subject->mismatch || subject->leg->dispute;
     if (accused && is_baseline(survey, first) && !first->leg->dispute) {
-        order(first, SLICES_CHECKED, BASELINE_CALLS, 1, survey->limit_ns);
+        order(first, SLICES_CHECKED, BASELINE_CALLS, 1, survey->check_ns);
         if (!run_orders(survey, error))
             return false;
     }
@@ -303,7 +304,7 @@ static void set_apart(const Survey *survey, const GPtrArray *legs, bool apart)
 static bool check_calls(Survey *survey, double calls, GError **error)
 {
     EACH(Subject, subject, survey->subjects)
-        order(subject, SLICES_CHECKED, calls, 1, survey->limit_ns);
+        order(subject, SLICES_CHECKED, calls, 1, survey->check_ns);
     if (!run_orders(survey, error) || !convict(survey, error))
         return false;
     EACH(Subject, subject, survey->subjects)
@@ -320,11 +321,13 @@ bool survey_run(Crew *crew, Trial *trial, const GPtrArray *legs, const PaceLimit
 {
     /* A job with too few rounds for a verdict is meant to be quick. */
     double effort = fmin(1, (double)trial->run->spec->measure.max_rounds / ROUNDS_FOR_VERDICT);
+    double budget_ns = ROUNDS_OF_BUDGET * limits->allowance_ns;
     g_autoptr(GPtrArray) subjects = g_ptr_array_new_with_free_func(subject_free);
     Survey survey = { .crew = crew,
                       .trial = trial,
                       .subjects = subjects,
-                      .limit_ns = effort * fmin(longest_run_ns, ROUNDS_OF_BUDGET * limits->allowance_ns),
+                      .check_ns = effort * fmin(longest_check_ns, 2 * budget_ns),
+                      .limit_ns = effort * fmin(longest_run_ns, budget_ns),
                       .side_by_side = !trial->concurrent && !run_is_in_turn(trial->run),
                       .addressed = addressed };
     EACH(Leg, leg, legs)

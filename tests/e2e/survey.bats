@@ -144,3 +144,18 @@ END
     submit 0
     json '.cases[0] | .parity == "passed" and .rounds == 6'
 }
+
+@test "survey: calls of 15 ms are checked as often as quick ones" {
+    python_job 'measure: {rounds: {max: 6}}' <<'END'
+import itertools, time
+
+def bench_late(case):
+    numbers = itertools.count(1)
+    def call():
+        time.sleep(0.015)
+        return int(next(numbers) == 110 and CANDIDATE)
+    case.measure(call)
+END
+    submit 1
+    json '.cases[0] | .parity == "failed" and (.detail | test("after repeated calls"))'
+}
