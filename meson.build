@@ -41,12 +41,12 @@ hosted = {'c_args': unsanitized, 'link_args': unsanitized, 'dependencies': [libd
 private_dir = 'lib/matrixd'
 hosted_library = hosted + {'gnu_symbol_visibility': 'hidden', 'install_dir': private_dir}
 executable('matrix-worker', worker_sources, gpu_sources, kwargs: hosted)
-shared_library('matrix-gpu', gpu_sources, 'daemon/gpu/nvtx.c', kwargs: hosted_library)
-shared_library('matrix-check', 'daemon/gpu/known.c', kwargs: hosted_library)
+shared_library('matrix-gpu', gpu_sources, 'daemon/gpu/nvidia/nvtx.c', kwargs: hosted_library)
+shared_library('matrix-check', 'daemon/gpu/nvidia/known.c', kwargs: hosted_library)
 shared_library('matrix-footprint', 'daemon/worker/footprint.c', kwargs: hosted_library)
 shared_library('matrix-heap', 'daemon/worker/heap.c', kwargs: hosted_library)
 shared_library('matrix-doctor', 'client/doctor/workload.c', kwargs: hosted_library)
-install_headers('daemon/worker/matrix/workload.h', subdir: 'matrix')
+install_headers('schema/matrix/workload.h', subdir: 'matrix')
 
 subdir('deploy')
 subdir('tests')

@@ -1,7 +1,7 @@
 /* matrixctl: parses a command line, asks the daemon, and shows the answer. */
 #include <locale.h>
 
-#include "client/commands.h"
+#include "client/commands/commands.h"
 #include "schema/util/text.h"
 
 static const Command commands[] = {

@@ -4,7 +4,7 @@
 #include <inttypes.h>
 #include <sched.h>
 
-#include "daemon/executors.h"
+#include "daemon/executors/settings.h"
 #include "schema/util/text.h"
 
 static const char *const inherited[] = {

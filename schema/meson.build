@@ -1,34 +1,14 @@
 schema_sources = files(
-  'cases.c',
-  'cron.c',
-  'document.c',
-  'field.c',
-  'globs.c',
   'journal.c',
   'logcap.c',
-  'pin.c',
   'protocol.c',
   'report.c',
-  'secrets/secrets.c',
-  'secrets/shapes.c',
-  'secrets/withhold.c',
-  'spec.c',
-  'spec_axes.c',
-  'spec_derived.c',
-  'spec_describe.c',
-  'spec_harness.c',
-  'spec_measure.c',
-  'spec_plan.c',
-  'spec_variants.c',
-  'template.c',
-  'tolerance.c',
   'words.c',
-  'util/fs.c',
-  'util/git.c',
-  'util/json.c',
-  'util/paths.c',
-  'util/text.c',
 )
+subdir('formats')
+subdir('secrets')
+subdir('spec')
+subdir('util')
 schema_uses = [glib, jansson, libyaml, libm]
 schema_dep = declare_dependency(
   link_with: static_library('schema', schema_sources, include_directories: root, dependencies: schema_uses),

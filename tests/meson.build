@@ -22,6 +22,6 @@ foreach name : ['cron', 'doctor', 'footprint', 'formats', 'gate', 'globs', 'lump
 endforeach
 executable('fuzz', 'fuzz/fuzz.c', 'fuzz/targets.c', dependencies: [client_dep, daemon_dep])
 if has_cuda
-  test('cupti', executable('test_cupti', 'unit/test_cupti.c', '../daemon/gpu/decode.c',
+  test('cupti', executable('test_cupti', 'unit/test_cupti.c', '../daemon/gpu/nvidia/decode.c',
                            c_args: '-DTOOLKIT="@0@"'.format(toolkit), dependencies: unit + cuda_headers))
 endif

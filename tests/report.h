@@ -1,7 +1,7 @@
 /* A whole report as a tree, for tests of the store. */
 #pragma once
 
-#include "daemon/store/report.h"
+#include "daemon/analysis/report.h"
 
 static inline json_t *report_load(Store *store, int64_t job, bool with_samples, GError **error)
 {

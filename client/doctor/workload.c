@@ -2,7 +2,7 @@
  * 10 µs, and leans on another part of the machine. */
 #include <stdlib.h>
 
-#include "daemon/worker/matrix/workload.h"
+#include "schema/matrix/workload.h"
 
 static uint64_t advance(uint64_t state)
 {

@@ -1,7 +1,7 @@
 #include "client/exchange/merge.h"
 
-#include "daemon/formats/decode.h"
-#include "daemon/formats/ginkgo.h"
+#include "schema/formats/decode.h"
+#include "schema/formats/ginkgo.h"
 
 static json_t *parse(const char *text, GError **error)
 {

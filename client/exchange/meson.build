@@ -1,6 +1,4 @@
 client_sources += files(
-  'export.c',
-  'import.c',
   'layout.c',
   'merge.c',
   'parts.c',

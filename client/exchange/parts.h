@@ -1,7 +1,7 @@
 /* Turns a result file into the parts of `import` requests. */
 #pragma once
 
-#include "daemon/formats/formats.h"
+#include "schema/formats/formats.h"
 
 /* What is known of a file from outside it. What is NULL or 0 is left to the file. */
 typedef struct {

@@ -2,11 +2,11 @@
 
 #include <inttypes.h>
 
-#include "client/cli.h"
+#include "client/lib/cli.h"
 #include "client/exchange/layout.h"
 #include "client/exchange/merge.h"
-#include "daemon/formats/decode.h"
-#include "daemon/formats/ginkgo.h"
+#include "schema/formats/decode.h"
+#include "schema/formats/ginkgo.h"
 #include "schema/util/fs.h"
 
 struct Publisher {

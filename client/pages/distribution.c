@@ -1,7 +1,7 @@
 #include "client/pages/distribution.h"
 
 #include "client/pages/page.h"
-#include "daemon/stats/robust.h"
+#include "schema/util/robust.h"
 
 enum { QUANTILES = 50 };
 

@@ -28,9 +28,9 @@ page_assets = {
   'history': files('assets/site/series.js', 'assets/site/chart.js', 'assets/site/history.js'),
 }
 
-pages_sources = files('command.c', 'distribution.c', 'page.c', 'report_page.c', 'site.c')
+client_sources += files('distribution.c', 'page.c', 'report_page.c', 'site.c')
 foreach name, inputs : page_assets
-  pages_sources += custom_target('page-' + name,
+  client_sources += custom_target('page-' + name,
     input: inputs,
     output: 'embedded_@0@.c'.format(name),
     command: [embed, 'embedded_' + name, '@INPUT@'],

@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "client/cli.h"
+#include "client/lib/cli.h"
 #include "client/render/values.h"
-#include "schema/cases.h"
+#include "schema/spec/cases.h"
 #include "schema/report.h"
 #include "schema/util/text.h"
 #include "schema/words.h"

@@ -1,7 +1,7 @@
 /* A job's report, in any output format. */
 #pragma once
 
-#include "client/cli.h"
+#include "client/lib/cli.h"
 
 typedef struct {
     Format format;

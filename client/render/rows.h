@@ -1,7 +1,7 @@
 /* A list of JSON objects in any output format. JSON, JSON Lines and CSV are written as the rows arrive. */
 #pragma once
 
-#include "client/cli.h"
+#include "client/lib/cli.h"
 
 /* Arrays of these end with a NULL key. JSON formats ignore them, and print whole rows. */
 typedef struct {

@@ -2,7 +2,7 @@
 
 #include <dlfcn.h>
 
-#include "daemon/gpu/cupti_abi.h"
+#include "daemon/gpu/nvidia/cupti_abi.h"
 #include "schema/util/text.h"
 #include "schema/words.h"
 

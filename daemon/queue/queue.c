@@ -4,13 +4,13 @@
 
 #include <inttypes.h>
 
-#include "daemon/queue/cluster.h"
-#include "daemon/queue/disk.h"
-#include "daemon/queue/folder.h"
-#include "daemon/queue/janitor.h"
+#include "daemon/executors/slurm/cluster.h"
+#include "daemon/executors/disk.h"
+#include "daemon/executors/folder.h"
+#include "daemon/executors/gc.h"
 #include "daemon/queue/mend.h"
-#include "daemon/queue/stage.h"
-#include "daemon/queue/strays.h"
+#include "daemon/executors/local/stage.h"
+#include "daemon/executors/local/strays.h"
 #include "daemon/queue/upgrade.h"
 #include "daemon/store/sweeps.h"
 #include "schema/journal.h"

@@ -3,8 +3,8 @@
 
 #include <uv.h>
 
-#include "daemon/queue/hold.h"
-#include "daemon/queue/lifecycle.h"
+#include "daemon/executors/hold.h"
+#include "daemon/executors/lifecycle.h"
 #include "daemon/store/jobs.h"
 
 typedef struct Queue Queue;

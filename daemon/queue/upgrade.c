@@ -2,9 +2,9 @@
 
 #include <fcntl.h>
 
-#include "daemon/queue/vault.h"
+#include "daemon/executors/vault.h"
 #include "daemon/store/scrub.h"
-#include "schema/spec.h"
+#include "schema/spec/spec.h"
 #include "schema/util/fs.h"
 
 static const char done_switch[] = "secrets_withheld";

@@ -5,14 +5,14 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "daemon/gpu/nvml.h"
+#include "daemon/gpu/nvidia/nvml.h"
 #include "daemon/runner/build/build.h"
 #include "daemon/runner/fence/fence.h"
 #include "daemon/runner/measure.h"
-#include "daemon/runner/node.h"
-#include "daemon/runner/provenance.h"
-#include "daemon/runner/supervisor.h"
-#include "daemon/runner/tree.h"
+#include "daemon/runner/job/node.h"
+#include "daemon/runner/job/provenance.h"
+#include "daemon/runner/process/supervisor.h"
+#include "daemon/runner/process/tree.h"
 #include "schema/logcap.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"

@@ -1,6 +1,6 @@
 /* The measure stage, which holds the device: check, verify, time, and decide the gate. */
 #pragma once
 
-#include "daemon/runner/run.h"
+#include "daemon/runner/job/attempt.h"
 
 bool measure_stage(Run *run, GError **error);

@@ -1,47 +1,9 @@
-runner_sources += files(
-  'affinity.c',
-  'assets.c',
-  'bout.c',
-  'changes.c',
-  'child.c',
-  'clocks.c',
-  'crash_site.c',
-  'crew.c',
-  'findings.c',
-  'gain.c',
-  'harness.c',
-  'launch.c',
-  'mappings.c',
-  'measure.c',
-  'neighbours.c',
-  'node.c',
-  'oddities.c',
-  'outputs.c',
-  'placement.c',
-  'probe.c',
-  'provenance.c',
-  'quiz.c',
-  'readings.c',
-  'room.c',
-  'roster.c',
-  'round.c',
-  'run.c',
-  'samples.c',
-  'score.c',
-  'script.c',
-  'selfcheck.c',
-  'side.c',
-  'slices.c',
-  'suite.c',
-  'supervisor.c',
-  'survey.c',
-  'timing.c',
-  'totals.c',
-  'traces.c',
-  'tree.c',
-  'trial.c',
-  'tuning.c',
-  'turn.c',
-  'watch.c',
-  'worker.c',
-)
+runner_sources += files('measure.c')
+subdir('build')
+subdir('fence')
+subdir('harness')
+subdir('job')
+subdir('passes')
+subdir('process')
+subdir('watch')
+subdir('workloads')

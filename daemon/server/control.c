@@ -1,7 +1,7 @@
 /* Watching and cancelling jobs. */
 #include <inttypes.h>
 
-#include "daemon/queue/vault.h"
+#include "daemon/executors/vault.h"
 #include "daemon/server/session.h"
 #include "daemon/store/rename.h"
 #include "schema/util/text.h"

@@ -1,10 +1,10 @@
 #include "daemon/server/intake.h"
 
 #include "daemon/gpu/inventory.h"
-#include "daemon/queue/disk.h"
-#include "daemon/queue/filestore.h"
-#include "daemon/queue/vault.h"
-#include "schema/pin.h"
+#include "daemon/executors/disk.h"
+#include "daemon/executors/filestore.h"
+#include "daemon/executors/vault.h"
+#include "schema/spec/pin.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 

@@ -1,6 +1,6 @@
 /* Serving what a job wrote: its log, its timeline and its harnesses' files. Masking them is slow, so it is
  * done in the thread pool. */
-#include "daemon/queue/vault.h"
+#include "daemon/executors/vault.h"
 #include "daemon/server/chunk.h"
 #include "daemon/server/session.h"
 

@@ -4,10 +4,10 @@
 
 #include "daemon/gpu/inventory.h"
 #include "daemon/server/session.h"
-#include "daemon/store/compare.h"
+#include "daemon/analysis/compare.h"
 #include "daemon/store/history.h"
 #include "daemon/store/imports.h"
-#include "daemon/store/report.h"
+#include "daemon/analysis/report.h"
 #include "daemon/store/results.h"
 #include "schema/protocol.h"
 

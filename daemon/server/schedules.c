@@ -4,7 +4,7 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
-#include "daemon/queue/vault.h"
+#include "daemon/executors/vault.h"
 #include "daemon/server/session.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"

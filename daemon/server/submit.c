@@ -2,8 +2,8 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
-#include "daemon/queue/disk.h"
-#include "daemon/queue/filestore.h"
+#include "daemon/executors/disk.h"
+#include "daemon/executors/filestore.h"
 #include "daemon/server/intake.h"
 #include "daemon/server/session.h"
 #include "daemon/store/imports.h"

@@ -1,6 +1,6 @@
 /* Pausing the queue, collecting caches and logs, and copying the database. */
 
-#include "daemon/queue/disk.h"
+#include "daemon/executors/disk.h"
 #include "daemon/server/chunk.h"
 #include "daemon/server/intake.h"
 #include "daemon/server/session.h"

@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/stats/verdict.h"
-#include "schema/spec.h"
+#include "schema/spec/spec.h"
 
 /* How a wrong answer compares with the baseline's, where that is wrong too. */
 typedef enum { ANSWER_UNKNOWN, ANSWER_SAME, ANSWER_OTHER } WrongAnswer;

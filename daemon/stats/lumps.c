@@ -3,7 +3,7 @@
 #include <glib.h>
 #include <math.h>
 
-#include "daemon/stats/robust.h"
+#include "schema/util/robust.h"
 
 enum { NEIGHBOURS = 32 };
 /* A slice is slow past this multiple of a usual one. A core that is shared varies by up to 1.6. */

@@ -1,8 +1,7 @@
-stats_sources = files(
+stats_sources += files(
   'gate.c',
   'lumps.c',
   'pace.c',
-  'robust.c',
   'shape.c',
   'steps.c',
   'student.c',

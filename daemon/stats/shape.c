@@ -4,7 +4,7 @@
 #include <math.h>
 #include <stdbool.h>
 
-#include "daemon/stats/robust.h"
+#include "schema/util/robust.h"
 
 enum { ENOUGH = 12 };
 /* Smaller patterns are everywhere, and not worth a remark. */

@@ -6,7 +6,7 @@
 
 #include <math.h>
 
-#include "daemon/stats/robust.h"
+#include "schema/util/robust.h"
 #include "daemon/stats/student.h"
 
 enum { SHORTEST = 3, REACH = 48, NOISE_REACH = 32 };

@@ -4,7 +4,7 @@
 
 #include <math.h>
 
-#include "daemon/stats/robust.h"
+#include "schema/util/robust.h"
 #include "daemon/stats/student.h"
 
 enum { CASES_FOR_DRIFT = 20, MANY = 1000 };

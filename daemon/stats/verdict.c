@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-#include "daemon/stats/robust.h"
+#include "schema/util/robust.h"
 #include "daemon/stats/student.h"
 
 enum { FIRST_LOOK = 6, ROUNDS_FOR_SAME = 12, ROUNDS_FOR_GATE = 24, USUAL_LOOKS = 5 };

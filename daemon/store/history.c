@@ -4,7 +4,7 @@
 
 #include "daemon/stats/steps.h"
 #include "daemon/store/db.h"
-#include "daemon/store/summary.h"
+#include "daemon/analysis/summary.h"
 #include "schema/util/text.h"
 #include "schema/words.h"
 

@@ -4,7 +4,7 @@
 
 #include "daemon/store/db.h"
 #include "daemon/store/sweeps.h"
-#include "schema/pin.h"
+#include "schema/spec/pin.h"
 #include "schema/util/text.h"
 
 #define JOB_COLUMNS                                                                                          \

@@ -3,7 +3,7 @@
 
 #include "daemon/store/store.h"
 #include "schema/secrets/secrets.h"
-#include "schema/spec.h"
+#include "schema/spec/spec.h"
 
 typedef struct {
     int64_t id; /* 0 for no job */

@@ -1,5 +1,4 @@
 daemon_sources += files(
-  'compare.c',
   'db.c',
   'draft.c',
   'entries.c',
@@ -7,17 +6,13 @@ daemon_sources += files(
   'imports.c',
   'ingest.c',
   'jobs.c',
-  'likeness.c',
   'overlap.c',
   'rename.c',
-  'report.c',
   'results.c',
   'schedules.c',
   'scrub.c',
   'series.c',
   'shards.c',
   'store.c',
-  'summary.c',
   'sweeps.c',
-  'view.c',
 )

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "daemon/store/db.h"
-#include "schema/cron.h"
+#include "schema/spec/cron.h"
 #include "schema/util/text.h"
 
 bool schedules_put(Store *store, const Spec *spec, const json_t *submission, int64_t owner, GError **error)

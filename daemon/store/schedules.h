@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/store/store.h"
-#include "schema/spec.h"
+#include "schema/spec/spec.h"
 
 /* Adds a schedule, or replaces the one of that name. */
 bool schedules_put(Store *store, const Spec *spec, const json_t *submission, int64_t owner, GError **error);

@@ -13,12 +13,12 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
-#include "daemon/gpu/driver.h"
+#include "daemon/gpu/nvidia/driver.h"
 #include "daemon/worker/channel.h"
 #include "daemon/worker/digest.h"
 #include "daemon/worker/element.h"
 #include "daemon/worker/emit.h"
-#include "daemon/worker/matrix/workload.h"
+#include "schema/matrix/workload.h"
 #include "daemon/worker/meter.h"
 
 enum { CANARY = 0xc5, ALIGNMENT = 256, GUARD_BYTES = 1 << 20, DEVICE_CANARY_BYTES = 4096, NAME_BYTES = 128 };

@@ -4,7 +4,7 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "daemon/gpu/tracer.h"
+#include "daemon/gpu/nvidia/tracer.h"
 #include "daemon/worker/channel.h"
 #include "daemon/worker/workloads.h"
 

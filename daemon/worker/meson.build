@@ -17,7 +17,7 @@ worker_sources = files(
 )
 
 header = custom_target('header',
-  input: 'matrix/workload.h',
+  input: '../../schema/matrix/workload.h',
   output: 'header.c',
   command: [embed, 'embedded_header', '@INPUT@'],
   capture: true)

@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "daemon/gpu/driver.h"
+#include "daemon/gpu/nvidia/driver.h"
 #include "daemon/worker/channel.h"
 #include "daemon/worker/heap.h"
 

@@ -8,12 +8,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "daemon/gpu/driver.h"
+#include "daemon/gpu/nvidia/driver.h"
 #include "daemon/worker/buffers.h"
 #include "daemon/worker/channel.h"
 #include "daemon/worker/crash.h"
 #include "daemon/worker/emit.h"
-#include "daemon/worker/matrix/workload.h"
+#include "schema/matrix/workload.h"
 #include "daemon/worker/meter.h"
 #include "daemon/worker/slices.h"
 #include "daemon/worker/surroundings.h"

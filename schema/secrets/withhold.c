@@ -1,7 +1,7 @@
 /* This reads a spec as a plain document, so it also serves for one that is not valid. */
 #include "schema/secrets/withhold.h"
 
-#include "schema/document.h"
+#include "schema/spec/document.h"
 #include "schema/util/text.h"
 
 typedef struct {

@@ -146,7 +146,7 @@ cached() {
 @test "a native library in a read-only folder finds its neighbours" {
     mkdir fixed
     cc -shared -fPIC -x c - -o fixed/libnear.so <<<'int near(void) { return 1; }'
-    cc -shared -fPIC -I"$ROOT/daemon/worker" -x c - -o fixed/bench.so -Lfixed -lnear -Wl,-rpath,'$ORIGIN' <<'END'
+    cc -shared -fPIC -I"$ROOT/schema" -x c - -o fixed/bench.so -Lfixed -lnear -Wl,-rpath,'$ORIGIN' <<'END'
 #include <matrix/workload.h>
 int near(void);
 MX_BENCH(call) { while (mx_next(mx)) near(); }

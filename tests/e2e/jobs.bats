@@ -49,8 +49,8 @@ load helpers
     PATH=$(toolkit)/bin:$PATH
     for pair in cub:cub gpu:plain gpu:fused gpu:cpu; do
         build=$(matrixctl validate "$ROOT/jobs/demo/${pair%:*}.yaml" --format json | jq -r '.variants[0].build')
-        (cd "$ROOT/jobs/demo" && UNIT=${pair#*:} MATRIX_CUDA_ARCH=90 MATRIX_INCLUDE=$ROOT/daemon/worker \
-            MATRIX_CFLAGS=-I$ROOT/daemon/worker MATRIX_BUILD=$BATS_TEST_TMPDIR NVCC_APPEND_FLAGS="-Werror all-warnings" \
+        (cd "$ROOT/jobs/demo" && UNIT=${pair#*:} MATRIX_CUDA_ARCH=90 MATRIX_INCLUDE=$ROOT/schema \
+            MATRIX_CFLAGS=-I$ROOT/schema MATRIX_BUILD=$BATS_TEST_TMPDIR NVCC_APPEND_FLAGS="-Werror all-warnings" \
             sh -ec "$build")
         nm -D compose.so | grep -q ' mx_benchmarks$'
         rm compose.so

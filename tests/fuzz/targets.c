@@ -5,7 +5,7 @@
 #include "client/exchange/parts.h"
 #include "daemon/store/ingest.h"
 #include "daemon/store/jobs.h"
-#include "schema/cron.h"
+#include "schema/spec/cron.h"
 #include "schema/journal.h"
 #include "schema/protocol.h"
 #include "schema/util/fs.h"

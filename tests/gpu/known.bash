@@ -5,7 +5,7 @@
 
 # Usage: cuda_cc ARGUMENT...
 cuda_cc() {
-    cc -O1 -I"$ROOT/tests/gpu" -I"$ROOT/daemon/worker" -isystem "$CUDA_INCLUDE" "$@" "$KERNELS" "${RUNTIME[@]}" -ldl -pthread
+    cc -O1 -I"$ROOT/tests/gpu" -I"$ROOT/schema" -isystem "$CUDA_INCLUDE" "$@" "$KERNELS" "${RUNTIME[@]}" -ldl -pthread
 }
 
 # Usage: known_job [SPEC_LINE...]

@@ -11,7 +11,7 @@ nvcc_command = [
   nvcc, '-O2', '-std=c++17', '-Werror', 'all-warnings', '-arch=compute_75', '-code=compute_75,sm_80,sm_90',
   '-cudart', 'shared', '-shared',
   '-Xcompiler', '-fPIC,-falign-functions=64,-static-libstdc++', '-Xlinker', '--exclude-libs=ALL,--gc-sections',
-  '-I' + meson.project_source_root() / 'daemon/worker', '@INPUT@', '-o', '@OUTPUT@',
+  '-I' + meson.project_source_root() / 'schema', '@INPUT@', '-o', '@OUTPUT@',
 ]
 kernels = custom_target(output: 'libkernels.so', input: ['spin.cu', 'native/kernels.cu'],
                         depend_files: ['spin.h', 'native/kernels.h'],
@@ -20,7 +20,7 @@ packed = [kernels]
 
 demo = '../../jobs/demo/gpu'
 demo_headers = files(demo / 'bench.h', demo / 'device.cuh', demo / 'kernels.cuh',
-                     '../../daemon/worker/matrix/workload.h')
+                     '../../schema/matrix/workload.h')
 foreach source : ['plain.cu', 'fused.cu', 'cpu.cc']
   packed += custom_target(output: '@BASENAME@.so', input: demo / source, depend_files: demo_headers,
                           command: nvcc_command)
@@ -30,7 +30,7 @@ on_cuda = {
   'c_args': unsanitized,
   'link_args': unsanitized + ['-L' + toolkit / 'lib64', '-lcudart'],
   'link_with': kernels,
-  'include_directories': [root, include_directories('../../daemon/worker')],
+  'include_directories': [root, include_directories('../../schema')],
   'dependencies': [cuda_headers, libdl, dependency('threads')],
   'build_by_default': false,
 }

@@ -1,4 +1,4 @@
-#include "schema/cron.h"
+#include "schema/spec/cron.h"
 
 #include "schema/util/text.h"
 #include "tests/unit/unit.h"

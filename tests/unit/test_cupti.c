@@ -4,9 +4,9 @@
 #include <dlfcn.h>
 #include <nvtx3/nvToolsExt.h>
 
-#include "daemon/gpu/decode.h"
-#include "daemon/gpu/driver_abi.h"
-#include "daemon/gpu/nvtx_abi.h"
+#include "daemon/gpu/nvidia/decode.h"
+#include "daemon/gpu/nvidia/driver_abi.h"
+#include "daemon/gpu/nvidia/nvtx_abi.h"
 #include "daemon/gpu/tally.h"
 #include "tests/fakes/records.h"
 #include "tests/unit/unit.h"

@@ -1,4 +1,4 @@
-#include "daemon/formats/formats.h"
+#include "schema/formats/formats.h"
 
 #include "tests/unit/unit.h"
 

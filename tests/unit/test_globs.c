@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "schema/globs.h"
+#include "schema/spec/globs.h"
 #include "schema/util/text.h"
 
 /* From so few pieces, globs and names often match, and share their literal parts. */

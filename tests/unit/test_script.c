@@ -1,6 +1,6 @@
 #include <sys/wait.h>
 
-#include "daemon/runner/script.h"
+#include "daemon/runner/process/script.h"
 #include "tests/unit/unit.h"
 
 typedef struct {

@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "schema/cases.h"
+#include "schema/spec/cases.h"
 
 #define BASE "name: x\ncheck: y\n"
 

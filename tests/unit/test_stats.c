@@ -1,6 +1,6 @@
 /* The statistics, against reference values (from SciPy 1.17) and by seeded simulation. */
 #include "daemon/stats/pace.h"
-#include "daemon/stats/robust.h"
+#include "schema/util/robust.h"
 #include "daemon/stats/shape.h"
 #include "daemon/stats/student.h"
 #include "daemon/stats/unpaired.h"

@@ -1,8 +1,8 @@
 #include "tests/unit/unit.h"
 
 #include "client/render/values.h"
-#include "client/sources/mirror.h"
-#include "schema/template.h"
+#include "client/lib/sources/mirror.h"
+#include "schema/spec/template.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 

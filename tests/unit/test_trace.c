@@ -1,5 +1,5 @@
 /* Which records of a trace count, and what they add up to. */
-#include "daemon/gpu/cupti_abi.h"
+#include "daemon/gpu/nvidia/cupti_abi.h"
 #include "daemon/gpu/tally.h"
 #include "schema/words.h"
 #include "tests/unit/unit.h"

@@ -3,15 +3,15 @@
  * has a `complete` mark. So a build that was killed is thrown away by the next job that wants the slot. */
 #include "daemon/runner/build/build.h"
 
-#include "daemon/runner/assets.h"
-#include "daemon/runner/build/build_key.h"
+#include "daemon/runner/workloads/assets.h"
+#include "daemon/runner/build/key.h"
 #include "daemon/runner/build/checkout.h"
 #include "daemon/runner/build/outside.h"
-#include "daemon/runner/build/slot.h"
+#include "daemon/runner/build/cache_entry.h"
 #include "daemon/runner/build/step.h"
 #include "daemon/runner/build/targets.h"
 #include "daemon/runner/fence/redirect.h"
-#include "daemon/runner/provenance.h"
+#include "daemon/runner/job/provenance.h"
 #include "schema/util/fs.h"
 
 static char *slots_path(const Run *run)

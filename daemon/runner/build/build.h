@@ -1,7 +1,7 @@
 /* The build stage: gives every side a slot in the build cache, with its checkout and its build. */
 #pragma once
 
-#include "daemon/runner/run.h"
+#include "daemon/runner/job/attempt.h"
 
 bool build_stage(Run *run, GError **error);
 /* Places the sides in the slots that the build stage chose, or builds again if a job has changed one since.

@@ -1,9 +1,9 @@
 runner_sources += files(
   'build.c',
-  'build_key.c',
+  'cache_entry.c',
   'checkout.c',
+  'key.c',
   'outside.c',
-  'slot.c',
   'step.c',
   'targets.c',
 )

@@ -1,7 +1,7 @@
 #include "daemon/runner/build/step.h"
 
 #include "daemon/runner/build/outside.h"
-#include "daemon/runner/child.h"
+#include "daemon/runner/process/child.h"
 #include "daemon/runner/fence/fence.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"

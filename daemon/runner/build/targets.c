@@ -1,8 +1,8 @@
 #include "daemon/runner/build/targets.h"
 
-#include "daemon/runner/build/slot.h"
+#include "daemon/runner/build/cache_entry.h"
 #include "daemon/runner/build/step.h"
-#include "daemon/runner/child.h"
+#include "daemon/runner/process/child.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 

@@ -2,7 +2,7 @@
  * of that. */
 #pragma once
 
-#include "daemon/runner/run.h"
+#include "daemon/runner/job/attempt.h"
 
 /* The sides must be in their slots. A target that fails to build does not fail the stage. */
 bool targets_build(Run *run, GError **error);

@@ -1,4 +1,4 @@
-#include "daemon/runner/build/slot.h"
+#include "daemon/runner/build/cache_entry.h"
 #include "daemon/runner/fence/rules.h"
 
 static bool is_outside(const Account *account, const Use *use)

@@ -4,7 +4,7 @@
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "daemon/runner/launch.h"
+#include "daemon/runner/workloads/launch.h"
 #include "daemon/worker/footprint.h"
 #include "schema/util/paths.h"
 

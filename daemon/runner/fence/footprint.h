@@ -1,7 +1,7 @@
 /* A footprint: the files that a side's processes were seen to use. */
 #pragma once
 
-#include "daemon/runner/run.h"
+#include "daemon/runner/job/attempt.h"
 
 typedef struct {
     char *path;    /* without links */

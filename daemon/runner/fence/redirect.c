@@ -1,7 +1,7 @@
 #include "daemon/runner/fence/redirect.h"
 
 #include "daemon/runner/fence/territory.h"
-#include "daemon/runner/launch.h"
+#include "daemon/runner/workloads/launch.h"
 #include "schema/util/embed.h"
 #include "schema/util/fs.h"
 

@@ -1,7 +1,7 @@
 /* Turns search paths that lead into the user's tree to the side's own checkout. */
 #pragma once
 
-#include "daemon/runner/run.h"
+#include "daemon/runner/job/attempt.h"
 
 /* The module that does so for Python, whose paths are also set by editable installs. */
 const char *redirect_python_source(void);

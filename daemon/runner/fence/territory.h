@@ -1,7 +1,7 @@
 /* Whose a path is, as one side sees it. All paths here are absolute and have no links. */
 #pragma once
 
-#include "daemon/runner/run.h"
+#include "daemon/runner/job/attempt.h"
 
 typedef enum {
     LAND_OUTSIDE,

@@ -1,4 +1,4 @@
-#include "daemon/runner/build/slot.h"
+#include "daemon/runner/build/cache_entry.h"
 #include "daemon/runner/fence/rules.h"
 #include "schema/util/fs.h"
 

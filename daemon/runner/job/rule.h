@@ -1,7 +1,7 @@
 /* What it takes for two outcomes to agree. */
 #pragma once
 
-#include "schema/tolerance.h"
+#include "schema/spec/tolerance.h"
 
 typedef struct {
     Tolerance rtol, atol;

@@ -3,7 +3,7 @@
 #include <float.h>
 #include <math.h>
 
-#include "daemon/worker/matrix/workload.h"
+#include "schema/matrix/workload.h"
 
 static long double narrowed(long double number, size_t size_bytes)
 {

@@ -6,7 +6,7 @@
 #include <stdlib.h>
 
 #include "../spin.h"
-#include "daemon/gpu/driver.h"
+#include "daemon/gpu/nvidia/driver.h"
 
 static void require(const char *problem)
 {

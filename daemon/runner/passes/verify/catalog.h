@@ -1,8 +1,8 @@
 /* Which cases a job has: the selected ones of those that any side's workload offers. */
 #pragma once
 
-#include "daemon/runner/trial.h"
-#include "daemon/runner/worker.h"
+#include "daemon/runner/job/case_result.h"
+#include "daemon/runner/workloads/worker.h"
 
 typedef struct Catalog Catalog;
 

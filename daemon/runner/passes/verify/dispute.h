@@ -2,7 +2,7 @@
  */
 #pragma once
 
-#include "daemon/runner/trial.h"
+#include "daemon/runner/job/case_result.h"
 
 /* Compares a leg's outcome after repeated calls with the reference's first. Sets `*mismatch` to what is
  * plainly different, or to NULL, and adds the rest to the leg's dispute. The baseline must go first: the

@@ -2,7 +2,7 @@
  * sides make different numbers of calls while they are timed, so those outcomes cannot be compared. */
 #pragma once
 
-#include "daemon/runner/trial.h"
+#include "daemon/runner/job/case_result.h"
 
 /* Compares the legs of each trial that `drifts` with the baseline after equal numbers of calls. One that
  * differs fails, and all are in doubt if the baseline does not repeat itself. No other worker may hold the

@@ -1,7 +1,7 @@
 /* What a leg's first call says of its parity. */
 #pragma once
 
-#include "daemon/runner/trial.h"
+#include "daemon/runner/job/case_result.h"
 
 /* Sets the leg's parity from the outcome at `path` and its worker's remarks. A mismatch that the reference's
  * own unsteadiness might account for is left as the leg's dispute. The reference and the baseline must go

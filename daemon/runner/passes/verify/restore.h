@@ -2,7 +2,7 @@
  * calls but the first would be timed on sorted data. */
 #pragma once
 
-#include "daemon/runner/trial.h"
+#include "daemon/runner/job/case_result.h"
 
 /* Decides for each such trial whether its inputs are put back before every call. No other worker may hold the
  * GPU. */

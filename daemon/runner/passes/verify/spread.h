@@ -2,7 +2,7 @@
 #pragma once
 
 #include "daemon/runner/job/parity.h"
-#include "schema/spec.h"
+#include "schema/spec/spec.h"
 
 typedef struct Spread Spread;
 

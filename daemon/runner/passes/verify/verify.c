@@ -5,8 +5,8 @@
 #include "daemon/runner/passes/verify/dispute.h"
 #include "daemon/runner/passes/verify/judge.h"
 #include "daemon/runner/passes/verify/restore.h"
-#include "daemon/runner/provenance.h"
-#include "daemon/runner/tree.h"
+#include "daemon/runner/job/provenance.h"
+#include "daemon/runner/process/tree.h"
 #include "schema/util/fs.h"
 
 static bool describe(Run *run, const Side *side, Worker *worker, GError **error)

@@ -1,0 +1,79 @@
+#include "client/agent/fingerprint.h"
+
+#include <sys/stat.h>
+#include <sys/utsname.h>
+
+#include "schema/secrets/withhold.h"
+#include "schema/spec/template.h"
+
+static void add_tool(json_t *tools, const char *program)
+{
+    struct stat status;
+    g_autofree char *path = g_find_program_in_path(program);
+    if (path && stat(path, &status) == 0)
+        json_object_set_new(
+            tools, program,
+            json_pack("[o I I]", json_text(path), (json_int_t)status.st_size, (json_int_t)status.st_mtime));
+}
+
+/* An interpreter that the build makes has no path yet, and follows from the commit. */
+static void add_interpreter(json_t *interpreters, const Spec *spec, const Variant *variant)
+{
+    static const char script[] =
+        "import importlib.metadata as m, sys; "
+        "print(sys.version, sorted(f'{d.metadata[\"Name\"]} {d.version}' for d in m.distributions()))";
+    g_autofree char *python =
+        template_expand(variant->python ? variant->python : "python3", spec->vars, NULL);
+    if (!python || json_object_get(interpreters, python) ||
+        (!variant->python && variant->workload.kind != WORKLOAD_PYTHON))
+        return;
+    g_autofree char *packages = NULL;
+    g_spawn_sync(strchr(python, '/') ? spec->directory : "/",
+                 (char *[]){ python, "-c", (char *)script, NULL }, NULL,
+                 G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL | G_SPAWN_CLOEXEC_PIPES, NULL, NULL,
+                 &packages, NULL, NULL, NULL);
+    json_set_text(interpreters, python, packages);
+}
+
+static void add_job(json_t *facts, const Spec *spec, const json_t *pins)
+{
+    EACH(const Variant, variant, spec->variants) {
+        g_autofree char *unique = variant->in_place ? g_uuid_string_random() : NULL;
+        if (!streq(variant->ref, SPEC_LAST))
+            json_array_append_new(
+                json_ensure_array(facts, "sources"),
+                json_pack("[O? s?]", json_object_get(json_object_get(pins, variant->name), "trees"), unique));
+        add_interpreter(json_ensure_object(facts, "interpreters"), spec, variant);
+    }
+}
+
+char *fingerprint_take(Link *link, const Parcel *parcel, const json_t *submission, GError **error)
+{
+    static const char *const tools[] = { "cc", "c++", "clang", "gfortran", "ld", "nvcc", "cmake", "python3" };
+    g_autoptr(json_t) reply = link_ask(link, json_pack("{ss}", "op", "devices"), error);
+    if (!reply)
+        return NULL;
+    struct utsname system;
+    uname(&system);
+    /* It is stored, so it covers no secret. One can change only when the schedule is added again. */
+    g_autoptr(json_t) published = withhold_submission(cli_secrets(), submission);
+    g_autoptr(json_t) facts = json_copy(published);
+    json_object_del(facts, "pins");
+    json_object_del(facts, "members");
+    json_object_del(facts, "run");
+    json_object_update_new(facts, json_pack("{ss ss}", "kernel", system.release, "matrixd", MATRIX_VERSION));
+    const json_t *device;
+    size_t index;
+    json_array_foreach(json_object_get(reply, "devices"), index, device)
+        json_array_append_new(json_ensure_array(facts, "devices"),
+                              json_pack("[s? s? s?]", json_get_text(device, "device"),
+                                        json_get_text(device, "model"), json_get_text(device, "driver")));
+    for (size_t i = 0; i < G_N_ELEMENTS(tools); i++)
+        add_tool(json_ensure_object(facts, "tools"), tools[i]);
+    const json_t *members = json_object_get(submission, "members");
+    EACH(const Spec, spec, parcel->specs)
+        add_job(facts, spec,
+                json_object_get(members ? json_array_get(members, spec_index) : submission, "pins"));
+    g_autofree char *text = json_dumps(facts, JSON_COMPACT | JSON_SORT_KEYS);
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+}

@@ -1,0 +1,8 @@
+/* Whether a schedule's run would measure anything that the last one did not. */
+#pragma once
+
+#include "client/lib/submission.h"
+
+/* A digest of the spec, the commits, the host, its devices, its compilers and the interpreters' packages. It
+ * is new each time for a tree that is used in place. */
+char *fingerprint_take(Link *link, const Parcel *parcel, const json_t *submission, GError **error);

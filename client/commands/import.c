@@ -1,0 +1,222 @@
+/* matrixctl import. Each file is read whole before any of it is sent, and the next are read while the daemon
+ * stores it. */
+#include <inttypes.h>
+#include <sys/stat.h>
+
+#include "client/commands/commands.h"
+#include "client/exchange/layout.h"
+#include "client/lib/link.h"
+#include "schema/util/fs.h"
+#include "schema/util/text.h"
+
+enum { REQUEST_BYTES = 128 << 10 };
+
+typedef struct {
+    Link *link;
+    Origin origin;
+    FormatOptions options;
+    Layout *layout;
+    GPtrArray *paths;
+    GHashTable *named; /* the paths that were given one by one */
+    GString *request;  /* being filled */
+    bool awaited;      /* a reply is due */
+    json_t *jobs;      /* by id: whether anything was new */
+    size_t files, cases, empty, bad;
+    int64_t shown_ns;
+} Import;
+
+static void import_clear(Import *import)
+{
+    link_free(import->link);
+    layout_free(import->layout);
+    g_hash_table_unref(import->named);
+    g_ptr_array_unref(import->paths);
+    g_string_free(import->request, true);
+    json_decref(import->jobs);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Import, import_clear)
+
+static bool is_live(void)
+{
+    return isatty(STDERR_FILENO) && !streq(g_getenv("TERM"), "dumb");
+}
+
+static void clear_progress(void)
+{
+    if (is_live())
+        fputs("\r\033[K", stderr);
+}
+
+static void show_progress(Import *import, guint done)
+{
+    enum { WIDTH = 30 };
+    if (monotonic_ns() - import->shown_ns < (is_live() ? 100 * MILLISECOND_NS : 5 * SECOND_NS))
+        return;
+    import->shown_ns = monotonic_ns();
+    g_autofree char *bar = g_strnfill((size_t)WIDTH * done / import->paths->len, '#');
+    clear_progress();
+    fprintf(stderr, "[%-*s] %u of %u files%s", WIDTH, bar, done, import->paths->len, is_live() ? "" : "\n");
+}
+
+static bool await_reply(Import *import, GError **error)
+{
+    if (!import->awaited)
+        return true;
+    import->awaited = false;
+    g_autoptr(json_t) reply = link_receive(import->link, NULL, NULL, error);
+    json_t *receipt;
+    size_t index;
+    json_array_foreach(json_object_get(reply, "parts"), index, receipt) {
+        g_autofree char *id = g_strdup_printf("%" PRId64, json_get_int(receipt, "job"));
+        json_object_set_new(import->jobs, id,
+                            json_boolean(json_get_bool(receipt, "new") || json_get_bool(import->jobs, id)));
+    }
+    return reply != NULL;
+}
+
+static bool flush(Import *import, bool more, GError **error)
+{
+    g_autofree char *line = g_strdup_printf("{\"op\":\"import\",\"more\":%s,\"parts\":[%s]}\n",
+                                            more ? "true" : "false", import->request->str);
+    g_string_truncate(import->request, 0);
+    if (!await_reply(import, error))
+        return false;
+    link_send_line(import->link, line, strlen(line));
+    import->awaited = true;
+    return more || await_reply(import, error);
+}
+
+static void report_unread(Import *import, const char *path, const GError *problem)
+{
+    bool empty = g_str_has_suffix(problem->message, "the file is empty") &&
+                 !g_hash_table_contains(import->named, path);
+    clear_progress();
+    cli_say("%s: %s", empty ? "warning" : "error", problem->message);
+    *(empty ? &import->empty : &import->bad) += 1;
+}
+
+static bool import_file(Import *import, const char *path, GError **error)
+{
+    g_autoptr(GError) problem = NULL;
+    const char *source = streq(path, "-") ? "/dev/stdin" : path;
+    g_autoptr(ResultFile) file = formats_read(source, &import->options, &problem);
+    if (!file) {
+        report_unread(import, path, problem);
+        return true;
+    }
+    struct stat status;
+    Origin origin = import->origin;
+    origin.time = stat(source, &status) == 0 && S_ISREG(status.st_mode) ? status.st_mtime : time(NULL);
+    g_autofree char *absolute = g_canonicalize_filename(source, NULL);
+    if (file->document)
+        layout_describe(import->layout, absolute, &origin);
+    g_autoptr(GPtrArray) parts = parts_make(file, &origin);
+    /* The last request is the one that waits for the disk, so it is never empty. */
+    EACH(const char, part, parts) {
+        if (import->request->len >= REQUEST_BYTES && !flush(import, true, error))
+            return false;
+        g_string_append(g_string_append(import->request, import->request->len ? "," : ""), part);
+    }
+    import->files++;
+    EACH(const ResultRun, run, file->runs)
+        import->cases += run->cases->len;
+    return true;
+}
+
+static bool add_path(Import *import, const char *path, GError **error)
+{
+    if (!g_file_test(path, G_FILE_TEST_IS_DIR)) {
+        g_ptr_array_add(import->paths, g_strdup(path));
+        g_hash_table_add(import->named, (void *)path);
+        return true;
+    }
+    g_autoptr(GPtrArray) names = fs_list(path, "", error);
+    guint before = import->paths->len;
+    for (guint i = 0; names && i < names->len; i++) {
+        g_autofree char *file = g_build_filename(path, names->pdata[i], NULL);
+        g_autofree char *absolute = g_canonicalize_filename(file, NULL);
+        if ((g_str_has_suffix(file, ".json") || g_str_has_suffix(file, ".jsonl")) &&
+            !layout_is_derived(absolute))
+            g_ptr_array_add(import->paths, g_steal_pointer(&file));
+    }
+    return names &&
+           (import->paths->len > before || fail(error, ERROR_INPUT, "%s has no .json or .jsonl files", path));
+}
+
+static void print_outcome(const Import *import, Format format)
+{
+    g_autoptr(json_t) jobs = json_array();
+    const char *id;
+    json_t *is_new;
+    size_t known = 0;
+    json_object_foreach(import->jobs, id, is_new) {
+        json_t *job = json_pack("{sI sO}", "job", (json_int_t)g_ascii_strtoll(id, NULL, 10), "new", is_new);
+        json_array_append_new(jobs, job);
+        known += json_is_false(is_new);
+        if (format == FORMAT_JSONL)
+            cli_print_json(stdout, job, format);
+        else if (format != FORMAT_JSON)
+            puts(id);
+    }
+    if (format == FORMAT_JSON)
+        cli_print_json(stdout, jobs, format);
+    size_t count = json_array_size(jobs);
+    g_autoptr(GString) text = g_string_new(NULL);
+    g_string_printf(text, "%zu case%s from %zu file%s, in %zu job%s", import->cases,
+                    plural((int64_t)import->cases), import->files, plural((int64_t)import->files), count,
+                    plural((int64_t)count));
+    if (known)
+        g_string_append_printf(text, " (%zu already stored)", known);
+    if (import->empty || import->bad)
+        g_string_append_printf(text, "; files left out: %zu empty, %zu bad", import->empty, import->bad);
+    if (import->paths->len > 1 || count)
+        cli_say("%s", text->str);
+}
+
+bool command_import(Cli *cli, GError **error)
+{
+    g_autofree char *name = NULL;
+    g_autofree char *revision = NULL;
+    g_autofree char *device = NULL;
+    g_autofree char *unit = NULL;
+    const GOptionEntry own[] = {
+        TEXT_OPTION("name", &name, "Keep the history under this name", "NAME"),
+        TEXT_OPTION("revision", &revision, "The commit that was measured", "REVISION"),
+        TEXT_OPTION("device", &device, "The device's model", "DEVICE"),
+        TEXT_OPTION("ginkgo-unit", &unit, "The unit of Ginkgo's times, ns or s, instead of inferring it",
+                    "UNIT"),
+        { 0 },
+    };
+    if (!cli_parse(cli, (const GOptionEntry *[]){ own, NULL }, 1, G_MAXUINT, error))
+        return false;
+    if (unit && !streq(unit, "ns") && !streq(unit, "s"))
+        return fail(error, ERROR_INPUT, "--ginkgo-unit: expected ns or s, found \"%s\"", unit);
+    if (name && !name[strspn(name, G_CSET_DIGITS)])
+        return fail(error, ERROR_INPUT, "--name: digits alone would read as a job's id");
+    g_auto(Import) import = {
+        .origin = { .name = name, .revision = revision, .device = device },
+        .options = { .ginkgo_unit_ns = !unit              ? 0
+                                       : streq(unit, "s") ? 1e9
+                                                          : 1 },
+        .layout = layout_new(),
+        .paths = g_ptr_array_new_with_free_func(g_free),
+        .named = g_hash_table_new(g_str_hash, g_str_equal),
+        .request = g_string_new(NULL),
+        .jobs = json_object(),
+        .shown_ns = monotonic_ns(),
+    };
+    for (char **path = cli->args; *path; path++)
+        if (!add_path(&import, *path, error))
+            return false;
+    bool sent = (import.link = link_open(cli->socket, error)) != NULL;
+    for (guint i = 0; sent && i < import.paths->len; i++) {
+        sent = import_file(&import, import.paths->pdata[i], error);
+        show_progress(&import, i + 1);
+    }
+    sent = sent && flush(&import, false, error);
+    clear_progress();
+    if (sent)
+        print_outcome(&import, cli->format);
+    cli->status = import.bad || !import.files ? ERROR_INPUT : EXIT_PASSED;
+    return sent;
+}

@@ -1,0 +1,15 @@
+client_sources += files(
+  'ab.c',
+  'compare.c',
+  'devices.c',
+  'doctor.c',
+  'export.c',
+  'import.c',
+  'jobs.c',
+  'results.c',
+  'schedule.c',
+  'site.c',
+  'submit.c',
+  'upkeep.c',
+  'validate.c',
+)

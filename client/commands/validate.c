@@ -1,0 +1,132 @@
+/* matrixctl validate. */
+#include "client/commands/commands.h"
+#include "client/lib/sources/sources.h"
+#include "client/lib/submission.h"
+#include "schema/spec/cases.h"
+#include "schema/util/text.h"
+
+/* Refs come and go, so one that is missing today does not make the spec wrong. URLs are not fetched. */
+static void add_revisions(const Spec *spec, json_t *description)
+{
+    g_autoptr(Sources) sources = sources_new();
+    EACH(const Variant, variant, spec->variants) {
+        if (!variant->path &&
+            (!variant->ref || streq(variant->ref, SPEC_LAST) || spec_source_is_url(variant->source)))
+            continue;
+        g_autoptr(GError) problem = NULL;
+        g_autoptr(json_t) pin = sources_pin(sources, variant, &problem);
+        json_t *entry = json_array_get(json_object_get(description, "variants"), variant_index);
+        if (pin)
+            json_object_update_new(entry, json_pack("{sO sO}", "revision", json_object_get(pin, "revision"),
+                                                    "dirty", json_object_get(pin, "dirty")));
+        else
+            cli_say("warning: submitting this now would fail: %s", problem->message);
+    }
+}
+
+/* Only a command's benchmark is known without building the workload. */
+static json_t *expand_cases(const Spec *spec)
+{
+    WorkloadKind kind = ((const Variant *)spec->variants->pdata[0])->workload.kind;
+    g_autoptr(GPtrArray) cases = cases_new();
+    json_t *names = json_array();
+    if (kind != WORKLOAD_NONE)
+        cases_expand(cases, kind == WORKLOAD_COMMAND ? "command" : "*", spec->axes);
+    if (kind == WORKLOAD_COMMAND)
+        cases_select(cases, spec->cases, NULL);
+    EACH(const Case, id, cases)
+        json_array_append_new(names, json_text(id->name));
+    return names;
+}
+
+static bool is_blank(const json_t *value)
+{
+    return json_is_null(value) || json_is_false(value) ||
+           (json_is_object(value) && !json_object_size(value)) ||
+           (json_is_array(value) && !json_array_size(value));
+}
+
+static void print_scalar(const json_t *value, int indent)
+{
+    g_autofree char *raw = json_is_string(value) ? g_strdup(json_string_value(value))
+                           : json_is_real(value) ? g_strdup_printf("%g", json_real_value(value))
+                                                 : json_to_line(value);
+    g_autofree char *safe = text_printable(g_strchomp(raw), true);
+    g_auto(GStrv) lines = g_strsplit(safe, "\n", -1);
+    if (lines[0] && !lines[1])
+        printf(" %s", safe);
+    for (char **line = lines; lines[0] && lines[1] && *line; line++)
+        printf("\n%*s%s", indent + 2, "", *line);
+}
+
+static void print_outline(json_t *object, int indent)
+{
+    const char *key;
+    json_t *value;
+    json_object_foreach(object, key, value) {
+        if (is_blank(value))
+            continue;
+        g_autofree char *safe = text_printable(key, false);
+        printf("%*s%s:", indent, "", safe);
+        for (size_t i = 0; i < json_array_size(value); i++) {
+            fputs(i ? "," : "", stdout);
+            print_scalar(json_array_get(value, i), indent);
+        }
+        if (!json_is_object(value) && !json_is_array(value))
+            print_scalar(value, indent);
+        putchar('\n');
+        if (json_is_object(value))
+            print_outline(value, indent + 2);
+    }
+}
+
+static void print_description(json_t *description, const json_t *cases)
+{
+    enum { SHOWN_CASES = 20 };
+    json_t *by_name = json_object(), *variant;
+    size_t index, count = json_array_size(cases);
+    json_array_foreach(json_object_get(description, "variants"), index, variant) {
+        json_object_set(by_name, json_get_text(variant, "name"), variant);
+        json_object_del(variant, "name");
+    }
+    json_object_set_new(description, "variants", by_name);
+    print_outline(description, 0);
+    bool each = count && *json_text_at(cases, 0) == '*';
+    if (count)
+        printf("\n%zu case%s%s:\n", count, plural((int64_t)count),
+               each ? " for each benchmark of the workload" : "");
+    for (size_t i = 0; i < MIN(count, SHOWN_CASES); i++) {
+        g_autofree char *safe = text_printable(json_text_at(cases, i), false);
+        printf("  %s\n", safe);
+    }
+    if (count > SHOWN_CASES)
+        printf("  and %zu more\n", count - SHOWN_CASES);
+}
+
+bool command_validate(Cli *cli, GError **error)
+{
+    g_auto(Overrides) overrides;
+    overrides_init(&overrides);
+    if (!cli_parse(cli, (const GOptionEntry *[]){ overrides.set_entries, overrides.entries, NULL }, 1, 1,
+                   error))
+        return false;
+    if (cli->format == FORMAT_CSV || cli->format == FORMAT_MARKDOWN)
+        return fail(error, ERROR_INPUT, "--format: validate prints table, json or jsonl");
+    g_autoptr(json_t) submission = submission_read(cli->args[0], &overrides, error);
+    g_autoptr(Spec) spec = submission ? spec_load(submission, error) : NULL;
+    g_autoptr(json_t) files = spec ? submission_files(spec, error) : NULL;
+    if (!files)
+        return false;
+    g_autoptr(json_t) description = spec_describe(spec);
+    g_autoptr(json_t) cases = expand_cases(spec);
+    add_revisions(spec, description);
+    secrets_mask_json(cli_secrets(), description);
+    secrets_mask_json(cli_secrets(), cases);
+    if (cli->format == FORMAT_TABLE) {
+        print_description(description, cases);
+    } else {
+        json_object_set(description, "expansion", cases);
+        cli_print_json(stdout, description, cli->format);
+    }
+    return true;
+}

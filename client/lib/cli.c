@@ -1,0 +1,173 @@
+#include "client/lib/cli.h"
+
+#include "schema/secrets/withhold.h"
+#include "schema/util/text.h"
+
+static const char *const format_names[] = { "table", "markdown", "json", "jsonl", "csv", "html", NULL };
+static const char *const reporting_commands[] = { "ab",           "compare", "report", "rerun",
+                                                  "schedule run", "submit",  "wait",   NULL };
+
+/* GLib's own message for this has no suggestion. */
+static bool check_option_names(char **args, const GPtrArray *groups, GError **error)
+{
+    g_autoptr(GPtrArray) names = g_ptr_array_new_with_free_func(g_free);
+    EACH(const GOptionEntry, group, groups)
+        for (const GOptionEntry *entry = group; entry->long_name; entry++)
+            g_ptr_array_add(names, g_strconcat("--", entry->long_name, NULL));
+    g_ptr_array_add(names, NULL);
+    for (; *args; args++) {
+        g_autofree char *name = g_strndup(*args, strcspn(*args, "="));
+        if (g_str_has_prefix(name, "--") && text_index(name, (const char **)names->pdata) < 0) {
+            g_autofree char *message = text_unknown("option", name, (const char **)names->pdata);
+            return fail(error, ERROR_INPUT, "%s", message);
+        }
+    }
+    return true;
+}
+
+/* A page shows a report, so it is refused before any work by a command that would end without one. */
+static bool check_html(const Cli *cli, const GPtrArray *groups, GError **error)
+{
+    if (text_index(cli->command->name, reporting_commands) < 0)
+        return fail(
+            error, ERROR_INPUT,
+            "--format html is for commands that print a report, and %s does not\nhint: see `matrixctl "
+            "report JOB --format html` and `matrixctl site DIR`",
+            cli->command->name);
+    EACH(const GOptionEntry, group, groups)
+        for (const GOptionEntry *entry = group; entry->long_name; entry++) {
+            if (streq(entry->long_name, "wait") && !*(gboolean *)entry->arg_data)
+                return fail(error, ERROR_INPUT, "--format html needs --wait");
+            if (streq(entry->long_name, "print-spec") && *(gboolean *)entry->arg_data)
+                return fail(error, ERROR_INPUT, "--format html does not go with --print-spec");
+        }
+    return true;
+}
+
+static bool parse_format(Cli *cli, const char *name, const GPtrArray *groups, GError **error)
+{
+    int format = text_index(name, format_names);
+    if (format >= 0) {
+        cli->format = (Format)format;
+        return format != FORMAT_HTML || check_html(cli, groups, error);
+    }
+    g_autofree char *message = text_unknown("format", name, format_names);
+    return fail(error, ERROR_INPUT, "--format: %s", message);
+}
+
+bool cli_parse(Cli *cli, const GOptionEntry *const *groups, guint min, guint max, GError **error)
+{
+    const Command *command = cli->command;
+    g_autofree char *format = NULL;
+    const char *formats = text_index(command->name, reporting_commands) < 0
+                              ? "table, markdown, json, jsonl or csv"
+                              : "table, markdown, json, jsonl, csv or html";
+    const GOptionEntry common[] = {
+        TEXT_OPTION("format", &format, formats, "FORMAT"),
+        TEXT_OPTION("socket", &cli->socket, "The daemon's socket", "PATH"),
+        { 0 },
+    };
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    for (; groups && *groups; groups++)
+        g_ptr_array_add(all, (void *)*groups);
+    g_ptr_array_add(all, (void *)common);
+
+    g_autofree char *program = g_strconcat("matrixctl ", command->name, NULL);
+    g_autoptr(GOptionContext) context = g_option_context_new(command->arguments);
+    g_set_prgname(program);
+    g_option_context_set_summary(context, command->summary);
+    EACH(const GOptionEntry, group, all)
+        g_option_context_add_main_entries(context, group, NULL);
+    g_auto(GStrv) given = g_strdupv(cli->args);
+    g_autoptr(GError) problem = NULL;
+    if (!g_option_context_parse_strv(context, &cli->args, &problem))
+        return (problem->code != G_OPTION_ERROR_UNKNOWN_OPTION || check_option_names(given, all, error)) &&
+               fail(error, ERROR_INPUT, "%s: see %s --help", problem->message, program);
+
+    /* Drops the command's name, which stood where GLib expects the program's. */
+    GStrv arguments = g_strdupv(cli->args + 1);
+    g_strfreev(cli->args);
+    cli->args = arguments;
+    if (g_strv_length(arguments) < min || g_strv_length(arguments) > max)
+        return fail(error, ERROR_INPUT, "usage: %s %s", program, command->arguments);
+    return !format || parse_format(cli, format, all, error);
+}
+
+bool cli_set_number(json_t *object, const char *key, const char *text, int64_t min, GError **error)
+{
+    int64_t value;
+    if (text && !g_ascii_string_to_signed(text, 10, min, INT64_MAX - 1, &value, NULL))
+        return fail(error, ERROR_INPUT, "--%s: expected a whole number%s, found \"%s\"", key,
+                    min == 0   ? " of at least 0"
+                    : min == 1 ? " of at least 1"
+                               : "",
+                    text);
+    if (text)
+        json_set_int(object, key, value);
+    return true;
+}
+
+bool cli_set_time(json_t *object, const char *key, const char *text, GError **error)
+{
+    if (!text)
+        return true;
+    int64_t ago_ns;
+    g_autoptr(GTimeZone) utc = g_time_zone_new_utc();
+    g_autofree char *midnight = g_strconcat(text, "T00:00:00", NULL);
+    g_autofree char *whole_minute = g_strconcat(text, ":00", NULL);
+    const char *spellings[] = { text, midnight, whole_minute };
+    for (size_t i = 0; i < G_N_ELEMENTS(spellings); i++) {
+        g_autoptr(GDateTime) moment = g_date_time_new_from_iso8601(spellings[i], utc);
+        if (moment) {
+            json_set_int(object, key, g_date_time_to_unix(moment));
+            return true;
+        }
+    }
+    if (!*text || !g_ascii_isalpha(text[strlen(text) - 1]) || !text_to_duration(text, &ago_ns))
+        return fail(error, ERROR_INPUT,
+                    "--%s: expected a date such as 2026-01-31, a UTC time such as "
+                    "2026-01-31T08:00:00Z or an age such as 7d, found \"%s\"",
+                    key, text);
+    json_set_int(object, key, time(NULL) - ago_ns / SECOND_NS);
+    return true;
+}
+
+GStrv cli_split_pair(const char *option, const char *pair, GError **error)
+{
+    if (!strchr(pair, '=') || *pair == '=')
+        return fail_null(error, ERROR_INPUT, "--%s: expected NAME=VALUE, found \"%s\"", option, pair);
+    return g_strsplit(pair, "=", 2);
+}
+
+static Secrets *noted_secrets;
+
+void cli_note_secrets(const json_t *submission)
+{
+    if (!noted_secrets)
+        noted_secrets = secrets_new();
+    withhold_gather(noted_secrets, submission, NULL);
+}
+
+const Secrets *cli_secrets(void)
+{
+    return noted_secrets;
+}
+
+void cli_say(const char *format, ...)
+{
+    va_list args;
+    va_start(args, format);
+    g_autofree char *text = g_strdup_vprintf(format, args);
+    va_end(args);
+    g_autofree char *masked = secrets_mask(noted_secrets, text);
+    g_autofree char *safe = text_printable(masked, true);
+    fflush(stdout);
+    fprintf(stderr, "%s\n", safe);
+}
+
+void cli_print_json(FILE *out, const json_t *value, Format format)
+{
+    json_dumpf(value, out,
+               JSON_ENCODE_ANY | JSON_REAL_PRECISION(15) | (format == FORMAT_JSONL ? 0 : JSON_INDENT(2)));
+    fputc('\n', out);
+}

@@ -1,0 +1,372 @@
+#include "client/lib/sources/sources.h"
+
+#include "client/lib/cli.h"
+#include "client/lib/sources/ancestry.h"
+#include "client/lib/sources/lineage.h"
+#include "client/lib/sources/mirror.h"
+#include "client/lib/sources/overlay.h"
+#include "client/lib/sources/refs.h"
+#include "client/lib/sources/snapshot.h"
+#include "client/lib/sources/trailers.h"
+#include "schema/spec/pin.h"
+#include "schema/util/fs.h"
+#include "schema/util/git.h"
+
+/* Where a pack's objects can be read. They are a commit's, unless one of the last two is set. */
+typedef struct {
+    char *dir;
+    GStrv env;
+    Lineage *lineage;
+    Overlay *overlay;
+} Holder;
+
+struct Sources {
+    TempDir *scratch;
+    guint snapshots;
+    GHashTable *holders; /* by the pack's name */
+    GHashTable *fetched;
+    GHashTable *remarks; /* already made */
+    bool describes_only;
+};
+
+/* A repository on the way down through submodules. */
+typedef struct {
+    const char *dir;
+    const char *url;  /* if `dir` is a mirror of it */
+    const char *path; /* within the variant's checkout */
+    const Snapshot *snapshot;
+} Repository;
+
+static void holder_free(void *data)
+{
+    Holder *holder = data;
+    g_free(holder->dir);
+    g_strfreev(holder->env);
+    lineage_free(holder->lineage);
+    overlay_free(holder->overlay);
+    g_free(holder);
+}
+
+Sources *sources_new(void)
+{
+    Sources *sources = g_new0(Sources, 1);
+    sources->holders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, holder_free);
+    sources->fetched = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    sources->remarks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return sources;
+}
+
+void sources_free(Sources *sources)
+{
+    if (!sources)
+        return;
+    temp_dir_free(sources->scratch);
+    g_hash_table_unref(sources->holders);
+    g_hash_table_unref(sources->fetched);
+    g_hash_table_unref(sources->remarks);
+    g_free(sources);
+}
+
+static char *scratch_path(Sources *sources, GError **error)
+{
+    if (!sources->scratch && !(sources->scratch = temp_dir_new(error)))
+        return NULL;
+    return g_strdup_printf("%s/%u", sources->scratch, sources->snapshots++);
+}
+
+static bool is_checked_out(const char *dir)
+{
+    g_autofree char *marker = g_build_filename(dir, ".git", NULL);
+    return g_file_test(marker, G_FILE_TEST_EXISTS);
+}
+
+static char *submodule_url(const Repository *parent, const char *path, GError **error)
+{
+    const Git git = { .dir = parent->dir, .env = (const char **)parent->snapshot->env };
+    g_autofree char *blob = g_strconcat("--blob=", parent->snapshot->commit, ":.gitmodules", NULL);
+    g_autoptr(GPtrArray) entries =
+        git_list(&git, NULL, "config", "-z", blob, "--get-regexp", "\\.path$", NULL);
+    for (guint i = 0; entries && i < entries->len; i++) {
+        g_auto(GStrv) entry = g_strsplit(entries->pdata[i], "\n", 2);
+        if (!streq(entry[1], path))
+            continue;
+        g_autofree char *key = g_strdup_printf("%.*surl", (int)(strlen(entry[0]) - strlen("path")), entry[0]);
+        g_autofree char *url = git_read(&git, error, "config", blob, "--get", key, NULL);
+        g_autofree char *remote =
+            parent->url ? g_strdup(parent->url) : git_read(&git, NULL, "remote", "get-url", "origin", NULL);
+        return url ? mirror_resolve_url(remote ? remote : parent->dir, url) : NULL;
+    }
+    return fail_null(error, ERROR_INPUT, ".gitmodules does not say where it comes from");
+}
+
+static bool add_repository(Sources *sources, json_t *pin, const Repository *repository, bool working,
+                           GError **error);
+
+static bool add_working_tree(Sources *sources, json_t *pin, const char *dir, bool in_git, const char *path,
+                             GError **error)
+{
+    g_autofree char *scratch = scratch_path(sources, error);
+    g_auto(Snapshot) snapshot = { 0 };
+    if (!scratch ||
+        !snapshot_take(&snapshot, dir, in_git ? SNAPSHOT_WORK_TREE : SNAPSHOT_FOLDER, scratch, error))
+        return false;
+    if (!*path) {
+        json_set_text(pin, "revision", snapshot.head);
+        ancestry_describe(pin, dir);
+    }
+    if (in_git && !streq(snapshot.commit, snapshot.head))
+        json_object_set_new(pin, "dirty", json_true());
+    return add_repository(sources, pin, &(Repository){ dir, NULL, path, &snapshot }, true, error);
+}
+
+static bool add_commit(Sources *sources, json_t *pin, const char *dir, const char *url, const char *path,
+                       const char *commit, GError **error)
+{
+    g_autofree char *scratch = scratch_path(sources, error);
+    g_auto(Snapshot) snapshot = { 0 };
+    return scratch && snapshot_of_commit(&snapshot, dir, commit, scratch, error) &&
+           add_repository(sources, pin, &(Repository){ dir, url, path, &snapshot }, false, error);
+}
+
+static bool add_submodule(Sources *sources, json_t *pin, const Repository *parent, const char *name,
+                          const char *commit, bool working, GError **error)
+{
+    g_autofree char *dir = g_build_filename(parent->dir, name, NULL);
+    g_autofree char *path = g_build_filename(parent->path, name, NULL);
+    /* A path that this commit has and the working tree lacks altogether is no choice of the user's. */
+    if (!parent->url && g_file_test(dir, G_FILE_TEST_IS_DIR) && !is_checked_out(dir)) {
+        if (g_hash_table_add(sources->remarks, g_strdup(dir)))
+            cli_say("warning: the submodule %s is not checked out, so the job will not have it\n"
+                    "hint: git submodule update --init --recursive",
+                    path);
+        return true;
+    }
+    if (working && is_checked_out(dir))
+        return add_working_tree(sources, pin, dir, true, path, error);
+    if (is_checked_out(dir) && git_run(&(Git){ .dir = dir }, NULL, "cat-file", "-e", commit, NULL))
+        return add_commit(sources, pin, dir, NULL, path, commit, error);
+    g_autofree char *url = submodule_url(parent, name, error);
+    g_autofree char *mirror = url ? mirror_fetch(url, commit, sources->fetched, error) : NULL;
+    if (!mirror)
+        g_prefix_error(error, "commit %.12s of the submodule %s: ", commit, path);
+    return mirror && add_commit(sources, pin, mirror, url, path, commit, error);
+}
+
+static Holder *add_pack(Sources *sources, json_t *pin, const Repository *repository, PackKind kind,
+                        const char *name)
+{
+    Holder *holder = g_new(Holder, 1);
+    *holder = (Holder){ .dir = g_strdup(repository->dir), .env = g_strdupv(repository->snapshot->env) };
+    g_hash_table_insert(sources->holders, g_strdup(name), holder);
+    json_array_append_new(json_ensure_array(pin, "trees"),
+                          json_pack("{so ss ss*}", "path", json_text(repository->path), "commit", name,
+                                    "holds", kind == PACK_COMMIT ? NULL : pack_kind_names[kind]));
+    return holder;
+}
+
+/* Takes `overlay`, which may be NULL. */
+static void add_overlay(Sources *sources, json_t *pin, const Repository *repository, Overlay *overlay)
+{
+    if (overlay)
+        add_pack(sources, pin, repository, PACK_OVERLAY, overlay_name(overlay))->overlay = overlay;
+}
+
+/* Takes `lineage`, and fails for NULL. */
+static bool add_lineage(Sources *sources, json_t *pin, const Repository *repository, Lineage *lineage)
+{
+    if (!lineage)
+        return false;
+    add_pack(sources, pin, repository, PACK_LINEAGE, lineage_name(lineage))->lineage = lineage;
+    return true;
+}
+
+static void add_filtered_files(Sources *sources, json_t *pin, const Repository *repository)
+{
+    const char *commit = repository->snapshot->commit;
+    const Git git = { .dir = repository->dir, .env = (const char **)repository->snapshot->env };
+    g_autofree char *rules =
+        git_read(&git, NULL, "grep", "-h", "filter=", commit, "--", ":(glob)**/.gitattributes", NULL);
+    if (!rules)
+        return;
+    if (strstr(rules, "filter=lfs"))
+        add_overlay(sources, pin, repository, overlay_of_lfs(&git, commit, repository->url));
+    /* Another filter may decrypt, and what it gives is not for a daemon that others use. */
+    if (g_regex_match_simple("filter=(?!lfs\\b)", rules, G_REGEX_RAW, 0) &&
+        g_hash_table_add(sources->remarks, g_strdup("filters")))
+        cli_say("warning: files with a git filter other than LFS reach the job in their stored form\n"
+                "hint: if the job needs them, list them under files");
+}
+
+/* What makes a checkout of the commit like the user's own. */
+static bool add_surroundings(Sources *sources, json_t *pin, const Repository *repository, GError **error)
+{
+    const Snapshot *snapshot = repository->snapshot;
+    if (!snapshot->head || sources->describes_only)
+        return true;
+    g_autofree char *scratch = scratch_path(sources, error);
+    if (!scratch ||
+        !add_lineage(sources, pin, repository, lineage_of_head(repository->dir, snapshot, scratch, error)))
+        return false;
+    if (!streq(snapshot->commit, snapshot->head) &&
+        !add_lineage(sources, pin, repository, lineage_of_changes(repository->dir, snapshot, scratch, error)))
+        return false;
+    add_filtered_files(sources, pin, repository);
+    if (!repository->url)
+        add_overlay(sources, pin, repository,
+                    overlay_of_versions(&(Git){ .dir = repository->dir }, snapshot->head));
+    return true;
+}
+
+static bool add_repository(Sources *sources, json_t *pin, const Repository *repository, bool working,
+                           GError **error)
+{
+    const char *commit = repository->snapshot->commit;
+    add_pack(sources, pin, repository, PACK_COMMIT, commit);
+    if (!add_surroundings(sources, pin, repository, error))
+        return false;
+    const Git git = { .dir = repository->dir, .env = (const char **)repository->snapshot->env };
+    g_autoptr(GPtrArray) entries =
+        git_list(&git, error, "ls-tree", "-r", "-d", "-z", "--full-tree", commit, NULL);
+    if (!entries)
+        return false;
+    EACH(const char, entry, entries) {
+        if (!g_str_has_prefix(entry, "160000 commit "))
+            continue;
+        g_auto(GStrv) parts = g_strsplit(entry + strlen("160000 commit "), "\t", 2);
+        if (!add_submodule(sources, pin, repository, parts[1], parts[0], working, error))
+            return false;
+    }
+    return true;
+}
+
+/* Returns the top of the work tree that `dir` is in, noting in the pin where `dir` is within it. */
+static char *enter_work_tree(json_t *pin, const char *dir)
+{
+    const Git git = { .dir = dir };
+    char *top = git_read(&git, NULL, "rev-parse", "--show-toplevel", NULL);
+    g_autofree char *prefix = top ? git_read(&git, NULL, "rev-parse", "--show-prefix", NULL) : NULL;
+    if (prefix && *prefix)
+        prefix[strlen(prefix) - 1] = '\0';
+    json_set_text(pin, "prefix", prefix ? prefix : "");
+    json_set_text(pin, "origin", top);
+    return top;
+}
+
+static bool pin_path(Sources *sources, json_t *pin, const char *dir, GError **error)
+{
+    g_autofree char *top = enter_work_tree(pin, dir);
+    if (top && *json_get_text(pin, "prefix")) {
+        /* A folder that a repository merely surrounds is a tree of its own. */
+        g_autofree char *tracked = git_read(&(Git){ .dir = dir }, NULL, "ls-files", NULL);
+        if (!tracked || !*tracked)
+            g_clear_pointer(&top, g_free);
+    }
+    if (!top) {
+        json_set_text(pin, "prefix", "");
+        json_set_text(pin, "origin", dir);
+    }
+    return add_working_tree(sources, pin, top ? top : dir, top != NULL, "", error);
+}
+
+static bool pin_ref(Sources *sources, json_t *pin, const Variant *variant, GError **error)
+{
+    const char *url = spec_source_is_url(variant->source) ? variant->source : NULL;
+    g_autofree char *dir = url ? mirror_fetch(url, variant->ref, sources->fetched, error)
+                               : enter_work_tree(pin, variant->source);
+    if (!dir && !url && git_run(&(Git){ .dir = variant->source }, error, "rev-parse", "--git-dir", NULL))
+        dir = g_strdup(url = variant->source); /* a bare repository */
+    if (!dir && !url)
+        g_prefix_error(error, "the source %s cannot be read: ", variant->source);
+    g_autofree char *commit = dir ? refs_resolve(dir, variant->ref, error) : NULL;
+    json_set_text(pin, "revision", commit);
+    ancestry_describe(pin, dir);
+    return commit && add_commit(sources, pin, dir, url, "", commit, error);
+}
+
+json_t *sources_pin(Sources *sources, const Variant *variant, GError **error)
+{
+    const char *local = variant->path                         ? variant->path
+                        : spec_source_is_url(variant->source) ? NULL
+                                                              : variant->source;
+    if (local && !g_file_test(local, G_FILE_TEST_IS_DIR))
+        return fail_null(error, ERROR_INPUT, "%s: there is no folder %s: paths start from the spec's folder",
+                         variant->place, local);
+    g_autoptr(json_t) pin = json_pack("{sb}", "dirty", false);
+    g_autoptr(GError) problem = NULL;
+    /* A tree in place is only described: nothing of it is sent. */
+    g_autoptr(Sources) unsent = variant->in_place ? sources_new() : NULL;
+    if (unsent)
+        unsent->describes_only = true;
+    if (variant->path ? !pin_path(unsent ? unsent : sources, pin, variant->path, &problem)
+                      : !pin_ref(sources, pin, variant, &problem)) {
+        g_assert(problem);
+        return fail_null(error, ERROR_INPUT, "%s: %s", variant->place, problem->message);
+    }
+    if (variant->in_place)
+        json_object_del(pin, "trees");
+    return g_steal_pointer(&pin);
+}
+
+void sources_read_trailers(const Sources *sources, const Spec *spec, json_t *pins)
+{
+    const Variant *baseline = spec->variants->pdata[spec->baseline];
+    const char *base = json_get_text(json_object_get(pins, baseline->name), "revision");
+    EACH(const Variant, variant, spec->variants) {
+        json_t *pin = json_object_get(pins, variant->name);
+        const char *revision = json_get_text(pin, "revision");
+        if (!base || !revision || streq(base, revision))
+            continue;
+        const Holder *holder = g_hash_table_lookup(sources->holders, revision);
+        const char *dir = holder ? holder->dir : json_get_text(pin, "origin");
+        if (!dir)
+            continue;
+        /* A sweep's members share their pins, but need not share their baselines. */
+        json_t *own = json_copy(pin);
+        json_object_set_new(own, "accept", trailers_accepted(dir, base, revision));
+        json_object_set_new(pins, variant->name, own);
+    }
+}
+
+/* A commit's pack has none of its history: this works from a shallow clone, as a bundle does not. */
+static bool write_pack(const Holder *holder, const char *name, const char *scratch, const char *pack,
+                       GError **error)
+{
+    if (holder->overlay)
+        return overlay_pack(holder->overlay, scratch, pack, error);
+    const Git listing = { holder->dir, (const char **)holder->env, NULL, scratch };
+    const Git packing = { holder->dir, (const char **)holder->env, scratch, pack };
+    bool listed = holder->lineage
+                      ? lineage_list(holder->lineage, holder->dir, holder->env, scratch, error)
+                      : git_run(&listing, error, "rev-list", "--objects", "--no-walk", name, "--", NULL);
+    return listed && git_run(&packing, error, "pack-objects", "--quiet", "--stdout", NULL);
+}
+
+static bool send_pack(Sources *sources, Link *link, const char *name, GError **error)
+{
+    const Holder *holder = g_hash_table_lookup(sources->holders, name);
+    if (!holder)
+        return fail(error, ERROR_FAILED, "the daemon asks for a commit that is not in the job");
+    g_autofree char *scratch = scratch_path(sources, error);
+    if (!scratch)
+        return false;
+    g_autofree char *pack = g_strconcat(scratch, ".pack", NULL);
+    return write_pack(holder, name, scratch, pack, error) && link_upload(link, "commit", name, pack, error) &&
+           fs_remove(pack, error);
+}
+
+bool sources_send(Sources *sources, Link *link, GError **error)
+{
+    if (g_hash_table_size(sources->holders) == 0)
+        return true;
+    json_t *commits = json_array(), *commit;
+    g_autofree void **names = g_hash_table_get_keys_as_array(sources->holders, NULL);
+    for (void **name = names; *name; name++)
+        json_array_append_new(commits, json_string(*name));
+    g_autoptr(json_t) reply =
+        link_ask(link, json_pack("{ss so}", "op", "missing", "commits", commits), error);
+    size_t index;
+    json_array_foreach(json_object_get(reply, "commits"), index, commit)
+        if (!send_pack(sources, link, json_string_value(commit), error))
+            return false;
+    return reply != NULL;
+}

@@ -1,0 +1,281 @@
+#include "client/lib/submission.h"
+
+#include <sys/stat.h>
+
+#include "schema/spec/document.h"
+#include "schema/util/fs.h"
+#include "schema/util/text.h"
+
+void overrides_init(Overrides *overrides)
+{
+    *overrides = (Overrides){
+        .set_entries = { LIST_OPTION("set", &overrides->set, "Give a variable of the spec a value", "NAME=VALUE") },
+        .entries = {
+            LIST_OPTION("case", &overrides->cases, "Run only the cases that match; repeatable", "GLOB"),
+            LIST_OPTION("axis", &overrides->axes, "Use these values of an axis; repeatable", "NAME=VALUE,..."),
+            TEXT_OPTION("name", &overrides->name, "Keep the job's history under this name", "NAME"),
+            TEXT_OPTION("priority", &overrides->priority, "Higher goes first", "N"),
+            TEXT_OPTION("rounds", &overrides->rounds, "Time for at most this many rounds", "N"),
+            TEXT_OPTION("seed", &overrides->seed, "Use this seed instead of a new one", "N"),
+        },
+    };
+}
+
+void overrides_clear(Overrides *overrides)
+{
+    g_strfreev(overrides->set);
+    g_strfreev(overrides->cases);
+    g_strfreev(overrides->axes);
+    g_free(overrides->name);
+    g_free(overrides->priority);
+    g_free(overrides->rounds);
+    g_free(overrides->seed);
+}
+
+json_t *submission_new(const char *text, const char *file, const char *directory, const Overrides *overrides,
+                       GError **error)
+{
+    g_autoptr(json_t) submission = json_pack("{ss ss ss ss*}", "spec", text, "file", file, "directory",
+                                             directory, "name", overrides->name);
+    if (!submission)
+        return fail_null(error, ERROR_INPUT, "the path %s is not UTF-8 text: move the spec", directory);
+    for (char **pair = overrides->set; pair && *pair; pair++) {
+        g_auto(GStrv) parts = cli_split_pair("set", *pair, error);
+        if (!parts)
+            return NULL;
+        json_set_text(json_ensure_object(submission, "set"), parts[0], parts[1]);
+    }
+    for (char **pair = overrides->axes; pair && *pair; pair++) {
+        g_auto(GStrv) parts = cli_split_pair("axis", *pair, error);
+        if (!parts)
+            return NULL;
+        json_array_append_new(json_ensure_array(json_ensure_object(submission, "axes"), parts[0]),
+                              json_text(parts[1]));
+    }
+    for (char **glob = overrides->cases; glob && *glob; glob++)
+        json_array_append_new(json_ensure_array(submission, "cases"), json_text(*glob));
+    cli_note_secrets(submission);
+    bool valid = cli_set_number(submission, "priority", overrides->priority, INT32_MIN, error) &&
+                 cli_set_number(submission, "rounds", overrides->rounds, 1, error) &&
+                 cli_set_number(submission, "seed", overrides->seed, 0, error);
+    return valid ? g_steal_pointer(&submission) : NULL;
+}
+
+json_t *submission_read(const char *path, const Overrides *overrides, GError **error)
+{
+    g_autofree char *text = document_read(path, error);
+    /* A pipe has no folder of its own, so its paths start from the current one. */
+    g_autofree char *parent =
+        g_file_test(path, G_FILE_TEST_IS_REGULAR) ? g_path_get_dirname(path) : g_strdup(".");
+    g_autofree char *directory = realpath(parent, NULL);
+    if (text && !directory)
+        fail_errno(error, "find", parent);
+    return text && directory
+               ? submission_new(text, streq(path, "-") ? "<stdin>" : path, directory, overrides, error)
+               : NULL;
+}
+
+static bool fail_missing(const char *place, const char *path, GError **error)
+{
+    g_autofree char *parent = g_path_get_dirname(path);
+    g_autofree char *name = g_path_get_basename(path);
+    g_autoptr(GDir) dir = g_dir_open(parent, 0, NULL);
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    for (const char *entry; dir && (entry = g_dir_read_name(dir));)
+        g_strv_builder_add(builder, entry);
+    g_auto(GStrv) entries = g_strv_builder_end(builder);
+    const char *nearest = text_nearest(name, (const char **)entries);
+    if (nearest)
+        return fail(error, ERROR_INPUT, "%s: there is no file %s: did you mean \"%s\"?", place, path,
+                    nearest);
+    return fail(error, ERROR_INPUT, "%s: there is no file %s: paths start from the spec's folder", place,
+                path);
+}
+
+static bool add_listed(json_t *files, const Spec *spec, const char *name, GError **error)
+{
+    g_autofree char *path = g_build_filename(spec->directory, name, NULL);
+    if (!g_file_test(path, G_FILE_TEST_EXISTS))
+        return fail_missing(spec->files_place, path, error);
+    g_autoptr(GError) problem = NULL;
+    g_autoptr(GPtrArray) found = fs_list(spec->directory, name, &problem);
+    if (!found)
+        return fail(error, ERROR_INPUT, "%s: %s", spec->files_place, problem->message);
+    if (found->len == 0)
+        return fail(error, ERROR_INPUT, "%s: the folder %s has no files", spec->files_place, path);
+    EACH(const char, file, found) {
+        g_autofree char *local = g_build_filename(spec->directory, file, NULL);
+        if (json_object_set_new(files, file, json_text(local)) < 0)
+            return fail(error, ERROR_INPUT, "%s: the name of %s is not UTF-8: rename it", spec->files_place,
+                        local);
+    }
+    return true;
+}
+
+json_t *submission_files(const Spec *spec, GError **error)
+{
+    g_autoptr(json_t) files = json_object();
+    EACH(const char, name, spec->files)
+        if (!add_listed(files, spec, name, error))
+            return NULL;
+    EACH(const Variant, variant, spec->variants) {
+        const Workload *workload = &variant->workload;
+        if (!workload->sent)
+            continue;
+        if (!g_file_test(workload->local, G_FILE_TEST_IS_REGULAR) &&
+            !fail_missing(workload->place, workload->local, error))
+            return NULL;
+        if (!streq(json_get_text_or(files, workload->sent, workload->local), workload->local))
+            return fail_null(error, ERROR_INPUT, "%s: two files would be sent as \"%s\": rename one",
+                             workload->place, workload->sent);
+        json_set_text(files, workload->sent, workload->local);
+    }
+    return g_steal_pointer(&files);
+}
+
+json_t *submission_fetch(Link *link, int64_t job, GError **error)
+{
+    g_autoptr(json_t) reply = link_ask(
+        link, json_pack("{ss sI sb}", "op", "submission", "job", (json_int_t)job, "secrets", true), error);
+    json_t *submission = json_incref(json_object_get(reply, "submission"));
+    cli_note_secrets(submission);
+    json_set_int(submission, "like", job);
+    return submission;
+}
+
+void parcel_free(Parcel *parcel)
+{
+    if (!parcel)
+        return;
+    g_ptr_array_unref(parcel->specs);
+    json_decref(parcel->files);
+    json_decref(parcel->pinned);
+    sources_free(parcel->sources);
+    g_free(parcel);
+}
+
+/* A sweep's members mostly have the same refs, which are pinned once: so they cannot get different commits
+ * either. */
+static json_t *pin_once(Parcel *parcel, const Variant *variant, GError **error)
+{
+    g_autofree char *key = variant->path ? g_strdup_printf("%d %s", variant->in_place, variant->path)
+                                         : g_strjoin("\n", variant->source, variant->ref, NULL);
+    if (!json_object_get(parcel->pinned, key))
+        json_object_set_new(parcel->pinned, key, sources_pin(parcel->sources, variant, error));
+    return json_incref(json_object_get(parcel->pinned, key));
+}
+
+static json_t *pin_last(Parcel *parcel, Link *link, const Spec *spec, const Variant *next,
+                        const char *schedule, GError **error)
+{
+    g_autofree char *name = secrets_mask_name(cli_secrets(), spec->name);
+    g_autoptr(json_t) reply =
+        link_ask(link,
+                 json_pack("{ss ss ss ss ss* ss*}", "op", "last", "name", name, "variant", next->name,
+                           "device", spec->device, "schedule", schedule, "executor", spec->executor),
+                 error);
+    json_t *pin = json_object_get(reply, "pin"), *trees = json_object_get(pin, "trees");
+    if (!reply || !json_array_size(trees))
+        return reply ? pin_once(parcel, next, error) : NULL;
+    /* The daemon's copy outlives a force push. Only if that has been collected is the source asked again. */
+    json_t *commits = json_array();
+    for (size_t i = 0; i < json_array_size(trees); i++)
+        json_array_append(commits, json_object_get(json_array_get(trees, i), "commit"));
+    g_autoptr(json_t) missing =
+        link_ask(link, json_pack("{ss so}", "op", "missing", "commits", commits), error);
+    if (!missing || json_array_size(json_object_get(missing, "commits")) == 0)
+        return missing ? json_incref(pin) : NULL;
+    const Variant again = { .source = next->path ? next->path : next->source,
+                            .ref = json_get_text_or(pin, "revision", ""),
+                            .place = next->place };
+    return pin_once(parcel, &again, error);
+}
+
+/* `holder` gets the spec's `pins`. */
+static bool add_job(Parcel *parcel, Link *link, const json_t *submission, json_t *holder,
+                    const char *schedule, GError **error)
+{
+    Spec *spec = spec_load(submission, error);
+    if (!spec)
+        return false;
+    g_ptr_array_add(parcel->specs, spec);
+    bool has_files = json_object_get(submission, "like") || json_object_get(submission, "run");
+    if (!has_files && json_object_update_new(parcel->files, submission_files(spec, error)) < 0)
+        return false;
+    EACH(const Variant, variant, spec->variants) {
+        if (!variant->ref && !variant->path)
+            continue;
+        json_t *pin =
+            streq(variant->ref, SPEC_LAST)
+                ? pin_last(parcel, link, spec, spec->variants->pdata[variant_index + 1], schedule, error)
+                : pin_once(parcel, variant, error);
+        if (json_object_set_new(json_ensure_object(holder, "pins"), variant->name, pin) < 0)
+            return false;
+    }
+    sources_read_trailers(parcel->sources, spec, json_object_get(holder, "pins"));
+    return true;
+}
+
+Parcel *parcel_pack(Link *link, const Spec *spec, json_t *submission, const char *schedule, GError **error)
+{
+    g_autoptr(Parcel) parcel = g_new(Parcel, 1);
+    *parcel = (Parcel){ g_ptr_array_new_with_free_func((GDestroyNotify)spec_free), json_object(),
+                        json_object(), sources_new() };
+    if (json_object_size(spec->sweep) == 0)
+        return add_job(parcel, link, submission, submission, schedule, error) ? g_steal_pointer(&parcel)
+                                                                              : NULL;
+    g_autoptr(json_t) points = spec_sweep_points(spec);
+    for (size_t i = 0; i < json_array_size(points); i++) {
+        json_t *member = json_pack("{sO}", "point", json_array_get(points, i));
+        g_autoptr(json_t) own = spec_member_submission(submission, member);
+        json_array_append_new(json_ensure_array(submission, "members"), member);
+        if (!add_job(parcel, link, own, member, schedule, error))
+            return NULL;
+    }
+    return g_steal_pointer(&parcel);
+}
+
+static bool send_file(Link *link, const char *name, const char *path, GError **error)
+{
+    struct stat status;
+    g_autofree char *sha256 = fs_hash(path, NULL);
+    if (!sha256 || stat(path, &status) < 0)
+        return fail(error, ERROR_INPUT, "cannot read %s: %s", path, g_strerror(errno));
+    g_autoptr(json_t) reply = link_ask(link,
+                                       json_pack("{ss ss ss sb}", "op", "upload", "file", name, "sha256",
+                                                 sha256, "executable", (status.st_mode & S_IXUSR) != 0),
+                                       error);
+    return reply && (json_get_bool(reply, "found") || link_upload(link, "file", name, path, error));
+}
+
+bool parcel_send_files(const Parcel *parcel, Link *link, GError **error)
+{
+    const char *name;
+    json_t *path;
+    json_object_foreach(parcel->files, name, path)
+        if (!send_file(link, name, json_string_value(path), error))
+            return false;
+    return true;
+}
+
+int64_t submission_repeat(Link *link, const json_t *submission, bool cancel_on_exit, GError **error)
+{
+    json_t *request = json_pack("{ss sb}", "op", "submit", "cancel_on_disconnect", cancel_on_exit);
+    json_object_update(request, (json_t *)submission);
+    g_autoptr(json_t) reply = link_ask(link, request, error);
+    return json_get_int(reply, "job");
+}
+
+int64_t parcel_submit(const Parcel *parcel, Link *link, const json_t *submission, bool cancel_on_exit,
+                      GError **error)
+{
+    return parcel_send_files(parcel, link, error) && sources_send(parcel->sources, link, error)
+               ? submission_repeat(link, submission, cancel_on_exit, error)
+               : 0;
+}
+
+int64_t submission_send(Link *link, const Spec *spec, json_t *submission, bool cancel_on_exit, GError **error)
+{
+    g_autoptr(Parcel) parcel = parcel_pack(link, spec, submission, NULL, error);
+    return parcel ? parcel_submit(parcel, link, submission, cancel_on_exit, error) : 0;
+}

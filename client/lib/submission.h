@@ -1,0 +1,48 @@
+/* From a spec and a command line to an accepted job. */
+#pragma once
+
+#include "client/lib/cli.h"
+#include "client/lib/link.h"
+#include "client/lib/sources/sources.h"
+#include "schema/spec/spec.h"
+
+/* The options that override a spec. */
+typedef struct {
+    GStrv set, cases, axes;
+    char *name, *priority, *rounds, *seed;
+    GOptionEntry set_entries[2], entries[7];
+} Overrides;
+
+void overrides_init(Overrides *overrides);
+void overrides_clear(Overrides *overrides);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Overrides, overrides_clear)
+
+/* `file` is the spec's name in messages, and `directory` is where its paths start. */
+json_t *submission_new(const char *text, const char *file, const char *directory, const Overrides *overrides,
+                       GError **error);
+json_t *submission_read(const char *path, const Overrides *overrides, GError **error);
+
+/* The files that travel with the job: their names there, to their paths here. */
+json_t *submission_files(const Spec *spec, GError **error);
+/* Pins the spec's sources, sends all that the job needs, and returns its id once the daemon has it; or 0. */
+int64_t submission_send(Link *link, const Spec *spec, json_t *submission, bool cancel_on_exit,
+                        GError **error);
+/* A stored job's submission, marked so that submitting it again uses that job's files. */
+json_t *submission_fetch(Link *link, int64_t job, GError **error);
+/* Submits with the pins that it has, and sends nothing else. */
+int64_t submission_repeat(Link *link, const json_t *submission, bool cancel_on_exit, GError **error);
+
+/* The steps of submission_send(). A parcel is what a job, or a whole sweep, needs sent. */
+typedef struct {
+    GPtrArray *specs; /* of the job, or of each member */
+    json_t *files, *pinned;
+    Sources *sources;
+} Parcel;
+
+/* Adds the pins to `submission`. `schedule` names the one that it is a run of, or is NULL. */
+Parcel *parcel_pack(Link *link, const Spec *spec, json_t *submission, const char *schedule, GError **error);
+void parcel_free(Parcel *parcel);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Parcel, parcel_free)
+bool parcel_send_files(const Parcel *parcel, Link *link, GError **error);
+int64_t parcel_submit(const Parcel *parcel, Link *link, const json_t *submission, bool cancel_on_exit,
+                      GError **error);

@@ -1,0 +1,7 @@
+/* A job's traces in Chrome's trace format, which Perfetto opens. */
+#pragma once
+
+#include "client/lib/link.h"
+
+/* Each case and variant is a process of its own. `glob` selects cases, or is NULL. */
+json_t *timeline_fetch(Link *link, const char *job, const char *glob, GError **error);

@@ -1,0 +1,7 @@
+daemon_sources += files(
+  'comparable.c',
+  'compare.c',
+  'report.c',
+  'summary.c',
+  'view.c',
+)

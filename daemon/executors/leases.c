@@ -1,0 +1,178 @@
+#include "daemon/executors/leases.h"
+
+#include "daemon/gpu/host_lock.h"
+#include "daemon/gpu/inventory.h"
+#include "daemon/gpu/tenants.h"
+
+enum { LOOK_AGAIN_MS = 500 };
+
+/* A GPU that some claimant wants and that this daemon does not hold. */
+typedef struct {
+    int turnstile;
+    char *obstacle;
+    bool wanted; /* in this pass */
+} Claim;
+
+struct Leases {
+    uv_work_t work;
+    uv_loop_t *loop;
+    const json_t *foreign;
+    void (*wake)(void *data);
+    void *data;
+    GHashTable *held, *claims; /* by device */
+    json_t *inventory;         /* good for one pass */
+    json_t *arriving;          /* the thread pool's, while `looking` */
+    uint64_t next_look_ms;
+    bool looking, closed;
+};
+
+static void claim_free(void *data)
+{
+    Claim *claim = data;
+    if (claim->turnstile >= 0)
+        close(claim->turnstile);
+    g_free(claim->obstacle);
+    g_free(claim);
+}
+
+Leases *leases_new(uv_loop_t *loop, const json_t *foreign, void (*wake)(void *data), void *data)
+{
+    Leases *leases = g_new(Leases, 1);
+    *leases = (Leases){ .loop = loop,
+                        .foreign = foreign,
+                        .wake = wake,
+                        .data = data,
+                        .held = g_hash_table_new(g_str_hash, g_str_equal),
+                        .claims = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, claim_free) };
+    return leases;
+}
+
+void leases_close(Leases *leases)
+{
+    leases->closed = true;
+    if (leases->looking)
+        return;
+    g_hash_table_unref(leases->held);
+    g_hash_table_unref(leases->claims);
+    json_decref(leases->inventory);
+    g_free(leases);
+}
+
+const char *leases_holder(const Leases *leases, const char *device)
+{
+    const Lease *lease = g_hash_table_lookup(leases->held, device);
+    return lease ? lease->holder : NULL;
+}
+
+static Lease *grant(Leases *leases, const char *device, const char *holder, int lock_fd)
+{
+    Lease *lease = g_new(Lease, 1);
+    *lease = (Lease){ leases, g_strdup(device), g_strdup(holder), lock_fd };
+    g_hash_table_insert(leases->held, lease->device, lease);
+    g_hash_table_remove(leases->claims, device);
+    return lease;
+}
+
+void lease_release(Lease *lease)
+{
+    if (!lease)
+        return;
+    g_hash_table_remove(lease->leases->held, lease->device);
+    if (lease->lock_fd >= 0)
+        close(lease->lock_fd);
+    g_free(lease->device);
+    g_free(lease->holder);
+    g_free(lease);
+}
+
+/* The GPU's locked descriptor, or -1 with the claim's obstacle set. */
+static int acquire(const Leases *leases, Claim *claim, const char *uuid, const char *instance,
+                   const char *holder)
+{
+    const json_t *gpu = inventory_find(leases->inventory, uuid);
+    g_autofree char *tenant = tenants_find_obstacle(gpu, tenants_of(gpu, instance), leases->foreign);
+    int index = (int)json_get_int(gpu, "index");
+    g_autoptr(GError) problem = NULL;
+    g_auto(Fd) fd = gpu ? host_lock_try(uuid, holder, &claim->turnstile, &problem) : -1;
+    g_clear_pointer(&claim->obstacle, g_free);
+    if (!gpu)
+        claim->obstacle = g_strdup_printf("the driver no longer lists %s", uuid);
+    else if (problem)
+        claim->obstacle = g_strdup_printf("GPU %d is not free: %s", index, problem->message);
+    else if (tenant)
+        claim->obstacle = g_strdup_printf("GPU %d is not free: %s", index, tenant);
+    return claim->obstacle ? -1 : fd_steal(&fd);
+}
+
+static Lease *try_gpu(Leases *leases, const char *uuid, const char *instance, const char *holder, char **why)
+{
+    Claim *claim = g_hash_table_lookup(leases->claims, uuid);
+    if (!claim) {
+        claim = g_new(Claim, 1);
+        *claim = (Claim){ .turnstile = -1 };
+        g_hash_table_insert(leases->claims, g_strdup(uuid), claim);
+        leases->next_look_ms = 0;
+    }
+    int fd = leases->inventory && !claim->wanted ? acquire(leases, claim, uuid, instance, holder) : -1;
+    if (fd >= 0)
+        return grant(leases, uuid, holder, fd);
+    claim->wanted = true;
+    g_free(*why);
+    *why = g_strdup(claim->obstacle);
+    return NULL;
+}
+
+Lease *leases_try(Leases *leases, const json_t *gpus, const char *holder, char **why)
+{
+    const json_t *uuids = json_object_get(gpus, "uuids");
+    *why = NULL;
+    for (size_t i = 0; i < MAX(json_array_size(uuids), 1); i++) {
+        const char *device = uuids ? json_text_at(uuids, i) : "cpu";
+        Lease *lease = NULL;
+        if (!leases_holder(leases, device))
+            lease = uuids ? try_gpu(leases, device, json_get_text(gpus, "instance"), holder, why)
+                          : grant(leases, device, holder, -1);
+        else if (!*why)
+            *why = g_strdup_printf("%s has the device", leases_holder(leases, device));
+        if (lease) {
+            g_clear_pointer(why, g_free);
+            return lease;
+        }
+    }
+    return NULL;
+}
+
+static void look(uv_work_t *work)
+{
+    ((Leases *)work)->arriving = inventory_take();
+}
+
+static void looked(uv_work_t *work, int status)
+{
+    Leases *leases = (Leases *)work;
+    leases->looking = false;
+    leases->inventory = leases->arriving;
+    leases->next_look_ms = uv_now(leases->loop) + LOOK_AGAIN_MS;
+    if (leases->closed)
+        leases_close(leases);
+    else
+        leases->wake(leases->data);
+}
+
+static gboolean is_abandoned(void *uuid, void *data, void *unused)
+{
+    Claim *claim = data;
+    bool wanted = claim->wanted;
+    claim->wanted = false;
+    return !wanted;
+}
+
+bool leases_end_pass(Leases *leases)
+{
+    json_decref(g_steal_pointer(&leases->inventory));
+    g_hash_table_foreach_remove(leases->claims, is_abandoned, NULL);
+    bool waiting = g_hash_table_size(leases->claims) > 0;
+    if (waiting && !leases->looking && uv_now(leases->loop) >= leases->next_look_ms)
+        leases->looking = uv_queue_work(leases->loop, &leases->work, look, looked) == 0;
+    return waiting;
+}

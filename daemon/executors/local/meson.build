@@ -1,0 +1,4 @@
+daemon_sources += files(
+  'stage.c',
+  'strays.c',
+)

@@ -1,0 +1,8 @@
+/* Makes one job again of shards that have all ended. */
+#pragma once
+
+#include "daemon/executors/lifecycle.h"
+
+/* Joins their logs, decides the gate from their tallies, and ends the job. `shards` is as shards_list() gives
+ * them. */
+bool reunion_conclude(const Lifecycle *lifecycle, Job *job, const json_t *shards, GError **error);

@@ -1,0 +1,5 @@
+daemon_sources += files(
+  'cluster.c',
+  'merge_shards.c',
+  'slurm.c',
+)

@@ -1,0 +1,71 @@
+#include "daemon/executors/vault.h"
+
+#include "schema/util/fs.h"
+
+GStrv vault_environment(const Config *config, const json_t *submission)
+{
+    json_t *sent = json_object_get(submission, "environment"), *value;
+    if (!sent)
+        return config_job_environment(config);
+    GStrv env = g_new0(char *, 1);
+    const char *name;
+    json_object_foreach(sent, name, value)
+        env = g_environ_setenv(env, name, json_string_value(value), true);
+    return env;
+}
+
+Secrets *vault_gather(const Config *config, const json_t *submission)
+{
+    Secrets *secrets = secrets_new();
+    g_auto(GStrv) env = vault_environment(config, submission);
+    withhold_gather(secrets, submission, env);
+    return secrets;
+}
+
+static bool keep(const char *dir, const char *name, const json_t *value, GError **error)
+{
+    g_autofree char *path = g_build_filename(dir, name, NULL);
+    g_autofree char *line = json_to_line(value);
+    return fs_write_private(path, line, strlen(line), error);
+}
+
+bool vault_seal(const char *dir, const json_t *submission, GError **error)
+{
+    return keep(dir, VAULT_SUBMISSION, submission, error);
+}
+
+json_t *vault_open(const char *dir, const json_t *published, GError **error)
+{
+    if (!json_get_bool(published, "withheld"))
+        return json_deep_copy(published);
+    g_autofree char *path = g_build_filename(dir, VAULT_SUBMISSION, NULL);
+    if (access(path, F_OK) < 0)
+        return fail_null(error, ERROR_INPUT,
+                         "the spec's secrets were in %s, which is gone, and no backup has them: submit the "
+                         "spec again",
+                         path);
+    return json_read_file(path, error);
+}
+
+static json_t *read_list(const char *dir)
+{
+    g_autofree char *path = g_build_filename(dir, VAULT_SECRETS, NULL);
+    json_t *list = json_read_file(path, NULL);
+    return list ? list : json_object();
+}
+
+bool vault_remember(const char *dir, const Secrets *secrets, GError **error)
+{
+    g_autoptr(json_t) before = read_list(dir);
+    g_autoptr(json_t) after = json_copy(before);
+    json_object_update(after, (json_t *)secrets_list(secrets));
+    return json_equal(before, after) || keep(dir, VAULT_SECRETS, after, error);
+}
+
+Secrets *vault_recall(const char *dir)
+{
+    Secrets *secrets = secrets_new();
+    g_autoptr(json_t) list = read_list(dir);
+    secrets_add_list(secrets, list);
+    return secrets;
+}

@@ -1,8 +1,0 @@
-/* Confirms gains. Rounds repeat a call on the same inputs and outputs, which no user does. */
-#pragma once
-
-#include "daemon/runner/trial.h"
-
-/* Tries each leg of `trials` that is `faster` on fresh ones, once, and makes it `unsure` if the gain is lost.
- * No other worker may hold the GPU. */
-bool gain_confirm(Run *run, const GPtrArray *trials, GError **error);

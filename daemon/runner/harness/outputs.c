@@ -1,0 +1,64 @@
+#include "daemon/runner/harness/outputs.h"
+
+#include <sys/stat.h>
+
+#include "daemon/runner/harness/turn.h"
+#include "schema/util/fs.h"
+
+enum { TURN_BYTES = 64 << 20, MAX_DEPTH = 4 };
+
+typedef struct {
+    Journal *outputs;
+    const Suite *suite;
+    const Side *side;
+    const char *root;
+    int64_t left_bytes;
+} Keeper;
+
+Journal *outputs_open(const Run *run, GError **error)
+{
+    g_autofree char *path = g_build_filename(run->dir, "outputs.jsonl", NULL);
+    return fs_remove(path, error) ? journal_open(path, error) : NULL;
+}
+
+static void keep_file(Keeper *keeper, const char *path, int64_t size_bytes)
+{
+    if (size_bytes > keeper->left_bytes) {
+        run_note(keeper->suite->run, "%s writes more than %d MiB, so not all of its files were kept.",
+                 keeper->suite->id->name, TURN_BYTES >> 20);
+        return;
+    }
+    keeper->left_bytes -= size_bytes;
+    g_autofree char *bytes = NULL;
+    size_t size;
+    if (!g_file_get_contents(path, &bytes, &size, NULL))
+        return;
+    g_autofree char *data = g_base64_encode((const guchar *)bytes, size);
+    journal_write(keeper->outputs, "output",
+                  json_pack("{ss ss so ss}", "variant", keeper->side->variant->name, "suite",
+                            keeper->suite->id->name, "file", json_text(path + strlen(keeper->root) + 1),
+                            "data", data));
+}
+
+/* A harness that failed may leave anything, such as a dangling link, and the rest is then worth the more. */
+static void keep_folder(Keeper *keeper, const char *folder, int depth)
+{
+    g_autoptr(GDir) dir = depth < MAX_DEPTH ? g_dir_open(folder, 0, NULL) : NULL;
+    for (const char *name; dir && (name = g_dir_read_name(dir));) {
+        g_autofree char *path = g_build_filename(folder, name, NULL);
+        struct stat status;
+        if (stat(path, &status) < 0)
+            continue;
+        if (S_ISDIR(status.st_mode))
+            keep_folder(keeper, path, depth + 1);
+        else if (S_ISREG(status.st_mode))
+            keep_file(keeper, path, status.st_size);
+    }
+}
+
+void outputs_keep(Journal *outputs, const Suite *suite, const Side *side)
+{
+    g_autofree char *path = turn_output_path(suite->run);
+    g_autofree char *root = g_path_get_dirname(path);
+    keep_folder(&(Keeper){ outputs, suite, side, root, TURN_BYTES }, root, 0);
+}

@@ -1,0 +1,9 @@
+/* Keeps the files that a harness wrote beside $MATRIX_OUTPUT, for `matrixctl --artifacts`. */
+#pragma once
+
+#include "daemon/runner/harness/suite.h"
+
+/* The job's outputs.jsonl, emptied. */
+Journal *outputs_open(const Run *run, GError **error);
+/* Appends the latest turn's files. */
+void outputs_keep(Journal *outputs, const Suite *suite, const Side *side);

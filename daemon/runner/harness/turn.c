@@ -1,0 +1,184 @@
+#include "daemon/runner/harness/turn.h"
+
+#include <signal.h>
+#include <sys/wait.h>
+
+#include "daemon/runner/process/child.h"
+#include "daemon/runner/fence/footprint.h"
+#include "daemon/runner/passes/timing/placement.h"
+#include "daemon/runner/job/traces.h"
+#include "daemon/runner/process/tree.h"
+#include "daemon/runner/workloads/worker.h"
+#include "schema/util/fs.h"
+#include "schema/util/text.h"
+
+char *turn_output_path(const Run *run)
+{
+    return g_build_filename(run->scratch_dir, "output", "output.json", NULL);
+}
+
+/* The job's log has each suite's output once, from the first round. */
+static bool is_logged(const Turn *turn)
+{
+    return turn->pass == PASS_TIME && turn->round == 1;
+}
+
+static char *log_path(const Turn *turn)
+{
+    const Run *run = turn->suite->run;
+    return is_logged(turn) ? g_strdup(run->log_path) : g_build_filename(run->scratch_dir, "log", NULL);
+}
+
+static void announce(const Turn *turn)
+{
+    run_progress(turn->suite->run, "running %s of %s", turn->suite->id->name, turn->side->variant->name);
+}
+
+void turn_show_log(const Turn *turn)
+{
+    enum { LINES = 200 };
+    if (is_logged(turn))
+        return;
+    g_autofree char *path = log_path(turn);
+    g_autofree char *tail = fs_tail(path, 0, LINES);
+    announce(turn);
+    fprintf(stderr, "%s\n", tail);
+}
+
+static bool prepare(const Turn *turn, Launch *launch, GError **error)
+{
+    const Case *id = turn->suite->id;
+    g_autofree char *output = turn_output_path(turn->suite->run);
+    g_autofree char *folder = g_path_get_dirname(output);
+    if (!fs_remove(folder, error) || !fs_make_dir(folder, error) ||
+        (turn->pass == PASS_TRACE && !traces_reset(turn->side, error)) ||
+        !launch_prepare(launch, turn->side, turn->pass, turn->round, error))
+        return false;
+    launch->env = g_environ_setenv(launch->env, "MATRIX_OUTPUT", output, true);
+    if (is_logged(turn))
+        launch->env = footprint_watch(turn->side, launch->env);
+    if (turn->suite->has_target)
+        launch->env = g_environ_setenv(launch->env, "MATRIX_TARGET", id->benchmark, true);
+    if (turn->side->variant->setting.text)
+        launch->env = g_environ_setenv(launch->env, turn->suite->run->spec->compare,
+                                       turn->side->variant->setting.text, true);
+    if (turn->pass == PASS_TRACE)
+        launch->env = g_environ_setenv(launch->env, "MATRIX_TRACING", "1", true);
+    for (guint i = 0; i < id->values->len; i++) {
+        const CaseValue *value = &g_array_index(id->values, CaseValue, i);
+        launch->env = g_environ_setenv(launch->env, value->axis, value->text, true);
+    }
+    return true;
+}
+
+static int64_t hang_limit_ns(const Turn *turn)
+{
+    const Run *run = turn->suite->run;
+    int64_t known_ns = 0;
+    for (guint i = 0; i < run->sides->len; i++)
+        known_ns = MAX(known_ns, turn->suite->sides[i].took_ns);
+    int64_t limit_ns = run_hang_limit_ns(run, turn->pass == PASS_TRACE ? 10 * known_ns : known_ns);
+    /* A whole suite can take far longer than one case. */
+    return known_ns || run->spec->measure.case_timeout_ns ? limit_ns : run->spec->timeout_ns / 4;
+}
+
+/* Returns false for a hang. It wakes ever less often, down to once a second, to glance at the process. */
+static bool await_exit(const Turn *turn, pid_t pid, Watch *watch, int *status)
+{
+    sigset_t child, before;
+    sigemptyset(&child);
+    sigaddset(&child, SIGCHLD);
+    sigprocmask(SIG_BLOCK, &child, &before);
+    int64_t pause_ns = 10 * MILLISECOND_NS, now = monotonic_ns();
+    int64_t deadline = now + hang_limit_ns(turn), glance = now + pause_ns;
+    bool exited = false;
+    for (;; now = monotonic_ns()) {
+        int reaped_status;
+        for (pid_t reaped; !exited && (reaped = waitpid(-1, &reaped_status, WNOHANG)) > 0;)
+            if ((exited = reaped == pid))
+                *status = reaped_status;
+        if (exited || now >= deadline)
+            break;
+        if (now >= glance) {
+            if (is_logged(turn))
+                placement_note_descendants(turn->side);
+            watch_glance(watch, turn->side);
+            pause_ns = MIN(2 * pause_ns, SECOND_NS);
+            glance = now + pause_ns;
+        }
+        int64_t wait_ns = MIN(glance, deadline) - now;
+        sigtimedwait(&child, NULL, &(struct timespec){ wait_ns / SECOND_NS, wait_ns % SECOND_NS });
+    }
+    sigprocmask(SIG_SETMASK, &before, NULL);
+    return exited;
+}
+
+static char *describe_exit(int status)
+{
+    enum { SHELL_SIGNAL_BASE = 128, LAST_SIGNAL = 31 };
+    int reported = WIFEXITED(status) ? WEXITSTATUS(status) - SHELL_SIGNAL_BASE : 0;
+    if (reported > 0 && reported <= LAST_SIGNAL)
+        status = W_EXITCODE(0, reported);
+    g_autofree char *how = text_wait_status(status);
+    return g_strconcat(WIFSIGNALED(status) ? "crash: " : "", "the harness ", how, NULL);
+}
+
+static char *describe_hang(const Turn *turn)
+{
+    g_autofree char *limit = text_duration((double)hang_limit_ns(turn));
+    return g_strdup_printf("hang: no result after %s (measure.case_timeout sets the limit)", limit);
+}
+
+/* Sets `*problem` if the harness failed. */
+static bool attempt(const Turn *turn, Watch *watch, int64_t *took_ns, char **problem, GError **error)
+{
+    watch_wait_until_clear(turn->watch);
+    if (is_logged(turn))
+        announce(turn);
+    g_autofree char *log = log_path(turn);
+    int64_t log_offset = is_logged(turn) ? fs_size(log) : 0;
+    Launch launch = { 0 };
+    pid_t pid = -1;
+    if (prepare(turn, &launch, error))
+        pid = child_start(&(Child){ .argv = (const char *const *)launch.argv,
+                                    .env = launch.env,
+                                    .dir = side_start_dir(turn->side),
+                                    .channel_fd = -1,
+                                    .output = is_logged(turn) ? NULL : log,
+                                    .errors_too = true },
+                          error);
+    launch_clear(&launch);
+    if (pid < 0)
+        return false;
+    int status = 0;
+    int64_t started = monotonic_ns();
+    watch_mark(watch);
+    bool exited = await_exit(turn, pid, watch, &status);
+    *took_ns = monotonic_ns() - started;
+    tree_end(0);
+    if (exited && status == 0)
+        return true;
+    g_autofree char *what = exited ? describe_exit(status) : describe_hang(turn);
+    g_autofree char *said = fs_tail(log, log_offset, 1);
+    *problem = g_strdup_printf("%s%s%.300s", what, *said ? "; it last wrote: " : "", said);
+    return true;
+}
+
+bool turn_take(const Turn *turn, int64_t *took_ns, GError **error)
+{
+    Watch *watch = turn->pass == PASS_TIME && turn->side->variant->on_gpu ? turn->watch : NULL;
+    for (;;) {
+        g_autofree char *problem = NULL;
+        if (!attempt(turn, watch, took_ns, &problem, error))
+            return false;
+        /* A foreign process can also be why it failed, by taking the GPU's memory. */
+        Disturbance disturbance = watch_check(watch, false, error);
+        if (disturbance == NEVER_CALM)
+            return false;
+        if (disturbance != CALM)
+            continue;
+        if (problem)
+            g_set_error_literal(error, CASE_ERROR, CASE_BROKE, problem);
+        return !problem;
+    }
+}

@@ -1,0 +1,186 @@
+#include "daemon/runner/job/provenance.h"
+
+#include <math.h>
+#include <sched.h>
+#include <stdlib.h>
+#include <sys/utsname.h>
+
+#include "daemon/runner/process/child.h"
+#include "daemon/runner/job/mappings.h"
+#include "schema/secrets/secrets.h"
+#include "schema/util/fs.h"
+#include "schema/util/text.h"
+
+/* The value in the first line of a file that reads KEY, blanks, a separator and the value. */
+static char *read_field(const char *path, const char *key, char separator)
+{
+    g_autofree char *text = fs_read_trimmed(path);
+    g_auto(GStrv) lines = g_strsplit(text ? text : "", "\n", -1);
+    for (char **line = lines; *line; line++) {
+        char *rest = g_str_has_prefix(*line, key) ? g_strchug(*line + strlen(key)) : NULL;
+        if (rest && *rest == separator)
+            return g_strdup(g_strstrip(g_strdelimit(rest + 1, "\"", ' ')));
+    }
+    return NULL;
+}
+
+char *provenance_cpu_model(void)
+{
+    char *model = read_field("/proc/cpuinfo", "model name", ':');
+    if (model)
+        return model;
+    /* Arm kernels give numbers only. */
+    struct utsname system;
+    uname(&system);
+    g_autofree char *maker = read_field("/proc/cpuinfo", "CPU implementer", ':');
+    g_autofree char *part = read_field("/proc/cpuinfo", "CPU part", ':');
+    return g_strjoin(" ", system.machine, maker, part, NULL);
+}
+
+double provenance_load(void)
+{
+    double load;
+    return getloadavg(&load, 1) == 1 ? round(load * 100) / 100 : NAN;
+}
+
+json_t *provenance_host(void)
+{
+    struct utsname system;
+    cpu_set_t cpus;
+    uname(&system);
+    g_autofree char *cpu = provenance_cpu_model();
+    g_autofree char *os = read_field("/etc/os-release", "PRETTY_NAME", '=');
+    g_autofree char *governor = fs_read_trimmed("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor");
+    return json_pack(
+        "{so so si so ss ss so so ss}", "host", json_text(system.nodename), "cpu", json_text(cpu), "cpus",
+        sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : (int)g_get_num_processors(),
+        "governor", json_text(governor), "architecture", system.machine, "kernel", system.release, "os",
+        json_text(os), "load", json_finite(provenance_load()), "matrixd", MATRIX_VERSION);
+}
+
+/* The line of `program --version` that contains `marker`. `program` may have words after it, as CC may. */
+static void add_version(json_t *facts, const char *key, char **env, const char *program, const char *marker)
+{
+    g_auto(GStrv) words = g_strsplit(program, " ", 3);
+    if (!words[0] || json_object_get(facts, key))
+        return;
+    g_autofree char *output = words[1] ? child_ask(env, words[0], words[1], "--version", NULL)
+                                       : child_ask(env, words[0], "--version", NULL);
+    g_auto(GStrv) lines = g_strsplit(output ? output : "", "\n", -1);
+    for (char **line = lines; *line && !json_object_get(facts, key); line++)
+        if (strstr(*line, marker))
+            json_set_text(facts, key, *line);
+}
+
+static const char *tool(char **env, const char *variable, const char *usual)
+{
+    return g_environ_getenv(env, variable) ? g_environ_getenv(env, variable) : usual;
+}
+
+GStrv provenance_command_words(const char *command)
+{
+    return g_regex_split_simple("[\\s;&|()<>=\"'`]+", command, 0, 0);
+}
+
+json_t *provenance_toolchain(const Side *side)
+{
+    const Variant *variant = side->variant;
+    g_auto(GStrv) env = side_build_environment(side);
+    json_t *facts = json_object();
+    if (!variant->recipe)
+        return facts;
+    g_auto(GStrv) words = provenance_command_words(variant->recipe);
+    for (char **word = words; *word; word++)
+        if (g_regex_match_simple("(^|/)(gcc|g\\+\\+|clang(\\+\\+)?|icp?x|nvc(\\+\\+)?)(-[0-9.]+)?$", *word, 0,
+                                 0))
+            add_version(facts, "compiler", env, *word, "");
+    add_version(facts, "compiler", env, tool(env, "CC", "cc"), "");
+    add_version(facts, "cxx_compiler", env, tool(env, "CXX", "c++"), "");
+    add_version(facts, "cuda_compiler", env, tool(env, "CUDACXX", "nvcc"), "release");
+    /* Asking costs a start of Python, often behind a slow shim. */
+    if (variant->workload.kind == WORKLOAD_PYTHON || strstr(variant->recipe, "python") ||
+        strstr(variant->recipe, "pip"))
+        add_version(facts, "build_python", env, "python3", "");
+    return facts;
+}
+
+json_t *provenance_text(const char *name, const char *value)
+{
+    g_autofree char *text = *name ? g_strdup(secrets_publish(NULL, name, value)) : secrets_mask(NULL, value);
+    return json_text(text);
+}
+
+json_t *provenance_variables(const Side *side)
+{
+    static const char *const relevant[] = {
+        "CC",         "CXX",    "*FLAGS",  "LD_LIBRARY_PATH", "*_NUM_THREADS", "OMP_*",    "CUDA_*",
+        "OPENBLAS_*", "CUPY_*", "NUMBA_*", "TORCH*",          "PYTORCH_*",     "TRITON_*", "XLA_*",
+        "JAX_*",      "NCCL_*", "CUBLAS*", "CUDNN_*",         "CCCL_*"
+    };
+    json_t *variables = json_object(), *value;
+    g_auto(GStrv) names = g_listenv();
+    for (char **name = names; *name; name++)
+        for (size_t i = 0; i < G_N_ELEMENTS(relevant); i++)
+            if (text_matches(relevant[i], *name) && !side_has_own_cache(*name))
+                json_set_text(variables, *name, g_getenv(*name));
+    json_object_update_new(variables, side_own_env(side));
+    const char *name;
+    json_object_foreach(variables, name, value)
+        json_object_set_new(variables, name, provenance_text(name, json_string_value(value)));
+    return variables;
+}
+
+json_t *provenance_hash_files(const char *root, const GPtrArray *names, GError **error)
+{
+    g_autoptr(json_t) hashes = json_object();
+    EACH(const char, name, names) {
+        g_autoptr(GPtrArray) files = fs_list(root, name, error);
+        if (!files)
+            return NULL;
+        EACH(const char, file, files) {
+            g_autofree char *path = g_build_filename(root, file, NULL);
+            g_autofree char *hash = fs_hash(path, error);
+            if (!hash)
+                return NULL;
+            json_set_text(hashes, file, hash);
+        }
+    }
+    return g_steal_pointer(&hashes);
+}
+
+json_t *provenance_libraries(const Side *side, pid_t pid)
+{
+    /* Larger ones are vendors' libraries, which take seconds to hash and which package versions identify. */
+    const int64_t largest_bytes = 16 << 20;
+    json_t *hashes = json_object();
+    json_object_update_new(side->mapped_files, mappings_read(pid));
+    const char *path;
+    json_t *stamp;
+    json_object_foreach(side->mapped_files, path, stamp) {
+        bool own = g_str_has_prefix(path, side->slot) || g_str_has_prefix(path, side_start_dir(side));
+        if (json_is_null(stamp) || json_get_int(stamp, "bytes") > largest_bytes ||
+            !(own || strstr(path, "-packages/")))
+            continue;
+        g_autofree char *hash = fs_hash(path, NULL);
+        if (hash)
+            json_set_text(hashes, strrchr(path, '/') + 1, hash);
+    }
+    return hashes;
+}
+
+char *provenance_digest(const json_t *value)
+{
+    g_autofree char *text = json_dumps(value, JSON_COMPACT | JSON_SORT_KEYS | JSON_ENCODE_ANY);
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
+}
+
+char *provenance_private_digest(const Run *run, json_t *value)
+{
+    g_autofree char *path = g_build_filename(run->cache_dir, "salt", NULL);
+    g_autofree char *drawn = g_uuid_string_random();
+    /* A link is made whole or not at all, on NFS too. */
+    bool is_first = fs_make_dir(run->cache_dir, NULL) && symlink(drawn, path) == 0;
+    g_autofree char *kept = is_first ? NULL : g_file_read_link(path, NULL);
+    g_autoptr(json_t) salted = json_pack("[s O]", kept ? kept : drawn, value);
+    return provenance_digest(salted);
+}

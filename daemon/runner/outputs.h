@@ -1,9 +1,0 @@
-/* Keeps the files that a harness wrote beside $MATRIX_OUTPUT, for `matrixctl --artifacts`. */
-#pragma once
-
-#include "daemon/runner/suite.h"
-
-/* The job's outputs.jsonl, emptied. */
-Journal *outputs_open(const Run *run, GError **error);
-/* Appends the latest turn's files. */
-void outputs_keep(Journal *outputs, const Suite *suite, const Side *side);

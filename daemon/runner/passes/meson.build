@@ -1,0 +1,4 @@
+subdir('selfcheck')
+subdir('timing')
+subdir('trace')
+subdir('verify')

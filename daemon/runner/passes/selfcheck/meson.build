@@ -1,0 +1,4 @@
+runner_sources += files(
+  'known_answers.c',
+  'selfcheck.c',
+)

@@ -1,0 +1,15 @@
+/* Keeps where code happens to lie in physical memory from favouring one side.
+ *
+ * A file keeps its pages for as long as it is cached, and caches are indexed by physical address. So of two
+ * installs of one package, one can be a percent or two faster in every process, and no number of rounds would
+ * average that out. */
+#pragma once
+
+#include "daemon/runner/job/attempt.h"
+
+/* Drops from the page cache the libraries that one side loads and another does not, so that the next round
+ * reads them into new pages. No worker may be running. */
+void placement_refresh(const Run *run);
+/* Adds to the side's `mapped_files` what this process's descendants, which must be the side's, have loaded.
+ */
+void placement_note_descendants(const Side *side);

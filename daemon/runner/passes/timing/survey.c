@@ -1,0 +1,342 @@
+#include "daemon/runner/passes/timing/survey.h"
+
+#include <math.h>
+
+#include "daemon/runner/passes/verify/dispute.h"
+#include "daemon/runner/workloads/slices.h"
+#include "daemon/runner/passes/timing/totals.h"
+#include "schema/util/text.h"
+
+/* These find all but 0.14% of what is wrong on one call in 20, and see one slow call in 1,000. */
+enum { CHECKED_CALLS = 128, ALL_CALLS = 1040 };
+/* A suspicion earns a further run of twice the length, as long as it lasts, and time does. */
+enum { STAGES = 5, FULL_LENGTH_RUNS = 3 };
+enum { BASELINE_CALLS = 16 * CHECKED_CALLS, ROUNDS_FOR_VERDICT = 6, ROUNDS_OF_BUDGET = 4 };
+static const double longest_check_ns = 3e9, longest_run_ns = 1.5e9, shortest_slice_ns = 25e3;
+
+typedef struct {
+    Leg *leg;
+    Worker *worker;
+    char *path;
+    SliceOrder order; /* what is left to do of the current run */
+    int64_t deadline_ns;
+    GArray *slices;
+    char *mismatch;
+    char *wrong_path; /* the outcome that has it, if any */
+    Lumps own;
+} Subject;
+
+typedef struct {
+    Crew *crew;
+    Trial *trial;
+    GPtrArray *subjects; /* the baseline first */
+    double check_ns;     /* the limit of a checked run on one side */
+    double limit_ns;     /* of a plain one */
+    bool side_by_side;
+    Leg **addressed;
+} Survey;
+
+static void subject_free(void *data)
+{
+    Subject *subject = data;
+    g_array_unref(subject->slices);
+    g_free(subject->path);
+    g_free(subject->mismatch);
+    g_free(subject->wrong_path);
+    g_free(subject);
+}
+
+static bool is_baseline(const Survey *survey, const Subject *subject)
+{
+    return subject->leg == trial_baseline(survey->trial);
+}
+
+static void order(Subject *subject, SliceKind kind, double slices, double calls, double limit_ns)
+{
+    subject->order =
+        (SliceOrder){ kind, (int64_t)ceil(slices), (int64_t)calls, (int64_t)limit_ns, subject->path };
+    g_array_set_size(subject->slices, 0);
+}
+
+static bool judge(const Survey *survey, Subject *subject, GError **error)
+{
+    g_clear_pointer(&subject->mismatch, g_free);
+    return dispute_recheck(survey->trial, subject->leg, subject->wrong_path, &subject->mismatch, error);
+}
+
+/* Where the baseline's own result changes, it is the workload that alters its input. */
+static bool check(Survey *survey, Subject *subject, const SliceReply *reply, GError **error)
+{
+    LegConduct *conduct = &subject->leg->conduct;
+    conduct->read_ns = fmin(conduct->read_ns, reply->read_ns);
+    subject->mismatch = g_strdup(reply->mismatch);
+    for (int i = 0; i < reply->outcomes && !subject->mismatch; i++) {
+        g_free(subject->wrong_path);
+        subject->wrong_path = slices_outcome_path(&subject->order, i);
+        if (!judge(survey, subject, error))
+            return false;
+    }
+    if (reply->mismatch)
+        g_clear_pointer(&subject->wrong_path, g_free);
+    if (subject->mismatch && is_baseline(survey, subject)) {
+        dispute_note_drift(survey->trial, subject->mismatch);
+        g_clear_pointer(&subject->mismatch, g_free);
+    }
+    return true;
+}
+
+static void ask(Subject *subject)
+{
+    subject->deadline_ns = monotonic_ns() + subject->order.limit_ns;
+    slices_ask(subject->worker, &subject->order);
+}
+
+/* A worker answers early when it has outcomes to show, and is then asked for the rest. */
+static bool hear(Survey *survey, Subject *subject, GError **error)
+{
+    Leg *leg = *survey->addressed = subject->leg;
+    SliceOrder *left = &subject->order;
+    for (;;) {
+        g_auto(SliceReply) reply = { 0 };
+        int64_t hang_ns = trial_hang_limit_ns(survey->trial, leg->verify_ns) + left->limit_ns;
+        if (!slices_receive(subject->worker, hang_ns, &reply, error))
+            return false;
+        if (left->kind == SLICES_CHECKED && !check(survey, subject, &reply, error))
+            return false;
+        g_array_append_vals(subject->slices, reply.slices->data, reply.slices->len);
+        left->slices -= reply.slices->len;
+        left->limit_ns = subject->deadline_ns - monotonic_ns();
+        if (left->slices <= 0 || left->limit_ns <= 0 || subject->mismatch || reply.mismatch)
+            return true;
+        ask(subject);
+    }
+}
+
+/* Carries out the orders that have slices left. */
+static bool run_orders(Survey *survey, GError **error)
+{
+    EACH(Subject, subject, survey->subjects)
+        if (survey->side_by_side && subject->order.slices > 0)
+            ask(subject);
+    EACH(Subject, subject, survey->subjects) {
+        if (subject->order.slices <= 0)
+            continue;
+        if (!survey->side_by_side)
+            ask(subject);
+        if (!hear(survey, subject, error))
+            return false;
+        subject->order.slices = 0;
+        for (guint i = 0; i < subject->slices->len; i++)
+            survey->crew->workload_ns += g_array_index(subject->slices, Slice, i).wall_ns;
+    }
+    return true;
+}
+
+/* A candidate is not to blame for a rare fault that the baseline has too, so that gets a longer hearing. */
+static bool convict(Survey *survey, GError **error)
+{
+    Subject *first = survey->subjects->pdata[0];
+    bool accused = false;
+    EACH(const Subject, subject, survey->subjects)
+        accused = accused || subject->mismatch || subject->leg->dispute;
+    if (accused && is_baseline(survey, first) && !first->leg->dispute) {
+        order(first, SLICES_CHECKED, BASELINE_CALLS, 1, survey->check_ns);
+        if (!run_orders(survey, error))
+            return false;
+    }
+    EACH(Subject, subject, survey->subjects) {
+        if (subject->mismatch)
+            leg_dispute(subject->leg, NULL);
+        if (subject->mismatch && subject->wrong_path && !judge(survey, subject, error))
+            return false;
+        if (!subject->mismatch)
+            continue;
+        g_autofree char *detail = g_strconcat("after repeated calls, ", subject->mismatch, NULL);
+        leg_set(subject->leg, PARITY_FAILED, detail);
+    }
+    return true;
+}
+
+static bool reads_differently(const Leg *leg, const Leg *baseline)
+{
+    const Variant *own = leg->side->variant, *other = baseline->side->variant;
+    if (!baseline->conduct.surveyed || own->workload.kind != other->workload.kind ||
+        own->on_gpu != other->on_gpu)
+        return false;
+    double least_ns = fmin(leg->conduct.read_ns, baseline->conduct.read_ns);
+    double extra_ns = fabs(leg->conduct.read_ns - baseline->conduct.read_ns);
+    return extra_ns > 1e3 + least_ns / 2 && extra_ns > 0.05 * fmax(leg->call_ns, baseline->call_ns);
+}
+
+/* Where the sides read alike, timing that too would only dilute what differs. */
+static void weigh_reading(const Survey *survey)
+{
+    Trial *trial = survey->trial;
+    const Leg *baseline = trial_baseline(trial);
+    EACH(const Subject, subject, survey->subjects) {
+        const Leg *leg = subject->leg;
+        if (trial->conduct.counts_reading || !leg_is_sound(leg) || !reads_differently(leg, baseline))
+            continue;
+        g_autofree char *own = text_duration(leg->conduct.read_ns);
+        g_autofree char *other = text_duration(baseline->conduct.read_ns);
+        trial_note(trial, "reading the result is timed too, since it takes %s for %s and %s for %s", other,
+                   baseline->side->variant->name, own, leg->side->variant->name);
+        trial->conduct.counts_reading = true;
+        EACH(const Subject, each, survey->subjects) {
+            worker_count_reading(each->worker);
+            each->leg->call_ns += each->leg->conduct.read_ns;
+        }
+    }
+}
+
+/* A thread's own time is free of other processes' doing, and so is a command's CPU time. */
+static void tally(const Survey *survey, Subject *subject)
+{
+    LegConduct *conduct = &subject->leg->conduct;
+    bool is_command = side_is_command(subject->leg->side);
+    const Slice *slices = (const Slice *)(void *)subject->slices->data;
+    size_t count = subject->slices->len, waiting = 0;
+    for (size_t i = 0; i < count; i++)
+        waiting += slices[i].own_ns < 0;
+    conduct->waits = conduct->waits || survey->trial->concurrent || 2 * waiting > count;
+    lumps_add(&conduct->by_clock, slices, count, (double)subject->order.calls, false);
+    if (is_command || !conduct->waits)
+        lumps_add(&subject->own, slices, count, (double)subject->order.calls, true);
+    /* The CPU time of a command that mostly sleeps may vary a lot, and matter little. */
+    for (size_t i = 0; is_command && i < count; i++)
+        subject->own.total_ns += fmax(slices[i].wall_ns - slices[i].own_ns, 0);
+    g_array_set_size(subject->slices, 0);
+}
+
+/* Whom a subject is compared with: the baseline, and for that the first of the others. */
+static const Subject *counterpart(const Survey *survey, const Subject *subject)
+{
+    const GPtrArray *subjects = survey->subjects;
+    return subjects->pdata[subject == subjects->pdata[0] && subjects->len > 1];
+}
+
+static bool is_suspect(const Survey *survey, const Subject *subject)
+{
+    const LegConduct *conduct = &subject->leg->conduct, *baseline = &trial_baseline(survey->trial)->conduct;
+    if (lumps_matter(&subject->own, &counterpart(survey, subject)->own))
+        return true;
+    return (conduct->waits || baseline->waits) &&
+           lumps_seem_to_differ(&conduct->by_clock, &baseline->by_clock);
+}
+
+/* The calls that were checked count towards the first stage, and for dear calls they are all of it. */
+static void order_plain(const Survey *survey, Subject *subject, int stage)
+{
+    double call_ns = subject->leg->call_ns, per_slice = ceil(shortest_slice_ns / call_ns);
+    double calls = totals_calls_are_dear(subject->leg)
+                       ? CHECKED_CALLS
+                       : fmax(ALL_CALLS, survey->trial->conduct.span_ns / call_ns);
+    calls = stage == 1 ? calls - CHECKED_CALLS : ldexp(calls, stage - 1);
+    order(subject, SLICES_PLAIN, calls / per_slice, per_slice, survey->limit_ns);
+}
+
+/* The first stage only raises a suspicion: what chose a side cannot also be the evidence against it. */
+static bool find_lumps(Survey *survey, GError **error)
+{
+    double sides = survey->side_by_side ? 1 : survey->subjects->len;
+    int64_t deadline_ns = monotonic_ns() + (int64_t)((FULL_LENGTH_RUNS - 0.5) * sides * survey->limit_ns);
+    EACH(Subject, subject, survey->subjects) {
+        tally(survey, subject);
+        order_plain(survey, subject, 1);
+    }
+    for (int stage = 1;; stage++) {
+        if (!run_orders(survey, error))
+            return false;
+        bool suspect = false;
+        EACH(Subject, subject, survey->subjects)
+            tally(survey, subject);
+        EACH(Subject, subject, survey->subjects) {
+            suspect = suspect || is_suspect(survey, subject);
+            if (stage > 1 && lumps_recur(&subject->own, &counterpart(survey, subject)->own))
+                totals_adopt(survey->trial, subject->leg, &subject->own);
+        }
+        totals_compare(survey->trial);
+        if (!suspect || stage == STAGES || monotonic_ns() > deadline_ns || survey->trial->conduct.by_totals)
+            return true;
+        EACH(Subject, subject, survey->subjects) {
+            order_plain(survey, subject, stage + 1);
+            if (stage == 1)
+                subject->own = (Lumps){ 0 };
+        }
+    }
+}
+
+static bool is_wanted(const Trial *trial)
+{
+    for (const Leg *leg = trial->legs; leg < trial->legs + trial->run->sides->len; leg++)
+        if (leg->open && side_is_gated(leg->side))
+            return true;
+    return false;
+}
+
+static void enlist(Survey *survey, Leg *leg)
+{
+    Subject *subject = g_new(Subject, 1);
+    *subject = (Subject){ .leg = leg,
+                          .worker = survey->crew->workers[leg->side->position],
+                          .path = g_strdup_printf("%s/survey-%02u", survey->trial->run->scratch_dir,
+                                                  leg->side->position),
+                          .slices = g_array_new(false, false, sizeof(Slice)) };
+    leg->conduct.read_ns = INFINITY;
+    if (worker_has_printed(subject->worker))
+        survey->side_by_side = false;
+    g_ptr_array_insert(survey->subjects, is_baseline(survey, subject) ? 0 : -1, subject);
+}
+
+/* On a busy machine the scheduler would take longer to part them than a survey lasts. */
+static void set_apart(const Survey *survey, const GPtrArray *legs, bool apart)
+{
+    const Crew *crew = survey->crew;
+    for (guint i = 1; survey->side_by_side && i < legs->len; i++) {
+        pid_t pid = worker_pid(crew->workers[((const Leg *)legs->pdata[i])->side->position]);
+        if (apart)
+            affinity_move_aside(&crew->affinity, pid);
+        else
+            affinity_apply(&crew->affinity, pid, crew->pinned);
+    }
+}
+
+static bool check_calls(Survey *survey, double calls, GError **error)
+{
+    EACH(Subject, subject, survey->subjects)
+        order(subject, SLICES_CHECKED, calls, 1, survey->check_ns);
+    if (!run_orders(survey, error) || !convict(survey, error))
+        return false;
+    EACH(Subject, subject, survey->subjects)
+        subject->leg->conduct.surveyed = true;
+    weigh_reading(survey);
+    for (guint i = survey->subjects->len; i-- > 0;)
+        if (!((const Subject *)survey->subjects->pdata[i])->leg->open)
+            g_ptr_array_remove_index(survey->subjects, i);
+    return true;
+}
+
+bool survey_run(Crew *crew, Trial *trial, const GPtrArray *legs, const PaceLimits *limits, Leg **addressed,
+                GError **error)
+{
+    /* A job with too few rounds for a verdict is meant to be quick. */
+    double effort = fmin(1, (double)trial->run->spec->measure.max_rounds / ROUNDS_FOR_VERDICT);
+    double budget_ns = ROUNDS_OF_BUDGET * limits->allowance_ns;
+    g_autoptr(GPtrArray) subjects = g_ptr_array_new_with_free_func(subject_free);
+    Survey survey = { .crew = crew,
+                      .trial = trial,
+                      .subjects = subjects,
+                      .check_ns = effort * fmin(longest_check_ns, 2 * budget_ns),
+                      .limit_ns = effort * fmin(longest_run_ns, budget_ns),
+                      .side_by_side = !trial->concurrent && !run_is_in_turn(trial->run),
+                      .addressed = addressed };
+    EACH(Leg, leg, legs)
+        enlist(&survey, leg);
+    set_apart(&survey, legs, true);
+    if (!check_calls(&survey, effort * effort * CHECKED_CALLS, error))
+        return false;
+    if (effort == 1 && is_wanted(trial) && !find_lumps(&survey, error))
+        return false;
+    set_apart(&survey, legs, false);
+    return true;
+}

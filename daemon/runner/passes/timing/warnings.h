@@ -1,0 +1,7 @@
+/* Names what is unusual about a case's timings, since that bears on how to read its verdict. */
+#pragma once
+
+#include "daemon/runner/job/case_result.h"
+
+/* Adds notes to a trial whose timing has ended. */
+void oddities_note(Trial *trial);

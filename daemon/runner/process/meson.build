@@ -1,0 +1,8 @@
+runner_sources += files(
+  'affinity.c',
+  'child.c',
+  'crash_site.c',
+  'script.c',
+  'supervisor.c',
+  'tree.c',
+)

@@ -1,8 +1,0 @@
-/* For a job with `compare`: which setting is best, and which cannot be told from it. */
-#pragma once
-
-#include "daemon/runner/trial.h"
-
-/* Sets the trial's `best`. A leg that is settled against the baseline is opened again while it contends for
- * the lead. */
-void tuning_judge(Trial *trial, const VerdictRule *rule, bool look, bool last);

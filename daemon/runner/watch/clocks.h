@@ -1,0 +1,17 @@
+/* The GPU's clocks, power and temperature while each side works. */
+#pragma once
+
+#include "daemon/gpu/nvidia/nvml.h"
+#include "daemon/runner/job/attempt.h"
+
+typedef struct Clocks Clocks;
+
+Clocks *clocks_new(Run *run, Nvml *nvml);
+void clocks_free(Clocks *clocks);
+
+/* A side's work begins. */
+void clocks_mark(Clocks *clocks);
+/* The side has been working since the last mark or sample. Returns the fault that slows the GPU, or NULL. */
+const char *clocks_sample(Clocks *clocks, const Side *side);
+/* Records each side's medians in its environment. */
+void clocks_record(const Clocks *clocks);

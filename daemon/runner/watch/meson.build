@@ -1,0 +1,5 @@
+runner_sources += files(
+  'clocks.c',
+  'neighbours.c',
+  'watch.c',
+)

@@ -1,0 +1,161 @@
+#include "daemon/runner/watch/watch.h"
+
+#include "daemon/runner/watch/clocks.h"
+#include "daemon/runner/watch/neighbours.h"
+
+enum { MOST_FOREIGN_IN_A_ROW = 5, FREE_THROTTLED_REPEATS = 3, COOLING_US = 250000 };
+
+struct Watch {
+    Run *run;
+    Nvml *nvml;
+    Clocks *clocks;
+    Neighbours *neighbours;
+    int64_t calm, foreign, throttled;
+    size_t throttled_kept;
+    int foreign_in_a_row, mistaken_in_a_row; /* of checks, and of releases */
+    char *saw_foreign;
+    const char *saw_slowdown;
+};
+
+Watch *watch_open(Run *run, GError **error)
+{
+    g_autoptr(Nvml) nvml = nvml_open(error);
+    if (!nvml)
+        return NULL;
+    if (!(run->card = nvml_describe(nvml, run->gpu)))
+        return fail_null(error, ERROR_FAILED, "the GPU %s has disappeared", run->gpu);
+    json_object_del(run->card, "processes");
+    json_object_del(run->card, "tenants");
+    json_object_del(run->card, "instances");
+    json_set_text(run->card, "instance", json_get_text(run->gpus, "instance"));
+    run_record_environment(run, NULL, json_pack("{sO}", "gpu", run->card));
+    Watch *watch = g_new(Watch, 1);
+    *watch = (Watch){ .run = run, .clocks = clocks_new(run, nvml), .neighbours = neighbours_new(run, nvml) };
+    watch->nvml = g_steal_pointer(&nvml);
+    return watch;
+}
+
+void watch_close(Watch *watch)
+{
+    if (!watch)
+        return;
+    g_autoptr(json_t) now = nvml_describe(watch->nvml, watch->run->gpu);
+    json_t *readings = json_object();
+    for (int kind = 0; kind < READING_N_KINDS; kind++)
+        json_object_set(readings, reading_names[kind], json_object_get(now, reading_names[kind]));
+    run_record_environment(watch->run, NULL, json_pack("{so}", "gpu_after", readings));
+    clocks_record(watch->clocks);
+    run_record_finding(watch->run, "repeated_rounds",
+                       json_pack("{sI sI}", "foreign_process", (json_int_t)watch->foreign, "throttling",
+                                 (json_int_t)watch->throttled));
+    if (watch->foreign || watch->throttled)
+        run_note(watch->run,
+                 "Rounds were done again: %d for a foreign process on the GPU, %d for throttling.",
+                 (int)watch->foreign, (int)watch->throttled);
+    clocks_free(watch->clocks);
+    neighbours_free(watch->neighbours);
+    nvml_free(watch->nvml);
+    g_free(watch->saw_foreign);
+    g_free(watch);
+}
+
+bool watch_is_exclusive(const Watch *watch)
+{
+    return watch && streq(json_get_text(watch->run->card, "compute_mode"), "exclusive");
+}
+
+void watch_wait_until_clear(Watch *watch)
+{
+    if (watch)
+        neighbours_wait(watch->neighbours);
+}
+
+void watch_adopt(Watch *watch, bool with_context)
+{
+    if (watch)
+        neighbours_adopt(watch->neighbours, with_context);
+}
+
+void watch_mark(Watch *watch)
+{
+    if (watch)
+        clocks_mark(watch->clocks);
+}
+
+void watch_sample(Watch *watch, const Side *side)
+{
+    const char *slowdown = watch && side->variant->on_gpu ? clocks_sample(watch->clocks, side) : NULL;
+    if (slowdown)
+        watch->saw_slowdown = slowdown;
+}
+
+void watch_glance(Watch *watch, const Side *side)
+{
+    if (!watch)
+        return;
+    watch_sample(watch, side);
+    if (!watch->saw_foreign)
+        watch->saw_foreign = neighbours_glance(watch->neighbours);
+}
+
+static Disturbance repeat_for_foreign(Watch *watch, const char *intruder, int *in_a_row, GError **error)
+{
+    if (*in_a_row == MOST_FOREIGN_IN_A_ROW) {
+        g_set_error(
+            error, MATRIX_ERROR, ERROR_FAILED,
+            "a round was done again %d times, and each time a foreign process worked on the GPU, most "
+            "recently %s: if the GPU is always shared, set \"foreign: note\" in the daemon's config",
+            MOST_FOREIGN_IN_A_ROW, intruder);
+        return NEVER_CALM;
+    }
+    watch->foreign++;
+    (*in_a_row)++;
+    run_progress(watch->run, "doing a round again, because %s worked on the GPU", intruder);
+    return FOREIGN_PROCESS;
+}
+
+Disturbance watch_check(Watch *watch, bool with_context, GError **error)
+{
+    if (!watch)
+        return CALM;
+    const char *slowdown = g_steal_pointer(&watch->saw_slowdown);
+    g_autofree char *intruder = g_steal_pointer(&watch->saw_foreign);
+    if (!intruder)
+        intruder = neighbours_find_intruder(watch->neighbours, with_context);
+    if (intruder)
+        return repeat_for_foreign(watch, intruder, &watch->foreign_in_a_row, error);
+    watch->foreign_in_a_row = 0;
+    if (!slowdown)
+        slowdown = nvml_slowdown(watch->nvml, watch->run->gpu);
+    /* A badly cooled card may never recover. Repeating would then never end. */
+    if (slowdown && watch->throttled < FREE_THROTTLED_REPEATS + watch->calm / 2) {
+        watch->throttled++;
+        run_progress(watch->run, "doing a round again, because the GPU was throttled by %s", slowdown);
+        g_usleep(COOLING_US);
+        return THROTTLED;
+    }
+    if (slowdown) {
+        watch->throttled_kept++;
+        run_note(watch->run, "The GPU kept being throttled by %s, so some throttled rounds were kept.",
+                 slowdown);
+    } else {
+        watch->calm++;
+    }
+    return CALM;
+}
+
+Disturbance watch_release(Watch *watch, GError **error)
+{
+    if (!watch)
+        return CALM;
+    g_autofree char *intruder = neighbours_release(watch->neighbours);
+    if (intruder)
+        return repeat_for_foreign(watch, intruder, &watch->mistaken_in_a_row, error);
+    watch->mistaken_in_a_row = 0;
+    return CALM;
+}
+
+size_t watch_count_throttled_kept(const Watch *watch)
+{
+    return watch ? watch->throttled_kept : 0;
+}

@@ -1,0 +1,6 @@
+runner_sources += files(
+  'assets.c',
+  'launch.c',
+  'slices.c',
+  'worker.c',
+)

@@ -1,0 +1,17 @@
+schema_sources += files(
+  'awkward.c',
+  'awkward_backends.c',
+  'awkward_migrations.c',
+  'awkward_releases.c',
+  'bencher.c',
+  'decode.c',
+  'formats.c',
+  'ginkgo.c',
+  'google.c',
+  'history.c',
+  'hyperfine.c',
+  'load.c',
+  'nvbench.c',
+  'pytest.c',
+  'reader.c',
+)

@@ -1,0 +1,71 @@
+/* What the readers of the formats share. */
+#pragma once
+
+#include "schema/formats/formats.h"
+
+typedef struct {
+    const char *path;
+    FormatOptions options;
+    ResultFile *file;
+    GHashTable *names; /* by run, a table of how often each case name has been seen */
+    char place[160];   /* in the file, for messages */
+} Reader;
+
+typedef bool Recogniser(const json_t *root);
+typedef bool ReadFunction(Reader *reader, json_t *root, GError **error);
+
+Recogniser awkward_backends_recognise, awkward_migrations_recognise, awkward_releases_recognise,
+    bencher_recognise, ginkgo_recognise, google_recognise, history_recognise, hyperfine_recognise,
+    nvbench_recognise, pytest_recognise;
+ReadFunction awkward_backends_read, awkward_migrations_read, awkward_releases_read, bencher_read, ginkgo_read,
+    google_read, history_read, hyperfine_read, nvbench_read, pytest_read;
+/* Our own rows, one to a line. */
+bool history_read_lines(Reader *reader, char *text, size_t size, GError **error);
+
+Reader reader_begin(const char *path, const FormatOptions *options);
+void reader_clear(Reader *reader);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
+
+/* A copy that lives as long as the file; NULL for NULL or "". */
+const char *reader_keep(Reader *reader, const char *text);
+G_GNUC_PRINTF(2, 3) void reader_at(Reader *reader, const char *format, ...);
+/* Fails at the current place: member `key` of `object` should be `expected`. */
+bool reader_expected(const Reader *reader, const json_t *object, const char *key, const char *expected,
+                     GError **error);
+/* These require a member, and fail with reader_expected(). A number may be null or not finite. */
+const char *reader_text(const Reader *reader, const json_t *object, const char *key, GError **error);
+bool reader_number(const Reader *reader, const json_t *object, const char *key, double *value,
+                   GError **error);
+
+ResultRun *reader_add_run(Reader *reader, guint job);
+/* Takes `id`. */
+ResultCase *reader_add_case(Reader *reader, ResultRun *run, Case *id);
+/* A case whose tool has named it. Its benchmark is what comes before the first of `separators`. */
+Case *reader_named_case(const char *name, const char *separators);
+void reader_set_outcome(Reader *reader, ResultCase *self, Parity parity, const char *detail);
+
+/* Which way is better follows from the unit. A metric that the case already has is left alone. */
+Figure *reader_add_figure(Reader *reader, ResultCase *self, const char *metric, const char *unit,
+                          double value);
+/* Adds member `key`, times `scale`, under its own name, if it is a number. */
+void reader_add_member(Reader *reader, ResultCase *self, const json_t *object, const char *key,
+                       const char *unit, double scale);
+/* Adds the main time, and its noise if `deviation_ns` is positive. */
+void reader_add_time(Reader *reader, ResultCase *self, double time_ns, double deviation_ns);
+/* Keeps a sample of the main time if it is finite. */
+void reader_add_sample(ResultCase *self, double sample_ns);
+/* Keeps an array's numbers, times `scale`, as samples. */
+void reader_add_samples(ResultCase *self, const json_t *array, double scale);
+/* NaN for fewer than two samples. */
+double reader_sample_deviation(const ResultCase *self);
+/* Adds the samples' median as the main time. */
+void reader_add_time_from_samples(Reader *reader, ResultCase *self);
+
+/* Copies member `from` to `facts` as `to`, if it is there. */
+void reader_copy_fact(json_t *facts, const char *to, const json_t *object, const char *from);
+/* The name of a program, without its folder. */
+const char *reader_program_name(Reader *reader, const char *path);
+/* ISO 8601, in UTC unless it says otherwise. */
+bool reader_parse_time(const char *text, int64_t *time);
+/* Makes a time that is not positive null, with the reason. */
+void reader_check_time(Figure *figure);

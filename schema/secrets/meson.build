@@ -1,0 +1,5 @@
+schema_sources += files(
+  'secrets.c',
+  'shapes.c',
+  'withhold.c',
+)

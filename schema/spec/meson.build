@@ -1,0 +1,18 @@
+schema_sources += files(
+  'axes.c',
+  'cases.c',
+  'cron.c',
+  'derived.c',
+  'describe.c',
+  'document.c',
+  'field.c',
+  'globs.c',
+  'harness.c',
+  'measure.c',
+  'pin.c',
+  'plan.c',
+  'spec.c',
+  'template.c',
+  'tolerance.c',
+  'variants.c',
+)

@@ -1,0 +1,152 @@
+/* The job spec, as matrixctl, matrixd and matrix-run all read it.
+ *
+ * A *submission* is the JSON object that carries a spec's text with the command line's overrides (see
+ * docs/protocol.md). It is what gets stored, and every program parses it afresh, so they cannot disagree. */
+#pragma once
+
+#include "schema/spec/tolerance.h"
+#include "schema/util/json.h"
+#include "schema/words.h"
+
+enum {
+    SPEC_MAX_CASES = 100000,
+    SPEC_MAX_VARIANTS = 64,
+    SPEC_MAX_ROUNDS = 10000,
+    SPEC_MAX_MEMBERS = 1000,
+    SPEC_MAX_SHARDS = 100
+};
+
+/* The ref that stands for the next variant's commit in the previous job. */
+#define SPEC_LAST "@last"
+
+typedef enum {
+    WORKLOAD_NATIVE,
+    WORKLOAD_PYTHON,
+    WORKLOAD_COMMAND,
+    WORKLOAD_HARNESS,
+    WORKLOAD_NONE
+} WorkloadKind;
+extern const char *const workload_kind_names[];
+
+typedef struct {
+    WorkloadKind kind;
+    const char *text;  /* a command, or the template of a path */
+    const char *local; /* of a Python file that travels with the job: where the submitter has it, */
+    const char *sent;  /* and its name among the job's files */
+    const char *place;
+    const char *list, *build; /* a harness's commands for its targets, or NULL; `text` runs one */
+    GPtrArray *targets;       /* GRegex; none selects all */
+} Workload;
+
+/* Whether each run is a whole program of the user's, which nothing of ours is loaded into. */
+static inline bool workload_is_program(const Workload *workload)
+{
+    return workload->kind == WORKLOAD_COMMAND || workload->kind == WORKLOAD_HARNESS;
+}
+
+typedef struct {
+    const char *text;
+    bool is_integer;
+} AxisValue;
+
+/* Fields called templates may use the built-in variables, so matrix-run expands them. `place` fields are
+ * "FILE:LINE: FIELD", for errors found after parsing. */
+typedef struct {
+    const char *name;
+    const char *source; /* a URL or an absolute path; set together with `ref` */
+    const char *ref;
+    const char *path; /* absolute */
+    bool in_place;
+    const char *place;
+    bool on_gpu;
+    const char *build;
+    const char *recipe; /* `build` and a harness's, as one text for the cache's key; or NULL */
+    const char *python; /* template; NULL is python3 */
+    json_t *env;        /* names to templates */
+    Workload workload;
+    AxisValue setting; /* its value of the axis that `compare` names */
+    GPtrArray *accept; /* globs of the cases that do not block: the spec's, --accept's and its commits' */
+} Variant;
+
+typedef struct {
+    const char *name;
+    GArray *values; /* AxisValue */
+} Axis;
+
+typedef struct {
+    const char *name;
+    const char *device; /* "cpu", or what picks a GPU */
+    const char *device_place;
+    json_t *vars;
+    const char *directory; /* of the spec, on the submitter's side */
+    GPtrArray *files;      /* relative to `directory` */
+    const char *files_place;
+    GPtrArray *variants;
+    guint baseline, reference; /* positions in `variants` */
+    const char *check;
+    GPtrArray *axes;
+    GPtrArray *cases; /* globs; none selects all */
+    int64_t priority;
+    int64_t timeout_ns;
+    struct {
+        Tolerance rtol, atol;
+        bool output;
+        bool files;
+        bool time_reference;
+        int64_t status; /* that a command is meant to exit with */
+    } parity;
+    struct {
+        TimeMetric metric;
+        const char *figure; /* a harness's metric, which takes the place of completed_ns; otherwise NULL */
+        const char *better; /* "lower" or "higher"; NULL leaves it to the result file */
+        double threshold;
+        int64_t budget_ns;
+        int64_t min_rounds, max_rounds;
+        int64_t case_timeout_ns; /* 0 chooses a limit for each case */
+        int64_t block_ns;        /* the shortest block; 0 leaves it to the clock's resolution */
+        int64_t seed;            /* negative draws one */
+        bool trace, flush_l2;
+        bool default_stream;     /* calls run on CUDA's default stream, and not on one of the worker's */
+        const char *trace_range; /* or NULL */
+    } measure;
+    struct {
+        double max_regression;
+        json_t *max_increase; /* counters to numbers */
+        bool unsure_passes, lost_passes;
+        bool require_complete;
+    } gate;
+    struct {
+        const char *cron, *timezone, *notify; /* `cron` is NULL if there is no schedule */
+        bool bisect, always;
+    } schedule;
+    json_t *sweep;       /* each variable's values; empty in a sweep's members, as in any other job */
+    const char *compare; /* the axis whose values are the variants, or NULL */
+    const char *executor, *executor_place; /* NULL for this host */
+    int64_t shards;
+    const char *report_columns; /* the axis whose values a report puts side by side, or NULL */
+    GStringChunk *strings;
+} Spec;
+
+Spec *spec_load(const json_t *submission, GError **error);
+void spec_free(Spec *spec);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spec, spec_free)
+
+static inline bool spec_is_harness(const Spec *spec)
+{
+    return ((const Variant *)spec->variants->pdata[0])->workload.kind == WORKLOAD_HARNESS;
+}
+
+/* The spec with its defaults filled in and its variables replaced. */
+json_t *spec_describe(const Spec *spec);
+/* The part of that which a report is read against: parity, measure, gate and report. */
+json_t *spec_settings(const Spec *spec);
+/* "baseline", "reference" or "candidate". */
+const char *spec_role(const Spec *spec, guint position);
+/* The spec's variables, and each built-in variable standing for itself. */
+json_t *spec_symbolic_variables(const Spec *spec);
+bool spec_source_is_url(const char *source);
+
+/* For each member of a sweep, its variables' values. */
+json_t *spec_sweep_points(const Spec *spec);
+/* The submission of an entry of a sweep's `members`. */
+json_t *spec_member_submission(const json_t *submission, const json_t *member);
