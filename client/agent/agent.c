@@ -3,10 +3,10 @@
 #include <fcntl.h>
 #include <inttypes.h>
 
+#include "client/agent/fingerprint.h"
 #include "client/lib/bisect.h"
 #include "client/lib/follow.h"
 #include "client/render/report.h"
-#include "client/agent/fingerprint.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 
@@ -33,11 +33,11 @@ static json_t *end_run(const Agent *agent, const char *outcome, const char *deta
 static bool launch(const Agent *agent, json_t *submission, const char *previous, int64_t *job, GError **error)
 {
     alarm(LAUNCH_LIMIT_S);
-    g_autoptr(Parcel) parcel = parcel_pack(agent->link, agent->spec, submission, agent->schedule, error);
-    g_autofree char *fingerprint = parcel ? fingerprint_take(agent->link, parcel, submission, error) : NULL;
+    g_autoptr(Upload) upload = upload_pack(agent->link, agent->spec, submission, agent->schedule, error);
+    g_autofree char *fingerprint = upload ? fingerprint_take(agent->link, upload, submission, error) : NULL;
     bool unchanged = fingerprint && streq(fingerprint, previous) && !agent->spec->schedule.always;
     json_set_text(submission, "fingerprint", fingerprint);
-    *job = fingerprint && !unchanged ? parcel_submit(parcel, agent->link, submission, false, error) : 0;
+    *job = fingerprint && !unchanged ? upload_submit(upload, agent->link, submission, false, error) : 0;
     alarm(0);
     return unchanged || *job;
 }

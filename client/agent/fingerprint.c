@@ -47,7 +47,7 @@ static void add_job(json_t *facts, const Spec *spec, const json_t *pins)
     }
 }
 
-char *fingerprint_take(Link *link, const Parcel *parcel, const json_t *submission, GError **error)
+char *fingerprint_take(Link *link, const Upload *upload, const json_t *submission, GError **error)
 {
     static const char *const tools[] = { "cc", "c++", "clang", "gfortran", "ld", "nvcc", "cmake", "python3" };
     g_autoptr(json_t) reply = link_ask(link, json_pack("{ss}", "op", "devices"), error);
@@ -71,7 +71,7 @@ char *fingerprint_take(Link *link, const Parcel *parcel, const json_t *submissio
     for (size_t i = 0; i < G_N_ELEMENTS(tools); i++)
         add_tool(json_ensure_object(facts, "tools"), tools[i]);
     const json_t *members = json_object_get(submission, "members");
-    EACH(const Spec, spec, parcel->specs)
+    EACH(const Spec, spec, upload->specs)
         add_job(facts, spec,
                 json_object_get(members ? json_array_get(members, spec_index) : submission, "pins"));
     g_autofree char *text = json_dumps(facts, JSON_COMPACT | JSON_SORT_KEYS);

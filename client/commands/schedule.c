@@ -1,11 +1,11 @@
 /* matrixctl schedule. */
 #include <inttypes.h>
 
+#include "client/agent/agent.h"
 #include "client/commands/commands.h"
 #include "client/lib/follow.h"
-#include "client/render/rows.h"
-#include "client/agent/agent.h"
 #include "client/lib/submission.h"
+#include "client/render/rows.h"
 #include "schema/spec/cron.h"
 #include "schema/util/text.h"
 
@@ -30,8 +30,8 @@ static bool add(Cli *cli, GError **error)
     g_autoptr(Spec) spec = read_scheduled(cli->args[0], &overrides, &submission, error);
     g_autoptr(Link) link = spec ? link_open(cli->socket, error) : NULL;
     /* A ref that is wrong should be found now, and not at two in the morning. */
-    g_autoptr(Parcel) parcel = link ? parcel_pack(link, spec, submission, NULL, error) : NULL;
-    if (!parcel || !parcel_send_files(parcel, link, error))
+    g_autoptr(Upload) upload = link ? upload_pack(link, spec, submission, NULL, error) : NULL;
+    if (!upload || !upload_send_files(upload, link, error))
         return false;
     json_object_del(submission, "pins");
     json_object_del(submission, "members");

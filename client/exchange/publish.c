@@ -2,9 +2,9 @@
 
 #include <inttypes.h>
 
-#include "client/lib/cli.h"
 #include "client/exchange/layout.h"
 #include "client/exchange/merge.h"
+#include "client/lib/cli.h"
 #include "schema/formats/decode.h"
 #include "schema/formats/ginkgo.h"
 #include "schema/util/fs.h"

@@ -5,11 +5,11 @@
 
 #include "client/commands/commands.h"
 #include "client/lib/follow.h"
-#include "client/render/values.h"
+#include "client/lib/regression.h"
 #include "client/lib/sources/mirror.h"
 #include "client/lib/sources/refs.h"
 #include "client/lib/submission.h"
-#include "client/lib/regression.h"
+#include "client/render/values.h"
 #include "schema/util/fs.h"
 #include "schema/util/git.h"
 #include "schema/util/text.h"
@@ -25,7 +25,7 @@ typedef struct {
     json_t *cases; /* the names of those that the search is about */
     char *repository, *good, *bad;
     json_t *ends; /* the report on the good commit and the bad one */
-    Symptom symptom;
+    Regression regression;
 } Search;
 
 static void search_clear(Search *search)
@@ -52,18 +52,18 @@ static json_t *measure(Search *search, const char *commit, GError **error)
     g_autoptr(json_t) submission = json_deep_copy(search->submission);
     if (json_array_size(search->cases))
         json_object_set(submission, "cases", search->cases);
-    if (search->symptom.kind != SYMPTOM_NONE && search->symptom.kind != SYMPTOM_SLOWER)
+    if (search->regression.kind != REGRESSION_NONE && search->regression.kind != REGRESSION_SLOWER)
         json_set_int(submission, "rounds", 1);
     g_autoptr(Spec) spec = load_pair(search, submission, commit, error);
     g_autoptr(GError) problem = NULL;
-    g_autoptr(Parcel) parcel = spec ? parcel_pack(search->link, spec, submission, NULL, &problem) : NULL;
+    g_autoptr(Upload) upload = spec ? upload_pack(search->link, spec, submission, NULL, &problem) : NULL;
     /* A commit on the way whose sources cannot be had, such as a lost submodule's, is like one that does not
      * build. */
     if (problem && problem->code == ERROR_INPUT && search->ends)
         return json_pack("{ss s{so}}", "state", "failed", "error", "message", json_text(problem->message));
     if (problem)
         g_propagate_error(error, g_steal_pointer(&problem));
-    int64_t id = parcel ? parcel_submit(parcel, search->link, submission, true, error) : 0;
+    int64_t id = upload ? upload_submit(upload, search->link, submission, true, error) : 0;
     g_autofree char *job = g_strdup_printf("%" PRId64, id);
     g_autoptr(json_t) reply =
         id ? link_ask(search->link, json_pack("{ss ss}", "op", "wait", "job", job), error) : NULL;
@@ -74,16 +74,16 @@ static json_t *measure(Search *search, const char *commit, GError **error)
 
 static void note_step(Search *search, const char *commit, const json_t *report, StepResult result)
 {
-    const json_t *row = symptom_row(&search->symptom, report);
+    const json_t *row = regression_row(&search->regression, report);
     /* A counter's steps have one round, and so a detail about their time. */
-    const char *detail = search->symptom.counter ? NULL : json_get_text(row, "detail");
+    const char *detail = search->regression.counter ? NULL : json_get_text(row, "detail");
     const char *why = json_get_text_or(json_object_get(report, "error"), "message", detail);
     json_array_append_new(json_ensure_array(search->result, "steps"),
                           json_pack("{ss sO? ss sO? ss?}", "revision", commit, "job",
                                     json_object_get(report, "job"), "result", step_names[result], "ratio",
                                     json_object_get(row, "ratio"), "detail", why));
     g_autofree char *ratio =
-        search->symptom.kind == SYMPTOM_SLOWER && json_is_number(json_object_get(row, "ratio"))
+        search->regression.kind == REGRESSION_SLOWER && json_is_number(json_object_get(row, "ratio"))
             ? g_strdup_printf("%.2f×", json_get_number(row, "ratio"))
             : NULL;
     const char *remark = ratio ? ratio : why;
@@ -104,21 +104,21 @@ static bool confirm(Search *search, bool *confirmed, GError **error)
     if (!streq(json_get_text(report, "state"), "done"))
         return fail(error, ERROR_FAILED, "the two ends cannot be compared (job %" PRId64 "): %s",
                     json_get_int(report, "job"), json_get_text(json_object_get(report, "error"), "message"));
-    search->symptom = symptom_find(report);
+    search->regression = regression_find(report);
     search->ends = json_incref(report);
-    const Symptom *symptom = &search->symptom;
-    *confirmed = symptom->kind != SYMPTOM_NONE;
-    g_autofree char *doubt = *confirmed ? NULL : symptom_doubt(report);
+    const Regression *regression = &search->regression;
+    *confirmed = regression->kind != REGRESSION_NONE;
+    g_autofree char *doubt = *confirmed ? NULL : regression_doubt(report);
     json_array_clear(search->cases);
-    if (symptom->selects)
-        json_array_append(search->cases, json_object_get(symptom->row, "case"));
+    if (regression->selects)
+        json_array_append(search->cases, json_object_get(regression->row, "case"));
     json_object_update_new(search->result,
                            json_pack("{sb ss? ss? so ss?}", "confirmed", *confirmed, "kind",
-                                     symptom_names[symptom->kind], "case",
-                                     json_get_text(symptom->row, "case"), "ratio",
-                                     json_finite(json_get_number(symptom->row, "ratio")), "doubt", doubt));
-    if (symptom->counter)
-        json_set_text(search->result, "counter", symptom->counter);
+                                     regression_names[regression->kind], "case",
+                                     json_get_text(regression->row, "case"), "ratio",
+                                     json_finite(json_get_number(regression->row, "ratio")), "doubt", doubt));
+    if (regression->counter)
+        json_set_text(search->result, "counter", regression->counter);
     note_step(search, search->bad, report, *confirmed ? STEP_BAD : doubt ? STEP_SKIPPED : STEP_GOOD);
     return true;
 }
@@ -177,7 +177,7 @@ static bool check_fork(Search *search, GError **error)
     g_autoptr(json_t) report = fork ? measure(search, fork, error) : NULL;
     if (fork && !report)
         return false;
-    StepResult result = report ? symptom_judge(&search->symptom, report) : STEP_SKIPPED;
+    StepResult result = report ? regression_judge(&search->regression, report) : STEP_SKIPPED;
     if (report)
         note_step(search, fork, report, result);
     if (result != STEP_GOOD)
@@ -208,7 +208,7 @@ static bool narrow(Search *search, GError **error)
         g_autoptr(json_t) report = measure(search, commit, error);
         if (!report)
             return false;
-        StepResult result = symptom_judge(&search->symptom, report);
+        StepResult result = regression_judge(&search->regression, report);
         note_step(search, commit, report, result);
         skips = result == STEP_SKIPPED ? skips + 1 : 0;
         if (result == STEP_GOOD) {
@@ -292,7 +292,7 @@ json_t *bisect_job(Link *link, const char *job, char **cases, GError **error)
         return NULL;
     if (json_get_int(report, "members"))
         return fail_null(error, ERROR_INPUT, "job %" PRId64 " is a sweep: name one of its jobs", id);
-    const json_t *worst = symptom_worst_row(report), *variant;
+    const json_t *worst = regression_worst_row(report), *variant;
     bool dirty = false;
     size_t index;
     json_array_foreach(json_object_get(report, "variants"), index, variant) {

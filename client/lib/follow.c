@@ -4,8 +4,8 @@
 #include <sys/ioctl.h>
 
 #include "client/lib/artifacts.h"
-#include "client/render/report.h"
 #include "client/lib/timeline.h"
+#include "client/render/report.h"
 #include "schema/util/text.h"
 
 typedef struct {

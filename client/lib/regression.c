@@ -4,7 +4,7 @@
 
 #include "schema/report.h"
 
-const char *const symptom_names[] = { NULL, "check", "parity", "counter", "slower" };
+const char *const regression_names[] = { NULL, "check", "parity", "counter", "slower" };
 
 static bool is_sound(const char *parity)
 {
@@ -77,7 +77,7 @@ static const json_t *find_worst(const json_t *report, bool accepted)
 }
 
 /* An intended change is sought only if there is no other. */
-const json_t *symptom_worst_row(const json_t *report)
+const json_t *regression_worst_row(const json_t *report)
 {
     const json_t *row = find_worst(report, false);
     return row ? row : find_worst(report, true);
@@ -94,22 +94,22 @@ static bool lacks_a_build(const json_t *report, const json_t *row)
     return false;
 }
 
-Symptom symptom_find(const json_t *report)
+Regression regression_find(const json_t *report)
 {
     if (fails_check(report, 1) && !fails_check(report, 0))
-        return (Symptom){ .kind = SYMPTOM_CHECK };
-    const json_t *row = symptom_worst_row(report);
+        return (Regression){ .kind = REGRESSION_CHECK };
+    const json_t *row = regression_worst_row(report);
     if (!row)
-        return (Symptom){ .kind = SYMPTOM_NONE };
+        return (Regression){ .kind = REGRESSION_NONE };
     const char *counter = is_too_slow(report, row) ? NULL : risen_counter(report, row);
-    return (Symptom){ is_broken(row) ? SYMPTOM_PARITY
-                      : counter      ? SYMPTOM_COUNTER
-                                     : SYMPTOM_SLOWER,
-                      row, !is_broken(row) || !streq(json_get_text(row, "benchmark"), "harness"),
-                      lacks_a_build(report, row), counter };
+    return (Regression){ is_broken(row) ? REGRESSION_PARITY
+                         : counter      ? REGRESSION_COUNTER
+                                        : REGRESSION_SLOWER,
+                         row, !is_broken(row) || !streq(json_get_text(row, "benchmark"), "harness"),
+                         lacks_a_build(report, row), counter };
 }
 
-char *symptom_doubt(const json_t *report)
+char *regression_doubt(const json_t *report)
 {
     const json_t *row;
     size_t index;
@@ -127,38 +127,39 @@ char *symptom_doubt(const json_t *report)
     return g_strdup(json_text_at(json_object_get(report, "reasons"), 0));
 }
 
-const json_t *symptom_row(const Symptom *symptom, const json_t *report)
+const json_t *regression_row(const Regression *regression, const json_t *report)
 {
     const json_t *rows = json_object_get(report, "cases"), *row;
-    const char *name = json_get_text(symptom->row, "case");
+    const char *name = json_get_text(regression->row, "case");
     size_t index;
     /* A case's name can select others too, since it is used as a glob. */
     json_array_foreach(rows, index, row)
         if (streq(json_get_text(row, "case"), name))
             return row;
     /* A harness or a target that crashes has one row, under its own name. One that runs has its cases'. */
-    if (symptom->kind != SYMPTOM_PARITY || (symptom->selects && !json_get_text(symptom->row, "target")))
+    if (regression->kind != REGRESSION_PARITY ||
+        (regression->selects && !json_get_text(regression->row, "target")))
         return NULL;
-    return is_broken(symptom_worst_row(report)) ? symptom_worst_row(report) : json_array_get(rows, 0);
+    return is_broken(regression_worst_row(report)) ? regression_worst_row(report) : json_array_get(rows, 0);
 }
 
 /* A commit that is slower by less than a quarter of the whole change is not the one that is sought. */
-StepResult symptom_judge(const Symptom *symptom, const json_t *report)
+StepResult regression_judge(const Regression *regression, const json_t *report)
 {
-    const json_t *row = symptom_row(symptom, report);
+    const json_t *row = regression_row(regression, report);
     if (!streq(json_get_text(report, "state"), "done"))
         return STEP_SKIPPED;
-    if (symptom->kind == SYMPTOM_CHECK)
+    if (regression->kind == REGRESSION_CHECK)
         return fails_check(report, 1) ? STEP_BAD : STEP_GOOD;
-    if (!row || (lacks_a_build(report, row) && !symptom->unbuilt))
+    if (!row || (lacks_a_build(report, row) && !regression->unbuilt))
         return STEP_SKIPPED;
-    if (symptom->kind == SYMPTOM_PARITY)
+    if (regression->kind == REGRESSION_PARITY)
         return is_broken(row) ? STEP_BAD : is_sound(json_get_text(row, "parity")) ? STEP_GOOD : STEP_SKIPPED;
-    if (symptom->kind == SYMPTOM_COUNTER) {
-        double over = excess(report, row, symptom->counter);
+    if (regression->kind == REGRESSION_COUNTER) {
+        double over = excess(report, row, regression->counter);
         return isnan(over) ? STEP_SKIPPED : over > 0 ? STEP_BAD : STEP_GOOD;
     }
-    double whole = harm(symptom->row, "ratio");
+    double whole = harm(regression->row, "ratio");
     if (report_result(row) == RESULT_SLOWER && harm(row, "ratio") > whole / 4)
         return STEP_BAD;
     bool clear = report_result(row) == RESULT_SAME ||

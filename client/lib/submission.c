@@ -143,29 +143,29 @@ json_t *submission_fetch(Link *link, int64_t job, GError **error)
     return submission;
 }
 
-void parcel_free(Parcel *parcel)
+void upload_free(Upload *upload)
 {
-    if (!parcel)
+    if (!upload)
         return;
-    g_ptr_array_unref(parcel->specs);
-    json_decref(parcel->files);
-    json_decref(parcel->pinned);
-    sources_free(parcel->sources);
-    g_free(parcel);
+    g_ptr_array_unref(upload->specs);
+    json_decref(upload->files);
+    json_decref(upload->pinned);
+    sources_free(upload->sources);
+    g_free(upload);
 }
 
 /* A sweep's members mostly have the same refs, which are pinned once: so they cannot get different commits
  * either. */
-static json_t *pin_once(Parcel *parcel, const Variant *variant, GError **error)
+static json_t *pin_once(Upload *upload, const Variant *variant, GError **error)
 {
     g_autofree char *key = variant->path ? g_strdup_printf("%d %s", variant->in_place, variant->path)
                                          : g_strjoin("\n", variant->source, variant->ref, NULL);
-    if (!json_object_get(parcel->pinned, key))
-        json_object_set_new(parcel->pinned, key, sources_pin(parcel->sources, variant, error));
-    return json_incref(json_object_get(parcel->pinned, key));
+    if (!json_object_get(upload->pinned, key))
+        json_object_set_new(upload->pinned, key, sources_pin(upload->sources, variant, error));
+    return json_incref(json_object_get(upload->pinned, key));
 }
 
-static json_t *pin_last(Parcel *parcel, Link *link, const Spec *spec, const Variant *next,
+static json_t *pin_last(Upload *upload, Link *link, const Spec *spec, const Variant *next,
                         const char *schedule, GError **error)
 {
     g_autofree char *name = secrets_mask_name(cli_secrets(), spec->name);
@@ -176,7 +176,7 @@ static json_t *pin_last(Parcel *parcel, Link *link, const Spec *spec, const Vari
                  error);
     json_t *pin = json_object_get(reply, "pin"), *trees = json_object_get(pin, "trees");
     if (!reply || !json_array_size(trees))
-        return reply ? pin_once(parcel, next, error) : NULL;
+        return reply ? pin_once(upload, next, error) : NULL;
     /* The daemon's copy outlives a force push. Only if that has been collected is the source asked again. */
     json_t *commits = json_array();
     for (size_t i = 0; i < json_array_size(trees); i++)
@@ -188,51 +188,51 @@ static json_t *pin_last(Parcel *parcel, Link *link, const Spec *spec, const Vari
     const Variant again = { .source = next->path ? next->path : next->source,
                             .ref = json_get_text_or(pin, "revision", ""),
                             .place = next->place };
-    return pin_once(parcel, &again, error);
+    return pin_once(upload, &again, error);
 }
 
 /* `holder` gets the spec's `pins`. */
-static bool add_job(Parcel *parcel, Link *link, const json_t *submission, json_t *holder,
+static bool add_job(Upload *upload, Link *link, const json_t *submission, json_t *holder,
                     const char *schedule, GError **error)
 {
     Spec *spec = spec_load(submission, error);
     if (!spec)
         return false;
-    g_ptr_array_add(parcel->specs, spec);
+    g_ptr_array_add(upload->specs, spec);
     bool has_files = json_object_get(submission, "like") || json_object_get(submission, "run");
-    if (!has_files && json_object_update_new(parcel->files, submission_files(spec, error)) < 0)
+    if (!has_files && json_object_update_new(upload->files, submission_files(spec, error)) < 0)
         return false;
     EACH(const Variant, variant, spec->variants) {
         if (!variant->ref && !variant->path)
             continue;
         json_t *pin =
             streq(variant->ref, SPEC_LAST)
-                ? pin_last(parcel, link, spec, spec->variants->pdata[variant_index + 1], schedule, error)
-                : pin_once(parcel, variant, error);
+                ? pin_last(upload, link, spec, spec->variants->pdata[variant_index + 1], schedule, error)
+                : pin_once(upload, variant, error);
         if (json_object_set_new(json_ensure_object(holder, "pins"), variant->name, pin) < 0)
             return false;
     }
-    sources_read_trailers(parcel->sources, spec, json_object_get(holder, "pins"));
+    sources_read_trailers(upload->sources, spec, json_object_get(holder, "pins"));
     return true;
 }
 
-Parcel *parcel_pack(Link *link, const Spec *spec, json_t *submission, const char *schedule, GError **error)
+Upload *upload_pack(Link *link, const Spec *spec, json_t *submission, const char *schedule, GError **error)
 {
-    g_autoptr(Parcel) parcel = g_new(Parcel, 1);
-    *parcel = (Parcel){ g_ptr_array_new_with_free_func((GDestroyNotify)spec_free), json_object(),
+    g_autoptr(Upload) upload = g_new(Upload, 1);
+    *upload = (Upload){ g_ptr_array_new_with_free_func((GDestroyNotify)spec_free), json_object(),
                         json_object(), sources_new() };
     if (json_object_size(spec->sweep) == 0)
-        return add_job(parcel, link, submission, submission, schedule, error) ? g_steal_pointer(&parcel)
+        return add_job(upload, link, submission, submission, schedule, error) ? g_steal_pointer(&upload)
                                                                               : NULL;
     g_autoptr(json_t) points = spec_sweep_points(spec);
     for (size_t i = 0; i < json_array_size(points); i++) {
         json_t *member = json_pack("{sO}", "point", json_array_get(points, i));
         g_autoptr(json_t) own = spec_member_submission(submission, member);
         json_array_append_new(json_ensure_array(submission, "members"), member);
-        if (!add_job(parcel, link, own, member, schedule, error))
+        if (!add_job(upload, link, own, member, schedule, error))
             return NULL;
     }
-    return g_steal_pointer(&parcel);
+    return g_steal_pointer(&upload);
 }
 
 static bool send_file(Link *link, const char *name, const char *path, GError **error)
@@ -248,11 +248,11 @@ static bool send_file(Link *link, const char *name, const char *path, GError **e
     return reply && (json_get_bool(reply, "found") || link_upload(link, "file", name, path, error));
 }
 
-bool parcel_send_files(const Parcel *parcel, Link *link, GError **error)
+bool upload_send_files(const Upload *upload, Link *link, GError **error)
 {
     const char *name;
     json_t *path;
-    json_object_foreach(parcel->files, name, path)
+    json_object_foreach(upload->files, name, path)
         if (!send_file(link, name, json_string_value(path), error))
             return false;
     return true;
@@ -266,16 +266,16 @@ int64_t submission_repeat(Link *link, const json_t *submission, bool cancel_on_e
     return json_get_int(reply, "job");
 }
 
-int64_t parcel_submit(const Parcel *parcel, Link *link, const json_t *submission, bool cancel_on_exit,
+int64_t upload_submit(const Upload *upload, Link *link, const json_t *submission, bool cancel_on_exit,
                       GError **error)
 {
-    return parcel_send_files(parcel, link, error) && sources_send(parcel->sources, link, error)
+    return upload_send_files(upload, link, error) && sources_send(upload->sources, link, error)
                ? submission_repeat(link, submission, cancel_on_exit, error)
                : 0;
 }
 
 int64_t submission_send(Link *link, const Spec *spec, json_t *submission, bool cancel_on_exit, GError **error)
 {
-    g_autoptr(Parcel) parcel = parcel_pack(link, spec, submission, NULL, error);
-    return parcel ? parcel_submit(parcel, link, submission, cancel_on_exit, error) : 0;
+    g_autoptr(Upload) upload = upload_pack(link, spec, submission, NULL, error);
+    return upload ? upload_submit(upload, link, submission, cancel_on_exit, error) : 0;
 }

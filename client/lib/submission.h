@@ -32,17 +32,17 @@ json_t *submission_fetch(Link *link, int64_t job, GError **error);
 /* Submits with the pins that it has, and sends nothing else. */
 int64_t submission_repeat(Link *link, const json_t *submission, bool cancel_on_exit, GError **error);
 
-/* The steps of submission_send(). A parcel is what a job, or a whole sweep, needs sent. */
+/* The steps of submission_send(). An upload is what a job, or a whole sweep, needs sent. */
 typedef struct {
     GPtrArray *specs; /* of the job, or of each member */
     json_t *files, *pinned;
     Sources *sources;
-} Parcel;
+} Upload;
 
 /* Adds the pins to `submission`. `schedule` names the one that it is a run of, or is NULL. */
-Parcel *parcel_pack(Link *link, const Spec *spec, json_t *submission, const char *schedule, GError **error);
-void parcel_free(Parcel *parcel);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Parcel, parcel_free)
-bool parcel_send_files(const Parcel *parcel, Link *link, GError **error);
-int64_t parcel_submit(const Parcel *parcel, Link *link, const json_t *submission, bool cancel_on_exit,
+Upload *upload_pack(Link *link, const Spec *spec, json_t *submission, const char *schedule, GError **error);
+void upload_free(Upload *upload);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Upload, upload_free)
+bool upload_send_files(const Upload *upload, Link *link, GError **error);
+int64_t upload_submit(const Upload *upload, Link *link, const json_t *submission, bool cancel_on_exit,
                       GError **error);

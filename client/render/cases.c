@@ -5,8 +5,8 @@
 
 #include "client/lib/cli.h"
 #include "client/render/values.h"
-#include "schema/spec/cases.h"
 #include "schema/report.h"
+#include "schema/spec/cases.h"
 #include "schema/util/text.h"
 #include "schema/words.h"
 

@@ -73,7 +73,7 @@ static bool read_allowed(const json_t *across, bool allowed[N_KINDS], GError **e
     return true;
 }
 
-bool likeness_check(const json_t *pair, const json_t *across, json_t *notes, GError **error)
+bool comparable_check(const json_t *pair, const json_t *across, json_t *notes, GError **error)
 {
     bool allowed[N_KINDS] = { 0 };
     if (!read_allowed(across, allowed, error))

@@ -5,4 +5,4 @@
 
 /* `pair` has two entries of reports' `variants`, and `across` the kinds of difference to allow. What was
  * allowed, or could not be told, is added to `notes`. */
-bool likeness_check(const json_t *pair, const json_t *across, json_t *notes, GError **error);
+bool comparable_check(const json_t *pair, const json_t *across, json_t *notes, GError **error);

@@ -5,13 +5,13 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "daemon/stats/gate.h"
-#include "daemon/stats/unpaired.h"
-#include "daemon/store/jobs.h"
 #include "daemon/analysis/comparable.h"
 #include "daemon/analysis/report.h"
 #include "daemon/analysis/summary.h"
 #include "daemon/analysis/view.h"
+#include "daemon/stats/gate.h"
+#include "daemon/stats/unpaired.h"
+#include "daemon/store/jobs.h"
 
 enum { ABSENT = -1 };
 
@@ -240,7 +240,7 @@ static bool add_pair(Comparison *comparison, const char *first, const char *seco
             baseline->metric, candidate->metric);
     g_autoptr(json_t) variants = json_pack("[oo]", describe_view(baseline, "baseline", qualified),
                                            describe_view(candidate, "candidate", qualified));
-    if (!likeness_check(variants, json_object_get(comparison->request, "across"), comparison->notes, error))
+    if (!comparable_check(variants, json_object_get(comparison->request, "across"), comparison->notes, error))
         return false;
     json_array_extend(comparison->variants, variants);
     g_autoptr(json_t) differences = summary_differences(variants);

@@ -1,9 +1,9 @@
 #include "daemon/analysis/report.h"
 
+#include "daemon/analysis/summary.h"
 #include "daemon/store/db.h"
 #include "daemon/store/entries.h"
 #include "daemon/store/jobs.h"
-#include "daemon/analysis/summary.h"
 #include "daemon/store/sweeps.h"
 
 enum { CASES_PER_PAGE = 200, SAMPLED_CASES_PER_PAGE = 4 };

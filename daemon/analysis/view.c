@@ -3,9 +3,9 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "schema/util/robust.h"
 #include "daemon/store/db.h"
 #include "daemon/store/entries.h"
+#include "schema/util/robust.h"
 #include "schema/util/text.h"
 
 json_t *view_gated_variants(Store *store, const json_t *head, GError **error)

@@ -37,7 +37,7 @@ bool disk_check_executor(const Config *config, const char *executor, GError **er
 }
 
 /* Commits and files go last, since they may not be had again. */
-typedef enum { ITEM_SLOT, ITEM_CACHE, ITEM_JOB, ITEM_PACK, ITEM_FILE } ItemKind;
+typedef enum { ITEM_CACHE_ENTRY, ITEM_CACHE, ITEM_JOB, ITEM_PACK, ITEM_FILE } ItemKind;
 
 typedef struct {
     ItemKind kind;
@@ -109,7 +109,7 @@ static int64_t visit_job(const char *path, bool removing)
 /* What was stamped by a clock that has since been set back counts as the oldest, or it would never go. */
 static int64_t last_use_ns(ItemKind kind, const char *path)
 {
-    int64_t used_ns = modified_ns(path, kind == ITEM_SLOT ? ".lock" : "");
+    int64_t used_ns = modified_ns(path, kind == ITEM_CACHE_ENTRY ? ".lock" : "");
     if (used_ns > g_get_real_time() * MICROSECOND_NS + clock_skew_ns)
         return 0;
     return used_ns + (kind == ITEM_PACK ? pack_grace_ns : 0);
@@ -121,7 +121,7 @@ static void survey_folder(Survey *survey, ItemKind kind, const char *parent, con
     g_autofree char *path = g_build_filename(parent, folder, NULL);
     g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
     for (const char *name; dir && (name = g_dir_read_name(dir));) {
-        if (kind == ITEM_SLOT && strchr(name, '.'))
+        if (kind == ITEM_CACHE_ENTRY && strchr(name, '.'))
             continue;
         Item item = { kind, g_build_filename(path, name, NULL), 0, 0, cutoff_ns, NULL };
         item.used_ns = last_use_ns(kind, item.path);
@@ -192,7 +192,8 @@ static int by_turn(const void *a, const void *b)
     return (first->used_ns > second->used_ns) - (first->used_ns < second->used_ns);
 }
 
-/* A build takes the slot's lock before it notes its use, so under that lock the time of use can be trusted.
+/* A build takes the cache entry's lock before it notes its use, so under that lock the time of use can be
+ * trusted.
  */
 static bool evict(const Item *item, bool dry_run)
 {
@@ -200,15 +201,16 @@ static bool evict(const Item *item, bool dry_run)
         return dry_run || stored_file_remove(item->file);
     g_autofree char *lock_path = g_strconcat(item->path, ".lock", NULL);
     g_autofree char *mark = g_build_filename(item->path, "complete", NULL);
-    g_auto(Fd) lock = item->kind == ITEM_SLOT ? fs_lock(lock_path, false) : -1;
+    g_auto(Fd) lock = item->kind == ITEM_CACHE_ENTRY ? fs_lock(lock_path, false) : -1;
     bool abandoned = lock >= 0 && access(mark, F_OK) < 0;
     if (item->kind != ITEM_JOB && !abandoned &&
-        ((item->kind == ITEM_SLOT && lock < 0) || last_use_ns(item->kind, item->path) >= item->cutoff_ns))
+        ((item->kind == ITEM_CACHE_ENTRY && lock < 0) ||
+         last_use_ns(item->kind, item->path) >= item->cutoff_ns))
         return false;
     if (item->kind == ITEM_JOB)
         visit_job(item->path, !dry_run);
     return dry_run || item->kind == ITEM_JOB ||
-           ((item->kind != ITEM_SLOT || fs_remove(mark, NULL)) && fs_remove(item->path, NULL));
+           ((item->kind != ITEM_CACHE_ENTRY || fs_remove(mark, NULL)) && fs_remove(item->path, NULL));
 }
 
 json_t *disk_collect(const Config *config, int64_t max_bytes, bool dry_run, GError **error)
@@ -228,7 +230,7 @@ json_t *disk_collect(const Config *config, int64_t max_bytes, bool dry_run, GErr
         return NULL;
     EACH(const char, cache, caches) {
         int64_t cutoff_ns = cache == config->cache_dir ? survey.cutoff_ns : survey.cluster_cutoff_ns;
-        survey_folder(&survey, ITEM_SLOT, cache, "builds", cutoff_ns);
+        survey_folder(&survey, ITEM_CACHE_ENTRY, cache, "builds", cutoff_ns);
         survey_folder(&survey, ITEM_CACHE, cache, "names", cutoff_ns);
     }
     survey_folder(&survey, ITEM_JOB, config->jobs_dir, NULL, survey.cutoff_ns);

@@ -7,7 +7,7 @@
 /* Adding up a large cache is slow, so it rests for this many times as long as it worked. */
 enum { REST_FACTOR = 50, LEAST_REST_MS = 250 };
 
-struct Janitor {
+struct Gc {
     uv_timer_t rest;
     uv_work_t work;
     const Config *config;
@@ -17,12 +17,12 @@ struct Janitor {
     bool wanted, working, closed;
 };
 
-Janitor *janitor_new(uv_loop_t *loop, const Config *config, void (*wake)(void *data), void *data)
+Gc *gc_new(uv_loop_t *loop, const Config *config, void (*wake)(void *data), void *data)
 {
-    Janitor *janitor = g_new(Janitor, 1);
-    *janitor = (Janitor){ .config = config, .wake = wake, .data = data, .work.data = janitor };
-    uv_timer_init(loop, &janitor->rest);
-    return janitor;
+    Gc *gc = g_new(Gc, 1);
+    *gc = (Gc){ .config = config, .wake = wake, .data = data, .work.data = gc };
+    uv_timer_init(loop, &gc->rest);
+    return gc;
 }
 
 static void free_handle(uv_handle_t *handle)
@@ -30,21 +30,21 @@ static void free_handle(uv_handle_t *handle)
     g_free(handle);
 }
 
-void janitor_close(Janitor *janitor)
+void gc_close(Gc *gc)
 {
-    janitor->closed = true;
-    if (!janitor->working)
-        uv_close((uv_handle_t *)&janitor->rest, free_handle);
+    gc->closed = true;
+    if (!gc->working)
+        uv_close((uv_handle_t *)&gc->rest, free_handle);
 }
 
-void janitor_note_growth(Janitor *janitor)
+void gc_note_growth(Gc *gc)
 {
-    janitor->wanted = true;
+    gc->wanted = true;
 }
 
 static void collect(uv_work_t *work)
 {
-    const Config *config = ((Janitor *)work->data)->config;
+    const Config *config = ((Gc *)work->data)->config;
     g_autoptr(GError) error = NULL;
     json_decref(disk_collect(config, config->max_bytes, false, &error));
     if (error)
@@ -55,30 +55,30 @@ static void collect(uv_work_t *work)
 
 static void collected(uv_work_t *work, int status)
 {
-    Janitor *janitor = work->data;
-    uint64_t now = uv_now(janitor->rest.loop);
-    janitor->working = false;
-    janitor->rested_ms = now + MAX(REST_FACTOR * (now - janitor->started_ms), LEAST_REST_MS);
-    if (janitor->closed)
-        janitor_close(janitor);
+    Gc *gc = work->data;
+    uint64_t now = uv_now(gc->rest.loop);
+    gc->working = false;
+    gc->rested_ms = now + MAX(REST_FACTOR * (now - gc->started_ms), LEAST_REST_MS);
+    if (gc->closed)
+        gc_close(gc);
     else
-        janitor->wake(janitor->data);
+        gc->wake(gc->data);
 }
 
 static void on_rested(uv_timer_t *timer)
 {
-    ((Janitor *)timer)->wake(((Janitor *)timer)->data);
+    ((Gc *)timer)->wake(((Gc *)timer)->data);
 }
 
-bool janitor_take_turn(Janitor *janitor)
+bool gc_take_turn(Gc *gc)
 {
-    uint64_t now = uv_now(janitor->rest.loop);
-    if (janitor->wanted && !janitor->working && now < janitor->rested_ms) {
-        uv_timer_start(&janitor->rest, on_rested, janitor->rested_ms - now, 0);
-    } else if (janitor->wanted && !janitor->working) {
-        janitor->wanted = false;
-        janitor->started_ms = now;
-        janitor->working = uv_queue_work(janitor->rest.loop, &janitor->work, collect, collected) == 0;
+    uint64_t now = uv_now(gc->rest.loop);
+    if (gc->wanted && !gc->working && now < gc->rested_ms) {
+        uv_timer_start(&gc->rest, on_rested, gc->rested_ms - now, 0);
+    } else if (gc->wanted && !gc->working) {
+        gc->wanted = false;
+        gc->started_ms = now;
+        gc->working = uv_queue_work(gc->rest.loop, &gc->work, collect, collected) == 0;
     }
-    return janitor->working;
+    return gc->working;
 }

@@ -5,15 +5,15 @@
 
 #include "daemon/config.h"
 
-typedef struct Janitor Janitor;
+typedef struct Gc Gc;
 
 /* `wake` is called when a collection has ended, or when one could begin. */
-Janitor *janitor_new(uv_loop_t *loop, const Config *config, void (*wake)(void *data), void *data);
+Gc *gc_new(uv_loop_t *loop, const Config *config, void (*wake)(void *data), void *data);
 /* It frees itself, and calls `wake` no more. */
-void janitor_close(Janitor *janitor);
+void gc_close(Gc *gc);
 
 /* Notes that a job has added to them. */
-void janitor_note_growth(Janitor *janitor);
+void gc_note_growth(Gc *gc);
 /* To be called while nothing is being measured. Returns whether it is collecting, when nothing should start.
  */
-bool janitor_take_turn(Janitor *janitor);
+bool gc_take_turn(Gc *gc);

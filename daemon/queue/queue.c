@@ -4,13 +4,13 @@
 
 #include <inttypes.h>
 
-#include "daemon/executors/slurm/cluster.h"
 #include "daemon/executors/disk.h"
 #include "daemon/executors/folder.h"
 #include "daemon/executors/gc.h"
-#include "daemon/queue/mend.h"
 #include "daemon/executors/local/stage.h"
 #include "daemon/executors/local/strays.h"
+#include "daemon/executors/slurm/cluster.h"
+#include "daemon/queue/mend.h"
 #include "daemon/queue/upgrade.h"
 #include "daemon/store/sweeps.h"
 #include "schema/journal.h"
@@ -35,7 +35,7 @@ struct Queue {
     char *trouble; /* what last kept advance() from finishing */
     Lifecycle lifecycle;
     Cluster *cluster;
-    Janitor *janitor;
+    Gc *gc;
     Mend *mend;
     Strays *strays; /* of an earlier daemon's jobs */
 };
@@ -49,7 +49,7 @@ static void wake(void *queue)
 
 static void on_cluster_job_ended(void *queue)
 {
-    janitor_note_growth(((Queue *)queue)->janitor);
+    gc_note_growth(((Queue *)queue)->gc);
     wake(queue);
 }
 
@@ -78,7 +78,7 @@ static bool conclude(Queue *queue, const Stage *stage, GError **error)
     if (!jobs_get(queue->store, stage_job(stage)->id, &job, error))
         return false;
     const json_t *ending = stage_ending(stage), *failure = json_object_get(ending, "error");
-    janitor_note_growth(queue->janitor);
+    gc_note_growth(queue->gc);
     if (job.executor)
         cluster_wake(queue->cluster);
     if (stage_was_starved(stage))
@@ -225,8 +225,7 @@ static bool next_to_build(Queue *queue, Job *job, GError **error)
 static bool start_due_stages(Queue *queue, GError **error)
 {
     holds_serve(queue->holds, queue->leases);
-    bool open =
-        (count_builds(queue) < queue->stages->len || !janitor_take_turn(queue->janitor)) && !queue->paused;
+    bool open = (count_builds(queue) < queue->stages->len || !gc_take_turn(queue->gc)) && !queue->paused;
     bool served = !open || (disk_check_room(queue->host.config, error) && serve_waiting_jobs(queue, error));
     queue->polling = leases_end_pass(queue->leases);
     for (Job job = { .id = -1 }; open && served && job.id && may_start_build(queue);)
@@ -301,10 +300,10 @@ static void advance(uv_timer_t *timer)
         start_due_stages(queue, &error);
     if (error && !streq(error->message, queue->trouble))
         daemon_log("%s", error->message);
-    /* The disk may be full of what the janitor can remove. */
+    /* The disk may be full of what the gc can remove. */
     if (error && !queue->closing && !needs_quiet(queue)) {
-        janitor_note_growth(queue->janitor);
-        janitor_take_turn(queue->janitor);
+        gc_note_growth(queue->gc);
+        gc_take_turn(queue->gc);
     }
     g_free(queue->trouble);
     queue->trouble = error ? g_strdup(error->message) : NULL;
@@ -312,7 +311,7 @@ static void advance(uv_timer_t *timer)
     if (queue->closing && (error || queue->stages->len == 0)) {
         g_ptr_array_set_size(queue->stages, 0);
         strays_free(queue->strays);
-        janitor_close(queue->janitor);
+        gc_close(queue->gc);
         cluster_close(queue->cluster);
         uv_close((uv_handle_t *)timer, on_closed);
         return;
@@ -347,7 +346,7 @@ Queue *queue_new(uv_loop_t *loop, Store *store, const Config *config, bool only_
     queue->leases = leases_new(loop, config->foreign, wake, queue);
     queue->lifecycle = (Lifecycle){ .store = store, .config = config };
     queue->mend = mend_new(loop, store, config);
-    queue->janitor = janitor_new(loop, config, wake, queue);
+    queue->gc = gc_new(loop, config, wake, queue);
     queue->cluster = cluster_new(loop, &queue->lifecycle, after, on_cluster_job_ended, queue);
     cluster_pause(queue->cluster, queue->paused = paused);
     uv_timer_init(loop, &queue->timer);
@@ -387,24 +386,25 @@ static bool place_folder(int64_t id, void *data, GError **error)
             fs_sync(placing->config->jobs_dir, error));
 }
 
-int64_t queue_submit(Queue *queue, const GPtrArray *entrants, int64_t owner, bool attached, GError **error)
+int64_t queue_submit(Queue *queue, const GPtrArray *pending_jobs, int64_t owner, bool attached,
+                     GError **error)
 {
-    g_autofree Placing *placings = g_new(Placing, entrants->len);
-    g_autofree NewJob *jobs = g_new(NewJob, entrants->len);
+    g_autofree Placing *placings = g_new(Placing, pending_jobs->len);
+    g_autofree NewJob *jobs = g_new(NewJob, pending_jobs->len);
     int64_t drawn = g_random_int_range(0, INT32_MAX);
-    EACH(const Entrant, entrant, entrants) {
-        int64_t seed = entrant->spec->measure.seed;
-        placings[entrant_index] = (Placing){ queue->host.config, entrant->dir };
-        jobs[entrant_index] = (NewJob){ entrant->spec,
-                                        entrant->published,
-                                        owner,
-                                        seed >= 0 ? seed : drawn,
-                                        attached,
-                                        place_folder,
-                                        &placings[entrant_index],
-                                        jobs + 1,
-                                        entrant_index ? 0 : entrants->len - 1,
-                                        entrant->secrets };
+    EACH(const PendingJob, pending_job, pending_jobs) {
+        int64_t seed = pending_job->spec->measure.seed;
+        placings[pending_job_index] = (Placing){ queue->host.config, pending_job->dir };
+        jobs[pending_job_index] = (NewJob){ pending_job->spec,
+                                            pending_job->published,
+                                            owner,
+                                            seed >= 0 ? seed : drawn,
+                                            attached,
+                                            place_folder,
+                                            &placings[pending_job_index],
+                                            jobs + 1,
+                                            pending_job_index ? 0 : pending_jobs->len - 1,
+                                            pending_job->secrets };
     }
     int64_t id = jobs_add(queue->store, jobs, error);
     g_autofree char *name = secrets_mask_name(jobs->secrets, jobs->spec->name);

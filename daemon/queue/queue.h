@@ -25,10 +25,11 @@ typedef struct {
     char *dir; /* becomes the job's folder; may be NULL */
     Secrets *secrets;
     json_t *published; /* the submission without them */
-} Entrant;
+} PendingJob;
 
 /* Adds a job, or a sweep and then its members. Returns the first's id once all are on disk, or 0. */
-int64_t queue_submit(Queue *queue, const GPtrArray *entrants, int64_t owner, bool attached, GError **error);
+int64_t queue_submit(Queue *queue, const GPtrArray *pending_jobs, int64_t owner, bool attached,
+                     GError **error);
 /* A running job becomes `cancelled` only when its processes are gone. A finished job is left as it is. */
 bool queue_cancel(Queue *queue, int64_t job, GError **error);
 /* Why a job in this state is not running, or NULL. */

@@ -8,9 +8,9 @@
 #include "daemon/gpu/nvidia/nvml.h"
 #include "daemon/runner/build/build.h"
 #include "daemon/runner/fence/fence.h"
-#include "daemon/runner/measure.h"
 #include "daemon/runner/job/node.h"
 #include "daemon/runner/job/provenance.h"
+#include "daemon/runner/measure.h"
 #include "daemon/runner/process/supervisor.h"
 #include "daemon/runner/process/tree.h"
 #include "schema/logcap.h"
@@ -18,7 +18,7 @@
 #include "schema/util/text.h"
 
 typedef struct {
-    Run *run;
+    Attempt *attempt;
     const char *name;
     bool building;
     const char *refusal; /* why it fails at once, or NULL */
@@ -27,53 +27,53 @@ typedef struct {
 
 static int finish(const Stage *stage, const char *failure)
 {
-    Run *run = stage->run;
+    Attempt *attempt = stage->attempt;
     g_autoptr(GError) error = NULL;
     json_t *record = json_pack("{ss}", "stage", stage->name);
     if (failure) {
         fprintf(stderr, "== %s\n", failure);
-        json_set_text(run->failure, "message", failure);
-        json_object_set(record, "error", run->failure);
+        json_set_text(attempt->failure, "message", failure);
+        json_object_set(record, "error", attempt->failure);
     }
-    journal_write(run->journal, "end", record);
-    if (journal_check(run->journal, &error))
+    journal_write(attempt->journal, "end", record);
+    if (journal_check(attempt->journal, &error))
         return 0;
     fprintf(stderr, "matrix-run: %s\n", error->message);
     return 1;
 }
 
-static bool open_journal(Run *run)
+static bool open_journal(Attempt *attempt)
 {
     g_autoptr(GError) error = NULL;
-    if (!(run->journal = journal_open(run->journal_path, &error)))
+    if (!(attempt->journal = journal_open(attempt->journal_path, &error)))
         fprintf(stderr, "matrix-run: %s\n", error->message);
-    return run->journal != NULL;
+    return attempt->journal != NULL;
 }
 
 /* Fails a stage whose findings may be a full disk's. Returns whether it is still `done`. */
-static bool check_room(const Run *run, bool done, GError **error)
+static bool check_room(const Attempt *attempt, bool done, GError **error)
 {
     if (!done)
-        room_note_failure(run->room);
-    const char *full = room_suspect(run->room);
+        full_disk_note_failure(attempt->full_disk);
+    const char *full = full_disk_suspect(attempt->full_disk);
     /* No daemon looks at a node's disk as the stage ends. */
-    if (!full && run->on_node && fs_is_exhausted(run->dir))
-        full = run->dir;
+    if (!full && attempt->on_node && fs_is_exhausted(attempt->dir))
+        full = attempt->dir;
     if (!full)
         return done;
     if (done)
         fail(error, ERROR_FAILED, "the disk of %s became full: make room, and rerun the job", full);
     /* The daemon tries a local job again once there is room. */
-    json_set_text(run->failure, "cause", "full_disk");
+    json_set_text(attempt->failure, "cause", "full_disk");
     g_prefix_error(error, "%s: ", g_strerror(ENOSPC));
     return false;
 }
 
-static bool measure(Run *run, GError **error)
+static bool measure(Attempt *attempt, GError **error)
 {
-    if (measure_stage(run, error))
-        return build_confirm(run, error);
-    fence_explain_loading(run, error);
+    if (measure_stage(attempt, error))
+        return build_confirm(attempt, error);
+    fence_explain_loading(attempt, error);
     return false;
 }
 
@@ -81,16 +81,16 @@ static int work(void *data)
 {
     const Stage *stage = data;
     g_autoptr(GError) error = NULL;
-    if (!open_journal(stage->run))
+    if (!open_journal(stage->attempt))
         return 1;
-    journal_write(stage->run->journal, "start",
+    journal_write(stage->attempt->journal, "start",
                   json_pack("{ss si}", "stage", stage->name, "format", JOURNAL_FORMAT));
     if (stage->refusal)
         return finish(stage, stage->refusal);
-    bool done = stage->building ? build_stage(stage->run, &error) : measure(stage->run, &error);
-    done = check_room(stage->run, done, &error);
+    bool done = stage->building ? build_stage(stage->attempt, &error) : measure(stage->attempt, &error);
+    done = check_room(stage->attempt, done, &error);
     /* Slurm signals a job's processes one by one. If it has begun, what just ended did not end by itself. */
-    if (stage->run->on_node)
+    if (stage->attempt->on_node)
         g_usleep(G_USEC_PER_SEC / 4);
     int status = finish(stage, done ? NULL : error->message);
     return done || status ? status : ERROR_FAILED;
@@ -98,33 +98,33 @@ static int work(void *data)
 
 static void tend(void *data)
 {
-    const Run *run = ((const Stage *)data)->run;
+    const Attempt *attempt = ((const Stage *)data)->attempt;
     /* A cluster's shared file system is spared the polling. */
-    if (!run->on_node)
-        room_look(run->room);
-    logcap_punch(run->log_path, json_get_int(run->job, "max_log_bytes"));
+    if (!attempt->on_node)
+        full_disk_look(attempt->full_disk);
+    logcap_punch(attempt->log_path, json_get_int(attempt->job, "max_log_bytes"));
 }
 
 static void ended(void *data, bool timed_out, int64_t spent_ns)
 {
     const Stage *stage = data;
-    Run *run = stage->run;
-    fs_remove(run->scratch_dir, NULL);
-    logcap_trim(run->log_path, json_get_int(run->job, "max_log_bytes"));
+    Attempt *attempt = stage->attempt;
+    fs_remove(attempt->scratch_dir, NULL);
+    logcap_trim(attempt->log_path, json_get_int(attempt->job, "max_log_bytes"));
     g_autofree char *spent = g_strdup_printf("%" PRId64, spent_ns);
     if (stage->building)
         fs_write(stage->spent_path, spent, strlen(spent), NULL);
     else
-        build_release(run);
-    if (!timed_out || !open_journal(run))
+        build_release(attempt);
+    if (!timed_out || !open_journal(attempt))
         return;
-    g_autofree char *limit = text_duration((double)run->spec->timeout_ns);
-    g_autofree char *tail = run_log_tail(run, 0);
+    g_autofree char *limit = text_duration((double)attempt->spec->timeout_ns);
+    g_autofree char *tail = attempt_log_tail(attempt, 0);
     g_autofree char *message =
         g_strdup_printf("timed out after %s, while %s: raise \"timeout\" if the job needs longer", limit,
                         stage->building ? "building" : "measuring");
-    json_set_text(run->failure, "step", "timeout");
-    json_set_text(run->failure, "log", tail);
+    json_set_text(attempt->failure, "step", "timeout");
+    json_set_text(attempt->failure, "log", tail);
     finish(stage, message);
 }
 
@@ -195,34 +195,36 @@ static int print_devices(void)
     return json_dumpf(inventory, stdout, 0) != 0;
 }
 
-static int run_stage(Run *run, const char *name, const char *refusal, int control_fd)
+static int run_stage(Attempt *attempt, const char *name, const char *refusal, int control_fd)
 {
-    confine_to_cpus(json_object_get(json_object_get(run->job, "cpus"), name));
-    resemble_caller(json_object_get(run->submission, "process"));
-    g_autofree char *spent_path = g_build_filename(run->dir, "build-ns", NULL);
-    Stage stage = { run, name, streq(name, "build"), refusal, spent_path };
+    confine_to_cpus(json_object_get(json_object_get(attempt->job, "cpus"), name));
+    resemble_caller(json_object_get(attempt->submission, "process"));
+    g_autofree char *spent_path = g_build_filename(attempt->dir, "build-ns", NULL);
+    Stage stage = { attempt, name, streq(name, "build"), refusal, spent_path };
     g_autofree char *spent = stage.building ? NULL : fs_read_trimmed(spent_path);
-    int64_t left_ns = run->spec->timeout_ns - (spent ? g_ascii_strtoll(spent, NULL, 10) : 0);
+    int64_t left_ns = attempt->spec->timeout_ns - (spent ? g_ascii_strtoll(spent, NULL, 10) : 0);
     return supervisor_run(&(Supervision){ control_fd, left_ns, work, ended, tend, &stage });
 }
 
-static int run_on_node(Run *run)
+static int run_on_node(Attempt *attempt)
 {
-    Claim claim = node_claim(run);
+    Claim claim = node_claim(attempt);
     if (claim == CLAIM_DUPLICATE)
         return 0;
     g_autoptr(GError) error = NULL;
-    run->on_node = true;
+    attempt->on_node = true;
     if (claim == CLAIM_RESTARTED)
         fail(&error, ERROR_FAILED,
              "Slurm requeued the job after it had started: the cases that had ended are kept, and `matrixctl "
              "rerun` measures them all");
     else
-        node_find_gpu(run, &error);
+        node_find_gpu(attempt, &error);
     /* A stage returns in each of its three processes, and only the first goes on. */
     pid_t self = getpid();
-    int status = !error && json_get_bool(run->job, "build_here") ? run_stage(run, "build", NULL, -1) : 0;
-    return status || getpid() != self ? status : run_stage(run, "measure", error ? error->message : NULL, -1);
+    int status =
+        !error && json_get_bool(attempt->job, "build_here") ? run_stage(attempt, "build", NULL, -1) : 0;
+    return status || getpid() != self ? status
+                                      : run_stage(attempt, "measure", error ? error->message : NULL, -1);
 }
 
 int main(int argc, char **argv)
@@ -242,12 +244,12 @@ int main(int argc, char **argv)
     }
     isolate();
     g_autoptr(GError) error = NULL;
-    g_autoptr(Run) run = run_load(argv[2], &error);
-    if (!run) {
+    g_autoptr(Attempt) attempt = attempt_load(argv[2], &error);
+    if (!attempt) {
         fprintf(stderr, "matrix-run: %s\n", error->message);
         return ERROR_FAILED;
     }
     return streq(argv[1], "node")
-               ? run_on_node(run)
-               : run_stage(run, argv[1], NULL, argc == 4 ? (int)strtol(argv[3], NULL, 10) : -1);
+               ? run_on_node(attempt)
+               : run_stage(attempt, argv[1], NULL, argc == 4 ? (int)strtol(argv[3], NULL, 10) : -1);
 }

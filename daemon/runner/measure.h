@@ -3,4 +3,4 @@
 
 #include "daemon/runner/job/attempt.h"
 
-bool measure_stage(Run *run, GError **error);
+bool measure_stage(Attempt *attempt, GError **error);

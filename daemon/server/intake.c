@@ -1,9 +1,9 @@
 #include "daemon/server/intake.h"
 
-#include "daemon/gpu/inventory.h"
 #include "daemon/executors/disk.h"
 #include "daemon/executors/filestore.h"
 #include "daemon/executors/vault.h"
+#include "daemon/gpu/inventory.h"
 #include "schema/spec/pin.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
@@ -17,20 +17,20 @@ void intake_clear(Intake *intake)
     json_decref(intake->submission);
 }
 
-static void entrant_free(void *data)
+static void pending_job_free(void *data)
 {
-    Entrant *entrant = data;
-    g_autofree char *shared = entrant->dir ? g_file_read_link(entrant->dir, NULL) : NULL;
+    PendingJob *pending_job = data;
+    g_autofree char *shared = pending_job->dir ? g_file_read_link(pending_job->dir, NULL) : NULL;
     if (shared)
         fs_remove(shared, NULL);
-    if (entrant->dir)
-        fs_remove(entrant->dir, NULL);
-    g_free(entrant->dir);
-    spec_free(entrant->spec);
-    json_decref(entrant->submission);
-    secrets_free(entrant->secrets);
-    json_decref(entrant->published);
-    g_free(entrant);
+    if (pending_job->dir)
+        fs_remove(pending_job->dir, NULL);
+    g_free(pending_job->dir);
+    spec_free(pending_job->spec);
+    json_decref(pending_job->submission);
+    secrets_free(pending_job->secrets);
+    json_decref(pending_job->published);
+    g_free(pending_job);
 }
 
 bool intake_make_dir(const Config *config, char **dir, GError **error)
@@ -51,17 +51,17 @@ static bool share(const char *from, const char *to, GError **error)
     return fs_make_parent(to, error) && (link(from, to) == 0 || errno == EEXIST || fs_copy(from, to, error));
 }
 
-static bool share_files(const Config *config, const char *from_dir, Entrant *entrant, GError **error)
+static bool share_files(const Config *config, const char *from_dir, PendingJob *pending_job, GError **error)
 {
     g_autofree char *folder = from_dir ? g_build_filename(from_dir, "files", NULL) : NULL;
     if (!folder || !g_file_test(folder, G_FILE_TEST_IS_DIR))
         return true;
     g_autoptr(GPtrArray) names = fs_list(from_dir, "files", error);
-    if (!names || !intake_make_dir(config, &entrant->dir, error))
+    if (!names || !intake_make_dir(config, &pending_job->dir, error))
         return false;
     EACH(const char, name, names) {
         g_autofree char *from = g_build_filename(from_dir, name, NULL);
-        g_autofree char *to = g_build_filename(entrant->dir, name, NULL);
+        g_autofree char *to = g_build_filename(pending_job->dir, name, NULL);
         if (!share(from, to, error))
             return false;
     }
@@ -71,29 +71,29 @@ static bool share_files(const Config *config, const char *from_dir, Entrant *ent
            fail(error, ERROR_INPUT, "gc has removed some of the job's files: submit its spec again");
 }
 
-static bool require_file(const Entrant *entrant, const char *name, const char *place, GError **error)
+static bool require_file(const PendingJob *pending_job, const char *name, const char *place, GError **error)
 {
-    g_autofree char *path = entrant->dir ? g_build_filename(entrant->dir, "files", name, NULL) : NULL;
+    g_autofree char *path = pending_job->dir ? g_build_filename(pending_job->dir, "files", name, NULL) : NULL;
     return (path && access(path, F_OK) == 0) ||
            fail(error, ERROR_INPUT, "%s: \"%s\" was not sent with the job: submit it with matrixctl", place,
                 name);
 }
 
-static bool require_files(const Entrant *entrant, GError **error)
+static bool require_files(const PendingJob *pending_job, GError **error)
 {
-    EACH(const char, file, entrant->spec->files)
-        if (!require_file(entrant, file, entrant->spec->files_place, error))
+    EACH(const char, file, pending_job->spec->files)
+        if (!require_file(pending_job, file, pending_job->spec->files_place, error))
             return false;
-    EACH(const Variant, variant, entrant->spec->variants)
+    EACH(const Variant, variant, pending_job->spec->variants)
         if (variant->workload.sent &&
-            !require_file(entrant, variant->workload.sent, variant->workload.place, error))
+            !require_file(pending_job, variant->workload.sent, variant->workload.place, error))
             return false;
     return true;
 }
 
 /* `uploads` is the folder that the request's own packs are in, or NULL. */
-static bool gather_pack(const Config *config, const char *uploads, Entrant *entrant, const char *commit,
-                        GError **error)
+static bool gather_pack(const Config *config, const char *uploads, PendingJob *pending_job,
+                        const char *commit, GError **error)
 {
     g_autofree char *kept = config_pack_path(config, commit);
     g_autofree char *sent = uploads ? g_strdup_printf("%s/sources/%s.pack", uploads, commit) : NULL;
@@ -103,20 +103,20 @@ static bool gather_pack(const Config *config, const char *uploads, Entrant *entr
     if (access(kept, F_OK) < 0)
         return fail(error, ERROR_INPUT,
                     "the daemon lacks commit %s: it was not sent with the job, or gc has removed it", commit);
-    if (!intake_make_dir(config, &entrant->dir, error))
+    if (!intake_make_dir(config, &pending_job->dir, error))
         return false;
-    g_autofree char *own = g_strdup_printf("%s/sources/%s.pack", entrant->dir, commit);
+    g_autofree char *own = g_strdup_printf("%s/sources/%s.pack", pending_job->dir, commit);
     return access(own, F_OK) == 0 || share(kept, own, error);
 }
 
-static bool gather_packs(const Config *config, const char *uploads, Entrant *entrant, GError **error)
+static bool gather_packs(const Config *config, const char *uploads, PendingJob *pending_job, GError **error)
 {
-    EACH(const Variant, variant, entrant->spec->variants) {
-        g_autoptr(Pin) pin = pin_load(entrant->submission, variant, error);
+    EACH(const Variant, variant, pending_job->spec->variants) {
+        g_autoptr(Pin) pin = pin_load(pending_job->submission, variant, error);
         if (!pin)
             return false;
         for (guint i = 0; i < pin->trees->len; i++)
-            if (!gather_pack(config, uploads, entrant, g_array_index(pin->trees, PinnedTree, i).commit,
+            if (!gather_pack(config, uploads, pending_job, g_array_index(pin->trees, PinnedTree, i).commit,
                              error))
                 return false;
     }
@@ -135,22 +135,22 @@ static bool sync_tree(const char *path, GError **error)
 }
 
 /* Notes in the submission which GPUs the job may have. `*inventory` is taken when it is first needed. */
-static bool choose_gpus(const Entrant *entrant, json_t **inventory, GError **error)
+static bool choose_gpus(const PendingJob *pending_job, json_t **inventory, GError **error)
 {
-    const Spec *spec = entrant->spec;
-    json_object_del(entrant->submission, "gpus");
+    const Spec *spec = pending_job->spec;
+    json_object_del(pending_job->submission, "gpus");
     if (streq(spec->device, "cpu") || spec->executor)
         return true;
     if (!*inventory)
         *inventory = inventory_take();
     const char *visible =
-        json_get_text(json_object_get(entrant->submission, "environment"), "CUDA_VISIBLE_DEVICES");
+        json_get_text(json_object_get(pending_job->submission, "environment"), "CUDA_VISIBLE_DEVICES");
     if (visible)
         inventory_keep_visible(*inventory, visible);
     json_t *gpus = inventory_match(*inventory, spec->device, error);
     if (!gpus)
         g_prefix_error(error, "%s: ", spec->device_place);
-    return gpus && json_object_set_new(entrant->submission, "gpus", gpus) == 0;
+    return gpus && json_object_set_new(pending_job->submission, "gpus", gpus) == 0;
 }
 
 static bool check_executor(const Config *config, const Spec *spec, GError **error)
@@ -164,36 +164,36 @@ static bool check_executor(const Config *config, const Spec *spec, GError **erro
 }
 
 /* Moves the folder to where the cluster's nodes can see it, and leaves a link in its place. */
-static bool move_to_executor(const Config *config, Entrant *entrant, GError **error)
+static bool move_to_executor(const Config *config, PendingJob *pending_job, GError **error)
 {
-    const json_t *executor = json_object_get(config->executors, entrant->spec->executor);
+    const json_t *executor = json_object_get(config->executors, pending_job->spec->executor);
     if (!executor)
         return true;
-    if (!disk_check_executor(config, entrant->spec->executor, error))
+    if (!disk_check_executor(config, pending_job->spec->executor, error))
         return false;
     g_autofree char *dir = g_build_filename(json_get_text(executor, "work_dir"), "jobs", "XXXXXXXX", NULL);
     g_autoptr(GPtrArray) names =
-        intake_make_dir(config, &entrant->dir, error) ? fs_list(entrant->dir, "", error) : NULL;
+        intake_make_dir(config, &pending_job->dir, error) ? fs_list(pending_job->dir, "", error) : NULL;
     if (!names || !fs_make_parent(dir, error) || (!g_mkdtemp(dir) && !fail_errno(error, "create", dir)))
         return false;
     bool moved = true;
     EACH(const char, name, names) {
-        g_autofree char *from = g_build_filename(entrant->dir, name, NULL);
+        g_autofree char *from = g_build_filename(pending_job->dir, name, NULL);
         g_autofree char *to = g_build_filename(dir, name, NULL);
         moved = moved && (g_str_has_prefix(name, "files/")
                               ? filestore_copy(json_get_text(executor, "work_dir"), from, to, error)
                               : share(from, to, error));
     }
-    moved = moved && fs_remove(entrant->dir, error) &&
-            (symlink(dir, entrant->dir) == 0 || fail_errno(error, "create", entrant->dir));
+    moved = moved && fs_remove(pending_job->dir, error) &&
+            (symlink(dir, pending_job->dir) == 0 || fail_errno(error, "create", pending_job->dir));
     if (!moved)
         fs_remove(dir, NULL);
     return moved;
 }
 
-static bool check_key(const Entrant *entrant, const char *kind, const char *name, GError **error)
+static bool check_key(const PendingJob *pending_job, const char *kind, const char *name, GError **error)
 {
-    g_autofree char *masked = secrets_mask_name(entrant->secrets, name);
+    g_autofree char *masked = secrets_mask_name(pending_job->secrets, name);
     return streq(masked, name) ||
            fail(error, ERROR_INPUT,
                 "the %s \"%s\" has a secret in its name, which is published: give it another, and pass the "
@@ -202,16 +202,16 @@ static bool check_key(const Entrant *entrant, const char *kind, const char *name
 }
 
 /* Parts the submission, which must be complete, into what the database gets and what the folder keeps. */
-static bool withhold_secrets(const Config *config, Entrant *entrant, GError **error)
+static bool withhold_secrets(const Config *config, PendingJob *pending_job, GError **error)
 {
-    entrant->secrets = vault_gather(config, entrant->submission);
-    entrant->published = withhold_submission(entrant->secrets, entrant->submission);
-    EACH(const Variant, variant, entrant->spec->variants)
-        if (!check_key(entrant, "variant", variant->name, error))
+    pending_job->secrets = vault_gather(config, pending_job->submission);
+    pending_job->published = withhold_submission(pending_job->secrets, pending_job->submission);
+    EACH(const Variant, variant, pending_job->spec->variants)
+        if (!check_key(pending_job, "variant", variant->name, error))
             return false;
-    return entrant->published == entrant->submission ||
-           (intake_make_dir(config, &entrant->dir, error) &&
-            vault_seal(entrant->dir, entrant->submission, error));
+    return pending_job->published == pending_job->submission ||
+           (intake_make_dir(config, &pending_job->dir, error) &&
+            vault_seal(pending_job->dir, pending_job->submission, error));
 }
 
 static bool is_inherited(const Config *config, const char *name)
@@ -262,12 +262,12 @@ static bool limit_environment(const Intake *intake, GError **error)
 }
 
 /* Takes `submission` and `dir`. */
-static Entrant *add_entrant(GPtrArray *entrants, json_t *submission, char *dir, GError **error)
+static PendingJob *add_pending_job(GPtrArray *pending_jobs, json_t *submission, char *dir, GError **error)
 {
-    Entrant *entrant = g_new(Entrant, 1);
-    *entrant = (Entrant){ .spec = spec_load(submission, error), .submission = submission, .dir = dir };
-    g_ptr_array_add(entrants, entrant);
-    return entrant->spec ? entrant : NULL;
+    PendingJob *pending_job = g_new(PendingJob, 1);
+    *pending_job = (PendingJob){ .spec = spec_load(submission, error), .submission = submission, .dir = dir };
+    g_ptr_array_add(pending_jobs, pending_job);
+    return pending_job->spec ? pending_job : NULL;
 }
 
 static GPtrArray *begin(Intake *intake, GError **error)
@@ -278,20 +278,20 @@ static GPtrArray *begin(Intake *intake, GError **error)
             "the submission's secrets were withheld, so it cannot be run: use `matrixctl rerun`");
     if (!limit_environment(intake, error))
         return NULL;
-    g_autoptr(GPtrArray) entrants = g_ptr_array_new_with_free_func(entrant_free);
-    Entrant *first =
-        add_entrant(entrants, json_incref(intake->submission), g_steal_pointer(&intake->dir), error);
+    g_autoptr(GPtrArray) pending_jobs = g_ptr_array_new_with_free_func(pending_job_free);
+    PendingJob *first =
+        add_pending_job(pending_jobs, json_incref(intake->submission), g_steal_pointer(&intake->dir), error);
     return first && share_files(intake->config, intake->source_dir, first, error) &&
                    require_files(first, error) &&
                    (!first->dir || filestore_adopt(intake->config->state_dir, first->dir, error))
-               ? g_steal_pointer(&entrants)
+               ? g_steal_pointer(&pending_jobs)
                : NULL;
 }
 
 /* A request need not list a sweep's members unless they have pins. */
-static bool add_members(const Config *config, GPtrArray *entrants, GError **error)
+static bool add_members(const Config *config, GPtrArray *pending_jobs, GError **error)
 {
-    const Entrant *sweep = entrants->pdata[0];
+    const PendingJob *sweep = pending_jobs->pdata[0];
     const json_t *listed = json_object_get(sweep->submission, "members");
     g_autoptr(json_t) points = spec_sweep_points(sweep->spec);
     for (size_t i = 0; i < json_array_size(points); i++) {
@@ -301,8 +301,9 @@ static bool add_members(const Config *config, GPtrArray *entrants, GError **erro
         /* Members get consecutive ids. */
         if (json_get_int(submission, "rerun_of"))
             json_set_int(submission, "rerun_of", json_get_int(submission, "rerun_of") + 1 + (int64_t)i);
-        Entrant *entrant = add_entrant(entrants, submission, NULL, error);
-        if (!entrant || !share_files(config, sweep->dir, entrant, error) || !require_files(entrant, error))
+        PendingJob *pending_job = add_pending_job(pending_jobs, submission, NULL, error);
+        if (!pending_job || !share_files(config, sweep->dir, pending_job, error) ||
+            !require_files(pending_job, error))
             return false;
     }
     return true;
@@ -310,45 +311,47 @@ static bool add_members(const Config *config, GPtrArray *entrants, GError **erro
 
 GPtrArray *intake_job(Intake *intake, GError **error)
 {
-    g_autoptr(GPtrArray) entrants = begin(intake, error);
-    if (!entrants)
+    g_autoptr(GPtrArray) pending_jobs = begin(intake, error);
+    if (!pending_jobs)
         return NULL;
-    const Entrant *first = entrants->pdata[0];
+    const PendingJob *first = pending_jobs->pdata[0];
     bool is_sweep = json_object_size(first->spec->sweep) > 0;
-    if (is_sweep && !add_members(intake->config, entrants, error))
+    if (is_sweep && !add_members(intake->config, pending_jobs, error))
         return NULL;
     g_autoptr(json_t) inventory = NULL;
-    EACH(Entrant, entrant, entrants) {
-        bool runs = !is_sweep || entrant != first;
+    EACH(PendingJob, pending_job, pending_jobs) {
+        bool runs = !is_sweep || pending_job != first;
         const Config *config = intake->config;
-        if (runs &&
-            !(check_executor(config, entrant->spec, error) && choose_gpus(entrant, &inventory, error) &&
-              gather_packs(config, first->dir, entrant, error)))
+        if (runs && !(check_executor(config, pending_job->spec, error) &&
+                      choose_gpus(pending_job, &inventory, error) &&
+                      gather_packs(config, first->dir, pending_job, error)))
             return NULL;
-        if (!withhold_secrets(config, entrant, error) ||
-            (runs && !move_to_executor(config, entrant, error)) ||
-            (entrant->dir && !sync_tree(entrant->dir, error)))
+        if (!withhold_secrets(config, pending_job, error) ||
+            (runs && !move_to_executor(config, pending_job, error)) ||
+            (pending_job->dir && !sync_tree(pending_job->dir, error)))
             return NULL;
     }
-    return g_steal_pointer(&entrants);
+    return g_steal_pointer(&pending_jobs);
 }
 
 GPtrArray *intake_schedule(Intake *intake, GError **error)
 {
-    g_autoptr(GPtrArray) entrants = begin(intake, error);
-    if (!entrants)
+    g_autoptr(GPtrArray) pending_jobs = begin(intake, error);
+    if (!pending_jobs)
         return NULL;
-    Entrant *entrant = entrants->pdata[0];
+    PendingJob *pending_job = pending_jobs->pdata[0];
     g_autoptr(json_t) inventory = NULL;
-    if (!entrant->spec->schedule.cron)
+    if (!pending_job->spec->schedule.cron)
         return fail_null(error, ERROR_INPUT,
                          "the spec has no \"schedule\": add a line such as schedule: {cron: \"0 2 * * *\"}");
     /* Its files may be new, so its next run is not to be skipped. */
-    json_set_int(entrant->submission, "added", g_get_real_time());
-    return check_executor(intake->config, entrant->spec, error) && choose_gpus(entrant, &inventory, error) &&
-                   withhold_secrets(intake->config, entrant, error) &&
-                   check_key(entrant, "schedule", entrant->spec->name, error) &&
-                   intake_make_dir(intake->config, &entrant->dir, error) && sync_tree(entrant->dir, error)
-               ? g_steal_pointer(&entrants)
+    json_set_int(pending_job->submission, "added", g_get_real_time());
+    return check_executor(intake->config, pending_job->spec, error) &&
+                   choose_gpus(pending_job, &inventory, error) &&
+                   withhold_secrets(intake->config, pending_job, error) &&
+                   check_key(pending_job, "schedule", pending_job->spec->name, error) &&
+                   intake_make_dir(intake->config, &pending_job->dir, error) &&
+                   sync_tree(pending_job->dir, error)
+               ? g_steal_pointer(&pending_jobs)
                : NULL;
 }

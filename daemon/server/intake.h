@@ -17,8 +17,8 @@ void intake_clear(Intake *intake);
 
 /* Makes a staging folder, unless `*dir` is one already. */
 bool intake_make_dir(const Config *config, char **dir, GError **error);
-/* Entrants, on disk: the job, or a sweep and then its members. Freeing them removes the folders that no job
- * took. */
+/* Pending jobs, on disk: the job, or a sweep and then its members. Freeing them removes the folders that no
+ * job took. */
 GPtrArray *intake_job(Intake *intake, GError **error);
-/* One entrant, whose refs are not pinned. */
+/* One pending job, whose refs are not pinned. */
 GPtrArray *intake_schedule(Intake *intake, GError **error);

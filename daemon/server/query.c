@@ -2,12 +2,12 @@
  * connection of its own. One piece is made only once the client has taken the last. */
 #include <malloc.h>
 
+#include "daemon/analysis/compare.h"
+#include "daemon/analysis/report.h"
 #include "daemon/gpu/inventory.h"
 #include "daemon/server/session.h"
-#include "daemon/analysis/compare.h"
 #include "daemon/store/history.h"
 #include "daemon/store/imports.h"
-#include "daemon/analysis/report.h"
 #include "daemon/store/results.h"
 #include "schema/protocol.h"
 

@@ -16,17 +16,18 @@ static bool may_change(const Session *session, const char *name, GError **error)
     return owner >= 0 && session_may_touch(session, owner, what, error);
 }
 
-json_t *schedule_install(Session *session, const Entrant *entrant, GError **error)
+json_t *schedule_install(Session *session, const PendingJob *pending_job, GError **error)
 {
     Store *store = session->server->store;
-    const char *name = entrant->spec->name;
+    const char *name = pending_job->spec->name;
     bool replaces = schedules_owner(store, name, NULL) >= 0;
     g_autofree char *dir = config_schedule_dir(session->config, name);
     if ((replaces && !may_change(session, name, error)) || !fs_make_dir(dir, error) ||
-        !schedules_put(store, entrant->spec, entrant->published, connection_user(session->connection), error))
+        !schedules_put(store, pending_job->spec, pending_job->published, connection_user(session->connection),
+                       error))
         return NULL;
     scheduler_wake(session->server->scheduler);
-    if (!fs_remove(dir, error) || (rename(entrant->dir, dir) < 0 && !fail_errno(error, "create", dir)))
+    if (!fs_remove(dir, error) || (rename(pending_job->dir, dir) < 0 && !fail_errno(error, "create", dir)))
         return NULL;
     return json_pack("{ss sb}", "name", name, "replaced", replaces);
 }

@@ -45,7 +45,7 @@ QueueListener control_on_job_event;
 /* Whether the client may act on what belongs to `owner`: only that user and the daemon's own may. */
 bool session_may_touch(const Session *session, int64_t owner, const char *what, GError **error);
 /* Stores a schedule whose files have been gathered, and returns the reply. */
-json_t *schedule_install(Session *session, const Entrant *entrant, GError **error);
+json_t *schedule_install(Session *session, const PendingJob *pending_job, GError **error);
 /* If a submission is for a run, requires that the run has no job yet, and makes the job its schedule's
  * owner's. */
 bool schedule_claim_run(Session *session, const json_t *run, int64_t *owner, GError **error);

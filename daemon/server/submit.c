@@ -17,7 +17,7 @@ typedef struct {
     Session *session;
     Intake intake;
     bool cancel_on_disconnect, is_schedule;
-    GPtrArray *entrants;
+    GPtrArray *pending_jobs;
     GError *error;
 } Submitting;
 
@@ -123,20 +123,21 @@ bool submit_upload(Session *session, json_t *request, GError **error)
 static void gather_in_thread(void *data)
 {
     Submitting *submitting = data;
-    submitting->entrants = submitting->is_schedule ? intake_schedule(&submitting->intake, &submitting->error)
-                                                   : intake_job(&submitting->intake, &submitting->error);
+    submitting->pending_jobs = submitting->is_schedule
+                                   ? intake_schedule(&submitting->intake, &submitting->error)
+                                   : intake_job(&submitting->intake, &submitting->error);
 }
 
 static json_t *enqueue(const Submitting *submitting, GError **error)
 {
     Session *session = submitting->session;
-    const Entrant *first = submitting->entrants->pdata[0];
+    const PendingJob *first = submitting->pending_jobs->pdata[0];
     if (submitting->is_schedule)
         return schedule_install(session, first, error);
     int64_t owner = connection_user(session->connection);
     if (!schedule_claim_run(session, json_object_get(first->submission, "run"), &owner, error))
         return NULL;
-    int64_t id = queue_submit(session->server->queue, submitting->entrants, owner,
+    int64_t id = queue_submit(session->server->queue, submitting->pending_jobs, owner,
                               submitting->cancel_on_disconnect, error);
     if (id && submitting->cancel_on_disconnect)
         g_array_append_val(session->dependent_jobs, id);
@@ -150,7 +151,7 @@ static void reply_when_gathered(void *data)
     Connection *connection = submitting->session->connection;
     g_autoptr(GError) error = submitting->error;
     json_t *reply = connection_is_open(connection) && !error ? enqueue(submitting, &error) : NULL;
-    g_clear_pointer(&submitting->entrants, g_ptr_array_unref);
+    g_clear_pointer(&submitting->pending_jobs, g_ptr_array_unref);
     intake_clear(&submitting->intake);
     if (reply)
         connection_reply(connection, reply);

@@ -6,8 +6,8 @@
 
 #include <math.h>
 
-#include "schema/util/robust.h"
 #include "daemon/stats/student.h"
+#include "schema/util/robust.h"
 
 enum { SHORTEST = 3, REACH = 48, NOISE_REACH = 32 };
 static const double error_rate = 0.002; /* for a whole series, before allowing for the search */

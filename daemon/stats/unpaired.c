@@ -4,8 +4,8 @@
 
 #include <math.h>
 
-#include "schema/util/robust.h"
 #include "daemon/stats/student.h"
+#include "schema/util/robust.h"
 
 enum { CASES_FOR_DRIFT = 20, MANY = 1000 };
 static const double usual_drift = 0.03, least_drift = 0.005, most_drift = 0.05, most_shift = 0.02,

@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "schema/util/robust.h"
 #include "daemon/stats/student.h"
+#include "schema/util/robust.h"
 
 enum { FIRST_LOOK = 6, ROUNDS_FOR_SAME = 12, ROUNDS_FOR_GATE = 24, USUAL_LOOKS = 5 };
 static const double error_rate = 0.01;

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
+#include "daemon/analysis/summary.h"
 #include "daemon/stats/steps.h"
 #include "daemon/store/db.h"
-#include "daemon/analysis/summary.h"
 #include "schema/util/text.h"
 #include "schema/words.h"
 

@@ -18,8 +18,8 @@
 #include "daemon/worker/digest.h"
 #include "daemon/worker/element.h"
 #include "daemon/worker/emit.h"
-#include "schema/matrix/workload.h"
 #include "daemon/worker/meter.h"
+#include "schema/matrix/workload.h"
 
 enum { CANARY = 0xc5, ALIGNMENT = 256, GUARD_BYTES = 1 << 20, DEVICE_CANARY_BYTES = 4096, NAME_BYTES = 128 };
 enum { LINE_BYTES = NAME_BYTES + 16 };

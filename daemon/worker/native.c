@@ -13,11 +13,11 @@
 #include "daemon/worker/channel.h"
 #include "daemon/worker/crash.h"
 #include "daemon/worker/emit.h"
-#include "schema/matrix/workload.h"
 #include "daemon/worker/meter.h"
 #include "daemon/worker/slices.h"
 #include "daemon/worker/surroundings.h"
 #include "daemon/worker/workloads.h"
+#include "schema/matrix/workload.h"
 
 enum { MESSAGE_BYTES = 2048 };
 

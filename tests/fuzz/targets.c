@@ -5,9 +5,9 @@
 #include "client/exchange/parts.h"
 #include "daemon/store/ingest.h"
 #include "daemon/store/jobs.h"
-#include "schema/spec/cron.h"
 #include "schema/journal.h"
 #include "schema/protocol.h"
+#include "schema/spec/cron.h"
 #include "schema/util/fs.h"
 #include "tests/report.h"
 

@@ -1,10 +1,10 @@
 /* The statistics, against reference values (from SciPy 1.17) and by seeded simulation. */
 #include "daemon/stats/pace.h"
-#include "schema/util/robust.h"
 #include "daemon/stats/shape.h"
 #include "daemon/stats/student.h"
 #include "daemon/stats/unpaired.h"
 #include "daemon/stats/verdict.h"
+#include "schema/util/robust.h"
 #include "tests/unit/unit.h"
 
 enum { MAX_ROUNDS = 96 };

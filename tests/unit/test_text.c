@@ -1,7 +1,7 @@
 #include "tests/unit/unit.h"
 
-#include "client/render/values.h"
 #include "client/lib/sources/mirror.h"
+#include "client/render/values.h"
 #include "schema/spec/template.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"

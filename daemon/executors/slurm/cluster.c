@@ -463,7 +463,7 @@ static bool conclude(Cluster *cluster, Job *job, const json_t *shards, GError **
     for (size_t i = 0; i < json_array_size(shards); i++)
         json_object_del(cluster->memory, json_get_text(json_array_get(shards, i), "name"));
     cluster->ended(cluster->data);
-    return reunion_conclude(cluster->lifecycle, job, shards, error);
+    return merge_shards(cluster->lifecycle, job, shards, error);
 }
 
 static char *explain_shard(const Cluster *cluster, const Job *job, const json_t *shard)

@@ -33,7 +33,7 @@ static const char *unmatched_glob(const json_t *shards)
     return NULL;
 }
 
-bool reunion_conclude(const Lifecycle *lifecycle, Job *job, const json_t *shards, GError **error)
+bool merge_shards(const Lifecycle *lifecycle, Job *job, const json_t *shards, GError **error)
 {
     Move change = { .to = job->cancel_requested ? JOB_CANCELLED : JOB_DONE };
     const json_t *shard;

@@ -5,4 +5,4 @@
 
 /* Joins their logs, decides the gate from their tallies, and ends the job. `shards` is as shards_list() gives
  * them. */
-bool reunion_conclude(const Lifecycle *lifecycle, Job *job, const json_t *shards, GError **error);
+bool merge_shards(const Lifecycle *lifecycle, Job *job, const json_t *shards, GError **error);

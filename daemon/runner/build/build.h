@@ -1,13 +1,14 @@
-/* The build stage: gives every side a slot in the build cache, with its checkout and its build. */
+/* The build stage: gives every variant a cache entry in the build cache, with its checkout and its build. */
 #pragma once
 
 #include "daemon/runner/job/attempt.h"
 
-bool build_stage(Run *run, GError **error);
-/* Places the sides in the slots that the build stage chose, or builds again if a job has changed one since.
+bool build_stage(Attempt *attempt, GError **error);
+/* Places the variants in the cache entries that the build stage chose, or builds again if a job has changed
+ * one since.
  */
-bool build_restore(Run *run, GError **error);
+bool build_restore(Attempt *attempt, GError **error);
 /* After measuring: fails if a build was changed while another job ran on it too. */
-bool build_confirm(const Run *run, GError **error);
-/* Removes the slots that were for this job alone. */
-void build_release(const Run *run);
+bool build_confirm(const Attempt *attempt, GError **error);
+/* Removes the cache entries that were for this job alone. */
+void build_release(const Attempt *attempt);

@@ -1,5 +1,5 @@
-/* A complete slot's mark lists what the build left: a path and a stamp for each entry, both ended by NUL. The
- * mark itself comes first. */
+/* A complete cache entry's mark lists what the build left: a path and a stamp for each entry, both ended by
+ * NUL. The mark itself comes first. */
 #include "daemon/runner/build/cache_entry.h"
 
 #include <fcntl.h>
@@ -13,9 +13,9 @@
 #define MARK "complete"
 #define ALTERED_MARK "altered"
 
-bool slot_is_complete(const char *slot)
+bool cache_entry_is_complete(const char *cache_entry)
 {
-    g_autofree char *mark = g_build_filename(slot, MARK, NULL);
+    g_autofree char *mark = g_build_filename(cache_entry, MARK, NULL);
     return g_file_test(mark, G_FILE_TEST_EXISTS);
 }
 
@@ -45,9 +45,9 @@ static bool age_if_compiled(const char *path, void *unused)
     return true;
 }
 
-void slot_age_products(const char *slot)
+void cache_entry_age_products(const char *cache_entry)
 {
-    g_autofree char *source = g_build_filename(slot, "source", NULL);
+    g_autofree char *source = g_build_filename(cache_entry, "source", NULL);
     walk(source, age_if_compiled, NULL);
 }
 
@@ -63,10 +63,10 @@ static bool backdate(const char *path, void *before_ns)
     return true;
 }
 
-void slot_backdate(const char *slot, int64_t before_ns)
+void cache_entry_backdate(const char *cache_entry, int64_t before_ns)
 {
-    g_autofree char *source = g_build_filename(slot, "source", NULL);
-    g_autofree char *files = g_build_filename(slot, "files", NULL);
+    g_autofree char *source = g_build_filename(cache_entry, "source", NULL);
+    g_autofree char *files = g_build_filename(cache_entry, "files", NULL);
     walk(source, backdate, &before_ns);
     walk(files, backdate, &before_ns);
 }
@@ -92,7 +92,7 @@ static bool list_entry(const char *path, void *listing)
 
 typedef struct {
     char *text;
-    const char *path, *name, *stamp; /* of the current entry; `name` is its path from the slot */
+    const char *path, *name, *stamp; /* of the current entry; `name` is its path from the cache entry */
     size_t size, next, root;
 } Listing;
 
@@ -114,10 +114,10 @@ static bool listing_next(Listing *listing)
     return true;
 }
 
-/* Stops at the mark's own entry, which tells where the slot was when it was sealed. */
-static bool listing_open(Listing *listing, const char *slot, GError **error)
+/* Stops at the mark's own entry, which tells where the cache entry was when it was sealed. */
+static bool listing_open(Listing *listing, const char *cache_entry, GError **error)
 {
-    g_autofree char *mark = g_build_filename(slot, MARK, NULL);
+    g_autofree char *mark = g_build_filename(cache_entry, MARK, NULL);
     if (!g_file_get_contents(mark, &listing->text, &listing->size, error))
         return false;
     if (!g_str_has_suffix(listing->text, MARK))
@@ -126,76 +126,76 @@ static bool listing_open(Listing *listing, const char *slot, GError **error)
     return listing_next(listing);
 }
 
-/* A slot that is sealed again has one, which is the listing's first entry already. */
+/* A cache entry that is sealed again has one, which is the listing's first entry already. */
 static bool list_unless_mark(const char *path, void *listing)
 {
     return !streq(path, ((GString *)listing)->str) && list_entry(path, listing);
 }
 
-bool slot_seal(const char *slot, GError **error)
+bool cache_entry_seal(const char *cache_entry, GError **error)
 {
-    g_autofree char *mark = g_build_filename(slot, MARK, NULL);
+    g_autofree char *mark = g_build_filename(cache_entry, MARK, NULL);
     g_autoptr(GString) listing = g_string_new(NULL);
     list_entry(mark, listing);
-    walk(slot, list_unless_mark, listing);
+    walk(cache_entry, list_unless_mark, listing);
     return fs_write(mark, listing->str, listing->len, error);
 }
 
-bool slot_restamp(const char *slot, GError **error)
+bool cache_entry_restamp(const char *cache_entry, GError **error)
 {
-    g_autofree char *mark = g_build_filename(slot, MARK, NULL);
-    g_autoptr(GPtrArray) names = slot_list(slot);
+    g_autofree char *mark = g_build_filename(cache_entry, MARK, NULL);
+    g_autoptr(GPtrArray) names = cache_entry_list(cache_entry);
     g_autoptr(GString) listing = g_string_new(NULL);
     list_entry(mark, listing);
     EACH(const char, name, names) {
-        g_autofree char *path = g_build_filename(slot, name, NULL);
+        g_autofree char *path = g_build_filename(cache_entry, name, NULL);
         list_entry(path, listing);
     }
     return fs_write(mark, listing->str, listing->len, error);
 }
 
-GPtrArray *slot_list(const char *slot)
+GPtrArray *cache_entry_list(const char *cache_entry)
 {
     GPtrArray *names = g_ptr_array_new_with_free_func(g_free);
     g_auto(Listing) listing = { 0 };
-    if (!listing_open(&listing, slot, NULL))
+    if (!listing_open(&listing, cache_entry, NULL))
         return names;
     while (listing_next(&listing))
         g_ptr_array_add(names, g_strdup(listing.name));
     return names;
 }
 
-void slot_condemn(const char *slot, const char *path)
+void cache_entry_condemn(const char *cache_entry, const char *path)
 {
-    g_autofree char *verdict = g_build_filename(slot, ALTERED_MARK, NULL);
+    g_autofree char *verdict = g_build_filename(cache_entry, ALTERED_MARK, NULL);
     fs_write(verdict, path, strlen(path), NULL);
 }
 
-char *slot_find_change_in(const char *slot, const char *prefix, bool grows)
+char *cache_entry_find_change_in(const char *cache_entry, const char *prefix, bool grows)
 {
-    g_autofree char *lock_path = g_strconcat(slot, ".lock", NULL);
+    g_autofree char *lock_path = g_strconcat(cache_entry, ".lock", NULL);
     g_auto(Fd) lock = grows ? fs_lock(lock_path, false) : -1;
     g_auto(Listing) listing = { 0 };
-    if ((grows && lock < 0) || !listing_open(&listing, slot, NULL))
+    if ((grows && lock < 0) || !listing_open(&listing, cache_entry, NULL))
         return NULL;
     while (listing_next(&listing)) {
         if (!g_str_has_prefix(listing.name, prefix))
             continue;
-        g_autofree char *path = g_build_filename(slot, listing.name, NULL);
+        g_autofree char *path = g_build_filename(cache_entry, listing.name, NULL);
         g_autofree char *stamp = stamp_of(path);
         if (!streq(stamp, listing.stamp)) {
-            slot_condemn(slot, listing.name);
+            cache_entry_condemn(cache_entry, listing.name);
             return g_strdup(listing.name);
         }
     }
     return NULL;
 }
 
-char *slot_find_change(const char *slot, bool grows)
+char *cache_entry_find_change(const char *cache_entry, bool grows)
 {
-    g_autofree char *verdict = g_build_filename(slot, ALTERED_MARK, NULL);
+    g_autofree char *verdict = g_build_filename(cache_entry, ALTERED_MARK, NULL);
     char *known = fs_read_trimmed(verdict);
-    return known ? known : slot_find_change_in(slot, "", grows);
+    return known ? known : cache_entry_find_change_in(cache_entry, "", grows);
 }
 
 typedef struct {
@@ -212,70 +212,70 @@ static bool remove_unless_listed(const char *path, void *data)
     return false;
 }
 
-static void sweep(const char *slot, bool of_cache)
+static void sweep(const char *cache_entry, bool of_cache)
 {
-    g_autofree char *mark = g_build_filename(slot, MARK, NULL);
-    g_autofree char *verdict = g_build_filename(slot, ALTERED_MARK, NULL);
-    g_autofree char *cache = g_build_filename(slot, "cache", NULL);
+    g_autofree char *mark = g_build_filename(cache_entry, MARK, NULL);
+    g_autofree char *verdict = g_build_filename(cache_entry, ALTERED_MARK, NULL);
+    g_autofree char *cache = g_build_filename(cache_entry, "cache", NULL);
     g_auto(Listing) listing = { 0 };
-    if (!listing_open(&listing, slot, NULL) || !streq(listing.path, mark))
+    if (!listing_open(&listing, cache_entry, NULL) || !streq(listing.path, mark))
         return;
     g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
     g_hash_table_add(listed, verdict);
     do
         g_hash_table_add(listed, (void *)listing.path);
     while (listing_next(&listing));
-    walk(of_cache ? cache : slot, remove_unless_listed, &(Sweep){ listed, cache });
+    walk(of_cache ? cache : cache_entry, remove_unless_listed, &(Sweep){ listed, cache });
 }
 
-static int use(const char *slot, bool sweeping, GError **error)
+static int use(const char *cache_entry, bool sweeping, GError **error)
 {
-    g_autofree char *path = g_strconcat(slot, ".use", NULL);
+    g_autofree char *path = g_strconcat(cache_entry, ".use", NULL);
     g_auto(Fd) fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (sweeping && fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0)
-        sweep(slot, false);
+        sweep(cache_entry, false);
     if (fd < 0 || flock(fd, LOCK_SH) < 0)
         fail_errno(error, "lock", path);
     return fd < 0 || (error && *error) ? -1 : fd_steal(&fd);
 }
 
-int slot_enter(const char *slot, GError **error)
+int cache_entry_enter(const char *cache_entry, GError **error)
 {
-    return use(slot, true, error);
+    return use(cache_entry, true, error);
 }
 
-int slot_share(const char *slot, GError **error)
+int cache_entry_share(const char *cache_entry, GError **error)
 {
-    return use(slot, false, error);
+    return use(cache_entry, false, error);
 }
 
-int slot_lock(const char *slot, GError **error)
+int cache_entry_lock(const char *cache_entry, GError **error)
 {
-    g_autofree char *path = g_strconcat(slot, ".lock", NULL);
+    g_autofree char *path = g_strconcat(cache_entry, ".lock", NULL);
     if (!fs_make_parent(path, error))
         return -1;
     int fd = fs_lock(path, true);
     if (fd < 0)
         fail_errno(error, "lock", path);
     else
-        futimens(fd, NULL); /* when the slot was last wanted */
+        futimens(fd, NULL); /* when the cache entry was last wanted */
     return fd;
 }
 
-int slot_own(const char *slot)
+int cache_entry_own(const char *cache_entry)
 {
-    g_autofree char *path = g_strconcat(slot, ".own", NULL);
+    g_autofree char *path = g_strconcat(cache_entry, ".own", NULL);
     return fs_lock(path, false);
 }
 
 /* The lock's file holds the last identity. */
-bool slot_claim_cache(const char *slot, int own_fd, const char *identity, GError **error)
+bool cache_entry_claim_cache(const char *cache_entry, int own_fd, const char *identity, GError **error)
 {
-    g_autofree char *path = g_strconcat(slot, ".own", NULL);
+    g_autofree char *path = g_strconcat(cache_entry, ".own", NULL);
     g_autofree char *last = fs_read_trimmed(path);
     if (streq(last, identity))
         return true;
-    sweep(slot, true);
+    sweep(cache_entry, true);
     return fs_write_all(own_fd, identity, strlen(identity)) || fail_errno(error, "write", path);
 }
 
@@ -297,31 +297,31 @@ static bool copy_entry(const char *from, const char *to, bool as_link, GError **
 }
 
 /* The age of the file of use is that of the latest copy. */
-bool slot_was_copied_since(const char *slot, int64_t time_ns)
+bool cache_entry_was_copied_since(const char *cache_entry, int64_t time_ns)
 {
     struct stat status;
-    g_autofree char *path = g_strconcat(slot, ".use", NULL);
+    g_autofree char *path = g_strconcat(cache_entry, ".use", NULL);
     return stat(path, &status) == 0 && status.st_size > 0 && fs_modified_ns(&status) >= time_ns;
 }
 
-static void note_copy(const char *slot)
+static void note_copy(const char *cache_entry)
 {
-    g_autofree char *path = g_strconcat(slot, ".use", NULL);
+    g_autofree char *path = g_strconcat(cache_entry, ".use", NULL);
     g_auto(Fd) fd = open(path, O_WRONLY | O_CLOEXEC);
     fs_write_all(fd, "copied", strlen("copied"));
 }
 
-bool slot_copy(const char *slot, const char *copy, GError **error)
+bool cache_entry_copy(const char *cache_entry, const char *copy, GError **error)
 {
-    note_copy(slot);
+    note_copy(cache_entry);
     g_auto(Listing) listing = { 0 };
-    if (!listing_open(&listing, slot, error) || !fs_make_dir(copy, error))
+    if (!listing_open(&listing, cache_entry, error) || !fs_make_dir(copy, error))
         return false;
     while (listing_next(&listing)) {
         const char *name = listing.name;
         bool is_own = g_str_has_prefix(name, "source") || g_str_has_prefix(name, "files") ||
                       g_str_has_prefix(name, "cache");
-        g_autofree char *from = g_build_filename(slot, name, NULL);
+        g_autofree char *from = g_build_filename(cache_entry, name, NULL);
         g_autofree char *to = g_build_filename(copy, name, NULL);
         g_autofree char *git_from = g_build_filename(from, ".git", NULL);
         g_autofree char *git_to = g_build_filename(to, ".git", NULL);
@@ -333,21 +333,22 @@ bool slot_copy(const char *slot, const char *copy, GError **error)
     return true;
 }
 
-static char *target_mark(const char *slot, const char *target)
+static char *target_mark(const char *cache_entry, const char *target)
 {
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, target, -1);
-    return g_build_filename(slot, "targets", digest, NULL);
+    return g_build_filename(cache_entry, "targets", digest, NULL);
 }
 
-bool slot_has_target(const char *slot, const char *target)
+bool cache_entry_has_target(const char *cache_entry, const char *target)
 {
-    g_autofree char *mark = target_mark(slot, target);
+    g_autofree char *mark = target_mark(cache_entry, target);
     return g_file_test(mark, G_FILE_TEST_EXISTS);
 }
 
-bool slot_add_target(const char *slot, const char *target, GError **error)
+bool cache_entry_add_target(const char *cache_entry, const char *target, GError **error)
 {
     /* The target's files are listed before its mark exists, so no sweep can leave the mark without them. */
-    g_autofree char *mark = target_mark(slot, target);
-    return slot_seal(slot, error) && fs_write(mark, target, strlen(target), error) && slot_seal(slot, error);
+    g_autofree char *mark = target_mark(cache_entry, target);
+    return cache_entry_seal(cache_entry, error) && fs_write(mark, target, strlen(target), error) &&
+           cache_entry_seal(cache_entry, error);
 }

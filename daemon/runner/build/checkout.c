@@ -136,11 +136,11 @@ static bool add_overlay(const char *dir, const char *pack, const char *scratch, 
            fs_remove(scratch, error);
 }
 
-static bool checkout_tree(const Side *side, const PinnedTree *tree, GError **error)
+static bool checkout_tree(const PlacedVariant *placed, const PinnedTree *tree, GError **error)
 {
-    g_autofree char *dir = g_build_filename(side->slot, "source", tree->path, NULL);
-    g_autofree char *pack = g_strdup_printf("%s/sources/%s.pack", side->run->dir, tree->commit);
-    g_autofree char *scratch = g_build_filename(side->slot, "overlay", NULL);
+    g_autofree char *dir = g_build_filename(placed->cache_entry, "source", tree->path, NULL);
+    g_autofree char *pack = g_strdup_printf("%s/sources/%s.pack", placed->attempt->dir, tree->commit);
+    g_autofree char *scratch = g_build_filename(placed->cache_entry, "overlay", NULL);
     if (tree->kind == PACK_COMMIT)
         return add_commit(dir, pack, tree->commit, error);
     if (tree->kind == PACK_LINEAGE)
@@ -148,12 +148,12 @@ static bool checkout_tree(const Side *side, const PinnedTree *tree, GError **err
     return add_overlay(dir, pack, scratch, error);
 }
 
-bool checkout_side(const Side *side, GError **error)
+bool checkout_variant(const PlacedVariant *placed, GError **error)
 {
-    for (guint i = 0; i < side->pin->trees->len; i++)
-        if (!checkout_tree(side, &g_array_index(side->pin->trees, PinnedTree, i), error))
+    for (guint i = 0; i < placed->pin->trees->len; i++)
+        if (!checkout_tree(placed, &g_array_index(placed->pin->trees, PinnedTree, i), error))
             return false;
-    return !side->source_dir || g_file_test(side->source_dir, G_FILE_TEST_IS_DIR) ||
+    return !placed->source_dir || g_file_test(placed->source_dir, G_FILE_TEST_IS_DIR) ||
            fail(error, ERROR_FAILED, "there is no folder %s",
-                side->variant->in_place ? side->source_dir : side->pin->prefix);
+                placed->variant->in_place ? placed->source_dir : placed->pin->prefix);
 }

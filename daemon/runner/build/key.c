@@ -2,10 +2,10 @@
 
 #include <sys/stat.h>
 
-#include "daemon/runner/workloads/assets.h"
-#include "daemon/runner/process/child.h"
 #include "daemon/runner/fence/redirect.h"
 #include "daemon/runner/job/provenance.h"
+#include "daemon/runner/process/child.h"
+#include "daemon/runner/workloads/assets.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 
@@ -20,27 +20,27 @@ static void stamp(json_t *stamps, const char *program, char **env)
             json_pack("[o I I]", json_text(path), (json_int_t)status.st_size, (json_int_t)status.st_mtime));
 }
 
-static json_t *tool_stamps(const Side *side)
+static json_t *tool_stamps(const PlacedVariant *placed)
 {
     static const char *const tools[] = { "cc", "c++", "gcc",  "g++",   "clang", "clang++", "gfortran",
                                          "ld", "as",  "nvcc", "hipcc", "rustc", "cmake",   "python3" };
-    g_auto(GStrv) env = side_build_environment(side);
+    g_auto(GStrv) env = variant_build_environment(placed);
     json_t *stamps = json_object(), *value;
     for (size_t i = 0; i < G_N_ELEMENTS(tools); i++)
         stamp(stamps, tools[i], env);
     /* A variable that the command names may name a tool, as in `$compiler` or `$base_python`. */
-    g_autoptr(json_t) variables = side_build_variables(side);
+    g_autoptr(json_t) variables = variant_build_variables(placed);
     const char *name;
     json_object_foreach(variables, name, value)
         stamp(stamps, json_string_value(value), env);
-    g_autoptr(json_t) own = side_own_env(side);
+    g_autoptr(json_t) own = variant_own_env(placed);
     json_object_foreach(own, name, value)
         stamp(stamps, json_string_value(value), env);
-    g_auto(GStrv) words = provenance_command_words(side->variant->recipe);
+    g_auto(GStrv) words = provenance_command_words(placed->variant->recipe);
     for (char **word = words; *word; word++)
         stamp(stamps, *word, env);
-    if (side->variant->python) {
-        g_autofree char *interpreter = side_expand(side, side->variant->python);
+    if (placed->variant->python) {
+        g_autofree char *interpreter = variant_expand(placed, placed->variant->python);
         json_set_text(stamps, "interpreter", interpreter);
         stamp(stamps, interpreter, env);
     }
@@ -86,47 +86,48 @@ static json_t *inherited_variables(void)
     return variables;
 }
 
-char *build_key(const Side *side, json_t *files, json_t *toolchain)
+char *build_key(const PlacedVariant *placed, json_t *files, json_t *toolchain)
 {
-    const Variant *variant = side->variant;
+    const Variant *variant = placed->variant;
     json_t *trees = json_array();
-    for (guint i = 0; i < side->pin->trees->len; i++) {
-        const PinnedTree *tree = &g_array_index(side->pin->trees, PinnedTree, i);
+    for (guint i = 0; i < placed->pin->trees->len; i++) {
+        const PinnedTree *tree = &g_array_index(placed->pin->trees, PinnedTree, i);
         json_array_append_new(trees, json_pack("[ss]", tree->path, tree->commit));
     }
     json_t *executable = json_array(), *hash;
     const char *name;
     json_object_foreach(files, name, hash) {
-        g_autofree char *path = g_build_filename(side->run->files_dir, name, NULL);
+        g_autofree char *path = g_build_filename(placed->attempt->files_dir, name, NULL);
         json_array_append_new(executable, json_boolean(access(path, X_OK) == 0));
     }
     /* Nothing says whether a tree in place has changed, so each attempt at a job builds it anew. */
     g_autoptr(json_t) inputs = json_pack(
-        "{so ss ss? sO so ss ss so}", "trees", trees, "prefix", side->pin->prefix, "in_place",
-        variant->in_place ? side->run->journal_path : NULL, "files", files, "executable", executable,
-        "header", assets_header(), "redirect", redirect_python_source(), "env", side_own_env(side));
+        "{so ss ss? sO so ss ss so}", "trees", trees, "prefix", placed->pin->prefix, "in_place",
+        variant->in_place ? placed->attempt->journal_path : NULL, "files", files, "executable", executable,
+        "header", assets_header(), "redirect", redirect_python_source(), "env", variant_own_env(placed));
     json_object_set_new(inputs, "has_targets", json_boolean(variant->workload.list));
     if (variant->recipe) {
         g_autofree char *cpu = provenance_cpu_model();
-        json_object_update_new(
-            inputs, json_pack("{ss so so sO so so ss?}", "build", variant->recipe, "variables",
-                              side_build_variables(side), "inherited", inherited_variables(), "toolchain",
-                              toolchain, "tools", tool_stamps(side), "cpu", json_text(cpu), "gpu",
-                              json_get_text_or(side->run->gpus, "model",
-                                               json_get_text(side->run->job, "cuda_arch"))));
+        json_object_update_new(inputs,
+                               json_pack("{ss so so sO so so ss?}", "build", variant->recipe, "variables",
+                                         variant_build_variables(placed), "inherited", inherited_variables(),
+                                         "toolchain", toolchain, "tools", tool_stamps(placed), "cpu",
+                                         json_text(cpu), "gpu",
+                                         json_get_text_or(placed->attempt->gpus, "model",
+                                                          json_get_text(placed->attempt->job, "cuda_arch"))));
     }
-    return provenance_private_digest(side->run, inputs);
+    return provenance_private_digest(placed->attempt, inputs);
 }
 
-char *build_key_of_workload(const Side *side)
+char *build_key_of_workload(const PlacedVariant *placed)
 {
-    const Spec *spec = side->run->spec;
-    const Workload *workload = &side->variant->workload;
+    const Spec *spec = placed->attempt->spec;
+    const Workload *workload = &placed->variant->workload;
     g_autofree char *sent =
-        workload->sent ? g_build_filename(side->run->files_dir, workload->sent, NULL) : NULL;
+        workload->sent ? g_build_filename(placed->attempt->files_dir, workload->sent, NULL) : NULL;
     g_autofree char *hash = sent ? fs_hash(sent, NULL) : NULL;
     g_autoptr(json_t) inputs =
-        json_pack("[s s s? s? s? s? O? o]", spec->name, side->variant->name, spec->check, workload->text,
-                  hash, side->variant->python, spec->vars, inherited_variables());
-    return provenance_private_digest(side->run, inputs);
+        json_pack("[s s s? s? s? s? O? o]", spec->name, placed->variant->name, spec->check, workload->text,
+                  hash, placed->variant->python, spec->vars, inherited_variables());
+    return provenance_private_digest(placed->attempt, inputs);
 }

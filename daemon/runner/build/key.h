@@ -3,8 +3,8 @@
 
 #include "daemon/runner/job/attempt.h"
 
-/* A digest of every input of a side's build. `files` has the hashes of the spec's `files`; `toolchain` is
- * from provenance_toolchain(). Call it before side_place(). */
-char *build_key(const Side *side, json_t *files, json_t *toolchain);
-/* A digest of what, besides its build, decides what the side's workload puts in MATRIX_CACHE. */
-char *build_key_of_workload(const Side *side);
+/* A digest of every input of a variant's build. `files` has the hashes of the spec's `files`; `toolchain` is
+ * from provenance_toolchain(). Call it before variant_place(). */
+char *build_key(const PlacedVariant *placed, json_t *files, json_t *toolchain);
+/* A digest of what, besides its build, decides what the variant's workload puts in MATRIX_CACHE. */
+char *build_key_of_workload(const PlacedVariant *placed);

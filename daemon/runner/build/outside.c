@@ -1,4 +1,5 @@
-/* The record is a file in the slot. An entry is a kind and a path, then a fingerprint, each ended by NUL. */
+/* The record is a file in the cache entry. An entry is a kind and a path, then a fingerprint, each ended by
+ * NUL. */
 #include "daemon/runner/build/outside.h"
 
 #include <inttypes.h>
@@ -58,16 +59,16 @@ static char *fingerprint(EntryKind kind, const char *path)
                 : g_strdup_printf("%" PRId64 " %" PRId64, (int64_t)status.st_size, fs_modified_ns(&status));
 }
 
-static char *record_path(const char *slot)
+static char *record_path(const char *cache_entry)
 {
-    return g_build_filename(slot, "outside", NULL);
+    return g_build_filename(cache_entry, "outside", NULL);
 }
 
-Outside *outside_load(const char *slot)
+Outside *outside_load(const char *cache_entry)
 {
     Outside *outside = g_new(Outside, 1);
     outside->entries = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
-    g_autofree char *path = record_path(slot);
+    g_autofree char *path = record_path(cache_entry);
     g_autofree char *text = NULL;
     size_t size = 0;
     g_file_get_contents(path, &text, &size, NULL);
@@ -100,11 +101,11 @@ static void put(Outside *outside, EntryKind kind, const char *path, char *value)
 
 /* Folders whose content says nothing about a build: the kernel's, and the caches that tools check for
  * themselves. */
-static GStrv incidental_folders(const Side *side)
+static GStrv incidental_folders(const PlacedVariant *placed)
 {
     static const char *const variables[] = { "XDG_CACHE_HOME", "XDG_RUNTIME_DIR", "CCACHE_DIR",
                                              "SCCACHE_DIR",    "PIP_CACHE_DIR",   "UV_CACHE_DIR" };
-    g_auto(GStrv) env = side_build_environment(side);
+    g_auto(GStrv) env = variant_build_environment(placed);
     g_autoptr(GStrvBuilder) folders = g_strv_builder_new();
     g_autofree char *cache = g_build_filename(g_get_home_dir(), ".cache", NULL);
     g_autofree char *ccache = g_build_filename(g_get_home_dir(), ".ccache", NULL);
@@ -136,10 +137,10 @@ static bool was_edited_since(const char *path, int64_t started_ns)
 }
 
 /* An input goes by the path that was asked for, since a link on the way to it may be what changes. */
-static void add_input(Outside *outside, const Side *side, const Use *use, int64_t started_ns)
+static void add_input(Outside *outside, const PlacedVariant *placed, const Use *use, int64_t started_ns)
 {
-    /* Folders above the slot are listed only on the way to it. */
-    bool is_busy = path_within(side->slot, use->path) || streq(use->path, g_get_tmp_dir());
+    /* Folders above the cache entry are listed only on the way to it. */
+    bool is_busy = path_within(placed->cache_entry, use->path) || streq(use->path, g_get_tmp_dir());
     EntryKind kind = use->listed && !is_busy  ? ENTRY_LISTING
                      : use_takes_content(use) ? ENTRY_CONTENT
                                               : ENTRY_PRESENCE;
@@ -169,14 +170,14 @@ static void accept_own_changes(Outside *outside, const Footprint *footprint)
     }
 }
 
-static bool save(const Outside *outside, const char *slot, GError **error)
+static bool save(const Outside *outside, const char *cache_entry, GError **error)
 {
     g_autoptr(GString) text = g_string_new(NULL);
     GHashTableIter entries;
     void *key, *value;
     for (g_hash_table_iter_init(&entries, outside->entries); g_hash_table_iter_next(&entries, &key, &value);)
         g_string_append_printf(text, "%s%c%s%c", (char *)key, '\0', (char *)value, '\0');
-    g_autofree char *path = record_path(slot);
+    g_autofree char *path = record_path(cache_entry);
     return fs_write(path, text->str, text->len, error);
 }
 
@@ -193,11 +194,12 @@ static bool hides_inputs(const Use *use)
     return use->unseen && !g_str_has_prefix(name, "ldconfig");
 }
 
-bool outside_record(const Side *side, const Footprint *footprint, int64_t started_ns, GError **error)
+bool outside_record(const PlacedVariant *placed, const Footprint *footprint, int64_t started_ns,
+                    GError **error)
 {
-    g_autoptr(Outside) outside = outside_load(side->slot);
-    g_autoptr(Territory) territory = territory_new(side);
-    g_auto(GStrv) incidental = incidental_folders(side);
+    g_autoptr(Outside) outside = outside_load(placed->cache_entry);
+    g_autoptr(Territory) territory = territory_new(placed);
+    g_auto(GStrv) incidental = incidental_folders(placed);
     accept_own_changes(outside, footprint);
     EACH(const Use, use, footprint->uses) {
         Land land = territory_find(territory, use->path);
@@ -210,9 +212,9 @@ bool outside_record(const Side *side, const Footprint *footprint, int64_t starte
         if (use->written && g_file_test(use->path, G_FILE_TEST_IS_REGULAR) && !is_incidental(use, incidental))
             put(outside, ENTRY_OUTPUT, use->path, fingerprint(ENTRY_OUTPUT, use->path));
         if (!use->written && !use->appended && !is_incidental(use, incidental))
-            add_input(outside, side, use, started_ns);
+            add_input(outside, placed, use, started_ns);
     }
-    return save(outside, side->slot, error);
+    return save(outside, placed->cache_entry, error);
 }
 
 /* A log that the build wrote may go, or be written over. */

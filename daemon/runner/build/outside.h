@@ -1,15 +1,16 @@
-/* What a slot's build read and wrote outside its own folders. */
+/* What a cache entry's build read and wrote outside its own folders. */
 #pragma once
 
 #include "daemon/runner/fence/footprint.h"
 
 typedef struct Outside Outside;
 
-/* Adds to the slot's record what a build command did, which began at `started_ns` by the calendar. */
-bool outside_record(const Side *side, const Footprint *footprint, int64_t started_ns, GError **error);
+/* Adds to the cache entry's record what a build command did, which began at `started_ns` by the calendar. */
+bool outside_record(const PlacedVariant *placed, const Footprint *footprint, int64_t started_ns,
+                    GError **error);
 
-/* A slot that had no build has an empty one. */
-Outside *outside_load(const char *slot);
+/* A cache entry that had no build has an empty one. */
+Outside *outside_load(const char *cache_entry);
 void outside_free(Outside *outside);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outside, outside_free)
 

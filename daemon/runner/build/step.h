@@ -1,10 +1,11 @@
-/* One command of a side's build: the spec's own, or that of a harness's target. */
+/* One command of a variant's build: the spec's own, or that of a harness's target. */
 #pragma once
 
 #include "daemon/runner/job/attempt.h"
 
-/* Runs it, notes in the slot what it used outside, and refuses the side if it reached another tree. A command
- * that fails is no error: `failure` says how it ended, and run_blame() has been called. `target` may be NULL.
+/* Runs it, notes in the cache entry what it used outside, and refuses the variant if it reached another tree.
+ * A command that fails is no error: `failure` says how it ended, and attempt_blame() has been called.
+ * `target` may be NULL.
  */
-bool step_run(Run *run, const Side *side, const char *command, const char *target, GError **failure,
-              GError **error);
+bool step_run(Attempt *attempt, const PlacedVariant *placed, const char *command, const char *target,
+              GError **failure, GError **error);

@@ -8,12 +8,12 @@
 
 enum { MAX_LIST_BYTES = 16 << 20, MAX_NAME_BYTES = 1000 };
 
-static char *targets_path(const Run *run)
+static char *targets_path(const Attempt *attempt)
 {
-    return g_build_filename(run->dir, "targets.json", NULL);
+    return g_build_filename(attempt->dir, "targets.json", NULL);
 }
 
-static bool add_listed(json_t *by_name, const Side *side, const char *path, GError **error)
+static bool add_listed(json_t *by_name, const PlacedVariant *placed, const char *path, GError **error)
 {
     if (fs_size(path) > MAX_LIST_BYTES)
         return fail(error, ERROR_FAILED, "it printed more than %d MiB", MAX_LIST_BYTES >> 20);
@@ -31,40 +31,41 @@ static bool add_listed(json_t *by_name, const Side *side, const char *path, GErr
         if (!json_object_get(by_name, name))
             json_object_set_new(by_name, name,
                                 json_pack("{ss sn s[] s{}}", "name", name, "status", "variants", "errors"));
-        json_append_once(json_object_get(json_object_get(by_name, name), "variants"), side->variant->name);
+        json_append_once(json_object_get(json_object_get(by_name, name), "variants"), placed->variant->name);
     }
     return true;
 }
 
-static bool list_side(Run *run, const Side *side, json_t *by_name, GError **error)
+static bool list_variant(Attempt *attempt, const PlacedVariant *placed, json_t *by_name, GError **error)
 {
-    run_progress(run, "listing the targets of %s", side->variant->name);
-    g_autofree char *path = g_build_filename(run->scratch_dir, "targets", NULL);
-    g_auto(GStrv) env = side_environment(side);
-    int64_t log_offset = fs_size(run->log_path);
+    attempt_progress(attempt, "listing the targets of %s", placed->variant->name);
+    g_autofree char *path = g_build_filename(attempt->scratch_dir, "targets", NULL);
+    g_auto(GStrv) env = variant_environment(placed);
+    int64_t log_offset = fs_size(attempt->log_path);
     int status = -1;
     /* A build tool may rewrite its own files even to answer a question. */
-    g_auto(Fd) lock = fs_make_parent(path, error) ? slot_lock(side->slot, error) : -1;
+    g_auto(Fd) lock = fs_make_parent(path, error) ? cache_entry_lock(placed->cache_entry, error) : -1;
     if (lock >= 0 &&
-        child_capture_shell(side->variant->workload.list, env, side_start_dir(side), path, &status, error) &&
+        child_capture_shell(placed->variant->workload.list, env, variant_start_dir(placed), path, &status,
+                            error) &&
         status != 0) {
         g_autofree char *how = text_wait_status(status);
         fail(error, ERROR_FAILED, "the command %s", how);
     }
     if (lock >= 0)
-        slot_restamp(side->slot, NULL);
-    if (status == 0 && add_listed(by_name, side, path, error))
+        cache_entry_restamp(placed->cache_entry, NULL);
+    if (status == 0 && add_listed(by_name, placed, path, error))
         return true;
-    run_blame(run, "list", side, log_offset);
-    g_prefix_error(error, "listing the targets of variant \"%s\" failed: ", side->variant->name);
+    attempt_blame(attempt, "list", placed, log_offset);
+    g_prefix_error(error, "listing the targets of variant \"%s\" failed: ", placed->variant->name);
     return false;
 }
 
-bool target_is_on(const json_t *target, const Side *side)
+bool target_is_on(const json_t *target, const PlacedVariant *placed)
 {
     const json_t *variants = json_object_get(target, "variants");
     for (size_t i = 0; i < json_array_size(variants); i++)
-        if (streq(json_text_at(variants, i), side->variant->name))
+        if (streq(json_text_at(variants, i), placed->variant->name))
             return true;
     return false;
 }
@@ -91,17 +92,18 @@ static bool may_have_cases(const Spec *spec, const char *name)
     return spec->cases->len == 0;
 }
 
-static const char *choose(const Run *run, const json_t *target)
+static const char *choose(const Attempt *attempt, const json_t *target)
 {
     const char *name = json_get_text(target, "name");
-    bool wanted = may_have_cases(run->spec, name), compared = false;
-    EACH(const Side, side, run->sides) {
-        wanted = wanted && passes_filters(&side->variant->workload, name);
-        compared = compared || (side_is_gated(side) && target_is_on(target, side));
+    bool wanted = may_have_cases(attempt->spec, name), compared = false;
+    EACH(const PlacedVariant, placed, attempt->variants) {
+        wanted = wanted && passes_filters(&placed->variant->workload, name);
+        compared = compared || (variant_is_gated(placed) && target_is_on(target, placed));
     }
     if (!wanted)
         return "filtered";
-    return compared && target_is_on(target, run_side(run, run->spec->baseline)) ? "selected" : "missing";
+    return compared && target_is_on(target, attempt_variant(attempt, attempt->spec->baseline)) ? "selected"
+                                                                                               : "missing";
 }
 
 static bool fail_none_selected(const json_t *targets, GError **error)
@@ -118,37 +120,38 @@ static bool fail_none_selected(const json_t *targets, GError **error)
                 json_array_size(targets), json_get_text(json_array_get(targets, 0), "name"));
 }
 
-static bool build_target(Run *run, const Side *side, json_t *target, GError **error)
+static bool build_target(Attempt *attempt, const PlacedVariant *placed, json_t *target, GError **error)
 {
-    const char *name = json_get_text(target, "name"), *variant = side->variant->name;
-    g_auto(Fd) lock = slot_lock(side->slot, error);
+    const char *name = json_get_text(target, "name"), *variant = placed->variant->name;
+    g_auto(Fd) lock = cache_entry_lock(placed->cache_entry, error);
     if (lock < 0)
         return false;
-    if (slot_has_target(side->slot, name)) {
-        run_progress(run, "%s of %s is already built", name, variant);
+    if (cache_entry_has_target(placed->cache_entry, name)) {
+        attempt_progress(attempt, "%s of %s is already built", name, variant);
         return true;
     }
-    run_enter_busy_phase(run);
-    run_progress(run, "building %s of %s", name, variant);
+    attempt_enter_busy_phase(attempt);
+    attempt_progress(attempt, "building %s of %s", name, variant);
     g_autoptr(GError) failure = NULL;
-    if (!step_run(run, side, side->variant->workload.build, name, &failure, error))
+    if (!step_run(attempt, placed, placed->variant->workload.build, name, &failure, error))
         return false;
     if (!failure)
-        return slot_add_target(side->slot, name, error);
+        return cache_entry_add_target(placed->cache_entry, name, error);
     g_autofree char *problem = g_strconcat("its build ", failure->message, NULL);
     json_object_set_new(
         json_object_get(target, "errors"), variant,
-        json_pack("{so sO}", "message", json_text(problem), "log", json_object_get(run->failure, "log")));
+        json_pack("{so sO}", "message", json_text(problem), "log", json_object_get(attempt->failure, "log")));
     /* The job goes on. */
-    json_object_clear(run->failure);
-    return slot_seal(side->slot, error);
+    json_object_clear(attempt->failure);
+    return cache_entry_seal(placed->cache_entry, error);
 }
 
-bool targets_build(Run *run, GError **error)
+bool targets_build(Attempt *attempt, GError **error)
 {
     g_autoptr(json_t) by_name = json_object();
-    EACH(Side, side, run->sides)
-        if ((side->slot_fd = slot_share(side->slot, error)) < 0 || !list_side(run, side, by_name, error))
+    EACH(PlacedVariant, placed, attempt->variants)
+        if ((placed->cache_entry_fd = cache_entry_share(placed->cache_entry, error)) < 0 ||
+            !list_variant(attempt, placed, by_name, error))
             return false;
 
     g_autoptr(json_t) targets = json_array();
@@ -156,27 +159,27 @@ bool targets_build(Run *run, GError **error)
     const char *name;
     json_t *entry;
     json_object_foreach(by_name, name, entry) {
-        json_set_text(entry, "status", choose(run, entry));
+        json_set_text(entry, "status", choose(attempt, entry));
         json_array_append(targets, entry);
         if (streq(json_get_text(entry, "status"), "selected"))
             g_ptr_array_add(selected, entry);
     }
-    run_record_finding(run, "targets", json_incref(targets));
+    attempt_record_finding(attempt, "targets", json_incref(targets));
     if (selected->len == 0)
         return fail_none_selected(targets, error);
 
     EACH(json_t, target, selected)
-        EACH(const Side, side, run->sides)
-            if (side->variant->workload.build && target_is_on(target, side) &&
-                !build_target(run, side, target, error))
+        EACH(const PlacedVariant, placed, attempt->variants)
+            if (placed->variant->workload.build && target_is_on(target, placed) &&
+                !build_target(attempt, placed, target, error))
                 return false;
-    run_record_finding(run, "targets", json_incref(targets));
-    g_autofree char *path = targets_path(run);
+    attempt_record_finding(attempt, "targets", json_incref(targets));
+    g_autofree char *path = targets_path(attempt);
     return json_write_file(path, targets, error);
 }
 
-json_t *targets_load(const Run *run, GError **error)
+json_t *targets_load(const Attempt *attempt, GError **error)
 {
-    g_autofree char *path = targets_path(run);
+    g_autofree char *path = targets_path(attempt);
     return json_read_file(path, error);
 }

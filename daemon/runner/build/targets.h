@@ -4,10 +4,11 @@
 
 #include "daemon/runner/job/attempt.h"
 
-/* The sides must be in their slots. A target that fails to build does not fail the stage. */
-bool targets_build(Run *run, GError **error);
+/* The variants must be in their cache entries. A target that fails to build does not fail the stage. */
+bool targets_build(Attempt *attempt, GError **error);
 
-/* Every target that a side listed, as the report's `targets` has them: `name`; `status`, which is `selected`,
- * `filtered` or `missing`; `variants`, the names of those that have it; and `errors`, by variant. */
-json_t *targets_load(const Run *run, GError **error);
-bool target_is_on(const json_t *target, const Side *side);
+/* Every target that a variant listed, as the report's `targets` has them: `name`; `status`, which is
+ * `selected`, `filtered` or `missing`; `variants`, the names of those that have it; and `errors`, by variant.
+ */
+json_t *targets_load(const Attempt *attempt, GError **error);
+bool target_is_on(const json_t *target, const PlacedVariant *placed);

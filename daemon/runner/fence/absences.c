@@ -9,19 +9,19 @@ static bool is_hidden(const char *name)
 }
 
 /* Whether the user's tree has that file, and the checkout lacks it because git ignores it. */
-static bool is_left_out(const Side *side, const char *origin, const char *name)
+static bool is_left_out(const PlacedVariant *placed, const char *origin, const char *name)
 {
     g_autofree char *theirs = g_build_filename(origin, name, NULL);
-    g_autofree char *own = g_build_filename(side->checkout_dir, name, NULL);
+    g_autofree char *own = g_build_filename(placed->checkout_dir, name, NULL);
     if (is_hidden(name) || access(own, F_OK) == 0 || access(theirs, F_OK) < 0)
         return false;
     g_autofree char *asked = g_strconcat(name, g_file_test(theirs, G_FILE_TEST_IS_DIR) ? "/" : "", NULL);
-    return git_run(&(Git){ .dir = side->checkout_dir }, NULL, "check-ignore", "--quiet", "--", asked, NULL);
+    return git_run(&(Git){ .dir = placed->checkout_dir }, NULL, "check-ignore", "--quiet", "--", asked, NULL);
 }
 
 typedef bool Wanted(const char *name, const void *clue);
 
-/* The first file that is left out of a folder which the side listed, as Python does to import. */
+/* The first file that is left out of a folder which the variant listed, as Python does to import. */
 static char *find_unlisted(const Account *account, Wanted *wanted, const void *clue)
 {
     EACH(const Use, use, account->footprint->uses) {
@@ -32,7 +32,7 @@ static char *find_unlisted(const Account *account, Wanted *wanted, const void *c
         g_autoptr(GDir) dir = g_dir_open(theirs, 0, NULL);
         for (const char *entry; dir && (entry = g_dir_read_name(dir));) {
             g_autofree char *name = g_build_filename(land.name, entry, NULL);
-            if (wanted(name, clue) && is_left_out(account->side, land.twin, name))
+            if (wanted(name, clue) && is_left_out(account->placed, land.twin, name))
                 return g_steal_pointer(&name);
         }
     }
@@ -47,7 +47,7 @@ static char *find_unopened(const Account *account, Wanted *wanted, const void *c
             continue;
         Land land = territory_find(account->territory, use->path);
         if (land.kind == LAND_CHECKOUT && land.twin && wanted(land.name, clue) &&
-            is_left_out(account->side, land.twin, land.name))
+            is_left_out(account->placed, land.twin, land.name))
             return g_strdup(land.name);
     }
     return NULL;
@@ -64,12 +64,12 @@ static bool is_extension_module(const char *name, const void *clue)
     return strchr(name, '/') && g_regex_match_simple("\\.(cpython-[^/]*|abi3)\\.so$", name, G_REGEX_RAW, 0);
 }
 
-/* Whether the side only listed the file's folder, and found nothing there but a placeholder. One that writes
- * there, or asks for a name in it as pytest does everywhere, was not looking for its data. */
+/* Whether the variant only listed the file's folder, and found nothing there but a placeholder. One that
+ * writes there, or asks for a name in it as pytest does everywhere, was not looking for its data. */
 static bool is_unfound_data(const char *name, const void *clue)
 {
     const Account *account = clue;
-    g_autofree char *path = g_build_filename(account->side->checkout_dir, name, NULL);
+    g_autofree char *path = g_build_filename(account->placed->checkout_dir, name, NULL);
     g_autofree char *folder = g_path_get_dirname(path);
     g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
     for (const char *entry; dir && (entry = g_dir_read_name(dir));)
@@ -100,7 +100,7 @@ char *absences_find_named(const Account *account, const char *complaint)
 bool rule_ignored_files(const Evidence *evidence, const Account *account, GError **error)
 {
     g_autofree char *name = find_unopened(account, is_any, NULL);
-    if (!name && !account->side->variant->recipe)
+    if (!name && !account->placed->variant->recipe)
         name = find_unlisted(account, is_extension_module, NULL);
     if (!name)
         name = find_unlisted(account, is_unfound_data, account);
@@ -125,7 +125,7 @@ bool rule_lfs_pointers(const Evidence *evidence, const Account *account, GError 
             return fail(error, ERROR_FAILED,
                         "reads %s, which is a Git LFS pointer, since its content could not be had at submit. "
                         "Run `git lfs install` and `git lfs fetch origin %.12s`",
-                        land.name, account->side->pin->revision ? account->side->pin->revision : "HEAD");
+                        land.name, account->placed->pin->revision ? account->placed->pin->revision : "HEAD");
     }
     return true;
 }
@@ -133,7 +133,7 @@ bool rule_lfs_pointers(const Evidence *evidence, const Account *account, GError 
 static bool has_users_form(const Evidence *evidence, const char *name, const char *theirs)
 {
     EACH(const Account, account, evidence->accounts) {
-        const char *checkout = account->side->checkout_dir;
+        const char *checkout = account->placed->checkout_dir;
         g_autofree char *own = checkout ? g_build_filename(checkout, name, NULL) : NULL;
         if (own && files_are_equal(own, theirs))
             return true;
@@ -143,17 +143,17 @@ static bool has_users_form(const Evidence *evidence, const char *name, const cha
 
 bool rule_filtered_files(const Evidence *evidence, const Account *account, GError **error)
 {
-    const Side *side = account->side;
-    if (!side->pin->trees->len || !side->pin->origin)
+    const PlacedVariant *placed = account->placed;
+    if (!placed->pin->trees->len || !placed->pin->origin)
         return true;
     g_autoptr(GPtrArray) names =
-        git_list(&(Git){ .dir = side->checkout_dir }, error, "ls-files", "-z", ":(exclude,attr:!filter)",
+        git_list(&(Git){ .dir = placed->checkout_dir }, error, "ls-files", "-z", ":(exclude,attr:!filter)",
                  ":(exclude,attr:-filter)", ":(exclude,attr:filter=lfs)", NULL);
     if (!names)
         return false;
     EACH(const char, name, names) {
-        g_autofree char *own = g_build_filename(side->checkout_dir, name, NULL);
-        g_autofree char *theirs = g_build_filename(side->pin->origin, name, NULL);
+        g_autofree char *own = g_build_filename(placed->checkout_dir, name, NULL);
+        g_autofree char *theirs = g_build_filename(placed->pin->origin, name, NULL);
         const Use *use = g_hash_table_lookup(account->footprint->by_path, own);
         if (use && use->read_first && access(theirs, R_OK) == 0 && !has_users_form(evidence, name, theirs))
             return fail(error, ERROR_FAILED,
@@ -164,19 +164,19 @@ bool rule_filtered_files(const Evidence *evidence, const Account *account, GErro
     return true;
 }
 
-/* The name of a file that the side was given, if the one at `path` no longer holds the same; or NULL. */
-static char *name_if_altered(const Side *side, const char *path)
+/* The name of a file that the variant was given, if the one at `path` no longer holds the same; or NULL. */
+static char *name_if_altered(const PlacedVariant *placed, const char *path)
 {
-    const char *name = path_within(path, side->files_dir);
+    const char *name = path_within(path, placed->files_dir);
     if (name) {
-        g_autofree char *sent = g_build_filename(side->run->files_dir, name, NULL);
+        g_autofree char *sent = g_build_filename(placed->attempt->files_dir, name, NULL);
         return access(sent, F_OK) == 0 && !files_are_equal(sent, path) ? g_strdup(name) : NULL;
     }
-    name = side->pin->trees->len ? path_within(path, side->checkout_dir) : NULL;
+    name = placed->pin->trees->len ? path_within(path, placed->checkout_dir) : NULL;
     if (!name)
         return NULL;
-    const char *commit = g_array_index(side->pin->trees, PinnedTree, 0).commit;
-    g_autofree char *change = git_read(&(Git){ .dir = side->checkout_dir }, NULL, "--literal-pathspecs",
+    const char *commit = g_array_index(placed->pin->trees, PinnedTree, 0).commit;
+    g_autofree char *change = git_read(&(Git){ .dir = placed->checkout_dir }, NULL, "--literal-pathspecs",
                                        "diff", "--name-only", "--diff-filter=M", commit, "--", name, NULL);
     return change && *change ? g_strdup(name) : NULL;
 }
@@ -184,11 +184,11 @@ static char *name_if_altered(const Side *side, const char *path)
 /* Where only a candidate does so, it fails parity. */
 bool rule_altered_inputs(const Evidence *evidence, const Account *account, GError **error)
 {
-    const Side *side = account->side;
-    if (!side_is_command(side) || side->position != side->run->spec->baseline)
+    const PlacedVariant *placed = account->placed;
+    if (!variant_is_command(placed) || placed->position != placed->attempt->spec->baseline)
         return true;
     EACH(const Use, use, account->footprint->uses) {
-        g_autofree char *name = use->read_first && use->saved ? name_if_altered(side, use->path) : NULL;
+        g_autofree char *name = use->read_first && use->saved ? name_if_altered(placed, use->path) : NULL;
         if (name && !is_hidden(name))
             return fail(error, ERROR_FAILED,
                         "reads %s and then changes it, so only its first run would get your data. Let the "

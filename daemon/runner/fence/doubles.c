@@ -53,14 +53,14 @@ static const char *edited_native_source(const Evidence *evidence)
 }
 
 /* Whether the checkout has the sources of the outermost package in an installed file's name. */
-static bool has_package(const Side *side, const char *installed)
+static bool has_package(const PlacedVariant *placed, const char *installed)
 {
     g_autofree char *mark = g_strdup_printf("%.*s/__init__.py", (int)strcspn(installed, "/"), installed);
-    g_autoptr(GPtrArray) names = slot_list(side->slot);
+    g_autoptr(GPtrArray) names = cache_entry_list(placed->cache_entry);
     EACH(const char, name, names) {
         const char *path = path_within(name, "source");
         if (path && g_str_has_suffix(path, mark) && !installed_name(path) &&
-            streq(import_name(side->checkout_dir, path), mark))
+            streq(import_name(placed->checkout_dir, path), mark))
             return true;
     }
     return false;
@@ -75,7 +75,7 @@ static bool check_extensions(const Evidence *evidence, const Account *account, G
         if (!source || !name || !use->loaded || !is_outside(account, use))
             continue;
         bool is_new = g_hash_table_add(packages, g_strndup(name, strcspn(name, "/")));
-        if (is_new && has_package(account->side, name))
+        if (is_new && has_package(account->placed, name))
             return fail(
                 error, ERROR_FAILED,
                 "loads the installed %s, which was not compiled from its own %s. Give each variant an "
@@ -87,8 +87,8 @@ static bool check_extensions(const Evidence *evidence, const Account *account, G
 
 bool rule_installed_modules(const Evidence *evidence, const Account *account, GError **error)
 {
-    const char *checkout = account->side->checkout_dir;
-    if (!account->side->pin->trees->len)
+    const char *checkout = account->placed->checkout_dir;
+    if (!account->placed->pin->trees->len)
         return true;
     g_autoptr(GHashTable) edited = g_hash_table_new(g_str_hash, g_str_equal);
     EACH(const char, path, evidence->edits)
@@ -122,8 +122,8 @@ static char *stem_of(const char *path)
     return name;
 }
 
-/* By stem, the outside programs and libraries that may have run in place of the side's own. Its scripts and
- * tools may well use the system's `sort` or libz, beside the one that is measured. */
+/* By stem, the outside programs and libraries that may have run in place of the variant's own. Its scripts
+ * and tools may well use the system's `sort` or libz, beside the one that is measured. */
 static GHashTable *list_stand_ins(const Account *account)
 {
     g_autoptr(GHashTable) own = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
@@ -142,14 +142,14 @@ static GHashTable *list_stand_ins(const Account *account)
     return stand_ins;
 }
 
-/* A library that is only carried along hides no difference. `name` is a path from the slot. */
+/* A library that is only carried along hides no difference. `name` is a path from the cache entry. */
 static bool is_common(const Evidence *evidence, const Account *account, const char *name)
 {
-    g_autofree char *own = g_build_filename(account->side->slot, name, NULL);
+    g_autofree char *own = g_build_filename(account->placed->cache_entry, name, NULL);
     if (path_within(name, "files"))
         return true;
     EACH(const Account, other, evidence->accounts) {
-        g_autofree char *theirs = g_build_filename(other->side->slot, name, NULL);
+        g_autofree char *theirs = g_build_filename(other->placed->cache_entry, name, NULL);
         if (access(theirs, F_OK) == 0 && !files_are_equal(own, theirs))
             return false;
     }
@@ -158,17 +158,17 @@ static bool is_common(const Evidence *evidence, const Account *account, const ch
 
 bool rule_installed_binaries(const Evidence *evidence, const Account *account, GError **error)
 {
-    const char *slot = account->side->slot;
+    const char *cache_entry = account->placed->cache_entry;
     g_autoptr(GHashTable) stand_ins = list_stand_ins(account);
-    g_autoptr(GPtrArray) names = slot_list(slot);
+    g_autoptr(GPtrArray) names = cache_entry_list(cache_entry);
     EACH(const char, name, names) {
         g_autofree char *stem = stem_of(name);
         const char *used = g_hash_table_lookup(stand_ins, stem);
         if (!used)
             continue;
-        g_autofree char *own = g_build_filename(slot, name, NULL);
-        if (file_is_machine_code(own) && !path_is_installed(own, slot) && !files_are_equal(own, used) &&
-            !is_common(evidence, account, name))
+        g_autofree char *own = g_build_filename(cache_entry, name, NULL);
+        if (file_is_machine_code(own) && !path_is_installed(own, cache_entry) &&
+            !files_are_equal(own, used) && !is_common(evidence, account, name))
             return fail(error, ERROR_FAILED, "runs the installed %s, and not its own %s. %s", used, name,
                         g_str_has_suffix(stem, ".so")
                             ? "Put that library's folder first in LD_LIBRARY_PATH, in the spec's \"env\""
@@ -185,18 +185,18 @@ static bool has_touched_sources(const Evidence *evidence, const Account *account
             return true;
     }
     EACH(const char, name, evidence->edits) {
-        g_autofree char *path = g_build_filename(account->side->checkout_dir, name, NULL);
+        g_autofree char *path = g_build_filename(account->placed->checkout_dir, name, NULL);
         if (g_hash_table_contains(account->footprint->by_path, path))
             return true;
     }
     return false;
 }
 
-/* Whether all the code from outside that one side ran, the other did too; and some of it could be a copy of
- * the project. */
+/* Whether all the code from outside that one variant ran, the other did too; and some of it could be a copy
+ * of the project. */
 static bool runs_one_install(const Account *account, const Account *other)
 {
-    bool installed = !workload_is_program(&account->side->variant->workload);
+    bool installed = !workload_is_program(&account->placed->variant->workload);
     EACH(const Use, use, account->footprint->uses) {
         if (!(use->started || use_is_code(use)) || !is_outside(account, use))
             continue;
@@ -217,16 +217,16 @@ static const char *edited_source(const Evidence *evidence)
     return NULL;
 }
 
-/* With no build, only reading a checkout can tell the sides apart. */
+/* With no build, only reading a checkout can tell the variants apart. */
 bool rule_unused_sources(const Evidence *evidence, const Account *account, GError **error)
 {
     const char *source = edited_source(evidence);
     if (!source)
         return true;
     EACH(const Account, other, evidence->accounts) {
-        const Side *side = other->side;
-        if (!side->pin->trees->len || side->variant->recipe || other->footprint->partial ||
-            !json_equal(side->variant->env, account->side->variant->env) ||
+        const PlacedVariant *placed = other->placed;
+        if (!placed->pin->trees->len || placed->variant->recipe || other->footprint->partial ||
+            !json_equal(placed->variant->env, account->placed->variant->env) ||
             has_touched_sources(evidence, other) || !runs_one_install(other, account))
             return true;
     }
@@ -235,7 +235,7 @@ bool rule_unused_sources(const Evidence *evidence, const Account *account, GErro
         "reads nothing from its own checkout, and nor does any other, so their different %s would not be "
         "measured. %s",
         source,
-        account->side->interpreter
+        account->placed->interpreter
             ? "The workload's file is the same for all: import what is measured from another, and put its "
               "folder on PYTHONPATH, as in ${MATRIX_SOURCE}/python"
             : "Run the checkout's own program, by a relative path, and give the job a build if it needs one");
@@ -244,7 +244,7 @@ bool rule_unused_sources(const Evidence *evidence, const Account *account, GErro
 static bool has_read_an_edit(const Evidence *evidence, const Account *account)
 {
     EACH(const char, name, evidence->edits) {
-        g_autofree char *path = g_build_filename(account->side->checkout_dir, name, NULL);
+        g_autofree char *path = g_build_filename(account->placed->checkout_dir, name, NULL);
         const Use *use = g_hash_table_lookup(account->footprint->by_path, path);
         if (use && use_takes_content(use))
             return true;
@@ -274,7 +274,7 @@ bool rule_leftover_programs(const Evidence *evidence, const Account *account, GE
     if (!source)
         return true;
     EACH(const Account, other, evidence->accounts)
-        if (!other->side->pin->trees->len || other->side->variant->recipe || other->footprint->partial ||
+        if (!other->placed->pin->trees->len || other->placed->variant->recipe || other->footprint->partial ||
             has_read_an_edit(evidence, other))
             return true;
     const char *program = find_leftover_program(account);

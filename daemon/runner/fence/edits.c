@@ -4,9 +4,9 @@
 #include "schema/util/text.h"
 
 /* Counts each file, as its mode, its object, a tab and its path. */
-static void count_files(GHashTable *counts, const Side *side, const PinnedTree *tree)
+static void count_files(GHashTable *counts, const PlacedVariant *placed, const PinnedTree *tree)
 {
-    g_autofree char *dir = g_build_filename(side->slot, "source", tree->path, NULL);
+    g_autofree char *dir = g_build_filename(placed->cache_entry, "source", tree->path, NULL);
     g_autoptr(GPtrArray) entries =
         git_list(&(Git){ .dir = dir }, NULL, "ls-tree", "-r", "-z", tree->commit, NULL);
     for (guint i = 0; entries && i < entries->len; i++) {
@@ -17,16 +17,16 @@ static void count_files(GHashTable *counts, const Side *side, const PinnedTree *
     }
 }
 
-GPtrArray *edits_list(const Run *run)
+GPtrArray *edits_list(const Attempt *attempt)
 {
     g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     guint checkouts = 0;
-    EACH(const Side, side, run->sides) {
-        checkouts += side->slot && side->pin->trees->len;
-        for (guint i = 0; side->slot && i < side->pin->trees->len; i++) {
-            const PinnedTree *tree = &g_array_index(side->pin->trees, PinnedTree, i);
+    EACH(const PlacedVariant, placed, attempt->variants) {
+        checkouts += placed->cache_entry && placed->pin->trees->len;
+        for (guint i = 0; placed->cache_entry && i < placed->pin->trees->len; i++) {
+            const PinnedTree *tree = &g_array_index(placed->pin->trees, PinnedTree, i);
             if (tree->kind == PACK_COMMIT)
-                count_files(counts, side, tree);
+                count_files(counts, placed, tree);
         }
     }
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);

@@ -3,5 +3,5 @@
 
 #include "daemon/runner/job/attempt.h"
 
-/* Their paths from the top of a checkout. Only sides that have been checked out count. */
-GPtrArray *edits_list(const Run *run);
+/* Their paths from the top of a checkout. Only variants that have been checked out count. */
+GPtrArray *edits_list(const Attempt *attempt);

@@ -3,10 +3,10 @@
 #include "daemon/runner/fence/edits.h"
 #include "daemon/runner/fence/rules.h"
 
-static Account *account_new(const Side *side, const Footprint *footprint)
+static Account *account_new(const PlacedVariant *placed, const Footprint *footprint)
 {
     Account *account = g_new(Account, 1);
-    *account = (Account){ side, footprint, territory_new(side), outside_load(side->slot) };
+    *account = (Account){ placed, footprint, territory_new(placed), outside_load(placed->cache_entry) };
     return account;
 }
 
@@ -26,94 +26,94 @@ static bool enforce(const Evidence *evidence, Rule *const *rules, const char *su
         EACH(const Account, account, evidence->accounts) {
             if ((*rules)(evidence, account, error))
                 continue;
-            g_prefix_error(error, "variant \"%s\" is refused: %s ", account->side->variant->name, subject);
+            g_prefix_error(error, "variant \"%s\" is refused: %s ", account->placed->variant->name, subject);
             return false;
         }
     }
     return true;
 }
 
-bool fence_build(const Side *side, const Footprint *footprint, GError **error)
+bool fence_build(const PlacedVariant *placed, const Footprint *footprint, GError **error)
 {
     static Rule *const rules[] = { rule_other_trees, NULL };
     g_autoptr(GPtrArray) accounts = g_ptr_array_new_with_free_func(account_free);
-    g_ptr_array_add(accounts, account_new(side, footprint));
+    g_ptr_array_add(accounts, account_new(placed, footprint));
     return enforce(&(Evidence){ accounts, NULL }, rules, "its build", error);
 }
 
 /* A worker is killed, and so does not log the libraries that it has loaded since it started. */
-static void add_mappings(Footprint *footprint, const Side *side)
+static void add_mappings(Footprint *footprint, const PlacedVariant *placed)
 {
-    bool is_native = side->variant->workload.kind == WORKLOAD_NATIVE;
+    bool is_native = placed->variant->workload.kind == WORKLOAD_NATIVE;
     const char *path;
     json_t *unused;
-    json_object_foreach(side->mapped_files, path, unused) {
+    json_object_foreach(placed->mapped_files, path, unused) {
         Use *use = footprint_add(footprint, path);
         use->loaded = true;
         use->linked |= is_native;
     }
     /* What it loaded was a copy, which is gone. */
-    json_object_foreach(side->originals, path, unused)
+    json_object_foreach(placed->originals, path, unused)
         footprint_add(footprint, path)->loaded = true;
 }
 
 /* A device such as /dev/null does not count, but a file that has since been removed does. */
-static bool is_shared(const Run *run, const Use *use, const Footprint *other)
+static bool is_shared(const Attempt *attempt, const Use *use, const Footprint *other)
 {
     const Use *twin = use->written ? g_hash_table_lookup(other->by_path, use->path) : NULL;
-    if (!twin || !twin->written || path_within(use->spelled, run->scratch_dir))
+    if (!twin || !twin->written || path_within(use->spelled, attempt->scratch_dir))
         return false;
     return access(use->path, F_OK) < 0 || g_file_test(use->path, G_FILE_TEST_IS_REGULAR);
 }
 
-static bool share_a_file(const Run *run, const GPtrArray *footprints)
+static bool share_a_file(const Attempt *attempt, const GPtrArray *footprints)
 {
     EACH(const Footprint, footprint, footprints)
         for (guint other = 0; other < footprint_index; other++)
             EACH(const Use, use, footprint->uses)
-                if (is_shared(run, use, footprints->pdata[other]))
+                if (is_shared(attempt, use, footprints->pdata[other]))
                     return true;
     return false;
 }
 
-static bool judge_all(Run *run, Rule *const *rules, const char *subject, GError **error)
+static bool judge_all(Attempt *attempt, Rule *const *rules, const char *subject, GError **error)
 {
     g_autoptr(GPtrArray) footprints = g_ptr_array_new_with_free_func((GDestroyNotify)footprint_free);
     g_autoptr(GPtrArray) accounts = g_ptr_array_new_with_free_func(account_free);
-    EACH(const Side, side, run->sides) {
-        Footprint *footprint = footprint_collect(side, run->started_ns);
-        add_mappings(footprint, side);
+    EACH(const PlacedVariant, placed, attempt->variants) {
+        Footprint *footprint = footprint_collect(placed, attempt->started_ns);
+        add_mappings(footprint, placed);
         g_ptr_array_add(footprints, footprint);
-        g_ptr_array_add(accounts, account_new(side, footprint));
+        g_ptr_array_add(accounts, account_new(placed, footprint));
     }
     EACH(const Account, account, accounts)
         if (!saved_record(account, error))
             return false;
-    run->sides_share_files = share_a_file(run, footprints);
-    g_autoptr(GPtrArray) edits = edits_list(run);
+    attempt->variants_share_files = share_a_file(attempt, footprints);
+    g_autoptr(GPtrArray) edits = edits_list(attempt);
     return enforce(&(Evidence){ accounts, edits }, rules, subject, error);
 }
 
-bool fence_checks(Run *run, GError **error)
+bool fence_checks(Attempt *attempt, GError **error)
 {
     static Rule *const rules[] = { rule_other_trees, rule_shared_installs, rule_installed_modules, NULL };
-    return !run->spec->check || judge_all(run, rules, "its check", error);
+    return !attempt->spec->check || judge_all(attempt, rules, "its check", error);
 }
 
-bool fence_workloads(Run *run, GError **error)
+bool fence_workloads(Attempt *attempt, GError **error)
 {
     static Rule *const rules[] = { rule_other_trees,        rule_shared_installs,   rule_installed_modules,
                                    rule_installed_binaries, rule_lfs_pointers,      rule_ignored_files,
                                    rule_unused_sources,     rule_leftover_programs, rule_filtered_files,
                                    rule_saved_answers,      rule_altered_inputs,    NULL };
-    return judge_all(run, rules, "it", error);
+    return judge_all(attempt, rules, "it", error);
 }
 
-void fence_explain(const Side *side, const Footprint *footprint, GError **error)
+void fence_explain(const PlacedVariant *placed, const Footprint *footprint, GError **error)
 {
-    g_autoptr(Account) account = account_new(side, footprint);
+    g_autoptr(Account) account = account_new(placed, footprint);
     g_autofree char *complaint =
-        g_strjoin("\n", (*error)->message, json_get_text(side->run->failure, "log"), NULL);
+        g_strjoin("\n", (*error)->message, json_get_text(placed->attempt->failure, "log"), NULL);
     g_autofree char *name = absences_find_named(account, complaint);
     if (!name)
         return;
@@ -121,13 +121,13 @@ void fence_explain(const Side *side, const Footprint *footprint, GError **error)
     fail(error, ERROR_FAILED, "%s. It lacks %s. " IGNORED_FILE_REMEDY, cause->message, name);
 }
 
-void fence_explain_loading(const Run *run, GError **error)
+void fence_explain_loading(const Attempt *attempt, GError **error)
 {
-    EACH(const Side, side, run->sides) {
-        if (!streq(json_get_text(run->failure, "step"), "load") ||
-            !streq(json_get_text(run->failure, "variant"), side->variant->name))
+    EACH(const PlacedVariant, placed, attempt->variants) {
+        if (!streq(json_get_text(attempt->failure, "step"), "load") ||
+            !streq(json_get_text(attempt->failure, "variant"), placed->variant->name))
             continue;
-        g_autoptr(Footprint) footprint = footprint_collect(side, run->started_ns);
-        fence_explain(side, footprint, error);
+        g_autoptr(Footprint) footprint = footprint_collect(placed, attempt->started_ns);
+        fence_explain(placed, footprint, error);
     }
 }

@@ -18,9 +18,9 @@ int footprint_open(GError **error)
     return -1;
 }
 
-GStrv footprint_watch(const Side *side, GStrv env)
+GStrv footprint_watch(const PlacedVariant *placed, GStrv env)
 {
-    g_autofree char *log = g_strdup_printf("/proc/%d/fd/%d", getpid(), side->footprint_fd);
+    g_autofree char *log = g_strdup_printf("/proc/%d/fd/%d", getpid(), placed->footprint_fd);
     g_autofree char *library = paths_library("libmatrix-footprint.so");
     env = g_environ_setenv(env, FOOTPRINT_VARIABLE, log, true);
     env = launch_preload(env, library);
@@ -28,10 +28,10 @@ GStrv footprint_watch(const Side *side, GStrv env)
     return launch_prepend(env, "ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 
-void footprint_mark_call(const Side *side, bool in_call)
+void footprint_mark_call(const PlacedVariant *placed, bool in_call)
 {
     uint64_t value = in_call;
-    if (pwrite(side->footprint_fd, &value, sizeof value, offsetof(FootprintLog, in_call)) < 0)
+    if (pwrite(placed->footprint_fd, &value, sizeof value, offsetof(FootprintLog, in_call)) < 0)
         g_error("cannot write to a log in memory: %s", g_strerror(errno));
 }
 
@@ -137,17 +137,17 @@ Footprint *footprint_parse(const char *log, size_t size, int64_t since_ns)
     return footprint;
 }
 
-Footprint *footprint_collect(const Side *side, int64_t since_ns)
+Footprint *footprint_collect(const PlacedVariant *placed, int64_t since_ns)
 {
     uint64_t wanted = 0;
-    ssize_t size = pread(side->footprint_fd, &wanted, sizeof wanted, offsetof(FootprintLog, wanted_bytes));
+    ssize_t size = pread(placed->footprint_fd, &wanted, sizeof wanted, offsetof(FootprintLog, wanted_bytes));
     size_t kept = MIN(wanted, FOOTPRINT_BYTES);
     g_autofree char *records = g_malloc(kept + 1);
     if (size > 0)
-        size = pread(side->footprint_fd, records, kept, offsetof(FootprintLog, records));
+        size = pread(placed->footprint_fd, records, kept, offsetof(FootprintLog, records));
     Footprint *footprint = footprint_parse(records, (size_t)MAX(size, 0), since_ns);
     footprint->partial |= (int64_t)wanted != size;
-    fallocate(side->footprint_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, sizeof(FootprintLog));
+    fallocate(placed->footprint_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, sizeof(FootprintLog));
     return footprint;
 }
 

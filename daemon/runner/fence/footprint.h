@@ -1,4 +1,4 @@
-/* A footprint: the files that a side's processes were seen to use. */
+/* A footprint: the files that a variant's processes were seen to use. */
 #pragma once
 
 #include "daemon/runner/job/attempt.h"
@@ -12,7 +12,7 @@ typedef struct {
     bool saved;      /* opened for writing in a measured call */
     bool started;    /* as a program */
     bool loaded;     /* as the machine code of a process */
-    bool linked;     /* to machine code of the side's own */
+    bool linked;     /* to machine code of the variant's own */
     bool imported;   /* by Python */
     bool unseen;     /* a program whose own uses were not logged */
 } Use;
@@ -23,15 +23,15 @@ typedef struct {
     bool partial; /* some process could not be followed */
 } Footprint;
 
-/* An empty log, for a side's `footprint_fd`; or -1. */
+/* An empty log, for a variant's `footprint_fd`; or -1. */
 int footprint_open(GError **error);
-/* Takes an environment, and returns one in which processes add to the side's footprint. */
-GStrv footprint_watch(const Side *side, GStrv env);
-/* Says whether the side's processes are now making a measured call. */
-void footprint_mark_call(const Side *side, bool in_call);
-/* What the side's processes have used since the last call. A file that was opened for updating counts as
+/* Takes an environment, and returns one in which processes add to the variant's footprint. */
+GStrv footprint_watch(const PlacedVariant *placed, GStrv env);
+/* Says whether the variant's processes are now making a measured call. */
+void footprint_mark_call(const PlacedVariant *placed, bool in_call);
+/* What the variant's processes have used since the last call. A file that was opened for updating counts as
  * written if it has changed since `since_ns`, by the calendar. */
-Footprint *footprint_collect(const Side *side, int64_t since_ns);
+Footprint *footprint_collect(const PlacedVariant *placed, int64_t since_ns);
 /* The same, of a log's text. */
 Footprint *footprint_parse(const char *log, size_t size, int64_t since_ns);
 void footprint_free(Footprint *footprint);

@@ -1,20 +1,20 @@
-/* The fence's rules. Each fails with what a side did, worded to follow "it", and with the remedy. */
+/* The fence's rules. Each fails with what a variant did, worded to follow "it", and with the remedy. */
 #pragma once
 
 #include "daemon/runner/build/outside.h"
 #include "daemon/runner/fence/footprint.h"
 #include "daemon/runner/fence/territory.h"
 
-/* What is known of one side. */
+/* What is known of one variant. */
 typedef struct {
-    const Side *side;
+    const PlacedVariant *placed;
     const Footprint *footprint;
     Territory *territory;
     Outside *built; /* what its build did */
 } Account;
 
 typedef struct {
-    GPtrArray *accounts; /* of all the sides that are being judged together */
+    GPtrArray *accounts; /* of all the variants that are being judged together */
     GPtrArray *edits;    /* edits_list() */
 } Evidence;
 
@@ -31,7 +31,7 @@ Rule rule_saved_answers;
 
 bool saved_record(const Account *account, GError **error);
 
-/* The path of a file that git ignores, that the side would have found in the user's tree, and that
+/* The path of a file that git ignores, that the variant would have found in the user's tree, and that
  * `complaint` names; or NULL. */
 char *absences_find_named(const Account *account, const char *complaint);
 

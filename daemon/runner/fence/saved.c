@@ -35,15 +35,15 @@ static char *date_line(const Account *account, const Use *use)
     return g_strdup_printf("%" PRId64 "\n", fs_modified_ns(&status));
 }
 
-static char *record_path(const Side *side, const Use *use)
+static char *record_path(const PlacedVariant *placed, const Use *use)
 {
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, use->path, -1);
-    return g_build_filename(side->run->cache_dir, "saved", digest, NULL);
+    return g_build_filename(placed->attempt->cache_dir, "saved", digest, NULL);
 }
 
-static char *record_of(const Side *side, const char *date)
+static char *record_of(const PlacedVariant *placed, const char *date)
 {
-    return g_strconcat(date, side->slot, "\n", side->variant->name, NULL);
+    return g_strconcat(date, placed->cache_entry, "\n", placed->variant->name, NULL);
 }
 
 /* A file that is read and then written anew may be a memo, but not if it is a counter or a tool's dot file.
@@ -60,16 +60,17 @@ static bool takes_answers(const Use *use)
 /* The name of the variant that saved what this one read, if that is another or had another build; or NULL. */
 static char *find_writer(const Account *account, const Use *use)
 {
-    g_autofree char *path = record_path(account->side, use);
+    g_autofree char *path = record_path(account->placed, use);
     g_autofree char *record = takes_answers(use) ? fs_read_trimmed(path) : NULL;
     g_autofree char *date = record ? date_line(account, use) : NULL;
     if (!date || !g_str_has_prefix(record, date))
         return NULL;
-    g_autofree char *own = record_of(account->side, date);
+    g_autofree char *own = record_of(account->placed, date);
     return streq(record, own) ? NULL : g_strdup(strrchr(record, '\n') + 1);
 }
 
-/* A database that a side opened for updating counts as written even if it was an earlier side that did. */
+/* A database that a variant opened for updating counts as written even if it was an earlier variant that did.
+ */
 bool saved_record(const Account *account, GError **error)
 {
     EACH(const Use, use, account->footprint->uses) {
@@ -79,8 +80,8 @@ bool saved_record(const Account *account, GError **error)
         g_autofree char *writer = find_writer(account, use);
         if (!date || writer)
             continue;
-        g_autofree char *path = record_path(account->side, use);
-        g_autofree char *record = record_of(account->side, date);
+        g_autofree char *path = record_path(account->placed, use);
+        g_autofree char *record = record_of(account->placed, date);
         if (!fs_write(path, record, strlen(record), error))
             return false;
     }
@@ -96,7 +97,7 @@ bool rule_saved_answers(const Evidence *evidence, const Account *account, GError
                         "reads %s, which a call of %s \"%s\" saved, so its answer may not be its own. Keep "
                         "that file in $MATRIX_CACHE; or, if it is an input for all variants, touch it",
                         use->path,
-                        streq(writer, account->side->variant->name) ? "an earlier build of" : "variant",
+                        streq(writer, account->placed->variant->name) ? "an earlier build of" : "variant",
                         writer);
     }
     return true;

@@ -5,7 +5,7 @@
 typedef struct {
     char *top, *twin;
     LandKind kind;
-    const Side *owner;
+    const PlacedVariant *owner;
 } Claim;
 
 struct Territory {
@@ -28,7 +28,8 @@ static void claim_free(void *data)
 }
 
 /* `top` may be NULL. */
-static void add(Territory *territory, LandKind kind, const char *top, const char *twin, const Side *owner)
+static void add(Territory *territory, LandKind kind, const char *top, const char *twin,
+                const PlacedVariant *owner)
 {
     if (!top)
         return;
@@ -37,41 +38,42 @@ static void add(Territory *territory, LandKind kind, const char *top, const char
     g_ptr_array_add(territory->claims, claim);
 }
 
-static void add_own(Territory *territory, const Side *side)
+static void add_own(Territory *territory, const PlacedVariant *placed)
 {
-    const Run *run = side->run;
-    g_autofree char *built_in = g_build_filename(side->slot, "source", NULL);
-    const char *origin = side->variant->in_place ? NULL : side->pin->origin;
-    add(territory, LAND_CHECKOUT, side->checkout_dir, origin, side);
-    add(territory, LAND_CHECKOUT, side->variant->in_place ? side->source_dir : built_in, origin, side);
-    add(territory, LAND_BUILD, side->slot, NULL, side);
-    add(territory, LAND_BUILD, side->work_dir, NULL, side);
-    add(territory, LAND_MATRIXD, run->dir, NULL, NULL);
-    add(territory, LAND_MATRIXD, run->files_dir, NULL, NULL);
-    add(territory, LAND_MATRIXD, run->cache_dir, NULL, NULL);
+    const Attempt *attempt = placed->attempt;
+    g_autofree char *built_in = g_build_filename(placed->cache_entry, "source", NULL);
+    const char *origin = placed->variant->in_place ? NULL : placed->pin->origin;
+    add(territory, LAND_CHECKOUT, placed->checkout_dir, origin, placed);
+    add(territory, LAND_CHECKOUT, placed->variant->in_place ? placed->source_dir : built_in, origin, placed);
+    add(territory, LAND_BUILD, placed->cache_entry, NULL, placed);
+    add(territory, LAND_BUILD, placed->work_dir, NULL, placed);
+    add(territory, LAND_MATRIXD, attempt->dir, NULL, NULL);
+    add(territory, LAND_MATRIXD, attempt->files_dir, NULL, NULL);
+    add(territory, LAND_MATRIXD, attempt->cache_dir, NULL, NULL);
 }
 
-static void add_other(Territory *territory, const Side *side, const Side *other)
+static void add_other(Territory *territory, const PlacedVariant *placed, const PlacedVariant *other)
 {
-    add(territory, LAND_RIVAL, other->slot, NULL, other);
+    add(territory, LAND_RIVAL, other->cache_entry, NULL, other);
     add(territory, LAND_RIVAL, other->work_dir, NULL, other);
-    /* A side with no sources of its own, such as a released package, may well use a tool from that checkout.
+    /* A variant with no sources of its own, such as a released package, may well use a tool from that
+     * checkout.
      */
     if (other->variant->in_place)
-        add(territory, LAND_USER, other->variant->path, side->source_dir, other);
-    if (side->source_dir)
-        add(territory, LAND_USER, other->pin->origin, side->checkout_dir, NULL);
+        add(territory, LAND_USER, other->variant->path, placed->source_dir, other);
+    if (placed->source_dir)
+        add(territory, LAND_USER, other->pin->origin, placed->checkout_dir, NULL);
 }
 
-Territory *territory_new(const Side *side)
+Territory *territory_new(const PlacedVariant *placed)
 {
     Territory *territory = g_new(Territory, 1);
     *territory = (Territory){ g_ptr_array_new_with_free_func(claim_free), paths_program(NULL) };
-    add_own(territory, side);
-    EACH(const Side, other, side->run->sides)
-        add_other(territory, side, other);
-    g_autofree char *slots = g_build_filename(side->run->cache_dir, "builds", NULL);
-    add(territory, LAND_RIVAL, slots, NULL, NULL);
+    add_own(territory, placed);
+    EACH(const PlacedVariant, other, placed->attempt->variants)
+        add_other(territory, placed, other);
+    g_autofree char *cache_entries = g_build_filename(placed->attempt->cache_dir, "builds", NULL);
+    add(territory, LAND_RIVAL, cache_entries, NULL, NULL);
     return territory;
 }
 

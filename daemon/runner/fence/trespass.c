@@ -16,7 +16,8 @@ static bool is_bookkeeping(const char *path)
     return strstr(path, "/.git/") || strstr(path, ".egg-info/");
 }
 
-/* Data that no checkout has is meant for all sides, and a file that equals the side's own does no harm. */
+/* Data that no checkout has is meant for all variants, and a file that equals the variant's own does no harm.
+ */
 static bool check_user_file(const Use *use, const Land *land, GError **error)
 {
     g_autofree char *own = land->twin ? g_build_filename(land->twin, land->name, NULL) : NULL;
@@ -70,7 +71,7 @@ static bool has_written(const Account *account, const char *path)
 
 static bool has_read_source(const Account *account, const char *name)
 {
-    g_autofree char *path = g_build_filename(account->side->checkout_dir, name, NULL);
+    g_autofree char *path = g_build_filename(account->placed->checkout_dir, name, NULL);
     const Use *use = g_hash_table_lookup(account->footprint->by_path, path);
     return (use && use_takes_content(use)) || outside_has_source(account->built, name);
 }
@@ -78,10 +79,10 @@ static bool has_read_source(const Account *account, const char *name)
 /* A cache that finds code by its content reads the sources first, and one that finds it by name does not. */
 static const char *skipped_source(const Evidence *evidence, const Account *account, const Account *maker)
 {
-    if (!account->side->checkout_dir || !maker->side->checkout_dir)
+    if (!account->placed->checkout_dir || !maker->placed->checkout_dir)
         return NULL;
     EACH(const char, name, evidence->edits) {
-        g_autofree char *own = g_build_filename(account->side->checkout_dir, name, NULL);
+        g_autofree char *own = g_build_filename(account->placed->checkout_dir, name, NULL);
         if (has_read_source(maker, name) && !has_read_source(account, name) && access(own, F_OK) == 0)
             return name;
     }
@@ -91,7 +92,7 @@ static const char *skipped_source(const Evidence *evidence, const Account *accou
 static const Account *other_writer(const Evidence *evidence, const Account *account, const char *path)
 {
     EACH(const Account, other, evidence->accounts)
-        if (!streq(other->side->slot, account->side->slot) && has_written(other, path))
+        if (!streq(other->placed->cache_entry, account->placed->cache_entry) && has_written(other, path))
             return other;
     return NULL;
 }
@@ -99,8 +100,8 @@ static const Account *other_writer(const Evidence *evidence, const Account *acco
 static bool fail_overwritten(const Account *account, const char *path, const Account *other, GError **error)
 {
     g_autofree char *who =
-        other ? g_strdup_printf("variant \"%s\"", other->side->variant->name) : g_strdup("something else");
-    slot_condemn(account->side->slot, path);
+        other ? g_strdup_printf("variant \"%s\"", other->placed->variant->name) : g_strdup("something else");
+    cache_entry_condemn(account->placed->cache_entry, path);
     return fail(
         error, ERROR_FAILED,
         "uses %s, which its build wrote and %s then wrote over. Give each variant an environment or a "
@@ -124,7 +125,7 @@ bool rule_shared_installs(const Evidence *evidence, const Account *account, GErr
                 error, ERROR_FAILED,
                 "runs %s, which variant \"%s\" made, and never reads its own %s. Keep what is compiled "
                 "in $MATRIX_BUILD or $MATRIX_CACHE",
-                use->path, other->side->variant->name, skipped);
+                use->path, other->placed->variant->name, skipped);
     }
     return true;
 }

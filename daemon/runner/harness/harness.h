@@ -4,5 +4,5 @@
 #include "daemon/runner/job/case_result.h"
 #include "daemon/runner/watch/watch.h"
 
-/* Returns the trials, timed and journalled. */
-GPtrArray *harness_measure(Run *run, Watch *watch, GError **error);
+/* Returns the cases, timed and journalled. */
+GPtrArray *harness_measure(Attempt *attempt, Watch *watch, GError **error);

@@ -10,22 +10,22 @@ enum { TURN_BYTES = 64 << 20, MAX_DEPTH = 4 };
 typedef struct {
     Journal *outputs;
     const Suite *suite;
-    const Side *side;
+    const PlacedVariant *placed;
     const char *root;
     int64_t left_bytes;
 } Keeper;
 
-Journal *outputs_open(const Run *run, GError **error)
+Journal *outputs_open(const Attempt *attempt, GError **error)
 {
-    g_autofree char *path = g_build_filename(run->dir, "outputs.jsonl", NULL);
+    g_autofree char *path = g_build_filename(attempt->dir, "outputs.jsonl", NULL);
     return fs_remove(path, error) ? journal_open(path, error) : NULL;
 }
 
 static void keep_file(Keeper *keeper, const char *path, int64_t size_bytes)
 {
     if (size_bytes > keeper->left_bytes) {
-        run_note(keeper->suite->run, "%s writes more than %d MiB, so not all of its files were kept.",
-                 keeper->suite->id->name, TURN_BYTES >> 20);
+        attempt_note(keeper->suite->attempt, "%s writes more than %d MiB, so not all of its files were kept.",
+                     keeper->suite->id->name, TURN_BYTES >> 20);
         return;
     }
     keeper->left_bytes -= size_bytes;
@@ -35,7 +35,7 @@ static void keep_file(Keeper *keeper, const char *path, int64_t size_bytes)
         return;
     g_autofree char *data = g_base64_encode((const guchar *)bytes, size);
     journal_write(keeper->outputs, "output",
-                  json_pack("{ss ss so ss}", "variant", keeper->side->variant->name, "suite",
+                  json_pack("{ss ss so ss}", "variant", keeper->placed->variant->name, "suite",
                             keeper->suite->id->name, "file", json_text(path + strlen(keeper->root) + 1),
                             "data", data));
 }
@@ -56,9 +56,9 @@ static void keep_folder(Keeper *keeper, const char *folder, int depth)
     }
 }
 
-void outputs_keep(Journal *outputs, const Suite *suite, const Side *side)
+void outputs_keep(Journal *outputs, const Suite *suite, const PlacedVariant *placed)
 {
-    g_autofree char *path = turn_output_path(suite->run);
+    g_autofree char *path = turn_output_path(suite->attempt);
     g_autofree char *root = g_path_get_dirname(path);
-    keep_folder(&(Keeper){ outputs, suite, side, root, TURN_BYTES }, root, 0);
+    keep_folder(&(Keeper){ outputs, suite, placed, root, TURN_BYTES }, root, 0);
 }

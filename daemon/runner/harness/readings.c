@@ -2,9 +2,9 @@
 
 #include <math.h>
 
-#include "schema/formats/formats.h"
 #include "daemon/runner/harness/turn.h"
 #include "daemon/runner/workloads/worker.h"
+#include "schema/formats/formats.h"
 #include "schema/util/fs.h"
 
 static const char *value_of(const Case *id, const char *axis)
@@ -50,24 +50,24 @@ static json_t *describe(const Suite *suite, const char *prefix, const ResultCase
                             isnan(figure->value) ? json_text(figure->why) : json_real(figure->value));
     }
     result_case_describe_units(result, units);
-    const Figure *metric = result_case_figure(result, suite->run->spec->measure.figure);
+    const Figure *metric = result_case_figure(result, suite->attempt->spec->measure.figure);
     return json_pack("{ss+ so ss ss? so so ss?}", "benchmark", prefix, result->id->benchmark, "axes", axes,
                      "parity", parity_names[result->parity], "detail", result->detail, "figures", figures,
                      "units", units, "better", metric ? better_names[metric->better] : NULL);
 }
 
-static void add_run(json_t *readings, Suite *suite, const ResultRun *run)
+static void add_run(json_t *readings, Suite *suite, const ResultRun *results)
 {
     g_autofree char *folder = g_strconcat(suite->id->benchmark, "/", NULL);
     g_autofree char *module = g_strconcat(suite->id->benchmark, "::", NULL);
-    EACH(const ResultCase, result, run->cases) {
+    EACH(const ResultCase, result, results->cases) {
         /* pytest's names start with the script's already. */
         const char *prefix = suite->has_target && !g_str_has_prefix(result->id->name, module) ? folder : "";
         g_autofree char *name = name_case(suite, prefix, result->id);
         if (name)
             json_object_set_new(readings, name, describe(suite, prefix, result));
     }
-    suite->reported = MAX(suite->reported, run->cases->len);
+    suite->reported = MAX(suite->reported, results->cases->len);
 }
 
 static ResultFile *read_output(const char *path, GError **error)
@@ -88,18 +88,19 @@ static ResultFile *read_output(const char *path, GError **error)
     return g_steal_pointer(&file);
 }
 
-static void record_environment(Run *run, const Side *side, const ResultFile *file, const ResultRun *results)
+static void record_environment(Attempt *attempt, const PlacedVariant *placed, const ResultFile *file,
+                               const ResultRun *results)
 {
     json_t *facts = json_object();
     json_object_update(facts, results->environment);
-    /* Google Benchmark's reading of the moment, which would show as a difference between the sides. */
+    /* Google Benchmark's reading of the moment, which would show as a difference between the variants. */
     json_object_del(facts, "mhz_per_cpu");
-    run_record_environment(run, side, json_pack("{s{so}}", "harness", file->format, facts));
+    attempt_record_environment(attempt, placed, json_pack("{s{so}}", "harness", file->format, facts));
 }
 
-json_t *readings_load(Suite *suite, const Side *side, bool first, GError **error)
+json_t *readings_load(Suite *suite, const PlacedVariant *placed, bool first, GError **error)
 {
-    g_autofree char *path = turn_output_path(suite->run);
+    g_autofree char *path = turn_output_path(suite->attempt);
     g_autoptr(GError) problem = NULL;
     g_autoptr(ResultFile) file = read_output(path, &problem);
     if (!file) {
@@ -113,10 +114,10 @@ json_t *readings_load(Suite *suite, const Side *side, bool first, GError **error
     const ResultRun *results = file->runs->pdata[0];
     add_run(readings, suite, results);
     if (first)
-        record_environment(suite->run, side, file, results);
+        record_environment(suite->attempt, placed, file, results);
     if (first && file->document)
-        journal_write(suite->run->journal, "document",
-                      json_pack("{ss ss ss}", "variant", side->variant->name, "name", suite->id->name, "text",
-                                file->document));
+        journal_write(suite->attempt->journal, "document",
+                      json_pack("{ss ss ss}", "variant", placed->variant->name, "name", suite->id->name,
+                                "text", file->document));
     return readings;
 }

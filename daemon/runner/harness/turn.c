@@ -3,18 +3,18 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "daemon/runner/process/child.h"
 #include "daemon/runner/fence/footprint.h"
-#include "daemon/runner/passes/timing/placement.h"
 #include "daemon/runner/job/traces.h"
+#include "daemon/runner/passes/timing/placement.h"
+#include "daemon/runner/process/child.h"
 #include "daemon/runner/process/tree.h"
 #include "daemon/runner/workloads/worker.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 
-char *turn_output_path(const Run *run)
+char *turn_output_path(const Attempt *attempt)
 {
-    return g_build_filename(run->scratch_dir, "output", "output.json", NULL);
+    return g_build_filename(attempt->scratch_dir, "output", "output.json", NULL);
 }
 
 /* The job's log has each suite's output once, from the first round. */
@@ -25,13 +25,15 @@ static bool is_logged(const Turn *turn)
 
 static char *log_path(const Turn *turn)
 {
-    const Run *run = turn->suite->run;
-    return is_logged(turn) ? g_strdup(run->log_path) : g_build_filename(run->scratch_dir, "log", NULL);
+    const Attempt *attempt = turn->suite->attempt;
+    return is_logged(turn) ? g_strdup(attempt->log_path)
+                           : g_build_filename(attempt->scratch_dir, "log", NULL);
 }
 
 static void announce(const Turn *turn)
 {
-    run_progress(turn->suite->run, "running %s of %s", turn->suite->id->name, turn->side->variant->name);
+    attempt_progress(turn->suite->attempt, "running %s of %s", turn->suite->id->name,
+                     turn->placed->variant->name);
 }
 
 void turn_show_log(const Turn *turn)
@@ -48,20 +50,20 @@ void turn_show_log(const Turn *turn)
 static bool prepare(const Turn *turn, Launch *launch, GError **error)
 {
     const Case *id = turn->suite->id;
-    g_autofree char *output = turn_output_path(turn->suite->run);
+    g_autofree char *output = turn_output_path(turn->suite->attempt);
     g_autofree char *folder = g_path_get_dirname(output);
     if (!fs_remove(folder, error) || !fs_make_dir(folder, error) ||
-        (turn->pass == PASS_TRACE && !traces_reset(turn->side, error)) ||
-        !launch_prepare(launch, turn->side, turn->pass, turn->round, error))
+        (turn->pass == PASS_TRACE && !traces_reset(turn->placed, error)) ||
+        !launch_prepare(launch, turn->placed, turn->pass, turn->round, error))
         return false;
     launch->env = g_environ_setenv(launch->env, "MATRIX_OUTPUT", output, true);
     if (is_logged(turn))
-        launch->env = footprint_watch(turn->side, launch->env);
+        launch->env = footprint_watch(turn->placed, launch->env);
     if (turn->suite->has_target)
         launch->env = g_environ_setenv(launch->env, "MATRIX_TARGET", id->benchmark, true);
-    if (turn->side->variant->setting.text)
-        launch->env = g_environ_setenv(launch->env, turn->suite->run->spec->compare,
-                                       turn->side->variant->setting.text, true);
+    if (turn->placed->variant->setting.text)
+        launch->env = g_environ_setenv(launch->env, turn->suite->attempt->spec->compare,
+                                       turn->placed->variant->setting.text, true);
     if (turn->pass == PASS_TRACE)
         launch->env = g_environ_setenv(launch->env, "MATRIX_TRACING", "1", true);
     for (guint i = 0; i < id->values->len; i++) {
@@ -73,13 +75,13 @@ static bool prepare(const Turn *turn, Launch *launch, GError **error)
 
 static int64_t hang_limit_ns(const Turn *turn)
 {
-    const Run *run = turn->suite->run;
+    const Attempt *attempt = turn->suite->attempt;
     int64_t known_ns = 0;
-    for (guint i = 0; i < run->sides->len; i++)
-        known_ns = MAX(known_ns, turn->suite->sides[i].took_ns);
-    int64_t limit_ns = run_hang_limit_ns(run, turn->pass == PASS_TRACE ? 10 * known_ns : known_ns);
+    for (guint i = 0; i < attempt->variants->len; i++)
+        known_ns = MAX(known_ns, turn->suite->variants[i].took_ns);
+    int64_t limit_ns = attempt_hang_limit_ns(attempt, turn->pass == PASS_TRACE ? 10 * known_ns : known_ns);
     /* A whole suite can take far longer than one case. */
-    return known_ns || run->spec->measure.case_timeout_ns ? limit_ns : run->spec->timeout_ns / 4;
+    return known_ns || attempt->spec->measure.case_timeout_ns ? limit_ns : attempt->spec->timeout_ns / 4;
 }
 
 /* Returns false for a hang. It wakes ever less often, down to once a second, to glance at the process. */
@@ -101,8 +103,8 @@ static bool await_exit(const Turn *turn, pid_t pid, Watch *watch, int *status)
             break;
         if (now >= glance) {
             if (is_logged(turn))
-                placement_note_descendants(turn->side);
-            watch_glance(watch, turn->side);
+                placement_note_descendants(turn->placed);
+            watch_glance(watch, turn->placed);
             pause_ns = MIN(2 * pause_ns, SECOND_NS);
             glance = now + pause_ns;
         }
@@ -142,7 +144,7 @@ static bool attempt(const Turn *turn, Watch *watch, int64_t *took_ns, char **pro
     if (prepare(turn, &launch, error))
         pid = child_start(&(Child){ .argv = (const char *const *)launch.argv,
                                     .env = launch.env,
-                                    .dir = side_start_dir(turn->side),
+                                    .dir = variant_start_dir(turn->placed),
                                     .channel_fd = -1,
                                     .output = is_logged(turn) ? NULL : log,
                                     .errors_too = true },
@@ -166,7 +168,7 @@ static bool attempt(const Turn *turn, Watch *watch, int64_t *took_ns, char **pro
 
 bool turn_take(const Turn *turn, int64_t *took_ns, GError **error)
 {
-    Watch *watch = turn->pass == PASS_TIME && turn->side->variant->on_gpu ? turn->watch : NULL;
+    Watch *watch = turn->pass == PASS_TIME && turn->placed->variant->on_gpu ? turn->watch : NULL;
     for (;;) {
         g_autofree char *problem = NULL;
         if (!attempt(turn, watch, took_ns, &problem, error))

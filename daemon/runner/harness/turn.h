@@ -1,13 +1,13 @@
-/* A turn: one run of a suite on one side, alone on the device. */
+/* A turn: one run of a suite on one variant, alone on the device. */
 #pragma once
 
-#include "daemon/runner/workloads/launch.h"
 #include "daemon/runner/harness/suite.h"
 #include "daemon/runner/watch/watch.h"
+#include "daemon/runner/workloads/launch.h"
 
 typedef struct {
     const Suite *suite;
-    const Side *side;
+    const PlacedVariant *placed;
     Pass pass; /* PASS_TIME or PASS_TRACE */
     uint32_t round;
     Watch *watch;
@@ -17,6 +17,6 @@ typedef struct {
  * CASE_ERROR. Nothing that it started is left running. */
 bool turn_take(const Turn *turn, int64_t *took_ns, GError **error);
 /* $MATRIX_OUTPUT, which is the same for every turn, in a folder that each turn finds empty. */
-char *turn_output_path(const Run *run);
+char *turn_output_path(const Attempt *attempt);
 /* Copies to the job's log what the latest turn printed, unless it went there in the first place. */
 void turn_show_log(const Turn *turn);

@@ -5,7 +5,7 @@
 #include "daemon/runner/job/placed_variant.h"
 #include "schema/journal.h"
 
-struct Run {
+struct Attempt {
     char *dir;
     json_t *job; /* job.json */
     const json_t *submission;
@@ -21,42 +21,42 @@ struct Run {
     guint shard, shards; /* it measures every `shards`th case, from number `shard` on */
     json_t *site;        /* with several shards: this one's host and GPU, for each of its rows */
     json_t *notes;
-    Room *room;
-    GPtrArray *sides;       /* in the order of the spec's variants */
-    bool sides_share_files; /* two of them were seen to write the same one */
+    FullDisk *full_disk;
+    GPtrArray *variants;       /* in the order of the spec's variants */
+    bool variants_share_files; /* two of them were seen to write the same one */
     char *journal_path, *log_path, *files_dir, *scratch_dir, *exchange_dir;
     json_t *unmatched; /* the set of globs that no case of this shard of a harness matches; or NULL */
     Journal *journal;  /* open only in the process that does the work */
     json_t *failure;   /* what the `end` record adds to an error: the step, the variant, the end of the log */
 };
 
-Run *run_load(const char *dir, GError **error);
-void run_free(Run *run);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Run, run_free)
+Attempt *attempt_load(const char *dir, GError **error);
+void attempt_free(Attempt *attempt);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Attempt, attempt_free)
 
-static inline Side *run_side(const Run *run, guint position)
+static inline PlacedVariant *attempt_variant(const Attempt *attempt, guint position)
 {
-    return run->sides->pdata[position];
+    return attempt->variants->pdata[position];
 }
 
-/* Whether the sides must load, set up and be surveyed one at a time. On a GPU, an autotuner chooses by timing
- * what it tries. */
-static inline bool run_is_in_turn(const Run *run)
+/* Whether the variants must load, set up and be surveyed one at a time. On a GPU, an autotuner chooses by
+ * timing what it tries. */
+static inline bool attempt_is_in_turn(const Attempt *attempt)
 {
-    return run->gpu || run->sides_share_files;
+    return attempt->gpu || attempt->variants_share_files;
 }
 
 /* Says what is happening, in the log and to whoever waits for the job. */
-G_GNUC_PRINTF(2, 3) void run_progress(Run *run, const char *format, ...);
+G_GNUC_PRINTF(2, 3) void attempt_progress(Attempt *attempt, const char *format, ...);
 /* Adds facts to a variant's environment, and releases them. */
-void run_record_environment(const Run *run, const Side *side, json_t *facts);
+void attempt_record_environment(const Attempt *attempt, const PlacedVariant *placed, json_t *facts);
 /* Adds a remark on the whole job to its report, once. */
-G_GNUC_PRINTF(2, 3) void run_note(Run *run, const char *format, ...);
+G_GNUC_PRINTF(2, 3) void attempt_note(Attempt *attempt, const char *format, ...);
 /* Tells the daemon that this stage now loads the CPUs, or now needs them quiet. */
-void run_enter_busy_phase(Run *run);
+void attempt_enter_busy_phase(Attempt *attempt);
 /* Sets a member of the job's report, and releases `value`. */
-void run_record_finding(const Run *run, const char *member, json_t *value);
+void attempt_record_finding(const Attempt *attempt, const char *member, json_t *value);
 /* The end of what has been logged since `log_offset`. */
-char *run_log_tail(const Run *run, int64_t log_offset);
+char *attempt_log_tail(const Attempt *attempt, int64_t log_offset);
 /* Notes which step is failing the job, with what it logged. */
-void run_blame(Run *run, const char *step, const Side *side, int64_t log_offset);
+void attempt_blame(Attempt *attempt, const char *step, const PlacedVariant *placed, int64_t log_offset);

@@ -4,10 +4,10 @@
 #include "daemon/runner/job/case_result.h"
 
 /* Short phrases such as "+1 cudaStreamSynchronize" and "kernels 3 → 2". */
-json_t *changes_describe(const Leg *baseline, const Leg *leg);
+json_t *changes_describe(const VariantResult *baseline, const VariantResult *result);
 /* Where much of a call's time is not on the GPU, appends to `notes` what the GPU's part did. */
-void changes_note_device_time(const Leg *baseline, const Leg *leg, json_t *notes);
+void changes_note_device_time(const VariantResult *baseline, const VariantResult *result, json_t *notes);
 
-/* Judges the leg's counters against gate.max_increase, and appends a note for each that is past its limit or
- * cannot be judged. A trace that was asked for and is partial cannot be judged either. */
-Gate changes_judge(const Leg *baseline, const Leg *leg, json_t *notes);
+/* Judges the result's counters against gate.max_increase, and appends a note for each that is past its limit
+ * or cannot be judged. A trace that was asked for and is partial cannot be judged either. */
+Gate changes_judge(const VariantResult *baseline, const VariantResult *result, json_t *notes);

@@ -12,11 +12,11 @@ typedef struct {
     char *changed_inputs; /* a line for each that its first call changed; or NULL */
     bool gain_tried;
     char *gain_doubt; /* why its gain is not believed, or NULL */
-} LegConduct;
+} VariantConduct;
 
 typedef struct {
     double span_ns;      /* the case's share of the time for looking for slow calls */
-    bool by_totals;      /* a side has rare slow calls, so rounds are long, and keep means */
-    bool counts_reading; /* the sides differ in what reading the result takes */
+    bool by_totals;      /* a variant has rare slow calls, so rounds are long, and keep means */
+    bool counts_reading; /* the variants differ in what reading the result takes */
     char *restored;      /* such lines, for the inputs that are put back before each call; or NULL */
-} TrialConduct;
+} CaseConduct;

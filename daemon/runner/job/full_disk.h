@@ -5,15 +5,15 @@
 #include <glib.h>
 #include <stdbool.h>
 
-typedef struct Room Room;
+typedef struct FullDisk FullDisk;
 
 /* What is noted is shared with the processes that are forked afterwards. The paths are borrowed. */
-Room *room_new(const char *job_dir, const char *cache_dir, GError **error);
-void room_free(Room *room);
+FullDisk *full_disk_new(const char *job_dir, const char *cache_dir, GError **error);
+void full_disk_free(FullDisk *full_disk);
 
 /* Notes whether a disk is full now. */
-void room_look(Room *room);
+void full_disk_look(FullDisk *full_disk);
 /* Notes that a build, a check or a case has failed, and looks. Call it before clearing up. */
-void room_note_failure(Room *room);
+void full_disk_note_failure(FullDisk *full_disk);
 /* The folder whose disk was seen full, if something has failed as well; otherwise NULL. */
-const char *room_suspect(const Room *room);
+const char *full_disk_suspect(const FullDisk *full_disk);

@@ -36,42 +36,42 @@ json_t *mappings_read(pid_t pid)
     return files;
 }
 
-static const Side *other_user(const Side *side, const char *path)
+static const PlacedVariant *other_user(const PlacedVariant *placed, const char *path)
 {
-    EACH(const Side, other, side->run->sides)
-        if (other != side && json_object_get(other->mapped_files, path))
+    EACH(const PlacedVariant, other, placed->attempt->variants)
+        if (other != placed && json_object_get(other->mapped_files, path))
             return other;
     return NULL;
 }
 
-/* The side's own library of the same name, if it was verified with one. */
-static const char *namesake(const Side *side, const char *path)
+/* The variant's own library of the same name, if it was verified with one. */
+static const char *namesake(const PlacedVariant *placed, const char *path)
 {
     const char *own;
     json_t *unused;
-    json_object_foreach(side->mapped_files, own, unused)
-        if (streq(strrchr(own, '/'), strrchr(path, '/')) && !other_user(side, own))
+    json_object_foreach(placed->mapped_files, own, unused)
+        if (streq(strrchr(own, '/'), strrchr(path, '/')) && !other_user(placed, own))
             return own;
     return NULL;
 }
 
 /* A workload may compile a library anew in each process, if it has the path to itself. */
-static bool is_own_product(const Side *side, const char *path, const json_t *verified)
+static bool is_own_product(const PlacedVariant *placed, const char *path, const json_t *verified)
 {
-    return !other_user(side, path) &&
-           (json_is_null(verified) || json_get_int(verified, "written_ns") >= side->run->started_ns);
+    return !other_user(placed, path) &&
+           (json_is_null(verified) || json_get_int(verified, "written_ns") >= placed->attempt->started_ns);
 }
 
-static bool confirm_file(const Side *side, const char *path, const json_t *found, GError **error)
+static bool confirm_file(const PlacedVariant *placed, const char *path, const json_t *found, GError **error)
 {
-    const char *name = side->variant->name;
-    const json_t *verified = json_object_get(side->mapped_files, path);
-    const Side *other = other_user(side, path);
-    if (!verified && other && namesake(side, path))
+    const char *name = placed->variant->name;
+    const json_t *verified = json_object_get(placed->mapped_files, path);
+    const PlacedVariant *other = other_user(placed, path);
+    if (!verified && other && namesake(placed, path))
         return fail(error, ERROR_FAILED,
                     "variant \"%s\" was verified with %s, but was timed with %s, which belongs to \"%s\"",
-                    name, namesake(side, path), path, other->variant->name);
-    if (!verified || is_own_product(side, path, verified))
+                    name, namesake(placed, path), path, other->variant->name);
+    if (!verified || is_own_product(placed, path, verified))
         return true;
     if (json_is_object(found) && json_equal(found, verified))
         return true;
@@ -83,23 +83,23 @@ static bool confirm_file(const Side *side, const char *path, const json_t *found
                       : "");
 }
 
-bool mappings_confirm_original(const Side *side, const char *path, GError **error)
+bool mappings_confirm_original(const PlacedVariant *placed, const char *path, GError **error)
 {
     g_autoptr(json_t) found = stamp(path, false);
-    if (!json_object_get(side->originals, path))
-        json_object_set(side->originals, path, found);
-    return json_equal(found, json_object_get(side->originals, path)) ||
+    if (!json_object_get(placed->originals, path))
+        json_object_set(placed->originals, path, found);
+    return json_equal(found, json_object_get(placed->originals, path)) ||
            fail(error, ERROR_FAILED,
                 "%s was written again during the job, so it is not the code that was verified", path);
 }
 
-bool mappings_confirm(const Side *side, pid_t pid, GError **error)
+bool mappings_confirm(const PlacedVariant *placed, pid_t pid, GError **error)
 {
     g_autoptr(json_t) files = mappings_read(pid);
     const char *path;
     json_t *found;
     json_object_foreach(files, path, found)
-        if (!confirm_file(side, path, found, error))
+        if (!confirm_file(placed, path, found, error))
             return false;
     return true;
 }

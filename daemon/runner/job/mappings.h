@@ -1,4 +1,4 @@
-/* The code that a side's processes have loaded from files. */
+/* The code that a variant's processes have loaded from files. */
 #pragma once
 
 #include "daemon/runner/job/attempt.h"
@@ -6,7 +6,7 @@
 /* By path, a stamp of each file that the process runs code from. It changes when the file is written again.
  */
 json_t *mappings_read(pid_t pid);
-/* Fails if a library that each worker gets a copy of is not as it was for the side's first. */
-bool mappings_confirm_original(const Side *side, const char *path, GError **error);
-/* Fails if a timing worker has loaded another library than the side's verifying worker did. */
-bool mappings_confirm(const Side *side, pid_t pid, GError **error);
+/* Fails if a library that each worker gets a copy of is not as it was for the variant's first. */
+bool mappings_confirm_original(const PlacedVariant *placed, const char *path, GError **error);
+/* Fails if a timing worker has loaded another library than the variant's verifying worker did. */
+bool mappings_confirm(const PlacedVariant *placed, pid_t pid, GError **error);

@@ -2,10 +2,10 @@
 
 #include "daemon/gpu/inventory.h"
 
-Claim node_claim(const Run *run)
+Claim node_claim(const Attempt *attempt)
 {
     const char *id = g_getenv("SLURM_JOB_ID") ? g_getenv("SLURM_JOB_ID") : "none";
-    g_autofree char *path = g_strconcat(run->journal_path, ".claim", NULL);
+    g_autofree char *path = g_strconcat(attempt->journal_path, ".claim", NULL);
     /* A link is made whole or not at all, on NFS too. */
     if (symlink(id, path) == 0 || errno != EEXIST)
         return CLAIM_FIRST;
@@ -13,9 +13,9 @@ Claim node_claim(const Run *run)
     return streq(holder, id) ? CLAIM_RESTARTED : CLAIM_DUPLICATE;
 }
 
-bool node_find_gpu(Run *run, GError **error)
+bool node_find_gpu(Attempt *attempt, GError **error)
 {
-    if (streq(run->spec->device, "cpu"))
+    if (streq(attempt->spec->device, "cpu"))
         return true;
     if (!g_getenv("CUDA_VISIBLE_DEVICES"))
         return fail(error, ERROR_FAILED,
@@ -23,13 +23,13 @@ bool node_find_gpu(Run *run, GError **error)
     /* Slurm numbers GPUs as NVML does. */
     g_setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", false);
     g_autoptr(json_t) inventory = inventory_take();
-    json_t *gpus = inventory_match(inventory, run->spec->device, error);
+    json_t *gpus = inventory_match(inventory, attempt->spec->device, error);
     if (!gpus) {
         g_prefix_error(error, "on %s: ", g_get_host_name());
         return false;
     }
-    json_object_set_new(run->job, "gpus", gpus);
-    run->gpus = gpus;
-    run->gpu = json_text_at(json_object_get(gpus, "uuids"), 0);
+    json_object_set_new(attempt->job, "gpus", gpus);
+    attempt->gpus = gpus;
+    attempt->gpu = json_text_at(json_object_get(gpus, "uuids"), 0);
     return true;
 }

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 #include <sys/utsname.h>
 
-#include "daemon/runner/process/child.h"
 #include "daemon/runner/job/mappings.h"
+#include "daemon/runner/process/child.h"
 #include "schema/secrets/secrets.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
@@ -82,10 +82,10 @@ GStrv provenance_command_words(const char *command)
     return g_regex_split_simple("[\\s;&|()<>=\"'`]+", command, 0, 0);
 }
 
-json_t *provenance_toolchain(const Side *side)
+json_t *provenance_toolchain(const PlacedVariant *placed)
 {
-    const Variant *variant = side->variant;
-    g_auto(GStrv) env = side_build_environment(side);
+    const Variant *variant = placed->variant;
+    g_auto(GStrv) env = variant_build_environment(placed);
     json_t *facts = json_object();
     if (!variant->recipe)
         return facts;
@@ -110,7 +110,7 @@ json_t *provenance_text(const char *name, const char *value)
     return json_text(text);
 }
 
-json_t *provenance_variables(const Side *side)
+json_t *provenance_variables(const PlacedVariant *placed)
 {
     static const char *const relevant[] = {
         "CC",         "CXX",    "*FLAGS",  "LD_LIBRARY_PATH", "*_NUM_THREADS", "OMP_*",    "CUDA_*",
@@ -121,9 +121,9 @@ json_t *provenance_variables(const Side *side)
     g_auto(GStrv) names = g_listenv();
     for (char **name = names; *name; name++)
         for (size_t i = 0; i < G_N_ELEMENTS(relevant); i++)
-            if (text_matches(relevant[i], *name) && !side_has_own_cache(*name))
+            if (text_matches(relevant[i], *name) && !variant_has_own_cache(*name))
                 json_set_text(variables, *name, g_getenv(*name));
-    json_object_update_new(variables, side_own_env(side));
+    json_object_update_new(variables, variant_own_env(placed));
     const char *name;
     json_object_foreach(variables, name, value)
         json_object_set_new(variables, name, provenance_text(name, json_string_value(value)));
@@ -148,16 +148,17 @@ json_t *provenance_hash_files(const char *root, const GPtrArray *names, GError *
     return g_steal_pointer(&hashes);
 }
 
-json_t *provenance_libraries(const Side *side, pid_t pid)
+json_t *provenance_libraries(const PlacedVariant *placed, pid_t pid)
 {
     /* Larger ones are vendors' libraries, which take seconds to hash and which package versions identify. */
     const int64_t largest_bytes = 16 << 20;
     json_t *hashes = json_object();
-    json_object_update_new(side->mapped_files, mappings_read(pid));
+    json_object_update_new(placed->mapped_files, mappings_read(pid));
     const char *path;
     json_t *stamp;
-    json_object_foreach(side->mapped_files, path, stamp) {
-        bool own = g_str_has_prefix(path, side->slot) || g_str_has_prefix(path, side_start_dir(side));
+    json_object_foreach(placed->mapped_files, path, stamp) {
+        bool own =
+            g_str_has_prefix(path, placed->cache_entry) || g_str_has_prefix(path, variant_start_dir(placed));
         if (json_is_null(stamp) || json_get_int(stamp, "bytes") > largest_bytes ||
             !(own || strstr(path, "-packages/")))
             continue;
@@ -174,12 +175,12 @@ char *provenance_digest(const json_t *value)
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
 }
 
-char *provenance_private_digest(const Run *run, json_t *value)
+char *provenance_private_digest(const Attempt *attempt, json_t *value)
 {
-    g_autofree char *path = g_build_filename(run->cache_dir, "salt", NULL);
+    g_autofree char *path = g_build_filename(attempt->cache_dir, "salt", NULL);
     g_autofree char *drawn = g_uuid_string_random();
     /* A link is made whole or not at all, on NFS too. */
-    bool is_first = fs_make_dir(run->cache_dir, NULL) && symlink(drawn, path) == 0;
+    bool is_first = fs_make_dir(attempt->cache_dir, NULL) && symlink(drawn, path) == 0;
     g_autofree char *kept = is_first ? NULL : g_file_read_link(path, NULL);
     g_autoptr(json_t) salted = json_pack("[s O]", kept ? kept : drawn, value);
     return provenance_digest(salted);

@@ -8,10 +8,11 @@ char *provenance_cpu_model(void);
 json_t *provenance_host(void);
 double provenance_load(void);
 
-/* The versions of the compilers and the interpreter that a side's build would find. */
-json_t *provenance_toolchain(const Side *side);
-/* The side's `env`, and inherited variables that are known to affect speed. Possible secrets are withheld. */
-json_t *provenance_variables(const Side *side);
+/* The versions of the compilers and the interpreter that a variant's build would find. */
+json_t *provenance_toolchain(const PlacedVariant *placed);
+/* The variant's `env`, and inherited variables that are known to affect speed. Possible secrets are withheld.
+ */
+json_t *provenance_variables(const PlacedVariant *placed);
 /* A variable's value if it is plainly a setting, or else "(withheld)". With an empty `name`, a command,
  * masked. */
 json_t *provenance_text(const char *name, const char *value);
@@ -19,10 +20,10 @@ json_t *provenance_text(const char *name, const char *value);
 GStrv provenance_command_words(const char *command);
 /* The SHA-256 of each file at or under `names` in `root`, by its relative path. */
 json_t *provenance_hash_files(const char *root, const GPtrArray *names, GError **error);
-/* The SHA-256 of each shared library that a process has loaded from the side's own folders or its packages.
- * Also fills in the side's `mapped_files`. */
-json_t *provenance_libraries(const Side *side, pid_t pid);
+/* The SHA-256 of each shared library that a process has loaded from the variant's own folders or its
+ * packages. Also fills in the variant's `mapped_files`. */
+json_t *provenance_libraries(const PlacedVariant *placed, pid_t pid);
 /* The digest of a value that may hold secrets, salted with a random value that stays in the cache. */
-char *provenance_private_digest(const Run *run, json_t *value);
+char *provenance_private_digest(const Attempt *attempt, json_t *value);
 /* The SHA-256 of a JSON value. */
 char *provenance_digest(const json_t *value);

@@ -4,7 +4,7 @@
 
 #include "schema/util/robust.h"
 
-/* A side that spends more of its time than this under the power cap is named in the report. */
+/* A variant that spends more of its time than this under the power cap is named in the report. */
 static const double notable_share = 0.1;
 
 typedef struct {
@@ -13,40 +13,40 @@ typedef struct {
 } Work;
 
 struct Clocks {
-    Run *run;
+    Attempt *attempt;
     Nvml *nvml;
     int64_t marked_ns;
     double capped_ns; /* the driver's running total, at the mark */
     Work work[SPEC_MAX_VARIANTS];
 };
 
-Clocks *clocks_new(Run *run, Nvml *nvml)
+Clocks *clocks_new(Attempt *attempt, Nvml *nvml)
 {
     Clocks *clocks = g_new(Clocks, 1);
-    *clocks = (Clocks){ .run = run, .nvml = nvml, .capped_ns = NAN };
-    for (guint side = 0; side < run->sides->len; side++)
+    *clocks = (Clocks){ .attempt = attempt, .nvml = nvml, .capped_ns = NAN };
+    for (guint placed = 0; placed < attempt->variants->len; placed++)
         for (int kind = 0; kind < READING_N_KINDS; kind++)
-            clocks->work[side].readings[kind] = g_array_new(false, false, sizeof(double));
+            clocks->work[placed].readings[kind] = g_array_new(false, false, sizeof(double));
     return clocks;
 }
 
 void clocks_free(Clocks *clocks)
 {
-    for (guint side = 0; side < clocks->run->sides->len; side++)
+    for (guint placed = 0; placed < clocks->attempt->variants->len; placed++)
         for (int kind = 0; kind < READING_N_KINDS; kind++)
-            g_array_unref(clocks->work[side].readings[kind]);
+            g_array_unref(clocks->work[placed].readings[kind]);
     g_free(clocks);
 }
 
 void clocks_mark(Clocks *clocks)
 {
-    clocks->capped_ns = nvml_power_capped_ns(clocks->nvml, clocks->run->gpu);
+    clocks->capped_ns = nvml_power_capped_ns(clocks->nvml, clocks->attempt->gpu);
     clocks->marked_ns = monotonic_ns();
 }
 
-const char *clocks_sample(Clocks *clocks, const Side *side)
+const char *clocks_sample(Clocks *clocks, const PlacedVariant *placed)
 {
-    Work *work = &clocks->work[side->position];
+    Work *work = &clocks->work[placed->position];
     double readings[READING_N_KINDS], capped_before_ns = clocks->capped_ns;
     int64_t marked_before_ns = clocks->marked_ns;
     clocks_mark(clocks);
@@ -54,11 +54,11 @@ const char *clocks_sample(Clocks *clocks, const Side *side)
         work->capped_ns += clocks->capped_ns - capped_before_ns;
         work->watched_ns += (double)(clocks->marked_ns - marked_before_ns);
     }
-    nvml_read(clocks->nvml, clocks->run->gpu, readings);
+    nvml_read(clocks->nvml, clocks->attempt->gpu, readings);
     for (int kind = 0; kind < READING_N_KINDS; kind++)
         if (!isnan(readings[kind]))
             g_array_append_val(work->readings[kind], readings[kind]);
-    return nvml_slowdown(clocks->nvml, clocks->run->gpu);
+    return nvml_slowdown(clocks->nvml, clocks->attempt->gpu);
 }
 
 static double median(const GArray *values)
@@ -69,26 +69,26 @@ static double median(const GArray *values)
 void clocks_record(const Clocks *clocks)
 {
     g_autoptr(GString) capped = g_string_new(NULL);
-    EACH(const Side, side, clocks->run->sides) {
-        const Work *work = &clocks->work[side_index];
-        if (!side->variant->on_gpu)
+    EACH(const PlacedVariant, placed, clocks->attempt->variants) {
+        const Work *work = &clocks->work[placed_index];
+        if (!placed->variant->on_gpu)
             continue;
         double share = work->watched_ns > 0 ? fmin(work->capped_ns / work->watched_ns, 1) : NAN;
         json_t *facts = json_pack("{so}", "power_capped", json_finite(round(100 * share) / 100));
         for (int kind = 0; kind < READING_N_KINDS; kind++)
             json_object_set_new(facts, reading_names[kind], json_finite(median(work->readings[kind])));
-        run_record_environment(clocks->run, side, json_pack("{so}", "gpu_work", facts));
+        attempt_record_environment(clocks->attempt, placed, json_pack("{so}", "gpu_work", facts));
         if (!(share > notable_share))
             continue;
         g_string_append_printf(capped, "%s%s for %.0f%% of its time", capped->len ? ", " : "",
-                               side->variant->name, 100 * share);
+                               placed->variant->name, 100 * share);
         if (work->readings[READING_SM_CLOCK]->len)
             g_string_append_printf(capped, " (%.0f MHz)", median(work->readings[READING_SM_CLOCK]));
     }
     if (capped->len)
-        run_note(clocks->run, "The GPU was at its power cap: %s.%s", capped->str,
-                 clocks->run->spec->measure.block_ns ||
-                         workload_is_program(&run_side(clocks->run, 0)->variant->workload)
-                     ? ""
-                     : " Short turns share one clock speed: measure.block gives each variant its own.");
+        attempt_note(clocks->attempt, "The GPU was at its power cap: %s.%s", capped->str,
+                     clocks->attempt->spec->measure.block_ns ||
+                             workload_is_program(&attempt_variant(clocks->attempt, 0)->variant->workload)
+                         ? ""
+                         : " Short turns share one clock speed: measure.block gives each variant its own.");
 }

@@ -1,4 +1,4 @@
-/* The GPU's clocks, power and temperature while each side works. */
+/* The GPU's clocks, power and temperature while each variant works. */
 #pragma once
 
 #include "daemon/gpu/nvidia/nvml.h"
@@ -6,12 +6,13 @@
 
 typedef struct Clocks Clocks;
 
-Clocks *clocks_new(Run *run, Nvml *nvml);
+Clocks *clocks_new(Attempt *attempt, Nvml *nvml);
 void clocks_free(Clocks *clocks);
 
-/* A side's work begins. */
+/* A variant's work begins. */
 void clocks_mark(Clocks *clocks);
-/* The side has been working since the last mark or sample. Returns the fault that slows the GPU, or NULL. */
-const char *clocks_sample(Clocks *clocks, const Side *side);
-/* Records each side's medians in its environment. */
+/* The variant has been working since the last mark or sample. Returns the fault that slows the GPU, or NULL.
+ */
+const char *clocks_sample(Clocks *clocks, const PlacedVariant *placed);
+/* Records each variant's medians in its environment. */
 void clocks_record(const Clocks *clocks);

@@ -18,7 +18,7 @@ enum { POLL_US = 100000, LINGERING_POLLS = 5, MOST_RECORDED = 16 };
 enum { UNLISTED_PERCENT = 20 };
 
 struct Neighbours {
-    Run *run;
+    Attempt *attempt;
     Nvml *nvml;
     const char *device; /* the UUID of the GPU, or of its instance */
     const json_t *rules;
@@ -35,13 +35,13 @@ static void *id_of(const json_t *tenant)
     return GINT_TO_POINTER((int)json_get_int(tenant, "pid"));
 }
 
-Neighbours *neighbours_new(Run *run, Nvml *nvml)
+Neighbours *neighbours_new(Attempt *attempt, Nvml *nvml)
 {
     Neighbours *neighbours = g_new(Neighbours, 1);
-    *neighbours = (Neighbours){ .run = run,
+    *neighbours = (Neighbours){ .attempt = attempt,
                                 .nvml = nvml,
-                                .device = json_get_text_or(run->gpus, "instance", run->gpu),
-                                .rules = json_object_get(run->job, "foreign"),
+                                .device = json_get_text_or(attempt->gpus, "instance", attempt->gpu),
+                                .rules = json_object_get(attempt->job, "foreign"),
                                 .own = g_hash_table_new(NULL, NULL),
                                 .residents = g_hash_table_new(NULL, NULL),
                                 .recorded = json_array() };
@@ -73,15 +73,15 @@ static void tolerate(Neighbours *neighbours, json_t *tenant)
     if (was_recorded(neighbours, tenant) || json_array_size(neighbours->recorded) == MOST_RECORDED)
         return;
     json_array_append(neighbours->recorded, tenant);
-    run_record_environment(neighbours->run, NULL,
-                           json_pack("{sO}", "foreign_processes", neighbours->recorded));
+    attempt_record_environment(neighbours->attempt, NULL,
+                               json_pack("{sO}", "foreign_processes", neighbours->recorded));
     if (!tenant_is_noted(tenant, neighbours->rules))
         return;
     g_autofree char *who = tenant_describe(tenant);
     g_autofree char *memory = text_quantity(json_get_number(tenant, "memory_bytes"), "bytes");
-    run_note(neighbours->run, "The GPU was shared with %s, which %s%s%s.", who,
-             tenant_may_work(tenant) ? "may have disturbed the times" : "was idle",
-             memory ? " and held " : "", memory ? memory : "");
+    attempt_note(neighbours->attempt, "The GPU was shared with %s, which %s%s%s.", who,
+                 tenant_may_work(tenant) ? "may have disturbed the times" : "was idle",
+                 memory ? " and held " : "", memory ? memory : "");
 }
 
 static bool is_any_own(const Neighbours *neighbours, const json_t *tenants)
@@ -167,7 +167,7 @@ static void wait_for_unlisted(Neighbours *neighbours)
     for (int looks = 0; neighbours->saw_unlisted; looks++) {
         g_autofree char *who = find_unlisted(neighbours);
         if (who && looks == 0)
-            run_progress(neighbours->run, "waiting for the GPU: %s is working on it", who);
+            attempt_progress(neighbours->attempt, "waiting for the GPU: %s is working on it", who);
     }
 }
 
@@ -186,7 +186,8 @@ void neighbours_wait(Neighbours *neighbours)
         neighbours->cleared_us = neighbours->looked_us = g_get_real_time();
         g_autoptr(json_t) tenants =
             nvml_tenants(neighbours->nvml, neighbours->device, neighbours->looked_us - NVML_IDLE_US);
-        g_autofree char *obstacle = tenants_find_obstacle(neighbours->run->card, tenants, neighbours->rules);
+        g_autofree char *obstacle =
+            tenants_find_obstacle(neighbours->attempt->card, tenants, neighbours->rules);
         /* A newcomer may be a process of ours that was never seen. */
         bool lingering = false;
         size_t index;
@@ -201,7 +202,7 @@ void neighbours_wait(Neighbours *neighbours)
             return;
         }
         if (polls >= LINGERING_POLLS && !streq(obstacle, announced)) {
-            run_progress(neighbours->run, "waiting for the GPU: %s", obstacle);
+            attempt_progress(neighbours->attempt, "waiting for the GPU: %s", obstacle);
             g_free(announced);
             announced = g_steal_pointer(&obstacle);
         }
@@ -229,9 +230,9 @@ void neighbours_adopt(Neighbours *neighbours, bool with_context)
             g_hash_table_add(neighbours->own, id_of(json_array_get(tenants, i)));
     bool lists_none = !json_is_array(tenants) || (with_context && json_array_size(tenants) == 0);
     if (lists_none && isnan(nvml_busy_percent(neighbours->nvml, neighbours->device)))
-        run_note(neighbours->run,
-                 "The driver tells neither the GPU's processes nor its load here, so a foreign "
-                 "process would not have been noticed.");
+        attempt_note(neighbours->attempt,
+                     "The driver tells neither the GPU's processes nor its load here, so a foreign "
+                     "process would not have been noticed.");
 }
 
 /* Where the driver cannot say who works, the job's own work hides whether a resident is still idle. */
@@ -263,8 +264,8 @@ char *neighbours_find_intruder(Neighbours *neighbours, bool with_context)
             else if (!resident || json_get_bool(tenant, "working"))
                 tolerate(neighbours, tenant);
             else if (tenant_may_work(tenant) && tenant_is_noted(tenant, neighbours->rules))
-                run_note(neighbours->run,
-                         "While a job works, the driver cannot say whether other processes stay idle.");
+                attempt_note(neighbours->attempt,
+                             "While a job works, the driver cannot say whether other processes stay idle.");
         }
         if (!lingering) {
             neighbours->looked_us = now_us;

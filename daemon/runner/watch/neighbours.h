@@ -6,7 +6,7 @@
 
 typedef struct Neighbours Neighbours;
 
-Neighbours *neighbours_new(Run *run, Nvml *nvml);
+Neighbours *neighbours_new(Attempt *attempt, Nvml *nvml);
 void neighbours_free(Neighbours *neighbours);
 
 /* The job's processes have ended. Describes a foreign one that was in the way, and has been taken for the

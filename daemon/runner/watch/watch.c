@@ -6,7 +6,7 @@
 enum { MOST_FOREIGN_IN_A_ROW = 5, FREE_THROTTLED_REPEATS = 3, COOLING_US = 250000 };
 
 struct Watch {
-    Run *run;
+    Attempt *attempt;
     Nvml *nvml;
     Clocks *clocks;
     Neighbours *neighbours;
@@ -17,20 +17,22 @@ struct Watch {
     const char *saw_slowdown;
 };
 
-Watch *watch_open(Run *run, GError **error)
+Watch *watch_open(Attempt *attempt, GError **error)
 {
     g_autoptr(Nvml) nvml = nvml_open(error);
     if (!nvml)
         return NULL;
-    if (!(run->card = nvml_describe(nvml, run->gpu)))
-        return fail_null(error, ERROR_FAILED, "the GPU %s has disappeared", run->gpu);
-    json_object_del(run->card, "processes");
-    json_object_del(run->card, "tenants");
-    json_object_del(run->card, "instances");
-    json_set_text(run->card, "instance", json_get_text(run->gpus, "instance"));
-    run_record_environment(run, NULL, json_pack("{sO}", "gpu", run->card));
+    if (!(attempt->card = nvml_describe(nvml, attempt->gpu)))
+        return fail_null(error, ERROR_FAILED, "the GPU %s has disappeared", attempt->gpu);
+    json_object_del(attempt->card, "processes");
+    json_object_del(attempt->card, "tenants");
+    json_object_del(attempt->card, "instances");
+    json_set_text(attempt->card, "instance", json_get_text(attempt->gpus, "instance"));
+    attempt_record_environment(attempt, NULL, json_pack("{sO}", "gpu", attempt->card));
     Watch *watch = g_new(Watch, 1);
-    *watch = (Watch){ .run = run, .clocks = clocks_new(run, nvml), .neighbours = neighbours_new(run, nvml) };
+    *watch = (Watch){ .attempt = attempt,
+                      .clocks = clocks_new(attempt, nvml),
+                      .neighbours = neighbours_new(attempt, nvml) };
     watch->nvml = g_steal_pointer(&nvml);
     return watch;
 }
@@ -39,19 +41,19 @@ void watch_close(Watch *watch)
 {
     if (!watch)
         return;
-    g_autoptr(json_t) now = nvml_describe(watch->nvml, watch->run->gpu);
+    g_autoptr(json_t) now = nvml_describe(watch->nvml, watch->attempt->gpu);
     json_t *readings = json_object();
     for (int kind = 0; kind < READING_N_KINDS; kind++)
         json_object_set(readings, reading_names[kind], json_object_get(now, reading_names[kind]));
-    run_record_environment(watch->run, NULL, json_pack("{so}", "gpu_after", readings));
+    attempt_record_environment(watch->attempt, NULL, json_pack("{so}", "gpu_after", readings));
     clocks_record(watch->clocks);
-    run_record_finding(watch->run, "repeated_rounds",
-                       json_pack("{sI sI}", "foreign_process", (json_int_t)watch->foreign, "throttling",
-                                 (json_int_t)watch->throttled));
+    attempt_record_finding(watch->attempt, "repeated_rounds",
+                           json_pack("{sI sI}", "foreign_process", (json_int_t)watch->foreign, "throttling",
+                                     (json_int_t)watch->throttled));
     if (watch->foreign || watch->throttled)
-        run_note(watch->run,
-                 "Rounds were done again: %d for a foreign process on the GPU, %d for throttling.",
-                 (int)watch->foreign, (int)watch->throttled);
+        attempt_note(watch->attempt,
+                     "Rounds were done again: %d for a foreign process on the GPU, %d for throttling.",
+                     (int)watch->foreign, (int)watch->throttled);
     clocks_free(watch->clocks);
     neighbours_free(watch->neighbours);
     nvml_free(watch->nvml);
@@ -61,7 +63,7 @@ void watch_close(Watch *watch)
 
 bool watch_is_exclusive(const Watch *watch)
 {
-    return watch && streq(json_get_text(watch->run->card, "compute_mode"), "exclusive");
+    return watch && streq(json_get_text(watch->attempt->card, "compute_mode"), "exclusive");
 }
 
 void watch_wait_until_clear(Watch *watch)
@@ -82,18 +84,18 @@ void watch_mark(Watch *watch)
         clocks_mark(watch->clocks);
 }
 
-void watch_sample(Watch *watch, const Side *side)
+void watch_sample(Watch *watch, const PlacedVariant *placed)
 {
-    const char *slowdown = watch && side->variant->on_gpu ? clocks_sample(watch->clocks, side) : NULL;
+    const char *slowdown = watch && placed->variant->on_gpu ? clocks_sample(watch->clocks, placed) : NULL;
     if (slowdown)
         watch->saw_slowdown = slowdown;
 }
 
-void watch_glance(Watch *watch, const Side *side)
+void watch_glance(Watch *watch, const PlacedVariant *placed)
 {
     if (!watch)
         return;
-    watch_sample(watch, side);
+    watch_sample(watch, placed);
     if (!watch->saw_foreign)
         watch->saw_foreign = neighbours_glance(watch->neighbours);
 }
@@ -110,7 +112,7 @@ static Disturbance repeat_for_foreign(Watch *watch, const char *intruder, int *i
     }
     watch->foreign++;
     (*in_a_row)++;
-    run_progress(watch->run, "doing a round again, because %s worked on the GPU", intruder);
+    attempt_progress(watch->attempt, "doing a round again, because %s worked on the GPU", intruder);
     return FOREIGN_PROCESS;
 }
 
@@ -126,18 +128,19 @@ Disturbance watch_check(Watch *watch, bool with_context, GError **error)
         return repeat_for_foreign(watch, intruder, &watch->foreign_in_a_row, error);
     watch->foreign_in_a_row = 0;
     if (!slowdown)
-        slowdown = nvml_slowdown(watch->nvml, watch->run->gpu);
+        slowdown = nvml_slowdown(watch->nvml, watch->attempt->gpu);
     /* A badly cooled card may never recover. Repeating would then never end. */
     if (slowdown && watch->throttled < FREE_THROTTLED_REPEATS + watch->calm / 2) {
         watch->throttled++;
-        run_progress(watch->run, "doing a round again, because the GPU was throttled by %s", slowdown);
+        attempt_progress(watch->attempt, "doing a round again, because the GPU was throttled by %s",
+                         slowdown);
         g_usleep(COOLING_US);
         return THROTTLED;
     }
     if (slowdown) {
         watch->throttled_kept++;
-        run_note(watch->run, "The GPU kept being throttled by %s, so some throttled rounds were kept.",
-                 slowdown);
+        attempt_note(watch->attempt,
+                     "The GPU kept being throttled by %s, so some throttled rounds were kept.", slowdown);
     } else {
         watch->calm++;
     }

@@ -8,8 +8,8 @@ typedef struct Watch Watch;
 
 typedef enum { CALM, FOREIGN_PROCESS, THROTTLED, NEVER_CALM } Disturbance;
 
-/* Records the GPU's identity and readings in the job's environment, and sets the run's `card`. */
-Watch *watch_open(Run *run, GError **error);
+/* Records the GPU's identity and readings in the job's environment, and sets the attempt's `card`. */
+Watch *watch_open(Attempt *attempt, GError **error);
 /* Records its readings again, those during the work, and how many rounds were repeated. */
 void watch_close(Watch *watch);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Watch, watch_close)
@@ -22,11 +22,11 @@ void watch_wait_until_clear(Watch *watch);
  * them must be on the GPU now. */
 void watch_adopt(Watch *watch, bool with_context);
 
-/* Around a stretch of one side's work. The next watch_check() takes what they saw into account. */
+/* Around a stretch of one variant's work. The next watch_check() takes what they saw into account. */
 void watch_mark(Watch *watch);
-void watch_sample(Watch *watch, const Side *side);
+void watch_sample(Watch *watch, const PlacedVariant *placed);
 /* A sample, and a look at the processes, while a long program of ours is running. */
-void watch_glance(Watch *watch, const Side *side);
+void watch_glance(Watch *watch, const PlacedVariant *placed);
 
 /* Whether what was just measured must be done again, which is then counted. `with_context` says that some
  * process of ours is still on the GPU. NEVER_CALM sets `error`. */

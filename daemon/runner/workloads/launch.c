@@ -1,11 +1,11 @@
 #include "daemon/runner/workloads/launch.h"
 
-#include "daemon/runner/workloads/assets.h"
-#include "daemon/runner/process/child.h"
 #include "daemon/runner/fence/footprint.h"
 #include "daemon/runner/job/mappings.h"
-#include "daemon/runner/process/script.h"
 #include "daemon/runner/job/traces.h"
+#include "daemon/runner/process/child.h"
+#include "daemon/runner/process/script.h"
+#include "daemon/runner/workloads/assets.h"
 #include "schema/util/fs.h"
 #include "schema/util/paths.h"
 
@@ -18,37 +18,38 @@ static const char python_start[] =
     "del sys.path[0]\n"
     "main()\n";
 
-bool launch_find_interpreter(Side *side, GError **error)
+bool launch_find_interpreter(PlacedVariant *placed, GError **error)
 {
-    g_autofree char *name = side_expand(side, side->variant->python ? side->variant->python : "python3");
-    g_auto(GStrv) env = side_environment(side);
+    g_autofree char *name =
+        variant_expand(placed, placed->variant->python ? placed->variant->python : "python3");
+    g_auto(GStrv) env = variant_environment(placed);
     if (strchr(name, '/')) {
-        g_autofree char *built = g_canonicalize_filename(name, side_start_dir(side));
-        g_autofree char *beside_spec = g_canonicalize_filename(name, side->run->spec->directory);
-        side->interpreter = child_find(access(built, X_OK) == 0 ? built : beside_spec, env);
+        g_autofree char *built = g_canonicalize_filename(name, variant_start_dir(placed));
+        g_autofree char *beside_spec = g_canonicalize_filename(name, placed->attempt->spec->directory);
+        placed->interpreter = child_find(access(built, X_OK) == 0 ? built : beside_spec, env);
     } else {
         /* A name on the PATH is often a shim, which would slow the start of every round. */
-        side->interpreter = child_ask(env, name, "-c", "import sys; print(sys.executable)", NULL);
+        placed->interpreter = child_ask(env, name, "-c", "import sys; print(sys.executable)", NULL);
     }
-    return side->interpreter ||
+    return placed->interpreter ||
            fail(error, ERROR_FAILED, "variant \"%s\" has no interpreter at %s: set \"python\"",
-                side->variant->name, name);
+                placed->variant->name, name);
 }
 
-char *launch_workload_path(const Side *side)
+char *launch_workload_path(const PlacedVariant *placed)
 {
-    const Workload *workload = &side->variant->workload;
+    const Workload *workload = &placed->variant->workload;
     if (workload->sent)
-        return g_build_filename(side->run->files_dir, workload->sent, NULL);
-    return side_expand_path(side, workload->text);
+        return g_build_filename(placed->attempt->files_dir, workload->sent, NULL);
+    return variant_expand_path(placed, workload->text);
 }
 
 /* A file keeps its place in physical memory for as long as it is cached, and that alone can make one of two
  * identical libraries some percent slower in every process. The copy stays in the same folder for $ORIGIN.
  * Where it cannot, the library itself is loaded, and placement_refresh() moves it. */
-static bool copy_library(Launch *launch, const Side *side, GError **error)
+static bool copy_library(Launch *launch, const PlacedVariant *placed, GError **error)
 {
-    launch->library = launch_workload_path(side);
+    launch->library = launch_workload_path(placed);
     if (!g_file_test(launch->library, G_FILE_TEST_IS_REGULAR))
         return fail(error, ERROR_FAILED, "there is no library at %s: is that where the build puts it?",
                     launch->library);
@@ -57,7 +58,7 @@ static bool copy_library(Launch *launch, const Side *side, GError **error)
         launch->library_copy = g_strdup_printf("%s/.matrix-%08x.so", dir, g_random_int());
     if (launch->library_copy && !fs_copy(launch->library, launch->library_copy, error))
         return false;
-    return mappings_confirm_original(side, launch->library, error);
+    return mappings_confirm_original(placed, launch->library, error);
 }
 
 static size_t total_bytes(char **strings)
@@ -68,22 +69,22 @@ static size_t total_bytes(char **strings)
     return total;
 }
 
-GStrv launch_environment(const Side *side)
+GStrv launch_environment(const PlacedVariant *placed)
 {
-    const char *driver = json_get_text(side->run->card, "cuda_driver");
-    GStrv env = side_environment(side);
+    const char *driver = json_get_text(placed->attempt->card, "cuda_driver");
+    GStrv env = variant_environment(placed);
     return driver ? g_environ_setenv(env, "MATRIX_CUDA_DRIVER", driver, true) : env;
 }
 
-/* The environment's size decides where the stack starts, so every side gets the same. */
-static GStrv padded_environment(const Side *side)
+/* The environment's size decides where the stack starts, so every variant gets the same. */
+static GStrv padded_environment(const PlacedVariant *placed)
 {
     size_t largest = 0;
-    EACH(const Side, other, side->run->sides) {
+    EACH(const PlacedVariant, other, placed->attempt->variants) {
         g_auto(GStrv) env = launch_environment(other);
         largest = MAX(largest, total_bytes(env));
     }
-    GStrv env = launch_environment(side);
+    GStrv env = launch_environment(placed);
     size_t missing = MAX(largest, total_bytes(env)) - total_bytes(env);
     g_autofree char *padding = g_strnfill(MIN(missing, 100000), '.');
     return g_environ_setenv(env, "MATRIX_PADDING", padding, true);
@@ -113,15 +114,15 @@ GStrv launch_preload(GStrv env, const char *path)
 }
 
 /* Each instrument is present only in its own pass. */
-static void add_instruments(Launch *launch, const Side *side, Pass pass)
+static void add_instruments(Launch *launch, const PlacedVariant *placed, Pass pass)
 {
-    const Spec *spec = side->run->spec;
+    const Spec *spec = placed->attempt->spec;
     g_autofree char *gpu_library = paths_library("libmatrix-gpu.so");
     g_autofree char *heap_library = paths_library("libmatrix-heap.so");
-    g_autofree char *trace_dir = traces_dir(side);
-    bool is_command = workload_is_program(&side->variant->workload);
-    if (side_has_context(side)) {
-        set(launch, "MATRIX_GPU", json_get_text_or(side->run->gpus, "instance", side->run->gpu));
+    g_autofree char *trace_dir = traces_dir(placed);
+    bool is_command = workload_is_program(&placed->variant->workload);
+    if (variant_has_context(placed)) {
+        set(launch, "MATRIX_GPU", json_get_text_or(placed->attempt->gpus, "instance", placed->attempt->gpu));
         set(launch, "MATRIX_GPU_LIBRARY", gpu_library);
         set(launch, "MATRIX_FLUSH_L2", spec->measure.flush_l2 ? "1" : NULL);
         set(launch, "MATRIX_DEFAULT_STREAM", spec->measure.default_stream ? "1" : NULL);
@@ -134,41 +135,42 @@ static void add_instruments(Launch *launch, const Side *side, Pass pass)
         set(launch, "MATRIX_TRACE_RANGE", spec->measure.trace_range);
     }
     if (pass == PASS_VERIFY)
-        launch->env = footprint_watch(side, launch->env);
+        launch->env = footprint_watch(placed, launch->env);
     if (pass == PASS_ALLOCATE) {
         launch->env = launch_preload(launch->env, heap_library);
         set(launch, "PYTHONMALLOC", "malloc"); /* Python's own arenas would hide its objects */
     }
 }
 
-bool launch_prepare(Launch *launch, const Side *side, Pass pass, uint32_t round, GError **error)
+bool launch_prepare(Launch *launch, const PlacedVariant *placed, Pass pass, uint32_t round, GError **error)
 {
-    const Run *run = side->run;
-    const Workload *workload = &side->variant->workload;
+    const Attempt *attempt = placed->attempt;
+    const Workload *workload = &placed->variant->workload;
     g_autofree char *worker = paths_program("matrix-worker");
     g_autoptr(GStrvBuilder) argv = g_strv_builder_new();
-    launch->env = padded_environment(side);
-    add_instruments(launch, side, pass);
+    launch->env = padded_environment(placed);
+    add_instruments(launch, placed, pass);
     if (workload->kind == WORKLOAD_NATIVE) {
-        if (!copy_library(launch, side, error))
+        if (!copy_library(launch, placed, error))
             return false;
         strv_add(argv, worker, "native", launch->library_copy ? launch->library_copy : launch->library);
     } else if (workload_is_program(workload)) {
         g_auto(GStrv) shell = script_argv(workload->text);
         if (workload->kind == WORKLOAD_COMMAND)
-            strv_add(argv, worker, run->spec->parity.output ? "command" : "quiet-command");
+            strv_add(argv, worker, attempt->spec->parity.output ? "command" : "quiet-command");
         strv_add_all(argv, (const char *const *)shell);
     } else {
-        g_autofree char *package = assets_install_python(run->cache_dir, error);
-        g_autofree char *path = launch_workload_path(side);
+        g_autofree char *package = assets_install_python(attempt->cache_dir, error);
+        g_autofree char *path = launch_workload_path(placed);
         if (!package)
             return false;
-        strv_add(argv, side->interpreter, "-c", python_start, package, path);
+        strv_add(argv, placed->interpreter, "-c", python_start, package, path);
     }
     if (workload->kind == WORKLOAD_PYTHON || workload->kind == WORKLOAD_HARNESS) {
-        /* The same on every side, so that sets have one order; new each round, so that no order is favoured.
+        /* The same on every variant, so that sets have one order; new each round, so that no order is
+         * favoured.
          */
-        g_autofree char *hash_seed = g_strdup_printf("%u", run->seed + round);
+        g_autofree char *hash_seed = g_strdup_printf("%u", attempt->seed + round);
         launch->env = g_environ_setenv(launch->env, "PYTHONHASHSEED", hash_seed, false);
     }
     launch->argv = g_strv_builder_end(argv);

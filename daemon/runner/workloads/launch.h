@@ -1,4 +1,4 @@
-/* How the process that serves a side's workload is started. */
+/* How the process that serves a variant's workload is started. */
 #pragma once
 
 #include "daemon/runner/job/attempt.h"
@@ -12,18 +12,18 @@ typedef struct {
     char *library_copy; /* the private copy that this process loads, removed by launch_clear(); or NULL */
 } Launch;
 
-/* Finds the side's interpreter. Call it once, before launch_prepare(). */
-bool launch_find_interpreter(Side *side, GError **error);
+/* Finds the variant's interpreter. Call it once, before launch_prepare(). */
+bool launch_find_interpreter(PlacedVariant *placed, GError **error);
 /* The file that a native or Python workload is in. */
-char *launch_workload_path(const Side *side);
+char *launch_workload_path(const PlacedVariant *placed);
 
-/* The side's environment, with what a tracer needs to choose its CUPTI. */
-GStrv launch_environment(const Side *side);
+/* The variant's environment, with what a tracer needs to choose its CUPTI. */
+GStrv launch_environment(const PlacedVariant *placed);
 
 /* These take an environment and return it: with an item in front of a list that colons separate, and with a
  * library preloaded. */
 GStrv launch_prepend(GStrv env, const char *name, const char *item);
 GStrv launch_preload(GStrv env, const char *path);
 
-bool launch_prepare(Launch *launch, const Side *side, Pass pass, uint32_t round, GError **error);
+bool launch_prepare(Launch *launch, const PlacedVariant *placed, Pass pass, uint32_t round, GError **error);
 void launch_clear(Launch *launch);

@@ -8,17 +8,17 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "daemon/runner/job/traces.h"
 #include "daemon/runner/process/child.h"
 #include "daemon/runner/process/crash_site.h"
-#include "daemon/runner/job/traces.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 
 enum { PIPE_BYTES = 1 << 20, TAIL_BYTES = 4096 };
 
 struct Worker {
-    Run *run;
-    const Side *side;
+    Attempt *attempt;
+    const PlacedVariant *placed;
     Pass pass;
     Launch launch;
     pid_t pid; /* 0 once reaped */
@@ -38,9 +38,9 @@ static void blame_loading(Worker *worker, const char *cause, GError **error)
     g_autoptr(GString) text = g_string_new(cause);
     if (worker->launch.library_copy)
         g_string_replace(text, worker->launch.library_copy, worker->launch.library, 0);
-    run_blame(worker->run, "load", worker->side, worker->log_offset);
-    fail(error, ERROR_FAILED, "the workload of variant \"%s\" does not load: %s", worker->side->variant->name,
-         text->str);
+    attempt_blame(worker->attempt, "load", worker->placed, worker->log_offset);
+    fail(error, ERROR_FAILED, "the workload of variant \"%s\" does not load: %s",
+         worker->placed->variant->name, text->str);
 }
 
 /* Returns the end to write to. */
@@ -57,7 +57,7 @@ static int open_pipe(Worker *worker)
 static bool spawn(Worker *worker, uint32_t round, GError **error)
 {
     int ends[2];
-    if (!launch_prepare(&worker->launch, worker->side, worker->pass, round, error))
+    if (!launch_prepare(&worker->launch, worker->placed, worker->pass, round, error))
         return false;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return fail_errno(error, "create", "a socket");
@@ -71,7 +71,7 @@ static bool spawn(Worker *worker, uint32_t round, GError **error)
         return fail_errno(error, "create", "a pipe");
     Child child = { (const char *const *)worker->launch.argv,
                     worker->launch.env,
-                    side_start_dir(worker->side),
+                    variant_start_dir(worker->placed),
                     far_end,
                     logged ? NULL : &output,
                     NULL,
@@ -80,17 +80,17 @@ static bool spawn(Worker *worker, uint32_t round, GError **error)
     return worker->pid > 0;
 }
 
-Worker *worker_start(Run *run, const Side *side, Pass pass, uint32_t round, GError **error)
+Worker *worker_start(Attempt *attempt, const PlacedVariant *placed, Pass pass, uint32_t round, GError **error)
 {
     g_autoptr(Worker) worker = g_new(Worker, 1);
-    *worker = (Worker){ .run = run,
-                        .side = side,
+    *worker = (Worker){ .attempt = attempt,
+                        .placed = placed,
                         .pass = pass,
                         .fd = -1,
                         .pipe_fd = -1,
                         .printed = g_string_new(NULL),
                         .input = g_string_new(NULL),
-                        .log_offset = fs_size(run->log_path),
+                        .log_offset = fs_size(attempt->log_path),
                         .usable = true };
     g_autoptr(GError) problem = NULL;
     if (spawn(worker, round, &problem))
@@ -101,7 +101,7 @@ Worker *worker_start(Run *run, const Side *side, Pass pass, uint32_t round, GErr
 
 int64_t worker_load_limit_ns(const Worker *worker)
 {
-    int64_t own_ns = worker->run->spec->measure.case_timeout_ns;
+    int64_t own_ns = worker->attempt->spec->measure.case_timeout_ns;
     return own_ns ? MAX(own_ns, 60 * SECOND_NS) : 600 * SECOND_NS;
 }
 
@@ -154,9 +154,9 @@ pid_t worker_pid(const Worker *worker)
     return worker->pid;
 }
 
-const Side *worker_side(const Worker *worker)
+const PlacedVariant *worker_variant(const Worker *worker)
 {
-    return worker->side;
+    return worker->placed;
 }
 
 bool worker_has_printed(const Worker *worker)
@@ -201,10 +201,10 @@ void worker_send(Worker *worker, const char *field, ...)
 static void send_products(Worker *worker, const Case *id)
 {
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, id->name, -1);
-    g_autofree char *path = worker->run->spec->parity.files
-                                ? g_strconcat(worker->run->scratch_dir, "/products-", digest, NULL)
+    g_autofree char *path = worker->attempt->spec->parity.files
+                                ? g_strconcat(worker->attempt->scratch_dir, "/products-", digest, NULL)
                                 : g_strdup("/dev/null"); /* a list that is there already, and empty */
-    bool may_touch = worker->run->spec->parity.files && !worker->side->variant->in_place;
+    bool may_touch = worker->attempt->spec->parity.files && !worker->placed->variant->in_place;
     worker_send(worker, "products", path, may_touch ? "1" : "0", NULL);
 }
 
@@ -219,14 +219,15 @@ void worker_send_open(Worker *worker, const Case *id, bool recheck)
         const CaseValue *value = &g_array_index(id->values, CaseValue, i);
         strv_add(builder, value->axis, value->is_integer ? "int" : "text", value->text);
     }
-    const AxisValue *setting = &worker->side->variant->setting;
+    const AxisValue *setting = &worker->placed->variant->setting;
     if (setting->text)
-        strv_add(builder, worker->run->spec->compare, setting->is_integer ? "int" : "text", setting->text);
+        strv_add(builder, worker->attempt->spec->compare, setting->is_integer ? "int" : "text",
+                 setting->text);
     g_auto(GStrv) fields = g_strv_builder_end(builder);
     if (worker->pass == PASS_VERIFY)
-        worker->log_offset = fs_size(worker->run->log_path);
+        worker->log_offset = fs_size(worker->attempt->log_path);
     g_string_truncate(worker->printed, 0);
-    if (side_is_command(worker->side))
+    if (variant_is_command(worker->placed))
         send_products(worker, id);
     worker_send_fields(worker, (const char *const *)fields);
 }
@@ -251,7 +252,7 @@ void worker_send_run_in_own_time(Worker *worker, int64_t dropped, int64_t calls)
 
 void worker_count_reading(Worker *worker)
 {
-    if (worker->side->variant->workload.kind == WORKLOAD_PYTHON)
+    if (worker->placed->variant->workload.kind == WORKLOAD_PYTHON)
         worker_send(worker, "read", NULL);
 }
 
@@ -271,7 +272,7 @@ static void drain(Worker *worker)
 static char *last_words(Worker *worker)
 {
     if (worker->pass == PASS_VERIFY)
-        return fs_tail(worker->run->log_path, worker->log_offset, 1);
+        return fs_tail(worker->attempt->log_path, worker->log_offset, 1);
     if (poll(&(struct pollfd){ worker->pipe_fd, POLLIN, 0 }, 1, 0) > 0)
         drain(worker);
     g_autofree char *text = g_utf8_make_valid(worker->printed->str, (gssize)worker->printed->len);
@@ -306,7 +307,7 @@ static bool crashed(Worker *worker, GError **error)
     g_autofree char *how = text_wait_status(reap(worker));
     g_autofree char *what = g_strdup_printf("crash: the process %s", how);
     if (worker->traceback) {
-        g_autofree char *workload = launch_workload_path(worker->side);
+        g_autofree char *workload = launch_workload_path(worker->placed);
         worker->crash_site = crash_site_in_traceback(worker->traceback->str, workload);
     }
     return broke(worker, what, error);
@@ -378,9 +379,9 @@ static GStrv next_reply(Worker *worker, int64_t limit_ns, GError **error)
         g_auto(GStrv) fields = take_line(worker->input);
         if (take_crash_report(worker, fields))
             continue;
-        const Side *side = worker->side;
-        json_t *groups = streq(fields[0], "covered")     ? side->covered
-                         : streq(fields[0], "coverable") ? side->coverable
+        const PlacedVariant *placed = worker->placed;
+        json_t *groups = streq(fields[0], "covered")     ? placed->covered
+                         : streq(fields[0], "coverable") ? placed->coverable
                                                          : NULL;
         if (!groups || !fields[1])
             return g_steal_pointer(&fields);
@@ -396,7 +397,7 @@ GStrv worker_receive(Worker *worker, int64_t limit_ns, GError **error)
     if (!fields)
         return NULL;
     const char *text = fields[1] ? fields[1] : "";
-    const Variant *variant = worker->side->variant;
+    const Variant *variant = worker->placed->variant;
     if (streq(fields[0], "skip"))
         g_set_error_literal(error, CASE_ERROR, CASE_SKIPPED, text);
     else if (streq(fields[0], "missing"))
@@ -460,8 +461,8 @@ json_t *worker_receive_remarks(Worker *worker, int64_t limit_ns, GError **error)
 
 bool worker_start_tracing(Worker *worker, GError **error)
 {
-    g_autofree char *dir = traces_dir(worker->side);
-    if (!traces_reset(worker->side, error))
+    g_autofree char *dir = traces_dir(worker->placed);
+    if (!traces_reset(worker->placed, error))
         return false;
     worker->pass = PASS_TRACE;
     worker_send(worker, "trace", dir, NULL);

@@ -1,4 +1,4 @@
-/* A worker: the process that has one side's workload loaded. Sending and receiving are separate, so that
+/* A worker: the process that has one variant's workload loaded. Sending and receiving are separate, so that
  * several workers can be busy at once. */
 #pragma once
 
@@ -11,7 +11,8 @@ typedef enum { CASE_BROKE, CASE_SKIPPED, CASE_MISSING } CaseErrorCode;
 
 typedef struct Worker Worker;
 
-Worker *worker_start(Run *run, const Side *side, Pass pass, uint32_t round, GError **error);
+Worker *worker_start(Attempt *attempt, const PlacedVariant *placed, Pass pass, uint32_t round,
+                     GError **error);
 /* Waits until the workload is loaded. Failing to load ends the job. */
 bool worker_await(Worker *worker, GError **error);
 /* Kills the process. What it started is left for tree_end(). */
@@ -19,7 +20,7 @@ void worker_free(Worker *worker);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Worker, worker_free)
 
 pid_t worker_pid(const Worker *worker);
-const Side *worker_side(const Worker *worker);
+const PlacedVariant *worker_variant(const Worker *worker);
 /* How long loading the workload may take. */
 int64_t worker_load_limit_ns(const Worker *worker);
 /* Whether it has been seen to print in the current case. It has to wait once its pipe is full, unless it is

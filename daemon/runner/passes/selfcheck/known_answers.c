@@ -33,183 +33,185 @@ static const struct {
 };
 
 typedef struct {
-    Run *run;
-    const Side *side;
+    Attempt *attempt;
+    const PlacedVariant *placed;
     Worker *worker;
     json_t *failures;
-} Quiz;
+} KnownAnswers;
 
-static void lack_answer(Quiz *quiz, const char *metric, const char *cause)
+static void lack_answer(KnownAnswers *answers, const char *metric, const char *cause)
 {
-    json_object_set_new(quiz->failures, metric,
+    json_object_set_new(answers->failures, metric,
                         json_sprintf("the GPU's self-check could not test it: %s", cause));
 }
 
-static void judge(Quiz *quiz, const char *metric, double found, double known, bool right)
+static void judge(KnownAnswers *answers, const char *metric, double found, double known, bool right)
 {
     if (right)
         return;
     g_autofree char *found_text = text_quantity(found, metric_unit(metric));
     g_autofree char *known_text = text_quantity(known, metric_unit(metric));
-    json_object_set_new(quiz->failures, metric,
+    json_object_set_new(answers->failures, metric,
                         json_sprintf("the GPU's self-check found %s where the answer is %s",
                                      found_text ? found_text : "nothing", known_text));
 }
 
-static void judge_length(Quiz *quiz, const char *metric, double found_ns)
+static void judge_length(KnownAnswers *answers, const char *metric, double found_ns)
 {
-    judge(quiz, metric, found_ns, KNOWN_KERNEL_NS, fabs(found_ns / KNOWN_KERNEL_NS - 1) <= tolerance);
+    judge(answers, metric, found_ns, KNOWN_KERNEL_NS, fabs(found_ns / KNOWN_KERNEL_NS - 1) <= tolerance);
 }
 
-static bool start(Quiz *quiz, Pass pass, GError **error)
+static bool start(KnownAnswers *answers, Pass pass, GError **error)
 {
-    g_clear_pointer(&quiz->worker, worker_free);
-    if (!traces_reset(quiz->side, error))
+    g_clear_pointer(&answers->worker, worker_free);
+    if (!traces_reset(answers->placed, error))
         return false;
-    quiz->worker = worker_start(quiz->run, quiz->side, pass, 0, error);
-    return quiz->worker && worker_await(quiz->worker, error);
+    answers->worker = worker_start(answers->attempt, answers->placed, pass, 0, error);
+    return answers->worker && worker_await(answers->worker, error);
 }
 
-static bool open_case(Quiz *quiz, const char *name, GError **error)
+static bool open_case(KnownAnswers *answers, const char *name, GError **error)
 {
     g_autoptr(Case) id = case_new(name);
-    worker_send_open(quiz->worker, id, false);
-    return worker_receive_ok(quiz->worker, limit_ns, error);
+    worker_send_open(answers->worker, id, false);
+    return worker_receive_ok(answers->worker, limit_ns, error);
 }
 
-static bool close_case(Quiz *quiz, GError **error)
+static bool close_case(KnownAnswers *answers, GError **error)
 {
-    worker_send(quiz->worker, "close", NULL);
-    return worker_receive_ok(quiz->worker, limit_ns, error);
+    worker_send(answers->worker, "close", NULL);
+    return worker_receive_ok(answers->worker, limit_ns, error);
 }
 
-static bool call(Quiz *quiz, double times_ns[TIME_N_METRICS], GError **error)
+static bool call(KnownAnswers *answers, double times_ns[TIME_N_METRICS], GError **error)
 {
-    worker_send_run(quiz->worker, 1, 1);
-    return worker_receive_times(quiz->worker, limit_ns, times_ns, error);
+    worker_send_run(answers->worker, 1, 1);
+    return worker_receive_times(answers->worker, limit_ns, times_ns, error);
 }
 
-static Trace *trace_call(Quiz *quiz, GError **error)
+static Trace *trace_call(KnownAnswers *answers, GError **error)
 {
     double unused[TIME_N_METRICS];
-    g_autoptr(Trace) trace = call(quiz, unused, error) ? traces_collect(quiz->side) : NULL;
+    g_autoptr(Trace) trace = call(answers, unused, error) ? traces_collect(answers->placed) : NULL;
     if (trace && trace->lost)
         return fail_null(error, ERROR_FAILED, "%s", trace->lost);
     return g_steal_pointer(&trace);
 }
 
 /* The host's clock also counts the launch and the wait, so only its being too short is a fault. */
-static bool ask_clocks(Quiz *quiz, GError **error)
+static bool ask_clocks(KnownAnswers *answers, GError **error)
 {
     double completed_ns = NAN, event_ns = NAN, least_ns = (1 - tolerance) * KNOWN_KERNEL_NS;
-    if (!start(quiz, PASS_TIME, error) || !open_case(quiz, "length", error))
+    if (!start(answers, PASS_TIME, error) || !open_case(answers, "length", error))
         return false;
     for (int i = 0; i < CALLS; i++) {
         double times_ns[TIME_N_METRICS];
-        if (!call(quiz, times_ns, error))
+        if (!call(answers, times_ns, error))
             return false;
         completed_ns = fmin(completed_ns, times_ns[TIME_COMPLETED]);
         event_ns = fmin(event_ns, times_ns[TIME_EVENT]);
     }
-    judge(quiz, time_metric_names[TIME_COMPLETED], completed_ns, KNOWN_KERNEL_NS, completed_ns >= least_ns);
-    judge(quiz, time_metric_names[TIME_EVENT], event_ns, KNOWN_KERNEL_NS,
+    judge(answers, time_metric_names[TIME_COMPLETED], completed_ns, KNOWN_KERNEL_NS,
+          completed_ns >= least_ns);
+    judge(answers, time_metric_names[TIME_EVENT], event_ns, KNOWN_KERNEL_NS,
           event_ns >= least_ns && event_ns <= (1 + tolerance) * fmax(completed_ns, KNOWN_KERNEL_NS));
-    return close_case(quiz, error);
+    return close_case(answers, error);
 }
 
-static bool trace_length(Quiz *quiz, double *busy_ns, double *kernel_ns, GError **error)
+static bool trace_length(KnownAnswers *answers, double *busy_ns, double *kernel_ns, GError **error)
 {
     *busy_ns = *kernel_ns = NAN;
-    if (!open_case(quiz, "length", error))
+    if (!open_case(answers, "length", error))
         return false;
     for (int i = 0; i < CALLS; i++) {
-        g_autoptr(Trace) trace = trace_call(quiz, error);
+        g_autoptr(Trace) trace = trace_call(answers, error);
         if (!trace)
             return false;
         g_autoptr(json_t) metrics = tally_metrics(trace);
         *busy_ns = fmin(*busy_ns, (double)tally_busy_ns(trace));
         *kernel_ns = fmin(*kernel_ns, json_get_number(metrics, "kernel_ns"));
     }
-    return close_case(quiz, error);
+    return close_case(answers, error);
 }
 
 /* device_ns also needs a record of each copy. */
-static bool trace_counts(Quiz *quiz, json_t **counts, GError **error)
+static bool trace_counts(KnownAnswers *answers, json_t **counts, GError **error)
 {
-    g_autoptr(Trace) trace = open_case(quiz, "counts", error) ? trace_call(quiz, error) : NULL;
+    g_autoptr(Trace) trace = open_case(answers, "counts", error) ? trace_call(answers, error) : NULL;
     if (!trace)
         return false;
     *counts = tally_metrics(trace);
-    return close_case(quiz, error);
+    return close_case(answers, error);
 }
 
 /* As in the rounds, tracing starts in a process that has been running without it. */
-static bool ask_device_time(Quiz *quiz, GError **error)
+static bool ask_device_time(KnownAnswers *answers, GError **error)
 {
     const char *metric = time_metric_names[TIME_DEVICE];
     double busy_ns, kernel_ns;
     g_autoptr(json_t) counts = NULL;
-    if (!worker_start_tracing(quiz->worker, error) || !trace_length(quiz, &busy_ns, &kernel_ns, error) ||
-        !trace_counts(quiz, &counts, error))
+    if (!worker_start_tracing(answers->worker, error) ||
+        !trace_length(answers, &busy_ns, &kernel_ns, error) || !trace_counts(answers, &counts, error))
         return false;
     if (json_get_int(counts, "h2d_bytes") == 0)
-        json_set_text(quiz->failures, metric, "the GPU's self-check found no record of a copy that it made");
-    judge_length(quiz, metric, busy_ns);
+        json_set_text(answers->failures, metric,
+                      "the GPU's self-check found no record of a copy that it made");
+    judge_length(answers, metric, busy_ns);
     return true;
 }
 
-static bool ask_counters(Quiz *quiz, GError **error)
+static bool ask_counters(KnownAnswers *answers, GError **error)
 {
     double busy_ns, kernel_ns;
     g_autoptr(json_t) counts = NULL;
-    if (!start(quiz, PASS_TRACE, error) || !trace_length(quiz, &busy_ns, &kernel_ns, error) ||
-        !trace_counts(quiz, &counts, error))
+    if (!start(answers, PASS_TRACE, error) || !trace_length(answers, &busy_ns, &kernel_ns, error) ||
+        !trace_counts(answers, &counts, error))
         return false;
-    judge_length(quiz, "kernel_ns", kernel_ns);
+    judge_length(answers, "kernel_ns", kernel_ns);
     for (size_t i = 0; i < G_N_ELEMENTS(known_counts); i++) {
         double found = json_get_number(counts, known_counts[i].metric), known = (double)known_counts[i].value;
-        judge(quiz, known_counts[i].metric, found, known, found == known);
+        judge(answers, known_counts[i].metric, found, known, found == known);
     }
     /* A wait has no known length, but is read from the same records. */
-    json_object_set(quiz->failures, "sync_ns", json_object_get(quiz->failures, "sync_calls"));
+    json_object_set(answers->failures, "sync_ns", json_object_get(answers->failures, "sync_calls"));
     return true;
 }
 
-static void ask_all(Quiz *quiz)
+static void ask_all(KnownAnswers *answers)
 {
     g_autoptr(GError) clock_problem = NULL;
     g_autoptr(GError) device_problem = NULL;
     g_autoptr(GError) counter_problem = NULL;
-    if (!ask_clocks(quiz, &clock_problem))
-        lack_answer(quiz, time_metric_names[TIME_EVENT], clock_problem->message);
-    if (!quiz->run->spec->measure.trace)
+    if (!ask_clocks(answers, &clock_problem))
+        lack_answer(answers, time_metric_names[TIME_EVENT], clock_problem->message);
+    if (!answers->attempt->spec->measure.trace)
         return;
-    if (clock_problem || !ask_device_time(quiz, &device_problem))
-        lack_answer(quiz, time_metric_names[TIME_DEVICE],
+    if (clock_problem || !ask_device_time(answers, &device_problem))
+        lack_answer(answers, time_metric_names[TIME_DEVICE],
                     (clock_problem ? clock_problem : device_problem)->message);
-    if (!ask_counters(quiz, &counter_problem))
+    if (!ask_counters(answers, &counter_problem))
         for (const char *const *name = trace_metric_names; *name; name++)
-            lack_answer(quiz, *name, counter_problem->message);
+            lack_answer(answers, *name, counter_problem->message);
 }
 
-json_t *quiz_take(Run *run, const Side *side, const char *cupti)
+json_t *known_answers_check(Attempt *attempt, const PlacedVariant *placed, const char *cupti)
 {
     g_autofree char *library = paths_library("libmatrix-check.so");
-    g_autoptr(json_t) env = side->variant->env ? json_copy(side->variant->env) : json_object();
+    g_autoptr(json_t) env = placed->variant->env ? json_copy(placed->variant->env) : json_object();
     g_autoptr(json_t) tracing = json_object();
     if (cupti)
         json_set_text(env, "MATRIX_CUPTI", cupti);
-    Variant variant = { .name = side->variant->name,
+    Variant variant = { .name = placed->variant->name,
                         .on_gpu = true,
                         .env = env,
                         .workload = { .kind = WORKLOAD_NATIVE, .text = library } };
-    Side stand_in = *side;
+    PlacedVariant stand_in = *placed;
     stand_in.variant = &variant;
     stand_in.tracing = tracing;
-    Quiz quiz = { .run = run, .side = &stand_in, .failures = json_object() };
-    ask_all(&quiz);
-    worker_free(quiz.worker);
-    /* If the stand-in did not load, the side is not to blame. */
-    json_object_clear(run->failure);
-    return quiz.failures;
+    KnownAnswers answers = { .attempt = attempt, .placed = &stand_in, .failures = json_object() };
+    ask_all(&answers);
+    worker_free(answers.worker);
+    /* If the stand-in did not load, the variant is not to blame. */
+    json_object_clear(attempt->failure);
+    return answers.failures;
 }

@@ -1,8 +1,8 @@
-/* The self-check's questions: a workload whose answers are known, measured as a side's own would be. */
+/* The self-check's questions: a workload whose answers are known, measured as a variant's own would be. */
 #pragma once
 
 #include "daemon/runner/job/attempt.h"
 
-/* For each metric that gave a wrong answer or none, the reason. It runs in the side's environment, and with
- * `cupti`, a path, traces with that library. None of the job's processes may be running. */
-json_t *quiz_take(Run *run, const Side *side, const char *cupti);
+/* For each metric that gave a wrong answer or none, the reason. It runs in the variant's environment, and
+ * with `cupti`, a path, traces with that library. None of the job's processes may be running. */
+json_t *known_answers_check(Attempt *attempt, const PlacedVariant *placed, const char *cupti);

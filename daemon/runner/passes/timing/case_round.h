@@ -1,36 +1,38 @@
-/* A bout: one round of one case. The sides warm up, take turns in short blocks, and are checked again. */
+/* A round: one round of one case. The variants warm up, take turns in short blocks, and are checked again. */
 #pragma once
 
-#include "daemon/runner/passes/timing/worker_set.h"
 #include "daemon/runner/job/case_result.h"
+#include "daemon/runner/passes/timing/worker_set.h"
 #include "daemon/stats/pace.h"
 
 typedef struct {
     uint32_t round; /* from 1 */
     PaceLimits limits;
     bool recheck;   /* compare the outcome after timing with the one from verifying */
-    bool traced;    /* the workers are tracing, and the bout gives device_ns alone */
+    bool traced;    /* the workers are tracing, and the round gives device_ns alone */
     bool rehearsal; /* nothing is kept */
-} BoutPlan;
+} RoundPlan;
 
 typedef enum {
-    BOUT_DONE,    /* every leg that took part has its times for this round */
-    BOUT_SPOILED, /* the GPU was disturbed: nothing was kept, and the crew must be replaced */
-    BOUT_BROKE,   /* likewise, because of a mishap */
-    BOUT_FATAL,
-} BoutResult;
+    ROUND_DONE,    /* every result that took part has its times for this round */
+    ROUND_SPOILED, /* the GPU was disturbed: nothing was kept, and the worker set must be replaced */
+    ROUND_BROKE,   /* likewise, because of a worker's fault */
+    ROUND_FATAL,
+} RoundEnd;
 
 typedef struct {
-    Leg *leg;
+    VariantResult *result;
     GError *problem;
-} Mishap;
+} WorkerFault;
 
-static inline void mishap_clear(Mishap *mishap)
+static inline void worker_fault_clear(WorkerFault *fault)
 {
-    g_clear_error(&mishap->problem);
+    g_clear_error(&fault->problem);
 }
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Mishap, mishap_clear)
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WorkerFault, worker_fault_clear)
 
-/* Whether the leg is open, still owes such a bout in this round, and has a worker in the crew. */
-bool bout_includes(const Crew *crew, const Trial *trial, const Leg *leg, const BoutPlan *plan);
-BoutResult bout_run(Crew *crew, Trial *trial, const BoutPlan *plan, Mishap *mishap, GError **error);
+/* Whether the result is open, still owes such a round in this round, and has a worker in the worker set. */
+bool case_round_includes(const WorkerSet *worker_set, const CaseResult *case_result,
+                         const VariantResult *result, const RoundPlan *plan);
+RoundEnd case_round_run(WorkerSet *worker_set, CaseResult *case_result, const RoundPlan *plan,
+                        WorkerFault *fault, GError **error);

@@ -3,6 +3,6 @@
 
 #include "daemon/runner/job/case_result.h"
 
-/* Tries each leg of `trials` that is `faster` on fresh ones, once, and makes it `unsure` if the gain is lost.
- * No other worker may hold the GPU. */
-bool gain_confirm(Run *run, const GPtrArray *trials, GError **error);
+/* Tries each result of `case_results` that is `faster` on fresh ones, once, and makes it `unsure` if the gain
+ * is lost. No other worker may hold the GPU. */
+bool gain_confirm(Attempt *attempt, const GPtrArray *case_results, GError **error);

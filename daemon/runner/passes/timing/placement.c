@@ -9,22 +9,22 @@
 /* Reading more than this again in every round would cost more than it is worth. */
 enum { LARGEST_FILE_BYTES = 32 << 20, MOST_BYTES = 128 << 20 };
 
-static bool is_shared(const Run *run, const char *path)
+static bool is_shared(const Attempt *attempt, const char *path)
 {
-    EACH(const Side, side, run->sides)
-        if (!json_object_get(side->mapped_files, path))
+    EACH(const PlacedVariant, placed, attempt->variants)
+        if (!json_object_get(placed->mapped_files, path))
             return false;
     return true;
 }
 
-void placement_refresh(const Run *run)
+void placement_refresh(const Attempt *attempt)
 {
-    EACH(const Side, side, run->sides) {
+    EACH(const PlacedVariant, placed, attempt->variants) {
         int64_t total = 0;
         const char *path;
         json_t *unused;
-        json_object_foreach(side->mapped_files, path, unused) {
-            int64_t size = is_shared(run, path) ? 0 : fs_size(path);
+        json_object_foreach(placed->mapped_files, path, unused) {
+            int64_t size = is_shared(attempt, path) ? 0 : fs_size(path);
             if (size == 0 || size > LARGEST_FILE_BYTES || (total += size) > MOST_BYTES)
                 continue;
             /* Pages that a fresh build has yet to write out cannot be dropped. */
@@ -35,9 +35,9 @@ void placement_refresh(const Run *run)
     }
 }
 
-void placement_note_descendants(const Side *side)
+void placement_note_descendants(const PlacedVariant *placed)
 {
     g_autoptr(GArray) pids = tree_list();
     for (guint i = 0; i < pids->len; i++)
-        json_object_update_new(side->mapped_files, mappings_read(g_array_index(pids, pid_t, i)));
+        json_object_update_new(placed->mapped_files, mappings_read(g_array_index(pids, pid_t, i)));
 }

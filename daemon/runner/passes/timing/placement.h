@@ -1,4 +1,4 @@
-/* Keeps where code happens to lie in physical memory from favouring one side.
+/* Keeps where code happens to lie in physical memory from favouring one variant.
  *
  * A file keeps its pages for as long as it is cached, and caches are indexed by physical address. So of two
  * installs of one package, one can be a percent or two faster in every process, and no number of rounds would
@@ -7,9 +7,10 @@
 
 #include "daemon/runner/job/attempt.h"
 
-/* Drops from the page cache the libraries that one side loads and another does not, so that the next round
+/* Drops from the page cache the libraries that one variant loads and another does not, so that the next round
  * reads them into new pages. No worker may be running. */
-void placement_refresh(const Run *run);
-/* Adds to the side's `mapped_files` what this process's descendants, which must be the side's, have loaded.
+void placement_refresh(const Attempt *attempt);
+/* Adds to the variant's `mapped_files` what this process's descendants, which must be the variant's, have
+ * loaded.
  */
-void placement_note_descendants(const Side *side);
+void placement_note_descendants(const PlacedVariant *placed);

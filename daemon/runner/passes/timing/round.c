@@ -2,223 +2,230 @@
 
 #include <math.h>
 
+#include "daemon/runner/passes/selfcheck/selfcheck.h"
 #include "daemon/runner/passes/timing/case_round.h"
 #include "daemon/runner/passes/timing/samples.h"
-#include "daemon/runner/passes/selfcheck/selfcheck.h"
 
 /* The budget is divided as if every case needed this many rounds. */
 enum { PLANNED_ROUNDS = 24 };
 
-typedef enum { HEAT_DONE, HEAT_CROWDED, HEAT_FATAL } HeatResult;
+typedef enum { BATCH_DONE, BATCH_CROWDED, BATCH_FATAL } BatchEnd;
 
-/* A heat is the part of a round that one crew plays: all of it, unless the sides alternate. */
+/* A heat is the part of a round that one worker set plays: all of it, unless the variants alternate. */
 typedef struct {
-    Ring *ring;
-    const Side *only; /* or NULL for all */
-    BoutPlan plan;
-} Heat;
+    RoundState *state;
+    const PlacedVariant *only; /* or NULL for all */
+    RoundPlan plan;
+} Batch;
 
-void round_start_alternating(Ring *ring, const char *cause)
+void round_start_alternating(RoundState *state, const char *cause)
 {
-    ring->alternating = true;
-    run_note(ring->crew->run,
-             "%s, so the variants alternate whole rounds instead of short blocks, which is noisier.", cause);
+    state->alternating = true;
+    attempt_note(state->worker_set->attempt,
+                 "%s, so the variants alternate whole rounds instead of short blocks, which is noisier.",
+                 cause);
 }
 
-/* Returns how many of the wanted sides are on the GPU. */
-static guint choose_sides(const Heat *heat, bool *wanted)
+/* Returns how many of the wanted variants are on the GPU. */
+static guint choose_variants(const Batch *batch, bool *wanted)
 {
     guint on_gpu = 0;
-    EACH(const Side, side, heat->ring->crew->run->sides) {
-        wanted[side_index] = false;
-        EACH(const Trial, trial, heat->ring->open)
-            if (trial->legs[side_index].open && (!heat->only || side == heat->only))
-                wanted[side_index] = true;
-        on_gpu += wanted[side_index] && side->variant->on_gpu;
+    EACH(const PlacedVariant, placed, batch->state->worker_set->attempt->variants) {
+        wanted[placed_index] = false;
+        EACH(const CaseResult, case_result, batch->state->open)
+            if (case_result->results[placed_index].open && (!batch->only || placed == batch->only))
+                wanted[placed_index] = true;
+        on_gpu += wanted[placed_index] && placed->variant->on_gpu;
     }
     return on_gpu;
 }
 
-static bool shares_gpu(const Heat *heat)
+static bool shares_gpu(const Batch *batch)
 {
     bool wanted[SPEC_MAX_VARIANTS];
-    return choose_sides(heat, wanted) > 1;
+    return choose_variants(batch, wanted) > 1;
 }
 
-/* A side whose worker cannot be traced loses device_ns, and nothing else. */
-static void start_tracing(const Heat *heat)
+/* A variant whose worker cannot be traced loses device_ns, and nothing else. */
+static void start_tracing(const Batch *batch)
 {
-    Crew *crew = heat->ring->crew;
-    EACH(const Side, side, crew->run->sides) {
+    WorkerSet *worker_set = batch->state->worker_set;
+    EACH(const PlacedVariant, placed, worker_set->attempt->variants) {
         bool wanted = false;
-        EACH(const Trial, trial, heat->ring->open)
-            wanted = wanted || bout_includes(crew, trial, &trial->legs[side->position], &heat->plan);
+        EACH(const CaseResult, case_result, batch->state->open)
+            wanted = wanted || case_round_includes(worker_set, case_result,
+                                                   &case_result->results[placed->position], &batch->plan);
         g_autoptr(GError) problem = NULL;
-        if (!wanted || worker_start_tracing(crew->workers[side_index], &problem))
+        if (!wanted || worker_start_tracing(worker_set->workers[placed_index], &problem))
             continue;
         g_autofree char *why = g_strconcat("tracing did not start: ", problem->message, NULL);
-        EACH(Trial, trial, heat->ring->open)
-            trial_withdraw(trial, &trial->legs[side_index], TIME_DEVICE, why);
+        EACH(CaseResult, case_result, batch->state->open)
+            case_result_withdraw(case_result, &case_result->results[placed_index], TIME_DEVICE, why);
     }
 }
 
-static bool start_crew(const Heat *heat, GError **error)
+static bool start_workers(const Batch *batch, GError **error)
 {
     bool wanted[SPEC_MAX_VARIANTS];
-    choose_sides(heat, wanted);
-    crew_stop(heat->ring->crew);
-    if (!crew_start(heat->ring->crew, wanted, heat->plan.round, error))
+    choose_variants(batch, wanted);
+    worker_set_stop(batch->state->worker_set);
+    if (!worker_set_start(batch->state->worker_set, wanted, batch->plan.round, error))
         return false;
-    if (heat->plan.traced)
-        start_tracing(heat);
+    if (batch->plan.traced)
+        start_tracing(batch);
     return true;
 }
 
-/* Whether the crew gets through the trial's bout, of which nothing is kept. */
-static bool rehearse(const Heat *heat, Trial *trial)
+/* Whether the worker set gets through the case's round, of which nothing is kept. */
+static bool rehearse(const Batch *batch, CaseResult *case_result)
 {
-    BoutPlan plan = heat->plan;
+    RoundPlan plan = batch->plan;
     plan.rehearsal = true;
-    g_auto(Mishap) mishap = { 0 };
-    return bout_run(heat->ring->crew, trial, &plan, &mishap, NULL) == BOUT_DONE;
+    g_auto(WorkerFault) fault = { 0 };
+    return case_round_run(batch->state->worker_set, case_result, &plan, &fault, NULL) == ROUND_DONE;
 }
 
-static bool rehearse_afresh(Heat heat, Trial *trial, const Side *only)
+static bool rehearse_afresh(Batch batch, CaseResult *case_result, const PlacedVariant *only)
 {
-    heat.only = only;
-    bool passed = start_crew(&heat, NULL) && rehearse(&heat, trial);
-    json_object_clear(heat.ring->crew->run->failure);
+    batch.only = only;
+    bool passed = start_workers(&batch, NULL) && rehearse(&batch, case_result);
+    json_object_clear(batch.state->worker_set->attempt->failure);
     return passed;
 }
 
 /* A pool that earlier cases have filled is not in a rehearsal, but libraries with pools say when they run
  * out. */
-static bool names_lack_of_memory(const Mishap *mishap)
+static bool names_lack_of_memory(const WorkerFault *fault)
 {
     return g_regex_match_simple("out.?of.?memory|cudaErrorMemoryAllocation|ALLOC_FAILED",
-                                mishap->problem->message, G_REGEX_CASELESS, 0);
+                                fault->problem->message, G_REGEX_CASELESS, 0);
 }
 
 /* A program that finds no room may die or skip in any way, so the test is whether it fails in company and
  * only there. One that fails now and then is still to blame. */
-static bool is_crowded_out(const Heat *heat, Trial *trial, const Mishap *mishap)
+static bool is_crowded_out(const Batch *batch, CaseResult *case_result, const WorkerFault *fault)
 {
-    if (!shares_gpu(heat) || !mishap->leg->side->variant->on_gpu)
+    if (!shares_gpu(batch) || !fault->result->placed->variant->on_gpu)
         return false;
-    if (names_lack_of_memory(mishap))
+    if (names_lack_of_memory(fault))
         return true;
-    run_progress(heat->ring->crew->run, "%s failed on %s beside another variant: trying it alone",
-                 mishap->leg->side->variant->name, trial->id->name);
-    return rehearse_afresh(*heat, trial, mishap->leg->side) && !rehearse_afresh(*heat, trial, NULL);
+    attempt_progress(batch->state->worker_set->attempt,
+                     "%s failed on %s beside another variant: trying it alone",
+                     fault->result->placed->variant->name, case_result->id->name);
+    return rehearse_afresh(*batch, case_result, fault->result->placed) &&
+           !rehearse_afresh(*batch, case_result, NULL);
 }
 
-/* A traced bout sets its case up for the second time in the process, which a workload need not allow. Or the
+/* A traced round sets its case up for the second time in the process, which a workload need not allow. Or the
  * self-check may have shown that tracing is broken here. Any other failure may be the code's, so it cannot
  * pass. */
-static void absorb_traced(const Heat *heat, Trial *trial, const Mishap *mishap)
+static void absorb_traced(const Batch *batch, CaseResult *case_result, const WorkerFault *fault)
 {
-    Ring *ring = heat->ring;
-    Run *run = ring->crew->run;
-    if (!rehearse_afresh(*heat, trial, heat->only)) {
-        g_autofree char *why = g_strconcat("the traced calls failed: ", mishap->problem->message, NULL);
-        trial_withdraw(trial, mishap->leg, TIME_DEVICE, why);
-        if (!selfcheck_has_failed(mishap->leg->side, TIME_DEVICE))
-            trial_withdraw(trial, mishap->leg, run->spec->measure.metric, why);
-    } else if (!ring->traces_afresh && (names_lack_of_memory(mishap) || !rehearse(heat, trial))) {
-        ring->traces_afresh = true;
-        run_note(run,
-                 "%s cannot be set up twice in one process, so each round starts more of them for device_ns.",
-                 trial->id->name);
+    RoundState *state = batch->state;
+    Attempt *attempt = state->worker_set->attempt;
+    if (!rehearse_afresh(*batch, case_result, batch->only)) {
+        g_autofree char *why = g_strconcat("the traced calls failed: ", fault->problem->message, NULL);
+        case_result_withdraw(case_result, fault->result, TIME_DEVICE, why);
+        if (!selfcheck_has_failed(fault->result->placed, TIME_DEVICE))
+            case_result_withdraw(case_result, fault->result, attempt->spec->measure.metric, why);
+    } else if (!state->traces_afresh && (names_lack_of_memory(fault) || !rehearse(batch, case_result))) {
+        state->traces_afresh = true;
+        attempt_note(
+            attempt,
+            "%s cannot be set up twice in one process, so each round starts more of them for device_ns.",
+            case_result->id->name);
     } else {
         g_autofree char *why =
-            g_strconcat("it failed once in a traced round, and not again: ", mishap->problem->message, NULL);
-        trial_withdraw(trial, mishap->leg, TIME_DEVICE, why);
-        trial_withdraw(trial, mishap->leg, run->spec->measure.metric, why);
+            g_strconcat("it failed once in a traced round, and not again: ", fault->problem->message, NULL);
+        case_result_withdraw(case_result, fault->result, TIME_DEVICE, why);
+        case_result_withdraw(case_result, fault->result, attempt->spec->measure.metric, why);
     }
 }
 
-static HeatResult absorb(const Heat *heat, Trial *trial, const Mishap *mishap, GError **error)
+static BatchEnd absorb(const Batch *batch, CaseResult *case_result, const WorkerFault *fault, GError **error)
 {
-    bool ends_job = mishap->problem->domain != CASE_ERROR;
-    if (!ends_job && heat->plan.traced) {
-        absorb_traced(heat, trial, mishap);
-        return HEAT_DONE;
+    bool ends_job = fault->problem->domain != CASE_ERROR;
+    if (!ends_job && batch->plan.traced) {
+        absorb_traced(batch, case_result, fault);
+        return BATCH_DONE;
     }
-    if (!ends_job && is_crowded_out(heat, trial, mishap))
-        return HEAT_CROWDED;
-    return leg_absorb(mishap->leg, mishap->problem, "while being timed, ", error) ? HEAT_DONE : HEAT_FATAL;
+    if (!ends_job && is_crowded_out(batch, case_result, fault))
+        return BATCH_CROWDED;
+    return result_absorb(fault->result, fault->problem, "while being timed, ", error) ? BATCH_DONE
+                                                                                      : BATCH_FATAL;
 }
 
-static HeatResult play_trial(const Heat *heat, Trial *trial, GError **error)
+static BatchEnd time_case(const Batch *batch, CaseResult *case_result, GError **error)
 {
-    Crew *crew = heat->ring->crew;
-    while (trial_keep_open(trial)) {
-        g_auto(Mishap) mishap = { 0 };
-        BoutResult result = bout_run(crew, trial, &heat->plan, &mishap, error);
-        if (result == BOUT_DONE)
-            return HEAT_DONE;
-        if (result == BOUT_FATAL || !crew_confirm(crew, error))
-            return HEAT_FATAL;
-        HeatResult absorbed = result == BOUT_BROKE ? absorb(heat, trial, &mishap, error) : HEAT_DONE;
-        if (absorbed != HEAT_DONE)
+    WorkerSet *worker_set = batch->state->worker_set;
+    while (case_result_keep_open(case_result)) {
+        g_auto(WorkerFault) fault = { 0 };
+        RoundEnd result = case_round_run(worker_set, case_result, &batch->plan, &fault, error);
+        if (result == ROUND_DONE)
+            return BATCH_DONE;
+        if (result == ROUND_FATAL || !worker_set_confirm(worker_set, error))
+            return BATCH_FATAL;
+        BatchEnd absorbed = result == ROUND_BROKE ? absorb(batch, case_result, &fault, error) : BATCH_DONE;
+        if (absorbed != BATCH_DONE)
             return absorbed;
-        if (!start_crew(heat, error))
-            return HEAT_FATAL;
+        if (!start_workers(batch, error))
+            return BATCH_FATAL;
     }
-    return HEAT_DONE;
+    return BATCH_DONE;
 }
 
-static HeatResult play_trials(const Heat *heat, GError **error)
+static BatchEnd time_cases(const Batch *batch, GError **error)
 {
-    EACH(Trial, trial, heat->ring->open) {
-        HeatResult result = play_trial(heat, trial, error);
-        if (result != HEAT_DONE)
+    EACH(CaseResult, case_result, batch->state->open) {
+        BatchEnd result = time_case(batch, case_result, error);
+        if (result != BATCH_DONE)
             return result;
     }
-    return crew_confirm(heat->ring->crew, error) ? HEAT_DONE : HEAT_FATAL;
+    return worker_set_confirm(batch->state->worker_set, error) ? BATCH_DONE : BATCH_FATAL;
 }
 
-static HeatResult play_heat(Heat heat, GError **error)
+static BatchEnd time_batch(Batch batch, GError **error)
 {
-    Run *run = heat.ring->crew->run;
+    Attempt *attempt = batch.state->worker_set->attempt;
     int64_t started = monotonic_ns();
     g_autoptr(GError) problem = NULL;
-    if (!start_crew(&heat, &problem)) {
-        /* Each side has loaded alone, to be verified. One that fails only now and then is to blame. */
-        if (shares_gpu(&heat) && !start_crew(&heat, NULL)) {
-            json_object_clear(run->failure);
-            return HEAT_CROWDED;
+    if (!start_workers(&batch, &problem)) {
+        /* Each variant has loaded alone, to be verified. One that fails only now and then is to blame. */
+        if (shares_gpu(&batch) && !start_workers(&batch, NULL)) {
+            json_object_clear(attempt->failure);
+            return BATCH_CROWDED;
         }
         g_propagate_error(error, g_steal_pointer(&problem));
-        return HEAT_FATAL;
+        return BATCH_FATAL;
     }
-    const Spec *spec = run->spec;
-    double shares = (double)heat.ring->open->len * run->sides->len;
-    heat.plan.limits = (PaceLimits){
-        .tick_ns = heat.ring->tick_ns,
+    const Spec *spec = attempt->spec;
+    double shares = (double)batch.state->open->len * attempt->variants->len;
+    batch.plan.limits = (PaceLimits){
+        .tick_ns = batch.state->tick_ns,
         .allowance_ns =
             (double)spec->measure.budget_ns / (double)MIN(PLANNED_ROUNDS, spec->measure.max_rounds) / shares,
         .overhead_ns = (double)(monotonic_ns() - started) / shares,
         .least_block_ns = (double)spec->measure.block_ns,
     };
-    HeatResult result = play_trials(&heat, error);
-    if (result != HEAT_DONE || !run->gpu || !spec->measure.trace)
+    BatchEnd result = time_cases(&batch, error);
+    if (result != BATCH_DONE || !attempt->gpu || !spec->measure.trace)
         return result;
     /* Last, since CUPTI slows every call of the host's from then on. */
-    heat.plan.traced = true;
-    heat.plan.recheck = false;
-    if (!heat.ring->traces_afresh)
-        start_tracing(&heat);
-    else if (!start_crew(&heat, error))
-        return HEAT_FATAL;
-    return play_trials(&heat, error);
+    batch.plan.traced = true;
+    batch.plan.recheck = false;
+    if (!batch.state->traces_afresh)
+        start_tracing(&batch);
+    else if (!start_workers(&batch, error))
+        return BATCH_FATAL;
+    return time_cases(&batch, error);
 }
 
-/* Without blocks to pair, a round's number is the ratio of the sides' medians. */
-static void pair_whole_round(const Trial *trial, const Leg *leg, TimeMetric metric, GArray *log_ratios,
-                             uint32_t round)
+/* Without blocks to pair, a round's number is the ratio of the variants' medians. */
+static void pair_whole_round(const CaseResult *case_result, const VariantResult *result, TimeMetric metric,
+                             GArray *log_ratios, uint32_t round)
 {
-    const GArray *baseline = trial_baseline(trial)->round_ns[metric], *own = leg->round_ns[metric];
+    const GArray *baseline = case_result_baseline(case_result)->round_ns[metric],
+                 *own = result->round_ns[metric];
     if (log_ratios->len == round || own->len < round || baseline->len < round)
         return;
     double log_ratio =
@@ -226,57 +233,60 @@ static void pair_whole_round(const Trial *trial, const Leg *leg, TimeMetric metr
     g_array_append_val(log_ratios, log_ratio);
 }
 
-static HeatResult alternate(Ring *ring, BoutPlan plan, GError **error)
+static BatchEnd alternate(RoundState *state, RoundPlan plan, GError **error)
 {
-    const Run *run = ring->crew->run;
-    guint count = run->sides->len;
+    const Attempt *attempt = state->worker_set->attempt;
+    guint count = attempt->variants->len;
     /* The baseline leads the first round, whose recheck it must be first to learn from, and ends the next. */
     for (guint turn = 0; turn < count; turn++) {
         guint offset = plan.round % 2 ? turn : count - 1 - turn;
-        if (play_heat((Heat){ ring, run_side(run, (run->spec->baseline + offset) % count), plan }, error) ==
-            HEAT_FATAL)
-            return HEAT_FATAL;
+        if (time_batch(
+                (Batch){ state, attempt_variant(attempt, (attempt->spec->baseline + offset) % count), plan },
+                error) == BATCH_FATAL)
+            return BATCH_FATAL;
     }
-    EACH(Trial, trial, ring->open) {
-        for (Leg *leg = trial->legs; trial_keep_open(trial) && leg < trial->legs + count; leg++) {
-            if (!leg->open || !leg_is_compared(leg))
+    EACH(CaseResult, case_result, state->open) {
+        for (VariantResult *result = case_result->results;
+             case_result_keep_open(case_result) && result < case_result->results + count; result++) {
+            if (!result->open || !result_is_compared(result))
                 continue;
-            pair_whole_round(trial, leg, run->spec->measure.metric, leg->log_ratios, plan.round);
-            pair_whole_round(trial, leg, TIME_DEVICE, leg->device.log_ratios, plan.round);
+            pair_whole_round(case_result, result, attempt->spec->measure.metric, result->log_ratios,
+                             plan.round);
+            pair_whole_round(case_result, result, TIME_DEVICE, result->device.log_ratios, plan.round);
         }
     }
-    return HEAT_DONE;
+    return BATCH_DONE;
 }
 
-static bool play_heats(Ring *ring, BoutPlan plan, GError **error)
+static bool time_batches(RoundState *state, RoundPlan plan, GError **error)
 {
     /* In a fixed order, what one case leaves in the heap would always fall on the same neighbour. */
-    crew_shuffle(ring->crew, ring->open->pdata, ring->open->len);
-    HeatResult result = ring->alternating ? HEAT_DONE : play_heat((Heat){ ring, NULL, plan }, error);
-    if (result == HEAT_CROWDED)
-        round_start_alternating(ring, "The GPU's memory does not seem to hold all variants at once");
-    if (ring->alternating)
-        result = alternate(ring, plan, error);
-    crew_stop(ring->crew);
-    return result != HEAT_FATAL;
+    worker_set_shuffle(state->worker_set, state->open->pdata, state->open->len);
+    BatchEnd result = state->alternating ? BATCH_DONE : time_batch((Batch){ state, NULL, plan }, error);
+    if (result == BATCH_CROWDED)
+        round_start_alternating(state, "The GPU's memory does not seem to hold all variants at once");
+    if (state->alternating)
+        result = alternate(state, plan, error);
+    worker_set_stop(state->worker_set);
+    return result != BATCH_FATAL;
 }
 
-bool round_play(Ring *ring, uint32_t round, bool recheck, GError **error)
+bool round_run(RoundState *state, uint32_t round, bool recheck, GError **error)
 {
-    Crew *crew = ring->crew;
+    WorkerSet *worker_set = state->worker_set;
     for (;;) {
-        if (!play_heats(ring, (BoutPlan){ .round = round, .recheck = recheck }, error))
+        if (!time_batches(state, (RoundPlan){ .round = round, .recheck = recheck }, error))
             return false;
-        Disturbance disturbance = watch_release(crew->watch, error);
+        Disturbance disturbance = watch_release(worker_set->watch, error);
         if (disturbance == NEVER_CALM)
             return false;
         if (disturbance == CALM)
             break;
-        EACH(Trial, trial, ring->open)
-            samples_forget(trial, round);
+        EACH(CaseResult, case_result, state->open)
+            samples_forget(case_result, round);
     }
-    selfcheck_update(crew->run, crew->watch);
-    EACH(Trial, trial, ring->open)
-        selfcheck_apply(trial);
+    selfcheck_update(worker_set->attempt, worker_set->watch);
+    EACH(CaseResult, case_result, state->open)
+        selfcheck_apply(case_result);
     return true;
 }

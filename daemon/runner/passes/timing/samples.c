@@ -40,13 +40,13 @@ static double typical_ns(const Samples *samples, TimeMetric metric)
                               : robust_median(samples->call_ns[metric], samples->blocks);
 }
 
-static void keep_metric(Leg *leg, const Samples *samples, TimeMetric metric)
+static void keep_metric(VariantResult *result, const Samples *samples, TimeMetric metric)
 {
     double typical = typical_ns(samples, metric), mean = mean_ns(samples, metric);
-    g_array_append_val(leg->round_ns[metric], typical);
-    g_array_append_val(leg->round_mean_ns[metric], mean);
+    g_array_append_val(result->round_ns[metric], typical);
+    g_array_append_val(result->round_mean_ns[metric], mean);
     json_t *list =
-        json_ensure_array(json_ensure_object(leg->latest_round, "samples"), time_metric_names[metric]);
+        json_ensure_array(json_ensure_object(result->latest_round, "samples"), time_metric_names[metric]);
     for (size_t i = 0; i < samples->blocks; i++)
         json_array_append_new(list, json_real(round(samples->call_ns[metric][i] * 1e3) / 1e3));
 }
@@ -69,43 +69,45 @@ static void keep_ratio(const Samples *samples, const Samples *baseline, TimeMetr
         g_array_append_val(spreads, spread);
 }
 
-static void keep_host_times(Trial *trial, Leg *leg, const Samples *samples, double tick_ns)
+static void keep_host_times(CaseResult *case_result, VariantResult *result, const Samples *samples,
+                            double tick_ns)
 {
     const double *times = samples->call_ns[TIME_COMPLETED];
-    json_object_clear(leg->latest_round);
-    json_set_int(leg->latest_round, "calls", samples->block.calls);
+    json_object_clear(result->latest_round);
+    json_set_int(result->latest_round, "calls", samples->block.calls);
     for (TimeMetric metric = 0; metric < TIME_DEVICE; metric++) {
         if (has_metric(samples, metric))
-            keep_metric(leg, samples, metric);
-        else if (side_has_context(leg->side))
-            trial_withdraw(trial, leg, metric, "the events could not be read");
+            keep_metric(result, samples, metric);
+        else if (variant_has_context(result->placed))
+            case_result_withdraw(case_result, result, metric, "the events could not be read");
     }
-    leg->call_ns = fmax(typical_ns(samples, TIME_COMPLETED), 0.1);
-    leg->resolution = tick_ns / (leg->call_ns * (double)samples->block.calls);
+    result->call_ns = fmax(typical_ns(samples, TIME_COMPLETED), 0.1);
+    result->resolution = tick_ns / (result->call_ns * (double)samples->block.calls);
     double growth = log(fmax(times[samples->blocks - 1], 1e-3) / fmax(times[samples->blocks > 2], 1e-3));
     if (!samples->by_totals)
-        g_array_append_val(leg->growths, growth);
+        g_array_append_val(result->growths, growth);
 }
 
-static void keep_device_time(Leg *leg, const Samples *samples, const Samples *baseline)
+static void keep_device_time(VariantResult *result, const Samples *samples, const Samples *baseline)
 {
-    keep_metric(leg, samples, TIME_DEVICE);
-    keep_ratio(samples, baseline, TIME_DEVICE, leg->device.log_ratios, NULL);
-    leg->device.resolution =
-        device_tick_ns / (leg_median_ns(leg, TIME_DEVICE) * (double)samples->block.calls);
-    if (leg->side->run->spec->measure.metric == TIME_DEVICE)
-        leg->resolution = leg->device.resolution;
+    keep_metric(result, samples, TIME_DEVICE);
+    keep_ratio(samples, baseline, TIME_DEVICE, result->device.log_ratios, NULL);
+    result->device.resolution =
+        device_tick_ns / (result_median_ns(result, TIME_DEVICE) * (double)samples->block.calls);
+    if (result->placed->attempt->spec->measure.metric == TIME_DEVICE)
+        result->resolution = result->device.resolution;
 }
 
-void samples_keep(Trial *trial, Leg *leg, const Samples *samples, const Samples *baseline, double tick_ns)
+void samples_keep(CaseResult *case_result, VariantResult *result, const Samples *samples,
+                  const Samples *baseline, double tick_ns)
 {
-    TimeMetric deciding = trial->run->spec->measure.metric;
+    TimeMetric deciding = case_result->attempt->spec->measure.metric;
     if (has_metric(samples, TIME_COMPLETED))
-        keep_host_times(trial, leg, samples, tick_ns);
+        keep_host_times(case_result, result, samples, tick_ns);
     if (has_metric(samples, TIME_DEVICE))
-        keep_device_time(leg, samples, baseline);
-    if (leg->open && has_metric(samples, deciding))
-        keep_ratio(samples, baseline, deciding, leg->log_ratios, leg->spreads);
+        keep_device_time(result, samples, baseline);
+    if (result->open && has_metric(samples, deciding))
+        keep_ratio(samples, baseline, deciding, result->log_ratios, result->spreads);
 }
 
 static void forget(GArray *rounds, uint32_t round)
@@ -113,18 +115,19 @@ static void forget(GArray *rounds, uint32_t round)
     g_array_set_size(rounds, MIN(rounds->len, round - 1));
 }
 
-void samples_forget(Trial *trial, uint32_t round)
+void samples_forget(CaseResult *case_result, uint32_t round)
 {
-    for (Leg *leg = trial->legs; leg < trial->legs + trial->run->sides->len; leg++) {
-        if (!leg->open)
+    for (VariantResult *result = case_result->results;
+         result < case_result->results + case_result->attempt->variants->len; result++) {
+        if (!result->open)
             continue;
         for (TimeMetric metric = 0; metric < TIME_N_METRICS; metric++) {
-            forget(leg->round_ns[metric], round);
-            forget(leg->round_mean_ns[metric], round);
+            forget(result->round_ns[metric], round);
+            forget(result->round_mean_ns[metric], round);
         }
-        forget(leg->log_ratios, round);
-        forget(leg->device.log_ratios, round);
-        forget(leg->growths, round);
-        forget(leg->spreads, round);
+        forget(result->log_ratios, round);
+        forget(result->device.log_ratios, round);
+        forget(result->growths, round);
+        forget(result->spreads, round);
     }
 }

@@ -2,9 +2,9 @@
 
 #include <math.h>
 
+#include "daemon/runner/passes/timing/totals.h"
 #include "daemon/runner/passes/verify/dispute.h"
 #include "daemon/runner/workloads/slices.h"
-#include "daemon/runner/passes/timing/totals.h"
 #include "schema/util/text.h"
 
 /* These find all but 0.14% of what is wrong on one call in 20, and see one slow call in 1,000. */
@@ -15,7 +15,7 @@ enum { BASELINE_CALLS = 16 * CHECKED_CALLS, ROUNDS_FOR_VERDICT = 6, ROUNDS_OF_BU
 static const double longest_check_ns = 3e9, longest_run_ns = 1.5e9, shortest_slice_ns = 25e3;
 
 typedef struct {
-    Leg *leg;
+    VariantResult *result;
     Worker *worker;
     char *path;
     SliceOrder order; /* what is left to do of the current run */
@@ -27,13 +27,13 @@ typedef struct {
 } Subject;
 
 typedef struct {
-    Crew *crew;
-    Trial *trial;
+    WorkerSet *worker_set;
+    CaseResult *case_result;
     GPtrArray *subjects; /* the baseline first */
-    double check_ns;     /* the limit of a checked run on one side */
+    double check_ns;     /* the limit of a checked run on one variant */
     double limit_ns;     /* of a plain one */
     bool side_by_side;
-    Leg **addressed;
+    VariantResult **addressed;
 } Survey;
 
 static void subject_free(void *data)
@@ -48,7 +48,7 @@ static void subject_free(void *data)
 
 static bool is_baseline(const Survey *survey, const Subject *subject)
 {
-    return subject->leg == trial_baseline(survey->trial);
+    return subject->result == case_result_baseline(survey->case_result);
 }
 
 static void order(Subject *subject, SliceKind kind, double slices, double calls, double limit_ns)
@@ -61,13 +61,14 @@ static void order(Subject *subject, SliceKind kind, double slices, double calls,
 static bool judge(const Survey *survey, Subject *subject, GError **error)
 {
     g_clear_pointer(&subject->mismatch, g_free);
-    return dispute_recheck(survey->trial, subject->leg, subject->wrong_path, &subject->mismatch, error);
+    return dispute_recheck(survey->case_result, subject->result, subject->wrong_path, &subject->mismatch,
+                           error);
 }
 
 /* Where the baseline's own result changes, it is the workload that alters its input. */
 static bool check(Survey *survey, Subject *subject, const SliceReply *reply, GError **error)
 {
-    LegConduct *conduct = &subject->leg->conduct;
+    VariantConduct *conduct = &subject->result->conduct;
     conduct->read_ns = fmin(conduct->read_ns, reply->read_ns);
     subject->mismatch = g_strdup(reply->mismatch);
     for (int i = 0; i < reply->outcomes && !subject->mismatch; i++) {
@@ -79,7 +80,7 @@ static bool check(Survey *survey, Subject *subject, const SliceReply *reply, GEr
     if (reply->mismatch)
         g_clear_pointer(&subject->wrong_path, g_free);
     if (subject->mismatch && is_baseline(survey, subject)) {
-        dispute_note_drift(survey->trial, subject->mismatch);
+        dispute_note_drift(survey->case_result, subject->mismatch);
         g_clear_pointer(&subject->mismatch, g_free);
     }
     return true;
@@ -94,11 +95,11 @@ static void ask(Subject *subject)
 /* A worker answers early when it has outcomes to show, and is then asked for the rest. */
 static bool hear(Survey *survey, Subject *subject, GError **error)
 {
-    Leg *leg = *survey->addressed = subject->leg;
+    VariantResult *result = *survey->addressed = subject->result;
     SliceOrder *left = &subject->order;
     for (;;) {
         g_auto(SliceReply) reply = { 0 };
-        int64_t hang_ns = trial_hang_limit_ns(survey->trial, leg->verify_ns) + left->limit_ns;
+        int64_t hang_ns = case_result_hang_limit_ns(survey->case_result, result->verify_ns) + left->limit_ns;
         if (!slices_receive(subject->worker, hang_ns, &reply, error))
             return false;
         if (left->kind == SLICES_CHECKED && !check(survey, subject, &reply, error))
@@ -127,7 +128,7 @@ static bool run_orders(Survey *survey, GError **error)
             return false;
         subject->order.slices = 0;
         for (guint i = 0; i < subject->slices->len; i++)
-            survey->crew->workload_ns += g_array_index(subject->slices, Slice, i).wall_ns;
+            survey->worker_set->workload_ns += g_array_index(subject->slices, Slice, i).wall_ns;
     }
     return true;
 }
@@ -138,53 +139,55 @@ static bool convict(Survey *survey, GError **error)
     Subject *first = survey->subjects->pdata[0];
     bool accused = false;
     EACH(const Subject, subject, survey->subjects)
-        accused = accused || subject->mismatch || subject->leg->dispute;
-    if (accused && is_baseline(survey, first) && !first->leg->dispute) {
+        accused = accused || subject->mismatch || subject->result->dispute;
+    if (accused && is_baseline(survey, first) && !first->result->dispute) {
         order(first, SLICES_CHECKED, BASELINE_CALLS, 1, survey->check_ns);
         if (!run_orders(survey, error))
             return false;
     }
     EACH(Subject, subject, survey->subjects) {
         if (subject->mismatch)
-            leg_dispute(subject->leg, NULL);
+            result_dispute(subject->result, NULL);
         if (subject->mismatch && subject->wrong_path && !judge(survey, subject, error))
             return false;
         if (!subject->mismatch)
             continue;
         g_autofree char *detail = g_strconcat("after repeated calls, ", subject->mismatch, NULL);
-        leg_set(subject->leg, PARITY_FAILED, detail);
+        result_set(subject->result, PARITY_FAILED, detail);
     }
     return true;
 }
 
-static bool reads_differently(const Leg *leg, const Leg *baseline)
+static bool reads_differently(const VariantResult *result, const VariantResult *baseline)
 {
-    const Variant *own = leg->side->variant, *other = baseline->side->variant;
+    const Variant *own = result->placed->variant, *other = baseline->placed->variant;
     if (!baseline->conduct.surveyed || own->workload.kind != other->workload.kind ||
         own->on_gpu != other->on_gpu)
         return false;
-    double least_ns = fmin(leg->conduct.read_ns, baseline->conduct.read_ns);
-    double extra_ns = fabs(leg->conduct.read_ns - baseline->conduct.read_ns);
-    return extra_ns > 1e3 + least_ns / 2 && extra_ns > 0.05 * fmax(leg->call_ns, baseline->call_ns);
+    double least_ns = fmin(result->conduct.read_ns, baseline->conduct.read_ns);
+    double extra_ns = fabs(result->conduct.read_ns - baseline->conduct.read_ns);
+    return extra_ns > 1e3 + least_ns / 2 && extra_ns > 0.05 * fmax(result->call_ns, baseline->call_ns);
 }
 
-/* Where the sides read alike, timing that too would only dilute what differs. */
+/* Where the variants read alike, timing that too would only dilute what differs. */
 static void weigh_reading(const Survey *survey)
 {
-    Trial *trial = survey->trial;
-    const Leg *baseline = trial_baseline(trial);
+    CaseResult *case_result = survey->case_result;
+    const VariantResult *baseline = case_result_baseline(case_result);
     EACH(const Subject, subject, survey->subjects) {
-        const Leg *leg = subject->leg;
-        if (trial->conduct.counts_reading || !leg_is_sound(leg) || !reads_differently(leg, baseline))
+        const VariantResult *result = subject->result;
+        if (case_result->conduct.counts_reading || !result_is_sound(result) ||
+            !reads_differently(result, baseline))
             continue;
-        g_autofree char *own = text_duration(leg->conduct.read_ns);
+        g_autofree char *own = text_duration(result->conduct.read_ns);
         g_autofree char *other = text_duration(baseline->conduct.read_ns);
-        trial_note(trial, "reading the result is timed too, since it takes %s for %s and %s for %s", other,
-                   baseline->side->variant->name, own, leg->side->variant->name);
-        trial->conduct.counts_reading = true;
+        case_result_note(case_result,
+                         "reading the result is timed too, since it takes %s for %s and %s for %s", other,
+                         baseline->placed->variant->name, own, result->placed->variant->name);
+        case_result->conduct.counts_reading = true;
         EACH(const Subject, each, survey->subjects) {
             worker_count_reading(each->worker);
-            each->leg->call_ns += each->leg->conduct.read_ns;
+            each->result->call_ns += each->result->conduct.read_ns;
         }
     }
 }
@@ -192,13 +195,13 @@ static void weigh_reading(const Survey *survey)
 /* A thread's own time is free of other processes' doing, and so is a command's CPU time. */
 static void tally(const Survey *survey, Subject *subject)
 {
-    LegConduct *conduct = &subject->leg->conduct;
-    bool is_command = side_is_command(subject->leg->side);
+    VariantConduct *conduct = &subject->result->conduct;
+    bool is_command = variant_is_command(subject->result->placed);
     const Slice *slices = (const Slice *)(void *)subject->slices->data;
     size_t count = subject->slices->len, waiting = 0;
     for (size_t i = 0; i < count; i++)
         waiting += slices[i].own_ns < 0;
-    conduct->waits = conduct->waits || survey->trial->concurrent || 2 * waiting > count;
+    conduct->waits = conduct->waits || survey->case_result->concurrent || 2 * waiting > count;
     lumps_add(&conduct->by_clock, slices, count, (double)subject->order.calls, false);
     if (is_command || !conduct->waits)
         lumps_add(&subject->own, slices, count, (double)subject->order.calls, true);
@@ -217,7 +220,8 @@ static const Subject *counterpart(const Survey *survey, const Subject *subject)
 
 static bool is_suspect(const Survey *survey, const Subject *subject)
 {
-    const LegConduct *conduct = &subject->leg->conduct, *baseline = &trial_baseline(survey->trial)->conduct;
+    const VariantConduct *conduct = &subject->result->conduct,
+                         *baseline = &case_result_baseline(survey->case_result)->conduct;
     if (lumps_matter(&subject->own, &counterpart(survey, subject)->own))
         return true;
     return (conduct->waits || baseline->waits) &&
@@ -227,19 +231,19 @@ static bool is_suspect(const Survey *survey, const Subject *subject)
 /* The calls that were checked count towards the first stage, and for dear calls they are all of it. */
 static void order_plain(const Survey *survey, Subject *subject, int stage)
 {
-    double call_ns = subject->leg->call_ns, per_slice = ceil(shortest_slice_ns / call_ns);
-    double calls = totals_calls_are_dear(subject->leg)
+    double call_ns = subject->result->call_ns, per_slice = ceil(shortest_slice_ns / call_ns);
+    double calls = totals_calls_are_dear(subject->result)
                        ? CHECKED_CALLS
-                       : fmax(ALL_CALLS, survey->trial->conduct.span_ns / call_ns);
+                       : fmax(ALL_CALLS, survey->case_result->conduct.span_ns / call_ns);
     calls = stage == 1 ? calls - CHECKED_CALLS : ldexp(calls, stage - 1);
     order(subject, SLICES_PLAIN, calls / per_slice, per_slice, survey->limit_ns);
 }
 
-/* The first stage only raises a suspicion: what chose a side cannot also be the evidence against it. */
+/* The first stage only raises a suspicion: what chose a variant cannot also be the evidence against it. */
 static bool find_lumps(Survey *survey, GError **error)
 {
-    double sides = survey->side_by_side ? 1 : survey->subjects->len;
-    int64_t deadline_ns = monotonic_ns() + (int64_t)((FULL_LENGTH_RUNS - 0.5) * sides * survey->limit_ns);
+    double variants = survey->side_by_side ? 1 : survey->subjects->len;
+    int64_t deadline_ns = monotonic_ns() + (int64_t)((FULL_LENGTH_RUNS - 0.5) * variants * survey->limit_ns);
     EACH(Subject, subject, survey->subjects) {
         tally(survey, subject);
         order_plain(survey, subject, 1);
@@ -253,10 +257,11 @@ static bool find_lumps(Survey *survey, GError **error)
         EACH(Subject, subject, survey->subjects) {
             suspect = suspect || is_suspect(survey, subject);
             if (stage > 1 && lumps_recur(&subject->own, &counterpart(survey, subject)->own))
-                totals_adopt(survey->trial, subject->leg, &subject->own);
+                totals_adopt(survey->case_result, subject->result, &subject->own);
         }
-        totals_compare(survey->trial);
-        if (!suspect || stage == STAGES || monotonic_ns() > deadline_ns || survey->trial->conduct.by_totals)
+        totals_compare(survey->case_result);
+        if (!suspect || stage == STAGES || monotonic_ns() > deadline_ns ||
+            survey->case_result->conduct.by_totals)
             return true;
         EACH(Subject, subject, survey->subjects) {
             order_plain(survey, subject, stage + 1);
@@ -266,38 +271,40 @@ static bool find_lumps(Survey *survey, GError **error)
     }
 }
 
-static bool is_wanted(const Trial *trial)
+static bool is_wanted(const CaseResult *case_result)
 {
-    for (const Leg *leg = trial->legs; leg < trial->legs + trial->run->sides->len; leg++)
-        if (leg->open && side_is_gated(leg->side))
+    for (const VariantResult *result = case_result->results;
+         result < case_result->results + case_result->attempt->variants->len; result++)
+        if (result->open && variant_is_gated(result->placed))
             return true;
     return false;
 }
 
-static void enlist(Survey *survey, Leg *leg)
+static void enlist(Survey *survey, VariantResult *result)
 {
     Subject *subject = g_new(Subject, 1);
-    *subject = (Subject){ .leg = leg,
-                          .worker = survey->crew->workers[leg->side->position],
-                          .path = g_strdup_printf("%s/survey-%02u", survey->trial->run->scratch_dir,
-                                                  leg->side->position),
+    *subject = (Subject){ .result = result,
+                          .worker = survey->worker_set->workers[result->placed->position],
+                          .path = g_strdup_printf("%s/survey-%02u", survey->case_result->attempt->scratch_dir,
+                                                  result->placed->position),
                           .slices = g_array_new(false, false, sizeof(Slice)) };
-    leg->conduct.read_ns = INFINITY;
+    result->conduct.read_ns = INFINITY;
     if (worker_has_printed(subject->worker))
         survey->side_by_side = false;
     g_ptr_array_insert(survey->subjects, is_baseline(survey, subject) ? 0 : -1, subject);
 }
 
 /* On a busy machine the scheduler would take longer to part them than a survey lasts. */
-static void set_apart(const Survey *survey, const GPtrArray *legs, bool apart)
+static void set_apart(const Survey *survey, const GPtrArray *results, bool apart)
 {
-    const Crew *crew = survey->crew;
-    for (guint i = 1; survey->side_by_side && i < legs->len; i++) {
-        pid_t pid = worker_pid(crew->workers[((const Leg *)legs->pdata[i])->side->position]);
+    const WorkerSet *worker_set = survey->worker_set;
+    for (guint i = 1; survey->side_by_side && i < results->len; i++) {
+        pid_t pid =
+            worker_pid(worker_set->workers[((const VariantResult *)results->pdata[i])->placed->position]);
         if (apart)
-            affinity_move_aside(&crew->affinity, pid);
+            affinity_move_aside(&worker_set->affinity, pid);
         else
-            affinity_apply(&crew->affinity, pid, crew->pinned);
+            affinity_apply(&worker_set->affinity, pid, worker_set->pinned);
     }
 }
 
@@ -308,35 +315,35 @@ static bool check_calls(Survey *survey, double calls, GError **error)
     if (!run_orders(survey, error) || !convict(survey, error))
         return false;
     EACH(Subject, subject, survey->subjects)
-        subject->leg->conduct.surveyed = true;
+        subject->result->conduct.surveyed = true;
     weigh_reading(survey);
     for (guint i = survey->subjects->len; i-- > 0;)
-        if (!((const Subject *)survey->subjects->pdata[i])->leg->open)
+        if (!((const Subject *)survey->subjects->pdata[i])->result->open)
             g_ptr_array_remove_index(survey->subjects, i);
     return true;
 }
 
-bool survey_run(Crew *crew, Trial *trial, const GPtrArray *legs, const PaceLimits *limits, Leg **addressed,
-                GError **error)
+bool survey_run(WorkerSet *worker_set, CaseResult *case_result, const GPtrArray *results,
+                const PaceLimits *limits, VariantResult **addressed, GError **error)
 {
     /* A job with too few rounds for a verdict is meant to be quick. */
-    double effort = fmin(1, (double)trial->run->spec->measure.max_rounds / ROUNDS_FOR_VERDICT);
+    double effort = fmin(1, (double)case_result->attempt->spec->measure.max_rounds / ROUNDS_FOR_VERDICT);
     double budget_ns = ROUNDS_OF_BUDGET * limits->allowance_ns;
     g_autoptr(GPtrArray) subjects = g_ptr_array_new_with_free_func(subject_free);
-    Survey survey = { .crew = crew,
-                      .trial = trial,
+    Survey survey = { .worker_set = worker_set,
+                      .case_result = case_result,
                       .subjects = subjects,
                       .check_ns = effort * fmin(longest_check_ns, 2 * budget_ns),
                       .limit_ns = effort * fmin(longest_run_ns, budget_ns),
-                      .side_by_side = !trial->concurrent && !run_is_in_turn(trial->run),
+                      .side_by_side = !case_result->concurrent && !attempt_is_in_turn(case_result->attempt),
                       .addressed = addressed };
-    EACH(Leg, leg, legs)
-        enlist(&survey, leg);
-    set_apart(&survey, legs, true);
+    EACH(VariantResult, result, results)
+        enlist(&survey, result);
+    set_apart(&survey, results, true);
     if (!check_calls(&survey, effort * effort * CHECKED_CALLS, error))
         return false;
-    if (effort == 1 && is_wanted(trial) && !find_lumps(&survey, error))
+    if (effort == 1 && is_wanted(case_result) && !find_lumps(&survey, error))
         return false;
-    set_apart(&survey, legs, false);
+    set_apart(&survey, results, false);
     return true;
 }

@@ -2,11 +2,11 @@
  * short blocks would hide: rare slow calls, and work that is left until the result is read. */
 #pragma once
 
-#include "daemon/runner/passes/timing/worker_set.h"
 #include "daemon/runner/job/case_result.h"
+#include "daemon/runner/passes/timing/worker_set.h"
 #include "daemon/stats/pace.h"
 
-/* The crew has the case open for a recheck on each of `legs`, and has warmed it up. A wrong result fails its
- * leg. On an error, `*addressed` is the leg that it is about. */
-bool survey_run(Crew *crew, Trial *trial, const GPtrArray *legs, const PaceLimits *limits, Leg **addressed,
-                GError **error);
+/* The worker set has the case open for a recheck on each of `results`, and has warmed it up. A wrong result
+ * fails its result. On an error, `*addressed` is the result that it is about. */
+bool survey_run(WorkerSet *worker_set, CaseResult *case_result, const GPtrArray *results,
+                const PaceLimits *limits, VariantResult **addressed, GError **error);

@@ -6,7 +6,7 @@
 
 /* Rounds that no worker serves: a harness's, whose first has already run, and only needs counting. */
 typedef struct {
-    /* Adds the round to each open leg, or closes the leg. */
+    /* Adds the round to each open result, or closes the result. */
     bool (*play)(void *data, uint32_t round, GError **error);
     double (*next_ns)(void *data); /* what one more would take */
     void *data;
@@ -14,5 +14,6 @@ typedef struct {
     double workload_ns;
 } Rounds;
 
-/* Times the legs that verifying found sound, and journals each trial as it ends. `own` may be NULL. */
-bool timing_pass(Run *run, const GPtrArray *trials, Watch *watch, const Rounds *own, GError **error);
+/* Times the results that verifying found sound, and journals each case as it ends. `own` may be NULL. */
+bool timing_pass(Attempt *attempt, const GPtrArray *case_results, Watch *watch, const Rounds *own,
+                 GError **error);

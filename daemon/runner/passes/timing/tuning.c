@@ -2,70 +2,74 @@
 
 #include "schema/util/robust.h"
 
-static const double *log_ratios(const Leg *leg)
+static const double *log_ratios(const VariantResult *result)
 {
-    return (const double *)(void *)leg->log_ratios->data;
+    return (const double *)(void *)result->log_ratios->data;
 }
 
 /* The baseline's own ratio is 1 in every round. */
-static size_t rounds_of(const Leg *leg)
+static size_t rounds_of(const VariantResult *result)
 {
-    return leg->log_ratios->len ? leg->log_ratios->len : leg->round_ns[TIME_COMPLETED]->len;
+    return result->log_ratios->len ? result->log_ratios->len : result->round_ns[TIME_COMPLETED]->len;
 }
 
-static double log_ratio_in(const Leg *leg, size_t round)
+static double log_ratio_in(const VariantResult *result, size_t round)
 {
-    return leg->log_ratios->len ? log_ratios(leg)[round] : 0;
+    return result->log_ratios->len ? log_ratios(result)[round] : 0;
 }
 
-static Leg *find_leader(const Trial *trial)
+static VariantResult *find_leader(const CaseResult *case_result)
 {
-    Leg *leader = trial_baseline(trial);
+    VariantResult *leader = case_result_baseline(case_result);
     double lowest = 0;
-    for (Leg *leg = trial->legs; leg < trial->legs + trial->run->sides->len; leg++) {
-        double level = robust_trimmed_mean(log_ratios(leg), leg->log_ratios->len).mean;
-        if (leg_was_timed(leg) && level < lowest) {
+    for (VariantResult *result = case_result->results;
+         result < case_result->results + case_result->attempt->variants->len; result++) {
+        double level = robust_trimmed_mean(log_ratios(result), result->log_ratios->len).mean;
+        if (result_was_timed(result) && level < lowest) {
             lowest = level;
-            leader = leg;
+            leader = result;
         }
     }
     return leader;
 }
 
-static Verdict against(const VerdictRule *rule, const Leg *leg, const Leg *leader, bool last)
+static Verdict against(const VerdictRule *rule, const VariantResult *result, const VariantResult *leader,
+                       bool last)
 {
-    size_t rounds = MIN(rounds_of(leg), rounds_of(leader));
+    size_t rounds = MIN(rounds_of(result), rounds_of(leader));
     g_autofree double *differences = g_new(double, rounds);
     for (size_t round = 0; round < rounds; round++)
-        differences[round] = log_ratio_in(leg, round) - log_ratio_in(leader, round);
-    return verdict_estimate(rule, differences, rounds, leg->resolution, last).verdict;
+        differences[round] = log_ratio_in(result, round) - log_ratio_in(leader, round);
+    return verdict_estimate(rule, differences, rounds, result->resolution, last).verdict;
 }
 
 /* One that has sat out a round can no longer be paired with the others. */
-static bool may_go_on(const Trial *trial, const Leg *leg)
+static bool may_go_on(const CaseResult *case_result, const VariantResult *result)
 {
-    return rounds_of(leg) == rounds_of(trial_baseline(trial));
+    return rounds_of(result) == rounds_of(case_result_baseline(case_result));
 }
 
-void tuning_judge(Trial *trial, const VerdictRule *rule, bool look, bool last)
+void tuning_judge(CaseResult *case_result, const VerdictRule *rule, bool look, bool last)
 {
-    if (!leg_was_timed(trial_baseline(trial)))
+    if (!result_was_timed(case_result_baseline(case_result)))
         return;
-    for (const Leg *leg = trial->legs; leg < trial->legs + trial->run->sides->len; leg++)
-        if (leg_why_withdrawn(leg, trial->run->spec->measure.metric))
+    for (const VariantResult *result = case_result->results;
+         result < case_result->results + case_result->attempt->variants->len; result++)
+        if (result_why_withdrawn(result, case_result->attempt->spec->measure.metric))
             return;
-    Leg *leader = find_leader(trial);
+    VariantResult *leader = find_leader(case_result);
     json_t *ties = json_array();
-    for (Leg *leg = trial->legs; leg < trial->legs + trial->run->sides->len; leg++) {
-        if (leg == leader || !leg_was_timed(leg))
+    for (VariantResult *result = case_result->results;
+         result < case_result->results + case_result->attempt->variants->len; result++) {
+        if (result == leader || !result_was_timed(result))
             continue;
-        Verdict verdict = against(rule, leg, leader, last);
+        Verdict verdict = against(rule, result, leader, last);
         if (verdict != VERDICT_SLOWER)
-            json_array_append_new(ties, json_string(leg->side->variant->name));
+            json_array_append_new(ties, json_string(result->placed->variant->name));
         bool settled = last || verdict == VERDICT_SAME || (look && verdict != VERDICT_UNSURE);
-        if (!settled && may_go_on(trial, leg) && may_go_on(trial, leader))
-            leg->open = leader->open = true;
+        if (!settled && may_go_on(case_result, result) && may_go_on(case_result, leader))
+            result->open = leader->open = true;
     }
-    json_decref(trial->best);
-    trial->best = json_pack("{ss so}", "variant", leader->side->variant->name, "ties", ties);
+    json_decref(case_result->best);
+    case_result->best = json_pack("{ss so}", "variant", leader->placed->variant->name, "ties", ties);
 }

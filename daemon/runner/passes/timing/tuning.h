@@ -3,6 +3,6 @@
 
 #include "daemon/runner/job/case_result.h"
 
-/* Sets the trial's `best`. A leg that is settled against the baseline is opened again while it contends for
+/* Sets the case's `best`. A result that is settled against the baseline is opened again while it contends for
  * the lead. */
-void tuning_judge(Trial *trial, const VerdictRule *rule, bool look, bool last);
+void tuning_judge(CaseResult *case_result, const VerdictRule *rule, bool look, bool last);

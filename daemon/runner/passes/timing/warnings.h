@@ -3,5 +3,5 @@
 
 #include "daemon/runner/job/case_result.h"
 
-/* Adds notes to a trial whose timing has ended. */
-void oddities_note(Trial *trial);
+/* Adds notes to a case whose timing has ended. */
+void warnings_note(CaseResult *case_result);

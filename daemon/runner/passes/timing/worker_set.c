@@ -4,88 +4,90 @@
 #include "daemon/runner/passes/timing/placement.h"
 #include "daemon/runner/process/tree.h"
 
-void crew_init(Crew *crew, Run *run, Watch *watch)
+void worker_set_init(WorkerSet *worker_set, Attempt *attempt, Watch *watch)
 {
-    *crew = (Crew){ .run = run, .watch = watch, .random = g_rand_new_with_seed(run->seed) };
-    affinity_init(&crew->affinity);
+    *worker_set =
+        (WorkerSet){ .attempt = attempt, .watch = watch, .random = g_rand_new_with_seed(attempt->seed) };
+    affinity_init(&worker_set->affinity);
 }
 
-void crew_clear(Crew *crew)
+void worker_set_clear(WorkerSet *worker_set)
 {
-    if (!crew->random)
+    if (!worker_set->random)
         return;
-    crew_stop(crew);
-    g_rand_free(crew->random);
+    worker_set_stop(worker_set);
+    g_rand_free(worker_set->random);
 }
 
-void crew_shuffle(Crew *crew, void **items, guint count)
+void worker_set_shuffle(WorkerSet *worker_set, void **items, guint count)
 {
     for (guint left = count; left > 1; left--) {
-        int chosen = g_rand_int_range(crew->random, 0, (int)left);
+        int chosen = g_rand_int_range(worker_set->random, 0, (int)left);
         void *item = items[chosen];
         items[chosen] = items[left - 1];
         items[left - 1] = item;
     }
 }
 
-bool crew_start(Crew *crew, const bool *wanted, uint32_t round, GError **error)
+bool worker_set_start(WorkerSet *worker_set, const bool *wanted, uint32_t round, GError **error)
 {
-    g_autoptr(GPtrArray) sides = g_ptr_array_new();
-    EACH(Side, side, crew->run->sides)
-        if (wanted[side_index])
-            g_ptr_array_add(sides, side);
-    watch_wait_until_clear(crew->watch);
-    placement_refresh(crew->run);
-    crew_shuffle(crew, sides->pdata, sides->len);
+    g_autoptr(GPtrArray) variants = g_ptr_array_new();
+    EACH(PlacedVariant, placed, worker_set->attempt->variants)
+        if (wanted[placed_index])
+            g_ptr_array_add(variants, placed);
+    watch_wait_until_clear(worker_set->watch);
+    placement_refresh(worker_set->attempt);
+    worker_set_shuffle(worker_set, variants->pdata, variants->len);
     int64_t started = monotonic_ns();
-    EACH(const Side, side, sides) {
-        Worker *worker = crew->workers[side->position] =
-            worker_start(crew->run, side, PASS_TIME, round, error);
-        if (!worker || (run_is_in_turn(crew->run) && !worker_await(worker, error)))
+    EACH(const PlacedVariant, placed, variants) {
+        Worker *worker = worker_set->workers[placed->position] =
+            worker_start(worker_set->attempt, placed, PASS_TIME, round, error);
+        if (!worker || (attempt_is_in_turn(worker_set->attempt) && !worker_await(worker, error)))
             return false;
     }
-    EACH(const Side, side, sides)
-        if (!run_is_in_turn(crew->run) && !worker_await(crew->workers[side->position], error))
+    EACH(const PlacedVariant, placed, variants)
+        if (!attempt_is_in_turn(worker_set->attempt) &&
+            !worker_await(worker_set->workers[placed->position], error))
             return false;
-    crew->startup_ns += (double)(monotonic_ns() - started);
+    worker_set->startup_ns += (double)(monotonic_ns() - started);
     return true;
 }
 
-bool crew_confirm(const Crew *crew, GError **error)
+bool worker_set_confirm(const WorkerSet *worker_set, GError **error)
 {
-    EACH(const Side, side, crew->run->sides) {
-        const Worker *worker = crew->workers[side_index];
-        if (worker_is_usable(worker) && !mappings_confirm(side, worker_pid(worker), error))
+    EACH(const PlacedVariant, placed, worker_set->attempt->variants) {
+        const Worker *worker = worker_set->workers[placed_index];
+        if (worker_is_usable(worker) && !mappings_confirm(placed, worker_pid(worker), error))
             return false;
     }
     return true;
 }
 
-void crew_stop(Crew *crew)
+void worker_set_stop(WorkerSet *worker_set)
 {
-    for (guint i = 0; i < crew->run->sides->len; i++)
-        g_clear_pointer(&crew->workers[i], worker_free);
+    for (guint i = 0; i < worker_set->attempt->variants->len; i++)
+        g_clear_pointer(&worker_set->workers[i], worker_free);
     tree_end(0);
-    crew_pin(crew, false);
+    worker_set_pin(worker_set, false);
 }
 
-bool crew_has_context(const Crew *crew)
+bool worker_set_has_context(const WorkerSet *worker_set)
 {
-    EACH(const Side, side, crew->run->sides)
-        if (worker_is_usable(crew->workers[side_index]) && side_has_context(side))
+    EACH(const PlacedVariant, placed, worker_set->attempt->variants)
+        if (worker_is_usable(worker_set->workers[placed_index]) && variant_has_context(placed))
             return true;
     return false;
 }
 
-void crew_pin(Crew *crew, bool pinned)
+void worker_set_pin(WorkerSet *worker_set, bool pinned)
 {
-    if (crew->pinned == pinned)
+    if (worker_set->pinned == pinned)
         return;
-    crew->pinned = pinned;
+    worker_set->pinned = pinned;
     if (pinned)
-        affinity_choose(&crew->affinity);
-    affinity_apply(&crew->affinity, 0, pinned);
-    for (guint i = 0; i < crew->run->sides->len; i++)
-        if (worker_is_usable(crew->workers[i]))
-            affinity_apply(&crew->affinity, worker_pid(crew->workers[i]), pinned);
+        affinity_choose(&worker_set->affinity);
+    affinity_apply(&worker_set->affinity, 0, pinned);
+    for (guint i = 0; i < worker_set->attempt->variants->len; i++)
+        if (worker_is_usable(worker_set->workers[i]))
+            affinity_apply(&worker_set->affinity, worker_pid(worker_set->workers[i]), pinned);
 }

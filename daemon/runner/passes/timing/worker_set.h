@@ -1,4 +1,4 @@
-/* A round's workers: one fresh process for each side that is still being timed. */
+/* A round's workers: one fresh process for each variant that is still being timed. */
 #pragma once
 
 #include "daemon/runner/process/affinity.h"
@@ -6,7 +6,7 @@
 #include "daemon/runner/workloads/worker.h"
 
 typedef struct {
-    Run *run;
+    Attempt *attempt;
     Watch *watch;
     GRand *random;
     Affinity affinity;
@@ -14,20 +14,20 @@ typedef struct {
     bool pinned;
     bool has_threads; /* some worker has shown threads, which must not inherit a pin */
     Worker *workers[SPEC_MAX_VARIANTS];
-} Crew;
+} WorkerSet;
 
-void crew_init(Crew *crew, Run *run, Watch *watch);
-void crew_clear(Crew *crew);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Crew, crew_clear)
+void worker_set_init(WorkerSet *worker_set, Attempt *attempt, Watch *watch);
+void worker_set_clear(WorkerSet *worker_set);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WorkerSet, worker_set_clear)
 
-/* Starts a worker for each wanted side, in random order: side by side, unless run_is_in_turn(). */
-bool crew_start(Crew *crew, const bool *wanted, uint32_t round, GError **error);
+/* Starts a worker for each wanted variant, in random order: side by side, unless attempt_is_in_turn(). */
+bool worker_set_start(WorkerSet *worker_set, const bool *wanted, uint32_t round, GError **error);
 /* Fails if a worker has loaded other code than was verified. */
-bool crew_confirm(const Crew *crew, GError **error);
+bool worker_set_confirm(const WorkerSet *worker_set, GError **error);
 /* Ends the workers and all that they started. */
-void crew_stop(Crew *crew);
+void worker_set_stop(WorkerSet *worker_set);
 /* Whether some worker is on the GPU. */
-bool crew_has_context(const Crew *crew);
+bool worker_set_has_context(const WorkerSet *worker_set);
 /* Puts the workers and this process on one CPU, or lets them use all. */
-void crew_pin(Crew *crew, bool pinned);
-void crew_shuffle(Crew *crew, void **items, guint count);
+void worker_set_pin(WorkerSet *worker_set, bool pinned);
+void worker_set_shuffle(WorkerSet *worker_set, void **items, guint count);

@@ -1,14 +1,14 @@
 #include "daemon/runner/passes/verify/catalog.h"
 
 struct Catalog {
-    const Run *run;
+    const Attempt *attempt;
     GPtrArray *cases;
-    GHashTable *owners; /* by case name: for each side, whether it has the case */
+    GHashTable *owners; /* by case name: for each variant, whether it has the case */
 };
 
-static bool list_cases(const Side *side, Worker *worker, GPtrArray *cases, GError **error)
+static bool list_cases(const PlacedVariant *placed, Worker *worker, GPtrArray *cases, GError **error)
 {
-    const Spec *spec = side->run->spec;
+    const Spec *spec = placed->attempt->spec;
     worker_send(worker, "list", NULL);
     for (;;) {
         g_auto(GStrv) fields = worker_receive(worker, worker_load_limit_ns(worker), error);
@@ -23,7 +23,7 @@ static bool list_cases(const Side *side, Worker *worker, GPtrArray *cases, GErro
             bool has_setting = !spec->compare;
             for (char **field = fields + 2; field[0] && field[1]; field += 2)
                 if (streq(field[0], spec->compare))
-                    has_setting = streq(field[1], side->variant->setting.text);
+                    has_setting = streq(field[1], placed->variant->setting.text);
                 else
                     case_add_value(own, field[0], field[1], false);
             if (has_setting && case_fits_axes(own, spec->axes))
@@ -54,28 +54,30 @@ static bool check_axes(const Spec *spec, const GPtrArray *cases, GError **error)
     return true;
 }
 
-/* Moves the cases that `all` lacks into it, and records in `owners` that the side has each. */
-static bool merge(GPtrArray *all, GHashTable *owners, GPtrArray *own, const Side *side, GError **error)
+/* Moves the cases that `all` lacks into it, and records in `owners` that the variant has each. */
+static bool merge(GPtrArray *all, GHashTable *owners, GPtrArray *own, const PlacedVariant *placed,
+                  GError **error)
 {
     for (guint i = 0; i < own->len; i++) {
         Case *id = own->pdata[i];
         bool *has = g_hash_table_lookup(owners, id->name);
-        if (has && has[side->position])
+        if (has && has[placed->position])
             return fail(error, ERROR_FAILED, "it has two cases named \"%s\": rename one", id->name);
         if (!has) {
-            has = g_new0(bool, side->run->sides->len);
+            has = g_new0(bool, placed->attempt->variants->len);
             g_hash_table_insert(owners, g_strdup(id->name), has);
             g_ptr_array_add(all, g_steal_pointer(&own->pdata[i]));
         }
-        has[side->position] = true;
+        has[placed->position] = true;
     }
     return true;
 }
 
-Catalog *catalog_new(const Run *run)
+Catalog *catalog_new(const Attempt *attempt)
 {
     Catalog *catalog = g_new(Catalog, 1);
-    *catalog = (Catalog){ run, cases_new(), g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free) };
+    *catalog =
+        (Catalog){ attempt, cases_new(), g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free) };
     return catalog;
 }
 
@@ -88,30 +90,30 @@ void catalog_free(Catalog *catalog)
     g_free(catalog);
 }
 
-bool catalog_add(Catalog *catalog, const Side *side, Worker *worker, GError **error)
+bool catalog_add(Catalog *catalog, const PlacedVariant *placed, Worker *worker, GError **error)
 {
     g_autoptr(GPtrArray) own = cases_new();
-    if (list_cases(side, worker, own, error) && merge(catalog->cases, catalog->owners, own, side, error))
+    if (list_cases(placed, worker, own, error) && merge(catalog->cases, catalog->owners, own, placed, error))
         return true;
-    g_prefix_error(error, "the workload of variant \"%s\" is not usable: ", side->variant->name);
+    g_prefix_error(error, "the workload of variant \"%s\" is not usable: ", placed->variant->name);
     return false;
 }
 
 GPtrArray *catalog_finish(Catalog *catalog, GError **error)
 {
-    const Run *run = catalog->run;
+    const Attempt *attempt = catalog->attempt;
     GPtrArray *all = catalog->cases;
-    if (!check_axes(run->spec, all, error) || !cases_select(all, run->spec->cases, error))
+    if (!check_axes(attempt->spec, all, error) || !cases_select(all, attempt->spec->cases, error))
         return NULL;
 
-    GPtrArray *trials = g_ptr_array_new_with_free_func((GDestroyNotify)trial_free);
-    for (guint i = run->shard; i < all->len; i += run->shards) {
-        Trial *trial = trial_new(run, g_steal_pointer(&all->pdata[i]));
-        const bool *has = g_hash_table_lookup(catalog->owners, trial->id->name);
-        trial->position = i;
-        for (guint side = 0; side < run->sides->len; side++)
-            trial->legs[side].listed = has[side];
-        g_ptr_array_add(trials, trial);
+    GPtrArray *case_results = g_ptr_array_new_with_free_func((GDestroyNotify)case_result_free);
+    for (guint i = attempt->shard; i < all->len; i += attempt->shards) {
+        CaseResult *case_result = case_result_new(attempt, g_steal_pointer(&all->pdata[i]));
+        const bool *has = g_hash_table_lookup(catalog->owners, case_result->id->name);
+        case_result->position = i;
+        for (guint placed = 0; placed < attempt->variants->len; placed++)
+            case_result->results[placed].listed = has[placed];
+        g_ptr_array_add(case_results, case_result);
     }
-    return trials;
+    return case_results;
 }

@@ -1,4 +1,4 @@
-/* Which cases a job has: the selected ones of those that any side's workload offers. */
+/* Which cases a job has: the selected ones of those that any variant's workload offers. */
 #pragma once
 
 #include "daemon/runner/job/case_result.h"
@@ -6,11 +6,11 @@
 
 typedef struct Catalog Catalog;
 
-Catalog *catalog_new(const Run *run);
+Catalog *catalog_new(const Attempt *attempt);
 void catalog_free(Catalog *catalog);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Catalog, catalog_free)
 
-/* Asks a side's worker for its cases. */
-bool catalog_add(Catalog *catalog, const Side *side, Worker *worker, GError **error);
-/* Returns the selected cases' trials, in the order that they were first listed. */
+/* Asks a variant's worker for its cases. */
+bool catalog_add(Catalog *catalog, const PlacedVariant *placed, Worker *worker, GError **error);
+/* Returns the selected cases' cases, in the order that they were first listed. */
 GPtrArray *catalog_finish(Catalog *catalog, GError **error);

@@ -8,7 +8,8 @@
  * Each call of a command is a process, so all its repeats count. A file of its that differs from itself is
  * taken for a log, and left out.
  *
- * A dispute from verifying belongs to a leg that has failed, and one from a recheck to a leg that is sound.
+ * A dispute from verifying belongs to a result that has failed, and one from a recheck to a result that is
+ * sound.
  */
 #include "daemon/runner/passes/verify/dispute.h"
 
@@ -21,7 +22,7 @@ enum { FEWEST_REPEATS = 5, MOST_REPEATS = 50, REPLAYS = 3 };
 static const int64_t repeating_limit_ns = 5 * SECOND_NS;
 
 typedef struct {
-    Trial *trial;
+    CaseResult *case_result;
     Spread *spread;
     bool wants_replay;
 } Inquiry;
@@ -33,25 +34,25 @@ static void inquiry_free(void *data)
     g_free(inquiry);
 }
 
-static bool is_file(const Leg *leg, const Difference *difference)
+static bool is_file(const VariantResult *result, const Difference *difference)
 {
-    return side_is_command(leg->side) && g_str_has_prefix(difference->label, "file ");
+    return variant_is_command(result->placed) && g_str_has_prefix(difference->label, "file ");
 }
 
-static bool disputes_label(const Leg *leg, const char *label)
+static bool disputes_label(const VariantResult *result, const char *label)
 {
-    if (!leg->dispute)
+    if (!result->dispute)
         return false;
-    EACH(const Difference, difference, leg->dispute)
+    EACH(const Difference, difference, result->dispute)
         if (streq(difference->label, label))
             return true;
     return false;
 }
 
-static void drop_unsteady(const Trial *trial, GPtrArray *differences)
+static void drop_unsteady(const CaseResult *case_result, GPtrArray *differences)
 {
     for (guint i = differences->len; i-- > 0;)
-        if (json_object_get(trial->unsteady, ((const Difference *)differences->pdata[i])->label))
+        if (json_object_get(case_result->unsteady, ((const Difference *)differences->pdata[i])->label))
             g_ptr_array_remove_index(differences, i);
 }
 
@@ -79,61 +80,65 @@ static void add_earlier(GPtrArray *latest, GPtrArray *earlier)
     }
 }
 
-bool dispute_recheck(Trial *trial, Leg *leg, const char *path, char **mismatch, GError **error)
+bool dispute_recheck(CaseResult *case_result, VariantResult *result, const char *path, char **mismatch,
+                     GError **error)
 {
-    const Leg *baseline = trial_baseline(trial);
-    bool own = trial->reference == leg;
-    ParityRule rule = trial_rule(trial, own ? "first" : trial->reference->side->variant->name,
-                                 own ? "later" : leg->side->variant->name);
-    g_autofree char *reference = trial_outcome_path(trial, trial->reference);
+    const VariantResult *baseline = case_result_baseline(case_result);
+    bool own = case_result->reference == result;
+    ParityRule rule =
+        case_result_rule(case_result, own ? "first" : case_result->reference->placed->variant->name,
+                         own ? "later" : result->placed->variant->name);
+    g_autofree char *reference = case_result_outcome_path(case_result, case_result->reference);
     g_autoptr(GPtrArray) differences = parity_differences_of_files(&rule, reference, path, error);
     if (!differences)
         return false;
-    /* What a command prints or writes may follow the clock, which can tick between one side's turn and the
+    /* What a command prints or writes may follow the clock, which can tick between one variant's turn and the
      * next. */
-    bool all_disputed = side_is_command(leg->side) && !side_is_gated(baseline->side);
+    bool all_disputed = variant_is_command(result->placed) && !variant_is_gated(baseline->placed);
     g_autoptr(GPtrArray) plain = g_ptr_array_new();
     EACH(Difference, difference, differences)
         if (!all_disputed && !spread_could_be_rounding(difference) &&
-            (leg == baseline || !disputes_label(baseline, difference->label)))
+            (result == baseline || !disputes_label(baseline, difference->label)))
             g_ptr_array_add(plain, difference);
-    *mismatch = leg == baseline ? parity_describe(plain) : parity_explain(plain);
+    *mismatch = result == baseline ? parity_describe(plain) : parity_explain(plain);
     EACH(const Difference, difference, plain)
-        if (leg == baseline)
-            json_object_set_new(trial->unsteady, difference->label, json_true());
-    add_earlier(differences, leg->dispute);
-    drop_unsteady(trial, differences);
-    leg_dispute(leg, differences);
+        if (result == baseline)
+            json_object_set_new(case_result->unsteady, difference->label, json_true());
+    add_earlier(differences, result->dispute);
+    drop_unsteady(case_result, differences);
+    result_dispute(result, differences);
     return true;
 }
 
-void dispute_note_drift(Trial *trial, const char *mismatch)
+void dispute_note_drift(CaseResult *case_result, const char *mismatch)
 {
-    trial->drifts = true;
-    trial_note(trial,
-               "the result changes from call to call (%s), so the calls may not all do the same work; "
-               "restore the input with MX_INOUT or reset=",
-               mismatch);
+    case_result->drifts = true;
+    case_result_note(case_result,
+                     "the result changes from call to call (%s), so the calls may not all do the same work; "
+                     "restore the input with MX_INOUT or reset=",
+                     mismatch);
 }
 
 /* The differences are borrowed. */
-static GPtrArray *unexplained(const Inquiry *inquiry, const Leg *leg)
+static GPtrArray *unexplained(const Inquiry *inquiry, const VariantResult *result)
 {
     GPtrArray *left = g_ptr_array_new();
-    if (!leg->dispute)
+    if (!result->dispute)
         return left;
-    EACH(Difference, difference, leg->dispute)
+    EACH(Difference, difference, result->dispute)
         if (!spread_explains(inquiry->spread, difference))
             g_ptr_array_add(left, difference);
     return left;
 }
 
-/* Whether some leg has errors that are not explained yet; with `by_rounding`, only such as rounding makes. */
+/* Whether some result has errors that are not explained yet; with `by_rounding`, only such as rounding makes.
+ */
 static bool is_open(const Inquiry *inquiry, bool by_rounding)
 {
-    const Trial *trial = inquiry->trial;
-    for (const Leg *leg = trial->legs; leg < trial->legs + trial->run->sides->len; leg++) {
-        g_autoptr(GPtrArray) left = unexplained(inquiry, leg);
+    const CaseResult *case_result = inquiry->case_result;
+    for (const VariantResult *result = case_result->results;
+         result < case_result->results + case_result->attempt->variants->len; result++) {
+        g_autoptr(GPtrArray) left = unexplained(inquiry, result);
         bool open = left->len > 0;
         EACH(const Difference, difference, left)
             open = open && (!by_rounding || spread_could_be_rounding(difference));
@@ -145,16 +150,16 @@ static bool is_open(const Inquiry *inquiry, bool by_rounding)
 
 /* Runs the case once more, starting a worker if need be. Sets `*differences` to how its outcome and its
  * expected values differ from the first ones, or to NULL if it did not run this time. */
-static bool run_again(Run *run, const Trial *trial, const Side *side, Worker **worker,
-                      GPtrArray **differences, GError **error)
+static bool run_again(Attempt *attempt, const CaseResult *case_result, const PlacedVariant *placed,
+                      Worker **worker, GPtrArray **differences, GError **error)
 {
     *differences = NULL;
-    if (!trial_revive_worker(run, side, worker, error))
+    if (!case_result_revive_worker(attempt, placed, worker, error))
         return false;
-    g_autofree char *first = trial_outcome_path(trial, &trial->legs[side->position]);
-    g_autofree char *path = g_build_filename(run->scratch_dir, "rerun", NULL);
+    g_autofree char *first = case_result_outcome_path(case_result, &case_result->results[placed->position]);
+    g_autofree char *path = g_build_filename(attempt->scratch_dir, "rerun", NULL);
     g_autoptr(GError) problem = NULL;
-    g_autoptr(json_t) remarks = trial_call(trial, *worker, 1, path, NULL, &problem);
+    g_autoptr(json_t) remarks = case_result_call(case_result, *worker, 1, path, NULL, &problem);
     if (!remarks && problem->domain != CASE_ERROR) {
         g_propagate_error(error, g_steal_pointer(&problem));
         return false;
@@ -177,23 +182,24 @@ static bool run_again(Run *run, const Trial *trial, const Side *side, Worker **w
     return true;
 }
 
-static bool repeat(Run *run, Inquiry *inquiry, const Side *side, Worker **worker, GError **error)
+static bool repeat(Attempt *attempt, Inquiry *inquiry, const PlacedVariant *placed, Worker **worker,
+                   GError **error)
 {
     int64_t deadline_ns = INT64_MAX;
     for (int count = 0; count < MOST_REPEATS; count++) {
         if (count >= FEWEST_REPEATS && (monotonic_ns() > deadline_ns || !is_open(inquiry, true)))
             break;
         g_autoptr(GPtrArray) differences = NULL;
-        if (!run_again(run, inquiry->trial, side, worker, &differences, error))
+        if (!run_again(attempt, inquiry->case_result, placed, worker, &differences, error))
             return false;
-        bool fresh = side_is_command(side);
+        bool fresh = variant_is_command(placed);
         inquiry->wants_replay = !differences;
         for (guint i = 0; differences && !fresh && i < differences->len; i++)
             if (!spread_could_be_rounding(differences->pdata[i]))
                 inquiry->wants_replay = true;
         if (inquiry->wants_replay)
             break;
-        spread_add(inquiry->spread, side->variant->name, differences);
+        spread_add(inquiry->spread, placed->variant->name, differences);
         if (fresh && !is_open(inquiry, false))
             break;
         /* From the second on, since the first pays for starting up. */
@@ -202,200 +208,208 @@ static bool repeat(Run *run, Inquiry *inquiry, const Side *side, Worker **worker
     return true;
 }
 
-/* `waiting` are the inquiries that it is for, in the order of `trials`. */
-static bool replay(Run *run, const GPtrArray *waiting, const GPtrArray *trials, const Side *side,
-                   GError **error)
+/* `waiting` are the inquiries that it is for, in the order of `case_results`. */
+static bool replay(Attempt *attempt, const GPtrArray *waiting, const GPtrArray *case_results,
+                   const PlacedVariant *placed, GError **error)
 {
     g_autoptr(Worker) worker = NULL;
     for (guint position = 0, served = 0; served < waiting->len; position++) {
-        const Trial *trial = trials->pdata[position];
+        const CaseResult *case_result = case_results->pdata[position];
         const Inquiry *next = waiting->pdata[served];
         g_autoptr(GPtrArray) differences = NULL;
-        if (trial->legs[side->position].listed && !run_again(run, trial, side, &worker, &differences, error))
+        if (case_result->results[placed->position].listed &&
+            !run_again(attempt, case_result, placed, &worker, &differences, error))
             return false;
-        if (trial == next->trial && differences)
-            spread_add(next->spread, side->variant->name, differences);
-        served += trial == next->trial;
+        if (case_result == next->case_result && differences)
+            spread_add(next->spread, placed->variant->name, differences);
+        served += case_result == next->case_result;
     }
     return true;
 }
 
-static bool hear(Run *run, const GPtrArray *inquiries, const GPtrArray *trials, guint position,
+static bool hear(Attempt *attempt, const GPtrArray *inquiries, const GPtrArray *case_results, guint position,
                  GError **error)
 {
-    const Side *witness = run_side(run, position);
+    const PlacedVariant *witness = attempt_variant(attempt, position);
     g_autoptr(GPtrArray) waiting = g_ptr_array_new();
     g_autoptr(Worker) worker = NULL;
     EACH(Inquiry, inquiry, inquiries) {
-        g_autofree char *first = trial_outcome_path(inquiry->trial, &inquiry->trial->legs[position]);
+        g_autofree char *first =
+            case_result_outcome_path(inquiry->case_result, &inquiry->case_result->results[position]);
         if (!is_open(inquiry, false) || access(first, F_OK) < 0)
             continue;
-        if (!repeat(run, inquiry, witness, &worker, error))
+        if (!repeat(attempt, inquiry, witness, &worker, error))
             return false;
         if (inquiry->wants_replay && is_open(inquiry, false))
             g_ptr_array_add(waiting, inquiry);
     }
     worker_free(g_steal_pointer(&worker));
     for (int count = 0; count < REPLAYS; count++)
-        if (!replay(run, waiting, trials, witness, error))
+        if (!replay(attempt, waiting, case_results, witness, error))
             return false;
     return true;
 }
 
-static const char *output_hint(const Leg *leg, const GPtrArray *differences)
+static const char *output_hint(const VariantResult *result, const GPtrArray *differences)
 {
     EACH(const Difference, difference, differences) {
-        if (side_is_command(leg->side) && streq(difference->label, "output"))
+        if (variant_is_command(result->placed) && streq(difference->label, "output"))
             return "; if the output may differ, set parity.output: false";
-        if (side_is_command(leg->side) && g_str_has_prefix(difference->label, "file "))
+        if (variant_is_command(result->placed) && g_str_has_prefix(difference->label, "file "))
             return "; if files may differ, set parity.files: false";
     }
     return "";
 }
 
-static void put_in_doubt(const Inquiry *inquiry, Leg *leg)
+static void put_in_doubt(const Inquiry *inquiry, VariantResult *result)
 {
-    g_autofree char *mismatch = parity_describe(leg->dispute);
+    g_autofree char *mismatch = parity_describe(result->dispute);
     g_autofree char *spread = spread_describe(inquiry->spread);
-    g_autofree char *advice = spread_advise(inquiry->spread, inquiry->trial->run->spec, leg->dispute);
+    g_autofree char *advice =
+        spread_advise(inquiry->spread, inquiry->case_result->attempt->spec, result->dispute);
     g_autofree char *why = g_strdup_printf("%s; %s; the mismatch%s is %s%s", spread, advice,
-                                           leg_is_sound(leg) ? " after repeated calls" : "", mismatch,
-                                           output_hint(leg, leg->dispute));
-    leg_doubt(leg, why);
+                                           result_is_sound(result) ? " after repeated calls" : "", mismatch,
+                                           output_hint(result, result->dispute));
+    result_doubt(result, why);
 }
 
-static void convict(const Inquiry *inquiry, Leg *leg, const GPtrArray *left)
+static void convict(const Inquiry *inquiry, VariantResult *result, const GPtrArray *left)
 {
-    WrongAnswer answer = leg->answer;
+    WrongAnswer answer = result->answer;
     g_autofree char *mismatch = parity_explain(left);
     g_autofree char *spread = spread_describe(inquiry->spread);
-    const char *opening = answer == ANSWER_OTHER ? "not the baseline's wrong answer, but another: "
-                          : leg_is_sound(leg)    ? "after repeated calls, "
-                                                 : "";
-    g_autofree char *detail = g_strconcat(opening, mismatch, output_hint(leg, left), NULL);
-    leg_set(leg, PARITY_FAILED, detail);
-    leg->answer = answer;
+    const char *opening = answer == ANSWER_OTHER    ? "not the baseline's wrong answer, but another: "
+                          : result_is_sound(result) ? "after repeated calls, "
+                                                    : "";
+    g_autofree char *detail = g_strconcat(opening, mismatch, output_hint(result, left), NULL);
+    result_set(result, PARITY_FAILED, detail);
+    result->answer = answer;
     if (spread)
-        trial_note(inquiry->trial, "%s, which does not account for the failure", spread);
+        case_result_note(inquiry->case_result, "%s, which does not account for the failure", spread);
 }
 
-static void leave_out(Trial *trial, const GPtrArray *differences)
+static void leave_out(CaseResult *case_result, const GPtrArray *differences)
 {
     EACH(const Difference, difference, differences)
-        json_object_set_new(trial->unsteady, difference->label, json_true());
-    for (Leg *leg = trial->legs; leg < trial->legs + trial->run->sides->len; leg++)
-        if (leg->dispute)
-            drop_unsteady(trial, leg->dispute);
+        json_object_set_new(case_result->unsteady, difference->label, json_true());
+    for (VariantResult *result = case_result->results;
+         result < case_result->results + case_result->attempt->variants->len; result++)
+        if (result->dispute)
+            drop_unsteady(case_result, result->dispute);
 }
 
 /* Whether a command's reference printed or wrote anything that is still compared. */
-static bool has_steady_output(const Trial *trial)
+static bool has_steady_output(const CaseResult *case_result)
 {
-    g_autofree char *path = trial_outcome_path(trial, trial->reference);
+    g_autofree char *path = case_result_outcome_path(case_result, case_result->reference);
     g_autoptr(Outcome) outcome = outcome_load(path, NULL);
     const Value *root = outcome ? outcome_root(outcome) : NULL;
     for (size_t i = 0; root && i < root->length; i++) {
         const Value *label = value_key(root, i), value = value_entry(root, i);
         if (value.kind != VALUE_ARRAY && value.size_bytes &&
-            !json_object_getn(trial->unsteady, label->data, label->size_bytes))
+            !json_object_getn(case_result->unsteady, label->data, label->size_bytes))
             return true;
     }
     return false;
 }
 
-static void excuse_logs(const Inquiry *inquiry, Leg *leg)
+static void excuse_logs(const Inquiry *inquiry, VariantResult *result)
 {
-    Trial *trial = inquiry->trial;
-    if (!leg->dispute || !trial->reference || leg->answer == ANSWER_OTHER)
+    CaseResult *case_result = inquiry->case_result;
+    if (!result->dispute || !case_result->reference || result->answer == ANSWER_OTHER)
         return;
-    for (guint i = leg->dispute->len; i-- > 0;) {
-        const Difference *difference = leg->dispute->pdata[i];
-        if (!is_file(leg, difference) || !spread_explains(inquiry->spread, difference))
+    for (guint i = result->dispute->len; i-- > 0;) {
+        const Difference *difference = result->dispute->pdata[i];
+        if (!is_file(result, difference) || !spread_explains(inquiry->spread, difference))
             continue;
-        json_object_set_new(trial->unsteady, difference->label, json_true());
-        trial_note(trial, "the %s differs from run to run, so it is not compared", difference->label);
-        g_ptr_array_remove_index(leg->dispute, i);
+        json_object_set_new(case_result->unsteady, difference->label, json_true());
+        case_result_note(case_result, "the %s differs from run to run, so it is not compared",
+                         difference->label);
+        g_ptr_array_remove_index(result->dispute, i);
     }
-    if (leg->dispute->len || !side_is_command(leg->side))
+    if (result->dispute->len || !variant_is_command(result->placed))
         return;
-    if (!has_steady_output(trial))
-        leg_set(leg, PARITY_UNCHECKED, "all that the command writes differs from run to run");
-    else if (!leg_is_sound(leg))
-        leg_set(leg, PARITY_PASSED, NULL);
+    if (!has_steady_output(case_result))
+        result_set(result, PARITY_UNCHECKED, "all that the command writes differs from run to run");
+    else if (!result_is_sound(result))
+        result_set(result, PARITY_PASSED, NULL);
 }
 
 /* What changes with repeated calls of the baseline, though not from one first call to another, is the doing
  * of a workload that alters its input. */
 static void excuse_drift(const Inquiry *inquiry)
 {
-    Trial *trial = inquiry->trial;
-    const Leg *baseline = trial_baseline(trial);
+    CaseResult *case_result = inquiry->case_result;
+    const VariantResult *baseline = case_result_baseline(case_result);
     g_autoptr(GPtrArray) left = unexplained(inquiry, baseline);
-    if (!leg_is_sound(baseline) || left->len == 0)
+    if (!result_is_sound(baseline) || left->len == 0)
         return;
     g_autofree char *mismatch = parity_describe(left);
-    dispute_note_drift(trial, mismatch);
-    leave_out(trial, left);
+    dispute_note_drift(case_result, mismatch);
+    leave_out(case_result, left);
 }
 
 static void conclude(const Inquiry *inquiry)
 {
-    Trial *trial = inquiry->trial;
+    CaseResult *case_result = inquiry->case_result;
     excuse_drift(inquiry);
-    for (Leg *leg = trial->legs; leg < trial->legs + trial->run->sides->len; leg++) {
-        excuse_logs(inquiry, leg);
-        g_autoptr(GPtrArray) left = unexplained(inquiry, leg);
+    for (VariantResult *result = case_result->results;
+         result < case_result->results + case_result->attempt->variants->len; result++) {
+        excuse_logs(inquiry, result);
+        g_autoptr(GPtrArray) left = unexplained(inquiry, result);
         if (left->len)
-            convict(inquiry, leg, left);
-        else if (leg->dispute && leg->dispute->len)
-            put_in_doubt(inquiry, leg);
-        leg_dispute(leg, NULL);
+            convict(inquiry, result, left);
+        else if (result->dispute && result->dispute->len)
+            put_in_doubt(inquiry, result);
+        result_dispute(result, NULL);
     }
 }
 
 /* To agree with a witness that is in doubt proves nothing. */
-static void share_doubt(Trial *trial)
+static void share_doubt(CaseResult *case_result)
 {
-    const Leg *baseline = trial_baseline(trial), *reference = &trial->legs[trial->run->spec->reference];
-    const Leg *witness = baseline->in_doubt ? baseline : reference;
-    for (Leg *leg = trial->legs; witness->in_doubt && leg < trial->legs + trial->run->sides->len; leg++)
-        if (leg_is_sound(leg) && !leg->in_doubt)
-            leg_doubt(leg, witness->untimed);
+    const VariantResult *baseline = case_result_baseline(case_result),
+                        *reference = &case_result->results[case_result->attempt->spec->reference];
+    const VariantResult *witness = baseline->in_doubt ? baseline : reference;
+    for (VariantResult *result = case_result->results;
+         witness->in_doubt && result < case_result->results + case_result->attempt->variants->len; result++)
+        if (result_is_sound(result) && !result->in_doubt)
+            result_doubt(result, witness->untimed);
 }
 
-static GPtrArray *open_inquiries(const GPtrArray *trials)
+static GPtrArray *open_inquiries(const GPtrArray *case_results)
 {
     GPtrArray *inquiries = g_ptr_array_new_with_free_func(inquiry_free);
-    EACH(Trial, trial, trials) {
+    EACH(CaseResult, case_result, case_results) {
         bool disputed = false;
-        for (guint i = 0; i < trial->run->sides->len; i++)
-            disputed = disputed || trial->legs[i].dispute;
+        for (guint i = 0; i < case_result->attempt->variants->len; i++)
+            disputed = disputed || case_result->results[i].dispute;
         if (!disputed)
             continue;
         Inquiry *inquiry = g_new(Inquiry, 1);
-        *inquiry = (Inquiry){ .trial = trial, .spread = spread_new() };
-        const Leg *baseline = trial_baseline(trial);
-        if (side_is_command(baseline->side) && leg_is_sound(baseline) && baseline->dispute)
-            spread_add(inquiry->spread, baseline->side->variant->name, baseline->dispute);
+        *inquiry = (Inquiry){ .case_result = case_result, .spread = spread_new() };
+        const VariantResult *baseline = case_result_baseline(case_result);
+        if (variant_is_command(baseline->placed) && result_is_sound(baseline) && baseline->dispute)
+            spread_add(inquiry->spread, baseline->placed->variant->name, baseline->dispute);
         g_ptr_array_add(inquiries, inquiry);
     }
     return inquiries;
 }
 
-bool dispute_settle(Run *run, const GPtrArray *trials, GError **error)
+bool dispute_settle(Attempt *attempt, const GPtrArray *case_results, GError **error)
 {
-    const Spec *spec = run->spec;
-    g_autoptr(GPtrArray) inquiries = open_inquiries(trials);
+    const Spec *spec = attempt->spec;
+    g_autoptr(GPtrArray) inquiries = open_inquiries(case_results);
     if (inquiries->len)
-        run_progress(run, "running the reference again for %u case%s whose results differ", inquiries->len,
-                     plural(inquiries->len));
-    if (!hear(run, inquiries, trials, spec->reference, error))
+        attempt_progress(attempt, "running the reference again for %u case%s whose results differ",
+                         inquiries->len, plural(inquiries->len));
+    if (!hear(attempt, inquiries, case_results, spec->reference, error))
         return false;
-    if (spec->baseline != spec->reference && !hear(run, inquiries, trials, spec->baseline, error))
+    if (spec->baseline != spec->reference && !hear(attempt, inquiries, case_results, spec->baseline, error))
         return false;
     EACH(const Inquiry, inquiry, inquiries)
         conclude(inquiry);
-    EACH(Trial, trial, trials)
-        share_doubt(trial);
-    return drift_check(run, trials, error);
+    EACH(CaseResult, case_result, case_results)
+        share_doubt(case_result);
+    return drift_check(attempt, case_results, error);
 }

@@ -11,40 +11,42 @@ enum { FEWEST_CALLS = 2, USUAL_CALLS = 1000, MOST_CALLS = 10000000, GROWTH = 7 }
 static const double usual_ns = 20e6, longest_ns = 2e9;
 
 typedef struct {
-    Trial *trial;
+    CaseResult *case_result;
     int64_t calls;
 } Sequence;
 
-static void doubt_all(Trial *trial, const char *why)
+static void doubt_all(CaseResult *case_result, const char *why)
 {
     g_autofree char *text = g_strconcat(why, "; restore the input with MX_INOUT or reset=", NULL);
-    for (Leg *leg = trial->legs; leg < trial->legs + trial->run->sides->len; leg++)
-        if (leg_is_sound(leg))
-            leg_doubt(leg, text);
+    for (VariantResult *result = case_result->results;
+         result < case_result->results + case_result->attempt->variants->len; result++)
+        if (result_is_sound(result))
+            result_doubt(result, text);
 }
 
-static char *later_path(const Trial *trial, const Leg *leg)
+static char *later_path(const CaseResult *case_result, const VariantResult *result)
 {
-    g_autofree char *first = trial_outcome_path(trial, leg);
+    g_autofree char *first = case_result_outcome_path(case_result, result);
     return g_strconcat(first, ".later", NULL);
 }
 
-/* Writes the leg's outcome after the sequence's calls. If the case breaks, that is the leg's result. */
-static bool play(Run *run, const Sequence *sequence, Leg *leg, Worker **worker, const char *path,
-                 GError **error)
+/* Writes the result's outcome after the sequence's calls. If the case breaks, that is the result's result. */
+static bool play(Attempt *attempt, const Sequence *sequence, VariantResult *result, Worker **worker,
+                 const char *path, GError **error)
 {
-    if (!trial_revive_worker(run, leg->side, worker, error))
+    if (!case_result_revive_worker(attempt, result->placed, worker, error))
         return false;
     g_autoptr(GError) problem = NULL;
-    g_autoptr(json_t) remarks = trial_call(sequence->trial, *worker, sequence->calls, path, NULL, &problem);
-    return remarks || leg_absorb(leg, problem, "after repeated calls, ", error);
+    g_autoptr(json_t) remarks =
+        case_result_call(sequence->case_result, *worker, sequence->calls, path, NULL, &problem);
+    return remarks || result_absorb(result, problem, "after repeated calls, ", error);
 }
 
-/* Unlike trial_rule(), this leaves out no label. */
-static GPtrArray *compare(const Trial *trial, const char *const names[2], const char *const paths[2],
-                          GError **error)
+/* Unlike case_result_rule(), this leaves out no label. */
+static GPtrArray *compare(const CaseResult *case_result, const char *const names[2],
+                          const char *const paths[2], GError **error)
 {
-    ParityRule rule = trial_rule(trial, names[0], names[1]);
+    ParityRule rule = case_result_rule(case_result, names[0], names[1]);
     rule.ignored = NULL;
     return parity_differences_of_files(&rule, paths[0], paths[1], error);
 }
@@ -57,23 +59,23 @@ static bool is_exact(const Tolerance *tolerance)
 
 /* Errors that a tolerance allows add up from call to call, so with one it takes no more calls than it must.
  */
-static bool find_length(Run *run, Sequence *sequence, Worker **worker, GError **error)
+static bool find_length(Attempt *attempt, Sequence *sequence, Worker **worker, GError **error)
 {
-    Trial *trial = sequence->trial;
-    Leg *baseline = trial_baseline(trial);
+    CaseResult *case_result = sequence->case_result;
+    VariantResult *baseline = case_result_baseline(case_result);
     double call_ns = MAX(baseline->call_ns, 1);
-    g_autofree char *first = trial_outcome_path(trial, baseline);
-    g_autofree char *later = later_path(trial, baseline);
+    g_autofree char *first = case_result_outcome_path(case_result, baseline);
+    g_autofree char *later = later_path(case_result, baseline);
     sequence->calls = FEWEST_CALLS;
-    if (is_exact(&run->spec->parity.rtol) && is_exact(&run->spec->parity.atol))
+    if (is_exact(&attempt->spec->parity.rtol) && is_exact(&attempt->spec->parity.atol))
         sequence->calls = (int64_t)CLAMP(usual_ns / call_ns, FEWEST_CALLS, USUAL_CALLS);
     for (;;) {
-        if (!play(run, sequence, baseline, worker, later, error))
+        if (!play(attempt, sequence, baseline, worker, later, error))
             return false;
-        if (!leg_is_sound(baseline))
+        if (!result_is_sound(baseline))
             return true;
-        g_autoptr(GPtrArray) differences =
-            compare(trial, (const char *[]){ "first", "later" }, (const char *[]){ first, later }, error);
+        g_autoptr(GPtrArray) differences = compare(case_result, (const char *[]){ "first", "later" },
+                                                   (const char *[]){ first, later }, error);
         if (!differences || differences->len)
             return differences != NULL;
         /* Odd and even by turns, since a call may undo the one before it. */
@@ -82,14 +84,15 @@ static bool find_length(Run *run, Sequence *sequence, Worker **worker, GError **
             break;
         sequence->calls = more;
     }
-    doubt_all(trial, "the baseline's result changed while it was timed, but not when it was called again");
+    doubt_all(case_result,
+              "the baseline's result changed while it was timed, but not when it was called again");
     return true;
 }
 
-static bool is_wanted(const Sequence *sequence, const Leg *leg)
+static bool is_wanted(const Sequence *sequence, const VariantResult *result)
 {
-    const Leg *baseline = trial_baseline(sequence->trial);
-    return leg_is_sound(leg) && leg_is_sound(baseline) && !baseline->in_doubt;
+    const VariantResult *baseline = case_result_baseline(sequence->case_result);
+    return result_is_sound(result) && result_is_sound(baseline) && !baseline->in_doubt;
 }
 
 static bool are_all_rounding(const GPtrArray *differences)
@@ -100,83 +103,84 @@ static bool are_all_rounding(const GPtrArray *differences)
     return true;
 }
 
-static bool judge(const Sequence *sequence, Leg *leg, const char *path, GError **error)
+static bool judge(const Sequence *sequence, VariantResult *result, const char *path, GError **error)
 {
-    Trial *trial = sequence->trial;
-    const Leg *baseline = trial_baseline(trial);
-    g_autofree char *wanted = later_path(trial, baseline);
-    const char *const names[] = { baseline->side->variant->name,
-                                  leg == baseline ? "again" : leg->side->variant->name };
-    g_autoptr(GPtrArray) differences = compare(trial, names, (const char *[]){ wanted, path }, error);
+    CaseResult *case_result = sequence->case_result;
+    const VariantResult *baseline = case_result_baseline(case_result);
+    g_autofree char *wanted = later_path(case_result, baseline);
+    const char *const names[] = { baseline->placed->variant->name,
+                                  result == baseline ? "again" : result->placed->variant->name };
+    g_autoptr(GPtrArray) differences = compare(case_result, names, (const char *[]){ wanted, path }, error);
     if (!differences || differences->len == 0)
         return differences != NULL;
     g_autofree char *mismatch = parity_describe(differences);
     g_autofree char *detail =
         g_strdup_printf("after repeated calls (%" PRId64 " on each side), %s", sequence->calls, mismatch);
-    if (leg == baseline) {
+    if (result == baseline) {
         g_autofree char *why = g_strdup_printf("%s differs from itself %s", names[0], detail);
-        doubt_all(trial, why);
+        doubt_all(case_result, why);
     } else if (are_all_rounding(differences)) {
         g_autofree char *why = g_strconcat(
             detail,
             ", which may be rounding that has added up; restore the input with MX_INOUT or reset=", NULL);
-        leg_doubt(leg, why);
+        result_doubt(result, why);
     } else {
-        leg_set(leg, PARITY_FAILED, detail);
+        result_set(result, PARITY_FAILED, detail);
     }
     return true;
 }
 
 /* With `as_model`, the outcomes are kept for the others to match. */
-static bool play_side(Run *run, const GPtrArray *sequences, guint position, bool as_model, GError **error)
+static bool time_variant(Attempt *attempt, const GPtrArray *sequences, guint position, bool as_model,
+                         GError **error)
 {
     g_autoptr(Worker) worker = NULL;
     EACH(const Sequence, sequence, sequences) {
-        Leg *leg = &sequence->trial->legs[position];
-        if (!is_wanted(sequence, leg))
+        VariantResult *result = &sequence->case_result->results[position];
+        if (!is_wanted(sequence, result))
             continue;
-        g_autofree char *path =
-            as_model ? later_path(sequence->trial, leg) : g_build_filename(run->scratch_dir, "rerun", NULL);
-        if (!play(run, sequence, leg, &worker, path, error))
+        g_autofree char *path = as_model ? later_path(sequence->case_result, result)
+                                         : g_build_filename(attempt->scratch_dir, "rerun", NULL);
+        if (!play(attempt, sequence, result, &worker, path, error))
             return false;
-        if (!as_model && leg_is_sound(leg) && !judge(sequence, leg, path, error))
+        if (!as_model && result_is_sound(result) && !judge(sequence, result, path, error))
             return false;
     }
     return true;
 }
 
-static GPtrArray *plan_sequences(Run *run, const GPtrArray *trials, GError **error)
+static GPtrArray *plan_sequences(Attempt *attempt, const GPtrArray *case_results, GError **error)
 {
     g_autoptr(GPtrArray) sequences = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(Worker) worker = NULL;
-    EACH(Trial, trial, trials) {
-        Sequence sequence = { .trial = trial };
-        bool marked = trial->drifts;
-        trial->drifts = false;
-        if (!marked || !is_wanted(&sequence, trial_baseline(trial)))
+    EACH(CaseResult, case_result, case_results) {
+        Sequence sequence = { .case_result = case_result };
+        bool marked = case_result->drifts;
+        case_result->drifts = false;
+        if (!marked || !is_wanted(&sequence, case_result_baseline(case_result)))
             continue;
-        if (!find_length(run, &sequence, &worker, error))
+        if (!find_length(attempt, &sequence, &worker, error))
             return NULL;
         g_ptr_array_add(sequences, g_memdup2(&sequence, sizeof sequence));
     }
     return g_steal_pointer(&sequences);
 }
 
-bool drift_check(Run *run, const GPtrArray *trials, GError **error)
+bool drift_check(Attempt *attempt, const GPtrArray *case_results, GError **error)
 {
-    guint baseline = run->spec->baseline;
-    if (side_is_gated(run_side(run, baseline)))
+    guint baseline = attempt->spec->baseline;
+    if (variant_is_gated(attempt_variant(attempt, baseline)))
         return true;
-    g_autoptr(GPtrArray) sequences = plan_sequences(run, trials, error);
+    g_autoptr(GPtrArray) sequences = plan_sequences(attempt, case_results, error);
     if (!sequences || sequences->len == 0)
         return sequences != NULL;
-    run_progress(run, "checking later calls of %u case%s whose results change", sequences->len,
-                 plural(sequences->len));
-    if (!play_side(run, sequences, baseline, true, error) ||
-        !play_side(run, sequences, baseline, false, error))
+    attempt_progress(attempt, "checking later calls of %u case%s whose results change", sequences->len,
+                     plural(sequences->len));
+    if (!time_variant(attempt, sequences, baseline, true, error) ||
+        !time_variant(attempt, sequences, baseline, false, error))
         return false;
-    EACH(const Side, side, run->sides)
-        if (side_is_gated(side) && !play_side(run, sequences, side_index, false, error))
+    EACH(const PlacedVariant, placed, attempt->variants)
+        if (variant_is_gated(placed) && !time_variant(attempt, sequences, placed_index, false, error))
             return false;
     return true;
 }

@@ -3,67 +3,73 @@
  * does not, perhaps because it remembers having sorted them, cannot be timed on the same work. */
 #include "daemon/runner/passes/verify/restore.h"
 
-static bool try_leg(Run *run, Trial *trial, Leg *leg, Worker **worker, GError **error)
+static bool try_result(Attempt *attempt, CaseResult *case_result, VariantResult *result, Worker **worker,
+                       GError **error)
 {
-    if (!trial_revive_worker(run, leg->side, worker, error))
+    if (!case_result_revive_worker(attempt, result->placed, worker, error))
         return false;
-    g_autofree char *path = g_build_filename(run->scratch_dir, "rerun", NULL);
+    g_autofree char *path = g_build_filename(attempt->scratch_dir, "rerun", NULL);
     g_autoptr(GError) problem = NULL;
-    g_autoptr(json_t) remarks = trial_call(trial, *worker, 2, path, NULL, &problem);
+    g_autoptr(json_t) remarks = case_result_call(case_result, *worker, 2, path, NULL, &problem);
     if (!remarks && problem->domain != CASE_ERROR) {
         g_propagate_error(error, g_steal_pointer(&problem));
         return false;
     }
     if (remarks && !json_get_text(remarks, "unrepeatable"))
         return true;
-    if (leg == trial_baseline(trial))
-        g_clear_pointer(&trial->conduct.restored, g_free);
+    if (result == case_result_baseline(case_result))
+        g_clear_pointer(&case_result->conduct.restored, g_free);
     else
-        leg->untimed =
+        result->untimed =
             g_strdup_printf("%s does not repeat its work once its input is put back: use MX_INOUT or reset=",
-                            leg->side->variant->name);
+                            result->placed->variant->name);
     return true;
 }
 
-static bool is_timeable(const Leg *leg)
+static bool is_timeable(const VariantResult *result)
 {
-    return leg_is_sound(leg) && !leg->untimed;
+    return result_is_sound(result) && !result->untimed;
 }
 
-static bool try_side(Run *run, const GPtrArray *trials, guint position, GError **error)
+static bool try_variant(Attempt *attempt, const GPtrArray *case_results, guint position, GError **error)
 {
     g_autoptr(Worker) worker = NULL;
-    EACH(Trial, trial, trials) {
-        Leg *leg = &trial->legs[position];
-        if (trial->conduct.restored && is_timeable(leg) && !try_leg(run, trial, leg, &worker, error))
+    EACH(CaseResult, case_result, case_results) {
+        VariantResult *result = &case_result->results[position];
+        if (case_result->conduct.restored && is_timeable(result) &&
+            !try_result(attempt, case_result, result, &worker, error))
             return false;
     }
     return true;
 }
 
 /* The variants may keep the same data in different types. */
-static char *list_changed_inputs(const Trial *trial)
+static char *list_changed_inputs(const CaseResult *case_result)
 {
     GString *inputs = g_string_new(NULL);
-    for (const Leg *leg = trial->legs; leg < trial->legs + trial->run->sides->len; leg++)
-        if (leg->conduct.changed_inputs)
-            g_string_append(inputs, leg->conduct.changed_inputs);
+    for (const VariantResult *result = case_result->results;
+         result < case_result->results + case_result->attempt->variants->len; result++)
+        if (result->conduct.changed_inputs)
+            g_string_append(inputs, result->conduct.changed_inputs);
     return g_string_free(inputs, false);
 }
 
-bool restore_decide(Run *run, const GPtrArray *trials, GError **error)
+bool restore_decide(Attempt *attempt, const GPtrArray *case_results, GError **error)
 {
-    EACH(Trial, trial, trials)
-        if (is_timeable(trial_baseline(trial)) && trial_baseline(trial)->conduct.changed_inputs)
-            trial->conduct.restored = list_changed_inputs(trial);
-    if (!try_side(run, trials, run->spec->baseline, error))
+    EACH(CaseResult, case_result, case_results)
+        if (is_timeable(case_result_baseline(case_result)) &&
+            case_result_baseline(case_result)->conduct.changed_inputs)
+            case_result->conduct.restored = list_changed_inputs(case_result);
+    if (!try_variant(attempt, case_results, attempt->spec->baseline, error))
         return false;
-    EACH(const Side, side, run->sides)
-        if (side->position != run->spec->baseline && !try_side(run, trials, side->position, error))
+    EACH(const PlacedVariant, placed, attempt->variants)
+        if (placed->position != attempt->spec->baseline &&
+            !try_variant(attempt, case_results, placed->position, error))
             return false;
-    EACH(Trial, trial, trials)
-        if (trial->conduct.restored)
-            trial_note(trial, "the call changes its input (%.*s), so that is put back before each one",
-                       (int)strcspn(trial->conduct.restored, "\n"), trial->conduct.restored);
+    EACH(CaseResult, case_result, case_results)
+        if (case_result->conduct.restored)
+            case_result_note(
+                case_result, "the call changes its input (%.*s), so that is put back before each one",
+                (int)strcspn(case_result->conduct.restored, "\n"), case_result->conduct.restored);
     return true;
 }

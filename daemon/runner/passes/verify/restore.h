@@ -4,6 +4,6 @@
 
 #include "daemon/runner/job/case_result.h"
 
-/* Decides for each such trial whether its inputs are put back before every call. No other worker may hold the
+/* Decides for each such case whether its inputs are put back before every call. No other worker may hold the
  * GPU. */
-bool restore_decide(Run *run, const GPtrArray *trials, GError **error);
+bool restore_decide(Attempt *attempt, const GPtrArray *case_results, GError **error);

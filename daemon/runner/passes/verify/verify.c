@@ -1,125 +1,127 @@
 #include "daemon/runner/passes/verify/verify.h"
 
 #include "daemon/runner/fence/fence.h"
+#include "daemon/runner/job/provenance.h"
 #include "daemon/runner/passes/verify/catalog.h"
 #include "daemon/runner/passes/verify/dispute.h"
 #include "daemon/runner/passes/verify/judge.h"
 #include "daemon/runner/passes/verify/restore.h"
-#include "daemon/runner/job/provenance.h"
 #include "daemon/runner/process/tree.h"
 #include "schema/util/fs.h"
 
-static bool describe(Run *run, const Side *side, Worker *worker, GError **error)
+static bool describe(Attempt *attempt, const PlacedVariant *placed, Worker *worker, GError **error)
 {
     worker_send(worker, "describe", NULL);
     g_auto(GStrv) fields = worker_receive(worker, worker_load_limit_ns(worker), error);
     json_t *facts = fields && fields[1] ? json_loads(fields[1], 0, NULL) : NULL;
     if (facts)
-        run_record_environment(run, side, facts);
+        attempt_record_environment(attempt, placed, facts);
     return fields != NULL;
 }
 
-static bool verify_leg(Trial *trial, Leg *leg, Worker *worker, GError **error)
+static bool verify_result(CaseResult *case_result, VariantResult *result, Worker *worker, GError **error)
 {
-    const Spec *spec = trial->run->spec;
-    g_autofree char *path = trial_outcome_path(trial, leg);
+    const Spec *spec = case_result->attempt->spec;
+    g_autofree char *path = case_result_outcome_path(case_result, result);
     g_autoptr(GError) problem = NULL;
     int64_t started = monotonic_ns();
-    g_autoptr(json_t) remarks = trial_call(trial, worker, 1, path, &leg->first_call_ns, &problem);
+    g_autoptr(json_t) remarks =
+        case_result_call(case_result, worker, 1, path, &result->first_call_ns, &problem);
     if (!remarks) {
         unlink(path);
-        return leg_absorb(leg, problem, "", error);
+        return result_absorb(result, problem, "", error);
     }
-    leg->verify_ns = monotonic_ns() - started;
-    if (!judge_first_call(trial, leg, path, remarks, error))
+    result->verify_ns = monotonic_ns() - started;
+    if (!judge_first_call(case_result, result, path, remarks, error))
         return false;
-    if (leg->side->position != spec->reference && leg->side->position != spec->baseline)
+    if (result->placed->position != spec->reference && result->placed->position != spec->baseline)
         unlink(path);
     return true;
 }
 
 /* Takes `first_worker`, which may be NULL, and replaces it whenever a case breaks it. */
-static bool verify_side(Run *run, const Side *side, Worker *first_worker, const GPtrArray *trials,
-                        GError **error)
+static bool verify_variant(Attempt *attempt, const PlacedVariant *placed, Worker *first_worker,
+                           const GPtrArray *case_results, GError **error)
 {
     g_autoptr(Worker) worker = first_worker;
-    run_progress(run, "verifying %s", side->variant->name);
+    attempt_progress(attempt, "verifying %s", placed->variant->name);
     int64_t reported = monotonic_ns();
-    EACH(Trial, trial, trials) {
-        Leg *leg = &trial->legs[side->position];
-        if (!leg->listed)
+    EACH(CaseResult, case_result, case_results) {
+        VariantResult *result = &case_result->results[placed->position];
+        if (!result->listed)
             continue;
         if (!worker_is_usable(worker)) {
             worker_free(worker);
-            worker = worker_start(run, side, PASS_VERIFY, 0, error);
+            worker = worker_start(attempt, placed, PASS_VERIFY, 0, error);
             if (!worker || !worker_await(worker, error))
                 return false;
         }
-        if (!verify_leg(trial, leg, worker, error))
+        if (!verify_result(case_result, result, worker, error))
             return false;
         if (monotonic_ns() - reported > 2 * SECOND_NS) {
-            run_progress(run, "verifying %s: %u of %u cases", side->variant->name, trial_index + 1,
-                         trials->len);
+            attempt_progress(attempt, "verifying %s: %u of %u cases", placed->variant->name,
+                             case_result_index + 1, case_results->len);
             reported = monotonic_ns();
         }
     }
-    if (!worker_is_usable(worker) || side_is_command(side))
+    if (!worker_is_usable(worker) || variant_is_command(placed))
         return true;
-    run_record_environment(run, side,
-                           json_pack("{so}", "libraries", provenance_libraries(side, worker_pid(worker))));
+    attempt_record_environment(
+        attempt, placed, json_pack("{so}", "libraries", provenance_libraries(placed, worker_pid(worker))));
     /* Again, since the cases may have imported more. */
-    return !side->source_dir || describe(run, side, worker, error);
+    return !placed->source_dir || describe(attempt, placed, worker, error);
 }
 
-/* Verifies the reference or the baseline, which the other sides are then compared with. */
-static bool verify_witness(Run *run, guint position, GPtrArray *workers, const GPtrArray *trials,
-                           GError **error)
+/* Verifies the reference or the baseline, which the other variants are then compared with. */
+static bool verify_witness(Attempt *attempt, guint position, GPtrArray *workers,
+                           const GPtrArray *case_results, GError **error)
 {
-    if (!verify_side(run, run_side(run, position), g_steal_pointer(&workers->pdata[position]), trials,
-                     error) ||
-        !dispute_settle(run, trials, error))
+    if (!verify_variant(attempt, attempt_variant(attempt, position),
+                        g_steal_pointer(&workers->pdata[position]), case_results, error) ||
+        !dispute_settle(attempt, case_results, error))
         return false;
     /* Where the spec's reference cannot serve, the baseline does. */
-    EACH(Trial, trial, trials)
-        if (!trial->reference && leg_is_sound(&trial->legs[position]))
-            trial->reference = &trial->legs[position];
+    EACH(CaseResult, case_result, case_results)
+        if (!case_result->reference && result_is_sound(&case_result->results[position]))
+            case_result->reference = &case_result->results[position];
     return true;
 }
 
-static GPtrArray *verify_all(Run *run, GError **error)
+static GPtrArray *verify_all(Attempt *attempt, GError **error)
 {
     g_autoptr(GPtrArray) workers = g_ptr_array_new_with_free_func((GDestroyNotify)worker_free);
-    g_autoptr(Catalog) catalog = catalog_new(run);
-    run_progress(run, "loading the workload");
+    g_autoptr(Catalog) catalog = catalog_new(attempt);
+    attempt_progress(attempt, "loading the workload");
     /* One at a time, so that what a failing one logs is its own. */
-    EACH(const Side, side, run->sides) {
-        g_autoptr(Worker) worker = worker_start(run, side, PASS_VERIFY, 0, error);
-        if (!worker || !worker_await(worker, error) || !catalog_add(catalog, side, worker, error) ||
-            !describe(run, side, worker, error))
+    EACH(const PlacedVariant, placed, attempt->variants) {
+        g_autoptr(Worker) worker = worker_start(attempt, placed, PASS_VERIFY, 0, error);
+        if (!worker || !worker_await(worker, error) || !catalog_add(catalog, placed, worker, error) ||
+            !describe(attempt, placed, worker, error))
             return NULL;
-        /* A GPU may have room for only one side at a time. */
-        g_ptr_array_add(workers, side->variant->on_gpu ? NULL : g_steal_pointer(&worker));
+        /* A GPU may have room for only one variant at a time. */
+        g_ptr_array_add(workers, placed->variant->on_gpu ? NULL : g_steal_pointer(&worker));
     }
-    g_autoptr(GPtrArray) trials = catalog_finish(catalog, error);
-    if (!trials)
+    g_autoptr(GPtrArray) case_results = catalog_finish(catalog, error);
+    if (!case_results)
         return NULL;
 
-    guint reference = run->spec->reference, baseline = run->spec->baseline;
-    if (!verify_witness(run, reference, workers, trials, error) ||
-        (baseline != reference && !verify_witness(run, baseline, workers, trials, error)))
+    guint reference = attempt->spec->reference, baseline = attempt->spec->baseline;
+    if (!verify_witness(attempt, reference, workers, case_results, error) ||
+        (baseline != reference && !verify_witness(attempt, baseline, workers, case_results, error)))
         return NULL;
-    EACH(const Side, side, run->sides)
-        if (side_index != reference && side_index != baseline &&
-            !verify_side(run, side, g_steal_pointer(&workers->pdata[side_index]), trials, error))
+    EACH(const PlacedVariant, placed, attempt->variants)
+        if (placed_index != reference && placed_index != baseline &&
+            !verify_variant(attempt, placed, g_steal_pointer(&workers->pdata[placed_index]), case_results,
+                            error))
             return NULL;
-    if (!dispute_settle(run, trials, error) || !restore_decide(run, trials, error))
+    if (!dispute_settle(attempt, case_results, error) || !restore_decide(attempt, case_results, error))
         return NULL;
-    return fence_workloads(run, error) ? g_steal_pointer(&trials) : NULL;
+    return fence_workloads(attempt, error) ? g_steal_pointer(&case_results) : NULL;
 }
 
-GPtrArray *verify_pass(Run *run, GError **error)
+GPtrArray *verify_pass(Attempt *attempt, GError **error)
 {
-    GPtrArray *trials = verify_all(run, error);
+    GPtrArray *case_results = verify_all(attempt, error);
     tree_end(0);
-    return trials;
+    return case_results;
 }
