@@ -18,7 +18,7 @@ split_page() {
 # Takes out what differs from run to run: the processor, hashes, dates, times, ratios, and the widths of columns.
 steady() {
     sed -E 's/ +/ /g; s/^[0-9-]+T[0-9:]+Z [0-9]+ (.* (ns|µs|ms)) .*/DATE JOB \1 DEVICE/
-        s/\b[0-9a-f]{10,40}\b/HASH/g; s/[0-9.]+ (ns|µs|ms)\b/TIME/g; s/[0-9.]+× \[[^]]*\]|to [0-9.]+×/RATIO/'
+        s/\b[0-9a-f]{10,40}\b/HASH/g; s/[0-9.]+ (ns|µs|ms)\b/TIME/g; s/[0-9.]+× \[[^]]*\]|(to|:) [0-9.]+×/RATIO/'
 }
 
 # Usage: follow [STATUS]
