@@ -2,6 +2,7 @@ schema_sources = files(
   'journal.c',
   'logcap.c',
   'protocol.c',
+  'record.c',
   'report.c',
   'words.c',
 )

@@ -17,7 +17,26 @@ if not cmocka.found()
 endif
 
 unit = [cmocka, client_dep, daemon_dep, runner_dep]
-foreach name : ['cron', 'doctor', 'footprint', 'formats', 'gate', 'globs', 'lumps', 'parity', 'script', 'secrets', 'spec', 'stats', 'steps', 'store', 'text', 'trace']
+unit_tests = [
+  'cron',
+  'doctor',
+  'footprint',
+  'formats',
+  'gate',
+  'globs',
+  'lumps',
+  'parity',
+  'record',
+  'script',
+  'secrets',
+  'spec',
+  'stats',
+  'steps',
+  'store',
+  'text',
+  'trace',
+]
+foreach name : unit_tests
   test(name, executable('test_' + name, 'unit/test_' + name + '.c', dependencies: unit))
 endforeach
 executable('fuzz', 'fuzz/fuzz.c', 'fuzz/targets.c', dependencies: [client_dep, daemon_dep])

@@ -105,6 +105,17 @@ json_t *db_rows(Store *store, GError **error, const char *sql, const char *types
     return done ? g_steal_pointer(&rows) : NULL;
 }
 
+GPtrArray *db_records(Store *store, const RecordType *type, GError **error, const char *sql,
+                      const char *types, ...)
+{
+    g_autoptr(json_t) rows = json_array();
+    va_list args;
+    va_start(args, types);
+    bool done = execute(store, rows, sql, types, args, error);
+    va_end(args);
+    return done ? records_from_json(type, rows, error) : NULL;
+}
+
 bool db_begin(Store *store, bool durable, GError **error)
 {
     return db_script(store,

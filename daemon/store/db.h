@@ -7,6 +7,7 @@
 #include <sqlite3.h>
 
 #include "daemon/store/store.h"
+#include "schema/record.h"
 
 /* The database, its write-ahead log and that log's index. */
 enum { DB_FILES = 3 };
@@ -26,6 +27,9 @@ bool db_run(Store *store, GError **error, const char *sql, const char *types, ..
 /* All rows, as an array of objects. A column named `x:json` is parsed, `x:bool` is a boolean and `x:time` is
  * ISO 8601; each is then called `x`. */
 json_t *db_rows(Store *store, GError **error, const char *sql, const char *types, ...);
+/* All rows, as records whose members are named as the columns are. */
+GPtrArray *db_records(Store *store, const RecordType *type, GError **error, const char *sql,
+                      const char *types, ...);
 json_t *db_row_object(sqlite3_stmt *statement);
 
 /* Only a durable transaction waits for the disk. The others survive the daemon's death, if not the host's. */

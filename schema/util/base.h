@@ -74,3 +74,11 @@ static inline bool streq(const char *a, const char *b)
 {
     return a && b ? strcmp(a, b) == 0 : a == b;
 }
+
+/* Replaces an owned string by a copy of `text`, which may be NULL or a part of it. */
+static inline void set_text(char **owned, const char *text)
+{
+    char *copy = g_strdup(text);
+    g_free(*owned);
+    *owned = copy;
+}

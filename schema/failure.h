@@ -1,0 +1,26 @@
+/* Why a job failed: the `error` of a journal's `end` record, of a job's status and of its report. */
+#pragma once
+
+#include "schema/record.h"
+
+typedef enum {
+    FAILED_CHECKOUT,
+    FAILED_BUILD,
+    FAILED_LIST,
+    FAILED_LOAD,
+    FAILED_TIMEOUT,
+    FAILED_ELSEWHERE
+} FailureStep;
+static const char *const failure_step_names[] = { "checkout", "build", "list", "load", "timeout", NULL };
+
+/* What code may act on. The message is for people. */
+typedef enum { FAILURE_FULL_DISK, FAILURE_OTHER } FailureCause;
+static const char *const failure_cause_names[] = { "full_disk", NULL };
+
+#define FAILURE(X)                                                                                           \
+    X(TEXT, message)                                                                                         \
+    X(WORD, cause, FailureCause, failure_cause_names, FAILURE_OTHER, .sparse = true)                         \
+    X(WORD, step, FailureStep, failure_step_names, FAILED_ELSEWHERE, .sparse = true)                         \
+    X(TEXT, variant, .sparse = true)                                                                         \
+    X(TEXT, log, .sparse = true) /* its end */
+DECLARE_RECORD(Failure, failure, FAILURE)
