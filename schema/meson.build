@@ -1,6 +1,7 @@
 schema_sources = files(
   'journal.c',
   'logcap.c',
+  'metrics.c',
   'protocol.c',
   'record.c',
   'report.c',

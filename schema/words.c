@@ -28,13 +28,6 @@ const char *const pool_metric_names[] = { "pool_allocs",     "pool_alloc_bytes",
                                           "pool_peak_bytes", "pool_retained_bytes", NULL };
 const char *const heap_metric_names[] = { "heap_allocs", "heap_alloc_bytes", "heap_peak_bytes", NULL };
 
-const char *metric_unit(const char *metric)
-{
-    if (g_str_has_suffix(metric, "_ns"))
-        return "ns";
-    return g_str_has_suffix(metric, "_bytes") ? "bytes" : "count";
-}
-
 bool name_is_selected(const char *glob, const char *name)
 {
     g_autofree char *with_axes = g_strconcat(glob, "[*", NULL);
@@ -45,4 +38,9 @@ bool name_is_selected(const char *glob, const char *name)
 bool parity_is_absent(Parity parity)
 {
     return parity == PARITY_MISSING || parity == PARITY_SKIPPED;
+}
+
+bool parity_is_sound(Parity parity)
+{
+    return parity == PARITY_PASSED || parity == PARITY_UNCHECKED;
 }

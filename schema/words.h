@@ -1,7 +1,8 @@
-/* The fixed vocabularies of reports and of the database. Each table of names ends with NULL. */
+/* The fixed vocabularies of reports and of the database. Each table of names ends with NULL, which is
+ * the name of an enum's NONE. */
 #pragma once
 
-#include "schema/util/base.h"
+#include "schema/metrics.h"
 
 typedef enum {
     JOB_QUEUED,
@@ -20,8 +21,8 @@ static inline bool job_state_is_final(JobState state)
     return state >= JOB_DONE;
 }
 
-/* From best to worst. */
-typedef enum { GATE_PASS, GATE_INCOMPLETE, GATE_FAIL } Gate;
+/* From best to worst. A job has none until it is done. */
+typedef enum { GATE_PASS, GATE_INCOMPLETE, GATE_FAIL, GATE_NONE } Gate;
 extern const char *const gate_names[];
 
 typedef enum {
@@ -31,24 +32,21 @@ typedef enum {
     PARITY_ERROR,
     PARITY_UNCHECKED,
     PARITY_SKIPPED,
+    PARITY_NONE,
 } Parity;
 extern const char *const parity_names[];
-/* Whether the case did not run on that side. */
+/* Whether the case did not run on that variant. */
 bool parity_is_absent(Parity parity);
+/* Whether it ran, and nothing was wrong with it. */
+bool parity_is_sound(Parity parity);
 
-typedef enum { VERDICT_UNSURE, VERDICT_FASTER, VERDICT_SLOWER, VERDICT_SAME } Verdict;
+typedef enum { VERDICT_UNSURE, VERDICT_FASTER, VERDICT_SLOWER, VERDICT_SAME, VERDICT_NONE } Verdict;
 extern const char *const verdict_names[];
 
-/* The metrics of the timing pass. Workers report those before TIME_DEVICE, in this order; that one is read
- * from their traces. */
-typedef enum { TIME_COMPLETED, TIME_HOST, TIME_EVENT, TIME_DEVICE, TIME_N_METRICS } TimeMetric;
 extern const char *const time_metric_names[];
 
 /* Those of the trace pass, and of the allocation pass. */
 extern const char *const trace_metric_names[], *const pool_metric_names[], *const heap_metric_names[];
-
-/* "ns", "bytes" or "count", from the end of the name. */
-const char *metric_unit(const char *metric);
 
 /* What the names of a bisection's jobs start with. They are no part of history, unless they are asked for by
  * name. */

@@ -11,18 +11,18 @@ enum { CASES_PER_PAGE = 200, SAMPLED_CASES_PER_PAGE = 4 };
 typedef enum { PART_HEAD, PART_CASES, PART_MEMBERS } Part;
 
 /* A report that is being written. */
-typedef struct Report {
+typedef struct Writing {
     Store *store;
     bool with_samples;
     json_t *head;
     Part part; /* that comes next */
     CaseRange written;
     Summary *summary;
-    struct Report *sweep;  /* that it is written into, or NULL */
-    struct Report *member; /* that is being written into it, or NULL */
-    size_t member_depth;   /* of the draft, while that one is open */
-    json_t *members;       /* that have yet to be */
-} Report;
+    struct Writing *sweep;  /* that it is written into, or NULL */
+    struct Writing *member; /* that is being written into it, or NULL */
+    size_t member_depth;    /* of the draft, while that one is open */
+    json_t *members;        /* that have yet to be */
+} Writing;
 
 static bool load_variants(Store *store, int64_t job, json_t *report, GError **error)
 {
@@ -100,26 +100,26 @@ json_t *report_load_head(Store *store, int64_t job, GError **error)
     return load_later_runs(store, report, error) ? g_steal_pointer(&report) : NULL;
 }
 
-static Report *report_new(Store *store, int64_t job, bool with_samples, GError **error)
+static Writing *writing_new(Store *store, int64_t job, bool with_samples, GError **error)
 {
     json_t *head = report_load_head(store, job, error);
     if (!head)
         return NULL;
-    Report *report = g_new(Report, 1);
-    *report = (Report){ .store = store,
-                        .with_samples = with_samples,
-                        .head = head,
-                        .written = CASE_RANGE_START,
-                        .summary = summary_new() };
+    Writing *report = g_new(Writing, 1);
+    *report = (Writing){ .store = store,
+                         .with_samples = with_samples,
+                         .head = head,
+                         .written = CASE_RANGE_START,
+                         .summary = summary_new() };
     return report;
 }
 
-static void report_free(void *state)
+static void writing_free(void *state)
 {
-    Report *report = state;
+    Writing *report = state;
     if (!report)
         return;
-    report_free(report->member);
+    writing_free(report->member);
     json_decref(report->head);
     json_decref(report->members);
     summary_free(report->summary);
@@ -129,10 +129,10 @@ static void report_free(void *state)
 static void *report_open(Store *store, const json_t *request, GError **error)
 {
     int64_t job = jobs_resolve(store, json_object_get(request, "job"), error);
-    return job ? report_new(store, job, json_get_bool(request, "samples"), error) : NULL;
+    return job ? writing_new(store, job, json_get_bool(request, "samples"), error) : NULL;
 }
 
-static void write_head(Report *report, Draft *draft)
+static void write_head(Writing *report, Draft *draft)
 {
     g_autoptr(json_t) shown = json_copy(report->head);
     json_object_del(shown, "unmeasured");
@@ -141,7 +141,7 @@ static void write_head(Report *report, Draft *draft)
     report->part = PART_CASES;
 }
 
-static void write_end(const Report *report, Draft *draft)
+static void write_end(const Writing *report, Draft *draft)
 {
     g_autoptr(json_t) counts = summary_describe(report->summary);
     draft_add(draft, "summary", counts);
@@ -150,7 +150,7 @@ static void write_end(const Report *report, Draft *draft)
     draft_close(draft);
 }
 
-static bool end_cases(Report *report, Draft *draft, GError **error)
+static bool end_cases(Writing *report, Draft *draft, GError **error)
 {
     draft_close(draft);
     if (!json_get_int(report->head, "members")) {
@@ -163,7 +163,7 @@ static bool end_cases(Report *report, Draft *draft, GError **error)
     return report->members != NULL;
 }
 
-static bool write_cases(Report *report, Draft *draft, GError **error)
+static bool write_cases(Writing *report, Draft *draft, GError **error)
 {
     int64_t count = report->with_samples ? SAMPLED_CASES_PER_PAGE : CASES_PER_PAGE;
     if (!entries_advance(report->store, json_get_int(report->head, "job"), count, &report->written, error))
@@ -184,7 +184,7 @@ static bool write_cases(Report *report, Draft *draft, GError **error)
     return entries != NULL;
 }
 
-static bool begin_member(Report *sweep, Draft *draft, GError **error)
+static bool begin_member(Writing *sweep, Draft *draft, GError **error)
 {
     if (json_array_size(sweep->members) == 0) {
         draft_close(draft);
@@ -193,7 +193,7 @@ static bool begin_member(Report *sweep, Draft *draft, GError **error)
     }
     int64_t job = json_get_int(json_array_get(sweep->members, 0), "id");
     json_array_remove(sweep->members, 0);
-    sweep->member = report_new(sweep->store, job, sweep->with_samples, error);
+    sweep->member = writing_new(sweep->store, job, sweep->with_samples, error);
     if (!sweep->member)
         return false;
     sweep->member->sweep = sweep;
@@ -204,7 +204,7 @@ static bool begin_member(Report *sweep, Draft *draft, GError **error)
 
 static bool report_write(void *state, Draft *draft, GError **error)
 {
-    Report *report = state;
+    Writing *report = state;
     if (report->part == PART_HEAD) {
         write_head(report, draft);
         return true;
@@ -213,8 +213,8 @@ static bool report_write(void *state, Draft *draft, GError **error)
         return write_cases(report, draft, error);
     if (report->member && draft_depth(draft) >= report->member_depth)
         return report_write(report->member, draft, error);
-    report_free(g_steal_pointer(&report->member));
+    writing_free(g_steal_pointer(&report->member));
     return begin_member(report, draft, error);
 }
 
-const Drafter report_drafter = { report_open, report_write, report_free };
+const Drafter report_drafter = { report_open, report_write, writing_free };

@@ -4,8 +4,6 @@
 #include "schema/formats/load.h"
 #include "schema/formats/reader.h"
 
-const char *const better_names[] = { NULL, "lower", "higher" };
-
 /* The first that recognises a file reads it. Bencher's has no fixed key, so it comes last. */
 static const struct {
     const char *name;

@@ -3,15 +3,8 @@
  * All text in the model is valid UTF-8, and belongs to the file that it came from. */
 #pragma once
 
+#include "schema/metrics.h"
 #include "schema/spec/cases.h"
-
-/* The tool's main time, and the relative standard deviation of its samples where the file gives one. */
-#define MAIN_METRIC "time_ns"
-#define NOISE_METRIC "time_noise"
-
-typedef enum { BETTER_UNKNOWN, BETTER_LOWER, BETTER_HIGHER } Better;
-/* NULL, "lower" and "higher". */
-extern const char *const better_names[];
 
 typedef struct {
     const char *metric;
