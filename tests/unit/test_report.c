@@ -1,4 +1,4 @@
-#include "schema/report.h"
+#include "schema/series.h"
 
 #include "tests/unit/unit.h"
 
