@@ -80,7 +80,7 @@ void daemon_log(const char *format, ...)
     fprintf(stderr, "matrixd: %s\n", safe);
 }
 
-static bool add_cpu_range(json_t *list, const char *range, const cpu_set_t *allowed)
+static bool add_cpu_range(GArray *list, const char *range, const cpu_set_t *allowed)
 {
     g_auto(GStrv) ends = g_strsplit(range, "-", 2);
     int64_t first, last;
@@ -90,13 +90,12 @@ static bool add_cpu_range(json_t *list, const char *range, const cpu_set_t *allo
     for (int64_t cpu = first; cpu <= last; cpu++) {
         if (!CPU_ISSET(cpu, allowed))
             return false;
-        json_array_append_new(list, json_integer(cpu));
+        g_array_append_val(list, cpu);
     }
     return true;
 }
 
-static bool read_cpus(Config *config, const Fields *fields, const Node *map, const char *stage,
-                      GError **error)
+static bool read_cpus(GArray *cpus, const Fields *fields, const Node *map, const char *stage, GError **error)
 {
     g_autoptr(GPtrArray) items = g_ptr_array_new();
     cpu_set_t allowed;
@@ -107,7 +106,7 @@ static bool read_cpus(Config *config, const Fields *fields, const Node *map, con
     EACH(const char, item, items) {
         g_auto(GStrv) ranges = g_strsplit(item, ",", -1);
         for (char **range = ranges; *range; range++)
-            if (!add_cpu_range(json_ensure_array(config->cpus, stage), *range, &allowed))
+            if (!add_cpu_range(cpus, *range, &allowed))
                 return node_fail(
                     node_get(map, stage), error,
                     "expected CPUs such as 0-3 that the daemon may use (it has %d), found \"%s\"",
@@ -132,15 +131,15 @@ static bool read_group(Config *config, const Fields *fields, const Node *root, G
 
 static bool read_foreign(Config *config, const Fields *fields, const Node *root, GError **error)
 {
-    static const char *const policies[] = { "wait", "note", "ignore", NULL };
+
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     int policy = 0;
-    if (!field_choice(fields, root, "foreign", policies, &policy, error) ||
+    if (!field_choice(fields, root, "foreign", foreign_policy_names, &policy, error) ||
         !field_list(fields, root, "foreign_allow", names, error))
         return false;
-    json_set_text(config->foreign, "policy", policies[policy]);
+    config->foreign->policy = (ForeignPolicy)policy;
     EACH(const char, name, names)
-        json_array_append_new(json_ensure_array(config->foreign, "allow"), json_text(name));
+        texts_add(config->foreign->allow, name);
     return true;
 }
 
@@ -164,8 +163,9 @@ static bool read_file(Config *config, const char *file, GError **error)
            field_size(&fields, root, "max_size", &config->max_bytes, error) &&
            field_size(&fields, root, "max_log", &config->max_log_bytes, error) &&
            executors_read(config, &fields, node_get(root, "executors"), error) &&
-           node_check_map(cpus, stages, error) && read_cpus(config, &fields, cpus, "build", error) &&
-           read_cpus(config, &fields, cpus, "measure", error);
+           node_check_map(cpus, stages, error) &&
+           read_cpus(config->cpus->build, &fields, cpus, "build", error) &&
+           read_cpus(config->cpus->measure, &fields, cpus, "measure", error);
 }
 
 static char *keep_path(Config *config, const char *dir, const char *name)
@@ -191,8 +191,8 @@ Config *config_load(const char *state_dir, const char *file, GError **error)
     config->group = -1;
     config->poll_ns = CONFIG_POLL_NS;
     config->executors = json_object();
-    config->cpus = json_object();
-    config->foreign = json_object();
+    config->cpus = stage_cpus_new();
+    config->foreign = foreign_rules_new();
     config->environment = g_ptr_array_new();
     for (size_t i = 0; i < G_N_ELEMENTS(inherited); i++)
         g_ptr_array_add(config->environment, (void *)inherited[i]);
@@ -210,8 +210,8 @@ void config_free(Config *config)
     if (!config)
         return;
     g_ptr_array_unref(config->environment);
-    json_decref(config->cpus);
-    json_decref(config->foreign);
+    stage_cpus_free(config->cpus);
+    foreign_rules_free(config->foreign);
     json_decref(config->executors);
     g_string_chunk_free(config->strings);
     g_free(config);
@@ -263,11 +263,10 @@ bool config_builds_on_node(const Config *config, const char *executor)
 
 bool config_builds_are_apart(const Config *config)
 {
-    const json_t *build = json_object_get(config->cpus, "build"),
-                 *measure = json_object_get(config->cpus, "measure");
-    for (size_t i = 0; i < json_array_size(build); i++)
-        for (size_t j = 0; j < json_array_size(measure); j++)
-            if (json_equal(json_array_get(build, i), json_array_get(measure, j)))
+    const GArray *build = config->cpus->build, *measure = config->cpus->measure;
+    for (guint i = 0; i < build->len; i++)
+        for (guint j = 0; j < measure->len; j++)
+            if (g_array_index(build, int64_t, i) == g_array_index(measure, int64_t, j))
                 return false;
-    return build && measure;
+    return build->len && measure->len;
 }

@@ -1,6 +1,7 @@
 /* The daemon's settings, and the layout of its state folder. */
 #pragma once
 
+#include "schema/job_folder.h"
 #include "schema/util/json.h"
 
 #define CONFIG_POLL_NS (30 * SECOND_NS)
@@ -16,9 +17,9 @@ typedef struct {
     json_t *executors;     /* by name, Slurm's settings */
     int64_t poll_ns;       /* the longest wait between two questions to Slurm */
     const char *notify;    /* for schedules that have no command of their own; or NULL */
-    json_t *cpus;          /* for "build" and "measure": an array of CPU numbers, if configured */
-    json_t *foreign;       /* the rules of tenants.h */
-    bool quiet;            /* log only what goes wrong */
+    StageCpus *cpus;
+    ForeignRules *foreign;
+    bool quiet; /* log only what goes wrong */
     GStringChunk *strings;
 } Config;
 

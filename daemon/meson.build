@@ -4,34 +4,23 @@ stats_dep = declare_dependency(
   link_with: static_library('stats', stats_sources, dependencies: schema_dep),
   dependencies: schema_dep)
 
-daemon_sources = files(
-  'config.c',
-  'gpu/host_lock.c',
-  'gpu/inventory.c',
-  'gpu/tenants.c',
-)
+subdir('gpu')
+
+daemon_sources = files('config.c')
 subdir('analysis')
 subdir('executors')
 subdir('queue')
 subdir('server')
 subdir('store')
-daemon_uses = [stats_dep, libuv, sqlite]
+daemon_uses = [stats_dep, gpu_dep, libuv, sqlite]
 daemon_dep = declare_dependency(
   link_with: static_library('daemon', daemon_sources, migrations, dependencies: daemon_uses),
   dependencies: daemon_uses)
 
 subdir('worker')
 
-runner_sources = files(
-  'gpu/inventory.c',
-  'gpu/nvidia/nvml.c',
-  'gpu/tally.c',
-  'gpu/tenants.c',
-  'gpu/trace.c',
-)
+runner_sources = []
 subdir('runner')
 runner_dep = declare_dependency(
   link_with: static_library('runner', runner_sources, header, python_worker, python_stand_in, dependencies: schema_dep),
-  dependencies: [stats_dep, libdl])
-
-gpu_sources = files('gpu/nvidia/decode.c', 'gpu/nvidia/driver.c', 'gpu/nvidia/tracer.c')
+  dependencies: [stats_dep, gpu_dep])

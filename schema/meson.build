@@ -1,4 +1,5 @@
 schema_sources = files(
+  'job_folder.c',
   'journal.c',
   'logcap.c',
   'metrics.c',

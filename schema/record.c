@@ -9,6 +9,7 @@ typedef union {
     int64_t integer;
     double number;
     int word;
+    GArray *integers;
     GPtrArray *list;
     void *record;
     json_t *json;
@@ -20,7 +21,7 @@ static size_t size_of(const Member *member)
 {
     if (member->kind == MEMBER_BOOL)
         return sizeof(bool);
-    if (member->kind == MEMBER_WORD)
+    if (member->kind == MEMBER_WORD || member->kind == MEMBER_MAYBE_BOOL)
         return sizeof(int);
     return member->kind >= MEMBER_INT && member->kind <= MEMBER_NUMBER ? sizeof(int64_t) : sizeof(void *);
 }
@@ -48,6 +49,11 @@ static bool is_list(const Member *member)
            member->kind == MEMBER_MAP;
 }
 
+static GArray *integers_new(void)
+{
+    return g_array_new(false, false, sizeof(int64_t));
+}
+
 static GPtrArray *list_new(const Member *member)
 {
     if (member->type)
@@ -59,6 +65,8 @@ static Value empty_value(const Member *member)
 {
     if (is_list(member) && !member->nullable)
         return (Value){ .list = list_new(member) };
+    if (member->kind == MEMBER_INTS && !member->nullable)
+        return (Value){ .integers = integers_new() };
     if (member->kind == MEMBER_NUMBER)
         return (Value){ .number = NAN };
     if (member->kind == MEMBER_WORD)
@@ -70,6 +78,8 @@ static bool is_empty(const Member *member, Value value)
 {
     if (is_list(member))
         return !value.list || (value.list->len == 0 && !member->nullable);
+    if (member->kind == MEMBER_INTS)
+        return !value.integers || (value.integers->len == 0 && !member->nullable);
     if (member->kind == MEMBER_NUMBER)
         return !isfinite(value.number);
     if (member->kind == MEMBER_WORD)
@@ -99,6 +109,8 @@ void record_free(const RecordType *type, void *record)
         Value value = get(record, member);
         if (is_list(member))
             g_clear_pointer(&value.list, g_ptr_array_unref);
+        else if (member->kind == MEMBER_INTS)
+            g_clear_pointer(&value.integers, g_array_unref);
         else if (member->kind == MEMBER_TEXT)
             g_free(value.text);
         else if (member->kind == MEMBER_RECORD)
@@ -117,6 +129,14 @@ static const Member *sole_member(const RecordType *type)
 
 static json_t *write_members(const Member *first, const void *record);
 static json_t *write_value(const Member *member, Value value);
+
+static json_t *write_integers(const GArray *integers)
+{
+    json_t *json = json_array();
+    for (guint i = 0; i < integers->len; i++)
+        json_array_append_new(json, json_integer(g_array_index(integers, int64_t, i)));
+    return json;
+}
 
 static json_t *write_list(const Member *member, const GPtrArray *list)
 {
@@ -147,6 +167,10 @@ static json_t *write_value(const Member *member, Value value)
         return json_text(value.text);
     case MEMBER_BOOL:
         return json_boolean(value.flag);
+    case MEMBER_MAYBE_BOOL:
+        return value.word == MAYBE_UNKNOWN ? json_null() : json_boolean(value.word == MAYBE_YES);
+    case MEMBER_INTS:
+        return value.integers ? write_integers(value.integers) : json_null();
     case MEMBER_INT:
         return json_integer(value.integer);
     case MEMBER_ID:
@@ -162,7 +186,7 @@ static json_t *write_value(const Member *member, Value value)
     case MEMBER_REST:
         return value.json ? json_incref(value.json) : json_null();
     default:
-        return write_list(member, value.list);
+        return value.list ? write_list(member, value.list) : json_null();
     }
 }
 
@@ -173,7 +197,7 @@ static json_t *write_members(const Member *first, const void *record)
         Value value = get(record, member);
         if (member->kind == MEMBER_REST)
             json_object_update_missing(json, value.json);
-        else if (!(member->sparse || member->nullable) || !is_empty(member, value))
+        else if (!member->sparse || !is_empty(member, value))
             json_object_set_new_nocheck(json, key_of(member), write_value(member, value));
     }
     return json;
@@ -200,15 +224,15 @@ static int find_word(const Member *member, const char *word)
     return -1;
 }
 
-static bool holds_only_texts(const json_t *json)
+static bool holds_only(const json_t *json, json_type type)
 {
     const char *key;
     const json_t *item;
     json_object_foreach((json_t *)json, key, item)
-        if (!json_is_string(item))
+        if (json_typeof(item) != type)
             return false;
     for (size_t i = 0; i < json_array_size(json); i++)
-        if (!json_text_at(json, i))
+        if (json_typeof(json_array_get(json, i)) != type)
             return false;
     return true;
 }
@@ -220,6 +244,7 @@ static const char *find_mismatch(const Member *member, const json_t *json)
     case MEMBER_TEXT:
         return json_is_string(json) ? NULL : "a string";
     case MEMBER_BOOL:
+    case MEMBER_MAYBE_BOOL:
         return json_is_boolean(json) ? NULL : "true or false";
     case MEMBER_INT:
     case MEMBER_ID:
@@ -229,10 +254,12 @@ static const char *find_mismatch(const Member *member, const json_t *json)
         return json_is_number(json) ? NULL : "a number";
     case MEMBER_WORD:
         return find_word(member, json_string_value(json)) >= 0 ? NULL : "a word that this release knows";
+    case MEMBER_INTS:
+        return json_is_array(json) && holds_only(json, JSON_INTEGER) ? NULL : "an array of integers";
     case MEMBER_TEXTS:
-        return json_is_array(json) && holds_only_texts(json) ? NULL : "an array of strings";
+        return json_is_array(json) && holds_only(json, JSON_STRING) ? NULL : "an array of strings";
     case MEMBER_PAIRS:
-        return json_is_object(json) && holds_only_texts(json) ? NULL : "an object of strings";
+        return json_is_object(json) && holds_only(json, JSON_STRING) ? NULL : "an object of strings";
     case MEMBER_LIST:
         return json_is_array(json) ? NULL : "an array";
     case MEMBER_RECORD:
@@ -246,6 +273,13 @@ static const char *find_mismatch(const Member *member, const json_t *json)
 static bool read_members(const Member *first, void *record, const json_t *json, GError **error);
 static bool read_member(const Member *member, const char *key, void *record, const json_t *json,
                         GError **error);
+
+static GArray *read_integers(GArray *integers, const json_t *json)
+{
+    for (size_t i = 0; i < json_array_size(json); i++)
+        g_array_append_vals(integers, &(int64_t){ json_integer_value(json_array_get(json, i)) }, 1);
+    return integers;
+}
 
 static bool read_item(const Member *member, GPtrArray *list, const char *key, const json_t *json,
                       GError **error)
@@ -300,6 +334,10 @@ static bool read_member(const Member *member, const char *key, void *record, con
         value.text = g_strdup(json_string_value(json));
     else if (member->kind == MEMBER_BOOL)
         value.flag = json_is_true(json);
+    else if (member->kind == MEMBER_MAYBE_BOOL)
+        value.word = json_is_true(json) ? MAYBE_YES : MAYBE_NO;
+    else if (member->kind == MEMBER_INTS)
+        value.integers = read_integers(value.integers ? value.integers : integers_new(), json);
     else if (member->kind == MEMBER_NUMBER)
         value.number = json_number_value(json);
     else if (member->kind == MEMBER_WORD)

@@ -12,11 +12,13 @@
  *     Member                          In C                    Empty    In JSON
  *     X(TEXT, name)                   char *                  NULL     a string, or null
  *     X(BOOL, name)                   bool                    false    a boolean
+ *     X(MAYBE_BOOL, name)             Maybe                   UNKNOWN  a boolean, or null
  *     X(INT, name)                    int64_t                 0        an integer
  *     X(ID, name)                     int64_t                 0        an integer, or null
  *     X(MAYBE_INT, name)              int64_t                 NO_INT   an integer, or null
  *     X(NUMBER, name)                 double                  NaN      a number, or null
  *     X(WORD, name, Enum, words, E)   Enum                    E        its word; null if that is NULL
+ *     X(INTS, name)                   GArray of int64_t       none     an array of integers
  *     X(TEXTS, name)                  GPtrArray of char       none     an array of strings
  *     X(PAIRS, name)                  GPtrArray of Pair       none     an object of strings
  *     X(RECORD, name, Type, prefix)   Type *                  NULL     an object, or null
@@ -37,15 +39,18 @@
 #include "schema/util/lists.h"
 
 #define NO_INT INT64_MIN
+typedef enum { MAYBE_UNKNOWN, MAYBE_NO, MAYBE_YES } Maybe;
 
 typedef enum {
     MEMBER_TEXT,
     MEMBER_BOOL,
+    MEMBER_MAYBE_BOOL,
     MEMBER_INT,
     MEMBER_ID,
     MEMBER_MAYBE_INT,
     MEMBER_NUMBER,
     MEMBER_WORD,
+    MEMBER_INTS,
     MEMBER_TEXTS,
     MEMBER_PAIRS,
     MEMBER_RECORD,
@@ -68,7 +73,7 @@ typedef struct {
     const char *key; /* in JSON, if it is not the name */
     bool sparse;     /* it is left out when it is empty */
     bool required;   /* it is an error for it to be absent or null */
-    bool nullable;   /* a list that is absent is NULL, and only then left out */
+    bool nullable;   /* a list that is absent is NULL, and only then empty */
 } Member;
 
 struct RecordType {
@@ -84,7 +89,7 @@ void *record_copy(const RecordType *type, const void *record);
 json_t *record_to_json(const RecordType *type, const void *record);
 /* NULL `json` gives NULL and leaves `error` alone, so this can wrap a call that may have failed. */
 void *record_from_json(const RecordType *type, const json_t *json, GError **error);
-/* The same for arrays of them. */
+/* Lists of records. */
 GPtrArray *records_new(const RecordType *type);
 json_t *records_to_json(const RecordType *type, const GPtrArray *records);
 GPtrArray *records_from_json(const RecordType *type, const json_t *json, GError **error);
@@ -93,11 +98,13 @@ GPtrArray *records_from_json(const RecordType *type, const json_t *json, GError 
 #define RECORD_FIELD(kind, ...) FIELD_##kind(__VA_ARGS__, );
 #define FIELD_TEXT(id, ...) char *id
 #define FIELD_BOOL(id, ...) bool id
+#define FIELD_MAYBE_BOOL(id, ...) Maybe id
 #define FIELD_INT(id, ...) int64_t id
 #define FIELD_ID(id, ...) int64_t id
 #define FIELD_MAYBE_INT(id, ...) int64_t id
 #define FIELD_NUMBER(id, ...) double id
 #define FIELD_WORD(id, Enum, ...) Enum id
+#define FIELD_INTS(id, ...) GArray *id
 #define FIELD_TEXTS(id, ...) GPtrArray *id
 #define FIELD_PAIRS(id, ...) GPtrArray *id
 #define FIELD_RECORD(id, Type, ...) Type *id
@@ -110,11 +117,13 @@ GPtrArray *records_from_json(const RecordType *type, const json_t *json, GError 
     { .kind = MEMBER_##kind_, .name = #id, .offset = offsetof(Self, id), DETAIL_##kind_(__VA_ARGS__) },
 #define DETAIL_TEXT(...) __VA_ARGS__
 #define DETAIL_BOOL(...) __VA_ARGS__
+#define DETAIL_MAYBE_BOOL(...) __VA_ARGS__
 #define DETAIL_INT(...) __VA_ARGS__
 #define DETAIL_ID(...) __VA_ARGS__
 #define DETAIL_MAYBE_INT(...) __VA_ARGS__
 #define DETAIL_NUMBER(...) __VA_ARGS__
 #define DETAIL_WORD(Enum, names, empty, ...) .words = names, .empty_word = empty, __VA_ARGS__
+#define DETAIL_INTS(...) __VA_ARGS__
 #define DETAIL_TEXTS(...) __VA_ARGS__
 #define DETAIL_PAIRS(...) __VA_ARGS__
 #define DETAIL_RECORD(Type, prefix, ...) .type = prefix##_type, __VA_ARGS__

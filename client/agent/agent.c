@@ -30,13 +30,14 @@ static json_t *end_run(const Agent *agent, const char *outcome, const char *deta
 }
 
 /* Leaves `*job` 0 if there is nothing new to measure. */
-static bool launch(const Agent *agent, json_t *submission, const char *previous, int64_t *job, GError **error)
+static bool launch(const Agent *agent, Submission *submission, const char *previous, int64_t *job,
+                   GError **error)
 {
     alarm(LAUNCH_LIMIT_S);
     g_autoptr(Upload) upload = upload_pack(agent->link, agent->spec, submission, agent->schedule, error);
     g_autofree char *fingerprint = upload ? fingerprint_take(agent->link, upload, submission, error) : NULL;
     bool unchanged = fingerprint && streq(fingerprint, previous) && !agent->spec->schedule.always;
-    json_set_text(submission, "fingerprint", fingerprint);
+    set_text(&submission->fingerprint, fingerprint);
     *job = fingerprint && !unchanged ? upload_submit(upload, agent->link, submission, false, error) : 0;
     alarm(0);
     return unchanged || *job;
@@ -178,13 +179,14 @@ bool agent_carry_out(Cli *cli, GError **error)
     if (!reply)
         return false;
     const json_t *run = json_object_get(reply, "run");
-    json_t *submission = json_object_get(run, "submission");
+    g_autoptr(Submission) submission = submission_from_json(json_object_get(run, "submission"), NULL);
     g_autoptr(GError) problem = NULL;
-    json_object_set(submission, "run", json_object_get(run, "run"));
+    if (submission)
+        submission->run = json_get_int(run, "run");
     cli_note_secrets(submission);
     if (json_get_text(reply, "problem"))
         fail(&problem, ERROR_FAILED, "%s", json_get_text(reply, "problem"));
-    g_autoptr(Spec) spec = json_is_object(submission) && !problem ? spec_load(submission, &problem) : NULL;
+    g_autoptr(Spec) spec = submission && !problem ? spec_load(submission, &problem) : NULL;
     const Agent agent = { link, json_get_int(run, "run"), json_get_text(run, "schedule"),
                           spec && spec->schedule.notify ? spec->schedule.notify
                                                         : json_get_text(reply, "notify"),

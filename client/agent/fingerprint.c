@@ -35,19 +35,22 @@ static void add_interpreter(json_t *interpreters, const Spec *spec, const Varian
     json_set_text(interpreters, python, packages);
 }
 
-static void add_job(json_t *facts, const Spec *spec, const json_t *pins)
+static void add_job(json_t *facts, const Spec *spec, const GPtrArray *pins)
 {
     EACH(const Variant, variant, spec->variants) {
         g_autofree char *unique = variant->in_place ? g_uuid_string_random() : NULL;
+        const Pin *pin = list_find(pins, variant->name);
         if (!streq(variant->ref, SPEC_LAST))
             json_array_append_new(
                 json_ensure_array(facts, "sources"),
-                json_pack("[O? s?]", json_object_get(json_object_get(pins, variant->name), "trees"), unique));
+                json_pack("[o? s?]",
+                          pin && pin->trees->len ? records_to_json(pinned_tree_type(), pin->trees) : NULL,
+                          unique));
         add_interpreter(json_ensure_object(facts, "interpreters"), spec, variant);
     }
 }
 
-char *fingerprint_take(Link *link, const Upload *upload, const json_t *submission, GError **error)
+char *fingerprint_take(Link *link, const Upload *upload, const Submission *submission, GError **error)
 {
     static const char *const tools[] = { "cc", "c++", "clang", "gfortran", "ld", "nvcc", "cmake", "python3" };
     g_autoptr(json_t) reply = link_ask(link, json_pack("{ss}", "op", "devices"), error);
@@ -56,8 +59,8 @@ char *fingerprint_take(Link *link, const Upload *upload, const json_t *submissio
     struct utsname system;
     uname(&system);
     /* It is stored, so it covers no secret. One can change only when the schedule is added again. */
-    g_autoptr(json_t) published = withhold_submission(cli_secrets(), submission);
-    g_autoptr(json_t) facts = json_copy(published);
+    g_autoptr(Submission) published = withhold_submission(cli_secrets(), submission);
+    g_autoptr(json_t) facts = submission_to_json(published);
     json_object_del(facts, "pins");
     json_object_del(facts, "members");
     json_object_del(facts, "run");
@@ -70,10 +73,10 @@ char *fingerprint_take(Link *link, const Upload *upload, const json_t *submissio
                                         json_get_text(device, "model"), json_get_text(device, "driver")));
     for (size_t i = 0; i < G_N_ELEMENTS(tools); i++)
         add_tool(json_ensure_object(facts, "tools"), tools[i]);
-    const json_t *members = json_object_get(submission, "members");
-    EACH(const Spec, spec, upload->specs)
-        add_job(facts, spec,
-                json_object_get(members ? json_array_get(members, spec_index) : submission, "pins"));
+    EACH(const Spec, spec, upload->specs) {
+        const SweepMember *member = submission->members->len ? submission->members->pdata[spec_index] : NULL;
+        add_job(facts, spec, member ? member->pins : submission->pins);
+    }
     g_autofree char *text = json_dumps(facts, JSON_COMPACT | JSON_SORT_KEYS);
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
 }

@@ -5,4 +5,4 @@
 
 /* A digest of the spec, the commits, the host, its devices, its compilers and the interpreters' packages. It
  * is new each time for a tree that is used in place. */
-char *fingerprint_take(Link *link, const Upload *upload, const json_t *submission, GError **error);
+char *fingerprint_take(Link *link, const Upload *upload, const Submission *submission, GError **error);

@@ -191,6 +191,15 @@ static bool read_arguments(Ab *ab, const Cli *cli, GError **error)
     return base && (test || !ab->test);
 }
 
+static bool is_same_code(const Pin *first, const Pin *second)
+{
+    if (!first || !second)
+        return false;
+    g_autoptr(json_t) first_trees = records_to_json(pinned_tree_type(), first->trees);
+    g_autoptr(json_t) second_trees = records_to_json(pinned_tree_type(), second->trees);
+    return json_equal(first_trees, second_trees);
+}
+
 bool command_ab(Cli *cli, GError **error)
 {
     g_auto(Ab) ab = { 0 };
@@ -218,7 +227,8 @@ bool command_ab(Cli *cli, GError **error)
         return false;
     g_autofree char *text = write_spec(&ab, cli, &overrides, error);
     g_clear_pointer(&overrides.axes, g_strfreev);
-    g_autoptr(json_t) submission = text ? submission_new(text, "ab", ab.cwd, &overrides, error) : NULL;
+    g_autoptr(Submission) submission =
+        text ? submission_of_text(text, "ab", ab.cwd, &overrides, error) : NULL;
     g_autoptr(Spec) spec = submission ? spec_load(submission, error) : NULL;
     if (!spec)
         return false;
@@ -232,9 +242,7 @@ bool command_ab(Cli *cli, GError **error)
     int64_t id = link ? submission_send(link, spec, submission, true, error) : 0;
     if (!id)
         return false;
-    const json_t *pins = json_object_get(submission, "pins");
-    if (json_equal(json_object_get(json_object_get(pins, "baseline"), "trees"),
-                   json_object_get(json_object_get(pins, "candidate"), "trees")))
+    if (is_same_code(list_find(submission->pins, "baseline"), list_find(submission->pins, "candidate")))
         cli_say("note: both sides are the same code, so this measures only noise");
     g_autofree char *job = g_strdup_printf("%" PRId64, id);
     return follow_job(cli, link, job, false, &viewing, error);

@@ -163,6 +163,6 @@ bool command_hold(Cli *cli, GError **error)
                            show_obstacle, NULL, error)
              : NULL;
     if (json_get_text(reply, "visible"))
-        g_setenv("CUDA_VISIBLE_DEVICES", json_get_text(reply, "visible"), true);
+        g_setenv(json_get_text(reply, "variable"), json_get_text(reply, "visible"), true);
     return reply && run_command(cli, link, error);
 }

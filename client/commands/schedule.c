@@ -9,7 +9,8 @@
 #include "schema/spec/cron.h"
 #include "schema/util/text.h"
 
-static Spec *read_scheduled(const char *path, const Overrides *overrides, json_t **submission, GError **error)
+static Spec *read_scheduled(const char *path, const Overrides *overrides, Submission **submission,
+                            GError **error)
 {
     *submission = submission_read(path, overrides, error);
     g_autoptr(Spec) spec = *submission ? spec_load(*submission, error) : NULL;
@@ -26,17 +27,18 @@ static bool add(Cli *cli, GError **error)
     if (!cli_parse(cli, (const GOptionEntry *[]){ overrides.set_entries, overrides.entries, NULL }, 1, 1,
                    error))
         return false;
-    g_autoptr(json_t) submission = NULL;
+    g_autoptr(Submission) submission = NULL;
     g_autoptr(Spec) spec = read_scheduled(cli->args[0], &overrides, &submission, error);
     g_autoptr(Link) link = spec ? link_open(cli->socket, error) : NULL;
     /* A ref that is wrong should be found now, and not at two in the morning. */
     g_autoptr(Upload) upload = link ? upload_pack(link, spec, submission, NULL, error) : NULL;
     if (!upload || !upload_send_files(upload, link, error))
         return false;
-    json_object_del(submission, "pins");
-    json_object_del(submission, "members");
-    json_set_text(submission, "op", "schedule");
-    g_autoptr(json_t) reply = link_ask(link, json_incref(submission), error);
+    g_ptr_array_set_size(submission->pins, 0);
+    g_ptr_array_set_size(submission->members, 0);
+    json_t *request = submission_to_json(submission);
+    json_set_text(request, "op", "schedule");
+    g_autoptr(json_t) reply = link_ask(link, request, error);
     if (!reply)
         return false;
     EACH(const Variant, variant, spec->variants) {
@@ -107,7 +109,7 @@ static bool next(Cli *cli, GError **error)
     if (!cli_parse(cli, (const GOptionEntry *[]){ own, overrides.set_entries, NULL }, 1, 1, error) ||
         !cli_set_number(numbers, "count", count, 1, error) || !cli_set_time(numbers, "from", from, error))
         return false;
-    g_autoptr(json_t) submission = NULL;
+    g_autoptr(Submission) submission = NULL;
     g_autoptr(Spec) spec = read_scheduled(cli->args[0], &overrides, &submission, error);
     g_autoptr(Cron) cron = spec ? cron_parse(spec->schedule.cron, spec->schedule.timezone, error) : NULL;
     g_autoptr(json_t) times = json_array();

@@ -40,10 +40,10 @@ static bool parse(Cli *cli, Following *following, const Overrides *overrides, GE
                 following->cancel_on_exit ? "cancel-on-exit" : "artifacts");
 }
 
-static Spec *load_spec(json_t *submission, const Following *following, GError **error)
+static Spec *load_spec(Submission *submission, const Following *following, GError **error)
 {
     for (char **glob = following->accept; glob && *glob; glob++)
-        json_append_once(json_ensure_array(submission, "accept"), *glob);
+        texts_add_once(submission->accept, *glob);
     return spec_load(submission, error);
 }
 
@@ -69,7 +69,7 @@ bool command_submit(Cli *cli, GError **error)
     g_auto(Overrides) overrides;
     g_auto(Following) following = { 0 };
     overrides_init(&overrides);
-    g_autoptr(json_t) submission =
+    g_autoptr(Submission) submission =
         parse(cli, &following, &overrides, error) ? submission_read(cli->args[0], &overrides, error) : NULL;
     g_autoptr(Spec) spec = submission ? load_spec(submission, &following, error) : NULL;
     g_autoptr(Link) link = spec ? link_open(cli->socket, error) : NULL;
@@ -82,12 +82,13 @@ bool command_rerun(Cli *cli, GError **error)
     g_auto(Following) following = { 0 };
     g_autoptr(Link) link = parse(cli, &following, NULL, error) ? link_open(cli->socket, error) : NULL;
     g_autoptr(json_t) report = link ? follow_fetch_report(link, cli->args[0], false, error) : NULL;
-    g_autoptr(json_t) submission = report ? submission_fetch(link, json_get_int(report, "job"), error) : NULL;
+    g_autoptr(Submission) submission =
+        report ? submission_fetch(link, json_get_int(report, "job"), error) : NULL;
     if (!submission)
         return false;
-    json_object_del(submission, "run");
-    json_object_set(submission, "rerun_of", json_object_get(report, "job"));
-    json_object_set(submission, "seed", json_object_get(report, "seed"));
+    submission->run = 0;
+    submission->rerun_of = json_get_int(report, "job");
+    submission->seed = json_get_int(report, "seed");
     g_autoptr(Spec) spec = load_spec(submission, &following, error);
     for (guint i = 0; spec && i < spec->variants->len; i++)
         if (((const Variant *)spec->variants->pdata[i])->in_place)

@@ -14,11 +14,11 @@ static void add_revisions(const Spec *spec, json_t *description)
             (!variant->ref || streq(variant->ref, SPEC_LAST) || spec_source_is_url(variant->source)))
             continue;
         g_autoptr(GError) problem = NULL;
-        g_autoptr(json_t) pin = sources_pin(sources, variant, &problem);
+        g_autoptr(Pin) pin = sources_pin(sources, variant, &problem);
         json_t *entry = json_array_get(json_object_get(description, "variants"), variant_index);
         if (pin)
-            json_object_update_new(entry, json_pack("{sO sO}", "revision", json_object_get(pin, "revision"),
-                                                    "dirty", json_object_get(pin, "dirty")));
+            json_object_update_new(entry,
+                                   json_pack("{ss? sb}", "revision", pin->revision, "dirty", pin->dirty));
         else
             cli_say("warning: submitting this now would fail: %s", problem->message);
     }
@@ -112,7 +112,7 @@ bool command_validate(Cli *cli, GError **error)
         return false;
     if (cli->format == FORMAT_CSV || cli->format == FORMAT_MARKDOWN)
         return fail(error, ERROR_INPUT, "--format: validate prints table, json or jsonl");
-    g_autoptr(json_t) submission = submission_read(cli->args[0], &overrides, error);
+    g_autoptr(Submission) submission = submission_read(cli->args[0], &overrides, error);
     g_autoptr(Spec) spec = submission ? spec_load(submission, error) : NULL;
     g_autoptr(json_t) files = spec ? submission_files(spec, error) : NULL;
     if (!files)

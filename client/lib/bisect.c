@@ -21,7 +21,8 @@ static const char *const step_names[] = { "good", "bad", "skipped" };
 
 typedef struct {
     Link *link;
-    json_t *submission, *result;
+    Submission *submission;
+    json_t *result;
     json_t *cases; /* the names of those that the search is about */
     char *repository, *good, *bad;
     json_t *ends; /* the report on the good commit and the bad one */
@@ -30,7 +31,7 @@ typedef struct {
 
 static void search_clear(Search *search)
 {
-    json_decref(search->submission);
+    submission_free(search->submission);
     json_decref(search->result);
     json_decref(search->cases);
     json_decref(search->ends);
@@ -40,20 +41,24 @@ static void search_clear(Search *search)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Search, search_clear)
 
-static Spec *load_pair(const Search *search, json_t *submission, const char *commit, GError **error)
+static Spec *load_pair(const Search *search, Submission *submission, const char *commit, GError **error)
 {
-    json_object_update_new(json_ensure_object(submission, "pair"),
-                           json_pack("{ss ss}", "good", search->good, "bad", commit));
+    if (!submission->pair)
+        submission->pair = commit_pair_new();
+    set_text(&submission->pair->good, search->good);
+    set_text(&submission->pair->bad, commit);
     return spec_load(submission, error);
 }
 
 static json_t *measure(Search *search, const char *commit, GError **error)
 {
-    g_autoptr(json_t) submission = json_deep_copy(search->submission);
+    g_autoptr(Submission) submission = submission_copy(search->submission);
     if (json_array_size(search->cases))
-        json_object_set(submission, "cases", search->cases);
+        g_ptr_array_set_size(submission->cases, 0);
+    for (size_t i = 0; i < json_array_size(search->cases); i++)
+        texts_add(submission->cases, json_text_at(search->cases, i));
     if (search->regression.kind != REGRESSION_NONE && search->regression.kind != REGRESSION_SLOWER)
-        json_set_int(submission, "rounds", 1);
+        submission->rounds = 1;
     g_autoptr(Spec) spec = load_pair(search, submission, commit, error);
     g_autoptr(GError) problem = NULL;
     g_autoptr(Upload) upload = spec ? upload_pack(search->link, spec, submission, NULL, &problem) : NULL;
@@ -248,8 +253,8 @@ static bool find_commits(Search *search, const Spec *spec, GError **error)
 
 static json_t *run_search(Search *search, GError **error)
 {
-    static const char *const dropped[] = { "pins", "run", "fingerprint", "rerun_of" };
-    json_t *submission = search->submission;
+
+    Submission *submission = search->submission;
     g_autoptr(Spec) spec = load_pair(search, submission, search->bad, error);
     if (spec && json_object_size(spec->sweep))
         return fail_null(error, ERROR_INPUT, "a sweep cannot be bisected as a whole: name one of its jobs");
@@ -257,15 +262,16 @@ static json_t *run_search(Search *search, GError **error)
         return NULL;
     /* Its jobs keep out of the history that they are about. */
     g_autofree char *name =
-        g_strdup_printf(BISECT_PREFIX "%.150s", json_get_text_or(submission, "name", spec->name));
-    if (json_object_get(submission, "point") && !json_get_text(submission, "name") && strchr(name, '['))
+        g_strdup_printf(BISECT_PREFIX "%.150s", submission->name ? submission->name : spec->name);
+    if (submission->point->len && !submission->name && strchr(name, '['))
         *strchr(name, '[') = '\0';
-    json_set_text(submission, "name", name);
-    json_set_int(submission, "priority", spec->priority);
+    set_text(&submission->name, name);
+    submission->priority = spec->priority;
     if (spec->measure.max_rounds < FEWEST_ROUNDS)
-        json_set_int(submission, "rounds", FEWEST_ROUNDS);
-    for (size_t i = 0; i < G_N_ELEMENTS(dropped); i++)
-        json_object_del(submission, dropped[i]);
+        submission->rounds = FEWEST_ROUNDS;
+    g_ptr_array_set_size(submission->pins, 0);
+    set_text(&submission->fingerprint, NULL);
+    submission->run = submission->rerun_of = 0;
     search->result = json_pack("{sn ss ss}", "revision", "good", search->good, "bad", search->bad);
     bool confirmed = false;
     if (!confirm(search, &confirmed, error) || (confirmed && !check_fork(search, error)))
@@ -303,8 +309,10 @@ json_t *bisect_job(Link *link, const char *job, char **cases, GError **error)
             *end = g_strdup(json_get_text(variant, "revision"));
             dirty = dirty || json_get_bool(variant, "dirty");
         }
-        if (end == &search.bad && !json_object_get(search.submission, "pair"))
-            json_set_text(json_ensure_object(search.submission, "pair"), "variant", name);
+        if (end == &search.bad && !search.submission->pair) {
+            search.submission->pair = commit_pair_new();
+            search.submission->pair->variant = g_strdup(name);
+        }
     }
     if (!search.good || !search.bad)
         return fail_null(error, ERROR_INPUT,

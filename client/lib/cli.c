@@ -93,15 +93,19 @@ bool cli_parse(Cli *cli, const GOptionEntry *const *groups, guint min, guint max
     return !format || parse_format(cli, format, all, error);
 }
 
+bool cli_read_number(const char *option, const char *text, int64_t min, int64_t *value, GError **error)
+{
+    if (!text || g_ascii_string_to_signed(text, 10, min, INT64_MAX - 1, value, NULL))
+        return true;
+    g_autofree char *bound = min < 0 ? g_strdup("") : g_strdup_printf(" of at least %d", (int)min);
+    return fail(error, ERROR_INPUT, "--%s: expected a whole number%s, found \"%s\"", option, bound, text);
+}
+
 bool cli_set_number(json_t *object, const char *key, const char *text, int64_t min, GError **error)
 {
-    int64_t value;
-    if (text && !g_ascii_string_to_signed(text, 10, min, INT64_MAX - 1, &value, NULL))
-        return fail(error, ERROR_INPUT, "--%s: expected a whole number%s, found \"%s\"", key,
-                    min == 0   ? " of at least 0"
-                    : min == 1 ? " of at least 1"
-                               : "",
-                    text);
+    int64_t value = 0;
+    if (!cli_read_number(key, text, min, &value, error))
+        return false;
     if (text)
         json_set_int(object, key, value);
     return true;
@@ -141,7 +145,7 @@ GStrv cli_split_pair(const char *option, const char *pair, GError **error)
 
 static Secrets *noted_secrets;
 
-void cli_note_secrets(const json_t *submission)
+void cli_note_secrets(const Submission *submission)
 {
     if (!noted_secrets)
         noted_secrets = secrets_new();

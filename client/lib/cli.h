@@ -2,6 +2,7 @@
 #pragma once
 
 #include "schema/secrets/secrets.h"
+#include "schema/submission.h"
 
 typedef enum { FORMAT_TABLE, FORMAT_MARKDOWN, FORMAT_JSON, FORMAT_JSONL, FORMAT_CSV, FORMAT_HTML } Format;
 
@@ -31,13 +32,15 @@ struct Cli {
 bool cli_parse(Cli *cli, const GOptionEntry *const *groups, guint min, guint max, GError **error);
 /* Adds a whole-number option to `object` if it was given. */
 bool cli_set_number(json_t *object, const char *key, const char *text, int64_t min, GError **error);
-/* The same for a date, a UTC time or an age, as seconds since 1970. */
+/* Reads such an option, if it was given. */
+bool cli_read_number(const char *option, const char *text, int64_t min, int64_t *value, GError **error);
+/* Adds an option that is a date, a UTC time or an age, as seconds since 1970. */
 bool cli_set_time(json_t *object, const char *key, const char *text, GError **error);
 /* Splits NAME=VALUE. */
 GStrv cli_split_pair(const char *option, const char *pair, GError **error);
 
 /* Messages end up in CI's logs, so from now on they are masked of this submission's secrets. */
-void cli_note_secrets(const json_t *submission);
+void cli_note_secrets(const Submission *submission);
 /* Those noted so far, or NULL. */
 const Secrets *cli_secrets(void);
 /* A line on standard error, masked, and safe for a terminal. */

@@ -32,36 +32,48 @@ void overrides_clear(Overrides *overrides)
     g_free(overrides->seed);
 }
 
-json_t *submission_new(const char *text, const char *file, const char *directory, const Overrides *overrides,
-                       GError **error)
+Submission *submission_of_text(const char *text, const char *file, const char *directory,
+                               const Overrides *overrides, GError **error)
 {
-    g_autoptr(json_t) submission = json_pack("{ss ss ss ss*}", "spec", text, "file", file, "directory",
-                                             directory, "name", overrides->name);
-    if (!submission)
+    if (!g_utf8_validate(file, -1, NULL) || !g_utf8_validate(directory, -1, NULL))
         return fail_null(error, ERROR_INPUT, "the path %s is not UTF-8 text: move the spec", directory);
+    if (overrides->name && !g_utf8_validate(overrides->name, -1, NULL))
+        return fail_null(error, ERROR_INPUT, "--name: expected UTF-8 text");
+    if (!g_utf8_validate(text, -1, NULL))
+        return fail_null(error, ERROR_INPUT, "%s: the spec is not UTF-8 text", file);
+    g_autoptr(Submission) submission = submission_new();
+    submission->spec = g_strdup(text);
+    submission->file = g_strdup(file);
+    submission->directory = g_strdup(directory);
+    submission->name = g_strdup(overrides->name);
     for (char **pair = overrides->set; pair && *pair; pair++) {
         g_auto(GStrv) parts = cli_split_pair("set", *pair, error);
         if (!parts)
             return NULL;
-        json_set_text(json_ensure_object(submission, "set"), parts[0], parts[1]);
+        pairs_set(submission->set, parts[0], parts[1]);
     }
     for (char **pair = overrides->axes; pair && *pair; pair++) {
         g_auto(GStrv) parts = cli_split_pair("axis", *pair, error);
         if (!parts)
             return NULL;
-        json_array_append_new(json_ensure_array(json_ensure_object(submission, "axes"), parts[0]),
-                              json_text(parts[1]));
+        AxisOverride *axis = list_find(submission->axes, parts[0]);
+        if (!axis) {
+            axis = axis_override_new();
+            axis->name = g_strdup(parts[0]);
+            g_ptr_array_add(submission->axes, axis);
+        }
+        texts_add(axis->values, parts[1]);
     }
     for (char **glob = overrides->cases; glob && *glob; glob++)
-        json_array_append_new(json_ensure_array(submission, "cases"), json_text(*glob));
+        texts_add(submission->cases, *glob);
     cli_note_secrets(submission);
-    bool valid = cli_set_number(submission, "priority", overrides->priority, INT32_MIN, error) &&
-                 cli_set_number(submission, "rounds", overrides->rounds, 1, error) &&
-                 cli_set_number(submission, "seed", overrides->seed, 0, error);
+    bool valid = cli_read_number("priority", overrides->priority, INT32_MIN, &submission->priority, error) &&
+                 cli_read_number("rounds", overrides->rounds, 1, &submission->rounds, error) &&
+                 cli_read_number("seed", overrides->seed, 0, &submission->seed, error);
     return valid ? g_steal_pointer(&submission) : NULL;
 }
 
-json_t *submission_read(const char *path, const Overrides *overrides, GError **error)
+Submission *submission_read(const char *path, const Overrides *overrides, GError **error)
 {
     g_autofree char *text = document_read(path, error);
     /* A pipe has no folder of its own, so its paths start from the current one. */
@@ -71,7 +83,7 @@ json_t *submission_read(const char *path, const Overrides *overrides, GError **e
     if (text && !directory)
         fail_errno(error, "find", parent);
     return text && directory
-               ? submission_new(text, streq(path, "-") ? "<stdin>" : path, directory, overrides, error)
+               ? submission_of_text(text, streq(path, "-") ? "<stdin>" : path, directory, overrides, error)
                : NULL;
 }
 
@@ -133,13 +145,15 @@ json_t *submission_files(const Spec *spec, GError **error)
     return g_steal_pointer(&files);
 }
 
-json_t *submission_fetch(Link *link, int64_t job, GError **error)
+Submission *submission_fetch(Link *link, int64_t job, GError **error)
 {
     g_autoptr(json_t) reply = link_ask(
         link, json_pack("{ss sI sb}", "op", "submission", "job", (json_int_t)job, "secrets", true), error);
-    json_t *submission = json_incref(json_object_get(reply, "submission"));
+    Submission *submission = submission_from_json(json_object_get(reply, "submission"), error);
+    if (!submission)
+        return NULL;
     cli_note_secrets(submission);
-    json_set_int(submission, "like", job);
+    submission->like = job;
     return submission;
 }
 
@@ -149,24 +163,27 @@ void upload_free(Upload *upload)
         return;
     g_ptr_array_unref(upload->specs);
     json_decref(upload->files);
-    json_decref(upload->pinned);
+    g_hash_table_unref(upload->pinned);
     sources_free(upload->sources);
     g_free(upload);
 }
 
 /* A sweep's members mostly have the same refs, which are pinned once: so they cannot get different commits
  * either. */
-static json_t *pin_once(Upload *upload, const Variant *variant, GError **error)
+static Pin *pin_once(Upload *upload, const Variant *variant, GError **error)
 {
     g_autofree char *key = variant->path ? g_strdup_printf("%d %s", variant->in_place, variant->path)
                                          : g_strjoin("\n", variant->source, variant->ref, NULL);
-    if (!json_object_get(upload->pinned, key))
-        json_object_set_new(upload->pinned, key, sources_pin(upload->sources, variant, error));
-    return json_incref(json_object_get(upload->pinned, key));
+    Pin *pin = g_hash_table_lookup(upload->pinned, key);
+    if (!pin)
+        pin = sources_pin(upload->sources, variant, error);
+    if (pin && !g_hash_table_contains(upload->pinned, key))
+        g_hash_table_insert(upload->pinned, g_steal_pointer(&key), pin);
+    return pin_copy(pin);
 }
 
-static json_t *pin_last(Upload *upload, Link *link, const Spec *spec, const Variant *next,
-                        const char *schedule, GError **error)
+static Pin *pin_last(Upload *upload, Link *link, const Spec *spec, const Variant *next, const char *schedule,
+                     GError **error)
 {
     g_autofree char *name = secrets_mask_name(cli_secrets(), spec->name);
     g_autoptr(json_t) reply =
@@ -174,62 +191,67 @@ static json_t *pin_last(Upload *upload, Link *link, const Spec *spec, const Vari
                  json_pack("{ss ss ss ss ss* ss*}", "op", "last", "name", name, "variant", next->name,
                            "device", spec->device, "schedule", schedule, "executor", spec->executor),
                  error);
-    json_t *pin = json_object_get(reply, "pin"), *trees = json_object_get(pin, "trees");
-    if (!reply || !json_array_size(trees))
-        return reply ? pin_once(upload, next, error) : NULL;
+    if (!reply)
+        return NULL;
+    g_autoptr(Pin) pin = pin_from_json(json_object_get(reply, "pin"), NULL);
+    if (!pin || pin->trees->len == 0)
+        return pin_once(upload, next, error);
     /* The daemon's copy outlives a force push. Only if that has been collected is the source asked again. */
     json_t *commits = json_array();
-    for (size_t i = 0; i < json_array_size(trees); i++)
-        json_array_append(commits, json_object_get(json_array_get(trees, i), "commit"));
+    EACH(const PinnedTree, tree, pin->trees)
+        json_array_append_new(commits, json_text(tree->commit));
     g_autoptr(json_t) missing =
         link_ask(link, json_pack("{ss so}", "op", "missing", "commits", commits), error);
     if (!missing || json_array_size(json_object_get(missing, "commits")) == 0)
-        return missing ? json_incref(pin) : NULL;
+        return missing ? g_steal_pointer(&pin) : NULL;
     const Variant again = { .source = next->path ? next->path : next->source,
-                            .ref = json_get_text_or(pin, "revision", ""),
+                            .ref = pin->revision ? pin->revision : "",
                             .place = next->place };
     return pin_once(upload, &again, error);
 }
 
-/* `holder` gets the spec's `pins`. */
-static bool add_job(Upload *upload, Link *link, const json_t *submission, json_t *holder,
+/* `pins` gets the spec's, in place of any that it has. */
+static bool add_job(Upload *upload, Link *link, const Submission *submission, GPtrArray *pins,
                     const char *schedule, GError **error)
 {
     Spec *spec = spec_load(submission, error);
     if (!spec)
         return false;
     g_ptr_array_add(upload->specs, spec);
-    bool has_files = json_object_get(submission, "like") || json_object_get(submission, "run");
+    bool has_files = submission->like || submission->run;
     if (!has_files && json_object_update_new(upload->files, submission_files(spec, error)) < 0)
         return false;
+    g_ptr_array_set_size(pins, 0);
     EACH(const Variant, variant, spec->variants) {
         if (!variant->ref && !variant->path)
             continue;
-        json_t *pin =
+        Pin *pin =
             streq(variant->ref, SPEC_LAST)
                 ? pin_last(upload, link, spec, spec->variants->pdata[variant_index + 1], schedule, error)
                 : pin_once(upload, variant, error);
-        if (json_object_set_new(json_ensure_object(holder, "pins"), variant->name, pin) < 0)
+        if (!pin)
             return false;
+        set_text(&pin->variant, variant->name);
+        g_ptr_array_add(pins, pin);
     }
-    sources_read_trailers(upload->sources, spec, json_object_get(holder, "pins"));
+    sources_read_trailers(upload->sources, spec, pins);
     return true;
 }
 
-Upload *upload_pack(Link *link, const Spec *spec, json_t *submission, const char *schedule, GError **error)
+Upload *upload_pack(Link *link, const Spec *spec, Submission *submission, const char *schedule,
+                    GError **error)
 {
     g_autoptr(Upload) upload = g_new(Upload, 1);
     *upload = (Upload){ g_ptr_array_new_with_free_func((GDestroyNotify)spec_free), json_object(),
-                        json_object(), sources_new() };
+                        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, pin_free), sources_new() };
     if (json_object_size(spec->sweep) == 0)
-        return add_job(upload, link, submission, submission, schedule, error) ? g_steal_pointer(&upload)
-                                                                              : NULL;
-    g_autoptr(json_t) points = spec_sweep_points(spec);
-    for (size_t i = 0; i < json_array_size(points); i++) {
-        json_t *member = json_pack("{sO}", "point", json_array_get(points, i));
-        g_autoptr(json_t) own = spec_member_submission(submission, member);
-        json_array_append_new(json_ensure_array(submission, "members"), member);
-        if (!add_job(upload, link, own, member, schedule, error))
+        return add_job(upload, link, submission, submission->pins, schedule, error) ? g_steal_pointer(&upload)
+                                                                                    : NULL;
+    g_ptr_array_unref(submission->members);
+    submission->members = spec_sweep_members(spec);
+    EACH(SweepMember, member, submission->members) {
+        g_autoptr(Submission) own = spec_member_submission(submission, member);
+        if (!add_job(upload, link, own, member->pins, schedule, error))
             return NULL;
     }
     return g_steal_pointer(&upload);
@@ -258,15 +280,15 @@ bool upload_send_files(const Upload *upload, Link *link, GError **error)
     return true;
 }
 
-int64_t submission_repeat(Link *link, const json_t *submission, bool cancel_on_exit, GError **error)
+int64_t submission_repeat(Link *link, const Submission *submission, bool cancel_on_exit, GError **error)
 {
     json_t *request = json_pack("{ss sb}", "op", "submit", "cancel_on_disconnect", cancel_on_exit);
-    json_object_update(request, (json_t *)submission);
+    json_object_update_new(request, submission_to_json(submission));
     g_autoptr(json_t) reply = link_ask(link, request, error);
     return json_get_int(reply, "job");
 }
 
-int64_t upload_submit(const Upload *upload, Link *link, const json_t *submission, bool cancel_on_exit,
+int64_t upload_submit(const Upload *upload, Link *link, const Submission *submission, bool cancel_on_exit,
                       GError **error)
 {
     return upload_send_files(upload, link, error) && sources_send(upload->sources, link, error)
@@ -274,7 +296,8 @@ int64_t upload_submit(const Upload *upload, Link *link, const json_t *submission
                : 0;
 }
 
-int64_t submission_send(Link *link, const Spec *spec, json_t *submission, bool cancel_on_exit, GError **error)
+int64_t submission_send(Link *link, const Spec *spec, Submission *submission, bool cancel_on_exit,
+                        GError **error)
 {
     g_autoptr(Upload) upload = upload_pack(link, spec, submission, NULL, error);
     return upload ? upload_submit(upload, link, submission, cancel_on_exit, error) : 0;

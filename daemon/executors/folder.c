@@ -6,6 +6,7 @@
 
 #include "daemon/executors/filestore.h"
 #include "daemon/executors/vault.h"
+#include "schema/job_folder.h"
 #include "schema/journal.h"
 #include "schema/logcap.h"
 #include "schema/util/fs.h"
@@ -19,15 +20,15 @@ char *folder_of(const Config *config, int64_t job, int64_t shard)
     return shard ? g_strdup_printf("%s/shard-%" PRId64, dir, shard) : g_strdup(dir);
 }
 
-json_t *folder_submission(const Config *config, int64_t job, const json_t *published, GError **error)
+Submission *folder_submission(const Config *config, int64_t job, const Submission *published, GError **error)
 {
     g_autofree char *dir = config_job_dir(config, job);
     return vault_open(dir, published, error);
 }
 
-Spec *folder_spec(const Config *config, int64_t job, const json_t *published, GError **error)
+Spec *folder_spec(const Config *config, int64_t job, const Submission *published, GError **error)
 {
-    g_autoptr(json_t) submission = folder_submission(config, job, published, error);
+    g_autoptr(Submission) submission = folder_submission(config, job, published, error);
     return submission ? spec_load(submission, error) : NULL;
 }
 
@@ -47,46 +48,48 @@ char *folder_log_tail(const Config *config, int64_t job, int64_t shard)
     return secrets_mask(secrets, tail);
 }
 
-/* Takes `more`. */
-static bool describe(const Config *config, const Job *job, const json_t *submission, const char *dir,
-                     json_t *more, GError **error)
+/* `description` has what depends on where the stage runs. It borrows what it points to. */
+static bool describe(const Config *config, const Job *job, const Submission *submission, const char *dir,
+                     JobDescription description, GError **error)
 {
     const json_t *executor = json_object_get(config->executors, job->executor);
-    g_autofree char *path = g_build_filename(dir, "job.json", NULL);
-    g_autoptr(json_t) description =
-        json_pack("{si sI sI sI ss sI ss* sO sO}", "format", JOURNAL_FORMAT, "job", (json_int_t)job->id,
-                  "attempt", (json_int_t)job->attempt, "seed", (json_int_t)job->seed, "cache",
-                  json_get_text_or(executor, "cache_dir", config->cache_dir), "max_log_bytes",
-                  (json_int_t)config->max_log_bytes, "cuda_arch", json_get_text(executor, "cuda_arch"),
-                  "foreign", config->foreign, "submission", submission);
-    json_object_update_new(description, more);
-    g_autofree char *line = json_to_line(description);
+    description.format = JOURNAL_FORMAT;
+    description.job = job->id;
+    description.attempt = job->attempt;
+    description.seed = job->seed;
+    description.cache = (char *)json_get_text_or(executor, "cache_dir", config->cache_dir);
+    description.max_log_bytes = config->max_log_bytes;
+    description.cuda_arch = (char *)json_get_text(executor, "cuda_arch");
+    description.foreign = config->foreign;
+    description.submission = (Submission *)submission;
     g_autofree char *job_dir = folder_of(config, job->id, 0);
     g_autoptr(Secrets) secrets = vault_gather(config, submission);
     g_autofree char *list = g_build_filename(job_dir, VAULT_SECRETS, NULL);
     return filestore_check(job_dir, error) && vault_remember(job_dir, secrets, error) &&
            (json_object_size(secrets_list(secrets)) == 0 || fs_sync(list, error)) &&
-           fs_write_private(path, line, strlen(line), error);
+           job_folder_write(dir, &description, error);
 }
 
-bool folder_prepare(const Config *config, const Job *job, const json_t *submission, const char *gpu,
+bool folder_prepare(const Config *config, const Job *job, const Submission *submission, const char *gpu,
                     GError **error)
 {
     g_autofree char *dir = folder_of(config, job->id, 0);
     g_autofree char *journal = journal_path(dir, job->attempt);
     /* After a power cut, the database may have forgotten an attempt whose journal reached the disk. */
-    return describe(config, job, submission, dir, json_pack("{ss* sO}", "gpu", gpu, "cpus", config->cpus),
-                    error) &&
+    return describe(config, job, submission, dir,
+                    (JobDescription){ .gpu = (char *)gpu, .cpus = config->cpus }, error) &&
            (job->state != JOB_BUILDING || fs_remove(journal, error));
 }
 
-bool folder_prepare_shard(const Config *config, const Job *job, const json_t *submission, int64_t shard,
+bool folder_prepare_shard(const Config *config, const Job *job, const Submission *submission, int64_t shard,
                           int64_t shards, GError **error)
 {
-    static const char *const shared[] = { "files", "sources", "slots.json", "targets.json", "build-ns" };
+    static const char *const shared[] = { JOB_FILES, JOB_SOURCES, JOB_CACHE_ENTRIES, JOB_TARGETS,
+                                          JOB_BUILD_TIME };
     g_autofree char *dir = folder_of(config, job->id, shard);
-    json_t *more = json_pack("{sI sI sb}", "shard", (json_int_t)shard, "shards", (json_int_t)shards,
-                             "build_here", config_builds_on_node(config, job->executor));
+    JobDescription more = { .shard = shard,
+                            .shards = shards,
+                            .build_here = config_builds_on_node(config, job->executor) };
     if (!describe(config, job, submission, dir, more, error))
         return false;
     for (size_t i = 0; shard && i < G_N_ELEMENTS(shared); i++) {

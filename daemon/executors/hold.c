@@ -1,18 +1,19 @@
 #include "daemon/executors/hold.h"
 
 struct Hold {
-    json_t *gpus;
+    GpuChoice *gpus;
     char *holder, *why;
     Lease *lease;
     HoldListener *listener; /* NULL once the client has let go */
     void *data;
 };
 
-Hold *hold_new(json_t *gpus, const char *holder, HoldListener *listener, void *data)
+Hold *hold_new(const GpuChoice *gpus, const char *holder, HoldListener *listener, void *data)
 {
     Hold *hold = g_new(Hold, 1);
-    *hold =
-        (Hold){ .gpus = json_incref(gpus), .holder = g_strdup(holder), .listener = listener, .data = data };
+    *hold = (Hold){
+        .gpus = gpu_choice_copy(gpus), .holder = g_strdup(holder), .listener = listener, .data = data
+    };
     return hold;
 }
 
@@ -20,7 +21,7 @@ void hold_free(void *data)
 {
     Hold *hold = data;
     lease_release(hold->lease);
-    json_decref(hold->gpus);
+    gpu_choice_free(hold->gpus);
     g_free(hold->holder);
     g_free(hold->why);
     g_free(hold);
@@ -40,10 +41,9 @@ void holds_serve(GPtrArray *holds, Leases *leases)
         g_autofree char *why = NULL;
         if (hold->lease || !hold->listener)
             continue;
-        if ((hold->lease = leases_try(leases, hold->gpus, hold->holder, &why))) {
-            const char *device = hold->lease->device;
-            hold->listener(hold->data, device,
-                           hold->gpus ? json_get_text_or(hold->gpus, "instance", device) : NULL, NULL);
+        hold->lease = leases_try(leases, hold->gpus, hold->holder, &why);
+        if (hold->lease) {
+            hold->listener(hold->data, hold->lease->device, hold->gpus, NULL);
         } else if (why && !streq(why, hold->why)) {
             g_free(hold->why);
             hold->why = g_steal_pointer(&why);

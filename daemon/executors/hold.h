@@ -4,11 +4,11 @@
 #include "daemon/executors/leases.h"
 
 typedef struct Hold Hold;
-/* Called with each new reason to wait, and at last with the device and, for a GPU, its CUDA_VISIBLE_DEVICES.
+/* Called with each new reason to wait, and at last with the device.
  */
-typedef void HoldListener(void *data, const char *device, const char *visible, const char *why);
+typedef void HoldListener(void *data, const char *device, const GpuChoice *gpus, const char *why);
 
-Hold *hold_new(json_t *gpus, const char *holder, HoldListener *listener, void *data);
+Hold *hold_new(const GpuChoice *gpus, const char *holder, HoldListener *listener, void *data);
 void hold_free(void *hold);
 /* A listener's failed write can end up here, so it stays in its list until that is next served. */
 void hold_let_go(Hold *hold);

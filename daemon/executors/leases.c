@@ -16,12 +16,12 @@ typedef struct {
 struct Leases {
     uv_work_t work;
     uv_loop_t *loop;
-    const json_t *foreign;
+    const ForeignRules *foreign;
     void (*wake)(void *data);
     void *data;
     GHashTable *held, *claims; /* by device */
-    json_t *inventory;         /* good for one pass */
-    json_t *arriving;          /* the thread pool's, while `looking` */
+    Inventory *inventory;      /* good for one pass */
+    Inventory *arriving;       /* the thread pool's, while `looking` */
     uint64_t next_look_ms;
     bool looking, closed;
 };
@@ -35,7 +35,7 @@ static void claim_free(void *data)
     g_free(claim);
 }
 
-Leases *leases_new(uv_loop_t *loop, const json_t *foreign, void (*wake)(void *data), void *data)
+Leases *leases_new(uv_loop_t *loop, const ForeignRules *foreign, void (*wake)(void *data), void *data)
 {
     Leases *leases = g_new(Leases, 1);
     *leases = (Leases){ .loop = loop,
@@ -54,7 +54,7 @@ void leases_close(Leases *leases)
         return;
     g_hash_table_unref(leases->held);
     g_hash_table_unref(leases->claims);
-    json_decref(leases->inventory);
+    inventory_free(leases->inventory);
     g_free(leases);
 }
 
@@ -89,19 +89,20 @@ void lease_release(Lease *lease)
 static int acquire(const Leases *leases, Claim *claim, const char *uuid, const char *instance,
                    const char *holder)
 {
-    const json_t *gpu = inventory_find(leases->inventory, uuid);
-    g_autofree char *tenant = tenants_find_obstacle(gpu, tenants_of(gpu, instance), leases->foreign);
-    int index = (int)json_get_int(gpu, "index");
-    g_autoptr(GError) problem = NULL;
-    g_auto(Fd) fd = gpu ? host_lock_try(uuid, holder, &claim->turnstile, &problem) : -1;
     g_clear_pointer(&claim->obstacle, g_free);
-    if (!gpu)
+    const Card *card = list_find(leases->inventory->cards, uuid);
+    if (!card) {
         claim->obstacle = g_strdup_printf("the driver no longer lists %s", uuid);
-    else if (problem)
-        claim->obstacle = g_strdup_printf("GPU %d is not free: %s", index, problem->message);
-    else if (tenant)
-        claim->obstacle = g_strdup_printf("GPU %d is not free: %s", index, tenant);
-    return claim->obstacle ? -1 : fd_steal(&fd);
+        return -1;
+    }
+    g_autofree char *tenant = tenants_find_obstacle(card, tenants_of(card, instance), leases->foreign);
+    g_autoptr(GError) problem = NULL;
+    g_auto(Fd) fd = host_lock_try(uuid, holder, &claim->turnstile, &problem);
+    if (!problem && !tenant)
+        return fd_steal(&fd);
+    claim->obstacle =
+        g_strdup_printf("GPU %d is not free: %s", (int)card->index, problem ? problem->message : tenant);
+    return -1;
 }
 
 static Lease *try_gpu(Leases *leases, const char *uuid, const char *instance, const char *holder, char **why)
@@ -122,16 +123,15 @@ static Lease *try_gpu(Leases *leases, const char *uuid, const char *instance, co
     return NULL;
 }
 
-Lease *leases_try(Leases *leases, const json_t *gpus, const char *holder, char **why)
+Lease *leases_try(Leases *leases, const GpuChoice *gpus, const char *holder, char **why)
 {
-    const json_t *uuids = json_object_get(gpus, "uuids");
     *why = NULL;
-    for (size_t i = 0; i < MAX(json_array_size(uuids), 1); i++) {
-        const char *device = uuids ? json_text_at(uuids, i) : "cpu";
+    for (guint i = 0; i < (gpus ? gpus->uuids->len : 1); i++) {
+        const char *device = gpus ? gpus->uuids->pdata[i] : "cpu";
         Lease *lease = NULL;
         if (!leases_holder(leases, device))
-            lease = uuids ? try_gpu(leases, device, json_get_text(gpus, "instance"), holder, why)
-                          : grant(leases, device, holder, -1);
+            lease = gpus ? try_gpu(leases, device, gpus->instance, holder, why)
+                         : grant(leases, device, holder, -1);
         else if (!*why)
             *why = g_strdup_printf("%s has the device", leases_holder(leases, device));
         if (lease) {
@@ -169,7 +169,7 @@ static gboolean is_abandoned(void *uuid, void *data, void *unused)
 
 bool leases_end_pass(Leases *leases)
 {
-    json_decref(g_steal_pointer(&leases->inventory));
+    inventory_free(g_steal_pointer(&leases->inventory));
     g_hash_table_foreach_remove(leases->claims, is_abandoned, NULL);
     bool waiting = g_hash_table_size(leases->claims) > 0;
     if (waiting && !leases->looking && uv_now(leases->loop) >= leases->next_look_ms)

@@ -6,7 +6,7 @@
 
 #include <uv.h>
 
-#include "schema/util/json.h"
+#include "schema/gpu.h"
 
 typedef struct Leases Leases;
 
@@ -18,13 +18,13 @@ typedef struct {
 } Lease;
 
 /* `foreign` is the config's. `wake` asks for another pass, when there is news of the GPUs. */
-Leases *leases_new(uv_loop_t *loop, const json_t *foreign, void (*wake)(void *data), void *data);
+Leases *leases_new(uv_loop_t *loop, const ForeignRules *foreign, void (*wake)(void *data), void *data);
 /* Every lease must have been released. */
 void leases_close(Leases *leases);
 
 /* `gpus` is from inventory_match(), or NULL for the cpu. Without a lease, `*why` says what is in the way, or
  * is NULL if that is not yet known. */
-Lease *leases_try(Leases *leases, const json_t *gpus, const char *holder, char **why);
+Lease *leases_try(Leases *leases, const GpuChoice *gpus, const char *holder, char **why);
 /* Returns whether a claimant waits for something outside this daemon, so that passes must go on. */
 bool leases_end_pass(Leases *leases);
 /* The holder of a device's lease in this daemon, or NULL. */

@@ -2,19 +2,17 @@
 
 #include "schema/util/fs.h"
 
-GStrv vault_environment(const Config *config, const json_t *submission)
+GStrv vault_environment(const Config *config, const Submission *submission)
 {
-    json_t *sent = json_object_get(submission, "environment"), *value;
-    if (!sent)
+    if (!submission || !submission->environment)
         return config_job_environment(config);
     GStrv env = g_new0(char *, 1);
-    const char *name;
-    json_object_foreach(sent, name, value)
-        env = g_environ_setenv(env, name, json_string_value(value), true);
+    EACH(const Pair, variable, submission->environment)
+        env = g_environ_setenv(env, variable->name, variable->text, true);
     return env;
 }
 
-Secrets *vault_gather(const Config *config, const json_t *submission)
+Secrets *vault_gather(const Config *config, const Submission *submission)
 {
     Secrets *secrets = secrets_new();
     g_auto(GStrv) env = vault_environment(config, submission);
@@ -29,22 +27,24 @@ static bool keep(const char *dir, const char *name, const json_t *value, GError 
     return fs_write_private(path, line, strlen(line), error);
 }
 
-bool vault_seal(const char *dir, const json_t *submission, GError **error)
+bool vault_seal(const char *dir, const Submission *submission, GError **error)
 {
-    return keep(dir, VAULT_SUBMISSION, submission, error);
+    g_autoptr(json_t) json = submission_to_json(submission);
+    return keep(dir, VAULT_SUBMISSION, json, error);
 }
 
-json_t *vault_open(const char *dir, const json_t *published, GError **error)
+Submission *vault_open(const char *dir, const Submission *published, GError **error)
 {
-    if (!json_get_bool(published, "withheld"))
-        return json_deep_copy(published);
+    if (!published->withheld)
+        return submission_copy(published);
     g_autofree char *path = g_build_filename(dir, VAULT_SUBMISSION, NULL);
     if (access(path, F_OK) < 0)
         return fail_null(error, ERROR_INPUT,
                          "the spec's secrets were in %s, which is gone, and no backup has them: submit the "
                          "spec again",
                          path);
-    return json_read_file(path, error);
+    g_autoptr(json_t) json = json_read_file(path, error);
+    return submission_from_json(json, error);
 }
 
 static json_t *read_list(const char *dir)

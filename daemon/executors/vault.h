@@ -6,14 +6,14 @@
 #include "schema/secrets/withhold.h"
 
 /* The variables that a job inherits: its submitter's if it came with them, and otherwise the daemon's. */
-GStrv vault_environment(const Config *config, const json_t *submission);
+GStrv vault_environment(const Config *config, const Submission *submission);
 /* The secrets of a whole submission, and of what its job would inherit now. */
-Secrets *vault_gather(const Config *config, const json_t *submission);
+Secrets *vault_gather(const Config *config, const Submission *submission);
 
 /* Keeps the whole of a submission whose published form is `withheld`. */
-bool vault_seal(const char *dir, const json_t *submission, GError **error);
+bool vault_seal(const char *dir, const Submission *submission, GError **error);
 /* The whole of a submission, given the form that the database has. */
-json_t *vault_open(const char *dir, const json_t *published, GError **error);
+Submission *vault_open(const char *dir, const Submission *published, GError **error);
 
 /* Adds to what is masked in all that a job writes. The daemon's environment changes, and logs outlast it. */
 bool vault_remember(const char *dir, const Secrets *secrets, GError **error);

@@ -1,104 +1,136 @@
 #include "daemon/gpu/inventory.h"
 
+#include "daemon/gpu/vendors.h"
 #include "schema/util/paths.h"
 #include "schema/util/text.h"
 
-/* The instance of a MIG GPU, or else the GPU itself, that an index, a UUID or the start of one names. */
-static const json_t *named_part(const json_t *gpu, const char *name)
+Inventory *inventory_ask_drivers(void)
 {
-    const json_t *instances = json_object_get(gpu, "instances");
-    for (size_t i = 0; g_str_has_prefix(name, "MIG-") && i < json_array_size(instances); i++)
-        if (g_str_has_prefix(json_get_text_or(json_array_get(instances, i), "uuid", ""), name))
-            return json_array_get(instances, i);
-    bool named = text_is_integer(name)
-                     ? g_ascii_strtoll(name, NULL, 10) == json_get_int(gpu, "index")
-                     : g_str_has_prefix(name, "GPU-") && g_str_has_prefix(json_get_text(gpu, "uuid"), name);
-    return named ? gpu : NULL;
+    Inventory *inventory = inventory_new();
+    g_autoptr(GPtrArray) problems = texts_new();
+    for (const GpuVendor *const *vendor = gpu_vendors; *vendor; vendor++) {
+        g_autoptr(GError) problem = NULL;
+        if ((*vendor)->open(&problem)) {
+            (*vendor)->list(inventory->cards, &problem);
+            (*vendor)->close();
+        }
+        if (problem)
+            texts_add(problems, problem->message);
+        else
+            texts_printf(problems, "the %s driver lists none", (*vendor)->name);
+    }
+    if (inventory->cards->len == 0)
+        inventory->no_gpus = texts_join(problems, "; ");
+    return inventory;
 }
 
-void inventory_keep_visible(json_t *inventory, const char *visible)
+/* Whether the name is the card's index, its UUID or the start of that. */
+static bool names_card(const Card *card, const char *name)
 {
-    json_t *gpus = json_object_get(inventory, "gpus");
+    if (text_is_integer(name))
+        return g_ascii_strtoll(name, NULL, 10) == card->index;
+    return g_str_has_prefix(name, "GPU-") && g_str_has_prefix(card->uuid, name);
+}
+
+static GpuInstance *find_instance(const Card *card, const char *name)
+{
+    EACH(GpuInstance, instance, card->instances)
+        if (g_str_has_prefix(name, "MIG-") && instance->uuid && g_str_has_prefix(instance->uuid, name))
+            return instance;
+    return NULL;
+}
+
+/* Whether the list names the card or one of its instances, which is then the only one that it keeps. */
+static bool narrow_to_visible(Card *card, const char *visible)
+{
     g_auto(GStrv) names = g_strsplit(visible, ",", -1);
-    for (size_t i = json_array_size(gpus); i-- > 0;) {
-        json_t *gpu = json_array_get(gpus, i);
-        const json_t *part = NULL;
-        for (char **name = names; *name && !part; name++)
-            part = named_part(gpu, g_strstrip(*name));
-        if (part && part != gpu)
-            json_object_set_new(gpu, "instances", json_pack("[O]", part));
-        if (!part && json_array_remove(gpus, i) == 0 && json_array_size(gpus) == 0)
-            json_object_set_new(inventory, "no_gpus",
-                                json_sprintf("CUDA_VISIBLE_DEVICES (\"%s\") hides them all", visible));
+    for (char **name = names; *name; name++) {
+        g_strstrip(*name);
+        GpuInstance *kept = gpu_instance_copy(find_instance(card, *name));
+        if (kept) {
+            g_ptr_array_set_size(card->instances, 0);
+            g_ptr_array_add(card->instances, kept);
+        }
+        if (kept || names_card(card, *name))
+            return true;
+    }
+    return false;
+}
+
+void inventory_keep_visible(Inventory *inventory, const GPtrArray *environment)
+{
+    for (guint i = inventory->cards->len; i-- > 0;) {
+        Card *card = inventory->cards->pdata[i];
+        const char *variable = gpu_vendor_of(&(GpuChoice){ .vendor = card->vendor })->visible_variable;
+        const char *visible = pairs_get(environment, variable);
+        if (!visible || narrow_to_visible(card, visible))
+            continue;
+        g_ptr_array_remove_index(inventory->cards, i);
+        if (inventory->cards->len == 0)
+            inventory->no_gpus = g_strdup_printf("%s (\"%s\") hides them all", variable, visible);
     }
 }
 
-json_t *inventory_take(void)
+Inventory *inventory_take(void)
 {
     g_autofree char *program = paths_program("matrix-run");
     g_autofree char *output = NULL;
     char *argv[] = { program, "devices", NULL };
     g_spawn_sync(NULL, argv, NULL, G_SPAWN_CLOEXEC_PIPES, NULL, NULL, &output, NULL, NULL, NULL);
-    json_t *inventory = output ? json_loads(output, 0, NULL) : NULL;
-    if (!inventory)
-        return json_pack("{s[] ss}", "gpus", "no_gpus",
-                         "asking the NVIDIA driver crashed or hung: see whether nvidia-smi works");
-    if (g_getenv("CUDA_VISIBLE_DEVICES"))
-        inventory_keep_visible(inventory, g_getenv("CUDA_VISIBLE_DEVICES"));
+    g_autoptr(json_t) json = output ? json_loads(output, 0, NULL) : NULL;
+    Inventory *inventory = inventory_from_json(json, NULL);
+    if (!inventory) {
+        inventory = inventory_new();
+        inventory->no_gpus =
+            g_strdup("asking the NVIDIA driver crashed or hung: see whether nvidia-smi works");
+    }
+    g_autoptr(GPtrArray) environment = pairs_new();
+    for (const GpuVendor *const *vendor = gpu_vendors; *vendor; vendor++)
+        pairs_add(environment, (*vendor)->visible_variable, g_getenv((*vendor)->visible_variable));
+    inventory_keep_visible(inventory, environment);
     return inventory;
 }
 
-const json_t *inventory_find(const json_t *inventory, const char *uuid)
+static GpuChoice *fail_no_match(const Inventory *inventory, const char *device, GError **error)
 {
-    const json_t *gpus = json_object_get(inventory, "gpus");
-    for (size_t i = 0; i < json_array_size(gpus); i++)
-        if (streq(json_get_text(json_array_get(gpus, i), "uuid"), uuid))
-            return json_array_get(gpus, i);
-    return NULL;
-}
-
-static json_t *fail_no_match(const json_t *gpus, const char *device, GError **error)
-{
-    g_autoptr(GString) present = g_string_new(NULL);
-    for (size_t i = 0; i < json_array_size(gpus); i++) {
-        const json_t *gpu = json_array_get(gpus, i);
-        g_string_append_printf(present, "%s%d (%s%s)", i ? ", " : "", (int)json_get_int(gpu, "index"),
-                               json_get_text(gpu, "model"),
-                               streq(json_get_text(gpu, "compute_mode"), "prohibited")
-                                   ? ", on which computing is prohibited"
-                                   : "");
-    }
+    if (inventory->cards->len == 0)
+        return fail_null(error, ERROR_INPUT, "\"%s\" asks for a GPU, and this host has none: %s%s", device,
+                         inventory->no_gpus,
+                         text_nearest(device, (const char *[]){ "cpu", NULL }) ? "; for the CPU, use cpu"
+                                                                               : "");
+    g_autoptr(GPtrArray) cards = texts_new();
+    EACH(const Card, card, inventory->cards)
+        texts_printf(cards, "%d (%s%s)", (int)card->index, card->model,
+                     card->compute_mode == COMPUTE_PROHIBITED ? ", on which computing is prohibited" : "");
+    g_autofree char *present = texts_join(cards, ", ");
     return fail_null(error, ERROR_INPUT,
                      "no usable GPU matches \"%s\": give cpu, gpu, an index, a UUID or a glob of a model; "
                      "this host has %s",
-                     device, present->str);
+                     device, present);
 }
 
-json_t *inventory_match(const json_t *inventory, const char *device, GError **error)
+GpuChoice *inventory_match(const Inventory *inventory, const char *device, GError **error)
 {
-    const json_t *gpus = json_object_get(inventory, "gpus"), *gpu;
-    if (json_array_size(gpus) == 0)
-        return fail_null(error, ERROR_INPUT, "\"%s\" asks for a GPU, and this host has none: %s%s", device,
-                         json_get_text_or(inventory, "no_gpus", "the driver lists none"),
-                         text_nearest(device, (const char *[]){ "cpu", NULL }) ? "; for the CPU, use cpu"
-                                                                               : "");
-    json_t *match = NULL;
-    size_t index;
-    json_array_foreach(gpus, index, gpu) {
-        const json_t *part = named_part(gpu, device);
-        if (!part && (streq(device, "gpu") || text_matches(device, json_get_text(gpu, "model"))))
-            part = gpu;
-        if (part == gpu && json_get_bool(gpu, "mig"))
-            part = json_array_get(json_object_get(gpu, "instances"), 0);
-        if (!part || streq(json_get_text(gpu, "compute_mode"), "prohibited"))
+    GpuChoice *choice = NULL;
+    EACH(const Card, card, inventory->cards) {
+        const GpuInstance *instance = find_instance(card, device);
+        bool matches =
+            instance || names_card(card, device) || streq(device, "gpu") || text_matches(device, card->model);
+        if (!instance && card->instances->len)
+            instance = card->instances->pdata[0];
+        if (!matches || card->compute_mode == COMPUTE_PROHIBITED || (card->mig == MAYBE_YES && !instance))
             continue;
-        const char *model = json_get_text_or(part, "model", json_get_text(gpu, "model"));
-        if (!match)
-            match = json_pack("{ss ss ss* s[s]}", "model", model, "arch", json_get_text_or(gpu, "arch", ""),
-                              "instance", part == gpu ? NULL : json_get_text(part, "uuid"), "uuids",
-                              json_get_text(gpu, "uuid"));
-        else if (part == gpu && streq(model, json_get_text(match, "model")))
-            json_array_append(json_object_get(match, "uuids"), json_object_get(gpu, "uuid"));
+        if (choice) {
+            if (!instance && streq(card->model, choice->model))
+                texts_add(choice->uuids, card->uuid);
+            continue;
+        }
+        choice = gpu_choice_new();
+        choice->vendor = g_strdup(card->vendor);
+        choice->model = g_strdup(instance && instance->model ? instance->model : card->model);
+        choice->arch = g_strdup(card->arch ? card->arch : "");
+        choice->instance = instance ? g_strdup(instance->uuid) : NULL;
+        texts_add(choice->uuids, card->uuid);
     }
-    return match ? match : fail_no_match(gpus, device, error);
+    return choice ? choice : fail_no_match(inventory, device, error);
 }

@@ -145,7 +145,7 @@ static bool may_start_build(const Queue *queue)
 static bool start(Queue *queue, int64_t id, Lease *lease, GError **error)
 {
     Job job;
-    g_autoptr(json_t) submission =
+    g_autoptr(Submission) submission =
         jobs_get(queue->store, id, &job, error) ? jobs_submission(queue->store, id, error) : NULL;
     JobState to = job.cancel_requested ? JOB_CANCELLED : lease ? JOB_MEASURING : JOB_BUILDING;
     bool moved = submission &&
@@ -190,8 +190,9 @@ static bool serve_waiting_jobs(Queue *queue, GError **error)
         int64_t id = json_get_int(json_array_get(waiting, i), "id");
         g_autofree char *holder = holder_name(id);
         g_autofree char *why = NULL;
-        Lease *lease =
-            leases_try(queue->leases, json_object_get(json_array_get(waiting, i), "gpus"), holder, &why);
+        g_autoptr(GpuChoice) gpus =
+            gpu_choice_from_json(json_object_get(json_array_get(waiting, i), "gpus"), NULL);
+        Lease *lease = leases_try(queue->leases, gpus, holder, &why);
         if (lease)
             queue->leases_ahead = contested && !json_get_text(json_array_get(waiting, i), "schedule")
                                       ? queue->leases_ahead + 1
@@ -499,7 +500,7 @@ int64_t queue_count_running(const Queue *queue)
     return queue->stages->len + cluster_count_running(queue->cluster);
 }
 
-Hold *queue_hold(Queue *queue, json_t *gpus, const char *holder, HoldListener *listener, void *data)
+Hold *queue_hold(Queue *queue, const GpuChoice *gpus, const char *holder, HoldListener *listener, void *data)
 {
     Hold *hold = hold_new(gpus, holder, listener, data);
     g_ptr_array_add(queue->holds, hold);

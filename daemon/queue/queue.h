@@ -21,10 +21,10 @@ void queue_mend_state(Queue *queue);
 /* A job that is ready to be queued. */
 typedef struct {
     Spec *spec;
-    json_t *submission;
+    Submission *submission;
     char *dir; /* becomes the job's folder; may be NULL */
     Secrets *secrets;
-    json_t *published; /* the submission without them */
+    Submission *published; /* the submission without them */
 } PendingJob;
 
 /* Adds a job, or a sweep and then its members. Returns the first's id once all are on disk, or 0. */
@@ -41,7 +41,7 @@ bool queue_is_paused(const Queue *queue);
 int64_t queue_count_running(const Queue *queue);
 
 /* `gpus` is from inventory_match(), or NULL for the cpu. */
-Hold *queue_hold(Queue *queue, json_t *gpus, const char *holder, HoldListener *listener, void *data);
+Hold *queue_hold(Queue *queue, const GpuChoice *gpus, const char *holder, HoldListener *listener, void *data);
 void queue_release(Queue *queue, Hold *hold);
 /* Who has a device's lease in this daemon, or NULL. */
 const char *queue_holder(const Queue *queue, const char *device);

@@ -23,15 +23,16 @@ static bool upgrade_schedules(Store *store, const Config *config, Secrets *all, 
     for (size_t i = 0; i < json_array_size(schedules); i++) {
         const char *name = json_get_text(json_array_get(schedules, i), "name");
         g_autofree char *dir = config_schedule_dir(config, name);
-        g_autoptr(json_t) whole =
-            vault_open(dir, json_object_get(json_array_get(schedules, i), "submission"), NULL);
+        g_autoptr(Submission) stored =
+            submission_from_json(json_object_get(json_array_get(schedules, i), "submission"), NULL);
+        g_autoptr(Submission) whole = stored ? vault_open(dir, stored, NULL) : NULL;
         if (!whole)
             continue;
         g_autoptr(Secrets) secrets = vault_gather(config, whole);
-        g_autoptr(json_t) published = withhold_submission(secrets, whole);
+        g_autoptr(Submission) published = withhold_submission(secrets, whole);
         secrets_add_list(all, secrets_list(secrets));
-        if (published != whole && !(vault_seal(dir, whole, error) && sync_state(config, error) &&
-                                    scrub_schedule(store, name, published, error)))
+        if (published->withheld && !(vault_seal(dir, whole, error) && sync_state(config, error) &&
+                                     scrub_schedule(store, name, published, error)))
             return false;
     }
     return schedules && scrub_runs(store, all, error);
@@ -40,14 +41,14 @@ static bool upgrade_schedules(Store *store, const Config *config, Secrets *all, 
 typedef struct {
     int64_t id;
     Secrets *secrets;
-    json_t *published; /* NULL for a job that was imported, or stands for a schedule's run that failed */
+    Submission *published; /* NULL for a job that was imported, or stands for a schedule's run that failed */
 } OldJob;
 
 static void old_job_clear(void *data)
 {
     OldJob *job = data;
     secrets_free(job->secrets);
-    json_decref(job->published);
+    submission_free(job->published);
 }
 
 /* A build's key also names its folder, and so is in the log. */
@@ -59,10 +60,10 @@ static void add_build_keys(Secrets *secrets, const json_t *keys)
 }
 
 /* Gives the job the digests that it would get now, so that its series go on. */
-static bool renew_digests(Store *store, const json_t *row, GError **error)
+static bool renew_digests(Store *store, const json_t *row, const Submission *submission, GError **error)
 {
     int64_t id = json_get_int(row, "id");
-    const json_t *submission = json_object_get(row, "submission");
+
     json_t *files = json_object_get(json_object_get(row, "environment"), "files");
     if (!files)
         return true;
@@ -83,22 +84,23 @@ static bool renew_digests(Store *store, const json_t *row, GError **error)
 }
 
 /* Sets `*written` if it adds to the job's folder. */
-static bool keep_secrets(const Config *config, OldJob *job, const json_t *row, bool *written, GError **error)
+static bool keep_secrets(const Config *config, OldJob *job, const json_t *row, const Submission *submission,
+                         bool *written, GError **error)
 {
     g_autofree char *dir = config_job_dir(config, job->id);
     g_autofree char *log = g_build_filename(dir, "log", NULL);
-    const json_t *submission = json_object_get(row, "submission");
+
     job->secrets = vault_gather(config, submission);
     job->published = withhold_submission(job->secrets, submission);
     if (json_object_size(secrets_list(job->secrets)))
         add_build_keys(job->secrets, json_object_get(row, "build_keys"));
-    if (job->published != submission)
-        json_object_del(job->published, "fingerprint");
+    if (job->published->withheld)
+        set_text(&job->published->fingerprint, NULL);
     /* A cluster's scratch space may have been purged, and then the job has neither files nor a log. */
     if (g_file_test(dir, G_FILE_TEST_IS_SYMLINK) && !g_file_test(dir, G_FILE_TEST_EXISTS))
         return true;
-    *written = *written || job->published != submission || json_object_size(secrets_list(job->secrets));
-    return (job->published == submission || vault_seal(dir, submission, error)) &&
+    *written = *written || job->published->withheld || json_object_size(secrets_list(job->secrets));
+    return (!job->published->withheld || vault_seal(dir, submission, error)) &&
            (!g_file_test(log, G_FILE_TEST_EXISTS) || vault_remember(dir, job->secrets, error));
 }
 
@@ -109,15 +111,16 @@ static bool upgrade_page(Store *store, const Config *config, const json_t *rows,
     g_array_set_clear_func(jobs, old_job_clear);
     bool written = false;
     for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *submission = json_object_get(json_array_get(rows, i), "submission");
-        if (json_get_bool(submission, "withheld"))
+        g_autoptr(Submission) submission =
+            submission_from_json(json_object_get(json_array_get(rows, i), "submission"), NULL);
+        if (submission && submission->withheld)
             continue;
         OldJob job = { .id = json_get_int(json_array_get(rows, i), "id") };
-        bool kept = !json_is_object(submission) ||
-                    keep_secrets(config, &job, json_array_get(rows, i), &written, error);
+        bool kept =
+            !submission || keep_secrets(config, &job, json_array_get(rows, i), submission, &written, error);
         g_array_append_val(jobs, job);
-        if (!kept || (json_get_bool(job.published, "withheld") &&
-                      !renew_digests(store, json_array_get(rows, i), error)))
+        if (!kept || (job.published && job.published->withheld &&
+                      !renew_digests(store, json_array_get(rows, i), submission, error)))
             return false;
     }
     if (written && !sync_state(config, error))

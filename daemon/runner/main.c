@@ -5,7 +5,7 @@
 #include <signal.h>
 #include <sys/resource.h>
 
-#include "daemon/gpu/nvidia/nvml.h"
+#include "daemon/gpu/inventory.h"
 #include "daemon/runner/build/build.h"
 #include "daemon/runner/fence/fence.h"
 #include "daemon/runner/job/node.h"
@@ -102,7 +102,7 @@ static void tend(void *data)
     /* A cluster's shared file system is spared the polling. */
     if (!attempt->on_node)
         full_disk_look(attempt->full_disk);
-    logcap_punch(attempt->log_path, json_get_int(attempt->job, "max_log_bytes"));
+    logcap_punch(attempt->log_path, attempt->job->max_log_bytes);
 }
 
 static void ended(void *data, bool timed_out, int64_t spent_ns)
@@ -110,7 +110,7 @@ static void ended(void *data, bool timed_out, int64_t spent_ns)
     const Stage *stage = data;
     Attempt *attempt = stage->attempt;
     fs_remove(attempt->scratch_dir, NULL);
-    logcap_trim(attempt->log_path, json_get_int(attempt->job, "max_log_bytes"));
+    logcap_trim(attempt->log_path, attempt->job->max_log_bytes);
     g_autofree char *spent = g_strdup_printf("%" PRId64, spent_ns);
     if (stage->building)
         fs_write(stage->spent_path, spent, strlen(spent), NULL);
@@ -142,63 +142,61 @@ static void isolate(void)
     signal(SIGPIPE, SIG_IGN);
 }
 
-static cpu_set_t cpu_set_of(const json_t *list)
+static cpu_set_t cpu_set_of(const GArray *list)
 {
     cpu_set_t cpus;
     CPU_ZERO(&cpus);
-    for (size_t i = 0; i < json_array_size(list); i++)
-        CPU_SET(json_integer_value(json_array_get(list, i)), &cpus);
+    for (guint i = 0; i < list->len; i++)
+        CPU_SET(g_array_index(list, int64_t, i), &cpus);
     return cpus;
 }
 
-static void confine_to_cpus(const json_t *list)
+static void confine_to_cpus(const GArray *list)
 {
     cpu_set_t cpus = cpu_set_of(list);
     if (CPU_COUNT(&cpus) && sched_setaffinity(0, sizeof cpus, &cpus) < 0)
         fprintf(stderr, "matrix-run: cannot keep to the configured CPUs: %s\n", g_strerror(errno));
 }
 
-static void set_soft_limit(int resource, const json_t *value)
+static void set_soft_limit(int resource, int64_t value)
 {
     struct rlimit limit;
-    if (!json_is_integer(value) || getrlimit(resource, &limit) < 0)
+    if (value == NO_INT || getrlimit(resource, &limit) < 0)
         return;
-    limit.rlim_cur = MIN((rlim_t)json_integer_value(value), limit.rlim_max);
+    limit.rlim_cur = MIN((rlim_t)value, limit.rlim_max);
     setrlimit(resource, &limit);
 }
 
 /* Takes on the CPUs and the limits of `ab`'s caller, as far as the daemon has them to give. */
-static void resemble_caller(const json_t *process)
+static void resemble_caller(const Caller *process)
 {
-    cpu_set_t wanted = cpu_set_of(json_object_get(process, "cpus")), allowed;
+    cpu_set_t wanted = cpu_set_of(process->cpus), allowed;
     if (sched_getaffinity(0, sizeof allowed, &allowed) == 0)
         CPU_AND(&wanted, &wanted, &allowed);
     if (CPU_COUNT(&wanted))
         sched_setaffinity(0, sizeof wanted, &wanted);
-    set_soft_limit(RLIMIT_STACK, json_object_get(process, "stack_bytes"));
-    set_soft_limit(RLIMIT_NOFILE, json_object_get(process, "open_files"));
+    set_soft_limit(RLIMIT_STACK, process->stack_bytes);
+    set_soft_limit(RLIMIT_NOFILE, process->open_files);
 }
 
-/* For the daemon, which never loads NVML itself. */
+/* For the daemon, which never loads a driver itself. */
 static int print_devices(void)
 {
     enum { PATIENCE_S = 30 };
     alarm(PATIENCE_S);
-    g_autoptr(GError) error = NULL;
-    g_autoptr(Nvml) nvml = nvml_open(&error);
-    json_t *gpus = nvml ? nvml_list(nvml, &error) : NULL;
-    g_autofree char *cpu = provenance_cpu_model();
-    g_autoptr(json_t) inventory =
-        json_pack("{so so}", "cpu", json_text(cpu), "gpus", gpus ? gpus : json_array());
-    if (json_array_size(gpus) == 0)
-        json_set_text(inventory, "no_gpus", error ? error->message : "the NVIDIA driver lists none");
+    g_autoptr(Inventory) found = inventory_ask_drivers();
+    found->cpu = provenance_cpu_model();
+    g_autoptr(json_t) inventory = inventory_to_json(found);
     return json_dumpf(inventory, stdout, 0) != 0;
 }
 
 static int run_stage(Attempt *attempt, const char *name, const char *refusal, int control_fd)
 {
-    confine_to_cpus(json_object_get(json_object_get(attempt->job, "cpus"), name));
-    resemble_caller(json_object_get(attempt->submission, "process"));
+    const StageCpus *cpus = attempt->job->cpus;
+    if (cpus)
+        confine_to_cpus(streq(name, "build") ? cpus->build : cpus->measure);
+    if (attempt->submission->process)
+        resemble_caller(attempt->submission->process);
     g_autofree char *spent_path = g_build_filename(attempt->dir, "build-ns", NULL);
     Stage stage = { attempt, name, streq(name, "build"), refusal, spent_path };
     g_autofree char *spent = stage.building ? NULL : fs_read_trimmed(spent_path);
@@ -221,8 +219,7 @@ static int run_on_node(Attempt *attempt)
         node_find_gpu(attempt, &error);
     /* A stage returns in each of its three processes, and only the first goes on. */
     pid_t self = getpid();
-    int status =
-        !error && json_get_bool(attempt->job, "build_here") ? run_stage(attempt, "build", NULL, -1) : 0;
+    int status = !error && attempt->job->build_here ? run_stage(attempt, "build", NULL, -1) : 0;
     return status || getpid() != self ? status
                                       : run_stage(attempt, "measure", error ? error->message : NULL, -1);
 }

@@ -1,5 +1,6 @@
 #include "daemon/runner/measure.h"
 
+#include "daemon/gpu/vendors.h"
 #include "daemon/runner/build/build.h"
 #include "daemon/runner/fence/fence.h"
 #include "daemon/runner/harness/harness.h"
@@ -69,8 +70,7 @@ static bool identify_variant(Attempt *attempt, PlacedVariant *placed, json_t *fi
     }
     attempt_record_environment(attempt, placed, facts);
 
-    placed->device =
-        placed->variant->on_gpu ? g_strdup(json_get_text(attempt->gpus, "model")) : provenance_cpu_model();
+    placed->device = placed->variant->on_gpu ? g_strdup(attempt->gpus->model) : provenance_cpu_model();
     g_autofree char *method = describe_method(placed);
     journal_write(attempt->journal, "series",
                   json_pack("{ss so ss ss}", "variant", placed->variant->name, "device",
@@ -147,7 +147,8 @@ bool measure_stage(Attempt *attempt, GError **error)
     if (attempt->gpu && !watch)
         return false;
     if (attempt->gpu && !attempt->on_node)
-        g_setenv("CUDA_VISIBLE_DEVICES", json_get_text_or(attempt->gpus, "instance", attempt->gpu), true);
+        g_setenv(gpu_vendor_of(attempt->gpus)->visible_variable,
+                 gpu_choice_visible(attempt->gpus, attempt->gpu), true);
     EACH(PlacedVariant, placed, attempt->variants)
         if (attempt->spec->check && !check_variant(attempt, placed, error))
             return false;

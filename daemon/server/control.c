@@ -156,15 +156,16 @@ bool control_cancel(Session *session, json_t *request, GError **error)
 bool control_submission(Session *session, json_t *request, GError **error)
 {
     int64_t job = requested_job(session, request, error);
-    g_autoptr(json_t) published = job ? jobs_submission(session->server->store, job, error) : NULL;
+    g_autoptr(Submission) published = job ? jobs_submission(session->server->store, job, error) : NULL;
     if (!published)
         return false;
-    bool whole = json_get_bool(request, "secrets") && json_get_bool(published, "withheld");
+    bool whole = json_get_bool(request, "secrets") && published->withheld;
     if (whole && !own_job(session, request, "since it has secrets, repeating", error))
         return false;
     g_autofree char *dir = config_job_dir(session->config, job);
-    json_t *submission = whole ? vault_open(dir, published, error) : json_incref(published);
+    g_autoptr(Submission) submission = whole ? vault_open(dir, published, error) : submission_copy(published);
     if (submission)
-        connection_reply(session->connection, json_pack("{so}", "submission", submission));
+        connection_reply(session->connection,
+                         json_pack("{so}", "submission", submission_to_json(submission)));
     return submission != NULL;
 }

@@ -14,7 +14,7 @@ void intake_clear(Intake *intake)
         fs_remove(intake->dir, NULL);
     g_free(intake->dir);
     g_free(intake->source_dir);
-    json_decref(intake->submission);
+    submission_free(intake->submission);
 }
 
 static void pending_job_free(void *data)
@@ -27,9 +27,9 @@ static void pending_job_free(void *data)
         fs_remove(pending_job->dir, NULL);
     g_free(pending_job->dir);
     spec_free(pending_job->spec);
-    json_decref(pending_job->submission);
+    submission_free(pending_job->submission);
     secrets_free(pending_job->secrets);
-    json_decref(pending_job->published);
+    submission_free(pending_job->published);
     g_free(pending_job);
 }
 
@@ -115,9 +115,8 @@ static bool gather_packs(const Config *config, const char *uploads, PendingJob *
         g_autoptr(Pin) pin = pin_load(pending_job->submission, variant, error);
         if (!pin)
             return false;
-        for (guint i = 0; i < pin->trees->len; i++)
-            if (!gather_pack(config, uploads, pending_job, g_array_index(pin->trees, PinnedTree, i).commit,
-                             error))
+        EACH(const PinnedTree, tree, pin->trees)
+            if (!gather_pack(config, uploads, pending_job, tree->commit, error))
                 return false;
     }
     return true;
@@ -135,22 +134,19 @@ static bool sync_tree(const char *path, GError **error)
 }
 
 /* Notes in the submission which GPUs the job may have. `*inventory` is taken when it is first needed. */
-static bool choose_gpus(const PendingJob *pending_job, json_t **inventory, GError **error)
+static bool choose_gpus(const PendingJob *pending_job, Inventory **inventory, GError **error)
 {
     const Spec *spec = pending_job->spec;
-    json_object_del(pending_job->submission, "gpus");
+    Submission *submission = pending_job->submission;
+    g_clear_pointer(&submission->gpus, gpu_choice_free);
     if (streq(spec->device, "cpu") || spec->executor)
         return true;
     if (!*inventory)
         *inventory = inventory_take();
-    const char *visible =
-        json_get_text(json_object_get(pending_job->submission, "environment"), "CUDA_VISIBLE_DEVICES");
-    if (visible)
-        inventory_keep_visible(*inventory, visible);
-    json_t *gpus = inventory_match(*inventory, spec->device, error);
-    if (!gpus)
-        g_prefix_error(error, "%s: ", spec->device_place);
-    return gpus && json_object_set_new(pending_job->submission, "gpus", gpus) == 0;
+    inventory_keep_visible(*inventory, submission->environment);
+    submission->gpus = inventory_match(*inventory, spec->device, error);
+    g_prefix_error(error, "%s: ", spec->device_place);
+    return submission->gpus != NULL;
 }
 
 static bool check_executor(const Config *config, const Spec *spec, GError **error)
@@ -209,7 +205,7 @@ static bool withhold_secrets(const Config *config, PendingJob *pending_job, GErr
     EACH(const Variant, variant, pending_job->spec->variants)
         if (!check_key(pending_job, "variant", variant->name, error))
             return false;
-    return pending_job->published == pending_job->submission ||
+    return !pending_job->published->withheld ||
            (intake_make_dir(config, &pending_job->dir, error) &&
             vault_seal(pending_job->dir, pending_job->submission, error));
 }
@@ -223,46 +219,35 @@ static bool is_inherited(const Config *config, const char *name)
 }
 
 /* A job runs as the daemon's user, so it cannot use another's folders. */
-static void keep_own_identity(const Config *config, json_t *environment)
+static bool is_of_identity(const char *name)
 {
-    static const char pattern[] = "^(HOME|USER|LOGNAME|TMPDIR|XDG_.*)$";
-    const char *name;
-    json_t *value;
-    void *next;
-    json_object_foreach_safe(environment, next, name, value) if (g_regex_match_simple(pattern, name, 0, 0))
-        json_object_del(environment, name);
-    g_auto(GStrv) names = g_listenv();
-    for (char **own = names; *own; own++)
-        if (g_regex_match_simple(pattern, *own, 0, 0) && is_inherited(config, *own))
-            json_set_text(environment, *own, g_getenv(*own));
+    return g_regex_match_simple("^(HOME|USER|LOGNAME|TMPDIR|XDG_.*)$", name, 0, 0);
 }
 
 /* A submitter's secrets reach the job only if it would inherit them from the daemon too. */
 static bool limit_environment(const Intake *intake, GError **error)
 {
-    json_t *environment = json_object_get(intake->submission, "environment"), *value;
-    if (!environment)
-        return true;
-    bool valid = json_is_object(environment);
-    const char *name;
-    void *next;
-    json_object_foreach_safe(environment, next, name, value)
-    {
-        valid = valid && json_is_string(value) && !strchr(name, '=');
-        if (valid && shapes_name(name) == NAME_SECRET && shapes_is_secret(name, json_string_value(value)) &&
-            !is_inherited(intake->config, name))
-            json_object_del(environment, name);
+    GPtrArray *environment = intake->submission->environment;
+    for (guint i = environment ? environment->len : 0; i-- > 0;) {
+        const Pair *variable = environment->pdata[i];
+        if (strchr(variable->name, '='))
+            return fail(error, ERROR_INPUT,
+                        "the request's \"environment\" must be an object of variables' values");
+        bool is_secret =
+            shapes_name(variable->name) == NAME_SECRET && shapes_is_secret(variable->name, variable->text);
+        if ((is_secret && !is_inherited(intake->config, variable->name)) ||
+            (intake->is_guest && is_of_identity(variable->name)))
+            g_ptr_array_remove_index(environment, i);
     }
-    if (!valid)
-        return fail(error, ERROR_INPUT,
-                    "the request's \"environment\" must be an object of variables' values");
-    if (intake->is_guest)
-        keep_own_identity(intake->config, environment);
+    g_auto(GStrv) names = g_listenv();
+    for (char **own = names; environment && intake->is_guest && *own; own++)
+        if (is_of_identity(*own) && is_inherited(intake->config, *own))
+            pairs_set(environment, *own, g_getenv(*own));
     return true;
 }
 
 /* Takes `submission` and `dir`. */
-static PendingJob *add_pending_job(GPtrArray *pending_jobs, json_t *submission, char *dir, GError **error)
+static PendingJob *add_pending_job(GPtrArray *pending_jobs, Submission *submission, char *dir, GError **error)
 {
     PendingJob *pending_job = g_new(PendingJob, 1);
     *pending_job = (PendingJob){ .spec = spec_load(submission, error), .submission = submission, .dir = dir };
@@ -272,15 +257,15 @@ static PendingJob *add_pending_job(GPtrArray *pending_jobs, json_t *submission, 
 
 static GPtrArray *begin(Intake *intake, GError **error)
 {
-    if (json_object_get(intake->submission, "withheld"))
+    if (intake->submission->withheld)
         return fail_null(
             error, ERROR_INPUT,
             "the submission's secrets were withheld, so it cannot be run: use `matrixctl rerun`");
     if (!limit_environment(intake, error))
         return NULL;
     g_autoptr(GPtrArray) pending_jobs = g_ptr_array_new_with_free_func(pending_job_free);
-    PendingJob *first =
-        add_pending_job(pending_jobs, json_incref(intake->submission), g_steal_pointer(&intake->dir), error);
+    PendingJob *first = add_pending_job(pending_jobs, g_steal_pointer(&intake->submission),
+                                        g_steal_pointer(&intake->dir), error);
     return first && share_files(intake->config, intake->source_dir, first, error) &&
                    require_files(first, error) &&
                    (!first->dir || filestore_adopt(intake->config->state_dir, first->dir, error))
@@ -292,15 +277,15 @@ static GPtrArray *begin(Intake *intake, GError **error)
 static bool add_members(const Config *config, GPtrArray *pending_jobs, GError **error)
 {
     const PendingJob *sweep = pending_jobs->pdata[0];
-    const json_t *listed = json_object_get(sweep->submission, "members");
-    g_autoptr(json_t) points = spec_sweep_points(sweep->spec);
-    for (size_t i = 0; i < json_array_size(points); i++) {
-        g_autoptr(json_t) member = json_pack("{sO sO*}", "point", json_array_get(points, i), "pins",
-                                             json_object_get(json_array_get(listed, i), "pins"));
-        json_t *submission = spec_member_submission(sweep->submission, member);
+    const GPtrArray *listed = sweep->submission->members;
+    g_autoptr(GPtrArray) members = spec_sweep_members(sweep->spec);
+    EACH(const SweepMember, planned, members) {
+        const SweepMember *pinned = planned_index < listed->len ? listed->pdata[planned_index] : planned;
+        Submission *submission =
+            spec_member_submission(sweep->submission, &(SweepMember){ planned->point, pinned->pins });
         /* Members get consecutive ids. */
-        if (json_get_int(submission, "rerun_of"))
-            json_set_int(submission, "rerun_of", json_get_int(submission, "rerun_of") + 1 + (int64_t)i);
+        if (submission->rerun_of)
+            submission->rerun_of += 1 + planned_index;
         PendingJob *pending_job = add_pending_job(pending_jobs, submission, NULL, error);
         if (!pending_job || !share_files(config, sweep->dir, pending_job, error) ||
             !require_files(pending_job, error))
@@ -318,7 +303,7 @@ GPtrArray *intake_job(Intake *intake, GError **error)
     bool is_sweep = json_object_size(first->spec->sweep) > 0;
     if (is_sweep && !add_members(intake->config, pending_jobs, error))
         return NULL;
-    g_autoptr(json_t) inventory = NULL;
+    g_autoptr(Inventory) inventory = NULL;
     EACH(PendingJob, pending_job, pending_jobs) {
         bool runs = !is_sweep || pending_job != first;
         const Config *config = intake->config;
@@ -340,12 +325,12 @@ GPtrArray *intake_schedule(Intake *intake, GError **error)
     if (!pending_jobs)
         return NULL;
     PendingJob *pending_job = pending_jobs->pdata[0];
-    g_autoptr(json_t) inventory = NULL;
+    g_autoptr(Inventory) inventory = NULL;
     if (!pending_job->spec->schedule.cron)
         return fail_null(error, ERROR_INPUT,
                          "the spec has no \"schedule\": add a line such as schedule: {cron: \"0 2 * * *\"}");
     /* Its files may be new, so its next run is not to be skipped. */
-    json_set_int(pending_job->submission, "added", g_get_real_time());
+    pending_job->submission->added = g_get_real_time();
     return check_executor(intake->config, pending_job->spec, error) &&
                    choose_gpus(pending_job, &inventory, error) &&
                    withhold_secrets(intake->config, pending_job, error) &&

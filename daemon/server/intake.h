@@ -6,7 +6,7 @@
 
 typedef struct {
     const Config *config;
-    json_t *submission;
+    Submission *submission;
     char *dir;        /* has the uploads; or NULL */
     char *source_dir; /* an earlier job's or a schedule's, whose files and packs it shares; or NULL */
     bool is_guest;    /* the submitter is not the daemon's user */

@@ -183,10 +183,10 @@ bool query_history(Session *session, json_t *request, GError **error)
 static json_t *read_last(Store *store, const json_t *request, GError **error)
 {
     const char *device = json_get_text_or(request, "device", "cpu");
-    g_autoptr(json_t) inventory =
+    g_autoptr(Inventory) inventory =
         streq(device, "cpu") || json_get_text(request, "executor") ? NULL : inventory_take();
-    g_autoptr(json_t) gpus = inventory ? inventory_match(inventory, device, error) : NULL;
-    return gpus || !inventory ? jobs_last_pin(store, request, json_get_text(gpus, "model"), error) : NULL;
+    g_autoptr(GpuChoice) gpus = inventory ? inventory_match(inventory, device, error) : NULL;
+    return gpus || !inventory ? jobs_last_pin(store, request, gpus ? gpus->model : NULL, error) : NULL;
 }
 
 bool query_last(Session *session, json_t *request, GError **error)

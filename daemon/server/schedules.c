@@ -60,8 +60,14 @@ static json_t *open_run(const Session *session, int64_t id, GError **error)
     if (!run)
         return NULL;
     g_autofree char *dir = config_schedule_dir(session->config, json_get_text(run, "schedule"));
-    json_t *whole = vault_open(dir, json_object_get(run, "submission"), error);
-    return json_object_set_new(run, "submission", whole) == 0 ? g_steal_pointer(&run) : NULL;
+    g_autoptr(Submission) published = submission_from_json(json_object_get(run, "submission"), NULL);
+    if (!published)
+        return g_steal_pointer(&run);
+    g_autoptr(Submission) whole = vault_open(dir, published, error);
+    if (!whole)
+        return NULL;
+    json_object_set_new(run, "submission", submission_to_json(whole));
+    return g_steal_pointer(&run);
 }
 
 static bool reply_with_run(Session *session, int64_t id, GError **error)
@@ -98,11 +104,11 @@ bool schedule_get_run(Session *session, json_t *request, GError **error)
     return true;
 }
 
-bool schedule_claim_run(Session *session, const json_t *run, int64_t *owner, GError **error)
+bool schedule_claim_run(Session *session, int64_t run, int64_t *owner, GError **error)
 {
     if (!run)
         return true;
-    g_autoptr(json_t) row = schedules_get_run(session->server->store, json_integer_value(run), error);
+    g_autoptr(json_t) row = schedules_get_run(session->server->store, run, error);
     if (!row || !session_may_touch(session, geteuid(), "carrying out a run", error))
         return false;
     *owner = json_get_int(row, "owner");
@@ -117,7 +123,8 @@ bool schedule_end_run(Session *session, json_t *request, GError **error)
     if (text_index(outcome, outcomes) < 0)
         return fail(error, ERROR_INPUT, "the request's \"outcome\" is not one that a run can have");
     g_autoptr(json_t) run = open_run(session, json_get_int(request, "run"), NULL);
-    g_autoptr(Secrets) secrets = vault_gather(session->config, json_object_get(run, "submission"));
+    g_autoptr(Submission) submission = submission_from_json(json_object_get(run, "submission"), NULL);
+    g_autoptr(Secrets) secrets = vault_gather(session->config, submission);
     g_autofree char *detail = secrets_mask(secrets, json_get_text(request, "detail"));
     return session_may_touch(session, geteuid(), "ending a run", error) &&
            schedules_end_run(session->server->store, json_get_int(request, "run"), outcome, detail, error) &&

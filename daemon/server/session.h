@@ -48,4 +48,4 @@ bool session_may_touch(const Session *session, int64_t owner, const char *what, 
 json_t *schedule_install(Session *session, const PendingJob *pending_job, GError **error);
 /* If a submission is for a run, requires that the run has no job yet, and makes the job its schedule's
  * owner's. */
-bool schedule_claim_run(Session *session, const json_t *run, int64_t *owner, GError **error);
+bool schedule_claim_run(Session *session, int64_t run, int64_t *owner, GError **error);

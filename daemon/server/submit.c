@@ -135,7 +135,7 @@ static json_t *enqueue(const Submitting *submitting, GError **error)
     if (submitting->is_schedule)
         return schedule_install(session, first, error);
     int64_t owner = connection_user(session->connection);
-    if (!schedule_claim_run(session, json_object_get(first->submission, "run"), &owner, error))
+    if (!schedule_claim_run(session, first->submission->run, &owner, error))
         return NULL;
     int64_t id = queue_submit(session->server->queue, submitting->pending_jobs, owner,
                               submitting->cancel_on_disconnect, error);
@@ -175,25 +175,34 @@ static bool find_source(Session *session, const json_t *request, char **dir, GEr
     return run != NULL;
 }
 
+static Submission *read_submission(json_t *request, GError **error)
+{
+    /* It may be a name, and is not stored. */
+    g_autoptr(json_t) kept = json_copy(request);
+    json_object_del(kept, "like");
+    Submission *submission = submission_from_json(kept, error);
+    g_prefix_error(error, "the request's ");
+    return submission;
+}
+
 static bool start_gathering(Session *session, json_t *request, bool is_schedule, GError **error)
 {
     static const ConnectionWork work = { gather_in_thread, reply_when_gathered };
-    static const char *const transient[] = { "op", "cancel_on_disconnect", "like" };
+    g_autoptr(Submission) submission = read_submission(request, error);
     char *source_dir = NULL;
-    if (!disk_check_room(session->config, error) || !find_source(session, request, &source_dir, error)) {
+    if (!submission || !disk_check_room(session->config, error) ||
+        !find_source(session, request, &source_dir, error)) {
         discard_staging(session);
         return false;
     }
     Submitting *submitting = g_new(Submitting, 1);
     *submitting = (Submitting){
         .session = session,
-        .intake = { session->config, json_deep_copy(request), g_steal_pointer(&session->staging_dir),
+        .intake = { session->config, g_steal_pointer(&submission), g_steal_pointer(&session->staging_dir),
                     source_dir, connection_user(session->connection) != geteuid() },
         .cancel_on_disconnect = json_get_bool(request, "cancel_on_disconnect"),
         .is_schedule = is_schedule,
     };
-    for (size_t i = 0; i < G_N_ELEMENTS(transient); i++)
-        json_object_del(submitting->intake.submission, transient[i]);
     connection_work(session->connection, &work, submitting);
     return true;
 }

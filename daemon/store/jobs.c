@@ -52,7 +52,7 @@ static bool add_variants(Store *store, int64_t id, const NewJob *job, GError **e
         g_autoptr(Pin) pin = pin_load(job->submission, variant, error);
         if (!pin || !note_commit(store, pin, error))
             return false;
-        const char *snapshot = pin->trees->len ? g_array_index(pin->trees, PinnedTree, 0).commit : NULL;
+        const char *snapshot = pin->trees->len ? ((const PinnedTree *)pin->trees->pdata[0])->commit : NULL;
         g_autofree char *ref = secrets_mask_name(job->secrets, variant->ref);
         if (!db_run(
                 store, error,
@@ -71,19 +71,20 @@ static int64_t add_row(Store *store, const NewJob *job, int64_t parent, GError *
     g_autoptr(json_t) settings = spec_settings(spec);
     secrets_mask_json(job->secrets, settings);
     g_autofree char *name = secrets_mask_name(job->secrets, spec->name);
+    g_autoptr(json_t) submission = submission_to_json(job->submission);
     if (!db_run(
             store, error,
             "INSERT INTO jobs (name, state, owner, priority, device, gpus, attached, seed, settings, "
             "submitted_at, "
             "members, parent, executor, rerun_of, schedule) VALUES (?, 'queued', ?, ?, ?, ?, ?, ?, ?, ?, ?, "
             "nullif(?, 0), ?, (SELECT id FROM jobs WHERE id = ?), (SELECT schedule FROM runs WHERE id = ?))",
-            "tiitjiijiiitjj", name, job->owner, spec->priority, spec->device,
-            json_object_get(job->submission, "gpus"), (int64_t)job->attached, job->seed, settings,
+            "tiitjiijiiitii", name, job->owner, spec->priority, spec->device,
+            json_object_get(submission, "gpus"), (int64_t)job->attached, job->seed, settings,
             (int64_t)time(NULL), (int64_t)job->member_count, parent, spec->executor,
-            json_object_get(job->submission, "rerun_of"), json_object_get(job->submission, "run")))
+            job->submission->rerun_of, job->submission->run))
         return 0;
     int64_t id = sqlite3_last_insert_rowid(store->db);
-    bool added = db_run(store, error, "INSERT INTO submissions VALUES (?, ?)", "ij", id, job->submission) &&
+    bool added = db_run(store, error, "INSERT INTO submissions VALUES (?, ?)", "ij", id, submission) &&
                  (job->member_count || add_variants(store, id, job, error)) &&
                  log_transition(store, id, JOB_QUEUED, "submitted", error) &&
                  job->place(id, job->data, error);
@@ -97,9 +98,9 @@ int64_t jobs_add(Store *store, const NewJob *job, GError **error)
     if (!db_begin(store, true, error))
         return 0;
     int64_t id = add_row(store, job, 0, error);
-    const json_t *run = json_object_get(job->submission, "run");
+    int64_t run = job->submission->run;
     bool added = id && (!run || db_run(store, error, "UPDATE runs SET job = ?, fingerprint = ? WHERE id = ?",
-                                       "ijj", id, json_object_get(job->submission, "fingerprint"), run));
+                                       "iti", id, job->submission->fingerprint, run));
     return db_end(store, added, error) ? id : 0;
 }
 
@@ -333,14 +334,14 @@ bool jobs_skip_ids(Store *store, int64_t last, GError **error)
                   last);
 }
 
-json_t *jobs_submission(Store *store, int64_t id, GError **error)
+Submission *jobs_submission(Store *store, int64_t id, GError **error)
 {
     g_autoptr(json_t) rows = db_rows(
         store, error, "SELECT submission AS 'submission:json' FROM submissions WHERE job = ?", "i", id);
     if (rows && json_array_size(rows) == 0)
         return fail_null(error, ERROR_INPUT,
                          "job %" PRId64 " has no spec: it was imported, or never got as far", id);
-    return json_incref(json_object_get(json_array_get(rows, 0), "submission"));
+    return submission_from_json(json_object_get(json_array_get(rows, 0), "submission"), error);
 }
 
 json_t *jobs_status(Store *store, int64_t id, GError **error)

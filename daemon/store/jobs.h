@@ -23,7 +23,7 @@ typedef struct {
 
 typedef struct NewJob {
     const Spec *spec;
-    const json_t *submission; /* as it may be published */
+    const Submission *submission; /* as it may be published */
     int64_t owner, seed;
     bool attached; /* its client's going cancels it */
     /* Called with the new id before it is committed. If it fails, there is no job. */
@@ -68,7 +68,7 @@ json_t *jobs_snapshots(Store *store, GError **error);
 /* The highest id, or 0. -1 on failure. */
 int64_t jobs_last_id(Store *store, GError **error);
 /* As it may be published: see vault_open(). */
-json_t *jobs_submission(Store *store, int64_t id, GError **error);
+Submission *jobs_submission(Store *store, int64_t id, GError **error);
 
 json_t *jobs_status(Store *store, int64_t id, GError **error);
 /* The unfinished jobs in the order they will run, then the latest `finished` others. */

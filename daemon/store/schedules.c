@@ -4,16 +4,19 @@
 
 #include "daemon/store/db.h"
 #include "schema/spec/cron.h"
+#include "schema/submission.h"
 #include "schema/util/text.h"
 
-bool schedules_put(Store *store, const Spec *spec, const json_t *submission, int64_t owner, GError **error)
+bool schedules_put(Store *store, const Spec *spec, const Submission *submission, int64_t owner,
+                   GError **error)
 {
+    g_autoptr(json_t) json = submission_to_json(submission);
     g_autoptr(Cron) cron = cron_parse(spec->schedule.cron, spec->schedule.timezone, error);
     return cron && db_begin(store, true, error) &&
            db_end(store,
                   db_run(store, error, "REPLACE INTO schedules VALUES (?, ?, ?, ?, ?, ?)", "tittij",
                          spec->name, owner, spec->schedule.cron, spec->schedule.timezone,
-                         cron_next(cron, time(NULL)), submission),
+                         cron_next(cron, time(NULL)), json),
                   error);
 }
 

@@ -5,7 +5,8 @@
 #include "schema/spec/spec.h"
 
 /* Adds a schedule, or replaces the one of that name. */
-bool schedules_put(Store *store, const Spec *spec, const json_t *submission, int64_t owner, GError **error);
+bool schedules_put(Store *store, const Spec *spec, const Submission *submission, int64_t owner,
+                   GError **error);
 bool schedules_remove(Store *store, const char *name, GError **error);
 /* Each with its `next` run, and its latest `runs`, newest first. */
 json_t *schedules_list(Store *store, int64_t runs, GError **error);

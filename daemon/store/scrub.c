@@ -66,8 +66,9 @@ json_t *scrub_list_schedules(Store *store, GError **error)
     "UPDATE " table " SET (" columns ") = (" masked ") WHERE " key " AND (" columns ") IS NOT (" masked ")"
 #define OWN_SERIES "id IN (SELECT series FROM measurements WHERE job = ?)"
 
-bool scrub_job(Store *store, int64_t job, const Secrets *secrets, const json_t *published, GError **error)
+bool scrub_job(Store *store, int64_t job, const Secrets *secrets, const Submission *published, GError **error)
 {
+    g_autoptr(json_t) json = submission_to_json(published);
     static const char *const texts[] = {
         MASK("jobs", "id = ?", "name, reasons, error, progress, settings, environment, findings",
              "mask_name(name), mask_json(reasons), mask_json(error), mask(progress), mask_json(settings), "
@@ -94,7 +95,7 @@ bool scrub_job(Store *store, int64_t job, const Secrets *secrets, const json_t *
     bool masked =
         !published ||
         db_run(store, error, "UPDATE submissions SET submission = ?1 WHERE job = ?2 AND submission <> ?1",
-               "ji", published, job);
+               "ji", json, job);
     for (size_t i = 0; masked && i < G_N_ELEMENTS(texts); i++)
         masked = db_run(store, error, texts[i], "i", job);
     for (size_t i = 0; masked && json_object_size(secrets_list(secrets)) && i < G_N_ELEMENTS(names); i++)
@@ -150,10 +151,10 @@ bool scrub_workload_digest(Store *store, int64_t job, const char *variant, const
     return db_end(store, moved, error);
 }
 
-bool scrub_schedule(Store *store, const char *name, const json_t *published, GError **error)
+bool scrub_schedule(Store *store, const char *name, const Submission *published, GError **error)
 {
-    return db_run(store, error, "UPDATE schedules SET submission = ? WHERE name = ?", "jt", published,
-                  name) &&
+    g_autoptr(json_t) json = submission_to_json(published);
+    return db_run(store, error, "UPDATE schedules SET submission = ? WHERE name = ?", "jt", json, name) &&
            db_run(store, error, "UPDATE runs SET fingerprint = NULL WHERE schedule = ?", "t", name);
 }
 

@@ -250,7 +250,7 @@ static Role role_within(const char *key, Role outer)
                                           "variant", "ref",       "type",   "stage",  "step",
                                           "status",  "gate",      "parity", "cause",  "baseline_parity",
                                           "verdict", "method",    "device", "metric", "revision",
-                                          NULL };
+                                          "better",  "role",      NULL };
     if (outer != ROLE_TEXT)
         return outer;
     if (streq(key, "variables"))

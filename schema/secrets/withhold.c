@@ -120,34 +120,36 @@ static void add_used_variables(Search *search)
     }
 }
 
-static void search_members(Search *search, const json_t *submission, const char *key)
+static void search_variables(Search *search, const GPtrArray *variables)
 {
-    const char *name;
-    json_t *value;
-    json_object_foreach(json_object_get(submission, key), name, value) {
-        search_variable(search, name, json_string_value(value));
-        for (size_t i = 0; i < json_array_size(value); i++)
-            search_text(search, json_text_at(value, i) ? json_text_at(value, i) : "");
-    }
+    EACH(const Pair, variable, variables)
+        search_variable(search, variable->name, variable->text);
 }
 
-void withhold_gather(Secrets *secrets, const json_t *submission, char **environment)
+void withhold_gather(Secrets *secrets, const Submission *submission, char **environment)
 {
+    g_autoptr(Submission) none = submission_new();
+    if (!submission)
+        submission = none;
     g_autoptr(json_t) values = json_object();
     g_autoptr(json_t) used = json_object();
-    g_autoptr(json_t) pinned =
-        json_pack("[O? O?]", json_object_get(submission, "pins"), json_object_get(submission, "members"));
+    g_autoptr(json_t) pinned = json_pack("[oo]", records_to_json(pin_type(), submission->pins),
+                                         records_to_json(sweep_member_type(), submission->members));
     g_autofree char *pins = json_to_line(pinned);
     Search search = { secrets, values, used, pins };
-    const char *text = json_get_text_or(submission, "spec", "");
+    const char *text = submission->spec ? submission->spec : "";
     g_autoptr(Document) document = document_parse("spec", text, NULL);
     if (document)
         search_node(&search, document_root(document), "", PLACE_OTHER);
     else
         search_text(&search, text);
-    static const char *const members[] = { "set", "point", "axes", "environment" };
-    for (size_t i = 0; i < G_N_ELEMENTS(members); i++)
-        search_members(&search, submission, members[i]);
+    search_variables(&search, submission->set);
+    search_variables(&search, submission->point);
+    EACH(const AxisOverride, axis, submission->axes)
+        EACH(const char, value, axis->values)
+            search_text(&search, value);
+    if (submission->environment)
+        search_variables(&search, submission->environment);
     for (char **pair = environment; pair && *pair; pair++) {
         g_auto(GStrv) parts = g_strsplit(*pair, "=", 2);
         search_variable(&search, parts[0], parts[1]);
@@ -196,15 +198,11 @@ static char *withhold_spec(const Secrets *secrets, const char *text)
     return json_to_line(tree);
 }
 
-static void withhold_variables(const Secrets *secrets, json_t *variables, const char *pins)
+static void withhold_variables(const Secrets *secrets, GPtrArray *variables, const char *pins)
 {
-    const char *name;
-    json_t *value;
-    json_object_foreach(variables, name, value) {
-        const char *text = json_string_value(value);
-        if (text && !(text_is_object_name(text) && strstr(pins, text)))
-            json_set_text(variables, name, secrets_publish(secrets, name, text));
-    }
+    EACH(Pair, variable, variables)
+        if (!(text_is_object_name(variable->text) && strstr(pins, variable->text)))
+            set_text(&variable->text, secrets_publish(secrets, variable->name, variable->text));
 }
 
 static void withhold_names(const Secrets *secrets, json_t *value)
@@ -213,35 +211,37 @@ static void withhold_names(const Secrets *secrets, json_t *value)
     secrets_mask_json(secrets, named);
 }
 
-json_t *withhold_submission(const Secrets *secrets, const json_t *submission)
+Submission *withhold_submission(const Secrets *secrets, const Submission *submission)
 {
-    g_autoptr(json_t) copy = json_deep_copy(submission);
-    g_autofree char *spec = withhold_spec(secrets, json_get_text_or(submission, "spec", ""));
-    g_autoptr(json_t) pinned = json_pack("[O?]", json_object_get(submission, "pins"));
+    g_autoptr(Submission) copy = submission_copy(submission);
+    g_autoptr(json_t) pinned = records_to_json(pin_type(), submission->pins);
     g_autofree char *pins = json_to_line(pinned);
-    json_set_text(copy, "spec", spec);
-    json_object_del(copy, "environment");
-    withhold_variables(secrets, json_object_get(copy, "set"), pins);
-    withhold_variables(secrets, json_object_get(copy, "point"), pins);
-    const json_t *members = json_object_get(copy, "members");
-    for (size_t i = 0; i < json_array_size(members); i++)
-        withhold_variables(secrets, json_object_get(json_array_get(members, i), "point"), pins);
+    g_free(copy->spec);
+    copy->spec = withhold_spec(secrets, submission->spec);
+    g_clear_pointer(&copy->environment, g_ptr_array_unref);
+    withhold_variables(secrets, copy->set, pins);
+    withhold_variables(secrets, copy->point, pins);
+    EACH(SweepMember, member, copy->members)
+        withhold_variables(secrets, member->point, pins);
+
+    /* Whatever else it holds is masked as JSON, so that a new member is covered too. */
+    g_autoptr(json_t) whole = submission_to_json(submission);
+    g_autoptr(json_t) masked = submission_to_json(copy);
     const char *key;
     json_t *value;
-    json_object_foreach(copy, key, value)
+    json_object_foreach(masked, key, value)
         if (!streq(key, "spec"))
             withhold_names(secrets, value);
-    if (json_equal(copy, submission))
-        return json_incref((json_t *)submission);
-    json_object_set_new(copy, "withheld", json_true());
-    return g_steal_pointer(&copy);
+    Submission *published = submission_from_json(masked, NULL);
+    published->withheld = published->withheld || !json_equal(masked, whole);
+    return published;
 }
 
-char *withhold_spec_digest(const json_t *submission)
+char *withhold_spec_digest(const Submission *submission)
 {
     g_autoptr(Secrets) secrets = secrets_new();
     withhold_gather(secrets, submission, NULL);
-    g_autofree char *spec = withhold_spec(secrets, json_get_text_or(submission, "spec", ""));
+    g_autofree char *spec = withhold_spec(secrets, submission->spec);
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, spec, -1);
 }
 

@@ -83,17 +83,15 @@ static Axis *axis_to_override(Spec *spec, const char *name, GError **error)
 static bool apply_overrides(const SpecReader *reader, GError **error)
 {
     enum { MAX_OVERRIDE_VALUES = 1000 };
-    const char *name;
-    json_t *texts;
-    json_object_foreach(json_object_get(reader->submission, "axes"), name, texts) {
+    EACH(const AxisOverride, override, reader->submission->axes) {
+        const char *name = override->name;
         Axis *axis = axis_to_override(reader->spec, name, error);
         if (!axis)
             return false;
         g_autoptr(GArray) values = g_array_new(false, false, sizeof(AxisValue));
-        for (size_t i = 0; i < json_array_size(texts) && i < MAX_OVERRIDE_VALUES; i++)
-            if (json_is_string(json_array_get(texts, i)))
-                add_override(reader->spec, values, axis, json_text_at(texts, i));
-        if (values->len == 0 || json_array_size(texts) > MAX_OVERRIDE_VALUES)
+        for (guint i = 0; i < override->values->len && i < MAX_OVERRIDE_VALUES; i++)
+            add_override(reader->spec, values, axis, override->values->pdata[i]);
+        if (values->len == 0 || override->values->len > MAX_OVERRIDE_VALUES)
             return fail(error, ERROR_INPUT, "--axis: \"%s\" needs from 1 to %d values", name,
                         MAX_OVERRIDE_VALUES);
         g_array_unref(axis->values);
@@ -110,7 +108,7 @@ static bool check_command_selectors(const SpecReader *reader, GError **error)
     cases_expand(cases, "command", reader->spec->axes);
     if (cases_select(cases, reader->spec->cases, &problem))
         return true;
-    if (json_array_size(json_object_get(reader->submission, "cases")))
+    if (reader->submission->cases->len)
         return fail(error, ERROR_INPUT, "--case: %s", problem->message);
     return node_fail(node_get(reader->root, "cases"), error, "%s", problem->message);
 }

@@ -61,16 +61,15 @@ bool spec_apply_pair(const SpecReader *reader, GError **error)
 {
     static const char *const names[] = { "good", "bad" };
     Spec *spec = reader->spec;
-    const json_t *pair = json_object_get(reader->submission, "pair");
+    const CommitPair *pair = reader->submission->pair;
     if (!pair)
         return true;
     const Variant *model = spec->variants->pdata[spec->baseline];
     EACH(const Variant, variant, spec->variants)
-        if (json_get_text(pair, "variant") ? streq(variant->name, json_get_text(pair, "variant"))
-                                           : streq(spec_role(spec, variant_index), "candidate"))
+        if (pair->variant ? streq(variant->name, pair->variant)
+                          : streq(spec_role(spec, variant_index), "candidate"))
             model = variant;
-    if (spec->compare || !(model->source || model->path) || !json_get_text(pair, "good") ||
-        !json_get_text(pair, "bad"))
+    if (spec->compare || !(model->source || model->path) || !pair->good || !pair->bad)
         return fail(error, ERROR_INPUT,
                     "bisecting needs two commits, and a spec with a \"source\" and without \"compare\"");
     G_GNUC_UNUSED g_autoptr(GPtrArray) listed = spec->variants;
@@ -78,7 +77,7 @@ bool spec_apply_pair(const SpecReader *reader, GError **error)
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
         Variant *copy = add_copy(spec->variants, model, names[i]);
         copy->source = model->source ? model->source : model->path;
-        copy->ref = spec_keep(spec, json_get_text(pair, names[i]));
+        copy->ref = spec_keep(spec, i == 0 ? pair->good : pair->bad);
         copy->path = NULL;
         copy->in_place = false;
     }

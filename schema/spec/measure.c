@@ -22,8 +22,8 @@ static bool read_rounds(const SpecReader *reader, const Node *measure, GError **
     }
     if (node && max && min > max)
         return node_fail(node, error, "min is greater than max: lower min, or raise max");
-    if (json_object_get(reader->submission, "rounds")) {
-        max = json_get_int(reader->submission, "rounds");
+    if (reader->submission->rounds != NO_INT) {
+        max = reader->submission->rounds;
         if (max < 1 || max > SPEC_MAX_ROUNDS)
             return fail(error, ERROR_INPUT, "--rounds: expected a whole number from 1 to %d",
                         SPEC_MAX_ROUNDS);
@@ -116,8 +116,8 @@ bool spec_read_measure(const SpecReader *reader, GError **error)
     if (spec->measure.threshold >= 1)
         return node_fail(node_get(map, "threshold"), error,
                          "must be below 100%%: write a percentage with its sign, as in 2%%");
-    if (json_object_get(reader->submission, "seed")) {
-        spec->measure.seed = json_get_int(reader->submission, "seed");
+    if (reader->submission->seed != NO_INT) {
+        spec->measure.seed = reader->submission->seed;
         if (spec->measure.seed < 0 || spec->measure.seed > UINT32_MAX)
             return fail(error, ERROR_INPUT, "--seed: expected a whole number from 0 to %u", UINT32_MAX);
     }
@@ -145,30 +145,25 @@ static bool read_max_increase(const SpecReader *reader, const Node *map, GError 
     return true;
 }
 
-static bool add_globs(Spec *spec, GPtrArray *globs, const json_t *list, GError **error)
+static void add_globs(Spec *spec, GPtrArray *globs, const GPtrArray *more)
 {
-    for (size_t i = 0; i < json_array_size(list); i++) {
-        if (!json_text_at(list, i))
-            return fail(error, ERROR_INPUT, "the request's \"accept\" must be strings");
-        g_ptr_array_add(globs, (void *)spec_keep(spec, json_text_at(list, i)));
-    }
-    return true;
+    EACH(const char, glob, more)
+        g_ptr_array_add(globs, (void *)spec_keep(spec, glob));
 }
 
 static bool read_accept(const SpecReader *reader, const Node *map, GError **error)
 {
     Spec *spec = reader->spec;
     g_autoptr(GPtrArray) shared = g_ptr_array_new();
-    if (!field_list(&reader->fields, map, "accept", shared, error) ||
-        !add_globs(spec, shared, json_object_get(reader->submission, "accept"), error))
+    if (!field_list(&reader->fields, map, "accept", shared, error))
         return false;
+    add_globs(spec, shared, reader->submission->accept);
     EACH(Variant, variant, spec->variants) {
-        const json_t *pin = json_object_get(json_object_get(reader->submission, "pins"), variant->name);
+        const Pin *pin = list_find(reader->submission->pins, variant->name);
         variant->accept = g_ptr_array_copy(shared, NULL, NULL);
         /* A pin of `@last` was a candidate's once, and still has what its commits accepted then. */
-        if (variant_index != spec->baseline &&
-            !add_globs(spec, variant->accept, json_object_get(pin, "accept"), error))
-            return false;
+        if (variant_index != spec->baseline && pin)
+            add_globs(spec, variant->accept, pin->accept);
     }
     return true;
 }

@@ -3,10 +3,11 @@
 
 #include "schema/spec/field.h"
 #include "schema/spec/spec.h"
+#include "schema/submission.h"
 
 typedef struct {
     Spec *spec;
-    const json_t *submission;
+    const Submission *submission;
     const Node *root;
     Fields fields;   /* replaces the spec's variables */
     Fields verbatim; /* for commands and templates */

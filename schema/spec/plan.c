@@ -17,9 +17,9 @@ static bool read_sweep_values(const SpecReader *reader, const Node *key, Node *l
             return node_fail(node, error, "\"%s\" is listed twice: remove one", node->text);
         json_array_append_new(values, json_text(node->text));
     }
-    json_t *only = json_object_get(json_object_get(reader->submission, "set"), key->text);
-    if (json_is_string(only))
-        json_object_set_new(reader->spec->sweep, key->text, json_pack("[O]", only));
+    const char *only = pairs_get(reader->submission->set, key->text);
+    if (only)
+        json_object_set_new(reader->spec->sweep, key->text, json_pack("[o]", json_text(only)));
     return true;
 }
 
@@ -39,8 +39,8 @@ bool spec_read_sweep(const SpecReader *reader, GError **error)
             return node_fail(map, error, "gives more jobs than the limit of %d: split the sweep",
                              SPEC_MAX_MEMBERS);
         /* The sweep itself is read as its first member would be. */
-        json_t *chosen = json_object_get(json_object_get(reader->submission, "point"), key->text);
-        json_object_set(spec->vars, key->text, json_is_string(chosen) ? chosen : json_array_get(values, 0));
+        const char *chosen = pairs_get(reader->submission->point, key->text);
+        json_set_text(spec->vars, key->text, chosen ? chosen : json_text_at(values, 0));
     }
     return true;
 }
@@ -48,7 +48,7 @@ bool spec_read_sweep(const SpecReader *reader, GError **error)
 void spec_name_member(const SpecReader *reader)
 {
     Spec *spec = reader->spec;
-    if (!json_object_get(reader->submission, "point"))
+    if (reader->submission->point->len == 0)
         return;
     g_autoptr(Case) id = case_new(spec->name);
     const char *variable;
@@ -59,29 +59,35 @@ void spec_name_member(const SpecReader *reader)
     json_object_clear(spec->sweep);
 }
 
-json_t *spec_sweep_points(const Spec *spec)
+GPtrArray *spec_sweep_members(const Spec *spec)
 {
-    json_t *points = json_pack("[{}]"), *values;
+    GPtrArray *members = records_new(sweep_member_type());
+    g_ptr_array_add(members, sweep_member_new());
     const char *variable;
+    json_t *values;
     json_object_foreach(spec->sweep, variable, values) {
-        g_autoptr(json_t) shorter = points;
-        points = json_array();
-        for (size_t i = 0; i < json_array_size(shorter) * json_array_size(values); i++) {
-            json_t *point = json_copy(json_array_get(shorter, i / json_array_size(values)));
-            json_object_set(point, variable, json_array_get(values, i % json_array_size(values)));
-            json_array_append_new(points, point);
+        g_autoptr(GPtrArray) shorter = members;
+        members = records_new(sweep_member_type());
+        EACH(const SweepMember, start, shorter) {
+            for (size_t i = 0; i < json_array_size(values); i++) {
+                SweepMember *member = sweep_member_copy(start);
+                pairs_add(member->point, variable, json_text_at(values, i));
+                g_ptr_array_add(members, member);
+            }
         }
     }
-    return points;
+    return members;
 }
 
-json_t *spec_member_submission(const json_t *submission, const json_t *member)
+Submission *spec_member_submission(const Submission *submission, const SweepMember *member)
 {
-    json_t *own = json_copy((json_t *)submission);
-    json_object_del(own, "members");
-    json_object_update_new(own, json_pack("{sO? sO*}", "point", json_object_get(member, "point"), "pins",
-                                          json_object_get(member, "pins")));
-    return own;
+    g_autoptr(GPtrArray) none = g_ptr_array_new();
+    Submission view = *submission;
+    view.members = none;
+    view.point = member->point;
+    if (member->pins->len)
+        view.pins = member->pins;
+    return submission_copy(&view);
 }
 
 bool spec_read_schedule(const SpecReader *reader, GError **error)

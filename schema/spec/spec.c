@@ -26,35 +26,10 @@ bool spec_check_variable_name(const Node *key, GError **error)
     return true;
 }
 
-/* The protocol is public, so the members' types are not taken on trust. */
-static bool check_submission(const json_t *submission, GError **error)
-{
-    static const struct {
-        const char *key, *kind;
-        json_type type;
-    } members[] = {
-        { "spec", "a string", JSON_STRING },        { "file", "a string", JSON_STRING },
-        { "directory", "a string", JSON_STRING },   { "name", "a string", JSON_STRING },
-        { "set", "an object", JSON_OBJECT },        { "axes", "an object", JSON_OBJECT },
-        { "pins", "an object", JSON_OBJECT },       { "cases", "an array", JSON_ARRAY },
-        { "priority", "an integer", JSON_INTEGER }, { "rounds", "an integer", JSON_INTEGER },
-        { "seed", "an integer", JSON_INTEGER },     { "point", "an object", JSON_OBJECT },
-        { "pair", "an object", JSON_OBJECT },       { "members", "an array", JSON_ARRAY },
-        { "accept", "an array", JSON_ARRAY },
-    };
-    for (size_t i = 0; i < G_N_ELEMENTS(members); i++) {
-        const json_t *value = json_object_get(submission, members[i].key);
-        if (value ? json_typeof(value) != members[i].type : i == 0)
-            return fail(error, ERROR_INPUT, "the request's \"%s\" must be %s", members[i].key,
-                        members[i].kind);
-    }
-    return true;
-}
-
 static bool read_vars(const SpecReader *reader, GError **error)
 {
     json_t *vars = reader->spec->vars;
-    json_t *overrides = json_object_get(reader->submission, "set");
+    const GPtrArray *overrides = reader->submission->set;
     const Node *map = node_get(reader->root, "vars");
     if (!node_check_map(map, NULL, error))
         return false;
@@ -63,24 +38,20 @@ static bool read_vars(const SpecReader *reader, GError **error)
         const Node *key = map->keys->pdata[i], *value = map->items->pdata[i];
         if (!spec_check_variable_name(key, error) || !node_check_scalar(value, error))
             return false;
-        if (!required && node_is_null(value) && !json_object_get(overrides, key->text) &&
+        if (!required && node_is_null(value) && !pairs_get(overrides, key->text) &&
             !node_get(node_get(reader->root, "sweep"), key->text))
             required = key;
         json_set_text(vars, key->text, value->text);
     }
     if (!spec_read_sweep(reader, error))
         return false;
-    const char *name;
-    json_t *value;
-    json_object_foreach(overrides, name, value) {
-        if (!json_object_get(vars, name)) {
+    EACH(const Pair, pair, overrides) {
+        if (!json_object_get(vars, pair->name)) {
             g_autofree const char **declared = json_keys(vars);
-            g_autofree char *message = text_unknown("variable", name, declared);
+            g_autofree char *message = text_unknown("variable", pair->name, declared);
             return fail(error, ERROR_INPUT, "--set: %s", message);
         }
-        if (!json_is_string(value))
-            return fail(error, ERROR_INPUT, "--set: the value of \"%s\" must be a string", name);
-        json_object_set(vars, name, value);
+        json_set_text(vars, pair->name, pair->text);
     }
     return !required || node_fail(required, error, "\"%s\" has no default: pass --set %s=VALUE",
                                   required->text, required->text);
@@ -92,7 +63,7 @@ static bool read_name(const SpecReader *reader, GError **error)
     Spec *spec = reader->spec;
     if (!field_text(&reader->fields, reader->root, "name", &spec->name, error))
         return false;
-    const char *override = json_get_text(reader->submission, "name");
+    const char *override = reader->submission->name;
     if (override)
         spec->name = spec_keep(spec, override);
     if (!spec->name)
@@ -142,15 +113,10 @@ static bool read_cases(const SpecReader *reader, GError **error)
     Spec *spec = reader->spec;
     if (!field_list(&reader->fields, reader->root, "cases", spec->cases, error))
         return false;
-    const json_t *overrides = json_object_get(reader->submission, "cases");
-    if (json_array_size(overrides))
+    if (reader->submission->cases->len)
         g_ptr_array_set_size(spec->cases, 0);
-    for (size_t i = 0; i < json_array_size(overrides); i++) {
-        const char *glob = json_text_at(overrides, i);
-        if (!glob)
-            return fail(error, ERROR_INPUT, "the request's \"cases\" must be strings");
+    EACH(const char, glob, reader->submission->cases)
         g_ptr_array_add(spec->cases, (void *)spec_keep(spec, glob));
-    }
     return true;
 }
 
@@ -209,22 +175,20 @@ static bool read_queueing(const SpecReader *reader, GError **error)
 {
     Spec *spec = reader->spec;
     spec->timeout_ns = 7200 * SECOND_NS;
-    spec->priority =
-        json_object_get(reader->submission, "run") ? -1 : 0; /* nobody is waiting for a scheduled job */
+    spec->priority = reader->submission->run ? -1 : 0; /* nobody is waiting for a scheduled job */
     if (!field_int(&reader->fields, reader->root, "priority", INT32_MIN, INT32_MAX, &spec->priority, error) ||
         !field_duration(&reader->fields, reader->root, "timeout", &spec->timeout_ns, error))
         return false;
-    if (json_object_get(reader->submission, "priority"))
-        spec->priority = json_get_int(reader->submission, "priority");
+    if (reader->submission->priority != NO_INT)
+        spec->priority = reader->submission->priority;
     return true;
 }
 
-Spec *spec_load(const json_t *submission, GError **error)
+Spec *spec_load(const Submission *submission, GError **error)
 {
-    if (!check_submission(submission, error))
-        return NULL;
-    const char *file = json_get_text_or(submission, "file", "spec");
-    g_autoptr(Document) document = document_parse(file, json_get_text(submission, "spec"), error);
+
+    const char *file = submission->file ? submission->file : "spec";
+    g_autoptr(Document) document = document_parse(file, submission->spec, error);
     if (!document)
         return NULL;
     const Node *root = document_root(document);
@@ -241,7 +205,7 @@ Spec *spec_load(const json_t *submission, GError **error)
     spec->cases = g_ptr_array_new();
     spec->variants = g_ptr_array_new_with_free_func(spec_free_variant);
     spec->axes = g_ptr_array_new_with_free_func(spec_free_axis);
-    spec->directory = spec_keep(spec, json_get_text_or(submission, "directory", "/"));
+    spec->directory = spec_keep(spec, submission->directory ? submission->directory : "/");
     if (!g_path_is_absolute(spec->directory))
         return fail_null(error, ERROR_INPUT, "the request's \"directory\" must be an absolute path");
 

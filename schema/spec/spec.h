@@ -1,12 +1,12 @@
-/* The job spec, as matrixctl, matrixd and matrix-run all read it.
- *
- * A *submission* is the JSON object that carries a spec's text with the command line's overrides (see
- * docs/protocol.md). It is what gets stored, and every program parses it afresh, so they cannot disagree. */
+/* The job spec, as matrixctl, matrixd and matrix-run all read it. */
 #pragma once
 
 #include "schema/spec/tolerance.h"
 #include "schema/util/json.h"
 #include "schema/words.h"
+
+typedef struct Submission Submission;
+typedef struct SweepMember SweepMember;
 
 enum {
     SPEC_MAX_CASES = 100000,
@@ -127,7 +127,7 @@ typedef struct {
     GStringChunk *strings;
 } Spec;
 
-Spec *spec_load(const json_t *submission, GError **error);
+Spec *spec_load(const Submission *submission, GError **error);
 void spec_free(Spec *spec);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spec, spec_free)
 
@@ -146,7 +146,7 @@ const char *spec_role(const Spec *spec, guint position);
 json_t *spec_symbolic_variables(const Spec *spec);
 bool spec_source_is_url(const char *source);
 
-/* For each member of a sweep, its variables' values. */
-json_t *spec_sweep_points(const Spec *spec);
+/* A SweepMember for each combination of a sweep's values, with no pins yet. */
+GPtrArray *spec_sweep_members(const Spec *spec);
 /* The submission of an entry of a sweep's `members`. */
-json_t *spec_member_submission(const json_t *submission, const json_t *member);
+Submission *spec_member_submission(const Submission *submission, const SweepMember *member);

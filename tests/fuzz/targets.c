@@ -8,16 +8,18 @@
 #include "schema/journal.h"
 #include "schema/protocol.h"
 #include "schema/spec/cron.h"
+#include "schema/submission.h"
 #include "schema/util/fs.h"
 #include "tests/report.h"
 
 static bool feed_spec(const GString *input, GError **error)
 {
-    g_autoptr(json_t) submission = json_pack("{so}", "spec", json_text(input->str));
+    g_autoptr(json_t) sent = json_pack("{so}", "spec", json_text(input->str));
+    g_autoptr(Submission) submission = submission_from_json(sent, NULL);
     g_autoptr(Spec) spec = spec_load(submission, error);
     g_autoptr(json_t) description = spec ? spec_describe(spec) : NULL;
-    g_autoptr(json_t) points = spec ? spec_sweep_points(spec) : NULL;
-    g_assert(!spec || (description && json_array_size(points)));
+    g_autoptr(GPtrArray) members = spec ? spec_sweep_members(spec) : NULL;
+    g_assert(!spec || (description && members->len));
     return spec != NULL;
 }
 
@@ -48,7 +50,8 @@ static bool place(int64_t id, void *data, GError **error)
 
 static bool feed_journal(const GString *input, GError **error)
 {
-    g_autoptr(json_t) submission = json_pack("{ss}", "spec", "{name: n, check: c, variants: {a: {}, b: {}}}");
+    g_autoptr(json_t) sent = json_pack("{ss}", "spec", "{name: n, check: c, variants: {a: {}, b: {}}}");
+    g_autoptr(Submission) submission = submission_from_json(sent, NULL);
     g_autoptr(Spec) spec = spec_load(submission, NULL);
     g_autoptr(Store) store = store_open(":memory:", NULL);
     int64_t job = jobs_add(store, &(NewJob){ .spec = spec, .submission = submission, .place = place }, NULL),

@@ -14,11 +14,13 @@ DECLARE_RECORD(Span, span, SPAN)
     X(ID, parent)                                                                                            \
     X(MAYBE_INT, seed)                                                                                       \
     X(TEXTS, notes)                                                                                          \
-    X(PAIRS, environment, .nullable = true)                                                                  \
+    X(PAIRS, environment, .nullable = true, .sparse = true)                                                  \
     X(RECORD, error, Failure, failure)                                                                       \
     X(LIST, members, sample, .sparse = true)                                                                 \
     X(MAP, counts, count, .sparse = true)                                                                    \
     X(MAP, spans, span, .sparse = true)                                                                      \
+    X(MAYBE_BOOL, known, .sparse = true)                                                                     \
+    X(INTS, cpus, .sparse = true)                                                                            \
     X(JSON, facts, .sparse = true)                                                                           \
     X(REST, rest)
 DECLARE_RECORD(Sample, sample, SAMPLE)
@@ -28,7 +30,7 @@ static const char whole[] =
     "\"error\":{\"message\":\"m\",\"cause\":\"full_disk\",\"step\":\"load\"},"
     "\"members\":[{\"case\":\"b\",\"flag\":false,\"parent\":null,\"seed\":null,\"notes\":[],\"error\":null}],"
     "\"counts\":{\"p\":1,\"q\":0},\"spans\":{\"s\":{\"low\":0.5,\"high\":2.0},\"t\":{\"low\":null}},"
-    "\"facts\":[1,{\"k\":null}],\"other\":3}";
+    "\"known\":false,\"cpus\":[0,2],\"facts\":[1,{\"k\":null}],\"other\":3}";
 
 static Sample *parse(const char *text, GError **error)
 {

@@ -122,7 +122,8 @@ static void random_tokens_are_found_under_any_name(void **state)
         int published = 0, logged = 0;
         for (int draws = 0; draws < 1000; draws++) {
             g_autofree char *token = draw(random, alphabets[i], 32);
-            g_autoptr(json_t) submission = json_pack("{s{ss}}", "set", "x", token);
+            g_autoptr(json_t) sent = json_pack("{ss s{ss}}", "spec", "", "set", "x", token);
+            g_autoptr(Submission) submission = submission_from_json(sent, NULL);
             g_autoptr(Secrets) secrets = secrets_new();
             withhold_gather(secrets, submission, NULL);
             g_autofree char *masked = secrets_mask(secrets, token);
@@ -172,20 +173,21 @@ static void a_weak_password_changes_no_verdict(void **state)
 
 static void a_variable_is_secret_by_how_it_is_used(void **state)
 {
-    g_autoptr(json_t) submission =
-        json_pack("{ss s{ss ss}}", "spec",
-                  "vars: {a: first, b: , c: , d: plain}\n"
-                  "env: {API_TOKEN: '${a}', VIA: '${c}', PGPASSWORD: \"f\\x6furth\"}\n"
-                  "source: https://me:${b}@example.invalid\n"
-                  "build: 'get -H \"Authorization: Bearer $VIA\" $d' # password=fifth\n",
-                  "set", "b", "second", "c", "third");
+    g_autoptr(json_t) sent = json_pack("{ss s{ss ss}}", "spec",
+                                       "vars: {a: first, b: , c: , d: plain}\n"
+                                       "env: {API_TOKEN: '${a}', VIA: '${c}', PGPASSWORD: \"f\\x6furth\"}\n"
+                                       "source: https://me:${b}@example.invalid\n"
+                                       "build: 'get -H \"Authorization: Bearer $VIA\" $d' # password=fifth\n",
+                                       "set", "b", "second", "c", "third");
+    g_autoptr(Submission) submission = submission_from_json(sent, NULL);
     g_autoptr(Secrets) secrets = secrets_new();
     withhold_gather(secrets, submission, (char *[]){ "PIP_INDEX_URL=https://me:sixth@x", NULL });
     assert_text(secrets_mask(secrets, "first second third fourth sixth plain"),
                 "(withheld) (withheld) (withheld) (withheld) (withheld) plain");
-    g_autoptr(json_t) published = withhold_submission(secrets, submission);
-    g_autofree char *line = json_to_line(published);
-    assert_true(json_get_bool(published, "withheld"));
+    g_autoptr(Submission) published = withhold_submission(secrets, submission);
+    g_autoptr(json_t) json = submission_to_json(published);
+    g_autofree char *line = json_to_line(json);
+    assert_true(published->withheld);
     assert_false(g_regex_match_simple("first|second|third|urth|fifth", line, 0, 0));
     assert_non_null(strstr(line, "plain"));
 }
@@ -193,13 +195,13 @@ static void a_variable_is_secret_by_how_it_is_used(void **state)
 static void a_submission_without_secrets_is_published_as_it_is(void **state)
 {
     const char *commit = "9fceb02d0ae598e95dc970b74767f19372d61af8";
-    g_autoptr(json_t) submission =
-        json_pack("{ss s{ss} s{s{ss}}}", "spec", "vars: {v: }  # a comment\nenv: {N: 1}", "set", "v", commit,
-                  "pins", "a", "revision", commit);
+    g_autoptr(json_t) sent = json_pack("{ss s{ss} s{s{ss}}}", "spec", "vars: {v: }  # a comment\nenv: {N: 1}",
+                                       "set", "v", commit, "pins", "a", "revision", commit);
+    g_autoptr(Submission) submission = submission_from_json(sent, NULL);
     g_autoptr(Secrets) secrets = secrets_new();
     withhold_gather(secrets, submission, NULL);
-    g_autoptr(json_t) published = withhold_submission(secrets, submission);
-    assert_ptr_equal(published, submission);
+    g_autoptr(Submission) published = withhold_submission(secrets, submission);
+    assert_false(published->withheld);
     assert_text(secrets_mask(secrets, commit), commit);
 }
 
@@ -215,10 +217,11 @@ static void no_text_hides_a_known_secret_or_breaks_the_search(void **state)
         for (int count = g_rand_int_range(random, 0, 12); count > 0; count--)
             g_string_append(text, words[g_rand_int_range(random, 0, G_N_ELEMENTS(words))]);
         g_autoptr(Secrets) secrets = secrets_new();
-        g_autoptr(json_t) submission =
+        g_autoptr(json_t) sent =
             json_pack("{so s{so}}", "spec", json_text(text->str), "set", "x", json_text(text->str));
+        g_autoptr(Submission) submission = submission_from_json(sent, NULL);
         withhold_gather(secrets, submission, NULL);
-        json_decref(withhold_submission(secrets, submission));
+        submission_free(withhold_submission(secrets, submission));
         secrets_add(secrets, "zyxwvutsr", SECRET_CERTAIN);
         g_string_insert(text, g_rand_int_range(random, 0, (int)text->len + 1), "zyxwvutsr");
         assert_true(secrets_mask_bytes(secrets, text));

@@ -1,13 +1,16 @@
 #include "tests/unit/unit.h"
 
 #include "schema/spec/cases.h"
+#include "schema/submission.h"
 
 #define BASE "name: x\ncheck: y\n"
 
 static Spec *load(const char *text, GError **error)
 {
-    g_autoptr(json_t) submission =
-        json_pack("{so ss ss}", "spec", json_text(text), "file", "f", "directory", "/d/e");
+    g_autoptr(Submission) submission = submission_new();
+    submission->spec = g_utf8_make_valid(text, -1);
+    submission->file = g_strdup("f");
+    submission->directory = g_strdup("/d/e");
     return spec_load(submission, error);
 }
 

@@ -3,6 +3,7 @@
 #include "daemon/store/ingest.h"
 #include "daemon/store/jobs.h"
 #include "schema/journal.h"
+#include "schema/submission.h"
 #include "schema/util/fs.h"
 #include "tests/report.h"
 
@@ -38,7 +39,8 @@ static bool place(int64_t id, void *succeed, GError **error)
 
 static int64_t add_job(Store *store, bool placed)
 {
-    g_autoptr(json_t) submission = json_pack("{ss}", "spec", "name: n\nworkload: {command: c}");
+    g_autoptr(json_t) sent = json_pack("{ss}", "spec", "name: n\nworkload: {command: c}");
+    g_autoptr(Submission) submission = submission_from_json(sent, NULL);
     g_autoptr(Spec) spec = spec_load(submission, NULL);
     return jobs_add(
         store, &(NewJob){ spec, submission, 0, 1, false, place, placed ? store : NULL, NULL, 0, NULL }, NULL);

@@ -21,10 +21,10 @@ static int64_t ordinal_of(json_t *commits, const char *commit)
     return ordinal;
 }
 
-void ancestry_describe(json_t *pin, const char *dir)
+void ancestry_describe(Pin *pin, const char *dir)
 {
     const Git git = { .dir = dir };
-    const char *revision = json_get_text(pin, "revision");
+    const char *revision = pin->revision;
     g_autofree char *listing =
         revision ? git_read(&git, NULL, "rev-list", DEPTH, "--timestamp", "--parents", revision, "--", NULL)
                  : NULL;
@@ -37,12 +37,12 @@ void ancestry_describe(json_t *pin, const char *dir)
         if (words[0] && words[1])
             json_set_text(commits, words[1], *line);
     }
-    json_set_int(pin, "ordinal", ordinal_of(commits, revision));
+    pin->ordinal = ordinal_of(commits, revision);
 
     /* In a shallow clone, only the commit's own text still names its parent. */
     g_autofree char *text =
         g_strv_length(lines) == 1 ? git_read(&git, NULL, "cat-file", "commit", revision, NULL) : NULL;
     g_auto(GStrv) header = g_strsplit(text ? text : "", "\n", 3);
     if (g_strv_length(header) == 3 && g_str_has_prefix(header[1], "parent "))
-        json_set_text(pin, "parent", header[1] + strlen("parent "));
+        set_text(&pin->parent, header[1] + strlen("parent "));
 }

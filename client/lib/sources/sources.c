@@ -99,10 +99,10 @@ static char *submodule_url(const Repository *parent, const char *path, GError **
     return fail_null(error, ERROR_INPUT, ".gitmodules does not say where it comes from");
 }
 
-static bool add_repository(Sources *sources, json_t *pin, const Repository *repository, bool working,
+static bool add_repository(Sources *sources, Pin *pin, const Repository *repository, bool working,
                            GError **error);
 
-static bool add_working_tree(Sources *sources, json_t *pin, const char *dir, bool in_git, const char *path,
+static bool add_working_tree(Sources *sources, Pin *pin, const char *dir, bool in_git, const char *path,
                              GError **error)
 {
     g_autofree char *scratch = scratch_path(sources, error);
@@ -111,15 +111,15 @@ static bool add_working_tree(Sources *sources, json_t *pin, const char *dir, boo
         !snapshot_take(&snapshot, dir, in_git ? SNAPSHOT_WORK_TREE : SNAPSHOT_FOLDER, scratch, error))
         return false;
     if (!*path) {
-        json_set_text(pin, "revision", snapshot.head);
+        set_text(&pin->revision, snapshot.head);
         ancestry_describe(pin, dir);
     }
     if (in_git && !streq(snapshot.commit, snapshot.head))
-        json_object_set_new(pin, "dirty", json_true());
+        pin->dirty = true;
     return add_repository(sources, pin, &(Repository){ dir, NULL, path, &snapshot }, true, error);
 }
 
-static bool add_commit(Sources *sources, json_t *pin, const char *dir, const char *url, const char *path,
+static bool add_commit(Sources *sources, Pin *pin, const char *dir, const char *url, const char *path,
                        const char *commit, GError **error)
 {
     g_autofree char *scratch = scratch_path(sources, error);
@@ -128,7 +128,7 @@ static bool add_commit(Sources *sources, json_t *pin, const char *dir, const cha
            add_repository(sources, pin, &(Repository){ dir, url, path, &snapshot }, false, error);
 }
 
-static bool add_submodule(Sources *sources, json_t *pin, const Repository *parent, const char *name,
+static bool add_submodule(Sources *sources, Pin *pin, const Repository *parent, const char *name,
                           const char *commit, bool working, GError **error)
 {
     g_autofree char *dir = g_build_filename(parent->dir, name, NULL);
@@ -152,27 +152,27 @@ static bool add_submodule(Sources *sources, json_t *pin, const Repository *paren
     return mirror && add_commit(sources, pin, mirror, url, path, commit, error);
 }
 
-static Holder *add_pack(Sources *sources, json_t *pin, const Repository *repository, PackKind kind,
+static Holder *add_pack(Sources *sources, Pin *pin, const Repository *repository, PackKind kind,
                         const char *name)
 {
     Holder *holder = g_new(Holder, 1);
     *holder = (Holder){ .dir = g_strdup(repository->dir), .env = g_strdupv(repository->snapshot->env) };
     g_hash_table_insert(sources->holders, g_strdup(name), holder);
-    json_array_append_new(json_ensure_array(pin, "trees"),
-                          json_pack("{so ss ss*}", "path", json_text(repository->path), "commit", name,
-                                    "holds", kind == PACK_COMMIT ? NULL : pack_kind_names[kind]));
+    PinnedTree *tree = g_new(PinnedTree, 1);
+    *tree = (PinnedTree){ g_strdup(repository->path), g_strdup(name), kind };
+    g_ptr_array_add(pin->trees, tree);
     return holder;
 }
 
 /* Takes `overlay`, which may be NULL. */
-static void add_overlay(Sources *sources, json_t *pin, const Repository *repository, Overlay *overlay)
+static void add_overlay(Sources *sources, Pin *pin, const Repository *repository, Overlay *overlay)
 {
     if (overlay)
         add_pack(sources, pin, repository, PACK_OVERLAY, overlay_name(overlay))->overlay = overlay;
 }
 
 /* Takes `lineage`, and fails for NULL. */
-static bool add_lineage(Sources *sources, json_t *pin, const Repository *repository, Lineage *lineage)
+static bool add_lineage(Sources *sources, Pin *pin, const Repository *repository, Lineage *lineage)
 {
     if (!lineage)
         return false;
@@ -180,7 +180,7 @@ static bool add_lineage(Sources *sources, json_t *pin, const Repository *reposit
     return true;
 }
 
-static void add_filtered_files(Sources *sources, json_t *pin, const Repository *repository)
+static void add_filtered_files(Sources *sources, Pin *pin, const Repository *repository)
 {
     const char *commit = repository->snapshot->commit;
     const Git git = { .dir = repository->dir, .env = (const char **)repository->snapshot->env };
@@ -198,7 +198,7 @@ static void add_filtered_files(Sources *sources, json_t *pin, const Repository *
 }
 
 /* What makes a checkout of the commit like the user's own. */
-static bool add_surroundings(Sources *sources, json_t *pin, const Repository *repository, GError **error)
+static bool add_surroundings(Sources *sources, Pin *pin, const Repository *repository, GError **error)
 {
     const Snapshot *snapshot = repository->snapshot;
     if (!snapshot->head || sources->describes_only)
@@ -217,7 +217,7 @@ static bool add_surroundings(Sources *sources, json_t *pin, const Repository *re
     return true;
 }
 
-static bool add_repository(Sources *sources, json_t *pin, const Repository *repository, bool working,
+static bool add_repository(Sources *sources, Pin *pin, const Repository *repository, bool working,
                            GError **error)
 {
     const char *commit = repository->snapshot->commit;
@@ -240,35 +240,35 @@ static bool add_repository(Sources *sources, json_t *pin, const Repository *repo
 }
 
 /* Returns the top of the work tree that `dir` is in, noting in the pin where `dir` is within it. */
-static char *enter_work_tree(json_t *pin, const char *dir)
+static char *enter_work_tree(Pin *pin, const char *dir)
 {
     const Git git = { .dir = dir };
     char *top = git_read(&git, NULL, "rev-parse", "--show-toplevel", NULL);
     g_autofree char *prefix = top ? git_read(&git, NULL, "rev-parse", "--show-prefix", NULL) : NULL;
     if (prefix && *prefix)
         prefix[strlen(prefix) - 1] = '\0';
-    json_set_text(pin, "prefix", prefix ? prefix : "");
-    json_set_text(pin, "origin", top);
+    set_text(&pin->prefix, prefix ? prefix : "");
+    set_text(&pin->origin, top);
     return top;
 }
 
-static bool pin_path(Sources *sources, json_t *pin, const char *dir, GError **error)
+static bool pin_path(Sources *sources, Pin *pin, const char *dir, GError **error)
 {
     g_autofree char *top = enter_work_tree(pin, dir);
-    if (top && *json_get_text(pin, "prefix")) {
+    if (top && *pin->prefix) {
         /* A folder that a repository merely surrounds is a tree of its own. */
         g_autofree char *tracked = git_read(&(Git){ .dir = dir }, NULL, "ls-files", NULL);
         if (!tracked || !*tracked)
             g_clear_pointer(&top, g_free);
     }
     if (!top) {
-        json_set_text(pin, "prefix", "");
-        json_set_text(pin, "origin", dir);
+        set_text(&pin->prefix, "");
+        set_text(&pin->origin, dir);
     }
     return add_working_tree(sources, pin, top ? top : dir, top != NULL, "", error);
 }
 
-static bool pin_ref(Sources *sources, json_t *pin, const Variant *variant, GError **error)
+static bool pin_ref(Sources *sources, Pin *pin, const Variant *variant, GError **error)
 {
     const char *url = spec_source_is_url(variant->source) ? variant->source : NULL;
     g_autofree char *dir = url ? mirror_fetch(url, variant->ref, sources->fetched, error)
@@ -278,12 +278,12 @@ static bool pin_ref(Sources *sources, json_t *pin, const Variant *variant, GErro
     if (!dir && !url)
         g_prefix_error(error, "the source %s cannot be read: ", variant->source);
     g_autofree char *commit = dir ? refs_resolve(dir, variant->ref, error) : NULL;
-    json_set_text(pin, "revision", commit);
+    set_text(&pin->revision, commit);
     ancestry_describe(pin, dir);
     return commit && add_commit(sources, pin, dir, url, "", commit, error);
 }
 
-json_t *sources_pin(Sources *sources, const Variant *variant, GError **error)
+Pin *sources_pin(Sources *sources, const Variant *variant, GError **error)
 {
     const char *local = variant->path                         ? variant->path
                         : spec_source_is_url(variant->source) ? NULL
@@ -291,7 +291,7 @@ json_t *sources_pin(Sources *sources, const Variant *variant, GError **error)
     if (local && !g_file_test(local, G_FILE_TEST_IS_DIR))
         return fail_null(error, ERROR_INPUT, "%s: there is no folder %s: paths start from the spec's folder",
                          variant->place, local);
-    g_autoptr(json_t) pin = json_pack("{sb}", "dirty", false);
+    g_autoptr(Pin) pin = pin_new();
     g_autoptr(GError) problem = NULL;
     /* A tree in place is only described: nothing of it is sent. */
     g_autoptr(Sources) unsent = variant->in_place ? sources_new() : NULL;
@@ -303,27 +303,23 @@ json_t *sources_pin(Sources *sources, const Variant *variant, GError **error)
         return fail_null(error, ERROR_INPUT, "%s: %s", variant->place, problem->message);
     }
     if (variant->in_place)
-        json_object_del(pin, "trees");
+        g_ptr_array_set_size(pin->trees, 0);
     return g_steal_pointer(&pin);
 }
 
-void sources_read_trailers(const Sources *sources, const Spec *spec, json_t *pins)
+void sources_read_trailers(const Sources *sources, const Spec *spec, GPtrArray *pins)
 {
     const Variant *baseline = spec->variants->pdata[spec->baseline];
-    const char *base = json_get_text(json_object_get(pins, baseline->name), "revision");
-    EACH(const Variant, variant, spec->variants) {
-        json_t *pin = json_object_get(pins, variant->name);
-        const char *revision = json_get_text(pin, "revision");
-        if (!base || !revision || streq(base, revision))
+    const Pin *base = list_find(pins, baseline->name);
+    EACH(Pin, pin, pins) {
+        if (!base || !base->revision || !pin->revision || streq(base->revision, pin->revision))
             continue;
-        const Holder *holder = g_hash_table_lookup(sources->holders, revision);
-        const char *dir = holder ? holder->dir : json_get_text(pin, "origin");
+        const Holder *holder = g_hash_table_lookup(sources->holders, pin->revision);
+        const char *dir = holder ? holder->dir : pin->origin;
         if (!dir)
             continue;
-        /* A sweep's members share their pins, but need not share their baselines. */
-        json_t *own = json_copy(pin);
-        json_object_set_new(own, "accept", trailers_accepted(dir, base, revision));
-        json_object_set_new(pins, variant->name, own);
+        g_ptr_array_unref(pin->accept);
+        pin->accept = trailers_accepted(dir, base->revision, pin->revision);
     }
 }
 

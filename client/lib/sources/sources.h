@@ -4,6 +4,7 @@
 
 #include "client/lib/link.h"
 #include "schema/spec/spec.h"
+#include "schema/submission.h"
 
 typedef struct Sources Sources;
 
@@ -11,9 +12,9 @@ Sources *sources_new(void);
 void sources_free(Sources *sources);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Sources, sources_free)
 
-/* The variant's entry for a submission's `pins` (see schema/spec/pin.h). It must have a ref or a path. */
-json_t *sources_pin(Sources *sources, const Variant *variant, GError **error);
+/* The variant's entry for a submission's `pins` . It must have a ref or a path. */
+Pin *sources_pin(Sources *sources, const Variant *variant, GError **error);
 /* Gives each of a job's pins `accept`: the cases that its commits since the baseline accept. */
-void sources_read_trailers(const Sources *sources, const Spec *spec, json_t *pins);
+void sources_read_trailers(const Sources *sources, const Spec *spec, GPtrArray *pins);
 /* Uploads the pinned commits that the daemon lacks. */
 bool sources_send(Sources *sources, Link *link, GError **error);

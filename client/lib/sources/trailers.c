@@ -2,10 +2,10 @@
 
 #include "schema/util/git.h"
 
-json_t *trailers_accepted(const char *dir, const char *baseline, const char *revision)
+GPtrArray *trailers_accepted(const char *dir, const char *baseline, const char *revision)
 {
     const Git git = { .dir = dir };
-    json_t *globs = json_array();
+    GPtrArray *globs = texts_new();
     /* Otherwise all of the revision's history would count, and with it changes that were accepted long ago.
      */
     if (!git_run(&git, NULL, "merge-base", baseline, revision, NULL))
@@ -16,6 +16,6 @@ json_t *trailers_accepted(const char *dir, const char *baseline, const char *rev
     g_auto(GStrv) lines = g_strsplit(listing ? listing : "", "\n", -1);
     for (char **line = lines; *line; line++)
         if (*g_strstrip(*line))
-            json_append_once(globs, *line);
+            texts_add_once(globs, *line);
     return globs;
 }

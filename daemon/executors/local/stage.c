@@ -8,8 +8,8 @@
 #include "daemon/executors/folder.h"
 #include "daemon/executors/local/strays.h"
 #include "daemon/executors/vault.h"
-#include "daemon/runner/process/supervisor.h"
 #include "daemon/store/ingest.h"
+#include "schema/job_folder.h"
 #include "schema/journal.h"
 #include "schema/util/fs.h"
 #include "schema/util/paths.h"
@@ -81,13 +81,13 @@ static void on_control(uv_stream_t *stream, ssize_t size, const uv_buf_t *buffer
     stage->host.on_gone(stage->host.data);
 }
 
-Stage *stage_start(const StageHost *host, const Job *job, const json_t *published, Lease *lease,
+Stage *stage_start(const StageHost *host, const Job *job, const Submission *published, Lease *lease,
                    GError **error)
 {
     int gpu_lock = lease ? lease->lock_fd : -1;
     g_autofree char *dir = folder_of(host->config, job->id, 0);
     g_autofree char *log_path = g_build_filename(dir, "log", NULL);
-    g_autoptr(json_t) submission = folder_submission(host->config, job->id, published, error);
+    g_autoptr(Submission) submission = folder_submission(host->config, job->id, published, error);
     bool prepared = submission && folder_prepare(host->config, job, submission,
                                                  gpu_lock >= 0 ? lease->device : NULL, error);
     g_auto(Fd) log = prepared ? open(log_path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600) : -1;

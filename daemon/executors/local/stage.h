@@ -18,7 +18,7 @@ typedef struct {
 } StageHost;
 
 /* Starts the stage that the job's state names. Takes `lease`, which is NULL for a build. */
-Stage *stage_start(const StageHost *host, const Job *job, const json_t *published, Lease *lease,
+Stage *stage_start(const StageHost *host, const Job *job, const Submission *published, Lease *lease,
                    GError **error);
 void stage_free(Stage *stage);
 

@@ -408,10 +408,10 @@ static bool send_shard(Cluster *cluster, const Job *job, json_t *shard, size_t s
     json_set_text(memory_of(cluster, shard), "obstacle", problem ? problem->message : NULL);
     if (!has_room)
         return true;
-    g_autoptr(json_t) published = jobs_submission(cluster->store, job->id, error);
+    g_autoptr(Submission) published = jobs_submission(cluster->store, job->id, error);
     if (!published)
         return false;
-    g_autoptr(json_t) submission = folder_submission(cluster->config, job->id, published, &problem);
+    g_autoptr(Submission) submission = folder_submission(cluster->config, job->id, published, &problem);
     int64_t number = json_get_int(shard, "shard");
     if (!submission ||
         !folder_prepare_shard(cluster->config, job, submission, number, (int64_t)shards, &problem))
@@ -490,7 +490,7 @@ static char *explain_shard(const Cluster *cluster, const Job *job, const json_t 
 
 static bool add_shards(Cluster *cluster, Job *job, GError **error)
 {
-    g_autoptr(json_t) published = jobs_submission(cluster->store, job->id, error);
+    g_autoptr(Submission) published = jobs_submission(cluster->store, job->id, error);
     if (!published)
         return false;
     g_autoptr(GError) problem = NULL;

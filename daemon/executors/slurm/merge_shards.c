@@ -53,7 +53,7 @@ bool merge_shards(const Lifecycle *lifecycle, Job *job, const json_t *shards, GE
         return lifecycle_fail(lifecycle, job, message, NULL, error);
     if (change.to != JOB_DONE)
         return lifecycle_move(lifecycle, job, change, error);
-    g_autoptr(json_t) published = jobs_submission(lifecycle->store, job->id, error);
+    g_autoptr(Submission) published = jobs_submission(lifecycle->store, job->id, error);
     if (!published)
         return false;
     g_autoptr(GError) problem = NULL;

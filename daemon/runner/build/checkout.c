@@ -151,7 +151,7 @@ static bool checkout_tree(const PlacedVariant *placed, const PinnedTree *tree, G
 bool checkout_variant(const PlacedVariant *placed, GError **error)
 {
     for (guint i = 0; i < placed->pin->trees->len; i++)
-        if (!checkout_tree(placed, &g_array_index(placed->pin->trees, PinnedTree, i), error))
+        if (!checkout_tree(placed, placed->pin->trees->pdata[i], error))
             return false;
     return !placed->source_dir || g_file_test(placed->source_dir, G_FILE_TEST_IS_DIR) ||
            fail(error, ERROR_FAILED, "there is no folder %s",

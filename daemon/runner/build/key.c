@@ -91,7 +91,7 @@ char *build_key(const PlacedVariant *placed, json_t *files, json_t *toolchain)
     const Variant *variant = placed->variant;
     json_t *trees = json_array();
     for (guint i = 0; i < placed->pin->trees->len; i++) {
-        const PinnedTree *tree = &g_array_index(placed->pin->trees, PinnedTree, i);
+        const PinnedTree *tree = placed->pin->trees->pdata[i];
         json_array_append_new(trees, json_pack("[ss]", tree->path, tree->commit));
     }
     json_t *executable = json_array(), *hash;
@@ -108,13 +108,12 @@ char *build_key(const PlacedVariant *placed, json_t *files, json_t *toolchain)
     json_object_set_new(inputs, "has_targets", json_boolean(variant->workload.list));
     if (variant->recipe) {
         g_autofree char *cpu = provenance_cpu_model();
-        json_object_update_new(inputs,
-                               json_pack("{ss so so sO so so ss?}", "build", variant->recipe, "variables",
-                                         variant_build_variables(placed), "inherited", inherited_variables(),
-                                         "toolchain", toolchain, "tools", tool_stamps(placed), "cpu",
-                                         json_text(cpu), "gpu",
-                                         json_get_text_or(placed->attempt->gpus, "model",
-                                                          json_get_text(placed->attempt->job, "cuda_arch"))));
+        json_object_update_new(inputs, json_pack("{ss so so sO so so ss?}", "build", variant->recipe,
+                                                 "variables", variant_build_variables(placed), "inherited",
+                                                 inherited_variables(), "toolchain", toolchain, "tools",
+                                                 tool_stamps(placed), "cpu", json_text(cpu), "gpu",
+                                                 placed->attempt->gpus ? placed->attempt->gpus->model
+                                                                       : placed->attempt->job->cuda_arch));
     }
     return provenance_private_digest(placed->attempt, inputs);
 }

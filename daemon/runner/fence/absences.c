@@ -175,7 +175,7 @@ static char *name_if_altered(const PlacedVariant *placed, const char *path)
     name = placed->pin->trees->len ? path_within(path, placed->checkout_dir) : NULL;
     if (!name)
         return NULL;
-    const char *commit = g_array_index(placed->pin->trees, PinnedTree, 0).commit;
+    const char *commit = ((const PinnedTree *)placed->pin->trees->pdata[0])->commit;
     g_autofree char *change = git_read(&(Git){ .dir = placed->checkout_dir }, NULL, "--literal-pathspecs",
                                        "diff", "--name-only", "--diff-filter=M", commit, "--", name, NULL);
     return change && *change ? g_strdup(name) : NULL;

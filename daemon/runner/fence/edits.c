@@ -24,7 +24,7 @@ GPtrArray *edits_list(const Attempt *attempt)
     EACH(const PlacedVariant, placed, attempt->variants) {
         checkouts += placed->cache_entry && placed->pin->trees->len;
         for (guint i = 0; placed->cache_entry && i < placed->pin->trees->len; i++) {
-            const PinnedTree *tree = &g_array_index(placed->pin->trees, PinnedTree, i);
+            const PinnedTree *tree = placed->pin->trees->pdata[i];
             if (tree->kind == PACK_COMMIT)
                 count_files(counts, placed, tree);
         }

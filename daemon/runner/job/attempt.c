@@ -12,27 +12,23 @@ Attempt *attempt_load(const char *dir, GError **error)
     attempt->failure = json_object();
     attempt->notes = json_array();
     attempt->self_checks = json_object();
-    g_autofree char *path = g_build_filename(attempt->dir, "job.json", NULL);
-    if (!(attempt->job = json_read_file(path, error)))
+    attempt->job = job_folder_read(attempt->dir, error);
+    if (!attempt->job)
         return NULL;
-    attempt->submission = json_object_get(attempt->job, "submission");
-    attempt->gpus = json_object_get(attempt->submission, "gpus");
-    attempt->gpu = json_get_text(attempt->job, "gpu");
-    attempt->cache_dir = json_get_text(attempt->job, "cache");
-    attempt->seed = (uint32_t)json_get_int(attempt->job, "seed");
-    attempt->shard = (guint)json_get_int(attempt->job, "shard");
-    attempt->shards = (guint)MAX(json_get_int(attempt->job, "shards"), 1);
+    attempt->submission = attempt->job->submission;
+    attempt->gpus = attempt->submission->gpus;
+    attempt->gpu = attempt->job->gpu;
+    attempt->seed = (uint32_t)attempt->job->seed;
+    attempt->shard = (guint)attempt->job->shard;
+    attempt->shards = (guint)MAX(attempt->job->shards, 1);
     attempt->site = attempt->shards > 1 ? json_object() : NULL;
-    if (json_get_int(attempt->job, "format") != JOURNAL_FORMAT || !attempt->cache_dir)
-        return fail_null(error, ERROR_FAILED,
-                         "%s was written by another version of matrixd: restart the daemon", path);
-    fs_make_dir(attempt->cache_dir, NULL);
+    fs_make_dir(attempt->job->cache, NULL);
     /* Tools and the kernel give paths without links, and those are compared with the cache entries'. */
-    g_autofree char *real_cache = realpath(attempt->cache_dir, NULL);
+    g_autofree char *real_cache = realpath(attempt->job->cache, NULL);
     if (real_cache)
-        json_set_text(attempt->job, "cache", real_cache);
-    attempt->cache_dir = json_get_text(attempt->job, "cache");
-    attempt->journal_path = journal_path(attempt->dir, json_get_int(attempt->job, "attempt"));
+        set_text(&attempt->job->cache, real_cache);
+    attempt->cache_dir = attempt->job->cache;
+    attempt->journal_path = journal_path(attempt->dir, attempt->job->attempt);
     attempt->log_path = g_build_filename(attempt->dir, "log", NULL);
     attempt->files_dir = g_build_filename(attempt->dir, "files", NULL);
     attempt->scratch_dir = g_build_filename(attempt->dir, "scratch", NULL);
@@ -57,10 +53,10 @@ void attempt_free(Attempt *attempt)
     g_ptr_array_unref(attempt->variants);
     full_disk_free(attempt->full_disk);
     spec_free(attempt->spec);
-    json_decref(attempt->job);
+    job_description_free(attempt->job);
     json_decref(attempt->failure);
     json_decref(attempt->notes);
-    json_decref(attempt->card);
+    card_free(attempt->card);
     json_decref(attempt->self_checks);
     json_decref(attempt->site);
     g_free(attempt->journal_path);

@@ -3,23 +3,24 @@
 
 #include "daemon/runner/job/full_disk.h"
 #include "daemon/runner/job/placed_variant.h"
+#include "schema/job_folder.h"
 #include "schema/journal.h"
 
 struct Attempt {
     char *dir;
-    json_t *job; /* job.json */
-    const json_t *submission;
+    JobDescription *job;
+    const Submission *submission;
     Spec *spec;
     const char *cache_dir;
     uint32_t seed;
-    int64_t started_ns;  /* of this stage, by the calendar */
-    const json_t *gpus;  /* the model and architecture that the job is for; NULL on a CPU */
-    const char *gpu;     /* the UUID of the one that it holds, while measuring */
-    json_t *card;        /* and what NVML says of it */
-    json_t *self_checks; /* their outcomes, by what was checked */
-    bool on_node;        /* of a cluster */
-    guint shard, shards; /* it measures every `shards`th case, from number `shard` on */
-    json_t *site;        /* with several shards: this one's host and GPU, for each of its rows */
+    int64_t started_ns;    /* of this stage, by the calendar */
+    const GpuChoice *gpus; /* the model and architecture that the job is for; NULL on a CPU */
+    const char *gpu;       /* the UUID of the one that it holds, while measuring */
+    Card *card;            /* and what its driver says of it */
+    json_t *self_checks;   /* their outcomes, by what was checked */
+    bool on_node;          /* of a cluster */
+    guint shard, shards;   /* it measures every `shards`th case, from number `shard` on */
+    json_t *site;          /* with several shards: this one's host and GPU, for each of its rows */
     json_t *notes;
     FullDisk *full_disk;
     GPtrArray *variants;       /* in the order of the spec's variants */

@@ -1,6 +1,7 @@
 #include "daemon/runner/job/node.h"
 
 #include "daemon/gpu/inventory.h"
+#include "daemon/gpu/vendors.h"
 
 Claim node_claim(const Attempt *attempt)
 {
@@ -17,19 +18,20 @@ bool node_find_gpu(Attempt *attempt, GError **error)
 {
     if (streq(attempt->spec->device, "cpu"))
         return true;
-    if (!g_getenv("CUDA_VISIBLE_DEVICES"))
+    if (!gpu_vendors_limit_visibility())
         return fail(error, ERROR_FAILED,
                     "the job needs a GPU, and Slurm gave it none: set the executor's \"gres\", as in gpu:1");
     /* Slurm numbers GPUs as NVML does. */
     g_setenv("CUDA_DEVICE_ORDER", "PCI_BUS_ID", false);
-    g_autoptr(json_t) inventory = inventory_take();
-    json_t *gpus = inventory_match(inventory, attempt->spec->device, error);
+    g_autoptr(Inventory) inventory = inventory_take();
+    GpuChoice *gpus = inventory_match(inventory, attempt->spec->device, error);
     if (!gpus) {
         g_prefix_error(error, "on %s: ", g_get_host_name());
         return false;
     }
-    json_object_set_new(attempt->job, "gpus", gpus);
+    gpu_choice_free(attempt->job->submission->gpus);
+    attempt->job->submission->gpus = gpus;
     attempt->gpus = gpus;
-    attempt->gpu = json_text_at(json_object_get(gpus, "uuids"), 0);
+    attempt->gpu = gpus->uuids->pdata[0];
     return true;
 }

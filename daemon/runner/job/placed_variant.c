@@ -1,5 +1,6 @@
 #include "daemon/runner/job/placed_variant.h"
 
+#include "daemon/gpu/vendors.h"
 #include "daemon/runner/fence/footprint.h"
 #include "daemon/runner/fence/redirect.h"
 #include "daemon/runner/job/attempt.h"
@@ -130,9 +131,9 @@ static json_t *folder_variables(const PlacedVariant *placed)
 {
     json_t *variables = json_object();
     json_set_text(variables, "MATRIX_REVISION", placed->pin->revision ? placed->pin->revision : "");
-    json_set_text(variables, "MATRIX_CUDA_ARCH",
-                  json_get_text_or(placed->attempt->gpus, "arch",
-                                   json_get_text_or(placed->attempt->job, "cuda_arch", "")));
+    const Attempt *attempt = placed->attempt;
+    const char *arch = attempt->gpus ? attempt->gpus->arch : attempt->job->cuda_arch;
+    json_set_text(variables, "MATRIX_CUDA_ARCH", arch ? arch : "");
     if (!placed->cache_entry)
         return variables;
     if (placed->source_dir)
@@ -265,7 +266,7 @@ static json_t *default_variables(const PlacedVariant *placed)
     if (!g_getenv("XLA_PYTHON_CLIENT_PREALLOCATE"))
         json_set_text(variables, "XLA_PYTHON_CLIENT_PREALLOCATE", "false");
     if (!placed->variant->on_gpu)
-        json_set_text(variables, "CUDA_VISIBLE_DEVICES", "");
+        json_set_text(variables, gpu_vendor_of(placed->attempt->gpus)->visible_variable, "");
     return variables;
 }
 

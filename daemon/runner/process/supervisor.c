@@ -13,6 +13,7 @@
 #include <sys/wait.h>
 
 #include "daemon/runner/process/tree.h"
+#include "schema/job_folder.h"
 
 enum { STATUS_STOPPED = 1, TEND_MS = 200 };
 static const int64_t grace_ns = SECOND_NS;

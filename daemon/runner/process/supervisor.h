@@ -5,9 +5,6 @@
 
 #define GUARD_NAME "matrix-guard"
 
-/* Bytes on the control socket. Its end means stop. */
-enum { CONTROL_SUSPEND = 's', CONTROL_RESUME = 'r' };
-
 typedef struct {
     int control_fd;     /* or -1 */
     int64_t timeout_ns; /* time spent suspended does not count */

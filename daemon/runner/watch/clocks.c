@@ -14,33 +14,33 @@ typedef struct {
 
 struct Clocks {
     Attempt *attempt;
-    Nvml *nvml;
+    const GpuVendor *vendor;
     int64_t marked_ns;
     double capped_ns; /* the driver's running total, at the mark */
     Work work[SPEC_MAX_VARIANTS];
 };
 
-Clocks *clocks_new(Attempt *attempt, Nvml *nvml)
+Clocks *clocks_new(Attempt *attempt, const GpuVendor *vendor)
 {
     Clocks *clocks = g_new(Clocks, 1);
-    *clocks = (Clocks){ .attempt = attempt, .nvml = nvml, .capped_ns = NAN };
-    for (guint placed = 0; placed < attempt->variants->len; placed++)
+    *clocks = (Clocks){ .attempt = attempt, .vendor = vendor, .capped_ns = NAN };
+    for (guint i = 0; i < attempt->variants->len; i++)
         for (int kind = 0; kind < READING_N_KINDS; kind++)
-            clocks->work[placed].readings[kind] = g_array_new(false, false, sizeof(double));
+            clocks->work[i].readings[kind] = g_array_new(false, false, sizeof(double));
     return clocks;
 }
 
 void clocks_free(Clocks *clocks)
 {
-    for (guint placed = 0; placed < clocks->attempt->variants->len; placed++)
+    for (guint i = 0; i < clocks->attempt->variants->len; i++)
         for (int kind = 0; kind < READING_N_KINDS; kind++)
-            g_array_unref(clocks->work[placed].readings[kind]);
+            g_array_unref(clocks->work[i].readings[kind]);
     g_free(clocks);
 }
 
 void clocks_mark(Clocks *clocks)
 {
-    clocks->capped_ns = nvml_power_capped_ns(clocks->nvml, clocks->attempt->gpu);
+    clocks->capped_ns = clocks->vendor->power_capped_ns(clocks->attempt->gpu);
     clocks->marked_ns = monotonic_ns();
 }
 
@@ -54,11 +54,11 @@ const char *clocks_sample(Clocks *clocks, const PlacedVariant *placed)
         work->capped_ns += clocks->capped_ns - capped_before_ns;
         work->watched_ns += (double)(clocks->marked_ns - marked_before_ns);
     }
-    nvml_read(clocks->nvml, clocks->attempt->gpu, readings);
+    clocks->vendor->sample(clocks->attempt->gpu, readings);
     for (int kind = 0; kind < READING_N_KINDS; kind++)
         if (!isnan(readings[kind]))
             g_array_append_val(work->readings[kind], readings[kind]);
-    return nvml_slowdown(clocks->nvml, clocks->attempt->gpu);
+    return clocks->vendor->slowdown(clocks->attempt->gpu);
 }
 
 static double median(const GArray *values)
@@ -76,7 +76,7 @@ void clocks_record(const Clocks *clocks)
         double share = work->watched_ns > 0 ? fmin(work->capped_ns / work->watched_ns, 1) : NAN;
         json_t *facts = json_pack("{so}", "power_capped", json_finite(round(100 * share) / 100));
         for (int kind = 0; kind < READING_N_KINDS; kind++)
-            json_object_set_new(facts, reading_names[kind], json_finite(median(work->readings[kind])));
+            json_object_set_new(facts, gpu_reading_names[kind], json_finite(median(work->readings[kind])));
         attempt_record_environment(clocks->attempt, placed, json_pack("{so}", "gpu_work", facts));
         if (!(share > notable_share))
             continue;

@@ -1,12 +1,12 @@
 /* The GPU's clocks, power and temperature while each variant works. */
 #pragma once
 
-#include "daemon/gpu/nvidia/nvml.h"
+#include "daemon/gpu/vendor.h"
 #include "daemon/runner/job/attempt.h"
 
 typedef struct Clocks Clocks;
 
-Clocks *clocks_new(Attempt *attempt, Nvml *nvml);
+Clocks *clocks_new(Attempt *attempt, const GpuVendor *vendor);
 void clocks_free(Clocks *clocks);
 
 /* A variant's work begins. */

@@ -1,12 +1,12 @@
 /* Tells the job's own processes on its GPU from foreign ones, and records those. */
 #pragma once
 
-#include "daemon/gpu/nvidia/nvml.h"
+#include "daemon/gpu/vendor.h"
 #include "daemon/runner/job/attempt.h"
 
 typedef struct Neighbours Neighbours;
 
-Neighbours *neighbours_new(Attempt *attempt, Nvml *nvml);
+Neighbours *neighbours_new(Attempt *attempt, const GpuVendor *vendor);
 void neighbours_free(Neighbours *neighbours);
 
 /* The job's processes have ended. Describes a foreign one that was in the way, and has been taken for the

@@ -1,5 +1,8 @@
 #include "daemon/runner/watch/watch.h"
 
+#include <math.h>
+
+#include "daemon/gpu/vendors.h"
 #include "daemon/runner/watch/clocks.h"
 #include "daemon/runner/watch/neighbours.h"
 
@@ -7,7 +10,7 @@ enum { MOST_FOREIGN_IN_A_ROW = 5, FREE_THROTTLED_REPEATS = 3, COOLING_US = 25000
 
 struct Watch {
     Attempt *attempt;
-    Nvml *nvml;
+    const GpuVendor *vendor;
     Clocks *clocks;
     Neighbours *neighbours;
     int64_t calm, foreign, throttled;
@@ -17,23 +20,33 @@ struct Watch {
     const char *saw_slowdown;
 };
 
+static void record_card(const Attempt *attempt)
+{
+    static const char *const left_out[] = { "vendor", "processes", "tenants", "instances" };
+    json_t *facts = card_to_json(attempt->card);
+    for (size_t i = 0; i < G_N_ELEMENTS(left_out); i++)
+        json_object_del(facts, left_out[i]);
+    json_set_text(facts, "instance", attempt->gpus->instance);
+    attempt_record_environment(attempt, NULL, json_pack("{so}", "gpu", facts));
+}
+
 Watch *watch_open(Attempt *attempt, GError **error)
 {
-    g_autoptr(Nvml) nvml = nvml_open(error);
-    if (!nvml)
+    const GpuVendor *vendor = gpu_vendor_of(attempt->gpus);
+    if (!vendor->open(error))
         return NULL;
-    if (!(attempt->card = nvml_describe(nvml, attempt->gpu)))
+    attempt->card = vendor->describe(attempt->gpu);
+    if (!attempt->card) {
+        vendor->close();
         return fail_null(error, ERROR_FAILED, "the GPU %s has disappeared", attempt->gpu);
-    json_object_del(attempt->card, "processes");
-    json_object_del(attempt->card, "tenants");
-    json_object_del(attempt->card, "instances");
-    json_set_text(attempt->card, "instance", json_get_text(attempt->gpus, "instance"));
-    attempt_record_environment(attempt, NULL, json_pack("{sO}", "gpu", attempt->card));
+    }
+    record_card(attempt);
     Watch *watch = g_new(Watch, 1);
     *watch = (Watch){ .attempt = attempt,
-                      .clocks = clocks_new(attempt, nvml),
-                      .neighbours = neighbours_new(attempt, nvml) };
-    watch->nvml = g_steal_pointer(&nvml);
+                      .vendor = vendor,
+                      .clocks = clocks_new(attempt, vendor),
+                      .neighbours = neighbours_new(attempt, vendor) };
+
     return watch;
 }
 
@@ -41,10 +54,12 @@ void watch_close(Watch *watch)
 {
     if (!watch)
         return;
-    g_autoptr(json_t) now = nvml_describe(watch->nvml, watch->attempt->gpu);
+    double now[READING_N_KINDS];
+    watch->vendor->sample(watch->attempt->gpu, now);
     json_t *readings = json_object();
     for (int kind = 0; kind < READING_N_KINDS; kind++)
-        json_object_set(readings, reading_names[kind], json_object_get(now, reading_names[kind]));
+        if (!isnan(now[kind]))
+            json_set_int(readings, gpu_reading_names[kind], (int64_t)now[kind]);
     attempt_record_environment(watch->attempt, NULL, json_pack("{so}", "gpu_after", readings));
     clocks_record(watch->clocks);
     attempt_record_finding(watch->attempt, "repeated_rounds",
@@ -56,14 +71,14 @@ void watch_close(Watch *watch)
                      (int)watch->foreign, (int)watch->throttled);
     clocks_free(watch->clocks);
     neighbours_free(watch->neighbours);
-    nvml_free(watch->nvml);
+    watch->vendor->close();
     g_free(watch->saw_foreign);
     g_free(watch);
 }
 
 bool watch_is_exclusive(const Watch *watch)
 {
-    return watch && streq(json_get_text(watch->attempt->card, "compute_mode"), "exclusive");
+    return watch && watch->attempt->card->compute_mode == COMPUTE_EXCLUSIVE;
 }
 
 void watch_wait_until_clear(Watch *watch)
@@ -128,7 +143,7 @@ Disturbance watch_check(Watch *watch, bool with_context, GError **error)
         return repeat_for_foreign(watch, intruder, &watch->foreign_in_a_row, error);
     watch->foreign_in_a_row = 0;
     if (!slowdown)
-        slowdown = nvml_slowdown(watch->nvml, watch->attempt->gpu);
+        slowdown = watch->vendor->slowdown(watch->attempt->gpu);
     /* A badly cooled card may never recover. Repeating would then never end. */
     if (slowdown && watch->throttled < FREE_THROTTLED_REPEATS + watch->calm / 2) {
         watch->throttled++;

@@ -1,5 +1,6 @@
 #include "daemon/runner/workloads/launch.h"
 
+#include "daemon/gpu/vendors.h"
 #include "daemon/runner/fence/footprint.h"
 #include "daemon/runner/job/mappings.h"
 #include "daemon/runner/job/traces.h"
@@ -71,7 +72,7 @@ static size_t total_bytes(char **strings)
 
 GStrv launch_environment(const PlacedVariant *placed)
 {
-    const char *driver = json_get_text(placed->attempt->card, "cuda_driver");
+    const char *driver = placed->attempt->card ? placed->attempt->card->cuda_driver : NULL;
     GStrv env = variant_environment(placed);
     return driver ? g_environ_setenv(env, "MATRIX_CUDA_DRIVER", driver, true) : env;
 }
@@ -117,17 +118,18 @@ GStrv launch_preload(GStrv env, const char *path)
 static void add_instruments(Launch *launch, const PlacedVariant *placed, Pass pass)
 {
     const Spec *spec = placed->attempt->spec;
-    g_autofree char *gpu_library = paths_library("libmatrix-gpu.so");
+    g_autofree char *gpu_library = paths_library(gpu_vendor_of(placed->attempt->gpus)->worker_library);
     g_autofree char *heap_library = paths_library("libmatrix-heap.so");
     g_autofree char *trace_dir = traces_dir(placed);
     bool is_command = workload_is_program(&placed->variant->workload);
     if (variant_has_context(placed)) {
-        set(launch, "MATRIX_GPU", json_get_text_or(placed->attempt->gpus, "instance", placed->attempt->gpu));
+        set(launch, "MATRIX_GPU", gpu_choice_visible(placed->attempt->gpus, placed->attempt->gpu));
         set(launch, "MATRIX_GPU_LIBRARY", gpu_library);
         set(launch, "MATRIX_FLUSH_L2", spec->measure.flush_l2 ? "1" : NULL);
         set(launch, "MATRIX_DEFAULT_STREAM", spec->measure.default_stream ? "1" : NULL);
     }
-    set(launch, "CUDA_INJECTION64_PATH", pass == PASS_TRACE && is_command ? gpu_library : NULL);
+    set(launch, gpu_vendor_of(placed->attempt->gpus)->injection_variable,
+        pass == PASS_TRACE && is_command ? gpu_library : NULL);
     set(launch, "NVTX_INJECTION64_PATH",
         pass == PASS_TRACE && spec->measure.trace_range ? gpu_library : NULL);
     if (pass == PASS_TRACE) {

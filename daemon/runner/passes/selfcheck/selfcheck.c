@@ -21,9 +21,8 @@ static char *find_cupti(const PlacedVariant *placed)
 
 static json_t *describe_subject(const Attempt *attempt, const char *cupti)
 {
-    return json_pack("{ss? ss? ss? sb ss}", "model", json_get_text(attempt->gpus, "model"), "driver",
-                     json_get_text(attempt->card, "driver"), "cupti", cupti, "traced",
-                     attempt->spec->measure.trace, "matrixd", MATRIX_VERSION);
+    return json_pack("{ss? ss? ss? sb ss}", "model", attempt->gpus->model, "driver", attempt->card->driver,
+                     "cupti", cupti, "traced", attempt->spec->measure.trace, "matrixd", MATRIX_VERSION);
 }
 
 static json_t *check_answers(Attempt *attempt, const PlacedVariant *placed, Watch *watch, const char *cupti)
