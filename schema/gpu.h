@@ -22,7 +22,8 @@ static const char *const foreign_policy_names[] = { "wait", "note", "ignore", NU
 DECLARE_RECORD(ForeignRules, foreign_rules, FOREIGN_RULES)
 
 /* A part of a card under MIG. */
-#define GPU_INSTANCE(X) X(TEXT, uuid) X(TEXT, model) X(LIST, tenants, tenant, .nullable = true)
+#define GPU_INSTANCE(X)                                                                                      \
+    X(TEXT, uuid) X(TEXT, model) X(LIST, tenants, tenant, .nullable = true, .keeps_null = true)
 DECLARE_RECORD(GpuInstance, gpu_instance, GPU_INSTANCE)
 
 typedef enum { COMPUTE_DEFAULT, COMPUTE_EXCLUSIVE, COMPUTE_PROHIBITED, COMPUTE_UNKNOWN } ComputeMode;
@@ -48,8 +49,8 @@ static const char *const compute_mode_names[] = { "default", "exclusive", "prohi
     X(MAYBE_INT, max_sm_clock_mhz)                                                                           \
     X(MAYBE_INT, power_limit_w)                                                                              \
     X(TEXT, throttled_by)                                                                                    \
-    X(INTS, processes, .nullable = true) /* the ids of `tenants` */                                          \
-    X(LIST, tenants, tenant, .nullable = true)
+    X(INTS, processes, .nullable = true, .keeps_null = true) /* the ids of `tenants` */                      \
+    X(LIST, tenants, tenant, .nullable = true, .keeps_null = true)
 DECLARE_RECORD(Card, card, CARD)
 
 /* The GPUs that a job may run on. They are all of one model, so that a build suits whichever is free first.

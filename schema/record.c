@@ -190,6 +190,12 @@ static json_t *write_value(const Member *member, Value value)
     }
 }
 
+static bool is_left_out(const Member *member, Value value)
+{
+    bool may_be = member->sparse || (member->nullable && !member->keeps_null);
+    return may_be && is_empty(member, value);
+}
+
 static json_t *write_members(const Member *first, const void *record)
 {
     json_t *json = json_object();
@@ -197,7 +203,7 @@ static json_t *write_members(const Member *first, const void *record)
         Value value = get(record, member);
         if (member->kind == MEMBER_REST)
             json_object_update_missing(json, value.json);
-        else if (!member->sparse || !is_empty(member, value))
+        else if (!is_left_out(member, value))
             json_object_set_new_nocheck(json, key_of(member), write_value(member, value));
     }
     return json;

@@ -24,8 +24,8 @@
  *     X(RECORD, name, Type, prefix)   Type *                  NULL     an object, or null
  *     X(LIST, name, prefix)           GPtrArray of records    none     an array of objects
  *     X(MAP, name, prefix)            GPtrArray of records    none     an object, keyed by their first member
- *     X(JSON, name)                   json_t *                NULL     anything: facts whose keys are not
- * ours X(REST, name)                   json_t *                NULL     the members that no other stands for
+ *     X(JSON, name)                   json_t *                NULL     anything: facts of any shape
+ *     X(REST, name)                   json_t *                NULL     the members that no other stands for
  *
  * In a MAP of records that have just two members, each key's value is the second member alone.
  *
@@ -73,7 +73,8 @@ typedef struct {
     const char *key; /* in JSON, if it is not the name */
     bool sparse;     /* it is left out when it is empty */
     bool required;   /* it is an error for it to be absent or null */
-    bool nullable;   /* a list that is absent is NULL, and only then empty */
+    bool nullable;   /* a list that is absent is NULL, and is then left out */
+    bool keeps_null; /* unless it has this too, and is null */
 } Member;
 
 struct RecordType {

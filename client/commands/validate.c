@@ -27,7 +27,7 @@ static void add_revisions(const Spec *spec, json_t *description)
 /* Only a command's benchmark is known without building the workload. */
 static json_t *expand_cases(const Spec *spec)
 {
-    WorkloadKind kind = ((const Variant *)spec->variants->pdata[0])->workload.kind;
+    WorkloadKindId kind = ((const Variant *)spec->variants->pdata[0])->workload.kind;
     g_autoptr(GPtrArray) cases = cases_new();
     json_t *names = json_array();
     if (kind != WORKLOAD_NONE)

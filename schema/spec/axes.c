@@ -19,7 +19,7 @@ static Axis *add_axis(Spec *spec, const char *name)
     return axis;
 }
 
-static bool all_workloads_are(const Spec *spec, WorkloadKind kind)
+static bool all_workloads_are(const Spec *spec, WorkloadKindId kind)
 {
     EACH(const Variant, variant, spec->variants)
         if (variant->workload.kind != kind)

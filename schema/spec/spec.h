@@ -25,11 +25,11 @@ typedef enum {
     WORKLOAD_COMMAND,
     WORKLOAD_HARNESS,
     WORKLOAD_NONE
-} WorkloadKind;
+} WorkloadKindId;
 extern const char *const workload_kind_names[];
 
 typedef struct {
-    WorkloadKind kind;
+    WorkloadKindId kind;
     const char *text;  /* a command, or the template of a path */
     const char *local; /* of a Python file that travels with the job: where the submitter has it, */
     const char *sent;  /* and its name among the job's files */

@@ -14,7 +14,7 @@ DECLARE_RECORD(Span, span, SPAN)
     X(ID, parent)                                                                                            \
     X(MAYBE_INT, seed)                                                                                       \
     X(TEXTS, notes)                                                                                          \
-    X(PAIRS, environment, .nullable = true, .sparse = true)                                                  \
+    X(PAIRS, environment, .nullable = true)                                                                  \
     X(RECORD, error, Failure, failure)                                                                       \
     X(LIST, members, sample, .sparse = true)                                                                 \
     X(MAP, counts, count, .sparse = true)                                                                    \
