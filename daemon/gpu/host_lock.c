@@ -21,7 +21,10 @@ static int open_shared(const char *path)
 {
     const int flags = O_RDWR | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK;
     int fd = open(path, flags);
-    if (fd < 0 && errno == ENOENT && (fd = open(path, flags | O_CREAT | O_EXCL, 0666)) >= 0)
+    if (fd >= 0 || errno != ENOENT)
+        return fd;
+    fd = open(path, flags | O_CREAT | O_EXCL, 0666);
+    if (fd >= 0)
         fchmod(fd, 0666);
     return fd;
 }
@@ -43,7 +46,9 @@ static int try_lock(const char *uuid, const char *suffix, GError **error)
 
 int host_lock_try(const char *uuid, const char *holder, int *turnstile, GError **error)
 {
-    if (*turnstile < 0 && (*turnstile = try_lock(uuid, "next", error)) < 0)
+    if (*turnstile < 0)
+        *turnstile = try_lock(uuid, "next", error);
+    if (*turnstile < 0)
         return -1;
     int fd = try_lock(uuid, "lock", error);
     if (fd < 0)

@@ -208,7 +208,9 @@ static void find_assignment(GArray *spans, const char *text, size_t size, size_t
     bool in_url = is_tight && name > 0 && is_among(text[name - 1], "?&");
     if (kind < NAME_DOUBTFUL || streq(words, "_authorization_"))
         return;
-    const char *stops = text[value] == '"' ? "\"\\\n" : text[value] == '\'' ? "'\n" : " \t\r\n\"'\\&;,)]}";
+    const char *stops = " \t\r\n\"'\\&;,)]}";
+    if (is_among(text[value], "\"'"))
+        stops = text[value] == '"' ? "\"\\\n" : "'\n";
     value += is_among(text[value], "\"'");
     size_t stop = value;
     while (stop < size && text[stop] && !is_among(text[stop], stops))

@@ -107,7 +107,10 @@ static GTimeZone *find_zone(const char *name, GError **error)
 Cron *cron_parse(const char *expression, const char *zone, GError **error)
 {
     g_autoptr(Cron) cron = g_new0(Cron, 1);
-    if (!parse_fields(cron, expression, error) || !(cron->zone = find_zone(zone, error)))
+    if (!parse_fields(cron, expression, error))
+        return NULL;
+    cron->zone = find_zone(zone, error);
+    if (!cron->zone)
         return NULL;
     if (!cron_next(cron, 0))
         return fail_null(error, ERROR_INPUT, "\"%s\" would never run: those months have no such day",

@@ -67,7 +67,7 @@ json_t *spec_settings(const Spec *spec)
                                              tolerance_describe_types(&spec->parity.rtol), "atol_by_type",
                                              tolerance_describe_types(&spec->parity.atol)));
     const char *metric =
-        spec->measure.figure ? spec->measure.figure : time_metric_names[spec->measure.metric];
+        spec->measure.figure ? spec->measure.figure : metric_table[spec->measure.metric].name;
     json_t *measure =
         json_pack("{ss sf sf s{sI sI}}", "metric", metric, "threshold", spec->measure.threshold, "budget_s",
                   (double)spec->measure.budget_ns / 1e9, "rounds", "min",

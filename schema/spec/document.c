@@ -179,10 +179,12 @@ static bool parse_list(Parser *parser, Node *list, int depth, GError **error)
 static Node *resolve_alias(Parser *parser, const Node *place, const char *name, GError **error)
 {
     const Anchor *anchor = g_hash_table_lookup(parser->anchors, name);
+    if (anchor)
+        parser->expanded_bytes += anchor->expanded_bytes;
     if (!anchor)
         node_set_error(place, error, "no anchor is named \"%s\": put quotes round a value that starts with *",
                        name);
-    else if ((parser->expanded_bytes += anchor->expanded_bytes) > MAX_EXPANDED_BYTES)
+    else if (parser->expanded_bytes > MAX_EXPANDED_BYTES)
         node_set_error(place, error, "aliases expand the document past the limit of 8 MiB");
     else
         return anchor->node;
@@ -225,9 +227,9 @@ static Node *parse_node(Parser *parser, const yaml_event_t *event, Node *parent,
     size_t bytes_before = parser->expanded_bytes;
     if (!fill_node(parser, node, event, depth, error))
         return NULL;
-    const yaml_char_t *name = node->kind == NODE_SCALAR ? event->data.scalar.anchor
-                              : node->kind == NODE_LIST ? event->data.sequence_start.anchor
-                                                        : event->data.mapping_start.anchor;
+    const yaml_char_t *name = event->data.scalar.anchor;
+    if (node->kind != NODE_SCALAR)
+        name = node->kind == NODE_LIST ? event->data.sequence_start.anchor : event->data.mapping_start.anchor;
     if (name) {
         Anchor *anchor = g_new(Anchor, 1);
         *anchor = (Anchor){ node, parser->expanded_bytes - bytes_before };

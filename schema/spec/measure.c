@@ -56,7 +56,7 @@ static bool read_gpu_options(const SpecReader *reader, const Node *map, GError *
             return node_fail(node_get(map, "metric"), error,
                              "%s needs a native or Python workload on a GPU, "
                              "which variant \"%s\" is not: use completed_ns",
-                             time_metric_names[spec->measure.metric], variant->name);
+                             metric_table[spec->measure.metric].name, variant->name);
         if (spec->measure.flush_l2 && is_command)
             return node_fail(node_get(map, "flush_l2"), error, "%s", only_for_calls);
         if (spec->measure.default_stream && is_command)
@@ -70,13 +70,14 @@ static bool read_gpu_options(const SpecReader *reader, const Node *map, GError *
     if (timed_on_gpu && !spec->measure.trace)
         return node_fail(node_get(map, "trace"), error,
                          "must be on for %s, since only a trace shows all of a call's work on the GPU",
-                         time_metric_names[spec->measure.metric]);
+                         metric_table[spec->measure.metric].name);
     return true;
 }
 
 /* A harness's figures are known only once it has run. */
 static bool read_metric(const SpecReader *reader, const Node *map, GError **error)
 {
+    g_autofree const char **times = metric_names(TIME_METRICS);
     static const char *const directions[] = { "lower", "higher", NULL };
     Spec *spec = reader->spec;
     const Fields *fields = &reader->fields;
@@ -86,7 +87,7 @@ static bool read_metric(const SpecReader *reader, const Node *map, GError **erro
         return node_fail(node_get(map, "better"), error,
                          "applies to a harness's figures: times are better lower");
     if (!(spec->measure.figure ? field_text(fields, map, "metric", &spec->measure.figure, error)
-                               : field_choice(fields, map, "metric", time_metric_names, &metric, error)) ||
+                               : field_choice(fields, map, "metric", times, &metric, error)) ||
         !field_choice(fields, map, "better", directions, &better, error))
         return false;
     spec->measure.metric = (TimeMetric)metric;
@@ -126,14 +127,10 @@ bool spec_read_measure(const SpecReader *reader, GError **error)
 
 static bool read_max_increase(const SpecReader *reader, const Node *map, GError **error)
 {
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    strv_add_all(builder, trace_metric_names);
-    strv_add_all(builder, pool_metric_names);
-    strv_add_all(builder, heap_metric_names);
-    g_auto(GStrv) counters = g_strv_builder_end(builder);
-    if (!node_check_map(map, (const char **)counters, error))
+    g_autofree const char **counters = metric_names(COUNTER_METRICS);
+    if (!node_check_map(map, counters, error))
         return false;
-    for (char **name = counters; *name; name++) {
+    for (const char **name = counters; *name; name++) {
         double limit = -1;
         if (!field_number(&reader->fields, map, *name, 0, &limit, error))
             return false;

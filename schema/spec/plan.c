@@ -35,7 +35,8 @@ bool spec_read_sweep(const SpecReader *reader, GError **error)
         if (!read_sweep_values(reader, key, map->items->pdata[i], error))
             return false;
         const json_t *values = json_object_get(spec->sweep, key->text);
-        if ((members *= (double)json_array_size(values)) > SPEC_MAX_MEMBERS)
+        members *= (double)json_array_size(values);
+        if (members > SPEC_MAX_MEMBERS)
             return node_fail(map, error, "gives more jobs than the limit of %d: split the sweep",
                              SPEC_MAX_MEMBERS);
         /* The sweep itself is read as its first member would be. */

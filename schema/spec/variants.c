@@ -2,6 +2,7 @@
 #include "schema/spec/parts.h"
 #include "schema/spec/template.h"
 #include "schema/util/fs.h"
+#include "schema/util/text.h"
 
 const char *const workload_kind_names[] = { "native", "python", "command", "harness", NULL };
 
@@ -19,6 +20,13 @@ json_t *spec_symbolic_variables(const Spec *spec)
             json_object_set_new(variables, built_in_variables[i],
                                 json_sprintf("${%s}", built_in_variables[i]));
     return variables;
+}
+
+const char *spec_role(const Spec *spec, guint position)
+{
+    if (position == spec->baseline)
+        return "baseline";
+    return position == spec->reference ? "reference" : "candidate";
 }
 
 bool spec_source_is_url(const char *source)
@@ -92,9 +100,8 @@ static bool read_workload(const SpecReader *reader, const Node *map, Workload *w
         return false;
     if (node_is_null(map) || map->keys->len != 1)
         return node_fail(map, error, "give exactly one of native, python, command and harness");
-    while (!node_get(map, workload_kind_names[--workload->kind]))
-        continue;
-    const char *key = workload_kind_names[workload->kind];
+    const char *key = ((const Node *)map->keys->pdata[0])->text;
+    workload->kind = (WorkloadKindId)text_index(key, workload_kind_names);
     workload->place = spec_keep_place(spec, node_get(map, key));
     if (workload->kind == WORKLOAD_HARNESS && node_get(map, key)->kind != NODE_SCALAR)
         return spec_read_harness(reader, node_get(map, key), workload, error);

@@ -158,7 +158,8 @@ char *text_duration(double duration_ns)
     while (duration_ns < units[i].from_ns)
         i++;
     double value = duration_ns / units[i].size_ns;
-    return g_strdup_printf("%.*f %s", value >= 99.95 ? 0 : value >= 9.995 ? 1 : 2, value, units[i].name);
+    int decimals = value >= 9.995 ? 1 : 2;
+    return g_strdup_printf("%.*f %s", value >= 99.95 ? 0 : decimals, value, units[i].name);
 }
 
 char *text_quantity(double value, const char *unit)

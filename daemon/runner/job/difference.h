@@ -13,8 +13,8 @@ typedef struct {
     const char *tolerance_key; /* of their type */
     bool is_narrow;            /* the type has 16 bits or fewer */
     size_t arrays;             /* how many differ; a scalar is one too */
-    double absolute, relative; /* the largest errors; infinite where only one side is finite */
-    double magnitude;          /* of the reference's largest element that is not the same on both sides */
+    double absolute, relative; /* the largest errors; infinite where only one variant is finite */
+    double magnitude;          /* of the reference's largest element that is not the same on both variants */
 } Difference;
 
 void parity_free_difference(void *data);

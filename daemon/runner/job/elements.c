@@ -106,8 +106,9 @@ Errors elements_errors(const ParityRule *rule, const Value *reference, const Val
                 errors.magnitude = fmax(errors.magnitude, (double)size);
             if (distance <= atol + rtol * size)
                 continue;
-            if (errors.differing++ == 0)
+            if (errors.differing == 0)
                 errors.first = i;
+            errors.differing++;
             if ((double)distance > errors.absolute)
                 errors.furthest = i;
             errors.absolute = fmax(errors.absolute, (double)distance);

@@ -1,8 +1,8 @@
 /* The tolerance covers an element if zero would pass for it. Nothing was checked if it covers every number.
  *
  * Where it covers just one output, that is often what atol is for: a residual beside its solution, say. So
- * such an output counts only if the sides really differ in it, and it is neither a lone number nor as small
- * as the rounding errors of the floats that were checked. */
+ * such an output counts only if the variants really differ in it, and it is neither a lone number nor as
+ * small as the rounding errors of the floats that were checked. */
 #include "daemon/runner/job/leeway.h"
 
 #include <float.h>

@@ -22,7 +22,7 @@
  *   records COUNT              a map or a list of columns, of which each record has one item
  *
  * In a map, a key that is not text is spelled in angle brackets, as <3>. So is an attribute, as <.name>, or
- * as <?name> if it is not known to matter, or as <~name> if it matters only where both sides have it.
+ * as <?name> if it is not known to matter, or as <~name> if it matters only where both variants have it.
  *
  * A file is one map, whose keys are the labels that a mismatch names. Under the label <inputs> there may
  * be a map from each input's digest to a text that describes it if the call changed it, or else to none. */

@@ -349,7 +349,7 @@ static bool compare_facts(Comparison *comparison, const Value *reference, const 
     return go_on;
 }
 
-/* One side has facts beside its content, such as a unit, that the other has nothing to set against. */
+/* One variant has facts beside its content, such as a unit, that the other has nothing to set against. */
 static bool compare_converted(Comparison *comparison, const Value *reference, const Value *other, int depth)
 {
     bool of_reference = reference->kind == VALUE_CONVERTED;

@@ -140,9 +140,11 @@ static double short_float(uint16_t bits, int fraction_bits)
 {
     int all_ones = 0x7fff >> fraction_bits, exponent = bits >> fraction_bits & all_ones;
     int fraction = bits & ((1 << fraction_bits) - 1), bias = all_ones / 2;
-    double size = exponent == all_ones ? (fraction ? NAN : INFINITY)
-                  : exponent == 0      ? ldexp(fraction, 1 - bias - fraction_bits)
-                                  : ldexp(fraction + (1 << fraction_bits), exponent - bias - fraction_bits);
+    double size = ldexp(fraction + (1 << fraction_bits), exponent - bias - fraction_bits);
+    if (exponent == all_ones)
+        size = fraction ? NAN : INFINITY;
+    else if (exponent == 0)
+        size = ldexp(fraction, 1 - bias - fraction_bits);
     return bits >> 15 ? -size : size;
 }
 
@@ -166,12 +168,19 @@ long double value_number(const Value *array, size_t index, int part)
         long double longest;
     } as = { .u64 = 0 };
     memcpy(&as, array->data + index * type->size_bytes + (size_t)part * size, size);
-    if (type->kind == ELEMENT_SIGNED)
-        return size == 1 ? as.i8 : size == 2 ? as.i16 : size == 4 ? as.i32 : as.i64;
-    if (type->kind == ELEMENT_UNSIGNED || type->kind == ELEMENT_BOOL)
-        return size == 1 ? as.u8 : size == 2 ? as.u16 : size == 4 ? as.u32 : as.u64;
-    return size == 2   ? short_float(as.u16, streq(type->name, "float16") ? 10 : 7)
-           : size == 4 ? as.f32
-           : size == 8 ? as.f64
-                       : as.longest;
+    bool is_signed = type->kind == ELEMENT_SIGNED;
+    bool is_integer = is_signed || type->kind == ELEMENT_UNSIGNED || type->kind == ELEMENT_BOOL;
+    if (size == 1)
+        return is_signed ? as.i8 : as.u8;
+    if (size == 2 && is_integer)
+        return is_signed ? as.i16 : as.u16;
+    if (size == 4 && is_integer)
+        return is_signed ? (long double)as.i32 : as.u32;
+    if (is_integer)
+        return is_signed ? (long double)as.i64 : as.u64;
+    if (size == 2)
+        return short_float(as.u16, streq(type->name, "float16") ? 10 : 7);
+    if (size == 4)
+        return as.f32;
+    return size == 8 ? as.f64 : as.longest;
 }

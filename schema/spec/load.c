@@ -1,5 +1,4 @@
-#include "schema/spec/spec.h"
-
+/* Reads a spec: its top level here, and its sections through parts.h. */
 #include "schema/spec/parts.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
@@ -9,22 +8,6 @@ static const char *const top_keys[] = { "name",     "vars",    "device", "source
                                         "axes",     "cases",   "parity", "measure",  "gate",    "report",
                                         "priority", "timeout", "sweep",  "schedule", "compare", "executor",
                                         "shards",   NULL };
-
-const char *spec_keep_place(Spec *spec, const Node *node)
-{
-    g_autofree char *place = node_place(node);
-    return spec_keep(spec, place);
-}
-
-bool spec_check_variable_name(const Node *key, GError **error)
-{
-    if (!text_is_identifier(key->text))
-        return node_fail(key, error, "\"%s\" cannot name a variable: use letters, digits and _", key->text);
-    if (g_str_has_prefix(key->text, "MATRIX_"))
-        return node_fail(key, error, "\"%s\": names that start with MATRIX_ are built in; choose another",
-                         key->text);
-    return true;
-}
 
 static bool read_vars(const SpecReader *reader, GError **error)
 {
@@ -238,11 +221,4 @@ void spec_free(Spec *spec)
     g_ptr_array_unref(spec->axes);
     g_string_chunk_free(spec->strings);
     g_free(spec);
-}
-
-const char *spec_role(const Spec *spec, guint position)
-{
-    if (position == spec->baseline)
-        return "baseline";
-    return position == spec->reference ? "reference" : "candidate";
 }
