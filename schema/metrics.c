@@ -34,6 +34,13 @@ const Metric metric_table[N_METRICS] = {
     [METRIC_HEAP_PEAK_BYTES] = { COUNTER("heap_peak_bytes", "bytes"), "heap peak", 12, .noise = 0.05 },
 };
 
+Better better_from_name(const char *name)
+{
+    if (streq(name, better_names[BETTER_LOWER]))
+        return BETTER_LOWER;
+    return streq(name, better_names[BETTER_HIGHER]) ? BETTER_HIGHER : BETTER_UNKNOWN;
+}
+
 const Metric *metric_find(const char *name)
 {
     EACH_METRIC(metric, ALL_METRICS)
@@ -56,6 +63,11 @@ const char **metric_names(MetricRange range)
     for (int i = range.first; i < range.end; i++)
         names[i - range.first] = metric_table[i].name;
     return names;
+}
+
+bool metric_is_main_time(const char *name)
+{
+    return streq(name, MAIN_METRIC) || streq(name, metric_table[TIME_COMPLETED].name);
 }
 
 const char *metric_unit(const char *name)

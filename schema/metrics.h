@@ -13,6 +13,16 @@
 typedef enum { BETTER_UNKNOWN, BETTER_LOWER, BETTER_HIGHER } Better;
 /* NULL, "lower", "higher" and NULL. */
 extern const char *const better_names[];
+Better better_from_name(const char *name);
+
+/* A value of any metric. */
+typedef struct {
+    const char *metric;
+    const char *unit; /* "ns", "bytes", "count", "fraction", "Hz", a rate such as "bytes/s", or "" */
+    Better better;
+    double value; /* finite, or NaN together with `why` */
+    const char *why;
+} Figure;
 
 /* The metrics of the timing pass, which are the table's first. Workers report those before TIME_DEVICE, in
  * this order; that one is read from their traces. */
@@ -79,5 +89,7 @@ const Metric *metric_find(const char *name);
 const Metric *metric_of_rank(int rank);
 /* They end with NULL. Free the array, and not the strings. */
 const char **metric_names(MetricRange range);
+/* Whether it is the main time of a tool's, or our own. */
+bool metric_is_main_time(const char *name);
 /* What the end of any metric's name says: "ns", "bytes" or "count". */
 const char *metric_unit(const char *name);

@@ -81,13 +81,24 @@ ReportVariant *report_find_variant(const Report *report, VariantRole role)
     return NULL;
 }
 
+static int64_t *find_count(ReportSummary *summary, Result result)
+{
+    int64_t *counts[RESULT_N_KINDS] = { &summary->failed, &summary->error,   &summary->slower,
+                                        &summary->unsure, &summary->faster,  &summary->same,
+                                        &summary->timed,  &summary->untimed, &summary->missing,
+                                        &summary->skipped };
+    return counts[result];
+}
+
+void report_summary_add(ReportSummary *summary, Result result)
+{
+    summary->cases++;
+    *find_count(summary, result) += 1;
+}
+
 int64_t report_summary_count(const ReportSummary *summary, Result result)
 {
-    const int64_t counts[RESULT_N_KINDS] = { summary->failed, summary->error,   summary->slower,
-                                             summary->unsure, summary->faster,  summary->same,
-                                             summary->timed,  summary->untimed, summary->missing,
-                                             summary->skipped };
-    return counts[result];
+    return *find_count((ReportSummary *)summary, result);
 }
 
 Result report_result(const json_t *row)

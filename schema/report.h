@@ -147,8 +147,8 @@ DECLARE_RECORD(CounterLimit, counter_limit, COUNTER_LIMIT)
 
 #define GATE_SETTINGS(X)                                                                                     \
     X(NUMBER, max_regression) /* NaN for no limit */                                                         \
-    X(TEXTS, accept, .nullable = true)                                                                       \
-    X(MAP, max_increase, counter_limit, .nullable = true)                                                    \
+    X(TEXTS, accept, .nullable = true, .sparse = true)                                                       \
+    X(MAP, max_increase, counter_limit, .nullable = true, .sparse = true)                                    \
     X(REST, others)
 DECLARE_RECORD(GateSettings, gate_settings, GATE_SETTINGS)
 
@@ -230,7 +230,7 @@ DECLARE_RECORD(RepeatedRounds, repeated_rounds, REPEATED_ROUNDS)
 
 #define SHOWN_FINDINGS(X)                                                                                    \
     X(TEXTS, notes, .sparse = true)                                                                          \
-    X(LIST, coverage, coverage, .nullable = true)                                                            \
+    X(LIST, coverage, coverage, .nullable = true, .sparse = true)                                            \
     X(LIST, targets, report_target, .sparse = true)                                                          \
     X(RECORD, timing, ReportTiming, report_timing, .sparse = true)                                           \
     X(RECORD, repeated_rounds, RepeatedRounds, repeated_rounds, .sparse = true)
@@ -252,18 +252,18 @@ DECLARE_RECORD(Findings, findings, FINDINGS)
     X(MAYBE_INT, seed, .sparse = true)                                                                       \
     X(ID, rerun_of)                                                                                          \
     X(ID, baseline_job, .sparse = true) /* only a comparison has one */                                      \
-    X(JSON, paired, .sparse = true)     /* false in a comparison, and otherwise absent */                    \
+    X(MAYBE_BOOL, paired, .sparse = true)                                                                    \
     X(RECORD, settings, ReportSettings, report_settings, .required = true)                                   \
     SHOWN_FINDINGS(X)                                                                                        \
     X(TEXT, imported, .sparse = true)                                                                        \
     X(JSON, bisect, .sparse = true)                                                                          \
     X(LIST, variants, report_variant)                                                                        \
     X(LIST, differences, fact_difference)                                                                    \
-    X(LIST, changed_since, fact_change, .nullable = true)                                                    \
+    X(LIST, changed_since, fact_change, .nullable = true, .sparse = true)                                    \
     X(LIST, cases, report_row)                                                                               \
     X(LIST, jobs, report, .sparse = true) /* of a sweep */                                                   \
     X(RECORD, summary, ReportSummary, report_summary)                                                        \
-    X(LIST, best, best_variant, .nullable = true)
+    X(LIST, best, best_variant, .nullable = true, .sparse = true)
 DECLARE_RECORD(Report, report, REPORT)
 
 const char *reading_unit(const Reading *reading);
@@ -282,6 +282,7 @@ ReportRow *report_row_from_journal(const json_t *json, GError **error);
 bool report_variant_fails_check(const ReportVariant *variant);
 /* The first with that role, or NULL. */
 ReportVariant *report_find_variant(const Report *report, VariantRole role);
+void report_summary_add(ReportSummary *summary, Result result);
 int64_t report_summary_count(const ReportSummary *summary, Result result);
 
 /* `row` is an entry of a report's `cases`. */

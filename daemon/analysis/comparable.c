@@ -5,30 +5,33 @@
 typedef enum { KIND_DEVICE, KIND_DRIVER, KIND_PACKAGES, KIND_WORKLOAD, N_KINDS } Kind;
 static const char *const kind_names[] = { "device", "driver", "packages", "workload", NULL };
 
-/* Each is a path from a report's variant. */
-static const struct {
+/* Each is a member of a report's variant, or else of its environment or of a `group` in that. */
+typedef struct {
+    const char *key, *group;
     Kind kind;
-    const char *path[4];
-} facts[] = {
-    { KIND_DEVICE, { "device" } },
-    { KIND_DRIVER, { "environment", "gpu", "driver" } },
-    { KIND_DRIVER, { "environment", "cuda_driver" } },
-    { KIND_PACKAGES, { "environment", "python" } },
-    { KIND_PACKAGES, { "environment", "cuda_runtime" } },
-    { KIND_PACKAGES, { "environment", "packages" } },
-    { KIND_WORKLOAD, { "environment", "files" } },
-    { KIND_WORKLOAD, { "workload" } },
-    { KIND_WORKLOAD, { "method" } },
+    bool in_environment;
+} Fact;
+
+static const Fact facts[] = {
+    { "device", .kind = KIND_DEVICE },
+    { "driver", "gpu", KIND_DRIVER, true },
+    { "cuda_driver", NULL, KIND_DRIVER, true },
+    { "python", NULL, KIND_PACKAGES, true },
+    { "cuda_runtime", NULL, KIND_PACKAGES, true },
+    { "packages", NULL, KIND_PACKAGES, true },
+    { "files", NULL, KIND_WORKLOAD, true },
+    { "workload", .kind = KIND_WORKLOAD },
+    { "method", .kind = KIND_WORKLOAD },
 };
 
 /* NULL if the variant does not say. */
-static json_t *fact_of(const json_t *variant, const char *const *path)
+static json_t *value_of(const ReportVariant *variant, const Fact *fact)
 {
-    json_t *value = (json_t *)variant;
-    for (; *path; path++)
-        value = json_object_get(value, *path);
+    g_autoptr(json_t) members = report_variant_to_json(variant);
+    const json_t *holder = fact->in_environment ? variant->environment : members;
+    json_t *value = json_object_get(fact->group ? json_object_get(holder, fact->group) : holder, fact->key);
     const char *text = json_string_value(value);
-    return json_is_null(value) || streq(text, "") || streq(text, "unknown") ? NULL : value;
+    return json_is_null(value) || streq(text, "") || streq(text, "unknown") ? NULL : json_incref(value);
 }
 
 static char *show(const json_t *value)
@@ -39,7 +42,7 @@ static char *show(const json_t *value)
     return g_strndup(text, text_is_object_name(text) ? 12 : strlen(text));
 }
 
-static void describe(GString *text, const char *label, json_t *first, json_t *second)
+static void describe(GPtrArray *lines, const char *label, json_t *first, json_t *second)
 {
     if (json_equal(first, second))
         return;
@@ -49,21 +52,20 @@ static void describe(GString *text, const char *label, json_t *first, json_t *se
         const char *key;
         json_t *value;
         json_object_foreach(all, key, value)
-            describe(text, key, json_object_get(first, key), json_object_get(second, key));
+            describe(lines, key, json_object_get(first, key), json_object_get(second, key));
         return;
     }
     g_autofree char *before = show(first);
     g_autofree char *after = show(second);
-    g_string_append_printf(text, "\n  %s: %s → %s", label, before, after);
+    texts_printf(lines, "%s: %s → %s", label, before, after);
 }
 
-static bool read_allowed(const json_t *across, bool allowed[N_KINDS], GError **error)
+static bool read_allowed(const GPtrArray *across, bool allowed[N_KINDS], GError **error)
 {
-    for (size_t i = 0; i < json_array_size(across); i++) {
-        const char *word = json_text_at(across, i);
+    EACH(const char, word, across) {
         int kind = text_index(word, kind_names);
         if (kind < 0) {
-            g_autofree char *message = text_unknown("difference", word ? word : "", kind_names);
+            g_autofree char *message = text_unknown("difference", word, kind_names);
             return fail(error, ERROR_INPUT, "--across: %s", message);
         }
         allowed[kind] = true;
@@ -73,35 +75,36 @@ static bool read_allowed(const json_t *across, bool allowed[N_KINDS], GError **e
     return true;
 }
 
-bool comparable_check(const json_t *pair, const json_t *across, json_t *notes, GError **error)
+bool comparable_check(const ReportVariant *first, const ReportVariant *second, const GPtrArray *across,
+                      GPtrArray *notes, GError **error)
 {
     bool allowed[N_KINDS] = { 0 };
     if (!read_allowed(across, allowed, error))
         return false;
-    g_autoptr(GString) refused = g_string_new(NULL);
-    g_autoptr(GString) kinds = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(facts); i++) {
-        const char *const *path = facts[i].path, *kind = kind_names[facts[i].kind];
-        json_t *first = fact_of(json_array_get(pair, 0), path),
-               *second = fact_of(json_array_get(pair, 1), path);
-        if (facts[i].kind == KIND_DEVICE && (!first || !second))
-            json_append_once(notes, "The device is not known on both sides, so it may differ.");
-        if (!first || !second || json_equal(first, second))
+    g_autoptr(GPtrArray) refused = texts_new();
+    g_autoptr(GPtrArray) kinds = texts_new();
+    for (const Fact *fact = facts; fact < facts + G_N_ELEMENTS(facts); fact++) {
+        g_autoptr(json_t) before = value_of(first, fact);
+        g_autoptr(json_t) after = value_of(second, fact);
+        if (fact->kind == KIND_DEVICE && (!before || !after))
+            texts_add_once(notes, "The device is not known on both sides, so it may differ.");
+        if (!before || !after || json_equal(before, after))
             continue;
-        g_autoptr(GString) text = g_string_new(NULL);
-        describe(text, path[2] ? path[2] : path[1] ? path[1] : path[0], first, second);
-        if (allowed[facts[i].kind] && !path[1]) {
-            g_autofree char *note = g_strconcat("Compared across ", text->str + strlen("\n  "), ".", NULL);
-            json_append_once(notes, note);
-        } else if (!allowed[facts[i].kind]) {
-            g_string_append(refused, text->str);
-            if (!strstr(kinds->str, kind))
-                g_string_append_printf(kinds, "%s%s", kinds->len ? "," : "", kind);
+        if (!allowed[fact->kind]) {
+            describe(refused, fact->key, before, after);
+            texts_add_once(kinds, kind_names[fact->kind]);
+        } else if (!fact->in_environment) {
+            g_autoptr(GPtrArray) lines = texts_new();
+            describe(lines, fact->key, before, after);
+            g_autofree char *note = g_strconcat("Compared across ", lines->pdata[0], ".", NULL);
+            texts_add_once(notes, note);
         }
     }
-    return refused->len == 0 ||
-           fail(error, ERROR_INPUT,
-                "%s and %s are not alike:%s\nhint: if that is the point, pass --across %s",
-                json_get_text(json_array_get(pair, 0), "name"),
-                json_get_text(json_array_get(pair, 1), "name"), refused->str, kinds->str);
+    if (refused->len == 0)
+        return true;
+    g_autofree char *list = texts_join(refused, "\n  ");
+    g_autofree char *option = texts_join(kinds, ",");
+    return fail(error, ERROR_INPUT,
+                "%s and %s are not alike:\n  %s\nhint: if that is the point, pass --across %s", first->name,
+                second->name, list, option);
 }

@@ -1,8 +1,9 @@
 /* Whether two variants were measured under like conditions. */
 #pragma once
 
-#include "schema/util/json.h"
+#include "schema/report.h"
 
-/* `pair` has two entries of reports' `variants`, and `across` the kinds of difference to allow. What was
- * allowed, or could not be told, is added to `notes`. */
-bool comparable_check(const json_t *pair, const json_t *across, json_t *notes, GError **error);
+/* `across` names the kinds of difference to allow. What was allowed, or could not be told, is added to
+ * `notes`. */
+bool comparable_check(const ReportVariant *first, const ReportVariant *second, const GPtrArray *across,
+                      GPtrArray *notes, GError **error);

@@ -1,275 +1,234 @@
-/* The intervals and the gate depend on all the cases, and their entries are too large to keep. So the cases
- * are read twice: first for the few numbers that judge them, and again as they are written. */
+/* The intervals and the gate depend on all the cases, and their rows are too large to keep. So the cases are
+ * read twice: first for the few numbers that judge them, and again as they are written. */
 #include "daemon/analysis/compare.h"
 
 #include <inttypes.h>
 #include <math.h>
 
 #include "daemon/analysis/comparable.h"
-#include "daemon/analysis/report.h"
-#include "daemon/analysis/summary.h"
+#include "daemon/analysis/environments.h"
 #include "daemon/analysis/view.h"
 #include "daemon/stats/gate.h"
 #include "daemon/stats/unpaired.h"
-#include "daemon/store/jobs.h"
 
+enum { BEFORE, AFTER, N_JOBS };
 enum { ABSENT = -1 };
 
 /* A variant of the first job, and one of the second. */
 typedef struct {
-    View views[2];
+    View views[N_JOBS];
     const char *name; /* of the second, in the comparison */
-} Pair;
+} Pairing;
 
-/* A case of a pair. */
+/* A case of a pairing. */
 typedef struct {
-    const Pair *pair;
-    int64_t positions[2]; /* in each job, or ABSENT */
+    const Pairing *pairing;
+    int64_t positions[N_JOBS]; /* in each job, or ABSENT */
     GateRow facts;
     Unpaired change; /* if it was timed */
     bool inverted, lacks_direction;
 } Match;
 
-typedef struct {
-    Store *store;
-    const json_t *request;
+struct Comparison {
+    CompareOptions *options;
     Spec spec;
-    GPtrArray *accept;
-    json_t *heads[2];
-    json_t *variants, *notes, *differences;
-    GPtrArray *pairs;
+    StoredJob *jobs[N_JOBS];
+    GPtrArray *gated[N_JOBS];
+    Report *head;
+    GPtrArray *pairings;
     GArray *matches;
     VerdictRule rule;
     Wander wander;
-    json_t *head;  /* of the comparison, until it is written */
-    guint written; /* of the matches */
-    Summary *summary;
-} Comparison;
+};
 
-static void comparison_free(void *state)
+static void join_readings(ReportRow *joined, const Pairing *pairing, int job, const ReportRow *row)
 {
-    Comparison *comparison = state;
-    json_t *owned[] = { comparison->heads[0], comparison->heads[1],    comparison->variants,
-                        comparison->notes,    comparison->differences, comparison->head };
-    for (size_t i = 0; i < G_N_ELEMENTS(owned); i++)
-        json_decref(owned[i]);
-    g_ptr_array_unref(comparison->accept);
-    g_ptr_array_unref(comparison->pairs);
-    g_array_unref(comparison->matches);
-    summary_free(comparison->summary);
-    g_free(comparison);
-}
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Comparison, comparison_free)
-
-static bool is_sound(Parity parity)
-{
-    return parity == PARITY_PASSED || parity == PARITY_UNCHECKED;
-}
-
-static json_t *figure_of(const json_t *row, const char *metric)
-{
-    return json_object_get(json_object_get(row, "metrics"), metric);
-}
-
-static json_t *join_metrics(const View views[2], json_t *const rows[2])
-{
-    json_t *metrics = json_pack("{s{sn sn}}", views[1].metric, "baseline", "value"), *figure;
-    const char *name;
-    for (int side = 0; side < 2; side++) {
-        json_object_foreach(json_object_get(rows[side], "metrics"), name, figure) {
-            const char *joined = streq(name, views[side].metric) ? views[1].metric : name;
-            json_t *both = json_ensure_object(metrics, joined),
-                   *value = json_object_get(figure, views[side].member);
-            json_object_update_missing_new(both, json_pack("{sn sn sO* sO*}", "baseline", "value", "unit",
-                                                           json_object_get(figure, "unit"), "better",
-                                                           json_object_get(figure, "better")));
-            if (json_is_number(value))
-                json_object_set(both, side ? "value" : "baseline", value);
-            else if (json_get_text(figure, "why"))
-                json_object_set(both, "why", json_object_get(figure, "why"));
-        }
+    const View *view = &pairing->views[job];
+    EACH(const Reading, reading, row->readings) {
+        const char *metric =
+            streq(reading->name, view->metric) ? pairing->views[AFTER].metric : reading->name;
+        Reading *both = report_row_ensure_reading(joined, metric);
+        if (!both->unit)
+            both->unit = g_strdup(reading->unit);
+        if (both->better == BETTER_UNKNOWN)
+            both->better = reading->better;
+        double value = view_value(view, reading);
+        if (isnan(value) && reading->why)
+            set_text(&both->why, reading->why);
+        else if (!isnan(value) && job == BEFORE)
+            both->baseline = value;
+        else if (!isnan(value))
+            both->value = value;
     }
-    return metrics;
 }
 
-static json_t *join_entries(const Pair *pair, json_t *const rows[2])
+/* Why the row has no ratio, or NULL. */
+static char *describe_gap(const Pairing *pairing, ReportRow *const rows[N_JOBS], const Reading *reading)
 {
-    const View *views = pair->views;
-    const Parity parities[2] = { view_parity(&views[0], rows[0]), view_parity(&views[1], rows[1]) };
-    const json_t *either = rows[1] ? rows[1] : rows[0];
-    int blamed = is_sound(parities[1]) ? 0 : 1;
-    bool absent = parity_is_absent(parities[0]);
-    Parity parity = blamed ? parities[1] : absent ? parities[0] : PARITY_UNCHECKED;
-    json_t *row =
-        json_pack("{sO ss ss ss sn sn sn sn sn si s[] sO sO so}", "case", json_object_get(either, "case"),
-                  "variant", pair->name, "parity", parity_names[parity], "baseline_parity",
-                  parity_names[parities[0]], "detail", "verdict", "ratio", "low", "high", "rounds", 0,
-                  "notes", "benchmark", json_object_get(either, "benchmark"), "axes",
-                  json_object_get(either, "axes"), "metrics", join_metrics(views, rows));
-    const json_t *figure = figure_of(row, views[1].metric);
-    if (!is_sound(parities[blamed]))
-        json_object_set_new(row, "detail",
-                            json_sprintf("%s in job %" PRId64 "%s%s", parity_names[parities[blamed]],
-                                         json_get_int(views[blamed].head, "job"),
-                                         json_get_text(rows[blamed], "detail") ? ": " : "",
-                                         json_get_text_or(rows[blamed], "detail", "")));
-    else if (!(json_get_number(figure, "baseline") > 0 && json_get_number(figure, "value") > 0))
-        json_set_text(row, "detail",
-                      json_get_text_or(figure, "why", "it has no ratio: a value is absent, or zero"));
+    for (int job = AFTER; job >= BEFORE; job--) {
+        Parity parity = view_parity(&pairing->views[job], rows[job]);
+        const char *detail = rows[job] ? rows[job]->detail : NULL;
+        if (!parity_is_sound(parity))
+            return g_strdup_printf("%s in job %" PRId64 "%s%s", parity_names[parity],
+                                   pairing->views[job].job->head->job, detail ? ": " : "",
+                                   detail ? detail : "");
+    }
+    if (reading->baseline > 0 && reading->value > 0)
+        return NULL;
+    return g_strdup(reading->why ? reading->why : "it has no ratio: a value is absent, or zero");
+}
+
+/* The row is not yet judged. Its first reading is of the metric that is compared. */
+static ReportRow *join_rows(const Pairing *pairing, ReportRow *const rows[N_JOBS])
+{
+    const ReportRow *either = rows[AFTER] ? rows[AFTER] : rows[BEFORE];
+    ReportRow *row = report_row_new();
+    row->name = g_strdup(either->name);
+    row->benchmark = g_strdup(either->benchmark);
+    EACH(const Pair, axis, either->axes)
+        pairs_add(row->axes, axis->name, axis->text);
+    row->variant = g_strdup(pairing->name);
+    row->baseline_parity = view_parity(&pairing->views[BEFORE], rows[BEFORE]);
+    row->parity = view_parity(&pairing->views[AFTER], rows[AFTER]);
+    if (parity_is_sound(row->parity))
+        row->parity = parity_is_absent(row->baseline_parity) ? row->baseline_parity : PARITY_UNCHECKED;
+    const Reading *compared = report_row_ensure_reading(row, pairing->views[AFTER].metric);
+    for (int job = BEFORE; job < N_JOBS; job++)
+        if (rows[job])
+            join_readings(row, pairing, job, rows[job]);
+    row->detail = describe_gap(pairing, rows, compared);
     return row;
 }
 
-/* Returns the match's entry, not yet judged, and sets the two others to each job's own. */
-static json_t *load_match(const Match *match, bool with_samples, json_t **before, json_t **after,
-                          GError **error)
+/* Returns the joined row, and sets the two others to each job's own. */
+static ReportRow *load_match(const Match *match, bool with_samples, ReportRow **before, ReportRow **after,
+                             GError **error)
 {
-    json_t **rows[] = { before, after };
-    for (int side = 0; side < 2; side++) {
-        if (match->positions[side] == ABSENT)
+    ReportRow **rows[N_JOBS] = { before, after };
+    for (int job = BEFORE; job < N_JOBS; job++) {
+        if (match->positions[job] == ABSENT)
             continue;
-        *rows[side] = view_load_entry(&match->pair->views[side], match->positions[side], with_samples, error);
-        if (!*rows[side])
+        *rows[job] = view_load_row(&match->pairing->views[job], match->positions[job], with_samples, error);
+        if (!*rows[job])
             return NULL;
     }
-    return join_entries(match->pair, (json_t *const[]){ *before, *after });
+    return join_rows(match->pairing, (ReportRow *const[]){ *before, *after });
 }
 
 static bool weigh_match(const Comparison *comparison, Match *match, GError **error)
 {
-    const View *views = match->pair->views;
-    g_autoptr(json_t) first = NULL;
-    g_autoptr(json_t) second = NULL;
-    g_autoptr(json_t) row = load_match(match, true, &first, &second, error);
+    const View *views = match->pairing->views;
+    g_autoptr(ReportRow) before = NULL;
+    g_autoptr(ReportRow) after = NULL;
+    g_autoptr(ReportRow) row = load_match(match, true, &before, &after, error);
     if (!row)
         return false;
-    const json_t *figure = figure_of(row, views[1].metric);
-    double before = json_get_number(figure, "baseline"), after = json_get_number(figure, "value");
-    Parity baseline_parity = view_parity(&views[0], first), parity = view_parity(&views[1], second);
-    bool both_ran = is_sound(baseline_parity) && is_sound(parity);
+    const Reading *reading = row->readings->pdata[0];
+    Parity parity = view_parity(&views[AFTER], after);
+    bool both_ran = parity_is_sound(row->baseline_parity) && parity_is_sound(parity);
     /* What its own job could not judge, this cannot either. */
-    bool unjudged = streq(json_get_text(second, "gate"), gate_names[GATE_INCOMPLETE]);
+    bool unjudged = after && after->gate == GATE_INCOMPLETE;
     match->facts = (GateRow){
-        .parity = is_sound(parity) ? PARITY_UNCHECKED : parity,
-        .baseline_parity = baseline_parity,
-        .accepted =
-            gate_accepts(comparison->accept, json_get_text(row, "case"), json_get_text(row, "benchmark")),
-        .timed = both_ran && before > 0 && after > 0,
-        .lacks_figure = both_ran && isnan(after),
-        .baseline_lacks_figure = isnan(before) && !unjudged,
+        .parity = parity_is_sound(parity) ? PARITY_UNCHECKED : parity,
+        .baseline_parity = row->baseline_parity,
+        .accepted = gate_accepts(comparison->options->accept, row->name, row->benchmark),
+        .timed = both_ran && reading->baseline > 0 && reading->value > 0,
+        .lacks_figure = both_ran && isnan(reading->value),
+        .baseline_lacks_figure = isnan(reading->baseline) && !unjudged,
     };
     if (!match->facts.timed)
         return true;
-    const char *better = json_get_text_or(comparison->request, "better", json_get_text(figure, "better"));
-    match->lacks_direction = !better && !*json_get_text_or(figure, "unit", metric_unit(views[1].metric));
+    Better better =
+        comparison->options->better == BETTER_UNKNOWN ? reading->better : comparison->options->better;
+    match->lacks_direction = better == BETTER_UNKNOWN && !*reading_unit(reading);
     if (match->lacks_direction)
-        json_append_once(
-            comparison->notes,
+        texts_add_once(
+            comparison->head->notes,
             "Nothing says which way the metric improves, so only a rise can be judged: pass --better.");
-    match->inverted = streq(better, "higher");
-    match->change = (Unpaired){ (log(after) - log(before)) * (match->inverted ? -1 : 1),
-                                { view_noise(&views[0], first), view_noise(&views[1], second) } };
+    match->inverted = better == BETTER_HIGHER;
+    match->change = (Unpaired){ (log(reading->value) - log(reading->baseline)) * (match->inverted ? -1 : 1),
+                                { view_noise(&views[BEFORE], before), view_noise(&views[AFTER], after) } };
     return true;
 }
 
-typedef struct {
-    GArray *matches;
-    const Pair *pair;
-    GHashTable *known; /* by case: its place in `matches` */
-    int side;
-} Matching;
-
-static void match_case(void *data, const char *name, int64_t position)
+/* `places` has, by case, the pairing's places in `matches`. */
+static bool match_cases(GArray *matches, GHashTable *places, const Pairing *pairing, int job, GError **error)
 {
-    Matching *matching = data;
-    void *place = GUINT_TO_POINTER(matching->matches->len);
-    if (!g_hash_table_contains(matching->known, name)) {
-        Match match = { .pair = matching->pair, .positions = { ABSENT, ABSENT } };
-        g_hash_table_insert(matching->known, g_strdup(name), place);
-        g_array_append_val(matching->matches, match);
+    for (int64_t next = 0;;) {
+        g_autoptr(GPtrArray) cases = view_cases(&pairing->views[job], next, error);
+        if (!cases || cases->len == 0)
+            return cases != NULL;
+        EACH(const CasePosition, found, cases) {
+            if (!g_hash_table_contains(places, found->name)) {
+                Match match = { .pairing = pairing, .positions = { ABSENT, ABSENT } };
+                g_hash_table_insert(places, g_strdup(found->name), GUINT_TO_POINTER(matches->len));
+                g_array_append_val(matches, match);
+            }
+            guint place = GPOINTER_TO_UINT(g_hash_table_lookup(places, found->name));
+            g_array_index(matches, Match, place).positions[job] = found->position;
+            next = found->position + 1;
+        }
     }
-    place = g_hash_table_lookup(matching->known, name);
-    g_array_index(matching->matches, Match, GPOINTER_TO_UINT(place)).positions[matching->side] = position;
 }
 
-static bool match_cases(GArray *matches, const Pair *pair, GError **error)
+/* A `qualified` name has the variant's own after its job's. */
+static ReportVariant *add_variant(Report *head, const View *view, VariantRole role, bool qualified)
 {
-    g_autoptr(GHashTable) known = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
-    return view_list(&pair->views[0], match_case, &(Matching){ matches, pair, known, 0 }, error) &&
-           view_list(&pair->views[1], match_case, &(Matching){ matches, pair, known, 1 }, error);
-}
-
-static bool fails_check(const json_t *variant)
-{
-    return streq(json_get_text(json_object_get(variant, "check"), "status"), "failed");
-}
-
-static json_t *describe_view(const View *view, const char *role, bool qualified)
-{
-    json_t *variant = json_copy((json_t *)view->variant);
-    json_object_set(variant, "job", json_object_get(view->head, "job"));
-    json_object_set_new(variant, "name",
-                        json_sprintf("job %" PRId64 "%s%s", json_get_int(view->head, "job"),
-                                     qualified ? " " : "",
-                                     qualified ? json_get_text(view->variant, "name") : ""));
-    json_set_text(variant, "role", role);
-    if (!streq(role, "candidate") || !fails_check(variant))
-        json_object_set_new(variant, "check", json_null());
+    ReportVariant *variant = report_variant_copy(view->variant);
+    variant->job = view->job->head->job;
+    variant->role = role;
+    g_free(variant->name);
+    variant->name = qualified ? g_strdup_printf("job %" PRId64 " %s", variant->job, view->variant->name)
+                              : g_strdup_printf("job %" PRId64, variant->job);
+    if (role != ROLE_CANDIDATE || !report_variant_fails_check(variant))
+        g_clear_pointer(&variant->check, variant_check_free);
+    g_ptr_array_add(head->variants, variant);
     return variant;
 }
 
-static bool is_main_time(const char *metric)
+static bool add_pairing(Comparison *comparison, const char *first, const char *second, bool qualified,
+                        GError **error)
 {
-    return streq(metric, "time_ns") || streq(metric, "completed_ns");
-}
-
-static bool add_pair(Comparison *comparison, const char *first, const char *second, bool qualified,
-                     GError **error)
-{
-    const char *metric = json_get_text(comparison->request, "metric");
-    Pair *pair = g_new0(Pair, 1);
-    g_ptr_array_add(comparison->pairs, pair);
-    View *baseline = &pair->views[0], *candidate = &pair->views[1];
-    if (!view_init(baseline, comparison->store, comparison->heads[0], first, metric, error) ||
-        !view_init(candidate, comparison->store, comparison->heads[1], second, metric, error))
+    const char *metric = comparison->options->metric;
+    Report *head = comparison->head;
+    Pairing *pairing = g_new0(Pairing, 1);
+    g_ptr_array_add(comparison->pairings, pairing);
+    View *before = &pairing->views[BEFORE], *after = &pairing->views[AFTER];
+    if (!view_init(before, comparison->jobs[BEFORE], comparison->gated[BEFORE], first, metric, error) ||
+        !view_init(after, comparison->jobs[AFTER], comparison->gated[AFTER], second, metric, error))
         return false;
-    if (!streq(baseline->metric, candidate->metric) &&
-        !(is_main_time(baseline->metric) && is_main_time(candidate->metric)))
+    if (!streq(before->metric, after->metric) &&
+        !(metric_is_main_time(before->metric) && metric_is_main_time(after->metric)))
         return fail(
             error, ERROR_INPUT,
             "one job is about %s and the other about %s: choose a metric that both have, with --metric",
-            baseline->metric, candidate->metric);
-    g_autoptr(json_t) variants = json_pack("[oo]", describe_view(baseline, "baseline", qualified),
-                                           describe_view(candidate, "candidate", qualified));
-    if (!comparable_check(variants, json_object_get(comparison->request, "across"), comparison->notes, error))
+            before->metric, after->metric);
+    ReportVariant *baseline = add_variant(head, before, ROLE_BASELINE, qualified);
+    ReportVariant *candidate = add_variant(head, after, ROLE_CANDIDATE, qualified);
+    if (!comparable_check(baseline, candidate, comparison->options->across, head->notes, error))
         return false;
-    json_array_extend(comparison->variants, variants);
-    g_autoptr(json_t) differences = summary_differences(variants);
-    json_array_extend(comparison->differences, differences);
-    pair->name = json_get_text(json_array_get(variants, 1), "name");
-    return match_cases(comparison->matches, pair, error);
+    environments_add_differences(head->differences, (ReportVariant *[]){ baseline, candidate }, N_JOBS);
+    pairing->name = candidate->name;
+    g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    return match_cases(comparison->matches, places, pairing, BEFORE, error) &&
+           match_cases(comparison->matches, places, pairing, AFTER, error);
 }
 
-static bool add_pairs(Comparison *comparison, GError **error)
+static bool add_pairings(Comparison *comparison, GError **error)
 {
-    const json_t *chosen = json_object_get(comparison->request, "variants");
-    const char *first = json_text_at(chosen, 0), *second = json_text_at(chosen, 1);
-    if (first)
-        return add_pair(comparison, first, second ? second : first, true, error);
-    g_autoptr(json_t) before = view_gated_variants(comparison->store, comparison->heads[0], error);
-    g_autoptr(json_t) after =
-        before ? view_gated_variants(comparison->store, comparison->heads[1], error) : NULL;
-    if (!after)
-        return false;
-    if (json_object_size(before) == 1 && json_object_size(after) == 1)
-        return add_pair(comparison, json_object_iter_key(json_object_iter(before)),
-                        json_object_iter_key(json_object_iter(after)), false, error);
-    g_autofree const char **names = json_keys(before);
-    for (const char **name = names; *name; name++)
-        if (json_object_get(after, *name) && !add_pair(comparison, *name, *name, true, error))
+    const GPtrArray *chosen = comparison->options->variants;
+    const GPtrArray *before = comparison->gated[BEFORE], *after = comparison->gated[AFTER];
+    if (chosen->len)
+        return add_pairing(comparison, chosen->pdata[0], chosen->pdata[MIN(chosen->len - 1, 1)], true, error);
+    if (before->len == 1 && after->len == 1)
+        return add_pairing(comparison, before->pdata[0], after->pdata[0], false, error);
+    EACH(const char, name, before)
+        if (texts_have(after, name) && !add_pairing(comparison, name, name, true, error))
             return false;
-    return json_array_size(comparison->variants) ||
-           fail(error, ERROR_INPUT,
-                "the jobs have no variant in common: name each one's, with --variant twice");
+    if (comparison->pairings->len == 0)
+        return fail(error, ERROR_INPUT,
+                    "the jobs have no variant in common: name each one's, with --variant twice");
+    return true;
 }
 
 static bool estimate_matches(Comparison *comparison, GError **error)
@@ -291,12 +250,12 @@ static bool estimate_matches(Comparison *comparison, GError **error)
     return true;
 }
 
-static Gate judge(const Comparison *comparison, json_t *reasons)
+static void judge(const Comparison *comparison)
 {
     GateTally tally = { 0 };
-    EACH(const Pair, pair, comparison->pairs)
-        if (fails_check(pair->views[1].variant))
-            gate_add_check(&tally, false, fails_check(pair->views[0].variant));
+    EACH(const Pairing, pairing, comparison->pairings)
+        if (report_variant_fails_check(pairing->views[AFTER].variant))
+            gate_add_check(&tally, false, report_variant_fails_check(pairing->views[BEFORE].variant));
     for (guint i = 0; i < comparison->matches->len; i++) {
         Match *match = &g_array_index(comparison->matches, Match, i);
         if (match->facts.timed) {
@@ -307,127 +266,114 @@ static Gate judge(const Comparison *comparison, json_t *reasons)
         }
         gate_add_row(&tally, &comparison->spec, &match->facts);
     }
-    return gate_decide(&tally, &comparison->spec, reasons);
+    g_autoptr(json_t) reasons = json_array();
+    comparison->head->gate = gate_decide(&tally, &comparison->spec, reasons);
+    for (size_t i = 0; i < json_array_size(reasons); i++)
+        texts_add(comparison->head->reasons, json_text_at(reasons, i));
 }
 
-static json_t *describe_head(const Comparison *comparison)
+static void describe_jobs(const Comparison *comparison)
 {
-    const json_t *second = comparison->heads[1];
-    const Spec *spec = &comparison->spec;
-    const Pair *pair = comparison->pairs->pdata[0];
-    json_t *reasons = json_array();
-    Gate gate = judge(comparison, reasons);
-    return json_pack(
-        "{sO sO sO ss ss so sb s{s{ss sf} s{sf sO*}} sO sO sO}", "job", json_object_get(second, "job"),
-        "baseline_job", json_object_get(comparison->heads[0], "job"), "name", json_object_get(second, "name"),
-        "state", "done", "gate", gate_names[gate], "reasons", reasons, "paired", false, "settings", "measure",
-        "metric", pair->views[1].metric, "threshold", spec->measure.threshold, "gate", "max_regression",
-        spec->gate.max_regression, "accept", json_object_get(comparison->request, "accept"), "variants",
-        comparison->variants, "notes", comparison->notes, "differences", comparison->differences);
+    const Pairing *first = comparison->pairings->pdata[0];
+    Report *head = comparison->head;
+    head->job = comparison->jobs[AFTER]->head->job;
+    head->baseline_job = comparison->jobs[BEFORE]->head->job;
+    head->name = g_strdup(comparison->jobs[AFTER]->head->name);
+    head->state = JOB_DONE;
+    head->paired = MAYBE_NO;
+    ReportSettings *settings = report_settings_new();
+    head->settings = settings;
+    settings->measure = measure_settings_new();
+    settings->measure->metric = g_strdup(first->views[AFTER].metric);
+    settings->measure->threshold = comparison->spec.measure.threshold;
+    settings->gate = gate_settings_new();
+    settings->gate->max_regression = comparison->spec.gate.max_regression;
+    if (comparison->options->accept->len)
+        settings->gate->accept = g_ptr_array_ref(comparison->options->accept);
 }
 
-static json_t *load_job(Store *store, const json_t *reference, GError **error)
+static bool load_job(Comparison *comparison, Store *store, int job, int64_t id, GError **error)
 {
-    int64_t job = jobs_resolve(store, reference, error);
-    g_autoptr(json_t) head = job ? report_load_head(store, job, error) : NULL;
-    g_autoptr(json_t) gated = head ? view_gated_variants(store, head, error) : NULL;
-    if (!gated)
-        return NULL;
-    if (!streq(json_get_text(head, "state"), "done"))
-        return fail_null(error, ERROR_INPUT, "job %" PRId64 " is %s: only jobs that are done can be compared",
-                         job, json_get_text(head, "state"));
-    if (json_object_size(gated) == 0)
-        return fail_null(error, ERROR_INPUT, "job %" PRId64 " has no cases", job);
-    return g_steal_pointer(&head);
+    comparison->jobs[job] = stored_job_load(store, id, error);
+    if (!comparison->jobs[job])
+        return false;
+    JobState state = comparison->jobs[job]->head->state;
+    if (state != JOB_DONE)
+        return fail(error, ERROR_INPUT, "job %" PRId64 " is %s: only jobs that are done can be compared", id,
+                    job_state_names[state]);
+    comparison->gated[job] = reports_gated_variants(store, id, error);
+    if (!comparison->gated[job])
+        return false;
+    if (comparison->gated[job]->len == 0)
+        return fail(error, ERROR_INPUT, "job %" PRId64 " has no cases", id);
+    return true;
 }
 
-static double number_or(const json_t *request, const char *key, double fallback)
+Comparison *comparison_new(Store *store, int64_t baseline, int64_t job, const CompareOptions *options,
+                           GError **error)
 {
-    return json_is_number(json_object_get(request, key)) ? json_get_number(request, key) : fallback;
-}
-
-static Comparison *comparison_new(Store *store, const json_t *request)
-{
-    Comparison *comparison = g_new(Comparison, 1);
+    g_autoptr(Comparison) comparison = g_new(Comparison, 1);
     *comparison = (Comparison){
-        .store = store,
-        .request = request,
-        .spec = { .measure.threshold = number_or(request, "threshold", 0.02),
-                        .gate.max_regression = number_or(request, "max_regression", 1.10),
-                        .gate.unsure_passes = streq(json_get_text(request, "unsure"), "pass"),
-                        .gate.lost_passes = streq(json_get_text(request, "lost"), "pass"), },
-        .accept = g_ptr_array_new(),
-        .variants = json_array(),
-        .notes =
-            json_pack("[s]", "These runs were not paired, so the intervals allow for the machine's drift. "
-                             "To settle a case, measure both revisions in one job."),
-        .differences = json_array(),
-        .pairs = g_ptr_array_new_with_free_func(g_free),
+        .options = compare_options_copy(options),
+        .spec.measure.threshold = isnan(options->threshold) ? 0.02 : options->threshold,
+        .spec.gate.max_regression = isnan(options->max_regression) ? 1.10 : options->max_regression,
+        .spec.gate.unsure_passes = options->unsure == GATE_PASS,
+        .spec.gate.lost_passes = options->lost == GATE_PASS,
+        .head = report_new(),
+        .pairings = g_ptr_array_new_with_free_func(g_free),
         .matches = g_array_new(false, false, sizeof(Match)),
-        .summary = summary_new(),
     };
-    return comparison;
-}
-
-static void *comparison_open(Store *store, const json_t *request, GError **error)
-{
-    static const char *const keys[] = { "baseline", "job" };
-    g_autoptr(Comparison) comparison = comparison_new(store, request);
-    const json_t *globs = json_object_get(request, "accept");
-    for (size_t i = 0; i < json_array_size(globs); i++) {
-        if (!json_text_at(globs, i))
-            return fail_null(error, ERROR_INPUT, "the request's \"accept\" must be strings");
-        g_ptr_array_add(comparison->accept, (void *)json_text_at(globs, i));
-    }
-    for (size_t side = 0; side < G_N_ELEMENTS(keys); side++) {
-        comparison->heads[side] = load_job(store, json_object_get(request, keys[side]), error);
-        if (!comparison->heads[side])
-            return NULL;
-    }
-    if (!add_pairs(comparison, error) || !estimate_matches(comparison, error))
+    texts_add(comparison->head->notes, "These runs were not paired, so the intervals allow for the machine's "
+                                       "drift. To settle a case, measure both revisions in one job.");
+    if (!load_job(comparison, store, BEFORE, baseline, error) ||
+        !load_job(comparison, store, AFTER, job, error) || !add_pairings(comparison, error) ||
+        !estimate_matches(comparison, error))
         return NULL;
-    comparison->head = describe_head(comparison);
+    judge(comparison);
+    describe_jobs(comparison);
     return g_steal_pointer(&comparison);
 }
 
-static bool write_match(Comparison *comparison, const Match *match, Draft *draft, GError **error)
+void comparison_free(Comparison *comparison)
 {
-    g_autoptr(json_t) first = NULL;
-    g_autoptr(json_t) second = NULL;
-    g_autoptr(json_t) row = load_match(match, false, &first, &second, error);
+    if (!comparison)
+        return;
+    for (int job = BEFORE; job < N_JOBS; job++) {
+        stored_job_free(comparison->jobs[job]);
+        g_clear_pointer(&comparison->gated[job], g_ptr_array_unref);
+    }
+    compare_options_free(comparison->options);
+    report_free(comparison->head);
+    g_ptr_array_unref(comparison->pairings);
+    g_array_unref(comparison->matches);
+    g_free(comparison);
+}
+
+const Report *comparison_head(const Comparison *comparison)
+{
+    return comparison->head;
+}
+
+GPtrArray *comparison_rows(const Comparison *comparison, int64_t position, GError **error)
+{
+    g_autoptr(GPtrArray) rows = records_new(report_row_type());
+    if (position >= comparison->matches->len)
+        return g_steal_pointer(&rows);
+    const Match *match = &g_array_index(comparison->matches, Match, position);
+    g_autoptr(ReportRow) before = NULL;
+    g_autoptr(ReportRow) after = NULL;
+    ReportRow *row = load_match(match, false, &before, &after, error);
     if (!row)
-        return false;
+        return NULL;
     if (match->facts.timed) {
         Estimate estimate = unpaired_estimate(&comparison->rule, &match->change, comparison->wander);
-        if (match->facts.undirected)
-            estimate.verdict = VERDICT_UNSURE;
-        json_object_update_new(row, verdict_describe(&estimate, match->inverted));
+        row->verdict = match->facts.undirected ? VERDICT_UNSURE : estimate.verdict;
+        row->ratio = match->inverted ? 1 / estimate.ratio : estimate.ratio;
+        row->low = match->inverted ? 1 / estimate.high : estimate.low;
+        row->high = match->inverted ? 1 / estimate.low : estimate.high;
     }
-    json_set_text(row, "gate", gate_names[gate_of_row(&comparison->spec, &match->facts)]);
-    json_object_set_new(row, "accepted", json_boolean(match->facts.accepted));
-    summary_add(comparison->summary, row);
-    draft_add(draft, NULL, row);
-    return true;
+    row->gate = gate_of_row(&comparison->spec, &match->facts);
+    row->accepted = match->facts.accepted;
+    g_ptr_array_add(rows, row);
+    return g_steal_pointer(&rows);
 }
-
-static bool comparison_write(void *state, Draft *draft, GError **error)
-{
-    Comparison *comparison = state;
-    if (comparison->head) {
-        draft_extend(draft, comparison->head);
-        draft_open_array(draft, "cases");
-        json_decref(g_steal_pointer(&comparison->head));
-    }
-    if (comparison->written < comparison->matches->len) {
-        const Match *match = &g_array_index(comparison->matches, Match, comparison->written);
-        comparison->written++;
-        return write_match(comparison, match, draft, error);
-    }
-    g_autoptr(json_t) counts = summary_describe(comparison->summary);
-    draft_close(draft);
-    draft_add(draft, "summary", counts);
-    draft_close(draft);
-    return true;
-}
-
-const Drafter compare_drafter = { comparison_open, comparison_write, comparison_free };

@@ -1,7 +1,10 @@
 daemon_sources += files(
   'comparable.c',
   'compare.c',
+  'environments.c',
+  'history.c',
   'report.c',
+  'stored_job.c',
   'summary.c',
   'view.c',
 )

@@ -1,220 +1,174 @@
+/* A report is written as its head, then a list, then what was counted on the way. The list is `cases`, or for
+ * a sweep `jobs`, each of which has a writer of its own. Between two steps, that list is open. */
 #include "daemon/analysis/report.h"
 
+#include "daemon/analysis/stored_job.h"
 #include "daemon/analysis/summary.h"
-#include "daemon/store/db.h"
-#include "daemon/store/entries.h"
-#include "daemon/store/jobs.h"
-#include "daemon/store/sweeps.h"
 
-enum { CASES_PER_PAGE = 200, SAMPLED_CASES_PER_PAGE = 4 };
-
-typedef enum { PART_HEAD, PART_CASES, PART_MEMBERS } Part;
-
-/* A report that is being written. */
-typedef struct Writing {
-    Store *store;
+struct ReportWriter {
+    StoredJob *job;         /* it has one of */
+    Comparison *comparison; /* these two */
+    const Report *head;
     bool with_samples;
-    json_t *head;
-    Part part; /* that comes next */
-    CaseRange written;
+    enum { WRITE_HEAD, WRITE_FIRST_ITEM, WRITE_ITEMS, WRITE_NOTHING } next;
+    int64_t position; /* of the next case, or the id of the latest member */
     Summary *summary;
-    struct Writing *sweep;  /* that it is written into, or NULL */
-    struct Writing *member; /* that is being written into it, or NULL */
-    size_t member_depth;    /* of the draft, while that one is open */
-    json_t *members;        /* that have yet to be */
-} Writing;
+    GPtrArray *best;
+    ReportWriter *sweep;  /* that it is a member of, or NULL */
+    ReportWriter *member; /* that is being written, or NULL */
+};
 
-static bool load_variants(Store *store, int64_t job, json_t *report, GError **error)
+static ReportWriter *writer_new(ReportWriter source)
 {
-    json_t *variants = db_rows(
-        store, error,
-        "SELECT v.name, role, ref, revision, dirty AS 'dirty:bool', snapshot, v.device, workload, method, "
-        "check_result AS 'check:json', json_patch(j.environment, v.environment) AS 'environment:json' "
-        "FROM variants v JOIN jobs j ON j.id = v.job WHERE job = ? ORDER BY position",
-        "i", job);
-    return variants && json_object_set_new(report, "variants", variants) == 0;
+    ReportWriter *writer = g_memdup2(&source, sizeof source);
+    writer->summary = summary_new();
+    writer->best = records_new(best_variant_type());
+    return writer;
 }
 
-static bool load_rerun(Store *store, json_t *report, GError **error)
+ReportWriter *report_writer_for_job(Store *store, int64_t id, bool with_samples, GError **error)
 {
-    g_autoptr(json_t) original = json_object();
-    if (!json_get_int(report, "rerun_of") || !streq(json_get_text(report, "state"), "done"))
-        return true;
-    if (!load_variants(store, json_get_int(report, "rerun_of"), original, error))
+    StoredJob *job = stored_job_load(store, id, error);
+    return job ? writer_new((ReportWriter){ .job = job, .head = job->head, .with_samples = with_samples })
+               : NULL;
+}
+
+ReportWriter *report_writer_for_comparison(Comparison *comparison)
+{
+    return writer_new((ReportWriter){ .comparison = comparison, .head = comparison_head(comparison) });
+}
+
+void report_writer_free(ReportWriter *writer)
+{
+    if (!writer)
+        return;
+    report_writer_free(writer->member);
+    stored_job_free(writer->job);
+    comparison_free(writer->comparison);
+    summary_free(writer->summary);
+    g_ptr_array_unref(writer->best);
+    g_free(writer);
+}
+
+/* Takes `json`. */
+static void append(GString *text, const char *before, json_t *json)
+{
+    g_autofree char *line = json_to_line(json);
+    g_string_append(g_string_append(text, before), line);
+    json_decref(json);
+}
+
+static void write_head(ReportWriter *writer, GString *text)
+{
+    json_t *head = report_to_json(writer->head);
+    json_object_del(head, "cases");
+    json_object_del(head, "summary");
+    append(text, "", head);
+    g_string_truncate(text, text->len - strlen("}"));
+    g_string_append(text, writer->head->members ? ",\"cases\":[],\"jobs\":[" : ",\"cases\":[");
+    writer->next = WRITE_FIRST_ITEM;
+}
+
+static void begin_item(ReportWriter *writer, GString *text)
+{
+    if (writer->next == WRITE_ITEMS)
+        g_string_append_c(text, ',');
+    writer->next = WRITE_ITEMS;
+}
+
+static void write_end(ReportWriter *writer, GString *text)
+{
+    append(text, "],\"summary\":", report_summary_to_json(summary_finish(writer->summary)));
+    if (writer->head->settings->compare)
+        append(text, ",\"best\":", records_to_json(best_variant_type(), writer->best));
+    g_string_append_c(text, '}');
+    writer->next = WRITE_NOTHING;
+}
+
+/* A reading with a verdict has its bounds, even if they are null. */
+static json_t *describe_row(const ReportRow *row)
+{
+    json_t *json = report_row_to_json(row);
+    EACH(const Reading, reading, row->readings)
+        if (reading->verdict != VERDICT_NONE)
+            json_object_update_missing_new(json_object_get(json_object_get(json, "metrics"), reading->name),
+                                           json_pack("{sn sn sn}", "ratio", "low", "high"));
+    return json;
+}
+
+static bool write_case(ReportWriter *writer, GString *text, GError **error)
+{
+    g_autoptr(GPtrArray) rows =
+        writer->job ? stored_job_rows(writer->job, &writer->position, writer->with_samples, error)
+                    : comparison_rows(writer->comparison, writer->position, error);
+    if (!rows)
         return false;
-    g_autoptr(json_t) by_key = json_object();
-    json_t *variant, *change, *changes = json_ensure_array(report, "changed_since");
-    size_t position, index;
-    json_array_foreach(json_object_get(report, "variants"), position, variant) {
-        const json_t *before = json_array_get(json_object_get(original, "variants"), position);
-        g_autoptr(json_t) own =
-            summary_changes(json_object_get(before, "environment"), json_object_get(variant, "environment"));
-        json_array_foreach(own, index, change) {
-            g_autofree char *key = json_to_line(change);
-            if (!json_object_get(by_key, key))
-                json_array_append(changes, change);
-            json_object_set(by_key, key, change);
-        }
+    if (rows->len == 0) {
+        write_end(writer, text);
+        return true;
+    }
+    writer->position++;
+    EACH(const ReportRow, row, rows) {
+        begin_item(writer, text);
+        append(text, "", describe_row(row));
+        summary_add(writer->summary, row);
+        if (writer->sweep)
+            summary_add(writer->sweep->summary, row);
+    }
+    /* All of a case's rows name the same one. */
+    ReportRow *first = rows->pdata[0];
+    if (first->best) {
+        set_text(&first->best->name, first->name);
+        g_ptr_array_add(writer->best, g_steal_pointer(&first->best));
     }
     return true;
 }
 
-/* Whoever asks for a schedule's latest report should learn that a later night had nothing new to measure. */
-static bool load_later_runs(Store *store, json_t *report, GError **error)
+static bool begin_member(ReportWriter *sweep, GString *text, GError **error)
 {
-    if (!json_get_text(report, "schedule"))
-        return true;
-    g_autoptr(json_t) rows =
-        db_rows(store, error,
-                "SELECT outcome, detail, time AS 'time:time', (SELECT job FROM runs WHERE schedule = ?1 AND "
-                "job IS NOT NULL ORDER BY id DESC LIMIT 1) AS job FROM runs WHERE schedule = ?1 ORDER BY id "
-                "DESC LIMIT 1",
-                "t", json_get_text(report, "schedule"));
-    const json_t *run = json_array_get(rows, 0);
-    if (streq(json_get_text(run, "outcome"), "skipped") &&
-        json_get_int(run, "job") == json_get_int(report, "job"))
-        json_append_printf(json_ensure_array(report, "notes"), "The latest run, at %s, was skipped: %s.",
-                           json_get_text(run, "time"), json_get_text_or(run, "detail", ""));
-    return rows != NULL;
-}
-
-json_t *report_load_head(Store *store, int64_t job, GError **error)
-{
-    g_autoptr(json_t) report = jobs_status(store, job, error);
-    g_autoptr(json_t) rows = report ? db_rows(store, error,
-                                              "SELECT coalesce(reasons, '[]') AS 'reasons:json', seed, "
-                                              "rerun_of, settings AS 'settings:json' "
-                                              ", findings AS 'findings:json' FROM jobs WHERE id = ?",
-                                              "i", job)
-                                    : NULL;
-    if (!rows)
-        return NULL;
-    json_object_update(report, json_array_get(rows, 0));
-    json_object_update(report, json_object_get(json_array_get(rows, 0), "findings"));
-    json_object_del(report, "findings");
-    if (!load_variants(store, job, report, error))
-        return NULL;
-    json_object_set_new(report, "differences", summary_differences(json_object_get(report, "variants")));
-    if (!json_get_int(report, "members") && !load_rerun(store, report, error))
-        return NULL;
-    return load_later_runs(store, report, error) ? g_steal_pointer(&report) : NULL;
-}
-
-static Writing *writing_new(Store *store, int64_t job, bool with_samples, GError **error)
-{
-    json_t *head = report_load_head(store, job, error);
-    if (!head)
-        return NULL;
-    Writing *report = g_new(Writing, 1);
-    *report = (Writing){ .store = store,
-                         .with_samples = with_samples,
-                         .head = head,
-                         .written = CASE_RANGE_START,
-                         .summary = summary_new() };
-    return report;
-}
-
-static void writing_free(void *state)
-{
-    Writing *report = state;
-    if (!report)
-        return;
-    writing_free(report->member);
-    json_decref(report->head);
-    json_decref(report->members);
-    summary_free(report->summary);
-    g_free(report);
-}
-
-static void *report_open(Store *store, const json_t *request, GError **error)
-{
-    int64_t job = jobs_resolve(store, json_object_get(request, "job"), error);
-    return job ? writing_new(store, job, json_get_bool(request, "samples"), error) : NULL;
-}
-
-static void write_head(Writing *report, Draft *draft)
-{
-    g_autoptr(json_t) shown = json_copy(report->head);
-    json_object_del(shown, "unmeasured");
-    draft_extend(draft, shown);
-    draft_open_array(draft, "cases");
-    report->part = PART_CASES;
-}
-
-static void write_end(const Writing *report, Draft *draft)
-{
-    g_autoptr(json_t) counts = summary_describe(report->summary);
-    draft_add(draft, "summary", counts);
-    if (json_get_text(json_object_get(report->head, "settings"), "compare"))
-        draft_add(draft, "best", summary_best(report->summary));
-    draft_close(draft);
-}
-
-static bool end_cases(Writing *report, Draft *draft, GError **error)
-{
-    draft_close(draft);
-    if (!json_get_int(report->head, "members")) {
-        write_end(report, draft);
-        return true;
-    }
-    draft_open_array(draft, "jobs");
-    report->part = PART_MEMBERS;
-    report->members = sweeps_members(report->store, json_get_int(report->head, "job"), error);
-    return report->members != NULL;
-}
-
-static bool write_cases(Writing *report, Draft *draft, GError **error)
-{
-    int64_t count = report->with_samples ? SAMPLED_CASES_PER_PAGE : CASES_PER_PAGE;
-    if (!entries_advance(report->store, json_get_int(report->head, "job"), count, &report->written, error))
+    report_writer_free(g_steal_pointer(&sweep->member));
+    if (!reports_next_member(sweep->job->store, sweep->head->job, &sweep->position, error))
         return false;
-    if (report->written.last < report->written.first)
-        return end_cases(report, draft, error);
-    g_autoptr(json_t) entries =
-        entries_load(report->store, report->head, report->written, report->with_samples, error);
-    json_t *entry;
-    size_t index;
-    json_array_foreach(entries, index, entry) {
-        summary_add(report->summary, entry);
-        summary_add_best(report->summary, entry);
-        if (report->sweep)
-            summary_add(report->sweep->summary, entry);
-    }
-    draft_extend(draft, entries);
-    return entries != NULL;
-}
-
-static bool begin_member(Writing *sweep, Draft *draft, GError **error)
-{
-    if (json_array_size(sweep->members) == 0) {
-        draft_close(draft);
-        write_end(sweep, draft);
+    if (!sweep->position) {
+        write_end(sweep, text);
         return true;
     }
-    int64_t job = json_get_int(json_array_get(sweep->members, 0), "id");
-    json_array_remove(sweep->members, 0);
-    sweep->member = writing_new(sweep->store, job, sweep->with_samples, error);
+    sweep->member = report_writer_for_job(sweep->job->store, sweep->position, sweep->with_samples, error);
     if (!sweep->member)
         return false;
     sweep->member->sweep = sweep;
-    draft_open_object(draft, NULL);
-    sweep->member_depth = draft_depth(draft);
+    begin_item(sweep, text);
+    write_head(sweep->member, text);
     return true;
 }
 
-static bool report_write(void *state, Draft *draft, GError **error)
+static bool write_item(ReportWriter *writer, GString *text, GError **error)
 {
-    Writing *report = state;
-    if (report->part == PART_HEAD) {
-        write_head(report, draft);
-        return true;
+    bool written;
+    if (!writer->head->members)
+        written = write_case(writer, text, error);
+    else if (writer->member && !report_writer_has_ended(writer->member))
+        written = write_item(writer->member, text, error);
+    else
+        written = begin_member(writer, text, error);
+    if (!written) {
+        g_string_append(text, "]}");
+        writer->next = WRITE_NOTHING;
     }
-    if (report->part == PART_CASES)
-        return write_cases(report, draft, error);
-    if (report->member && draft_depth(draft) >= report->member_depth)
-        return report_write(report->member, draft, error);
-    writing_free(g_steal_pointer(&report->member));
-    return begin_member(report, draft, error);
+    return written;
 }
 
-const Drafter report_drafter = { report_open, report_write, writing_free };
+bool report_writer_write(ReportWriter *writer, GString *text, size_t size_bytes, GError **error)
+{
+    if (writer->next == WRITE_HEAD)
+        write_head(writer, text);
+    while (!report_writer_has_ended(writer) && text->len < size_bytes)
+        if (!write_item(writer, text, error))
+            return false;
+    return true;
+}
+
+bool report_writer_has_ended(const ReportWriter *writer)
+{
+    return writer->next == WRITE_NOTHING;
+}

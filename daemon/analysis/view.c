@@ -3,117 +3,82 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "daemon/store/db.h"
-#include "daemon/store/entries.h"
 #include "schema/util/robust.h"
 #include "schema/util/text.h"
 
-json_t *view_gated_variants(Store *store, const json_t *head, GError **error)
-{
-    g_autoptr(json_t) rows = db_rows(store, error,
-                                     "SELECT name FROM variants WHERE job = ?1 AND name IN (SELECT variant "
-                                     "FROM comparisons WHERE job = ?1) ORDER BY position",
-                                     "i", json_get_int(head, "job"));
-    json_t *names = rows ? json_object() : NULL;
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        json_object_set_new(names, json_get_text(json_array_get(rows, i), "name"), json_true());
-    return names;
-}
-
-bool view_init(View *view, Store *store, const json_t *head, const char *name, const char *metric,
+bool view_init(View *view, const StoredJob *job, const GPtrArray *gated, const char *name, const char *metric,
                GError **error)
 {
-    g_autoptr(json_t) all = json_object();
-    g_autoptr(json_t) gated = view_gated_variants(store, head, error);
-    if (!gated)
-        return false;
-    json_t *variant;
-    size_t index;
-    json_array_foreach(json_object_get(head, "variants"), index, variant)
-        if (json_object_get(gated, json_get_text(variant, "name")) ||
-            streq(json_get_text(variant, "role"), "baseline"))
-            json_object_set(all, json_get_text(variant, "name"), variant);
-    if (!json_object_get(all, name)) {
-        g_autofree const char **names = json_keys(all);
-        g_autofree char *message = text_unknown("variant", name, names);
-        return fail(error, ERROR_INPUT, "job %" PRId64 ": %s", json_get_int(head, "job"), message);
-    }
-    const json_t *measure = json_object_get(json_object_get(head, "settings"), "measure");
-    *view = (View){ .store = store,
-                    .head = head,
-                    .variant = json_object_get(all, name),
-                    .metric = metric ? metric : json_get_text(measure, "metric"),
-                    .member = json_object_get(gated, name) ? "value" : "baseline" };
-    return true;
+    g_autoptr(GPtrArray) choices = g_ptr_array_new();
+    EACH(ReportVariant, variant, job->head->variants)
+        if (texts_have(gated, variant->name) || variant->role == ROLE_BASELINE)
+            g_ptr_array_add(choices, variant);
+    *view = (View){ .job = job,
+                    .variant = list_find(choices, name),
+                    .metric = metric ? metric : job->head->settings->measure->metric,
+                    .is_gated = texts_have(gated, name) };
+    if (view->variant)
+        return true;
+    g_autofree const char **names = list_names(choices);
+    g_autofree char *message = text_unknown("variant", name, names);
+    return fail(error, ERROR_INPUT, "job %" PRId64 ": %s", job->head->job, message);
 }
 
-/* A baseline's figures are in every variant's entry. */
-static const char *entry_variant(const View *view)
+GPtrArray *view_cases(const View *view, int64_t first, GError **error)
 {
-    return streq(view->member, "value") ? json_get_text(view->variant, "name") : NULL;
+    return reports_cases(view->job->store, view->job->head->job, view->is_gated ? view->variant->name : NULL,
+                         first, error);
 }
 
-bool view_list(const View *view, CaseVisitor *visit, void *data, GError **error)
+ReportRow *view_load_row(const View *view, int64_t position, bool with_samples, GError **error)
 {
-    enum { CASES_PER_PAGE = 1000 };
-    int64_t job = json_get_int(view->head, "job");
-    for (CaseRange range = CASE_RANGE_START;
-         entries_advance(view->store, job, CASES_PER_PAGE, &range, error);) {
-        if (range.last < range.first)
-            return true;
-        g_autoptr(json_t) rows = db_rows(
-            view->store, error,
-            "SELECT name, position FROM cases c WHERE job = ?1 AND position BETWEEN ?2 AND ?3 AND EXISTS "
-            "(SELECT 1 FROM comparisons WHERE job = ?1 AND case_position = c.position AND variant = "
-            "coalesce(?4, variant)) "
-            "ORDER BY position",
-            "iiit", job, range.first, range.last, entry_variant(view));
-        if (!rows)
-            return false;
-        for (size_t i = 0; i < json_array_size(rows); i++)
-            visit(data, json_get_text(json_array_get(rows, i), "name"),
-                  json_get_int(json_array_get(rows, i), "position"));
-    }
-    return false;
-}
-
-json_t *view_load_entry(const View *view, int64_t position, bool with_samples, GError **error)
-{
-    g_autoptr(json_t) entries =
-        entries_load(view->store, view->head, (CaseRange){ position, position }, with_samples, error);
-    if (!entries)
+    g_autoptr(GPtrArray) rows = stored_job_rows(view->job, &position, with_samples, error);
+    if (!rows)
         return NULL;
-    json_t *entry;
-    size_t index;
-    json_array_foreach(entries, index, entry)
-        if (!entry_variant(view) || streq(json_get_text(entry, "variant"), entry_variant(view)))
-            return json_incref(entry);
+    EACH(const ReportRow, row, rows)
+        if (!view->is_gated || streq(row->variant, view->variant->name))
+            return g_ptr_array_steal_index(rows, row_index);
     return fail_null(error, ERROR_FAILED, "job %" PRId64 " has a case of a variant that it lacks",
-                     json_get_int(view->head, "job"));
+                     view->job->head->job);
 }
 
-Parity view_parity(const View *view, const json_t *entry)
+Parity view_parity(const View *view, const ReportRow *row)
 {
-    int parity =
-        text_index(json_get_text(entry, entry_variant(view) ? "parity" : "baseline_parity"), parity_names);
-    return parity < 0 ? PARITY_MISSING : (Parity)parity;
+    if (!row)
+        return PARITY_MISSING;
+    Parity parity = view->is_gated ? row->parity : row->baseline_parity;
+    return parity == PARITY_NONE ? PARITY_MISSING : parity;
 }
 
-double view_noise(const View *view, const json_t *entry)
+double view_value(const View *view, const Reading *reading)
 {
-    enum { ENOUGH_ROUNDS = 4 };
-    const json_t *rounds = json_object_get(json_object_get(entry, "samples"), view->member);
-    g_autofree double *logs = g_new(double, json_array_size(rounds));
+    if (!reading)
+        return NAN;
+    return view->is_gated ? reading->value : reading->baseline;
+}
+
+/* NaN for fewer than four rounds. */
+static double spread_of_rounds(const GPtrArray *rounds, const char *metric)
+{
+    g_autofree double *logs = g_new(double, rounds->len);
     size_t count = 0;
-    for (size_t i = 0; i < json_array_size(rounds); i++) {
-        const json_t *samples = json_object_get(json_array_get(rounds, i), view->metric);
-        g_autofree double *values = g_new(double, json_array_size(samples));
-        for (size_t at = 0; at < json_array_size(samples); at++)
-            values[at] = json_number_value(json_array_get(samples, at));
-        logs[count] = log(robust_median(values, json_array_size(samples)));
-        count += isfinite(logs[count]) != 0;
+    EACH(const SampledRound, round, rounds) {
+        const json_t *blocks = json_object_get(round->blocks, metric);
+        g_autofree double *values = g_new(double, json_array_size(blocks));
+        for (size_t i = 0; i < json_array_size(blocks); i++)
+            values[i] = json_number_value(json_array_get(blocks, i));
+        double typical = log(robust_median(values, json_array_size(blocks)));
+        if (isfinite(typical))
+            logs[count++] = typical;
     }
-    if (count >= ENOUGH_ROUNDS)
-        return robust_spread(logs, count);
-    return json_get_number(json_object_get(json_object_get(entry, "metrics"), "time_noise"), view->member);
+    return count >= 4 ? robust_spread(logs, count) : NAN;
+}
+
+double view_noise(const View *view, const ReportRow *row)
+{
+    double spread = NAN;
+    if (row->samples)
+        spread =
+            spread_of_rounds(view->is_gated ? row->samples->value : row->samples->baseline, view->metric);
+    return isnan(spread) ? view_value(view, report_row_reading(row, NOISE_METRIC)) : spread;
 }

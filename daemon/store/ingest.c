@@ -1,8 +1,9 @@
 #include "daemon/store/ingest.h"
 
+#include <math.h>
+
 #include "daemon/store/db.h"
 #include "daemon/store/series.h"
-#include "schema/words.h"
 
 #define GET(key) json_object_get(record, key)
 
@@ -65,6 +66,16 @@ static bool ingest_round(Store *store, int64_t job, const json_t *record, GError
     return true;
 }
 
+Figure ingest_figure(const char *metric, const json_t *value, const json_t *units)
+{
+    const json_t *kind = json_object_get(units, metric);
+    return (Figure){ .metric = metric,
+                     .unit = json_get_text_or(kind, "unit", metric_unit(metric)),
+                     .better = kind ? better_from_name(json_get_text(kind, "better")) : BETTER_LOWER,
+                     .value = json_is_number(value) ? json_number_value(value) : NAN,
+                     .why = json_string_value(value) };
+}
+
 static bool ingest_values(Store *store, int64_t job, const json_t *record, GError **error)
 {
     g_autoptr(json_t) rows = db_rows(
@@ -86,7 +97,14 @@ static bool ingest_values(Store *store, int64_t job, const json_t *record, GErro
                               .device = json_get_text_or(record, "device", json_get_text(row, "device")),
                               .workload = json_get_text(row, "workload"),
                               .method = json_get_text(row, "method") };
-    return series_add_values(store, &subject, GET("metrics"), GET("units"), error);
+    const char *metric;
+    json_t *value;
+    json_object_foreach(GET("metrics"), metric, value) {
+        Figure figure = ingest_figure(metric, value, GET("units"));
+        if (!series_add(store, &subject, &figure, error))
+            return false;
+    }
+    return true;
 }
 
 static bool ingest_document(Store *store, int64_t job, const json_t *record, GError **error)

@@ -4,13 +4,9 @@
 #include "daemon/store/store.h"
 
 typedef struct {
-    int64_t old_series, new_series;
-} Succession;
-
-typedef struct {
     bool undo;
-    GArray *successions; /* at least one */
-    GArray *owners;      /* int64_t: the users whose jobs have values in those series */
+    GPtrArray *successions; /* each pair of an old series and a new one; at least one */
+    GArray *owners;         /* int64_t: the users whose jobs have values in those series */
 } Rename;
 
 /* What it would take to rename `from` as `to` in the jobs called `name`, or to undo that. Changes nothing. */

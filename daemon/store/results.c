@@ -1,145 +1,147 @@
 #include "daemon/store/results.h"
 
 #include "daemon/store/db.h"
-#include "daemon/store/jobs.h"
-#include "schema/words.h"
+#include "schema/util/text.h"
 
 struct Results {
     Store *store;
     sqlite3_stmt *statement;
-    bool ended;
+    MeasuredValue row; /* its texts are the statement's, except the time */
 };
 
-static const struct {
-    const char *key, *condition;
-} globs[] = {
-    /* A sweep's name selects all its members, and a benchmark's all its cases. */
-    { "name", "(j.name GLOB :name OR j.name GLOB :name || '[[]*')" },
-    { "case", "(s.case_name GLOB :case OR s.case_name GLOB :case || '[[/]*') "
-              "AND s.case_name BETWEEN :from AND :from || x'ff'" },
-    { "variant", "s.variant GLOB :variant" },
-    { "metric", "s.metric GLOB :metric" },
-    { "device", "(s.device GLOB :device OR j.device = :device)" },
-    { "revision", "(v.revision GLOB :revision || '*' OR v.ref GLOB :revision)" },
-};
-
-static int parameter(const Results *results, const char *key)
-{
-    g_autofree char *name = g_strconcat(":", key, NULL);
-    return sqlite3_bind_parameter_index(results->statement, name);
-}
-
+/* In the order of MeasuredValue. */
 #define COLUMNS                                                                                              \
-    "SELECT m.job, s.name, s.case_name AS 'case', s.variant, v.revision, v.dirty AS 'dirty:bool', "          \
-    "s.device, "                                                                                             \
-    "j.measured_at AS 'time:time', s.metric, m.value, s.unit, s.id AS series, s.better, s.workload, "        \
-    "s.method"
+    "SELECT m.job, s.name, s.case_name, s.variant, v.revision, v.dirty, s.device, j.measured_at, s.metric, " \
+    "m.value, s.unit, s.id AS series, s.better, s.workload, s.method"
 #define JOB_AND_VARIANT                                                                                      \
     "CROSS JOIN jobs j ON j.id = m.job CROSS JOIN variants v ON v.job = m.job AND v.name = s.variant "
 
 /* CROSS JOIN fixes the order of the loops, so that no query's cost grows with rows that it does not return. A
  * case's history starts from its series; anything else walks the jobs from the newest, and sorts one at a
  * time. */
-static char *build_query(const json_t *filter, GError **error)
+static const char *choose_loops(const ResultsFilter *filter, int64_t job)
 {
-    bool latest = json_get_bool(filter, "latest"),
-         by_series = json_object_get(filter, "case") && !json_object_get(filter, "job");
-    g_autoptr(GString) sql = g_string_new(COLUMNS);
     /* Unless a filter picks among a series' values, its index gives the latest at once. */
-    bool picks = json_object_get(filter, "revision") || json_object_get(filter, "job") ||
-                 json_object_get(filter, "since");
-    if (latest)
+    if (filter->latest && !filter->revision && !job && filter->since == NO_INT)
+        return " FROM series s CROSS JOIN measurements m ON m.series = s.id AND "
+               "(m.job, m.case_position) = (SELECT job, case_position FROM measurements WHERE "
+               "series = s.id AND value IS NOT NULL ORDER BY ordinal DESC, job DESC LIMIT "
+               "1) " JOB_AND_VARIANT;
+    if (filter->case_name && !job)
+        return " FROM series s CROSS JOIN measurements m ON m.series = s.id " JOB_AND_VARIANT;
+    return " FROM jobs j CROSS JOIN measurements m ON m.job = j.id CROSS JOIN series s ON s.id = m.series "
+           "CROSS JOIN variants v ON v.job = j.id AND v.name = s.variant ";
+}
+
+static char *build_query(const ResultsFilter *filter, int64_t job)
+{
+    bool by_series = filter->case_name && !job;
+    const struct {
+        bool applies;
+        const char *sql;
+    } conditions[] = {
+        /* A sweep's name selects all its members, and a benchmark's all its cases. */
+        { filter->name, "(j.name GLOB :name OR j.name GLOB :name || '[[]*')" },
+        { filter->case_name, "(s.case_name GLOB :case OR s.case_name GLOB :case || '[[/]*') "
+                             "AND s.case_name BETWEEN :from AND :from || x'ff'" },
+        { filter->variant, "s.variant GLOB :variant" },
+        { filter->metric, "s.metric GLOB :metric" },
+        { filter->device, "(s.device GLOB :device OR j.device = :device)" },
+        { filter->revision, "(v.revision GLOB :revision || '*' OR v.ref GLOB :revision)" },
+        { filter->revision && !by_series, "EXISTS (SELECT 1 FROM variants WHERE job = j.id AND "
+                                          "(revision GLOB :revision || '*' OR ref GLOB :revision))" },
+        { (filter->latest || by_series) && !filter->name && !job, "s.name NOT GLOB '" BISECT_PREFIX "*'" },
+        { job != 0, "(j.id = :job OR j.parent = :job)" },
+        { filter->since != NO_INT, "j.measured_at >= :since" },
+    };
+    g_autoptr(GString) sql = g_string_new(COLUMNS);
+    if (filter->latest)
         g_string_append(sql, ", row_number() OVER (PARTITION BY s.name, s.case_name, s.variant, s.metric, "
                              "s.device ORDER BY m.ordinal DESC, m.job DESC) AS age");
-    if (latest && !picks)
-        g_string_append(
-            sql,
-            " FROM series s CROSS JOIN measurements m ON m.series = s.id AND "
-            "(m.job, m.case_position) = (SELECT job, case_position FROM measurements WHERE "
-            "series = s.id AND value IS NOT NULL ORDER BY ordinal DESC, job DESC LIMIT 1) " JOB_AND_VARIANT);
-    else if (by_series)
-        g_string_append(sql, " FROM series s CROSS JOIN measurements m ON m.series = s.id " JOB_AND_VARIANT);
-    else
-        g_string_append(
-            sql,
-            " FROM jobs j CROSS JOIN measurements m ON m.job = j.id CROSS JOIN series s ON s.id = m.series "
-            "CROSS JOIN variants v ON v.job = j.id AND v.name = s.variant ");
-    g_string_append(sql, "WHERE m.value IS NOT NULL");
-    for (size_t i = 0; i < G_N_ELEMENTS(globs); i++) {
-        if (json_get_text(filter, globs[i].key))
-            g_string_append_printf(sql, " AND %s", globs[i].condition);
-        else if (json_object_get(filter, globs[i].key))
-            return fail_null(error, ERROR_INPUT, "the request's \"%s\" must be a string", globs[i].key);
-    }
-    if (json_object_get(filter, "revision") && !by_series)
-        g_string_append(sql, " AND EXISTS (SELECT 1 FROM variants WHERE job = j.id AND (revision GLOB "
-                             ":revision || '*' OR ref GLOB :revision))");
-    if ((latest || by_series) && !json_object_get(filter, "name") && !json_object_get(filter, "job"))
-        g_string_append(sql, " AND s.name NOT GLOB '" BISECT_PREFIX "*'");
-    if (json_object_get(filter, "job"))
-        g_string_append(sql, " AND (j.id = :job OR j.parent = :job)");
-    if (json_object_get(filter, "since"))
-        g_string_append(sql, " AND j.measured_at >= :since");
-    if (latest)
+    g_string_append_printf(sql, "%s WHERE m.value IS NOT NULL", choose_loops(filter, job));
+    for (size_t i = 0; i < G_N_ELEMENTS(conditions); i++)
+        if (conditions[i].applies)
+            g_string_append_printf(sql, " AND %s", conditions[i].sql);
+    if (filter->latest)
         return g_strdup_printf("SELECT * FROM (%s) WHERE age = 1 ORDER BY name, series LIMIT :limit",
                                sql->str);
     return g_strdup_printf("%s ORDER BY %s, m.case_position, v.position, s.metric LIMIT :limit", sql->str,
                            by_series ? "m.ordinal DESC, m.job DESC" : "j.measured_at DESC, j.id DESC");
 }
 
-Results *results_open(Store *store, const json_t *filter, GError **error)
+/* SQLite ignores a value for a parameter that the statement lacks. */
+static void bind_filter(sqlite3_stmt *statement, const ResultsFilter *filter, int64_t job)
 {
-    int64_t job = 0, limit = json_get_int(filter, "limit");
-    if (json_object_get(filter, "job") && !(job = jobs_resolve(store, json_object_get(filter, "job"), error)))
-        return NULL;
-    g_autofree char *sql = build_query(filter, error);
-    g_autoptr(Results) results = g_new0(Results, 1);
-    results->store = store;
-    if (!sql || (sqlite3_prepare_v2(store->db, sql, -1, &results->statement, NULL) != SQLITE_OK &&
-                 !db_fail(store, error)))
-        return NULL;
+    const char *globs[][2] = { { ":name", filter->name },       { ":case", filter->case_name },
+                               { ":variant", filter->variant }, { ":metric", filter->metric },
+                               { ":device", filter->device },   { ":revision", filter->revision } };
     for (size_t i = 0; i < G_N_ELEMENTS(globs); i++) {
         /* Brackets are ordinary in our globs, and special in SQLite's. */
-        g_autoptr(GString) glob = g_string_new(json_get_text(filter, globs[i].key));
+        g_autoptr(GString) glob = g_string_new(globs[i][1]);
         g_string_replace(glob, "[", "[[]", 0);
-        if (parameter(results, globs[i].key))
-            sqlite3_bind_text(results->statement, parameter(results, globs[i].key), glob->str, -1,
-                              SQLITE_TRANSIENT);
-    }
-    const char *cases = json_get_text(filter, "case");
-    if (cases)
-        sqlite3_bind_text(results->statement, parameter(results, "from"), cases, (int)strcspn(cases, "*?"),
+        sqlite3_bind_text(statement, sqlite3_bind_parameter_index(statement, globs[i][0]), glob->str, -1,
                           SQLITE_TRANSIENT);
-    const struct {
-        const char *key;
-        int64_t value;
-    } numbers[] = { { "job", job },
-                    { "since", json_get_int(filter, "since") },
-                    { "limit", limit > 0 ? limit : -1 } };
-    for (size_t i = 0; i < G_N_ELEMENTS(numbers); i++)
-        if (parameter(results, numbers[i].key))
-            sqlite3_bind_int64(results->statement, parameter(results, numbers[i].key), numbers[i].value);
+    }
+    if (filter->case_name)
+        sqlite3_bind_text(statement, sqlite3_bind_parameter_index(statement, ":from"), filter->case_name,
+                          (int)strcspn(filter->case_name, "*?"), SQLITE_TRANSIENT);
+    sqlite3_bind_int64(statement, sqlite3_bind_parameter_index(statement, ":job"), job);
+    sqlite3_bind_int64(statement, sqlite3_bind_parameter_index(statement, ":since"), filter->since);
+    sqlite3_bind_int64(statement, sqlite3_bind_parameter_index(statement, ":limit"),
+                       filter->limit > 0 ? filter->limit : -1);
+}
+
+Results *results_open(Store *store, const ResultsFilter *filter, int64_t job, GError **error)
+{
+    g_autofree char *sql = build_query(filter, job);
+    g_autoptr(Results) results = g_new0(Results, 1);
+    results->store = store;
+    if (sqlite3_prepare_v2(store->db, sql, -1, &results->statement, NULL) != SQLITE_OK) {
+        db_fail(store, error);
+        return NULL;
+    }
+    bind_filter(results->statement, filter, job);
     return g_steal_pointer(&results);
 }
 
-json_t *results_next(Results *results, size_t count, GError **error)
+/* There can be millions of rows, so they are read in place. */
+bool results_next(Results *results, const MeasuredValue **row, GError **error)
 {
-    g_autoptr(json_t) rows = json_array();
-    while (!results->ended && json_array_size(rows) < count) {
-        int status = sqlite3_step(results->statement);
-        results->ended = status != SQLITE_ROW;
-        if (status != SQLITE_ROW && status != SQLITE_DONE && !db_fail(results->store, error))
-            return NULL;
-        json_t *row = results->ended ? NULL : db_row_object(results->statement);
-        json_object_del(row, "age");
-        json_array_append_new(rows, row);
-    }
-    return g_steal_pointer(&rows);
+    sqlite3_stmt *statement = results->statement;
+    int status = sqlite3_step(statement);
+    *row = NULL;
+    if (status != SQLITE_ROW)
+        return status == SQLITE_DONE || db_fail(results->store, error);
+    g_free(results->row.time);
+#define TEXT_AT(column) ((char *)sqlite3_column_text(statement, column))
+    results->row = (MeasuredValue){
+        .job = sqlite3_column_int64(statement, 0),
+        .name = TEXT_AT(1),
+        .case_name = TEXT_AT(2),
+        .variant = TEXT_AT(3),
+        .revision = TEXT_AT(4),
+        .dirty = sqlite3_column_int(statement, 5),
+        .device = TEXT_AT(6),
+        .time = sqlite3_column_type(statement, 7) == SQLITE_NULL
+                    ? NULL
+                    : text_time(sqlite3_column_int64(statement, 7)),
+        .metric = TEXT_AT(8),
+        .value = sqlite3_column_double(statement, 9),
+        .unit = TEXT_AT(10),
+        .series = sqlite3_column_int64(statement, 11),
+        .better = better_from_name(TEXT_AT(12)),
+        .workload = TEXT_AT(13),
+        .method = TEXT_AT(14),
+    };
+    *row = &results->row;
+    return true;
 }
 
 void results_free(Results *results)
 {
-    if (results)
-        sqlite3_finalize(results->statement);
+    if (!results)
+        return;
+    sqlite3_finalize(results->statement);
+    g_free(results->row.time);
     g_free(results);
 }

@@ -1,8 +1,8 @@
-/* Series, and the measurements that make them up. For the store's own files. */
+/* Series, and the measurements that make them up. */
 #pragma once
 
 #include "daemon/store/store.h"
-#include "schema/util/json.h"
+#include "schema/series.h"
 
 /* One case on one variant of a job. */
 typedef struct {
@@ -10,10 +10,14 @@ typedef struct {
     const char *name, *case_name, *variant, *device, *workload, *method;
 } Subject;
 
-/* `value` is a number, or a string that says why there is none. `units` has {unit, better} for the metrics
- * that are not our own, and may be NULL. */
-bool series_add_value(Store *store, const Subject *subject, const char *metric, const json_t *value,
-                      const json_t *units, GError **error);
-/* The same for each member of `metrics`. */
-bool series_add_values(Store *store, const Subject *subject, json_t *metrics, const json_t *units,
-                       GError **error);
+bool series_add(Store *store, const Subject *subject, const Figure *figure, GError **error);
+/* Removes from `figures` each that a stored job has, which is of the subject's name and of that revision, and
+ * was measured at the subject's ordinal. Sets `*holder` to such a job, unless it is set. */
+bool series_remove_stored(Store *store, const Subject *subject, const char *revision, GArray *figures,
+                          int64_t *holder, GError **error);
+
+/* The page of SeriesHistory that follows the series `after`, without points or steps. */
+GPtrArray *series_list(Store *store, int64_t after, GError **error);
+/* Its SeriesPoints, in the order of their commits. A working tree is none, and an `@last` variant, which only
+ * repeats the one beside it, has none unless `with_last`. */
+GPtrArray *series_points(Store *store, const SeriesHistory *series, bool with_last, GError **error);

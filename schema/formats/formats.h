@@ -7,14 +7,6 @@
 #include "schema/spec/cases.h"
 
 typedef struct {
-    const char *metric;
-    const char *unit; /* "ns", "bytes", "count", "fraction", "Hz", a rate such as "bytes/s", or "" */
-    Better better;
-    double value; /* finite, or NaN together with `why` */
-    const char *why;
-} Figure;
-
-typedef struct {
     Case *id; /* its name is unique in the run: a repeated one gains #2, #3 and so on */
     /* PARITY_UNCHECKED, unless the file says more. Only such a case, or one that passed, has figures. */
     Parity parity;

@@ -1,0 +1,78 @@
+#include "daemon/analysis/environments.h"
+
+/* Adds the facts to `flat`, with nested ones under dotted keys. */
+static void flatten(json_t *flat, const char *prefix, json_t *facts)
+{
+    /* These follow from the revisions, which are meant to differ, or say nothing of the code. */
+    static const char *const expected[] = { "build", "libraries", "library_sha256", "gpu_work", "self_check",
+                                            "seed",  NULL };
+    const char *name;
+    json_t *value;
+    json_object_foreach(facts, name, value) {
+        g_autofree char *key = prefix ? g_strjoin(".", prefix, name, NULL) : g_strdup(name);
+        if (g_strv_contains(expected, key))
+            continue;
+        if (json_is_object(value))
+            flatten(flat, key, value);
+        else
+            json_object_set(flat, key, value);
+    }
+}
+
+/* Null for a fact that is absent. */
+static json_t *fact_of(const json_t *flat, const char *key)
+{
+    json_t *value = json_object_get(flat, key);
+    return value ? value : json_null();
+}
+
+void environments_add_differences(GPtrArray *differences, ReportVariant *const *variants, size_t count)
+{
+    g_autoptr(json_t) all = json_object();
+    g_autoptr(json_t) by_variant = json_object();
+    for (size_t i = 0; i < count; i++) {
+        flatten(all, NULL, variants[i]->environment);
+        flatten(json_ensure_object(by_variant, variants[i]->name), NULL, variants[i]->environment);
+    }
+    const char *key, *name;
+    json_t *any, *flat;
+    json_object_foreach(all, key, any) {
+        g_autoptr(FactDifference) difference = fact_difference_new();
+        *difference = (FactDifference){ g_strdup(key), json_object() };
+        bool differs = false;
+        json_object_foreach(by_variant, name, flat) {
+            json_object_set(difference->values, name, fact_of(flat, key));
+            differs = differs || !json_equal(any, fact_of(flat, key));
+        }
+        if (differs)
+            g_ptr_array_add(differences, g_steal_pointer(&difference));
+    }
+}
+
+static gboolean is_same_change(const void *a, const void *b)
+{
+    const FactChange *first = a, *second = b;
+    return streq(first->key, second->key) && json_equal(first->before, second->before) &&
+           json_equal(first->after, second->after);
+}
+
+void environments_add_changes(GPtrArray *changes, const ReportVariant *before, const ReportVariant *after)
+{
+    static const char passing[] =
+        "^(load|load_after|spec_sha256|module_sha256|foreign_processes|slurm\\.job|gpu_after\\..*|"
+        "gpu\\.(sm_clock_mhz|memory_clock_mhz|temperature_c|power_w|throttled_by|index))$";
+    ReportVariant first = { .name = "before", .environment = before ? before->environment : NULL };
+    ReportVariant second = { .name = "after", .environment = after->environment };
+    g_autoptr(GPtrArray) differences = records_new(fact_difference_type());
+    environments_add_differences(differences, (ReportVariant *[]){ &first, &second }, 2);
+    EACH(const FactDifference, difference, differences) {
+        FactChange change = { difference->key, json_object_get(difference->values, "before"),
+                              json_object_get(difference->values, "after") };
+        if (g_regex_match_simple(passing, change.key, 0, 0) ||
+            g_ptr_array_find_with_equal_func(changes, &change, is_same_change, NULL))
+            continue;
+        FactChange *kept = fact_change_new();
+        *kept = (FactChange){ g_strdup(change.key), json_incref(change.before), json_incref(change.after) };
+        g_ptr_array_add(changes, kept);
+    }
+}

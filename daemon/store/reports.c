@@ -1,0 +1,132 @@
+#include "daemon/store/reports.h"
+
+#include "daemon/store/db.h"
+
+Report *reports_head(Store *store, int64_t job, GPtrArray **unmeasured, GError **error)
+{
+    g_autoptr(json_t) rows = db_rows(
+        store, error,
+        "SELECT id AS job, name, state, gate, device, priority, progress, error AS 'error:json', attempt, "
+        "members, parent, schedule, executor, owner, submitted_at AS 'submitted:time', "
+        "started_at AS 'started:time', finished_at AS 'finished:time', reasons AS 'reasons:json', seed, "
+        "rerun_of, settings AS 'settings:json', findings AS 'findings:json' FROM jobs WHERE id = ?",
+        "i", job);
+    json_t *row = json_array_get(rows, 0);
+    json_object_update(row, json_object_get(row, "findings"));
+    g_autoptr(Findings) findings = findings_from_json(row, error);
+    g_autoptr(Report) head = findings ? report_from_json(row, error) : NULL;
+    GPtrArray *variants = head ? reports_variants(store, job, error) : NULL;
+    if (!variants)
+        return NULL;
+    g_ptr_array_extend_and_steal(head->variants, variants);
+    *unmeasured = g_steal_pointer(&findings->unmeasured);
+    return g_steal_pointer(&head);
+}
+
+GPtrArray *reports_variants(Store *store, int64_t job, GError **error)
+{
+    return db_records(
+        store, report_variant_type(), error,
+        "SELECT v.name, role, ref, revision, dirty AS 'dirty:bool', snapshot, v.device, workload, method, "
+        "check_result AS 'check:json', json_patch(j.environment, v.environment) AS 'environment:json' "
+        "FROM variants v JOIN jobs j ON j.id = v.job WHERE job = ? ORDER BY position",
+        "i", job);
+}
+
+GPtrArray *reports_gated_variants(Store *store, int64_t job, GError **error)
+{
+    g_autoptr(json_t) rows = db_rows(store, error,
+                                     "SELECT name FROM variants WHERE job = ?1 AND name IN "
+                                     "(SELECT variant FROM comparisons WHERE job = ?1) ORDER BY position",
+                                     "i", job);
+    GPtrArray *names = rows ? texts_new() : NULL;
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        texts_add(names, json_get_text(json_array_get(rows, i), "name"));
+    return names;
+}
+
+bool reports_next_member(Store *store, int64_t sweep, int64_t *member, GError **error)
+{
+    g_autoptr(json_t) rows = db_rows(
+        store, error, "SELECT min(id) AS id FROM jobs WHERE parent = ? AND id > ?", "ii", sweep, *member);
+    *member = json_get_int(json_array_get(rows, 0), "id");
+    return rows != NULL;
+}
+
+GPtrArray *reports_skipped_since(Store *store, const char *schedule, int64_t job, GError **error)
+{
+    return db_records(
+        store, skipped_run_type(), error,
+        "SELECT time AS 'time:time', coalesce(detail, '') AS detail FROM runs WHERE outcome = 'skipped' "
+        "AND id = (SELECT max(id) FROM runs WHERE schedule = ?1) "
+        "AND ?2 = (SELECT job FROM runs WHERE schedule = ?1 AND job IS NOT NULL ORDER BY id DESC LIMIT 1)",
+        "ti", schedule, job);
+}
+
+GPtrArray *reports_cases(Store *store, int64_t job, const char *variant, int64_t first, GError **error)
+{
+    return db_records(store, case_position_type(), error,
+                      "SELECT name, position FROM cases c WHERE job = ?1 AND position >= ?2 AND EXISTS "
+                      "(SELECT 1 FROM comparisons WHERE (job, case_position) = (?1, c.position) "
+                      "AND variant = coalesce(?3, variant)) ORDER BY position LIMIT 1000",
+                      "iit", job, first, variant);
+}
+
+GPtrArray *reports_rows(Store *store, int64_t job, int64_t *position, GError **error)
+{
+    g_autoptr(json_t) found = db_rows(
+        store, error,
+        "SELECT c.position, c.name AS 'case', r.variant, parity, baseline_parity, detail, verdict, ratio, "
+        "low, high, rounds, gate, notes AS 'notes:json', benchmark, axes AS 'axes:json', more AS 'more:json' "
+        "FROM comparisons r CROSS JOIN cases c ON c.job = r.job AND c.position = r.case_position "
+        "CROSS JOIN variants v ON v.job = r.job AND v.name = r.variant WHERE r.job = ?1 AND r.case_position "
+        "= "
+        "(SELECT min(case_position) FROM comparisons WHERE job = ?1 AND case_position >= ?2) "
+        "ORDER BY v.position",
+        "ii", job, *position);
+    g_autoptr(GPtrArray) rows = found ? records_new(report_row_type()) : NULL;
+    for (size_t i = 0; i < json_array_size(found); i++) {
+        ReportRow *row = report_row_from_journal(json_array_get(found, i), error);
+        if (!row)
+            return NULL;
+        g_ptr_array_add(rows, row);
+        *position = json_get_int(json_array_get(found, i), "position");
+    }
+    return g_steal_pointer(&rows);
+}
+
+GPtrArray *reports_values(Store *store, int64_t job, int64_t position, GError **error)
+{
+    return db_records(
+        store, stored_value_type(), error,
+        "SELECT variant, metric, unit, better, value, why FROM measurements m CROSS JOIN series s "
+        "ON s.id = m.series WHERE job = ? AND case_position = ? ORDER BY m.series",
+        "ii", job, position);
+}
+
+bool reports_add_rounds(Store *store, int64_t job, int64_t position, const char *variant, GPtrArray *rounds,
+                        GError **error)
+{
+    g_autoptr(json_t) rows = db_rows(store, error,
+                                     "SELECT round, calls, samples AS 'samples:json' FROM rounds "
+                                     "WHERE job = ? AND case_position = ? AND variant = ? ORDER BY round",
+                                     "iit", job, position, variant);
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        const json_t *row = json_array_get(rows, i);
+        SampledRound round = { json_get_int(row, "round"), json_get_int(row, "calls"),
+                               json_incref(json_object_get(row, "samples")) };
+        g_ptr_array_add(rounds, g_memdup2(&round, sizeof round));
+    }
+    return rows != NULL;
+}
+
+GPtrArray *reports_documents(Store *store, int64_t job, int64_t after, GError **error)
+{
+    return db_records(
+        store, stored_document_type(), error,
+        "SELECT d.rowid AS id, d.job, j.name AS job_name, j.measured_at AS 'time:time', d.variant, d.name, "
+        "v.role, v.device, v.revision, d.text FROM documents d NOT INDEXED JOIN jobs j ON j.id = d.job "
+        "JOIN variants v ON v.job = d.job AND v.name = d.variant "
+        "WHERE d.rowid > ?1 AND ?2 IN (0, d.job) ORDER BY d.rowid LIMIT 100",
+        "ii", after, job);
+}
