@@ -32,8 +32,8 @@ static int finish(const Stage *stage, const char *failure)
     json_t *record = json_pack("{ss}", "stage", stage->name);
     if (failure) {
         fprintf(stderr, "== %s\n", failure);
-        json_set_text(attempt->failure, "message", failure);
-        json_object_set(record, "error", attempt->failure);
+        set_text(&attempt->blame->message, failure);
+        json_object_set_new(record, "error", failure_to_json(attempt->blame));
     }
     journal_write(attempt->journal, "end", record);
     if (journal_check(attempt->journal, &error))
@@ -64,14 +64,17 @@ static bool check_room(const Attempt *attempt, bool done, GError **error)
     if (done)
         fail(error, ERROR_FAILED, "the disk of %s became full: make room, and rerun the job", full);
     /* The daemon tries a local job again once there is room. */
-    json_set_text(attempt->failure, "cause", "full_disk");
+    attempt->blame->cause = FAILURE_FULL_DISK;
     g_prefix_error(error, "%s: ", g_strerror(ENOSPC));
     return false;
 }
 
 static bool measure(Attempt *attempt, GError **error)
 {
-    if (measure_stage(attempt, error))
+    bool measured = measure_stage(attempt, error);
+    if (!json_object_size(attempt->failure))
+        attempt_clear_blame(attempt);
+    if (measured)
         return build_confirm(attempt, error);
     fence_explain_loading(attempt, error);
     return false;
@@ -119,12 +122,10 @@ static void ended(void *data, bool timed_out, int64_t spent_ns)
     if (!timed_out || !open_journal(attempt))
         return;
     g_autofree char *limit = text_duration((double)attempt->spec->timeout_ns);
-    g_autofree char *tail = attempt_log_tail(attempt, 0);
     g_autofree char *message =
         g_strdup_printf("timed out after %s, while %s: raise \"timeout\" if the job needs longer", limit,
                         stage->building ? "building" : "measuring");
-    json_set_text(attempt->failure, "step", "timeout");
-    json_set_text(attempt->failure, "log", tail);
+    attempt_blame_step(attempt, FAILED_TIMEOUT, NULL, 0);
     finish(stage, message);
 }
 

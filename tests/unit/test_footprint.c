@@ -1,5 +1,5 @@
-#include "daemon/runner/fence/footprint.h"
-#include "daemon/runner/fence/territory.h"
+#include "daemon/runner/job/files.h"
+#include "daemon/runner/job/footprint.h"
 #include "schema/util/fs.h"
 #include "tests/unit/unit.h"
 

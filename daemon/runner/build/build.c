@@ -10,8 +10,8 @@
 #include "daemon/runner/build/outside.h"
 #include "daemon/runner/build/step.h"
 #include "daemon/runner/build/targets.h"
-#include "daemon/runner/fence/redirect.h"
 #include "daemon/runner/job/provenance.h"
+#include "daemon/runner/job/redirect.h"
 #include "daemon/runner/workloads/assets.h"
 #include "schema/util/fs.h"
 
@@ -133,7 +133,7 @@ static bool fill_entry(Attempt *attempt, const PlacedVariant *placed, json_t *fi
     if (placed->pin->trees->len)
         attempt_progress(attempt, "checking out %s", variant->name);
     if (!lay_out(placed, files, error)) {
-        attempt_blame(attempt, "checkout", placed, fs_size(attempt->log_path));
+        attempt_blame_step(attempt, FAILED_CHECKOUT, placed, fs_size(attempt->log_path));
         g_prefix_error(error, "the checkout of variant \"%s\" failed: ", variant->name);
     } else if (build_and_seal(attempt, placed, error)) {
         return true;
@@ -283,8 +283,8 @@ static bool enter_entries(Attempt *attempt, GError **error)
                         placed->variant->name);
         variant_unplace(placed);
         variant_place(placed, cache_entry);
-        placed->cache_entry_fd = cache_entry_enter(cache_entry, error);
-        if (placed->cache_entry_fd < 0)
+        placed->use_fd = cache_entry_enter(cache_entry, error);
+        if (placed->use_fd < 0)
             return false;
     }
     return true;

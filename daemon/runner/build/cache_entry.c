@@ -7,7 +7,7 @@
 #include <sys/file.h>
 #include <sys/stat.h>
 
-#include "daemon/runner/fence/footprint.h"
+#include "daemon/runner/job/files.h"
 #include "schema/util/fs.h"
 
 #define MARK "complete"

@@ -2,8 +2,8 @@
 
 #include <sys/stat.h>
 
-#include "daemon/runner/fence/redirect.h"
 #include "daemon/runner/job/provenance.h"
+#include "daemon/runner/job/redirect.h"
 #include "daemon/runner/process/child.h"
 #include "daemon/runner/workloads/assets.h"
 #include "schema/util/fs.h"

@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 
 #include "daemon/runner/fence/territory.h"
+#include "daemon/runner/job/environment.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 

@@ -1,7 +1,7 @@
 /* What a cache entry's build read and wrote outside its own folders. */
 #pragma once
 
-#include "daemon/runner/fence/footprint.h"
+#include "daemon/runner/job/footprint.h"
 
 typedef struct Outside Outside;
 

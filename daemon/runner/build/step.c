@@ -2,6 +2,7 @@
 
 #include "daemon/runner/build/outside.h"
 #include "daemon/runner/fence/fence.h"
+#include "daemon/runner/job/environment.h"
 #include "daemon/runner/process/child.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
@@ -20,7 +21,7 @@ bool step_run(Attempt *attempt, const PlacedVariant *placed, const char *command
     if (status != 0) {
         g_autofree char *how = text_wait_status(status);
         fail(failure, ERROR_FAILED, "%s", how);
-        attempt_blame(attempt, "build", placed, log_offset);
+        attempt_blame_step(attempt, FAILED_BUILD, placed, log_offset);
         fence_explain(placed, footprint, failure);
     }
     /* What a failed target compiled stays for the next. */

@@ -6,9 +6,9 @@
 
 /* The variants must be in their cache entries. A target that fails to build does not fail the stage. */
 bool targets_build(Attempt *attempt, GError **error);
+/* A ReportTarget for every target that a variant listed. */
+GPtrArray *targets_read(const Attempt *attempt, GError **error);
 
-/* Every target that a variant listed, as the report's `targets` has them: `name`; `status`, which is
- * `selected`, `filtered` or `missing`; `variants`, the names of those that have it; and `errors`, by variant.
- */
+/* Deprecated: use targets_read(), and texts_have() on a target's `variants`. */
 json_t *targets_load(const Attempt *attempt, GError **error);
 bool target_is_on(const json_t *target, const PlacedVariant *placed);

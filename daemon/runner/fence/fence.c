@@ -112,8 +112,7 @@ bool fence_workloads(Attempt *attempt, GError **error)
 void fence_explain(const PlacedVariant *placed, const Footprint *footprint, GError **error)
 {
     g_autoptr(Account) account = account_new(placed, footprint);
-    g_autofree char *complaint =
-        g_strjoin("\n", (*error)->message, json_get_text(placed->attempt->failure, "log"), NULL);
+    g_autofree char *complaint = g_strjoin("\n", (*error)->message, placed->attempt->blame->log, NULL);
     g_autofree char *name = absences_find_named(account, complaint);
     if (!name)
         return;
@@ -124,8 +123,7 @@ void fence_explain(const PlacedVariant *placed, const Footprint *footprint, GErr
 void fence_explain_loading(const Attempt *attempt, GError **error)
 {
     EACH(const PlacedVariant, placed, attempt->variants) {
-        if (!streq(json_get_text(attempt->failure, "step"), "load") ||
-            !streq(json_get_text(attempt->failure, "variant"), placed->variant->name))
+        if (attempt->blame->step != FAILED_LOAD || !streq(attempt->blame->variant, placed->variant->name))
             continue;
         g_autoptr(Footprint) footprint = footprint_collect(placed, attempt->started_ns);
         fence_explain(placed, footprint, error);

@@ -4,7 +4,8 @@
  * since the last. */
 #pragma once
 
-#include "daemon/runner/fence/footprint.h"
+#include "daemon/runner/job/attempt.h"
+#include "daemon/runner/job/footprint.h"
 
 /* Of a build command that has succeeded. */
 bool fence_build(const PlacedVariant *placed, const Footprint *footprint, GError **error);

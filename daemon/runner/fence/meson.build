@@ -3,14 +3,7 @@ runner_sources += files(
   'doubles.c',
   'edits.c',
   'fence.c',
-  'footprint.c',
-  'redirect.c',
   'saved.c',
   'territory.c',
   'trespass.c',
 )
-runner_sources += custom_target('sitecustomize',
-  input: '../../worker/python/sitecustomize.py',
-  output: 'sitecustomize.c',
-  command: [embed, 'embedded_sitecustomize', '@INPUT@'],
-  capture: true)

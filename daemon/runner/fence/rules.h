@@ -2,8 +2,8 @@
 #pragma once
 
 #include "daemon/runner/build/outside.h"
-#include "daemon/runner/fence/footprint.h"
 #include "daemon/runner/fence/territory.h"
+#include "daemon/runner/job/footprint.h"
 
 /* What is known of one variant. */
 typedef struct {
@@ -34,8 +34,6 @@ bool saved_record(const Account *account, GError **error);
 /* The path of a file that git ignores, that the variant would have found in the user's tree, and that
  * `complaint` names; or NULL. */
 char *absences_find_named(const Account *account, const char *complaint);
-
-bool files_are_equal(const char *first, const char *second);
 
 #define IGNORED_FILE_REMEDY                                                                                  \
     "Your checkout has it, but git ignores it, so no variant gets it. Make it in the build, commit it, or, " \

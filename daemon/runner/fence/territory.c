@@ -86,31 +86,6 @@ void territory_free(Territory *territory)
     g_free(territory);
 }
 
-const char *path_within(const char *path, const char *folder)
-{
-    size_t length = strlen(folder);
-    if (strncmp(path, folder, length) != 0 || (path[length] && path[length] != '/'))
-        return NULL;
-    return path + length + (path[length] == '/');
-}
-
-static bool has_entry(const char *folder, const char *name)
-{
-    g_autofree char *path = g_build_filename(folder, name, NULL);
-    return access(path, F_OK) == 0;
-}
-
-bool path_is_installed(const char *path, const char *top)
-{
-    static const char *const homes[] = { "site-packages", "dist-packages", "node_modules", NULL };
-    g_autofree char *folder = g_strdup(path);
-    for (char *slash; (slash = strrchr(folder, '/')) && slash >= folder + strlen(top); *slash = '\0')
-        if (g_strv_contains(homes, slash + 1) || has_entry(folder, "pyvenv.cfg") ||
-            has_entry(folder, "conda-meta"))
-            return true;
-    return false;
-}
-
 /* matrixd may have been built in the user's tree. */
 static bool is_our_program(const Territory *territory, const char *path)
 {

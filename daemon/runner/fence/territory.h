@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/runner/job/attempt.h"
+#include "daemon/runner/job/files.h"
 
 typedef enum {
     LAND_OUTSIDE,
@@ -28,9 +29,3 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Territory, territory_free)
 
 /* A virtual environment often lies in the user's tree. It is no part of it, but LAND_OUTSIDE. */
 Land territory_find(const Territory *territory, const char *path);
-
-/* What follows `folder` and a slash in `path`; "" for the folder itself, and NULL for a path that is not in
- * it. */
-const char *path_within(const char *path, const char *folder);
-/* Whether it is among installed packages, below `top`. */
-bool path_is_installed(const char *path, const char *top);

@@ -2,15 +2,6 @@
 #include "daemon/runner/fence/rules.h"
 #include "schema/util/fs.h"
 
-bool files_are_equal(const char *first, const char *second)
-{
-    if (fs_size(first) != fs_size(second))
-        return false;
-    g_autofree char *one = fs_hash(first, NULL);
-    g_autofree char *other = fs_hash(second, NULL);
-    return one && streq(one, other);
-}
-
 static bool is_bookkeeping(const char *path)
 {
     return strstr(path, "/.git/") || strstr(path, ".egg-info/");

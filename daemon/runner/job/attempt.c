@@ -1,47 +1,65 @@
 #include "daemon/runner/job/attempt.h"
 
+#include "daemon/runner/job/footprint.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 
+static bool add_variants(Attempt *attempt, GError **error)
+{
+    EACH(const Variant, variant, attempt->spec->variants) {
+        g_autoptr(Pin) pin = pin_load(attempt->submission, variant, error);
+        if (!pin)
+            return false;
+        int footprint_fd = footprint_open(error);
+        if (footprint_fd < 0)
+            return false;
+        g_ptr_array_add(attempt->variants, placed_variant_new(attempt, attempt->spec, variant_index,
+                                                              g_steal_pointer(&pin), footprint_fd));
+    }
+    return true;
+}
+
 Attempt *attempt_load(const char *dir, GError **error)
 {
-    g_autoptr(Attempt) attempt = g_new0(Attempt, 1);
-    attempt->dir = g_canonicalize_filename(dir, NULL);
-    attempt->variants = g_ptr_array_new_with_free_func((GDestroyNotify)placed_variant_free);
-    attempt->started_ns = g_get_real_time() * MICROSECOND_NS;
-    attempt->failure = json_object();
-    attempt->notes = json_array();
-    attempt->self_checks = json_object();
-    attempt->job = job_folder_read(attempt->dir, error);
-    if (!attempt->job)
+    g_autofree char *top = g_canonicalize_filename(dir, NULL);
+    JobDescription *job = job_folder_read(top, error);
+    if (!job)
         return NULL;
-    attempt->submission = attempt->job->submission;
-    attempt->gpus = attempt->submission->gpus;
-    attempt->gpu = attempt->job->gpu;
-    attempt->seed = (uint32_t)attempt->job->seed;
-    attempt->shard = (guint)attempt->job->shard;
-    attempt->shards = (guint)MAX(attempt->job->shards, 1);
-    attempt->site = attempt->shards > 1 ? json_object() : NULL;
-    fs_make_dir(attempt->job->cache, NULL);
     /* Tools and the kernel give paths without links, and those are compared with the cache entries'. */
-    g_autofree char *real_cache = realpath(attempt->job->cache, NULL);
+    fs_make_dir(job->cache, NULL);
+    g_autofree char *real_cache = realpath(job->cache, NULL);
     if (real_cache)
-        set_text(&attempt->job->cache, real_cache);
-    attempt->cache_dir = attempt->job->cache;
-    attempt->journal_path = journal_path(attempt->dir, attempt->job->attempt);
-    attempt->log_path = g_build_filename(attempt->dir, "log", NULL);
-    attempt->files_dir = g_build_filename(attempt->dir, "files", NULL);
-    attempt->scratch_dir = g_build_filename(attempt->dir, "scratch", NULL);
-    attempt->exchange_dir = g_build_filename(attempt->dir, "exchange", NULL);
-    if (!(attempt->full_disk = full_disk_new(attempt->dir, attempt->cache_dir, error)) ||
-        !(attempt->spec = spec_load(attempt->submission, error)))
+        set_text(&job->cache, real_cache);
+    g_autoptr(Attempt) attempt = g_new(Attempt, 1);
+    *attempt = (Attempt){
+        .dir = g_strdup(top),
+        .job = job,
+        .submission = job->submission,
+        .cache_dir = job->cache,
+        .seed = (uint32_t)job->seed,
+        .started_ns = g_get_real_time() * MICROSECOND_NS,
+        .gpus = job->submission->gpus,
+        .gpu = job->gpu,
+        .self_checks = json_object(),
+        .shard = (guint)job->shard,
+        .shards = (guint)MAX(job->shards, 1),
+        .site = job->shards > 1 ? json_object() : NULL,
+        .notes = texts_new(),
+        .variants = g_ptr_array_new_with_free_func((GDestroyNotify)placed_variant_free),
+        .journal_path = journal_path(top, job->attempt),
+        .log_path = g_build_filename(top, JOB_LOG, NULL),
+        .files_dir = g_build_filename(top, JOB_FILES, NULL),
+        .scratch_dir = g_build_filename(top, "scratch", NULL),
+        .exchange_dir = g_build_filename(top, "exchange", NULL),
+        .blame = failure_new(),
+        .failure = json_object(),
+    };
+    attempt->full_disk = full_disk_new(attempt->dir, attempt->cache_dir, error);
+    if (!attempt->full_disk)
         return NULL;
-    for (guint i = 0; i < attempt->spec->variants->len; i++) {
-        PlacedVariant *placed = placed_variant_new(attempt, i, error);
-        if (!placed)
-            return NULL;
-        g_ptr_array_add(attempt->variants, placed);
-    }
+    attempt->spec = spec_load(attempt->submission, error);
+    if (!attempt->spec || !add_variants(attempt, error))
+        return NULL;
     return g_steal_pointer(&attempt);
 }
 
@@ -55,7 +73,8 @@ void attempt_free(Attempt *attempt)
     spec_free(attempt->spec);
     job_description_free(attempt->job);
     json_decref(attempt->failure);
-    json_decref(attempt->notes);
+    failure_free(attempt->blame);
+    g_ptr_array_unref(attempt->notes);
     card_free(attempt->card);
     json_decref(attempt->self_checks);
     json_decref(attempt->site);
@@ -95,14 +114,23 @@ void attempt_record_finding(const Attempt *attempt, const char *member, json_t *
     journal_write(attempt->journal, "findings", json_pack("{s{so}}", "members", member, value));
 }
 
+void attempt_record_findings(const Attempt *attempt, const Findings *findings)
+{
+    json_t *members = findings_to_json(findings);
+    /* A null would replace what an earlier record said. */
+    if (!findings->coverage)
+        json_object_del(members, "coverage");
+    journal_write(attempt->journal, "findings", json_pack("{so}", "members", members));
+}
+
 void attempt_note(Attempt *attempt, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
     g_autofree char *note = g_strdup_vprintf(format, args);
     va_end(args);
-    if (json_append_once(attempt->notes, note))
-        attempt_record_finding(attempt, "notes", json_incref(attempt->notes));
+    if (texts_add_once(attempt->notes, note))
+        attempt_record_findings(attempt, &(Findings){ .notes = attempt->notes });
 }
 
 void attempt_enter_busy_phase(Attempt *attempt)
@@ -116,10 +144,22 @@ char *attempt_log_tail(const Attempt *attempt, int64_t log_offset)
     return fs_tail(attempt->log_path, log_offset, LINES);
 }
 
-void attempt_blame(Attempt *attempt, const char *step, const PlacedVariant *placed, int64_t log_offset)
+void attempt_blame_step(Attempt *attempt, FailureStep step, const PlacedVariant *placed, int64_t log_offset)
 {
     g_autofree char *tail = attempt_log_tail(attempt, log_offset);
-    json_set_text(attempt->failure, "step", step);
-    json_set_text(attempt->failure, "variant", placed->variant->name);
-    json_set_text(attempt->failure, "log", tail);
+    attempt->blame->step = step;
+    set_text(&attempt->blame->variant, placed ? placed->variant->name : NULL);
+    set_text(&attempt->blame->log, tail);
+    json_object_set_new(attempt->failure, "blamed", json_true());
+}
+
+void attempt_clear_blame(Attempt *attempt)
+{
+    failure_free(attempt->blame);
+    attempt->blame = failure_new();
+}
+
+void attempt_blame(Attempt *attempt, const char *step, const PlacedVariant *placed, int64_t log_offset)
+{
+    attempt_blame_step(attempt, (FailureStep)text_index(step, failure_step_names), placed, log_offset);
 }

@@ -5,6 +5,7 @@
 #include "daemon/runner/job/placed_variant.h"
 #include "schema/job_folder.h"
 #include "schema/journal.h"
+#include "schema/report.h"
 
 struct Attempt {
     char *dir;
@@ -21,14 +22,15 @@ struct Attempt {
     bool on_node;          /* of a cluster */
     guint shard, shards;   /* it measures every `shards`th case, from number `shard` on */
     json_t *site;          /* with several shards: this one's host and GPU, for each of its rows */
-    json_t *notes;
+    GPtrArray *notes;
     FullDisk *full_disk;
     GPtrArray *variants;       /* in the order of the spec's variants */
     bool variants_share_files; /* two of them were seen to write the same one */
     char *journal_path, *log_path, *files_dir, *scratch_dir, *exchange_dir;
     json_t *unmatched; /* the set of globs that no case of this shard of a harness matches; or NULL */
     Journal *journal;  /* open only in the process that does the work */
-    json_t *failure;   /* what the `end` record adds to an error: the step, the variant, the end of the log */
+    Failure *blame;  /* what the `end` record has if the stage fails: the step, the variant, the log's end */
+    json_t *failure; /* deprecated: call attempt_clear_blame() in place of clearing it */
 };
 
 Attempt *attempt_load(const char *dir, GError **error);
@@ -55,9 +57,15 @@ void attempt_record_environment(const Attempt *attempt, const PlacedVariant *pla
 G_GNUC_PRINTF(2, 3) void attempt_note(Attempt *attempt, const char *format, ...);
 /* Tells the daemon that this stage now loads the CPUs, or now needs them quiet. */
 void attempt_enter_busy_phase(Attempt *attempt);
-/* Sets a member of the job's report, and releases `value`. */
+/* Sets those members of the job's report that are not NULL. */
+void attempt_record_findings(const Attempt *attempt, const Findings *findings);
+/* Deprecated: use attempt_record_findings(). */
 void attempt_record_finding(const Attempt *attempt, const char *member, json_t *value);
 /* The end of what has been logged since `log_offset`. */
 char *attempt_log_tail(const Attempt *attempt, int64_t log_offset);
-/* Notes which step is failing the job, with what it logged. */
+/* Notes which step is failing the job, with what it logged. `placed` may be NULL. */
+void attempt_blame_step(Attempt *attempt, FailureStep step, const PlacedVariant *placed, int64_t log_offset);
+/* Forgets that, when the job goes on after all. */
+void attempt_clear_blame(Attempt *attempt);
+/* Deprecated: use attempt_blame_step(). */
 void attempt_blame(Attempt *attempt, const char *step, const PlacedVariant *placed, int64_t log_offset);

@@ -36,6 +36,21 @@ json_t *mappings_read(pid_t pid)
     return files;
 }
 
+void mappings_note(const PlacedVariant *placed, pid_t pid)
+{
+    json_object_update_new(placed->mapped_files, mappings_read(pid));
+}
+
+bool mappings_have(const PlacedVariant *placed, const char *path)
+{
+    return json_object_get(placed->mapped_files, path) != NULL;
+}
+
+const char **mappings_paths(const PlacedVariant *placed)
+{
+    return json_keys(placed->mapped_files);
+}
+
 static const PlacedVariant *other_user(const PlacedVariant *placed, const char *path)
 {
     EACH(const PlacedVariant, other, placed->attempt->variants)

@@ -1,27 +1,25 @@
 #include "daemon/runner/job/placed_variant.h"
 
-#include "daemon/gpu/vendors.h"
-#include "daemon/runner/fence/footprint.h"
-#include "daemon/runner/fence/redirect.h"
-#include "daemon/runner/job/attempt.h"
-#include "schema/spec/template.h"
-
-PlacedVariant *placed_variant_new(const Attempt *attempt, guint position, GError **error)
+/* The baseline is gated only if it has nothing to be compared with. */
+static bool is_gated(const Spec *spec, guint position)
 {
-    const Variant *variant = attempt->spec->variants->pdata[position];
-    g_autoptr(Pin) pin = pin_load(attempt->submission, variant, error);
-    if (!pin)
-        return NULL;
-    int footprint_fd = footprint_open(error);
-    if (footprint_fd < 0)
-        return NULL;
+    guint ungated = spec->reference == spec->baseline ? 1 : 2;
+    if (spec->variants->len == ungated)
+        return position == spec->baseline;
+    return position != spec->baseline && position != spec->reference;
+}
+
+PlacedVariant *placed_variant_new(const Attempt *attempt, const Spec *spec, guint position, Pin *pin,
+                                  int footprint_fd)
+{
     PlacedVariant *placed = g_new(PlacedVariant, 1);
     *placed = (PlacedVariant){ .attempt = attempt,
-                               .variant = variant,
+                               .variant = spec->variants->pdata[position],
                                .position = position,
-                               .pin = g_steal_pointer(&pin),
+                               .pin = pin,
+                               .gated = is_gated(spec, position),
                                .footprint_fd = footprint_fd,
-                               .cache_entry_fd = -1,
+                               .use_fd = -1,
                                .own_fd = -1,
                                .mapped_files = json_object(),
                                .originals = json_object(),
@@ -34,8 +32,6 @@ PlacedVariant *placed_variant_new(const Attempt *attempt, guint position, GError
 
 void placed_variant_free(PlacedVariant *placed)
 {
-    if (!placed)
-        return;
     close(placed->footprint_fd);
     pin_free(placed->pin);
     json_decref(placed->coverable);
@@ -61,8 +57,8 @@ static void clear_folders(PlacedVariant *placed)
 
 void variant_unplace(PlacedVariant *placed)
 {
-    if (placed->cache_entry_fd >= 0)
-        close(fd_steal(&placed->cache_entry_fd));
+    if (placed->use_fd >= 0)
+        close(fd_steal(&placed->use_fd));
     if (placed->own_fd >= 0)
         close(fd_steal(&placed->own_fd));
     g_clear_pointer(&placed->cache_entry, g_free);
@@ -90,20 +86,6 @@ void variant_place(PlacedVariant *placed, const char *cache_entry)
     variant_work_in(placed, cache_entry);
 }
 
-const char *variant_start_dir(const PlacedVariant *placed)
-{
-    return placed->source_dir ? placed->source_dir : placed->files_dir;
-}
-
-bool variant_is_gated(const PlacedVariant *placed)
-{
-    const Spec *spec = placed->attempt->spec;
-    guint ungated = spec->reference == spec->baseline ? 1 : 2;
-    if (spec->variants->len == ungated)
-        return placed->position == spec->baseline;
-    return placed->position != spec->baseline && placed->position != spec->reference;
-}
-
 bool variant_is_command(const PlacedVariant *placed)
 {
     return placed->variant->workload.kind == WORKLOAD_COMMAND;
@@ -112,168 +94,4 @@ bool variant_is_command(const PlacedVariant *placed)
 bool variant_has_context(const PlacedVariant *placed)
 {
     return placed->variant->on_gpu && !workload_is_program(&placed->variant->workload);
-}
-
-static void set_path(json_t *variables, const char *name, const char *dir, const char *entry)
-{
-    g_autofree char *path = g_build_filename(dir, entry, NULL);
-    json_set_text(variables, name, path);
-}
-
-/* An unquoted $MATRIX_CFLAGS cannot carry such a path, so CPATH carries it. */
-static bool cache_entry_needs_quotes(const PlacedVariant *placed)
-{
-    return placed->cache_entry && strpbrk(placed->cache_entry, " \t\n*?[");
-}
-
-/* The built-in variables whose values follow from the cache key, or do not affect a build. */
-static json_t *folder_variables(const PlacedVariant *placed)
-{
-    json_t *variables = json_object();
-    json_set_text(variables, "MATRIX_REVISION", placed->pin->revision ? placed->pin->revision : "");
-    const Attempt *attempt = placed->attempt;
-    const char *arch = attempt->gpus ? attempt->gpus->arch : attempt->job->cuda_arch;
-    json_set_text(variables, "MATRIX_CUDA_ARCH", arch ? arch : "");
-    if (!placed->cache_entry)
-        return variables;
-    if (placed->source_dir)
-        json_set_text(variables, "MATRIX_SOURCE", placed->source_dir);
-    json_set_text(variables, "MATRIX_FILES", placed->files_dir);
-    set_path(variables, "MATRIX_BUILD", placed->cache_entry, "build");
-    set_path(variables, "MATRIX_INCLUDE", placed->cache_entry, "include");
-    g_autofree char *flags = cache_entry_needs_quotes(placed)
-                                 ? g_strdup("-falign-functions=64")
-                                 : g_strdup_printf("-I%s/include -falign-functions=64", placed->cache_entry);
-    json_set_text(variables, "MATRIX_CFLAGS", flags);
-    json_set_text(variables, "MATRIX_CACHE", placed->cache_dir);
-    return variables;
-}
-
-/* `own_name` is an inherited variable that the template may use besides HOME and PATH. */
-static char *expand(const PlacedVariant *placed, const char *template, const char *own_name)
-{
-    g_autoptr(json_t) variables = spec_symbolic_variables(placed->attempt->spec);
-    const char *inherited[] = { "HOME", "PATH", own_name, NULL };
-    for (const char **name = inherited; *name; name++)
-        json_set_text(variables, *name, g_getenv(*name) ? g_getenv(*name) : "");
-    if (placed->cache_entry)
-        json_set_text(variables, "MATRIX_SOURCE", variant_start_dir(placed));
-    json_set_text(variables, "MATRIX_VARIANT", placed->variant->name);
-    json_object_update_new(variables, folder_variables(placed));
-    json_object_update(variables, placed->attempt->spec->vars);
-    char *text = template_expand(template, variables, NULL);
-    return text ? text : g_strdup(template);
-}
-
-char *variant_expand(const PlacedVariant *placed, const char *template)
-{
-    return expand(placed, template, NULL);
-}
-
-char *variant_expand_path(const PlacedVariant *placed, const char *template)
-{
-    g_autofree char *path = variant_expand(placed, template);
-    return g_canonicalize_filename(path, variant_start_dir(placed));
-}
-
-json_t *variant_own_env(const PlacedVariant *placed)
-{
-    json_t *env = json_object(), *template;
-    const char *name;
-    json_object_foreach(placed->variant->env, name, template) {
-        g_autofree char *value = expand(placed, json_string_value(template), name);
-        json_set_text(env, name, value);
-    }
-    return env;
-}
-
-static json_t *job_variables(const PlacedVariant *placed)
-{
-    json_t *variables = json_copy(placed->attempt->spec->vars);
-    json_set_text(variables, "MATRIX_VARIANT", placed->variant->name);
-    json_object_set_new(variables, "MATRIX_SEED", json_sprintf("%u", placed->attempt->seed));
-    return variables;
-}
-
-json_t *variant_build_variables(const PlacedVariant *placed)
-{
-    g_autoptr(json_t) all = job_variables(placed);
-    json_t *named = json_object(), *value;
-    const char *name;
-    json_object_foreach(all, name, value)
-        if (placed->variant->recipe && template_command_names(placed->variant->recipe, name))
-            json_object_set(named, name, value);
-    return named;
-}
-
-/* Each build has a folder of its own, which ccache must leave out of its keys. It must also read each header,
- * where it could trust its inode, for the footprint to have it. */
-static GStrv set_up_ccache(const PlacedVariant *placed, GStrv env)
-{
-    if (!placed->cache_entry)
-        return env;
-    env = g_environ_setenv(env, "CCACHE_BASEDIR", placed->cache_entry, true);
-    env = g_environ_setenv(env, "CCACHE_NOHASHDIR", "1", true);
-    return g_environ_setenv(env, "CCACHE_NOINODECACHE", "1", true);
-}
-
-/* Takes `variables`. matrix-run's own environment is the one that the job inherits. */
-static GStrv environment(const PlacedVariant *placed, json_t *variables)
-{
-    json_object_update_new(variables, folder_variables(placed));
-    json_object_update_new(variables, variant_own_env(placed));
-    GStrv env = set_up_ccache(placed, g_get_environ());
-    const char *name;
-    json_t *value;
-    json_object_foreach(variables, name, value)
-        env = g_environ_setenv(env, name, json_string_value(value), true);
-    if (cache_entry_needs_quotes(placed)) {
-        g_autofree char *include = g_build_filename(placed->cache_entry, "include", NULL);
-        g_autofree char *search = g_strjoin(":", include, g_environ_getenv(env, "CPATH"), NULL);
-        env = g_environ_setenv(env, "CPATH", search, true);
-    }
-    json_decref(variables);
-    return redirect_environment(placed, env);
-}
-
-GStrv variant_build_environment(const PlacedVariant *placed)
-{
-    return environment(placed, variant_build_variables(placed));
-}
-
-/* These find compiled code by a name, or by a key that leaves out headers, so variants that shared a folder
- * could run each other's. So could two jobs, which is why the folders last for only one. */
-static const char *const jit_caches[] = { "TORCH_EXTENSIONS_DIR", "TORCHINDUCTOR_CACHE_DIR",
-                                          "TRITON_CACHE_DIR",     "CUPY_CACHE_DIR",
-                                          "NUMBA_CACHE_DIR",      "JAX_COMPILATION_CACHE_DIR",
-                                          "WARP_CACHE_PATH",      NULL };
-
-bool variant_has_own_cache(const char *variable)
-{
-    return g_strv_contains(jit_caches, variable);
-}
-
-/* What the workload gets unless the spec says otherwise. */
-static json_t *default_variables(const PlacedVariant *placed)
-{
-    json_t *variables = json_object();
-    g_autofree char *caches = g_strdup_printf("%s/jit-%02u", placed->attempt->scratch_dir, placed->position);
-    for (const char *const *name = jit_caches; *name; name++)
-        set_path(variables, *name, caches, *name);
-    /* Otherwise Triton would tune anew in each round, and JAX would take most of the GPU's memory. */
-    if (!g_getenv("TRITON_CACHE_AUTOTUNING"))
-        json_set_text(variables, "TRITON_CACHE_AUTOTUNING", "1");
-    if (!g_getenv("XLA_PYTHON_CLIENT_PREALLOCATE"))
-        json_set_text(variables, "XLA_PYTHON_CLIENT_PREALLOCATE", "false");
-    if (!placed->variant->on_gpu)
-        json_set_text(variables, gpu_vendor_of(placed->attempt->gpus)->visible_variable, "");
-    return variables;
-}
-
-GStrv variant_environment(const PlacedVariant *placed)
-{
-    json_t *variables = default_variables(placed);
-    json_object_update_new(variables, job_variables(placed));
-    json_set_text(variables, "MATRIX_EXCHANGE", placed->attempt->exchange_dir);
-    return environment(placed, variables);
 }

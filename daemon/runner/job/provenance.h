@@ -1,7 +1,7 @@
 /* The facts that are stored with results, so that a number can be traced to what produced it. */
 #pragma once
 
-#include "daemon/runner/job/attempt.h"
+#include "daemon/runner/job/environment.h"
 
 char *provenance_cpu_model(void);
 /* Host, CPU, kernel and load, now. */

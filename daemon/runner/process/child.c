@@ -103,3 +103,21 @@ char *child_ask(char **env, const char *program, ...)
                             &output, NULL, &status, NULL);
     return ran && status == 0 ? g_strstrip(g_steal_pointer(&output)) : NULL;
 }
+
+GStrv environ_prepend(GStrv env, const char *name, const char *item)
+{
+    const char *rest = g_environ_getenv(env, name);
+    g_autofree char *list = g_strjoin(":", item, rest && *rest ? rest : NULL, NULL);
+    return g_environ_setenv(env, name, list, true);
+}
+
+/* The loader splits LD_PRELOAD at spaces, and LD_LIBRARY_PATH not. */
+GStrv environ_preload(GStrv env, const char *path)
+{
+    if (!strchr(path, ' '))
+        return environ_prepend(env, "LD_PRELOAD", path);
+    g_autofree char *dir = g_path_get_dirname(path);
+    g_autofree char *name = g_path_get_basename(path);
+    env = environ_prepend(env, "LD_LIBRARY_PATH", dir);
+    return environ_prepend(env, "LD_PRELOAD", name);
+}

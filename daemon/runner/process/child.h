@@ -25,3 +25,8 @@ bool child_capture_shell(const char *command, char **env, const char *dir, const
 char *child_find(const char *program, char **env);
 /* What a program prints with these arguments, up to NULL; NULL if it is missing or fails. */
 G_GNUC_NULL_TERMINATED char *child_ask(char **env, const char *program, ...);
+
+/* These take an environment and return it: with an item in front of a list that colons separate, and with a
+ * library preloaded. */
+GStrv environ_prepend(GStrv env, const char *name, const char *item);
+GStrv environ_preload(GStrv env, const char *path);

@@ -3,8 +3,6 @@
 
 #include "schema/util/base.h"
 
-#define GUARD_NAME "matrix-guard"
-
 typedef struct {
     int control_fd;     /* or -1 */
     int64_t timeout_ns; /* time spent suspended does not count */

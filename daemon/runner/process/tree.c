@@ -1,12 +1,10 @@
 #include "daemon/runner/process/tree.h"
-#include "daemon/runner/process/supervisor.h"
-#include "schema/journal.h"
 
 #include <fcntl.h>
 #include <signal.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <sys/wait.h>
+
+#include "schema/journal.h"
 
 typedef struct {
     pid_t pid;

@@ -4,6 +4,9 @@
 
 #include "schema/util/base.h"
 
+/* The name of the process that watches a stage. */
+#define GUARD_NAME "matrix-guard"
+
 typedef struct {
     char state;
     pid_t parent, group, session;

@@ -1,7 +1,7 @@
-#include "daemon/runner/fence/redirect.h"
+#include "daemon/runner/job/redirect.h"
 
-#include "daemon/runner/fence/territory.h"
-#include "daemon/runner/workloads/launch.h"
+#include "daemon/runner/job/files.h"
+#include "daemon/runner/process/child.h"
 #include "schema/util/embed.h"
 #include "schema/util/fs.h"
 
@@ -58,5 +58,5 @@ GStrv redirect_environment(const PlacedVariant *placed, GStrv env)
     g_autofree char *module_dir = g_build_filename(placed->cache_entry, "python", NULL);
     env = g_environ_setenv(env, "MATRIX_ORIGIN", placed->pin->origin, true);
     env = g_environ_setenv(env, "MATRIX_CHECKOUT", placed->checkout_dir, true);
-    return launch_prepend(env, "PYTHONPATH", module_dir);
+    return environ_prepend(env, "PYTHONPATH", module_dir);
 }

@@ -1,10 +1,11 @@
-#include "daemon/runner/fence/footprint.h"
+#include "daemon/runner/job/footprint.h"
 
 #include <fcntl.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 
-#include "daemon/runner/workloads/launch.h"
+#include "daemon/runner/job/files.h"
+#include "daemon/runner/process/child.h"
 #include "daemon/worker/footprint.h"
 #include "schema/util/paths.h"
 
@@ -23,9 +24,9 @@ GStrv footprint_watch(const PlacedVariant *placed, GStrv env)
     g_autofree char *log = g_strdup_printf("/proc/%d/fd/%d", getpid(), placed->footprint_fd);
     g_autofree char *library = paths_library("libmatrix-footprint.so");
     env = g_environ_setenv(env, FOOTPRINT_VARIABLE, log, true);
-    env = launch_preload(env, library);
+    env = environ_preload(env, library);
     /* For a program whose own default options hide the library's. */
-    return launch_prepend(env, "ASAN_OPTIONS", "verify_asan_link_order=0");
+    return environ_prepend(env, "ASAN_OPTIONS", "verify_asan_link_order=0");
 }
 
 void footprint_mark_call(const PlacedVariant *placed, bool in_call)
@@ -52,21 +53,9 @@ void footprint_free(Footprint *footprint)
     g_free(footprint);
 }
 
-/* Follows links as far as the path exists. */
-static char *resolve(const char *path)
-{
-    char *real = realpath(path, NULL);
-    if (real)
-        return real;
-    g_autofree char *parent = g_path_get_dirname(path);
-    g_autofree char *name = g_path_get_basename(path);
-    g_autofree char *folder = resolve(parent);
-    return g_canonicalize_filename(name, folder);
-}
-
 Use *footprint_add(Footprint *footprint, const char *path)
 {
-    g_autofree char *real = resolve(path);
+    g_autofree char *real = path_resolve(path);
     Use *use = g_hash_table_lookup(footprint->by_path, real);
     if (use)
         return use;
@@ -149,15 +138,6 @@ Footprint *footprint_collect(const PlacedVariant *placed, int64_t since_ns)
     footprint->partial |= (int64_t)wanted != size;
     fallocate(placed->footprint_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, sizeof(FootprintLog));
     return footprint;
-}
-
-bool file_is_machine_code(const char *path)
-{
-    char magic[4];
-    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        return false;
-    g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
-    return read(fd, magic, sizeof magic) == sizeof magic && memcmp(magic, "\177ELF", sizeof magic) == 0;
 }
 
 bool use_is_code(const Use *use)

@@ -1,0 +1,20 @@
+/* The variables that a variant's templates and processes get. */
+#pragma once
+
+#include "daemon/runner/job/attempt.h"
+
+/* A template with the spec's and the built-in variables replaced. Folders stay symbolic until
+ * variant_place(). */
+char *variant_expand(const PlacedVariant *placed, const char *template);
+/* A template that names a file, as an absolute path. */
+char *variant_expand_path(const PlacedVariant *placed, const char *template);
+
+/* The variant's own `env`, expanded. */
+json_t *variant_own_env(const PlacedVariant *placed);
+/* The variables that the build gets because its command names them. */
+json_t *variant_build_variables(const PlacedVariant *placed);
+GStrv variant_build_environment(const PlacedVariant *placed);
+/* For the check and the workload. */
+GStrv variant_environment(const PlacedVariant *placed);
+/* Whether the variable names a JIT cache, for which each variant gets a folder whatever the daemon's says. */
+bool variant_has_own_cache(const char *variable);

@@ -1,0 +1,62 @@
+#include "daemon/runner/job/files.h"
+
+#include <fcntl.h>
+
+#include "schema/util/fs.h"
+
+char *path_resolve(const char *path)
+{
+    char *real = realpath(path, NULL);
+    if (real)
+        return real;
+    g_autofree char *parent = g_path_get_dirname(path);
+    g_autofree char *name = g_path_get_basename(path);
+    g_autofree char *folder = path_resolve(parent);
+    return g_canonicalize_filename(name, folder);
+}
+
+const char *path_within(const char *path, const char *folder)
+{
+    size_t length = strlen(folder);
+    if (strncmp(path, folder, length) != 0 || (path[length] && path[length] != '/'))
+        return NULL;
+    return path + length + (path[length] == '/');
+}
+
+static bool has_entry(const char *folder, const char *name)
+{
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return access(path, F_OK) == 0;
+}
+
+bool path_is_installed(const char *path, const char *top)
+{
+    static const char *const homes[] = { "site-packages", "dist-packages", "node_modules", NULL };
+    g_autofree char *folder = g_strdup(path);
+    for (char *slash = strrchr(folder, '/'); slash && slash >= folder + strlen(top);
+         slash = strrchr(folder, '/')) {
+        if (g_strv_contains(homes, slash + 1) || has_entry(folder, "pyvenv.cfg") ||
+            has_entry(folder, "conda-meta"))
+            return true;
+        *slash = '\0';
+    }
+    return false;
+}
+
+bool file_is_machine_code(const char *path)
+{
+    char magic[4];
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR))
+        return false;
+    g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
+    return read(fd, magic, sizeof magic) == sizeof magic && memcmp(magic, "\177ELF", sizeof magic) == 0;
+}
+
+bool files_are_equal(const char *first, const char *second)
+{
+    if (fs_size(first) != fs_size(second))
+        return false;
+    g_autofree char *one = fs_hash(first, NULL);
+    g_autofree char *other = fs_hash(second, NULL);
+    return one && streq(one, other);
+}
