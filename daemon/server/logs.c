@@ -12,12 +12,12 @@ typedef struct {
     bool finished;
     json_t *reply;
     GError *error;
-} Reading;
+} LogRequest;
 
 /* The secrets are read first, because gc removes them last. */
 static void read_chunk(void *data)
 {
-    Reading *reading = data;
+    LogRequest *reading = data;
     g_autoptr(Secrets) secrets = vault_recall(reading->dir);
     g_autofree char *path = g_build_filename(reading->dir, reading->file, NULL);
     reading->reply = streq(reading->file, "log")
@@ -27,7 +27,7 @@ static void read_chunk(void *data)
 
 static void send_chunk(void *data)
 {
-    g_autofree Reading *reading = data;
+    g_autofree LogRequest *reading = data;
     g_autoptr(GError) error = reading->error;
     g_free(reading->dir);
     if (error) {
@@ -46,13 +46,13 @@ static bool serve(Session *session, const json_t *request, const char *file, GEr
     int64_t id = jobs_resolve(session->server->store, json_object_get(request, "job"), error);
     if (!id || !jobs_get(session->server->store, id, &job, error))
         return false;
-    Reading *reading = g_new(Reading, 1);
-    *reading = (Reading){ .connection = session->connection,
-                          .dir = config_job_dir(session->config, id),
-                          .file = file,
-                          .job = id,
-                          .offset = json_get_int(request, "offset"),
-                          .finished = job_state_is_final(job.state) };
+    LogRequest *reading = g_new(LogRequest, 1);
+    *reading = (LogRequest){ .connection = session->connection,
+                             .dir = config_job_dir(session->config, id),
+                             .file = file,
+                             .job = id,
+                             .offset = json_get_int(request, "offset"),
+                             .finished = job_state_is_final(job.state) };
     connection_work(session->connection, &work, reading);
     return true;
 }

@@ -8,6 +8,7 @@ daemon_sources += files(
   'query.c',
   'schedules.c',
   'server.c',
+  'session.c',
   'submit.c',
   'upkeep.c',
 )

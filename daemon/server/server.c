@@ -1,3 +1,5 @@
+#include "daemon/server/server.h"
+
 #include <sys/resource.h>
 #include <sys/stat.h>
 
@@ -49,16 +51,6 @@ static const struct {
     { "gc", upkeep_gc },
     { "backup", upkeep_backup },
 };
-
-bool session_may_touch(const Session *session, int64_t owner, const char *what, GError **error)
-{
-    int64_t user = connection_user(session->connection);
-    if (user == owner || user == geteuid() || user == 0)
-        return true;
-    return fail(error, ERROR_INPUT, "%s is for %s: you are user %d", what,
-                owner == geteuid() ? "the daemon's user alone" : "its owner and the daemon's user alone",
-                (int)user);
-}
 
 static void on_request(void *data, json_t *request)
 {

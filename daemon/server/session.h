@@ -5,9 +5,8 @@
 #include "daemon/queue/queue.h"
 #include "daemon/queue/scheduler.h"
 #include "daemon/server/connection.h"
-#include "daemon/server/server.h"
 
-struct Server {
+typedef struct Server {
     uv_pipe_t listener;
     const Config *config;
     Store *store;
@@ -15,7 +14,7 @@ struct Server {
     Scheduler *scheduler;
     GPtrArray *sessions;
     guint max_sessions;
-};
+} Server;
 
 typedef struct {
     Server *server; /* valid while the connection is open */

@@ -116,6 +116,34 @@ GPtrArray *db_records(Store *store, const RecordType *type, GError **error, cons
     return done ? records_from_json(type, rows, error) : NULL;
 }
 
+static const json_t *first_column(const json_t *rows, size_t row)
+{
+    return json_object_iter_value(json_object_iter(json_array_get(rows, row)));
+}
+
+int64_t db_count(Store *store, GError **error, const char *sql, const char *types, ...)
+{
+    g_autoptr(json_t) rows = json_array();
+    va_list args;
+    va_start(args, types);
+    bool done = execute(store, rows, sql, types, args, error);
+    va_end(args);
+    return done ? json_integer_value(first_column(rows, 0)) : -1;
+}
+
+GPtrArray *db_texts(Store *store, GError **error, const char *sql, const char *types, ...)
+{
+    g_autoptr(json_t) rows = json_array();
+    va_list args;
+    va_start(args, types);
+    bool done = execute(store, rows, sql, types, args, error);
+    va_end(args);
+    GPtrArray *texts = done ? texts_new() : NULL;
+    for (size_t i = 0; done && i < json_array_size(rows); i++)
+        texts_add(texts, json_string_value(first_column(rows, i)));
+    return texts;
+}
+
 bool db_begin(Store *store, bool durable, GError **error)
 {
     return db_script(store,

@@ -5,20 +5,20 @@
 #pragma once
 
 #include <sqlite3.h>
+#include <sys/types.h>
 
-#include "daemon/store/store.h"
 #include "schema/record.h"
 
 /* The database, its write-ahead log and that log's index. */
 enum { DB_FILES = 3 };
 
-struct Store {
+typedef struct Store {
     char *path;
     ino_t inodes[DB_FILES]; /* of the writer's files; 0 for those that it lacks */
     sqlite3 *db;
     GHashTable *statements;         /* by the address of their SQL, which must be a literal */
     const struct Secrets *scrubbed; /* what the SQL functions of scrub.c mask; NULL until they are defined */
-};
+} Store;
 
 bool db_fail(const Store *store, GError **error);
 /* Runs statements that have no parameters. */
@@ -30,6 +30,10 @@ json_t *db_rows(Store *store, GError **error, const char *sql, const char *types
 /* All rows, as records whose members are named as the columns are. */
 GPtrArray *db_records(Store *store, const RecordType *type, GError **error, const char *sql,
                       const char *types, ...);
+/* The first column of the first row, or 0 if that is NULL or there is none. -1 on failure. */
+int64_t db_count(Store *store, GError **error, const char *sql, const char *types, ...);
+/* The first column of each row, as texts. */
+GPtrArray *db_texts(Store *store, GError **error, const char *sql, const char *types, ...);
 json_t *db_row_object(sqlite3_stmt *statement);
 
 /* Only a durable transaction waits for the disk. The others survive the daemon's death, if not the host's. */

@@ -350,6 +350,12 @@ json_t *jobs_status(Store *store, int64_t id, GError **error)
                     error);
 }
 
+JobStatus *jobs_get_status(Store *store, int64_t id, GError **error)
+{
+    g_autoptr(json_t) row = jobs_status(store, id, error);
+    return job_status_from_json(row, error);
+}
+
 json_t *jobs_list(Store *store, int64_t finished, GError **error)
 {
     g_autoptr(json_t) open =

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/store/store.h"
+#include "schema/report.h"
 #include "schema/secrets/secrets.h"
 #include "schema/spec/spec.h"
 
@@ -70,6 +71,7 @@ int64_t jobs_last_id(Store *store, GError **error);
 /* As it may be published: see vault_open(). */
 Submission *jobs_submission(Store *store, int64_t id, GError **error);
 
+JobStatus *jobs_get_status(Store *store, int64_t id, GError **error);
 json_t *jobs_status(Store *store, int64_t id, GError **error);
 /* The unfinished jobs in the order they will run, then the latest `finished` others. */
 json_t *jobs_list(Store *store, int64_t finished, GError **error);

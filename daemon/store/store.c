@@ -1,3 +1,5 @@
+#include "daemon/store/store.h"
+
 #include <sys/stat.h>
 
 #include "daemon/store/db.h"

@@ -10,6 +10,16 @@ json_t *sweeps_members(Store *store, int64_t sweep, GError **error)
                    sweep);
 }
 
+GArray *sweeps_member_ids(Store *store, int64_t sweep, GError **error)
+{
+    g_autoptr(json_t) rows =
+        db_rows(store, error, "SELECT id FROM jobs WHERE parent = ? ORDER BY id", "i", sweep);
+    GArray *ids = rows ? g_array_new(false, false, sizeof(int64_t)) : NULL;
+    for (size_t i = 0; i < json_array_size(rows); i++)
+        g_array_append_vals(ids, &(int64_t){ json_get_int(json_array_get(rows, i), "id") }, 1);
+    return ids;
+}
+
 static void add_reason(json_t *reasons, size_t count, size_t total, const char *what)
 {
     if (count)
