@@ -1,9 +1,10 @@
 /* The Bencher Metric Format. It states no units, so only those of Bencher's own measures are known. */
 #include <math.h>
 
+#include "schema/formats/decode.h"
 #include "schema/formats/reader.h"
 
-bool bencher_recognise(const json_t *root)
+static bool recognise(const json_t *root)
 {
     const char *name, *measure;
     json_t *measures, *metric;
@@ -44,8 +45,10 @@ static bool read_measure(Reader *reader, ResultCase *self, const char *measure, 
     return true;
 }
 
-bool bencher_read(Reader *reader, json_t *root, GError **error)
+static bool read_file(Reader *reader, json_t *root, GError **error)
 {
+    if (!decode_check_keys(reader->path, reader->text->str, reader->text->len, error))
+        return false;
     ResultRun *run = reader_add_run(reader, 0);
     const char *name, *measure;
     json_t *measures, *metric;
@@ -62,3 +65,5 @@ bool bencher_read(Reader *reader, json_t *root, GError **error)
     }
     return true;
 }
+
+const ResultFormat bencher_format = { .name = "bencher", .recognise = recognise, .read = read_file };

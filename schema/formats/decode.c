@@ -123,11 +123,12 @@ bool decode_is_number(const json_t *value)
     return json_is_number(value) || (json_is_string(value) && *json_string_value(value) == *MARK);
 }
 
+/* Of the words that were marked, only the infinities are longer than "-nan". */
 double decode_number(const json_t *value)
 {
     if (json_is_number(value))
         return json_number_value(value);
-    return decode_is_number(value) && json_string_length(value) > strlen("-nan") - 2 ? INFINITY : NAN;
+    return decode_is_number(value) && json_string_length(value) > strlen(MARK MARK) ? INFINITY : NAN;
 }
 
 char *decode_describe(const json_t *value)
@@ -149,9 +150,11 @@ char *decode_compact(const char *text, size_t size)
             size_t end = skip_string(text, size, at);
             out = mempcpy(out, text + at, end - at);
             at = end;
-        } else if (!g_ascii_isspace(text[at++])) {
-            *out++ = text[at - 1];
+            continue;
         }
+        if (!g_ascii_isspace(text[at]))
+            *out++ = text[at];
+        at++;
     }
     *out = '\0';
     return compact;

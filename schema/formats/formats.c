@@ -1,26 +1,51 @@
-#include <math.h>
+#include "schema/formats/formats.h"
+
+#include <fcntl.h>
 
 #include "schema/formats/decode.h"
-#include "schema/formats/load.h"
 #include "schema/formats/reader.h"
 
-/* The first that recognises a file reads it. Bencher's has no fixed key, so it comes last. */
-static const struct {
-    const char *name;
-    Recogniser *recognise;
-    ReadFunction *read;
-} formats[] = {
-    { "matrixd", history_recognise, history_read },
-    { "ginkgo", ginkgo_recognise, ginkgo_read },
-    { "nvbench", nvbench_recognise, nvbench_read },
-    { "pytest-benchmark", pytest_recognise, pytest_read },
-    { "google-benchmark", google_recognise, google_read },
-    { "hyperfine", hyperfine_recognise, hyperfine_read },
-    { "awkward-matrix", awkward_backends_recognise, awkward_backends_read },
-    { "awkward-matrix", awkward_migrations_recognise, awkward_migrations_read },
-    { "awkward-matrix", awkward_releases_recognise, awkward_releases_read },
-    { "bencher", bencher_recognise, bencher_read },
+extern const ResultFormat awkward_format, bencher_format, ginkgo_format, google_format, history_format,
+    hyperfine_format, nvbench_format, pytest_format;
+
+/* The first that recognises a file reads it. */
+static const ResultFormat *const formats[] = {
+    &history_format,   &ginkgo_format,  &nvbench_format, &pytest_format, &google_format,
+    &hyperfine_format, &awkward_format, &bencher_format, /* it has no fixed key, so it comes last */
 };
+
+enum { MAX_FILE_BYTES = 1 << 30 };
+
+/* UTF-8 without a byte-order mark. Takes `bytes`. */
+static GString *to_text(const char *path, GString *bytes, GError **error)
+{
+    if (g_str_has_prefix(bytes->str, "\xef\xbb\xbf"))
+        return g_string_erase(bytes, 0, 3);
+    if (!g_str_has_prefix(bytes->str, "\xff\xfe") && !g_str_has_prefix(bytes->str, "\xfe\xff"))
+        return bytes;
+    size_t size;
+    g_autofree char *text = g_convert(bytes->str, (gssize)bytes->len, "UTF-8", "UTF-16", NULL, &size, NULL);
+    g_string_free(bytes, true);
+    return text ? g_string_new_len(text, (gssize)size)
+                : fail_null(error, ERROR_INPUT, "%s: the file is truncated or invalid UTF-16", path);
+}
+
+/* Pipes too. */
+static GString *load_file(const char *path, GError **error)
+{
+    g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
+    g_autoptr(GString) bytes = g_string_new(NULL);
+    char buffer[65536];
+    ssize_t size = -1;
+    while (fd >= 0 && (size = read(fd, buffer, sizeof buffer)) > 0) {
+        if (bytes->len + (size_t)size >= MAX_FILE_BYTES)
+            return fail_null(error, ERROR_INPUT, "%s: the file is past the limit of 1 GiB: split it", path);
+        g_string_append_len(bytes, buffer, size);
+    }
+    if (size < 0)
+        return fail_null(error, ERROR_INPUT, "cannot read %s: %s", path, g_strerror(errno));
+    return to_text(path, g_steal_pointer(&bytes), error);
+}
 
 static bool fail_unknown(const char *path, const json_t *root, GError **error)
 {
@@ -46,36 +71,38 @@ static bool starts_with_row(const char *text, size_t size)
         return false;
     g_autofree char *line = g_memdup2(text, (size_t)(newline - text));
     g_autoptr(json_t) first = decode_json("", 1, line, (size_t)(newline - text), NULL);
-    return history_recognise(first);
+    return history_format.recognise(first);
 }
 
-static bool read_text(Reader *reader, GString *text, GError **error)
+static bool read_text(Reader *reader, GError **error)
 {
+    GString *text = reader->text;
     size_t blank = strspn(text->str, " \t\r\n");
-    if (blank == text->len)
-        return fail(error, ERROR_INPUT, "%s: the file is empty", reader->path);
+    if (blank == text->len) {
+        g_set_error(error, EMPTY_FILE_ERROR, ERROR_INPUT, "%s: the file is empty", reader->path);
+        return false;
+    }
     if (text->str[blank] != '{' && text->str[blank] != '[')
         return fail(error, ERROR_INPUT,
                     "%s:1: unknown format: the file does not start as JSON does, with { or [: have the tool "
                     "write JSON to a file of its own",
                     reader->path);
     if (starts_with_row(text->str + blank, text->len - blank)) {
-        reader->file->format = formats[0].name;
-        return history_read_lines(reader, text->str, text->len, error);
+        reader->file->format = history_format.name;
+        return history_format.read_lines(reader, error);
     }
+    /* Decoding may overwrite the text. */
     g_autofree char *compact = text->str[blank] == '[' ? decode_compact(text->str, text->len) : NULL;
     g_autoptr(json_t) root = decode_json(reader->path, 1, text->str, text->len, error);
     if (!root)
         return false;
     for (size_t i = 0; i < G_N_ELEMENTS(formats); i++) {
-        if (!formats[i].recognise(root))
+        if (!formats[i]->recognise(root))
             continue;
-        reader->file->format = formats[i].name;
-        if (formats[i].read == ginkgo_read)
+        reader->file->format = formats[i]->name;
+        if (formats[i]->is_kept_whole)
             reader->file->document = g_steal_pointer(&compact);
-        return (formats[i].read != bencher_read ||
-                decode_check_keys(reader->path, text->str, text->len, error)) &&
-               formats[i].read(reader, root, error);
+        return formats[i]->read(reader, root, error);
     }
     return fail_unknown(reader->path, root, error);
 }
@@ -84,13 +111,13 @@ static bool read_text(Reader *reader, GString *text, GError **error)
 static ResultFile *read_loaded(const char *path, GString *text, const FormatOptions *options, GError **error)
 {
     g_autoptr(GString) owned = text;
-    g_auto(Reader) reader = reader_begin(path, options);
-    if (!owned || !read_text(&reader, owned, error))
+    g_auto(Reader) reader = reader_begin(path, text, options);
+    if (!owned || !read_text(&reader, error))
         return NULL;
     GPtrArray *runs = reader.file->runs;
-    for (guint i = runs->len; i-- > 0 && !reader.file->document;)
-        if (((ResultRun *)runs->pdata[i])->cases->len == 0)
-            g_ptr_array_remove_index(runs, i);
+    for (guint i = runs->len; i > 0 && !reader.file->document; i--)
+        if (((ResultRun *)runs->pdata[i - 1])->cases->len == 0)
+            g_ptr_array_remove_index(runs, i - 1);
     if (runs->len == 0)
         return fail_null(error, ERROR_INPUT, "%s: the file has no results, though it is in %s's format", path,
                          reader.file->format);
@@ -105,42 +132,5 @@ ResultFile *formats_read(const char *path, const FormatOptions *options, GError 
 ResultFile *formats_parse(const char *path, const char *bytes, size_t size, const FormatOptions *options,
                           GError **error)
 {
-    return read_loaded(path, load_bytes(path, bytes, size, error), options, error);
-}
-
-void result_file_free(ResultFile *file)
-{
-    if (!file)
-        return;
-    g_ptr_array_unref(file->runs);
-    g_string_chunk_free(file->strings);
-    g_free(file->document);
-    g_free(file);
-}
-
-const Figure *result_case_figure(const ResultCase *self, const char *metric)
-{
-    for (guint i = 0; i < self->figures->len; i++)
-        if (streq(g_array_index(self->figures, Figure, i).metric, metric))
-            return &g_array_index(self->figures, Figure, i);
-    return NULL;
-}
-
-double result_case_value(const ResultCase *self, const char *metric)
-{
-    const Figure *figure = result_case_figure(self, metric);
-    return figure ? figure->value : NAN;
-}
-
-void result_case_describe_units(const ResultCase *self, json_t *units)
-{
-    for (guint i = 0; i < self->figures->len; i++) {
-        const Figure *figure = &g_array_index(self->figures, Figure, i);
-        const json_t *known = json_object_get(units, figure->metric);
-        const char *better = better_names[figure->better];
-        if (!streq(json_get_text(known, "unit"), figure->unit) ||
-            g_strcmp0(json_get_text(known, "better"), better) != 0)
-            json_object_set_new(units, figure->metric,
-                                json_pack("{ss ss?}", "unit", figure->unit, "better", better));
-    }
+    return read_loaded(path, to_text(path, g_string_new_len(bytes, (gssize)size), error), options, error);
 }

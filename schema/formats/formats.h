@@ -1,42 +1,10 @@
-/* Other tools' result files, read into one model. docs/importing.md says what each format becomes.
- *
- * All text in the model is valid UTF-8, and belongs to the file that it came from. */
+/* Reads a result file of any format. */
 #pragma once
 
-#include "schema/metrics.h"
-#include "schema/spec/cases.h"
+#include "schema/formats/result_file.h"
 
-typedef struct {
-    Case *id; /* its name is unique in the run: a repeated one gains #2, #3 and so on */
-    /* PARITY_UNCHECKED, unless the file says more. Only such a case, or one that passed, has figures. */
-    Parity parity;
-    const char *detail; /* or NULL */
-    GArray *figures;    /* Figure; the main time is positive or NaN, never zero */
-    GArray *samples_ns; /* double: the main time's samples, or NULL. They come from one process. */
-} ResultCase;
-
-/* What was measured of one variant on one device. What the file does not say is NULL or 0. */
-typedef struct {
-    guint job; /* runs with the same number were made together, and are adjacent */
-    const char *name, *variant, *device, *revision, *method;
-    bool dirty;
-    int64_t time; /* seconds since 1970 */
-    json_t *environment;
-    GPtrArray *cases; /* ResultCase */
-} ResultRun;
-
-typedef struct {
-    const char *format; /* "nvbench", "google-benchmark", "pytest-benchmark", "hyperfine", "ginkgo", ... */
-    GPtrArray *runs;    /* ResultRun: one, or for nvbench one for each device, or for histories many */
-    /* Ginkgo's files say more than the model does. `matrixctl export` needs this text, which a journal
-     * carries in a record {"type": "document", "variant", "name", "text"}. NULL for other formats. */
-    char *document;
-    GStringChunk *strings;
-} ResultFile;
-
-typedef struct {
-    double ginkgo_unit_ns; /* 1 or 1e9; 0 infers it */
-} FormatOptions;
+/* The domain of the error for a file that has nothing in it. */
+#define EMPTY_FILE_ERROR g_quark_from_static_string("matrix-empty-file")
 
 /* Recognises the format from the content. `options` may be NULL. An error is ERROR_INPUT, and names the file,
  * the place and the cause. A file without a case is an error, unless it is Ginkgo's. */
@@ -44,12 +12,3 @@ ResultFile *formats_read(const char *path, const FormatOptions *options, GError 
 /* The same for bytes in memory. `path` is for messages, and for finding nvbench's sample files. */
 ResultFile *formats_parse(const char *path, const char *bytes, size_t size, const FormatOptions *options,
                           GError **error);
-void result_file_free(ResultFile *file);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(ResultFile, result_file_free)
-
-/* NULL if the case has no such figure. */
-const Figure *result_case_figure(const ResultCase *self, const char *metric);
-/* NaN if the case has no such figure, or no value for it. */
-double result_case_value(const ResultCase *self, const char *metric);
-/* Adds {METRIC: {"unit", "better"}} for the case's figures to the `units` of a journal's `values` record. */
-void result_case_describe_units(const ResultCase *self, json_t *units);

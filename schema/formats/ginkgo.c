@@ -19,7 +19,7 @@ const GinkgoSection ginkgo_sections[] = {
 
 static const double suspect_relative_error = 1e-6;
 
-bool ginkgo_recognise(const json_t *root)
+static bool recognise(const json_t *root)
 {
     const json_t *first = json_array_get(root, 0);
     for (const GinkgoSection *section = ginkgo_sections; section->key; section++)
@@ -29,12 +29,15 @@ bool ginkgo_recognise(const json_t *root)
            (json_object_get(first, "filename") && json_object_size(first) == 1);
 }
 
-static void add_axis(Case *id, const json_t *problem, const char *key)
+static char *matrix_name(const char *group, const char *name, const char *file)
 {
-    const json_t *value = json_object_get(problem, key);
-    g_autofree char *number = json_is_number(value) ? json_to_line(value) : NULL;
-    if (number || json_is_string(value))
-        case_add_value(id, key, number ? number : json_string_value(value), json_is_integer(value));
+    if (name)
+        return group ? g_strjoin("/", group, name, NULL) : g_strdup(name);
+    /* The rest of a file's path differs from one machine to the next. */
+    char *base = g_path_get_basename(file);
+    if (g_str_has_suffix(base, ".mtx"))
+        *strrchr(base, '.') = '\0';
+    return base;
 }
 
 Case *ginkgo_case(const json_t *problem, const char *benchmark, const char *axis, const char *operation)
@@ -45,16 +48,11 @@ Case *ginkgo_case(const json_t *problem, const char *benchmark, const char *axis
     const char *file = json_get_text_or(problem, "filename", "");
     Case *id = case_new(benchmark);
     if (name || *file) {
-        /* The rest of a file's path differs from one machine to the next. */
-        g_autofree char *matrix = !name   ? g_path_get_basename(file)
-                                  : group ? g_strjoin("/", group, name, NULL)
-                                          : g_strdup(name);
-        if (!name && g_str_has_suffix(matrix, ".mtx"))
-            *strrchr(matrix, '.') = '\0';
+        g_autofree char *matrix = matrix_name(group, name, file);
         case_add_value(id, "matrix", matrix, false);
     } else {
         for (size_t i = 0; i < G_N_ELEMENTS(sizes); i++)
-            add_axis(id, problem, sizes[i]);
+            reader_add_axis(id, problem, sizes[i]);
     }
     if (operation)
         case_add_value(id, axis, operation, false);
@@ -157,7 +155,7 @@ static bool read_problem(Reader *reader, ResultRun *run, const json_t *problem, 
     return true;
 }
 
-bool ginkgo_read(Reader *reader, json_t *root, GError **error)
+static bool read_file(Reader *reader, json_t *root, GError **error)
 {
     ResultRun *run = reader_add_run(reader, 0);
     double unit_ns =
@@ -167,3 +165,7 @@ bool ginkgo_read(Reader *reader, json_t *root, GError **error)
             return false;
     return true;
 }
+
+const ResultFormat ginkgo_format = {
+    .name = "ginkgo", .recognise = recognise, .read = read_file, .is_kept_whole = true
+};

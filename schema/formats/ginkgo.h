@@ -2,7 +2,7 @@
  * sections, such as "spmv", which map the name of an operation to its record. */
 #pragma once
 
-#include "schema/formats/formats.h"
+#include "schema/spec/cases.h"
 
 typedef struct {
     const char *key, *benchmark, *axis;

@@ -6,7 +6,28 @@
 #include "schema/util/robust.h"
 #include "schema/util/text.h"
 
-bool google_recognise(const json_t *root)
+typedef struct {
+    char *name;
+    GPtrArray *rows;        /* its repetitions */
+    GHashTable *aggregates; /* by their kind, such as "mean" */
+} Group;
+
+typedef struct {
+    GPtrArray *all;
+    GHashTable *latest; /* by family, instance and name */
+    GHashTable *names;  /* of all the file's rows */
+} Groups;
+
+static void group_free(void *data)
+{
+    Group *group = data;
+    g_free(group->name);
+    g_ptr_array_unref(group->rows);
+    g_hash_table_unref(group->aggregates);
+    g_free(group);
+}
+
+static bool recognise(const json_t *root)
 {
     const json_t *rows = json_object_get(root, "benchmarks");
     return json_is_array(rows) &&
@@ -28,11 +49,13 @@ static const char *counter_unit(const char *name)
         return "ns";
     if (g_str_has_suffix(name, "_per_second"))
         return streq(name, "bytes_per_second") ? "bytes/s" : "items/s";
-    return g_strv_contains(sizes, name) ? "bytes" : streq(name, "allocs_per_iter") ? "count" : "";
+    if (streq(name, "allocs_per_iter"))
+        return "count";
+    return g_strv_contains(sizes, name) ? "bytes" : "";
 }
 
 /* Each counter's median over the rows. */
-static void add_counters(Reader *reader, ResultCase *self, const json_t *rows)
+static void add_counters(Reader *reader, ResultCase *self, const GPtrArray *rows)
 {
     static const char *const others[] = { "family_index", "per_family_instance_index",
                                           "repetitions",  "repetition_index",
@@ -40,15 +63,15 @@ static void add_counters(Reader *reader, ResultCase *self, const json_t *rows)
                                           "real_time",    NULL };
     const char *name;
     json_t *first;
-    g_autofree double *values = g_new(double, json_array_size(rows));
-    json_object_foreach(json_array_get(rows, 0), name, first) {
+    g_autofree double *values = g_new(double, rows->len);
+    json_object_foreach(rows->pdata[0], name, first) {
         if (!decode_is_number(first) || g_strv_contains(others, name))
             continue;
         size_t count = 0;
-        for (size_t i = 0; i < json_array_size(rows); i++) {
-            const json_t *row = json_array_get(rows, i);
-            values[count] = json_get_number(row, name) * (streq(name, "cpu_time") ? unit_ns(row) : 1);
-            count += isfinite(values[count]) != 0;
+        EACH(const json_t, row, rows) {
+            double value = json_get_number(row, name) * (streq(name, "cpu_time") ? unit_ns(row) : 1);
+            if (isfinite(value))
+                values[count++] = value;
         }
         reader_add_figure(reader, self, name, counter_unit(name),
                           count ? robust_median(values, count) : decode_number(first));
@@ -60,15 +83,14 @@ static double real_time_ns(const json_t *row)
     return decode_number(json_object_get(row, "real_time")) * unit_ns(row);
 }
 
-static void read_group(Reader *reader, ResultRun *run, const json_t *group)
+static void read_group(Reader *reader, ResultRun *run, const Group *group)
 {
-    const json_t *rows = json_object_get(group, "rows"), *aggregates = json_object_get(group, "aggregates");
-    json_t *centre = json_object_get(aggregates, json_object_get(aggregates, "median") ? "median" : "mean");
-    if (!rows && !centre)
+    json_t *median = g_hash_table_lookup(group->aggregates, "median");
+    json_t *centre = median ? median : g_hash_table_lookup(group->aggregates, "mean");
+    if (!group->rows->len && !centre)
         return;
-    ResultCase *self = reader_add_case(reader, run, reader_named_case(json_get_text(group, "name"), "/"));
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        const json_t *row = json_array_get(rows, i);
+    ResultCase *self = reader_add_case(reader, run, reader_named_case(group->name, "/"));
+    EACH(const json_t, row, group->rows) {
         if (json_get_bool(row, "error_occurred"))
             reader_set_outcome(reader, self, PARITY_ERROR, json_get_text(row, "error_message"));
         else if (json_get_bool(row, "skipped") && self->parity != PARITY_ERROR)
@@ -76,38 +98,39 @@ static void read_group(Reader *reader, ResultRun *run, const json_t *group)
     }
     if (self->parity != PARITY_UNCHECKED)
         return;
-    if (!rows) {
-        g_autoptr(json_t) only = json_pack("[O]", centre);
-        reader_add_time(reader, self, real_time_ns(centre),
-                        real_time_ns(json_object_get(aggregates, "stddev")));
-        add_counters(reader, self, only);
-        return;
-    }
     /* A repetition with no time was not measured, and would drag the median down. */
-    g_autoptr(json_t) measured = json_array();
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        if (real_time_ns(json_array_get(rows, i)) > 0) {
-            json_array_append(measured, json_array_get(rows, i));
-            reader_add_sample(self, real_time_ns(json_array_get(rows, i)));
+    g_autoptr(GPtrArray) measured = g_ptr_array_new();
+    EACH(json_t, row, group->rows) {
+        if (real_time_ns(row) > 0) {
+            g_ptr_array_add(measured, row);
+            reader_add_sample(self, real_time_ns(row));
         }
     }
-    if (self->samples_ns)
+    if (self->samples_ns) {
         reader_add_time_from_samples(reader, self);
-    else
-        reader_add_time(reader, self, real_time_ns(json_array_get(rows, 0)), NAN);
-    add_counters(reader, self, json_array_size(measured) ? measured : rows);
+    } else if (group->rows->len) {
+        reader_add_time(reader, self, real_time_ns(group->rows->pdata[0]), NAN);
+    } else {
+        g_ptr_array_add(measured, centre);
+        reader_add_time(reader, self, real_time_ns(centre),
+                        real_time_ns(g_hash_table_lookup(group->aggregates, "stddev")));
+    }
+    add_counters(reader, self, measured->len ? measured : group->rows);
 }
 
-/* Whether the file has both aggregates that every release writes, as one with no repetitions in it does. */
-static bool has_aggregates(const json_t *names, const char *stem)
+/* Whether the file has a case of that name: its repetitions so far, or both aggregates that every release
+ * writes. */
+static bool has_case(const Groups *groups, const char *name)
 {
-    g_autofree char *mean = g_strconcat(stem, "_mean", NULL);
-    g_autofree char *deviation = g_strconcat(stem, "_stddev", NULL);
-    return json_object_get(names, mean) && json_object_get(names, deviation);
+    g_autofree char *key = g_strconcat("0 0 ", name, NULL);
+    g_autofree char *mean = g_strconcat(name, "_mean", NULL);
+    g_autofree char *deviation = g_strconcat(name, "_stddev", NULL);
+    return g_hash_table_contains(groups->latest, key) ||
+           (g_hash_table_contains(groups->names, mean) && g_hash_table_contains(groups->names, deviation));
 }
 
 /* The name of the row's case. Files from before `run_name` mark an aggregate only by a suffix. */
-static char *case_name(const json_t *groups, const json_t *names, const json_t *row, const char **aggregate)
+static char *case_name(const Groups *groups, const json_t *row, const char **aggregate)
 {
     static const char *const suffixes[] = { "mean", "median", "stddev", "cv", NULL };
     const char *name = json_get_text(row, "name"), *suffix = strrchr(name, '_');
@@ -117,9 +140,9 @@ static char *case_name(const json_t *groups, const json_t *names, const json_t *
     if (!suffix || suffix == name || !g_strv_contains(suffixes, suffix + 1))
         return g_strdup(name);
     g_autofree char *stem = g_strndup(name, (size_t)(suffix - name));
-    g_autofree char *key = g_strconcat("0 0 ", stem, NULL);
     const char *type = json_get_text(row, "run_type");
-    if (type ? !streq(type, "aggregate") : !json_object_get(groups, key) && !has_aggregates(names, stem))
+    bool is_aggregate = type ? streq(type, "aggregate") : has_case(groups, stem);
+    if (!is_aggregate)
         return g_strdup(name);
     *aggregate = suffix + 1;
     return g_steal_pointer(&stem);
@@ -127,21 +150,18 @@ static char *case_name(const json_t *groups, const json_t *names, const json_t *
 
 /* In files without `family_index`, only this tells two benchmarks of one name apart: a benchmark's
  * repetitions count up, and its aggregates come last. */
-static bool is_past(const json_t *group, const json_t *row, const char *aggregate)
+static bool is_past(const Group *group, const json_t *row, const char *aggregate)
 {
-    const json_t *rows = json_object_get(group, "rows"), *aggregates = json_object_get(group, "aggregates");
     if (json_object_get(row, "family_index"))
         return false;
     if (aggregate)
-        return json_object_get(aggregates, aggregate) != NULL;
-    const json_t *index = json_object_get(row, "repetition_index");
-    return aggregates || json_equal(index, json_object_get(json_array_get(rows, 0), "repetition_index"));
+        return g_hash_table_contains(group->aggregates, aggregate);
+    return g_hash_table_size(group->aggregates) ||
+           json_equal(json_object_get(row, "repetition_index"),
+                      json_object_get(group->rows->pdata[0], "repetition_index"));
 }
 
-/* `groups` has the latest group of each key, and `all` every group in order. `names` is the set of all rows'.
- */
-static bool add_row(Reader *reader, json_t *groups, json_t *all, const json_t *names, json_t *row,
-                    GError **error)
+static bool add_row(Reader *reader, Groups *groups, json_t *row, GError **error)
 {
     double time;
     if (!reader_text(reader, row, "name", error))
@@ -155,19 +175,22 @@ static bool add_row(Reader *reader, json_t *groups, json_t *all, const json_t *n
     if (isnan(unit_ns(row)))
         return reader_expected(reader, row, "time_unit", "ns, us, ms or s", error);
     const char *aggregate;
-    g_autofree char *name = case_name(groups, names, row, &aggregate);
+    g_autofree char *name = case_name(groups, row, &aggregate);
     g_autofree char *key =
         g_strdup_printf("%" G_GINT64_FORMAT " %" G_GINT64_FORMAT " %s", json_get_int(row, "family_index"),
                         json_get_int(row, "per_family_instance_index"), name);
-    json_t *group = json_object_get(groups, key);
+    Group *group = g_hash_table_lookup(groups->latest, key);
     if (!group || is_past(group, row, aggregate)) {
-        json_array_append_new(all, group = json_pack("{so}", "name", json_text(name)));
-        json_object_set(groups, key, group);
+        group = g_new(Group, 1);
+        *group =
+            (Group){ g_steal_pointer(&name), g_ptr_array_new(), g_hash_table_new(g_str_hash, g_str_equal) };
+        g_ptr_array_add(groups->all, group);
+        g_hash_table_insert(groups->latest, g_steal_pointer(&key), group);
     }
     if (aggregate)
-        json_object_set(json_ensure_object(group, "aggregates"), aggregate, row);
+        g_hash_table_insert(group->aggregates, (void *)aggregate, row);
     else
-        json_array_append(json_ensure_array(group, "rows"), row);
+        g_ptr_array_add(group->rows, row);
     return true;
 }
 
@@ -195,23 +218,25 @@ static void read_context(Reader *reader, ResultRun *run, json_t *context)
             reader_copy_fact(run->environment, streq(key, "num_cpus") ? "cpus" : key, context, key);
 }
 
-bool google_read(Reader *reader, json_t *root, GError **error)
+static bool read_file(Reader *reader, json_t *root, GError **error)
 {
     ResultRun *run = reader_add_run(reader, 0);
     read_context(reader, run, json_object_get(root, "context"));
-    g_autoptr(json_t) groups = json_object();
-    g_autoptr(json_t) all = json_array();
-    json_t *row, *group;
+    g_autoptr(GPtrArray) all = g_ptr_array_new_with_free_func(group_free);
+    g_autoptr(GHashTable) latest = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GHashTable) names = g_hash_table_new(g_str_hash, g_str_equal);
+    json_t *row;
     size_t index;
-    g_autoptr(json_t) names = json_object();
     json_array_foreach(json_object_get(root, "benchmarks"), index, row)
-        json_object_set_new(names, json_get_text_or(row, "name", ""), json_true());
+        g_hash_table_add(names, (void *)json_get_text_or(row, "name", ""));
     json_array_foreach(json_object_get(root, "benchmarks"), index, row) {
         reader_at(reader, "benchmarks[%zu]", index);
-        if (!add_row(reader, groups, all, names, row, error))
+        if (!add_row(reader, &(Groups){ all, latest, names }, row, error))
             return false;
     }
-    json_array_foreach(all, index, group)
+    EACH(const Group, group, all)
         read_group(reader, run, group);
     return true;
 }
+
+const ResultFormat google_format = { .name = "google-benchmark", .recognise = recognise, .read = read_file };

@@ -12,7 +12,7 @@ typedef struct {
     GHashTable *ids;   /* by run, the `job` of its rows */
 } History;
 
-bool history_recognise(const json_t *root)
+static bool recognise(const json_t *root)
 {
     const json_t *row = json_is_array(root) ? json_array_get(root, 0) : root;
     return json_get_text(row, "metric") ||
@@ -74,14 +74,16 @@ static ResultRun *run_for(History *history, const json_t *row, GError **error)
     const char *values[G_N_ELEMENTS(texts)];
     for (size_t i = 0; i < G_N_ELEMENTS(texts); i++) {
         const json_t *value = json_object_get(row, texts[i]);
-        if (value && !json_is_string(value) && !json_is_null(value) &&
-            !reader_expected(reader, row, texts[i], "text", error))
+        if (value && !json_is_string(value) && !json_is_null(value)) {
+            reader_expected(reader, row, texts[i], "text", error);
             return NULL;
+        }
         values[i] = json_get_text_or(row, texts[i], "");
     }
-    const char *name = values[0], *variant = values[1], *revision = values[2], *device = values[3];
+    const char *name = values[0], *variant = values[1], *revision = values[2], *device = values[3],
+               *time = values[4];
     g_autofree char *group =
-        g_strdup_printf("%" G_GINT64_FORMAT "\n%s\n%s", json_get_int(row, "job"), name, values[4]);
+        g_strdup_printf("%" G_GINT64_FORMAT "\n%s\n%s", json_get_int(row, "job"), name, time);
     g_autofree char *key =
         g_strjoin("\n", group, variant, revision, device, json_get_text_or(row, "workload", ""),
                   json_get_text_or(row, "method", ""), NULL);
@@ -98,10 +100,10 @@ static ResultRun *run_for(History *history, const json_t *row, GError **error)
     reader_copy_fact(run->environment, "workload_sha256", row, "workload");
     g_hash_table_insert(history->ids, run, GINT_TO_POINTER((int)json_get_int(row, "job")));
     g_hash_table_insert(history->runs, g_steal_pointer(&key), run);
-    return !*values[4] || reader_parse_time(values[4], &run->time) ||
-                   reader_expected(reader, row, "time", "a time such as 2026-01-31T08:00:00Z", error)
-               ? run
-               : NULL;
+    if (!*time || reader_parse_time(time, &run->time))
+        return run;
+    reader_expected(reader, row, "time", "a time such as 2026-01-31T08:00:00Z", error);
+    return NULL;
 }
 
 /* Takes `gather[rows=32]` apart, if that gives the same name again. */
@@ -127,8 +129,9 @@ static bool read_row(History *history, const json_t *row, GError **error)
     const char *name = reader_text(reader, row, "case", error);
     const char *metric = name ? reader_text(reader, row, "metric", error) : NULL;
     double value;
-    ResultRun *run =
-        metric && reader_number(reader, row, "value", &value, error) ? run_for(history, row, error) : NULL;
+    if (!metric || !reader_number(reader, row, "value", &value, error))
+        return false;
+    ResultRun *run = run_for(history, row, error);
     if (!run)
         return false;
     if (g_str_has_suffix(metric, "_ns") && !streq(json_get_text_or(row, "unit", "ns"), "ns"))
@@ -150,13 +153,13 @@ static bool read_row(History *history, const json_t *row, GError **error)
         reader_add_figure(reader, self, metric, json_get_text_or(row, "unit", metric_unit(metric)), value);
     if (streq(metric, "completed_ns"))
         reader_check_time(figure);
-    for (Better better = BETTER_LOWER; better <= BETTER_HIGHER; better++)
-        if (streq(json_get_text(row, "better"), better_names[better]))
-            figure->better = better;
+    Better better = better_from_name(json_get_text(row, "better"));
+    if (better != BETTER_UNKNOWN)
+        figure->better = better;
     return true;
 }
 
-bool history_read(Reader *reader, json_t *root, GError **error)
+static bool read_file(Reader *reader, json_t *root, GError **error)
 {
     g_auto(History) history = history_begin(reader);
     if (!json_is_array(root))
@@ -169,8 +172,10 @@ bool history_read(Reader *reader, json_t *root, GError **error)
     return true;
 }
 
-bool history_read_lines(Reader *reader, char *text, size_t size, GError **error)
+static bool read_lines(Reader *reader, GError **error)
 {
+    char *text = reader->text->str;
+    size_t size = reader->text->len;
     g_auto(History) history = history_begin(reader);
     int number = 1;
     for (char *line = text, *end; line < text + size; line = end + 1, number++) {
@@ -185,3 +190,7 @@ bool history_read_lines(Reader *reader, char *text, size_t size, GError **error)
     }
     return true;
 }
+
+const ResultFormat history_format = {
+    .name = "matrixd", .recognise = recognise, .read = read_file, .read_lines = read_lines
+};

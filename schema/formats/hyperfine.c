@@ -1,7 +1,7 @@
 /* hyperfine. */
 #include "schema/formats/reader.h"
 
-bool hyperfine_recognise(const json_t *root)
+static bool recognise(const json_t *root)
 {
     const json_t *results = json_object_get(root, "results");
     return json_is_array(results) &&
@@ -20,9 +20,10 @@ static char *describe_failures(const json_t *codes)
             failures++;
         }
     }
+    if (!last)
+        return NULL;
     if (!json_is_number(last))
-        return last ? g_strdup_printf("%zu of %zu runs failed, without an exit status", failures, count)
-                    : NULL;
+        return g_strdup_printf("%zu of %zu runs failed, without an exit status", failures, count);
     return g_strdup_printf("%zu of %zu runs failed, with exit status %.0f", failures, count,
                            json_number_value(last));
 }
@@ -59,15 +60,9 @@ static bool read_result(Reader *reader, ResultRun *run, const json_t *result, GE
     return true;
 }
 
-bool hyperfine_read(Reader *reader, json_t *root, GError **error)
+static bool read_file(Reader *reader, json_t *root, GError **error)
 {
-    ResultRun *run = reader_add_run(reader, 0);
-    json_t *result;
-    size_t index;
-    json_array_foreach(json_object_get(root, "results"), index, result) {
-        reader_at(reader, "results[%zu]", index);
-        if (!read_result(reader, run, result, error))
-            return false;
-    }
-    return true;
+    return reader_each(reader, reader_add_run(reader, 0), root, "results", read_result, error);
 }
+
+const ResultFormat hyperfine_format = { .name = "hyperfine", .recognise = recognise, .read = read_file };

@@ -1,8 +1,5 @@
 schema_sources += files(
   'awkward.c',
-  'awkward_backends.c',
-  'awkward_migrations.c',
-  'awkward_releases.c',
   'bencher.c',
   'decode.c',
   'formats.c',
@@ -10,8 +7,8 @@ schema_sources += files(
   'google.c',
   'history.c',
   'hyperfine.c',
-  'load.c',
   'nvbench.c',
   'pytest.c',
   'reader.c',
+  'result_file.c',
 )

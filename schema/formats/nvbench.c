@@ -40,7 +40,7 @@ static const struct {
     { "nv/batch/time/gpu/mean", "", "" },
 };
 
-bool nvbench_recognise(const json_t *root)
+static bool recognise(const json_t *root)
 {
     return json_object_get(root, "devices") && json_object_get(root, "benchmarks") &&
            !json_is_object(json_object_get(root, "benchmarks"));
@@ -271,7 +271,7 @@ static bool share_a_name(const Reader *reader, const ResultRun *run, const Resul
     return false;
 }
 
-bool nvbench_read(Reader *reader, json_t *root, GError **error)
+static bool read_file(Reader *reader, json_t *root, GError **error)
 {
     const json_t *devices = json_object_get(root, "devices");
     for (size_t i = 0; i <= json_array_size(devices); i++)
@@ -299,3 +299,5 @@ bool nvbench_read(Reader *reader, json_t *root, GError **error)
     }
     return true;
 }
+
+const ResultFormat nvbench_format = { .name = "nvbench", .recognise = recognise, .read = read_file };

@@ -1,7 +1,7 @@
 /* pytest-benchmark. A test that fails after it was timed is listed like any other, so none has passed. */
 #include "schema/formats/reader.h"
 
-bool pytest_recognise(const json_t *root)
+static bool recognise(const json_t *root)
 {
     const json_t *benchmarks = json_object_get(root, "benchmarks");
     return json_is_array(benchmarks) &&
@@ -34,9 +34,11 @@ static bool read_benchmark(Reader *reader, ResultRun *run, const json_t *benchma
         reader_text(reader, benchmark, json_object_get(benchmark, "fullname") ? "fullname" : "name", error);
     const json_t *stats = json_object_get(benchmark, "stats");
     double median;
-    if (!name ||
-        (!json_is_object(stats) && !reader_expected(reader, benchmark, "stats", "an object", error)) ||
-        !reader_number(reader, stats, "median", &median, error))
+    if (!name)
+        return false;
+    if (!json_is_object(stats))
+        return reader_expected(reader, benchmark, "stats", "an object", error);
+    if (!reader_number(reader, stats, "median", &median, error))
         return false;
     ResultCase *self = reader_add_case(reader, run, reader_named_case(name, "["));
     /* One pause in thousands of rounds swamps the deviation, and leaves the median where it was. */
@@ -54,16 +56,11 @@ static bool read_benchmark(Reader *reader, ResultRun *run, const json_t *benchma
     return true;
 }
 
-bool pytest_read(Reader *reader, json_t *root, GError **error)
+static bool read_file(Reader *reader, json_t *root, GError **error)
 {
     ResultRun *run = reader_add_run(reader, 0);
     read_header(reader, run, root);
-    json_t *benchmark;
-    size_t index;
-    json_array_foreach(json_object_get(root, "benchmarks"), index, benchmark) {
-        reader_at(reader, "benchmarks[%zu]", index);
-        if (!read_benchmark(reader, run, benchmark, error))
-            return false;
-    }
-    return true;
+    return reader_each(reader, run, root, "benchmarks", read_benchmark, error);
 }
+
+const ResultFormat pytest_format = { .name = "pytest-benchmark", .recognise = recognise, .read = read_file };

@@ -22,12 +22,13 @@ static void free_run(void *data)
     g_free(run);
 }
 
-Reader reader_begin(const char *path, const FormatOptions *options)
+Reader reader_begin(const char *path, GString *text, const FormatOptions *options)
 {
     ResultFile *file = g_new(ResultFile, 1);
     *file =
         (ResultFile){ .runs = g_ptr_array_new_with_free_func(free_run), .strings = g_string_chunk_new(1024) };
     return (Reader){ .path = path,
+                     .text = text,
                      .options = options ? *options : (FormatOptions){ 0 },
                      .file = file,
                      .names = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_hash_table_unref) };
@@ -67,7 +68,10 @@ bool reader_expected(const Reader *reader, const json_t *object, const char *key
 const char *reader_text(const Reader *reader, const json_t *object, const char *key, GError **error)
 {
     const char *text = json_get_text(object, key);
-    return (text && *text) || reader_expected(reader, object, key, "text", error) ? text : NULL;
+    if (text && *text)
+        return text;
+    reader_expected(reader, object, key, "text", error);
+    return NULL;
 }
 
 bool reader_number(const Reader *reader, const json_t *object, const char *key, double *value, GError **error)
@@ -76,6 +80,18 @@ bool reader_number(const Reader *reader, const json_t *object, const char *key, 
     *value = decode_number(member);
     return decode_is_number(member) || json_is_null(member) ||
            reader_expected(reader, object, key, "a number", error);
+}
+
+bool reader_each(Reader *reader, ResultRun *run, const json_t *root, const char *key, ReadItem *read,
+                 GError **error)
+{
+    const json_t *items = json_object_get(root, key);
+    for (size_t i = 0; i < json_array_size(items); i++) {
+        reader_at(reader, "%s[%zu]", key, i);
+        if (!read(reader, run, json_array_get(items, i), error))
+            return false;
+    }
+    return true;
 }
 
 ResultRun *reader_add_run(Reader *reader, guint job)
@@ -96,8 +112,9 @@ ResultCase *reader_add_case(Reader *reader, ResultRun *run, Case *id)
     if (g_hash_table_lookup_extended(names, id->name, &taken, &count)) {
         guint number = GPOINTER_TO_UINT(count);
         do {
+            number++;
             g_free(id->name);
-            id->name = g_strdup_printf("%s#%u", (char *)taken, ++number);
+            id->name = g_strdup_printf("%s#%u", (char *)taken, number);
         } while (g_hash_table_contains(names, id->name));
         g_hash_table_insert(names, taken, GUINT_TO_POINTER(number));
     }
@@ -117,6 +134,14 @@ Case *reader_named_case(const char *name, const char *separators)
     if (length)
         id->benchmark[length] = '\0';
     return id;
+}
+
+void reader_add_axis(Case *id, const json_t *object, const char *key)
+{
+    const json_t *value = json_object_get(object, key);
+    g_autofree char *number = json_is_number(value) ? json_to_line(value) : NULL;
+    if (number || json_is_string(value))
+        case_add_value(id, key, number ? number : json_string_value(value), json_is_integer(value));
 }
 
 void reader_set_outcome(Reader *reader, ResultCase *self, Parity parity, const char *detail)
@@ -209,6 +234,12 @@ void reader_copy_fact(json_t *facts, const char *to, const json_t *object, const
     json_t *value = json_object_get(object, from);
     if (value && !json_is_null(value))
         json_object_set(facts, to, value);
+}
+
+void reader_copy_facts(json_t *facts, const json_t *object, const char *const *keys)
+{
+    for (; *keys; keys++)
+        reader_copy_fact(facts, *keys, object, *keys);
 }
 
 const char *reader_program_name(Reader *reader, const char *path)

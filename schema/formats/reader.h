@@ -1,28 +1,27 @@
 /* What the readers of the formats share. */
 #pragma once
 
-#include "schema/formats/formats.h"
+#include "schema/formats/result_file.h"
 
 typedef struct {
     const char *path;
+    GString *text;
     FormatOptions options;
     ResultFile *file;
     GHashTable *names; /* by run, a table of how often each case name has been seen */
     char place[160];   /* in the file, for messages */
 } Reader;
 
-typedef bool Recogniser(const json_t *root);
-typedef bool ReadFunction(Reader *reader, json_t *root, GError **error);
+/* Each format defines one of these, which formats.c lists. */
+typedef struct {
+    const char *name;
+    bool (*recognise)(const json_t *root);
+    bool (*read)(Reader *reader, json_t *root, GError **error);
+    bool (*read_lines)(Reader *reader, GError **error); /* for text with a value on each line; may be NULL */
+    bool is_kept_whole;                                 /* as the file's `document` */
+} ResultFormat;
 
-Recogniser awkward_backends_recognise, awkward_migrations_recognise, awkward_releases_recognise,
-    bencher_recognise, ginkgo_recognise, google_recognise, history_recognise, hyperfine_recognise,
-    nvbench_recognise, pytest_recognise;
-ReadFunction awkward_backends_read, awkward_migrations_read, awkward_releases_read, bencher_read, ginkgo_read,
-    google_read, history_read, hyperfine_read, nvbench_read, pytest_read;
-/* Our own rows, one to a line. */
-bool history_read_lines(Reader *reader, char *text, size_t size, GError **error);
-
-Reader reader_begin(const char *path, const FormatOptions *options);
+Reader reader_begin(const char *path, GString *text, const FormatOptions *options);
 void reader_clear(Reader *reader);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Reader, reader_clear)
 
@@ -37,11 +36,18 @@ const char *reader_text(const Reader *reader, const json_t *object, const char *
 bool reader_number(const Reader *reader, const json_t *object, const char *key, double *value,
                    GError **error);
 
+typedef bool ReadItem(Reader *reader, ResultRun *run, const json_t *item, GError **error);
+/* Reads each item of the list `key` of `root`, at its place. */
+bool reader_each(Reader *reader, ResultRun *run, const json_t *root, const char *key, ReadItem *read,
+                 GError **error);
+
 ResultRun *reader_add_run(Reader *reader, guint job);
 /* Takes `id`. */
 ResultCase *reader_add_case(Reader *reader, ResultRun *run, Case *id);
 /* A case whose tool has named it. Its benchmark is what comes before the first of `separators`. */
 Case *reader_named_case(const char *name, const char *separators);
+/* Adds member `key` as an axis, if it is a number or text. */
+void reader_add_axis(Case *id, const json_t *object, const char *key);
 void reader_set_outcome(Reader *reader, ResultCase *self, Parity parity, const char *detail);
 
 /* Which way is better follows from the unit. A metric that the case already has is left alone. */
@@ -63,6 +69,8 @@ void reader_add_time_from_samples(Reader *reader, ResultCase *self);
 
 /* Copies member `from` to `facts` as `to`, if it is there. */
 void reader_copy_fact(json_t *facts, const char *to, const json_t *object, const char *from);
+/* The same for several, under their own names, which end with NULL. */
+void reader_copy_facts(json_t *facts, const json_t *object, const char *const *keys);
 /* The name of a program, without its folder. */
 const char *reader_program_name(Reader *reader, const char *path);
 /* ISO 8601, in UTC unless it says otherwise. */

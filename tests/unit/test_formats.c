@@ -35,6 +35,7 @@ static void assert_refused(const char *text, const char *part)
 {
     g_autoptr(GError) error = NULL;
     assert_null(formats_parse("in.json", text, strlen(text), NULL, &error));
+    assert_int_equal(error->domain == EMPTY_FILE_ERROR, text[strspn(text, " \n")] == '\0');
     if (!strstr(error->message, part))
         fail_msg("\"%s\" lacks \"%s\"", error->message, part);
 }
