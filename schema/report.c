@@ -81,6 +81,14 @@ ReportVariant *report_find_variant(const Report *report, VariantRole role)
     return NULL;
 }
 
+bool report_has_several_gated(const Report *report)
+{
+    EACH(const ReportRow, row, report->cases)
+        if (!streq(row->variant, ((const ReportRow *)report->cases->pdata[0])->variant))
+            return true;
+    return false;
+}
+
 static int64_t *find_count(ReportSummary *summary, Result result)
 {
     int64_t *counts[RESULT_N_KINDS] = { &summary->failed, &summary->error,   &summary->slower,

@@ -282,6 +282,8 @@ ReportRow *report_row_from_journal(const json_t *json, GError **error);
 bool report_variant_fails_check(const ReportVariant *variant);
 /* The first with that role, or NULL. */
 ReportVariant *report_find_variant(const Report *report, VariantRole role);
+/* Whether its rows are of more than one variant. */
+bool report_has_several_gated(const Report *report);
 void report_summary_add(ReportSummary *summary, Result result);
 int64_t report_summary_count(const ReportSummary *summary, Result result);
 

@@ -1,162 +1,182 @@
 /* matrixctl export. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "client/commands/commands.h"
 #include "client/exchange/publish.h"
-#include "client/lib/follow.h"
-#include "client/render/cases.h"
+#include "client/lib/link.h"
 #include "schema/util/text.h"
-#include "schema/words.h"
 
-static bool is_named(const json_t *status, const char *glob)
+/* Appends a sweep's members, newest first, and then the job itself. Takes `job`, an id or a name. */
+static bool add_job(Link *link, json_t *job, GPtrArray *statuses, GError **error)
 {
-    const char *name = json_get_text(status, "name");
-    return glob ? name_is_selected(glob, name) : !g_str_has_prefix(name, BISECT_PREFIX);
-}
-
-/* Appends a job's status, or those of a sweep's members, newest first. */
-static bool add_job(Link *link, const char *job, json_t *statuses, GError **error)
-{
-    g_autoptr(json_t) reply = link_ask(link, json_pack("{ss ss}", "op", "status", "job", job), error);
-    json_t *status = json_object_get(reply, "status");
+    g_autoptr(json_t) reply = link_ask(link, json_pack("{ss so}", "op", "status", "job", job), error);
+    g_autoptr(JobStatus) status = job_status_from_json(json_object_get(reply, "status"), error);
+    if (!status)
+        return false;
     /* Members follow their sweep. */
-    for (int64_t member = json_get_int(status, "members"); member > 0; member--) {
-        g_autofree char *id = g_strdup_printf("%" PRId64, json_get_int(status, "job") + member);
-        if (!add_job(link, id, statuses, error))
+    for (int64_t member = status->members; member > 0; member--)
+        if (!add_job(link, json_integer(status->job + member), statuses, error))
             return false;
-    }
-    return json_array_append(statuses, status) == 0;
+    g_ptr_array_add(statuses, g_steal_pointer(&status));
+    return true;
 }
 
-/* The finished jobs that were asked for, oldest first, by id. */
-static json_t *select_jobs(Link *link, char **jobs, const char *glob, GError **error)
+/* The statuses of those jobs, or of all, from the last to the first. */
+static GPtrArray *list_jobs(Link *link, char **jobs, GError **error)
 {
-    g_autoptr(json_t) statuses = json_array();
-    for (guint i = jobs ? g_strv_length(jobs) : 0; i-- > 0;)
-        if (!add_job(link, jobs[i], statuses, error))
+    if (!jobs) {
+        g_autoptr(json_t) reply = link_ask(link, json_pack("{ss si}", "op", "status", "limit", 0), error);
+        return records_from_json(job_status_type(), json_object_get(reply, "jobs"), error);
+    }
+    g_autoptr(GPtrArray) statuses = records_new(job_status_type());
+    for (guint i = g_strv_length(jobs); i > 0; i--)
+        if (!add_job(link, json_text(jobs[i - 1]), statuses, error))
             return NULL;
-    g_autoptr(json_t) all =
-        jobs ? NULL : link_ask(link, json_pack("{ss si}", "op", "status", "limit", 0), error);
-    if (!jobs && !all)
-        return NULL;
-    json_array_extend(statuses, json_object_get(all, "jobs"));
-    g_autoptr(json_t) selected = json_object();
-    for (size_t i = json_array_size(statuses); i-- > 0;) {
-        json_t *status = json_array_get(statuses, i);
-        g_autofree char *id = g_strdup_printf("%" PRId64, json_get_int(status, "job"));
-        if (streq(json_get_text(status, "state"), "done") && !json_get_int(status, "members") &&
-            ((jobs && !glob) || is_named(status, glob)))
-            json_object_set(selected, id, status);
+    return g_steal_pointer(&statuses);
+}
+
+/* The finished jobs that were asked for. */
+typedef struct {
+    GPtrArray *statuses; /* oldest first */
+    GHashTable *ids;
+} Selection;
+
+static bool select_jobs(Selection *selection, Link *link, char **jobs, const char *glob, GError **error)
+{
+    g_autoptr(GPtrArray) listed = list_jobs(link, jobs, error);
+    if (!listed)
+        return false;
+    while (listed->len) {
+        g_autoptr(JobStatus) status = g_ptr_array_steal_index(listed, listed->len - 1);
+        bool named = glob ? name_is_selected(glob, status->name)
+                          : jobs || !g_str_has_prefix(status->name, BISECT_PREFIX);
+        if (!named || status->state != JOB_DONE || status->members ||
+            g_hash_table_contains(selection->ids, &status->job))
+            continue;
+        g_hash_table_add(selection->ids, &status->job);
+        g_ptr_array_add(selection->statuses, g_steal_pointer(&status));
     }
-    return json_object_size(selected)
-               ? g_steal_pointer(&selected)
-               : fail_null(error, ERROR_INPUT, "there is nothing to export: no such job is done");
+    if (selection->statuses->len == 0)
+        return fail(error, ERROR_INPUT, "there is nothing to export: no such job is done");
+    return true;
 }
 
-static bool export_document(Link *link, Publisher *publisher, const json_t *document, const char *job,
-                            GError **error)
+static Report *fetch_report(Link *link, int64_t job, GError **error)
 {
-    bool imported = streq(json_get_text(document, "role"), "imported");
-    g_autoptr(json_t) report = imported ? NULL : follow_fetch_report(link, job, false, error);
-    return (imported || report) && publisher_add_document(publisher, document, report, error);
+    g_autoptr(json_t) reply =
+        link_ask(link, json_pack("{ss sI}", "op", "report", "job", (json_int_t)job), error);
+    return report_from_json(json_object_get(reply, "report"), error);
 }
 
-/* Removes from `others` the jobs that have documents. */
-static bool export_documents(Link *link, Publisher *publisher, const json_t *jobs, json_t *others,
-                             GError **error)
+static bool export_document(Link *link, Publisher *publisher, const StoredDocument *document, GError **error)
 {
-    const char *only =
-        json_object_size(jobs) == 1 ? json_object_iter_key(json_object_iter((json_t *)jobs)) : NULL;
+    if (document->role == ROLE_IMPORTED)
+        return publisher_add_document(publisher, document, NULL, error);
+    g_autoptr(Report) report = fetch_report(link, document->job, error);
+    return report && publisher_add_document(publisher, document, report, error);
+}
+
+/* Adds to `exported` the ids of the selected jobs that have documents. */
+static bool export_documents(Link *link, Publisher *publisher, const Selection *selection,
+                             GHashTable *exported, GError **error)
+{
+    const JobStatus *first = selection->statuses->pdata[0];
     for (int64_t after = 0;;) {
-        g_autoptr(json_t) reply = link_ask(
-            link, json_pack("{ss ss* sI}", "op", "documents", "job", only, "after", (json_int_t)after),
-            error);
-        json_t *documents = json_object_get(reply, "documents"), *document;
-        size_t index;
-        if (json_array_size(documents) == 0)
-            return reply != NULL;
-        json_array_foreach(documents, index, document) {
-            g_autofree char *job = g_strdup_printf("%" PRId64, json_get_int(document, "job"));
-            after = json_get_int(document, "id");
-            json_object_del(others, job);
-            if (json_object_get(jobs, job) && !export_document(link, publisher, document, job, error))
+        json_t *request = json_pack("{ss sI}", "op", "documents", "after", (json_int_t)after);
+        if (selection->statuses->len == 1)
+            json_set_int(request, "job", first->job);
+        g_autoptr(json_t) reply = link_ask(link, request, error);
+        g_autoptr(GPtrArray) documents =
+            records_from_json(stored_document_type(), json_object_get(reply, "documents"), error);
+        if (!documents || documents->len == 0)
+            return documents != NULL;
+        EACH(const StoredDocument, document, documents) {
+            after = document->id;
+            int64_t *id = g_hash_table_lookup(selection->ids, &document->job);
+            if (!id)
+                continue;
+            g_hash_table_add(exported, id);
+            if (!export_document(link, publisher, document, error))
                 return false;
         }
     }
 }
 
-static bool export_ginkgo(Link *link, Publisher *publisher, json_t *jobs, bool every_job, GError **error)
+/* Of the jobs without documents, only the latest of each name and device is written, unless `every_job`. */
+static bool export_ginkgo(Link *link, Publisher *publisher, const Selection *selection, bool every_job,
+                          GError **error)
 {
-    g_autoptr(json_t) others = json_copy(jobs);
-    g_autoptr(json_t) latest = json_object();
-    if (!export_documents(link, publisher, jobs, others, error))
+    g_autoptr(GHashTable) exported = g_hash_table_new(g_int64_hash, g_int64_equal);
+    if (!export_documents(link, publisher, selection, exported, error))
         return false;
-    const char *job;
-    json_t *status;
-    json_object_foreach(others, job, status) {
-        g_autofree char *key = g_strjoin("\n", json_get_text(status, "name"), json_get_text(status, "device"),
-                                         every_job ? job : NULL, NULL);
-        json_set_text(latest, key, job);
+    g_autoptr(GHashTable) seen = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) latest = g_ptr_array_new();
+    for (guint i = selection->statuses->len; i > 0; i--) {
+        JobStatus *status = selection->statuses->pdata[i - 1];
+        if (g_hash_table_contains(exported, &status->job))
+            continue;
+        bool is_latest = g_hash_table_add(seen, g_strjoin("\n", status->name, status->device, NULL));
+        if (is_latest || every_job)
+            g_ptr_array_insert(latest, 0, status);
     }
-    json_object_foreach(latest, job, status) {
-        g_autoptr(json_t) report = follow_fetch_report(link, json_string_value(status), false, error);
+    EACH(const JobStatus, status, latest) {
+        g_autoptr(Report) report = fetch_report(link, status->job, error);
         if (!report || !publisher_add_report(publisher, report, error))
             return false;
     }
-    int64_t count = publisher_finish(publisher, error);
-    if (count > 0)
-        cli_say("wrote %" PRId64 " result file%s", count, plural(count));
-    return count > 0 ||
-           (count == 0 && fail(error, ERROR_INPUT, "there is nothing to export: those jobs have no cases"));
+    return publisher_finish(publisher, error);
 }
 
-static void add_measures(json_t *benchmark, const json_t *row, const char *main_metric)
+static void add_measure(json_t *benchmark, const Reading *reading, const char *main_metric)
 {
-    const char *metric;
-    json_t *figure;
-    json_object_foreach(json_object_get(row, "metrics"), metric, figure) {
-        json_t *value = json_object_get(figure, "value");
-        g_autofree char *name = g_utf8_substring(metric, 0, MIN(g_utf8_strlen(metric, -1), 64));
-        const char *slash = strrchr(metric, '/');
-        bool is_time =
-            streq(metric, main_metric) && streq(json_get_text_or(figure, "unit", metric_unit(metric)), "ns");
-        bool is_bound = streq(slash, "/lower_value") || streq(slash, "/upper_value");
-        g_autofree char *bounded = is_bound ? g_strndup(metric, (size_t)(slash - metric)) : NULL;
-        if (json_is_number(value))
-            json_object_set(json_ensure_object(benchmark, is_bound  ? bounded
-                                                          : is_time ? "latency"
-                                                                    : name),
-                            is_bound ? slash + 1 : "value", value);
+    const char *metric = reading->name, *slash = strrchr(metric, '/'), *member = "value";
+    g_autofree char *measure = NULL;
+    if (streq(slash, "/lower_value") || streq(slash, "/upper_value")) {
+        measure = g_strndup(metric, (size_t)(slash - metric));
+        member = slash + 1;
+    } else if (streq(metric, main_metric) && streq(reading_unit(reading), "ns")) {
+        measure = g_strdup("latency");
+    } else {
+        measure = g_utf8_substring(metric, 0, MIN(g_utf8_strlen(metric, -1), 64));
     }
+    json_object_set_new(json_ensure_object(benchmark, measure), member, json_real(reading->value));
 }
 
-static bool export_bencher(Link *link, const char *job, const char *path, GError **error)
+static bool export_bencher(Link *link, const GPtrArray *statuses, const char *path, GError **error)
 {
-    g_autoptr(json_t) report = follow_fetch_report(link, job, false, error);
-    g_autoptr(json_t) benchmarks = json_object();
+    const JobStatus *last = statuses->pdata[statuses->len - 1];
+    const JobStatus *previous = statuses->len > 1 ? statuses->pdata[statuses->len - 2] : NULL;
+    if (last->parent && previous && previous->parent == last->parent)
+        return fail(error, ERROR_INPUT,
+                    "Bencher's format holds one job, and job %" PRId64
+                    " is a sweep: name one of the sweep's members",
+                    last->parent);
+    g_autoptr(Report) report = fetch_report(link, last->job, error);
     if (!report)
         return false;
-    json_t *rows = json_object_get(report, "cases"), *row;
-    size_t index;
-    bool several = false;
-    json_array_foreach(rows, index, row)
-        several = several ||
-                  !streq(json_get_text(row, "variant"), json_get_text(json_array_get(rows, 0), "variant"));
-    json_array_foreach(rows, index, row) {
+    g_autoptr(json_t) benchmarks = json_object();
+    bool several = report_has_several_gated(report);
+    EACH(const ReportRow, row, report->cases) {
         g_autoptr(json_t) benchmark = json_object();
-        g_autofree char *name =
-            g_strjoin("/", json_get_text(row, "case"), several ? json_get_text(row, "variant") : NULL, NULL);
-        add_measures(benchmark, row, cases_metric(report));
+        g_autofree char *name = g_strjoin("/", row->name, several ? row->variant : NULL, NULL);
+        EACH(const Reading, reading, row->readings)
+            if (!isnan(reading->value))
+                add_measure(benchmark, reading, report->settings->measure->metric);
         if (json_object_size(benchmark))
             json_object_set(benchmarks, name, benchmark);
     }
     if (json_object_size(benchmarks) == 0)
-        return fail(error, ERROR_INPUT, "there is nothing to export: job %s measured nothing", job);
+        return fail(error, ERROR_INPUT, "there is nothing to export: job %" PRId64 " measured nothing",
+                    last->job);
     bool to_file = path && !streq(path, "-");
     FILE *out = to_file ? fopen(path, "we") : stdout;
-    if (out)
-        cli_print_json(out, benchmarks, FORMAT_JSON);
-    return (out && (!to_file || fclose(out) == 0)) || fail_errno(error, "write", path);
+    if (!out)
+        return fail_errno(error, "write", path);
+    cli_print_json(out, benchmarks, FORMAT_JSON);
+    if (to_file && fclose(out) != 0)
+        return fail_errno(error, "write", path);
+    return true;
 }
 
 bool command_export(Cli *cli, GError **error)
@@ -190,20 +210,13 @@ bool command_export(Cli *cli, GError **error)
         return fail(error, ERROR_INPUT, "--job: Bencher's format holds one job");
 
     g_autoptr(Link) link = link_open(cli->socket, error);
-    g_autoptr(json_t) selected = link ? select_jobs(link, jobs, glob, error) : NULL;
-    if (!selected)
+    g_autoptr(GPtrArray) statuses = records_new(job_status_type());
+    g_autoptr(GHashTable) ids = g_hash_table_new(g_int64_hash, g_int64_equal);
+    Selection selection = { statuses, ids };
+    if (!link || !select_jobs(&selection, link, jobs, glob, error))
         return false;
-    g_autofree const char **ids = json_keys(selected);
-    size_t last = json_object_size(selected) - 1;
-    int64_t sweep = json_get_int(json_object_get(selected, ids[last]), "parent");
-    if (!is_ginkgo && last && sweep &&
-        sweep == json_get_int(json_object_get(selected, ids[last - 1]), "parent"))
-        return fail(error, ERROR_INPUT,
-                    "Bencher's format holds one job, and job %" PRId64
-                    " is a sweep: name one of the sweep's members",
-                    sweep);
     if (!is_ginkgo)
-        return export_bencher(link, ids[last], cli->args[0], error);
+        return export_bencher(link, statuses, cli->args[0], error);
     g_autoptr(Publisher) publisher = publisher_new(cli->args[0], hardware, executor);
-    return export_ginkgo(link, publisher, selected, jobs != NULL, error);
+    return export_ginkgo(link, publisher, &selection, jobs != NULL, error);
 }

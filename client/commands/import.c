@@ -6,10 +6,15 @@
 #include "client/commands/commands.h"
 #include "client/exchange/layout.h"
 #include "client/lib/link.h"
+#include "schema/record.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 
 enum { REQUEST_BYTES = 128 << 10 };
+
+/* The reply for a part. */
+#define RECEIPT(X) X(INT, job) X(BOOL, is_new, .key = "new")
+DECLARE_RECORD(Receipt, receipt, RECEIPT)
 
 typedef struct {
     Link *link;
@@ -20,7 +25,8 @@ typedef struct {
     GHashTable *named; /* the paths that were given one by one */
     GString *request;  /* being filled */
     bool awaited;      /* a reply is due */
-    json_t *jobs;      /* by id: whether anything was new */
+    GPtrArray *jobs;   /* a Receipt for each, which is new if any part was */
+    GHashTable *by_id;
     size_t files, cases, empty, bad;
     int64_t shown_ns;
 } Import;
@@ -32,7 +38,8 @@ static void import_clear(Import *import)
     g_hash_table_unref(import->named);
     g_ptr_array_unref(import->paths);
     g_string_free(import->request, true);
-    json_decref(import->jobs);
+    g_ptr_array_unref(import->jobs);
+    g_hash_table_unref(import->by_id);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Import, import_clear)
 
@@ -64,14 +71,19 @@ static bool await_reply(Import *import, GError **error)
         return true;
     import->awaited = false;
     g_autoptr(json_t) reply = link_receive(import->link, NULL, NULL, error);
-    json_t *receipt;
-    size_t index;
-    json_array_foreach(json_object_get(reply, "parts"), index, receipt) {
-        g_autofree char *id = g_strdup_printf("%" PRId64, json_get_int(receipt, "job"));
-        json_object_set_new(import->jobs, id,
-                            json_boolean(json_get_bool(receipt, "new") || json_get_bool(import->jobs, id)));
+    g_autoptr(GPtrArray) receipts = records_from_json(receipt_type(), json_object_get(reply, "parts"), error);
+    if (!receipts)
+        return false;
+    EACH(const Receipt, receipt, receipts) {
+        Receipt *known = g_hash_table_lookup(import->by_id, &receipt->job);
+        if (!known) {
+            known = receipt_copy(receipt);
+            g_ptr_array_add(import->jobs, known);
+            g_hash_table_insert(import->by_id, &known->job, known);
+        }
+        known->is_new = known->is_new || receipt->is_new;
     }
-    return reply != NULL;
+    return true;
 }
 
 static bool flush(Import *import, bool more, GError **error)
@@ -88,11 +100,13 @@ static bool flush(Import *import, bool more, GError **error)
 
 static void report_unread(Import *import, const char *path, const GError *problem)
 {
-    bool empty = g_str_has_suffix(problem->message, "the file is empty") &&
-                 !g_hash_table_contains(import->named, path);
+    bool empty = problem->domain == EMPTY_FILE_ERROR && !g_hash_table_contains(import->named, path);
     clear_progress();
     cli_say("%s: %s", empty ? "warning" : "error", problem->message);
-    *(empty ? &import->empty : &import->bad) += 1;
+    if (empty)
+        import->empty++;
+    else
+        import->bad++;
 }
 
 static bool import_file(Import *import, const char *path, GError **error)
@@ -131,36 +145,35 @@ static bool add_path(Import *import, const char *path, GError **error)
         return true;
     }
     g_autoptr(GPtrArray) names = fs_list(path, "", error);
+    if (!names)
+        return false;
     guint before = import->paths->len;
-    for (guint i = 0; names && i < names->len; i++) {
-        g_autofree char *file = g_build_filename(path, names->pdata[i], NULL);
+    EACH(const char, name, names) {
+        g_autofree char *file = g_build_filename(path, name, NULL);
         g_autofree char *absolute = g_canonicalize_filename(file, NULL);
         if ((g_str_has_suffix(file, ".json") || g_str_has_suffix(file, ".jsonl")) &&
             !layout_is_derived(absolute))
             g_ptr_array_add(import->paths, g_steal_pointer(&file));
     }
-    return names &&
-           (import->paths->len > before || fail(error, ERROR_INPUT, "%s has no .json or .jsonl files", path));
+    if (import->paths->len == before)
+        return fail(error, ERROR_INPUT, "%s has no .json or .jsonl files", path);
+    return true;
 }
 
 static void print_outcome(const Import *import, Format format)
 {
-    g_autoptr(json_t) jobs = json_array();
-    const char *id;
-    json_t *is_new;
+    g_autoptr(json_t) jobs = records_to_json(receipt_type(), import->jobs);
     size_t known = 0;
-    json_object_foreach(import->jobs, id, is_new) {
-        json_t *job = json_pack("{sI sO}", "job", (json_int_t)g_ascii_strtoll(id, NULL, 10), "new", is_new);
-        json_array_append_new(jobs, job);
-        known += json_is_false(is_new);
+    EACH(const Receipt, receipt, import->jobs) {
+        known += !receipt->is_new;
         if (format == FORMAT_JSONL)
-            cli_print_json(stdout, job, format);
+            cli_print_json(stdout, json_array_get(jobs, receipt_index), format);
         else if (format != FORMAT_JSON)
-            puts(id);
+            printf("%" PRId64 "\n", receipt->job);
     }
     if (format == FORMAT_JSON)
         cli_print_json(stdout, jobs, format);
-    size_t count = json_array_size(jobs);
+    size_t count = import->jobs->len;
     g_autoptr(GString) text = g_string_new(NULL);
     g_string_printf(text, "%zu case%s from %zu file%s, in %zu job%s", import->cases,
                     plural((int64_t)import->cases), import->files, plural((int64_t)import->files), count,
@@ -195,20 +208,21 @@ bool command_import(Cli *cli, GError **error)
         return fail(error, ERROR_INPUT, "--name: digits alone would read as a job's id");
     g_auto(Import) import = {
         .origin = { .name = name, .revision = revision, .device = device },
-        .options = { .ginkgo_unit_ns = !unit              ? 0
-                                       : streq(unit, "s") ? 1e9
-                                                          : 1 },
         .layout = layout_new(),
         .paths = g_ptr_array_new_with_free_func(g_free),
         .named = g_hash_table_new(g_str_hash, g_str_equal),
         .request = g_string_new(NULL),
-        .jobs = json_object(),
+        .jobs = records_new(receipt_type()),
+        .by_id = g_hash_table_new(g_int64_hash, g_int64_equal),
         .shown_ns = monotonic_ns(),
     };
+    if (unit)
+        import.options.ginkgo_unit_ns = streq(unit, "s") ? 1e9 : 1;
     for (char **path = cli->args; *path; path++)
         if (!add_path(&import, *path, error))
             return false;
-    bool sent = (import.link = link_open(cli->socket, error)) != NULL;
+    import.link = link_open(cli->socket, error);
+    bool sent = import.link != NULL;
     for (guint i = 0; sent && i < import.paths->len; i++) {
         sent = import_file(&import, import.paths->pdata[i], error);
         show_progress(&import, i + 1);

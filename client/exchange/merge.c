@@ -35,18 +35,21 @@ char *merge_files(const char *newer, const char *older, GError **error)
     if (!problems || json_object_get(json_array_get(problems, 0), "results"))
         return NULL;
     g_autoptr(json_t) old_problems = parse(older, error);
-    g_autoptr(json_t) by_name = json_object();
+    g_autoptr(GHashTable) by_name = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     bool same_unit = ginkgo_infer_unit_ns(problems) == ginkgo_infer_unit_ns(old_problems), added = false;
     json_t *problem;
     size_t index;
     json_array_foreach(problems, index, problem) {
         g_autoptr(Case) id = ginkgo_case(problem, "", NULL, NULL);
-        json_object_set(by_name, id->name, problem);
+        g_hash_table_insert(by_name, g_strdup(id->name), problem);
     }
     json_array_foreach(old_problems, index, problem) {
         g_autoptr(Case) id = ginkgo_case(problem, "", NULL, NULL);
-        json_t *own = json_object_get(by_name, id->name);
-        added = (own ? add_records(own, problem) : json_array_append(problems, problem) == 0) || added;
+        json_t *own = g_hash_table_lookup(by_name, id->name);
+        if (!own)
+            json_array_append(problems, problem);
+        if (!own || add_records(own, problem))
+            added = true;
     }
     if (added && !same_unit)
         return fail_null(error, ERROR_INPUT, "one file cannot hold both seconds and nanoseconds");

@@ -5,7 +5,9 @@ enum { SAMPLES_PER_CASE = 50000, CASE_BYTES_PER_PART = 32 << 10, DOCUMENT_BYTES_
 
 static const char *first_of(const char *given, const char *own, const char *fallback)
 {
-    return given ? given : own ? own : fallback;
+    if (given)
+        return given;
+    return own ? own : fallback;
 }
 
 static const char *variant_of(const ResultRun *run, const Origin *origin)
