@@ -13,6 +13,8 @@ Report *reports_head(Store *store, int64_t job, GPtrArray **unmeasured, GError *
         "i", job);
     json_t *row = json_array_get(rows, 0);
     json_object_update(row, json_object_get(row, "findings"));
+    /* A scheduled run that failed before it had a spec has no settings. */
+    json_ensure_object(json_object_get(row, "settings"), "measure");
     g_autoptr(Findings) findings = findings_from_json(row, error);
     g_autoptr(Report) head = findings ? report_from_json(row, error) : NULL;
     GPtrArray *variants = head ? reports_variants(store, job, error) : NULL;
