@@ -4,7 +4,6 @@
 
 #include "daemon/gpu/nvidia/cupti_abi.h"
 #include "schema/util/text.h"
-#include "schema/words.h"
 
 enum { MAX_TIMELINE_EVENTS = 20000 };
 
@@ -20,18 +19,24 @@ static bool is_copy(const char *call)
     return g_str_has_prefix(call, "cuMemcpy") || g_str_has_prefix(call, "cudaMemcpy");
 }
 
-static void add(json_t *object, const char *key, uint64_t amount)
-{
-    json_set_int(object, key, json_get_int(object, key) + (int64_t)amount);
-}
-
-static const char *transfer_metric(uint64_t direction)
+/* N_METRICS for a copy that the GPU has no part in. */
+static MetricId transfer_metric(uint64_t direction)
 {
     if (direction == COPY_H2D || direction == COPY_H2A)
-        return "h2d_bytes";
+        return METRIC_H2D_BYTES;
     if (direction == COPY_D2H || direction == COPY_A2H)
-        return "d2h_bytes";
-    return direction == COPY_H2H || direction == 0 ? NULL : "d2d_bytes";
+        return METRIC_D2H_BYTES;
+    return direction == COPY_H2H || direction == 0 ? N_METRICS : METRIC_D2D_BYTES;
+}
+
+static bool is_transfer(const Event *event)
+{
+    return event->kind == EVENT_COPY && transfer_metric(event->direction) != N_METRICS;
+}
+
+static int64_t duration_ns(const Event *event)
+{
+    return (int64_t)(event->end_ns - event->start_ns);
 }
 
 static char *call_key(const Event *event, uint64_t id)
@@ -44,7 +49,7 @@ static bool copy_may_block(const Event *copy, bool is_async)
 {
     if (copy->direction == COPY_H2H || copy->memory == MEMORY_PAGEABLE || copy->source == MEMORY_PAGEABLE)
         return true;
-    return !is_async && !streq(transfer_metric(copy->direction), "d2d_bytes");
+    return !is_async && transfer_metric(copy->direction) != METRIC_D2D_BYTES;
 }
 
 static bool is_blocking_free(const char *call)
@@ -54,7 +59,7 @@ static bool is_blocking_free(const char *call)
 }
 
 /* Whether such a call blocks depends on the records that it caused. It counts once, however many they are. */
-static void count_blocking_calls(const Trace *trace, json_t *metrics)
+static void count_blocking_calls(const Trace *trace, Tally *tally)
 {
     g_autoptr(GHashTable) calls = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     EACH(const Event, event, trace->events)
@@ -70,16 +75,17 @@ static void count_blocking_calls(const Trace *trace, json_t *metrics)
         bool copies = event->kind == EVENT_COPY && copy_may_block(event, strstr(call, "Async"));
         bool frees = event->operation == MEMORY_RELEASE && is_blocking_free(call);
         if (copies || frees) {
-            add(metrics, copies ? "blocking_copies" : "blocking_frees", 1);
+            tally->values[copies ? METRIC_BLOCKING_COPIES : METRIC_BLOCKING_FREES]++;
             g_hash_table_remove(calls, key);
         }
     }
 }
 
 /* Only blocks allocated within the trace count, so freeing an older one does not hide a new one. */
-static void count_memory(const Trace *trace, json_t *metrics)
+static void count_memory(const Trace *trace, Tally *tally)
 {
-    g_autoptr(json_t) blocks = json_object();
+    g_autoptr(GHashTable) sizes =
+        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL); /* by address */
     g_autoptr(GHashTable) recorded = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     int64_t live = 0, peak = 0;
     EACH(const Event, event, trace->events) {
@@ -87,51 +93,53 @@ static void count_memory(const Trace *trace, json_t *metrics)
             continue;
         g_hash_table_add(recorded, call_key(event, event->id));
         g_autofree char *key = call_key(event, event->address);
+        size_t known_bytes = GPOINTER_TO_SIZE(g_hash_table_lookup(sizes, key));
         if (event->operation == MEMORY_RELEASE) {
-            live -= json_get_int(blocks, key);
-            json_object_del(blocks, key);
+            live -= (int64_t)known_bytes;
+            g_hash_table_remove(sizes, key);
         } else if (event->memory >= MEMORY_DEVICE && event->memory <= MEMORY_MANAGED) {
-            add(blocks, key, event->bytes);
-            add(metrics, "device_allocs", 1);
-            add(metrics, "device_alloc_bytes", event->bytes);
+            g_hash_table_insert(sizes, g_strdup(key), GSIZE_TO_POINTER(known_bytes + event->bytes));
+            tally->values[METRIC_DEVICE_ALLOCS]++;
+            tally->values[METRIC_DEVICE_ALLOC_BYTES] += (int64_t)event->bytes;
             live += (int64_t)event->bytes;
             peak = MAX(peak, live);
         }
     }
-    json_set_int(metrics, "device_peak_bytes", peak);
-    json_set_int(metrics, "device_retained_bytes", live);
+    tally->values[METRIC_DEVICE_PEAK_BYTES] = peak;
+    tally->values[METRIC_DEVICE_RETAINED_BYTES] = live;
     EACH(const Event, event, trace->events) {
         g_autofree char *key = streq(event->name, "cuMemCreate") ? call_key(event, event->id) : NULL;
-        for (const char *const *name = trace_metric_names;
-             key && !g_hash_table_contains(recorded, key) && *name; name++)
-            if (g_str_has_prefix(*name, "device_"))
-                json_set_text(metrics, *name, "CUPTI does not account for memory from cuMemCreate");
+        if (!key || g_hash_table_contains(recorded, key))
+            continue;
+        for (int metric = METRIC_DEVICE_ALLOCS; metric <= METRIC_DEVICE_RETAINED_BYTES; metric++)
+            tally->why[metric] = "CUPTI does not account for memory from cuMemCreate";
     }
 }
 
-json_t *tally_metrics(const Trace *trace)
+Tally tally_metrics(const Trace *trace)
 {
-    json_t *metrics = json_object();
-    for (const char *const *name = trace_metric_names; *name; name++)
-        json_object_set_new(metrics, *name, trace->lost ? json_text(trace->lost) : json_integer(0));
-    if (trace->lost)
-        return metrics;
+    Tally tally = { 0 };
+    if (trace->lost) {
+        for (int metric = TRACE_METRICS.first; metric < TRACE_METRICS.end; metric++)
+            tally.why[metric] = trace->lost;
+        return tally;
+    }
     EACH(const Event, event, trace->events) {
         if (event->kind == EVENT_KERNEL) {
-            add(metrics, "kernel_launches", 1);
-            add(metrics, "kernel_ns", event->end_ns - event->start_ns);
-        } else if (event->kind == EVENT_COPY && transfer_metric(event->direction)) {
-            add(metrics, transfer_metric(event->direction), event->bytes);
+            tally.values[METRIC_KERNEL_LAUNCHES]++;
+            tally.values[METRIC_KERNEL_NS] += duration_ns(event);
+        } else if (is_transfer(event)) {
+            tally.values[transfer_metric(event->direction)] += (int64_t)event->bytes;
         } else if (event->kind == EVENT_CALL && tally_is_sync(event->name)) {
-            add(metrics, "sync_calls", 1);
-            add(metrics, "sync_ns", event->end_ns - event->start_ns);
+            tally.values[METRIC_SYNC_CALLS]++;
+            tally.values[METRIC_SYNC_NS] += duration_ns(event);
         } else if (event->kind == EVENT_CALL && g_str_has_suffix(event->name, "Query")) {
-            add(metrics, "query_calls", 1);
+            tally.values[METRIC_QUERY_CALLS]++;
         }
     }
-    count_blocking_calls(trace, metrics);
-    count_memory(trace, metrics);
-    return metrics;
+    count_blocking_calls(trace, &tally);
+    count_memory(trace, &tally);
+    return tally;
 }
 
 uint64_t tally_busy_ns(const Trace *trace)
@@ -153,55 +161,78 @@ static char *readable_name(const Event *event)
     static void *library;
     if (!g_str_has_prefix(event->name, "_Z"))
         return g_strdup(event->name);
-    if (!library && (library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL)))
-        demangle = dlsym(library, "__cxa_demangle");
+    if (!library) {
+        library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL);
+        demangle = library ? dlsym(library, "__cxa_demangle") : NULL;
+    }
     char *name = demangle ? demangle(event->name, NULL, NULL, NULL) : NULL;
     return name ? name : g_strdup(event->name);
 }
 
-json_t *tally_names(const Trace *trace)
+static void count_names(const Trace *trace, EventKind kind, GPtrArray *names)
 {
-    json_t *names = json_pack("{s{} s{}}", "kernels", "calls");
+    g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
     EACH(const Event, event, trace->events) {
-        if (event->kind != EVENT_KERNEL && event->kind != EVENT_CALL)
+        if (event->kind != kind)
             continue;
         g_autofree char *name = readable_name(event);
-        json_t *entry =
-            json_ensure_object(json_object_get(names, event->kind == EVENT_CALL ? "calls" : "kernels"), name);
-        add(entry, "count", 1);
-        add(entry, "total_ns", event->end_ns - event->start_ns);
+        TracedName *entry = g_hash_table_lookup(by_name, name);
+        if (!entry) {
+            entry = traced_name_new();
+            entry->name = g_steal_pointer(&name);
+            g_ptr_array_add(names, entry);
+            g_hash_table_insert(by_name, entry->name, entry);
+        }
+        entry->count++;
+        entry->total_ns += duration_ns(event);
     }
+}
+
+TracedNames *tally_names(const Trace *trace)
+{
+    TracedNames *names = traced_names_new();
+    count_names(trace, EVENT_KERNEL, names->kernels);
+    count_names(trace, EVENT_CALL, names->calls);
     return names;
+}
+
+static const char *const categories[] = { "call", "kernel", "copy", "memset", "memory" };
+
+static char *title_of(const Event *event)
+{
+    if (*event->name)
+        return readable_name(event);
+    if (is_transfer(event))
+        return g_strdup_printf("copy %.3s", metric_table[transfer_metric(event->direction)].name);
+    if (event->kind == EVENT_MEMORY)
+        return g_strdup(event->operation == MEMORY_RELEASE ? "release" : "allocate");
+    return g_strdup(categories[event->kind]);
+}
+
+static char *lane_of(const Event *event)
+{
+    if (event->kind == EVENT_MEMORY)
+        return g_strdup("memory");
+    return g_strdup_printf("%s %" G_GUINT64_FORMAT, event->kind == EVENT_CALL ? "thread" : "stream",
+                           event->lane);
 }
 
 json_t *tally_timeline(const Trace *trace)
 {
-    static const char *const categories[] = { "call", "kernel", "copy", "memset", "memory" };
     json_t *timeline = json_array();
     EACH(const Event, event, trace->events) {
         if (event_index == MAX_TIMELINE_EVENTS)
             break;
-        bool on_host = event->kind == EVENT_CALL || event->kind == EVENT_MEMORY;
-        const char *plain = event->kind == EVENT_MEMORY
-                                ? (event->operation == MEMORY_RELEASE ? "release" : "allocate")
-                                : categories[event->kind];
-        const char *transfer = event->kind == EVENT_COPY ? transfer_metric(event->direction) : NULL;
-        g_autofree char *name = *event->name ? readable_name(event)
-                                : transfer   ? g_strdup_printf("copy %.3s", transfer)
-                                             : g_strdup(plain);
-        g_autofree char *lane =
-            event->kind == EVENT_MEMORY
-                ? g_strdup("memory")
-                : g_strdup_printf("%s %" G_GUINT64_FORMAT, on_host ? "thread" : "stream", event->lane);
+        g_autofree char *name = title_of(event);
+        g_autofree char *lane = lane_of(event);
         uint64_t origin_ns = ((const Event *)trace->events->pdata[0])->start_ns;
         json_t *details = json_pack("{sI}", "correlation", (json_int_t)event->id);
         if (event->bytes)
             json_set_int(details, "bytes", (int64_t)event->bytes);
-        json_array_append_new(timeline,
-                              json_pack("{ss ss so ss sf sf so}", "ph", "X", "cat", categories[event->kind],
-                                        "name", json_text(name), "lane", lane, "ts",
-                                        (double)(event->start_ns - origin_ns) / 1e3, "dur",
-                                        (double)(event->end_ns - event->start_ns) / 1e3, "args", details));
+        json_array_append_new(timeline, json_pack("{ss ss so ss sf sf so}", "ph", "X", "cat",
+                                                  categories[event->kind], "name", json_text(name), "lane",
+                                                  lane, "ts", (double)(event->start_ns - origin_ns) / 1e3,
+                                                  "dur", (double)duration_ns(event) / 1e3, "args", details));
     }
     return timeline;
 }

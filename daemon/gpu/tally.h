@@ -2,15 +2,20 @@
 #pragma once
 
 #include "daemon/gpu/trace.h"
-#include "schema/util/json.h"
+#include "schema/report.h"
 
-/* Every trace metric, as a number or as a string that says why there is none. */
-json_t *tally_metrics(const Trace *trace);
+/* By MetricId. Each of TRACE_METRICS has a value, unless it has a reason, which lasts as long as the trace.
+ */
+typedef struct {
+    int64_t values[N_METRICS];
+    const char *why[N_METRICS];
+} Tally;
+
+Tally tally_metrics(const Trace *trace);
 /* For how long the GPU ran any kernel, copy or fill. Gaps do not count, and work that overlaps counts once.
  */
 uint64_t tally_busy_ns(const Trace *trace);
-/* {"kernels": ..., "calls": ...}, each mapping a name to its {"count", "total_ns"}. */
-json_t *tally_names(const Trace *trace);
+TracedNames *tally_names(const Trace *trace);
 /* The events in Chrome's trace format, timed from the first, without process ids. */
 json_t *tally_timeline(const Trace *trace);
 

@@ -6,12 +6,12 @@
 #include "daemon/runner/harness/harness.h"
 #include "daemon/runner/job/provenance.h"
 #include "daemon/runner/job/rows.h"
+#include "daemon/runner/passes/pass.h"
 #include "daemon/runner/passes/selfcheck/selfcheck.h"
 #include "daemon/runner/passes/timing/timing.h"
-#include "daemon/runner/passes/trace/probe.h"
 #include "daemon/runner/passes/verify/verify.h"
 #include "daemon/runner/process/child.h"
-#include "daemon/runner/workloads/launch.h"
+#include "daemon/runner/workloads/kind.h"
 #include "schema/secrets/withhold.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
@@ -25,7 +25,8 @@ static bool record_host(Attempt *attempt, json_t **file_hashes, GError **error)
     EACH(const Variant, variant, attempt->spec->variants)
         if (variant->workload.sent)
             g_ptr_array_add(sent, (void *)variant->workload.sent);
-    if (!(*file_hashes = provenance_hash_files(attempt->files_dir, sent, error)))
+    *file_hashes = provenance_hash_files(attempt->files_dir, sent, error);
+    if (!*file_hashes)
         return false;
     json_t *facts = provenance_host();
     g_autofree char *spec_hash = withhold_spec_digest(attempt->submission);
@@ -59,14 +60,15 @@ static char *describe_method(const PlacedVariant *placed)
 static bool identify_variant(Attempt *attempt, PlacedVariant *placed, json_t *file_hashes, GError **error)
 {
     const Workload *workload = &placed->variant->workload;
-    if (workload->kind == WORKLOAD_PYTHON && !launch_find_interpreter(placed, error))
+    const WorkloadKind *kind = workload_kind(placed);
+    if (kind->prepare && !kind->prepare(placed, error))
         return false;
     g_autofree char *workload_hash = withhold_workload_digest(workload->text, file_hashes);
     json_t *facts = json_pack("{ss}", "workload_sha256", workload_hash);
-    if (!workload_is_program(workload) && !workload->sent) {
-        g_autofree char *path = launch_workload_path(placed);
+    if (kind->digest_fact && !workload->sent) {
+        g_autofree char *path = workload_path(placed);
         g_autofree char *hash = fs_hash(path, NULL);
-        json_set_text(facts, workload->kind == WORKLOAD_NATIVE ? "library_sha256" : "module_sha256", hash);
+        json_set_text(facts, kind->digest_fact, hash);
     }
     attempt_record_environment(attempt, placed, facts);
 
@@ -87,53 +89,86 @@ static bool check_variant(Attempt *attempt, PlacedVariant *placed, GError **erro
     if (!child_run_shell(attempt->spec->check, env, variant_start_dir(placed), &status, error))
         return false;
     placed->check_failed = status != 0;
-    json_t *check = json_pack("{ss}", "status", placed->check_failed ? "failed" : "passed");
+    g_autoptr(VariantCheck) check = variant_check_new();
     if (placed->check_failed) {
         full_disk_note_failure(attempt->full_disk);
         g_autofree char *how = text_wait_status(status);
-        g_autofree char *tail = attempt_log_tail(attempt, log_offset);
-        json_object_set_new(check, "detail", json_sprintf("the check %s", how));
-        json_set_text(check, "log", tail);
+        check->status = CHECK_FAILED;
+        check->detail = g_strconcat("the check ", how, NULL);
+        check->log = attempt_log_tail(attempt, log_offset);
     }
-    journal_write(attempt->journal, "check",
-                  json_pack("{ss so}", "variant", placed->variant->name, "check", check));
+    journal_write(
+        attempt->journal, "check",
+        json_pack("{ss so}", "variant", placed->variant->name, "check", variant_check_to_json(check)));
     return true;
 }
 
-static GPtrArray *run_workload(Attempt *attempt, json_t *file_hashes, Watch *watch, GError **error)
+/* Journals the cases as they stand before timing, and once for each variant the reason for every metric that
+ * a timed result may turn out to lack. */
+static void record_untimed(Measurement *measurement)
 {
-    if (attempt_variant(attempt, 0)->variant->workload.kind == WORKLOAD_NONE)
-        return g_ptr_array_new();
-    EACH(PlacedVariant, placed, attempt->variants)
-        if (!identify_variant(attempt, placed, file_hashes, error))
-            return NULL;
-    watch_wait_until_clear(watch);
-    selfcheck_update(attempt, watch);
-    if (spec_is_harness(attempt->spec))
-        return harness_measure(attempt, watch, error);
-    g_autoptr(GPtrArray) case_results = verify_pass(attempt, error);
-    if (!case_results)
-        return NULL;
-    EACH(const CaseResult, case_result, case_results)
+    EACH(const CaseResult, case_result, measurement->cases)
         rows_record(case_result);
-    if (attempt->shards == 1)
-        rows_record_coverage(attempt);
-    probe_record_unmeasured(attempt);
-    if (!timing_pass(attempt, case_results, watch, NULL, error))
-        return NULL;
-    if (!attempt->spec->measure.trace)
-        return g_steal_pointer(&case_results);
-    if (!probe_passes(attempt, case_results, watch, error))
-        return NULL;
-    selfcheck_update(attempt, watch);
-    EACH(CaseResult, case_result, case_results) {
+    g_autoptr(GPtrArray) all = g_ptr_array_new();
+    Unmeasured of_variant[SPEC_MAX_VARIANTS];
+    EACH(const PlacedVariant, placed, measurement->attempt->variants) {
+        GPtrArray *reasons = measurement->variants[placed_index].unmeasured;
+        timing_list_unmeasured(placed, reasons);
+        passes_list_unmeasured(placed, reasons);
+        of_variant[placed_index] = (Unmeasured){ (char *)placed->variant->name, reasons };
+        g_ptr_array_add(all, &of_variant[placed_index]);
+    }
+    attempt_record_findings(measurement->attempt, &(Findings){ .unmeasured = all });
+}
+
+static bool measure_harness(Measurement *measurement, Watch *watch, GError **error)
+{
+    g_autoptr(Harness) harness = harness_start(measurement, watch, error);
+    if (!harness)
+        return false;
+    record_untimed(measurement);
+    return harness_finish(harness, error);
+}
+
+static bool measure_workers(Measurement *measurement, Watch *watch, GError **error)
+{
+    if (!verify_pass(measurement, error))
+        return false;
+    record_untimed(measurement);
+    if (measurement->attempt->shards == 1)
+        measurement_record_coverage(measurement);
+    if (!timing_pass(measurement, watch, NULL, error))
+        return false;
+    if (!passes_run(measurement, watch))
+        return true;
+    selfcheck_update(measurement, watch);
+    EACH(CaseResult, case_result, measurement->cases) {
         selfcheck_apply(case_result);
         if (result_was_timed(case_result_baseline(case_result))) {
             rows_record(case_result);
             rows_record_values(case_result);
         }
     }
-    return g_steal_pointer(&case_results);
+    return true;
+}
+
+static bool run_workload(Measurement *measurement, json_t *file_hashes, Watch *watch, GError **error)
+{
+    Attempt *attempt = measurement->attempt;
+    const WorkloadKind *kind = workload_kind(attempt_variant(attempt, 0));
+    if (!kind)
+        return true;
+    EACH(PlacedVariant, placed, attempt->variants)
+        if (!identify_variant(attempt, placed, file_hashes, error))
+            return false;
+    measurement->timeline = measurement_open_file(measurement, JOB_TIMELINE, error);
+    if (!measurement->timeline)
+        return false;
+    watch_wait_until_clear(watch);
+    selfcheck_update(measurement, watch);
+    bool measured = kind->times_itself ? measure_harness(measurement, watch, error)
+                                       : measure_workers(measurement, watch, error);
+    return measured && journal_check(measurement->timeline, error);
 }
 
 bool measure_stage(Attempt *attempt, GError **error)
@@ -154,12 +189,12 @@ bool measure_stage(Attempt *attempt, GError **error)
             return false;
     if (!fence_checks(attempt, error))
         return false;
-    g_autoptr(GPtrArray) case_results = run_workload(attempt, file_hashes, watch, error);
-    if (!case_results)
+    g_autoptr(Measurement) measurement = measurement_new(attempt);
+    if (!run_workload(measurement, file_hashes, watch, error))
         return false;
-    selfcheck_note(attempt);
+    selfcheck_note(measurement);
     attempt_record_environment(attempt, NULL,
                                json_pack("{so}", "load_after", json_finite(provenance_load())));
-    rows_record_gate(attempt, case_results, watch_count_throttled_kept(watch));
+    rows_record_gate(measurement, watch_count_throttled_kept(watch));
     return true;
 }

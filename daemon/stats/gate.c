@@ -113,8 +113,8 @@ void gate_add_row(GateTally *tally, const Spec *spec, const GateRow *row)
     tally->causes[cause]++;
     if (row->parity == PARITY_UNCHECKED && (cause == CAUSE_NONE || cause == CAUSE_UNSURE))
         tally->causes[row->timed && !row->alone ? CAUSE_SPEED_ALONE : CAUSE_UNCOMPARED]++;
-    tally->evidence +=
-        row->timed || row->parity == PARITY_PASSED || row->parity == PARITY_FAILED || cause == CAUSE_ACCEPTED;
+    if (row->timed || row->parity == PARITY_PASSED || row->parity == PARITY_FAILED || cause == CAUSE_ACCEPTED)
+        tally->evidence++;
 }
 
 void gate_add_check(GateTally *tally, bool passed, bool failed_on_baseline)
@@ -130,7 +130,7 @@ void gate_add_throttled(GateTally *tally, const Spec *spec, size_t rounds)
         tally->causes[CAUSE_THROTTLED] += rounds;
 }
 
-static void add_reasons(json_t *reasons, const GateTally *tally, const Spec *spec, Gate gate)
+static void add_reasons(GPtrArray *reasons, const GateTally *tally, const Spec *spec, Gate gate)
 {
     for (int cause = 0; cause < CAUSE_NONE; cause++) {
         size_t count = tally->causes[cause];
@@ -138,19 +138,19 @@ static void add_reasons(json_t *reasons, const GateTally *tally, const Spec *spe
             continue;
         g_autofree char *limit =
             causes[cause].names_limit ? g_strdup_printf(" %.4g×", spec->gate.max_regression) : NULL;
-        json_append_printf(reasons, "%zu %s%s %s%s", count, causes[cause].noun, plural((int64_t)count),
-                           causes[cause].reason, limit ? limit : "");
+        texts_printf(reasons, "%zu %s%s %s%s", count, causes[cause].noun, plural((int64_t)count),
+                     causes[cause].reason, limit ? limit : "");
     }
 }
 
-Gate gate_decide(const GateTally *tally, const Spec *spec, json_t *reasons)
+Gate gate_of_tally(const GateTally *tally, const Spec *spec, GPtrArray *reasons)
 {
     Gate gate = GATE_PASS;
     for (int cause = 0; cause < CAUSE_NONE; cause++)
         if (tally->causes[cause])
             gate = MAX(gate, causes[cause].gate);
     if (gate == GATE_PASS && tally->evidence == 0) {
-        json_append_printf(reasons, "nothing was checked or timed");
+        texts_printf(reasons, "nothing was checked or timed");
         return GATE_INCOMPLETE;
     }
     add_reasons(reasons, tally, spec, GATE_FAIL);
@@ -159,22 +159,38 @@ Gate gate_decide(const GateTally *tally, const Spec *spec, json_t *reasons)
     return gate;
 }
 
-json_t *gate_describe_share(const GateTally *tally)
+GateShare *gate_share_of(const GateTally *tally)
 {
-    json_t *counts = json_array();
+    GateShare *share = gate_share_new();
     for (int cause = 0; cause < CAUSE_NONE; cause++)
-        json_array_append_new(counts, json_integer((json_int_t)tally->causes[cause]));
-    return json_pack("{so sI}", "causes", counts, "evidence", (json_int_t)tally->evidence);
+        g_array_append_vals(share->causes, &(int64_t){ (int64_t)tally->causes[cause] }, 1);
+    share->evidence = (int64_t)tally->evidence;
+    return share;
 }
 
-void gate_add_share(GateTally *tally, const json_t *share)
+void gate_add_shard(GateTally *tally, const GateShare *share)
 {
-    for (int cause = 0; cause < CAUSE_NONE; cause++) {
-        size_t count =
-            (size_t)json_integer_value(json_array_get(json_object_get(share, "causes"), (size_t)cause));
+    for (guint cause = 0; cause < MIN(share->causes->len, CAUSE_NONE); cause++) {
+        size_t count = (size_t)g_array_index(share->causes, int64_t, cause);
         /* Every shard runs the same checks. */
         bool is_check = cause == CAUSE_CHECK || cause == CAUSE_BROKEN_CHECK;
         tally->causes[cause] = is_check ? MAX(tally->causes[cause], count) : tally->causes[cause] + count;
     }
-    tally->evidence += (size_t)json_get_int(share, "evidence");
+    tally->evidence += (size_t)share->evidence;
+}
+
+Gate gate_decide(const GateTally *tally, const Spec *spec, json_t *reasons)
+{
+    g_autoptr(GPtrArray) texts = texts_new();
+    Gate gate = gate_of_tally(tally, spec, texts);
+    EACH(const char, text, texts)
+        json_array_append_new(reasons, json_text(text));
+    return gate;
+}
+
+void gate_add_share(GateTally *tally, const json_t *json)
+{
+    g_autoptr(GateShare) share = gate_share_from_json(json, NULL);
+    if (share)
+        gate_add_shard(tally, share);
 }

@@ -72,8 +72,15 @@ void gate_add_check(GateTally *tally, bool passed, bool failed_on_baseline);
 void gate_add_throttled(GateTally *tally, const Spec *spec, size_t rounds);
 /* Appends a sentence to `reasons` for each thing that keeps the job from passing, and then for each that a
  * pass does not vouch for. */
-Gate gate_decide(const GateTally *tally, const Spec *spec, json_t *reasons);
+Gate gate_of_tally(const GateTally *tally, const Spec *spec, GPtrArray *reasons);
 
-/* A tally as JSON, and adding that to another: each of a job's shards has its share of the gate. */
-json_t *gate_describe_share(const GateTally *tally);
+/* A tally as it is stored: each of a job's shards has its share of the gate. */
+#define GATE_SHARE(X) X(INTS, causes) X(INT, evidence)
+DECLARE_RECORD(GateShare, gate_share, GATE_SHARE)
+
+GateShare *gate_share_of(const GateTally *tally);
+void gate_add_shard(GateTally *tally, const GateShare *share);
+
+/* Deprecated: use gate_of_tally() and gate_add_shard(). */
+Gate gate_decide(const GateTally *tally, const Spec *spec, json_t *reasons);
 void gate_add_share(GateTally *tally, const json_t *share);

@@ -35,10 +35,10 @@ double lumps_per_call_ns(const Lumps *lumps);
 double lumps_period(const Lumps *lumps);
 
 /* For own time: whether they take more of it than the machine's do, and whether they also are too many to be
- * accidents. `other` is another side's tally, which shows what the machine's take; it may be empty. */
+ * accidents. `other` is another variant's tally, which shows what the machine's take; it may be empty. */
 bool lumps_matter(const Lumps *lumps, const Lumps *other);
 bool lumps_recur(const Lumps *lumps, const Lumps *other);
-/* For wall time, which other processes make lumpy on both sides: whether the sides differ by enough to
+/* For wall time, which other processes make lumpy on both variants: whether the two differ by enough to
  * matter, and whether also by more than chance. */
 bool lumps_seem_to_differ(const Lumps *a, const Lumps *b);
 bool lumps_differ(const Lumps *a, const Lumps *b);

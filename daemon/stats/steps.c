@@ -48,7 +48,10 @@ static double *to_levels(const double *values, size_t count)
         largest = fmax(largest, fabs(values[i]));
     }
     for (size_t i = 0; i < count; i++)
-        levels[i] = positive ? log(values[i]) - log(values[0]) : largest ? values[i] / largest : 0;
+        if (positive)
+            levels[i] = log(values[i]) - log(values[0]);
+        else
+            levels[i] = largest ? values[i] / largest : 0;
     return levels;
 }
 

@@ -1,4 +1,4 @@
-/* A job's samples share a process or a moment, so more of them say nothing about the next job's. Each side is
+/* A job's samples share a process or a moment, so more of them say nothing about the next job's. Each job is
  * therefore one draw, whose error is the spread of its samples and not their standard error. */
 #include "daemon/stats/unpaired.h"
 

@@ -5,7 +5,7 @@
 
 typedef struct {
     double log_ratio; /* rises as it gets worse */
-    double noise[2];  /* each side's relative standard deviation; NaN if it is not known */
+    double noise[2];  /* each job's relative standard deviation; NaN if it is not known */
 } Unpaired;
 
 /* How far cases move from one job to the other for no reason. */

@@ -150,10 +150,10 @@ char *verdict_advise(const VerdictRule *rule, const Estimate *estimate)
                        : g_steal_pointer(&advice);
 }
 
-json_t *verdict_describe(const Estimate *estimate, bool inverted)
+void verdict_fill_row(ReportRow *row, const Estimate *estimate, bool inverted)
 {
-    return json_pack("{ss so so so}", "verdict", verdict_names[estimate->verdict], "ratio",
-                     json_finite(inverted ? 1 / estimate->ratio : estimate->ratio), "low",
-                     json_finite(inverted ? 1 / estimate->high : estimate->low), "high",
-                     json_finite(inverted ? 1 / estimate->low : estimate->high));
+    row->verdict = estimate->verdict;
+    row->ratio = inverted ? 1 / estimate->ratio : estimate->ratio;
+    row->low = inverted ? 1 / estimate->high : estimate->low;
+    row->high = inverted ? 1 / estimate->low : estimate->high;
 }

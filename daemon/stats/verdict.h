@@ -1,8 +1,7 @@
 /* From rounds to a verdict, and when to stop. docs/method.md explains the rule. */
 #pragma once
 
-#include "schema/util/json.h"
-#include "schema/words.h"
+#include "schema/report.h"
 
 typedef struct {
     double threshold;      /* a smaller change is no change */
@@ -33,5 +32,6 @@ Estimate verdict_estimate(const VerdictRule *rule, const double *log_ratios, siz
 
 /* What would settle the verdict or the gate, and which; NULL if neither is open. */
 char *verdict_advise(const VerdictRule *rule, const Estimate *estimate);
-/* An estimate's members of a report's row. With `inverted`, it was made of a figure that is better higher. */
-json_t *verdict_describe(const Estimate *estimate, bool inverted);
+/* Sets the row's verdict and interval. With `inverted`, the estimate was made of a figure that is better
+ * higher. */
+void verdict_fill_row(ReportRow *row, const Estimate *estimate, bool inverted);

@@ -224,15 +224,13 @@ static void test_recordings_from_an_a100_add_up(void **state)
         skip();
     for (size_t i = 0; i < G_N_ELEMENTS(recordings); i++) {
         g_autoptr(Trace) trace = replay(recordings[i].name);
-        g_autoptr(json_t) found = tally_metrics(trace);
-        g_autoptr(json_t) names = tally_names(trace);
+        Tally found = tally_metrics(trace);
+        g_autoptr(TracedNames) names = tally_names(trace);
         for (size_t metric = 0; metric < G_N_ELEMENTS(metrics); metric++)
-            SAME(json_get_int(found, metrics[metric]), recordings[i].values[metric]);
+            SAME(found.values[metric_find(metrics[metric]) - metric_table], recordings[i].values[metric]);
         int64_t calls = 0;
-        const char *name;
-        json_t *entry;
-        json_object_foreach(json_object_get(names, "calls"), name, entry)
-            calls += g_str_has_prefix(name, "cuda") ? json_get_int(entry, "count") : 0;
+        EACH(const TracedName, call, names->calls)
+            calls += g_str_has_prefix(call->name, "cuda") ? call->count : 0;
         SAME(calls, recordings[i].calls);
     }
 }

@@ -7,9 +7,10 @@ static const Spec usual = { .gate.max_regression = 1.1 };
 
 static void assert_reasons(const GateTally *tally, Gate gate, const char *wanted)
 {
-    g_autoptr(json_t) reasons = json_array();
-    assert_int_equal(gate_decide(tally, &usual, reasons), gate);
-    assert_text(json_to_line(reasons), wanted);
+    g_autoptr(GPtrArray) reasons = texts_new();
+    assert_int_equal(gate_of_tally(tally, &usual, reasons), gate);
+    g_autofree char *joined = texts_join(reasons, "\",\"");
+    assert_text(reasons->len ? g_strconcat("[\"", joined, "\"]", NULL) : g_strdup("[]"), wanted);
 }
 
 static void every_pair_of_parities_has_its_gate(void **state)
@@ -105,9 +106,10 @@ static void a_shard_stored_with_fewer_causes_keeps_its_meaning(void **state)
     GateTally tally = { 0 }, other = { 0 };
     g_autoptr(json_t) stored = json_loads("{\"causes\": [0,0,0,0,0,0,0,0,0,0,2], \"evidence\": 1}", 0, NULL);
     gate_add_row(&other, &usual, &(GateRow){ PARITY_SKIPPED, PARITY_PASSED, .timed = false });
-    g_autoptr(json_t) share = gate_describe_share(&other);
-    gate_add_share(&tally, stored);
-    gate_add_share(&tally, share);
+    g_autoptr(GateShare) earlier = gate_share_from_json(stored, NULL);
+    g_autoptr(GateShare) share = gate_share_of(&other);
+    gate_add_shard(&tally, earlier);
+    gate_add_shard(&tally, share);
     assert_reasons(&tally, GATE_INCOMPLETE,
                    "[\"2 cases could not be checked, since the reference differs from itself\","
                    "\"1 case ran on the baseline, but not on the candidate\"]");

@@ -1,7 +1,6 @@
 /* Which records of a trace count, and what they add up to. */
 #include "daemon/gpu/nvidia/cupti_abi.h"
 #include "daemon/gpu/tally.h"
-#include "schema/words.h"
 #include "tests/unit/unit.h"
 
 #define FENCE(id, at) "own " #id "\ncall " #id " " #at " " #at " 1 0 cuCtxSynchronize\n"
@@ -13,48 +12,57 @@ static Trace *read_trace(const char *text)
     return trace;
 }
 
-static json_t *tally(const char *text)
+static Tally tally(const char *text)
 {
     g_autoptr(Trace) trace = read_trace(text);
-    return tally_metrics(trace);
+    Tally found = tally_metrics(trace);
+    for (int metric = 0; metric < N_METRICS; metric++)
+        found.why[metric] = g_intern_string(found.why[metric]);
+    return found;
+}
+
+static int64_t value(const Tally *found, MetricId metric)
+{
+    assert_null(found->why[metric]);
+    return found->values[metric];
 }
 
 static void test_work_counts_if_its_call_starts_in_a_range(void **state)
 {
-    g_autoptr(json_t) metrics = tally("start\n"
-                                      "kernel 3 900 950 7 late\n"
-                                      "call 1 50 150 1 1 cudaLaunchKernel\n"
-                                      "kernel 1 110 190 7 launched_before\n"
-                                      "call 3 199 300 2 0 cuLaunchKernel\n"
-                                      "call 4 201 210 1 1 cudaDeviceSynchronize\n"
-                                      "call 5 160 170 1 0 cuCtxSynchronize\n"
-                                      "own 5\n"
-                                      "call 6 171 175 1 1 cudaGraphLaunch\n"
-                                      "kernel 6 200 205 7 node\n"
-                                      "kernel 6 205 210 7 node\n"
-                                      "range 0 100 200\n"
-                                      "end\n");
-    assert_int_equal(json_get_int(metrics, "kernel_launches"), 3);
-    assert_int_equal(json_get_int(metrics, "kernel_ns"), 60);
-    assert_true(json_get_number(metrics, "sync_calls") == 0);
+    Tally metrics = tally("start\n"
+                          "kernel 3 900 950 7 late\n"
+                          "call 1 50 150 1 1 cudaLaunchKernel\n"
+                          "kernel 1 110 190 7 launched_before\n"
+                          "call 3 199 300 2 0 cuLaunchKernel\n"
+                          "call 4 201 210 1 1 cudaDeviceSynchronize\n"
+                          "call 5 160 170 1 0 cuCtxSynchronize\n"
+                          "own 5\n"
+                          "call 6 171 175 1 1 cudaGraphLaunch\n"
+                          "kernel 6 200 205 7 node\n"
+                          "kernel 6 205 210 7 node\n"
+                          "range 0 100 200\n"
+                          "end\n");
+    assert_int_equal(value(&metrics, METRIC_KERNEL_LAUNCHES), 3);
+    assert_int_equal(value(&metrics, METRIC_KERNEL_NS), 60);
+    assert_int_equal(value(&metrics, METRIC_SYNC_CALLS), 0);
 }
 
 static void test_only_calls_that_block_the_host_are_waits(void **state)
 {
-    g_autoptr(json_t) metrics = tally("start\nrange 0 100 200\n"
-                                      "call 1 101 102 1 1 cudaStreamWaitEvent\n"
-                                      "call 2 103 104 1 1 cudaEventQuery\n"
-                                      "call 3 105 115 1 1 cudaEventSynchronize\n"
-                                      "call 4 106 114 1 0 cuEventSynchronize\n"
-                                      "call 5 106 109 2 0 cuStreamSynchronize\n"
-                                      "call 6 120 121 1 1 cudaMemcpyAsync\n"
-                                      "copy 6 122 123 7 8 2 2 0 3\n"
-                                      "end\n");
-    assert_int_equal(json_get_int(metrics, "sync_calls"), 2);
-    assert_int_equal(json_get_int(metrics, "sync_ns"), 13);
-    assert_int_equal(json_get_int(metrics, "query_calls"), 1);
-    assert_int_equal(json_get_int(metrics, "d2h_bytes"), 8);
-    assert_true(json_get_number(metrics, "blocking_copies") == 0);
+    Tally metrics = tally("start\nrange 0 100 200\n"
+                          "call 1 101 102 1 1 cudaStreamWaitEvent\n"
+                          "call 2 103 104 1 1 cudaEventQuery\n"
+                          "call 3 105 115 1 1 cudaEventSynchronize\n"
+                          "call 4 106 114 1 0 cuEventSynchronize\n"
+                          "call 5 106 109 2 0 cuStreamSynchronize\n"
+                          "call 6 120 121 1 1 cudaMemcpyAsync\n"
+                          "copy 6 122 123 7 8 2 2 0 3\n"
+                          "end\n");
+    assert_int_equal(value(&metrics, METRIC_SYNC_CALLS), 2);
+    assert_int_equal(value(&metrics, METRIC_SYNC_NS), 13);
+    assert_int_equal(value(&metrics, METRIC_QUERY_CALLS), 1);
+    assert_int_equal(value(&metrics, METRIC_D2H_BYTES), 8);
+    assert_int_equal(value(&metrics, METRIC_BLOCKING_COPIES), 0);
 }
 
 static void test_a_copy_blocks_by_its_direction_and_its_memory(void **state)
@@ -77,19 +85,19 @@ static void test_a_copy_blocks_by_its_direction_and_its_memory(void **state)
         g_autofree char *text = g_strdup_printf(
             "start\nrange 0 100 200\ncall 1 101 102 1 1 %s\ncopy 1 103 104 7 8 %d %d 0 %d\nend\n",
             copies[i].call, copies[i].direction, copies[i].destination, copies[i].source);
-        g_autoptr(json_t) metrics = tally(text);
-        assert_true(json_get_number(metrics, "blocking_copies") == copies[i].blocks);
+        Tally metrics = tally(text);
+        assert_int_equal(value(&metrics, METRIC_BLOCKING_COPIES), copies[i].blocks);
     }
 }
 
 static void test_a_free_blocks_if_it_frees_something_at_once(void **state)
 {
-    g_autoptr(json_t) metrics = tally("start\nrange 0 100 200\n"
-                                      "call 1 101 102 1 1 cudaFree\nmemory 1 101 2 3 64 4096\n"
-                                      "call 2 103 104 1 1 cudaFree\n"
-                                      "call 3 105 106 1 1 cudaFreeAsync\nmemory 3 105 2 3 64 8192\n"
-                                      "end\n");
-    assert_int_equal(json_get_int(metrics, "blocking_frees"), 1);
+    Tally metrics = tally("start\nrange 0 100 200\n"
+                          "call 1 101 102 1 1 cudaFree\nmemory 1 101 2 3 64 4096\n"
+                          "call 2 103 104 1 1 cudaFree\n"
+                          "call 3 105 106 1 1 cudaFreeAsync\nmemory 3 105 2 3 64 8192\n"
+                          "end\n");
+    assert_int_equal(value(&metrics, METRIC_BLOCKING_FREES), 1);
 }
 
 static void test_what_is_harmless_keeps_the_trace(void **state)
@@ -107,8 +115,8 @@ static void test_what_is_harmless_keeps_the_trace(void **state)
     for (size_t i = 0; i < G_N_ELEMENTS(oddities); i++) {
         g_autofree char *text =
             g_strconcat("start\nrange 1 100 200\n" FENCE(2, 90) FENCE(9, 210), oddities[i], "end\n", NULL);
-        g_autoptr(json_t) metrics = tally(text);
-        assert_true(json_get_number(metrics, "sync_calls") == 0);
+        Tally metrics = tally(text);
+        assert_int_equal(value(&metrics, METRIC_SYNC_CALLS), 0);
     }
 }
 
@@ -137,9 +145,9 @@ static void test_a_call_is_on_other_streams_if_all_its_work_is(void **state)
 
 static void test_unaccounted_memory_is_not_zero(void **state)
 {
-    g_autoptr(json_t) metrics = tally("start\nrange 0 100 200\ncall 1 101 102 1 0 cuMemCreate\nend\n");
-    assert_non_null(strstr(json_get_text(metrics, "device_peak_bytes"), "cuMemCreate"));
-    assert_true(json_get_number(metrics, "kernel_launches") == 0);
+    Tally metrics = tally("start\nrange 0 100 200\ncall 1 101 102 1 0 cuMemCreate\nend\n");
+    assert_non_null(strstr(metrics.why[METRIC_DEVICE_PEAK_BYTES], "cuMemCreate"));
+    assert_int_equal(value(&metrics, METRIC_KERNEL_LAUNCHES), 0);
 }
 
 static void test_a_flawed_trace_has_a_reason_for_every_metric(void **state)
@@ -171,9 +179,9 @@ static void test_a_flawed_trace_has_a_reason_for_every_metric(void **state)
         { "start\nrange 0 100 200\nstart\nend\n", "called exec" },
     };
     for (size_t i = 0; i < G_N_ELEMENTS(flaws); i++) {
-        g_autoptr(json_t) metrics = tally(flaws[i][0]);
-        for (const char *const *name = trace_metric_names; *name; name++)
-            assert_non_null(strstr(json_get_text_or(metrics, *name, ""), flaws[i][1]));
+        Tally metrics = tally(flaws[i][0]);
+        EACH_METRIC(metric, TRACE_METRICS)
+            assert_non_null(strstr(metrics.why[metric - metric_table], flaws[i][1]));
     }
 }
 

@@ -3,6 +3,6 @@
 
 #include "daemon/runner/harness/suite.h"
 
-/* Returns the cases, with every result's parity set, and lends each suite its own. A suite that could not be
- * compared at all stands as one case, under its own name. */
-GPtrArray *catalog_of_suites(Attempt *attempt, const GPtrArray *suites, GError **error);
+/* Adds the cases to the measurement, with every result's parity set, and lends each suite its own. A suite
+ * that could not be compared at all stands as one case, under its own name. */
+bool catalog_add_suites(Measurement *measurement, const GPtrArray *suites, GError **error);

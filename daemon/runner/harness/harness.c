@@ -2,7 +2,6 @@
  * finds the cases and their parity, and its figures count like any other's. */
 #include "daemon/runner/harness/harness.h"
 
-#include "daemon/gpu/tally.h"
 #include "daemon/runner/fence/fence.h"
 #include "daemon/runner/harness/catalog.h"
 #include "daemon/runner/harness/outputs.h"
@@ -10,21 +9,20 @@
 #include "daemon/runner/harness/score.h"
 #include "daemon/runner/harness/turn.h"
 #include "daemon/runner/job/rows.h"
-#include "daemon/runner/job/traces.h"
+#include "daemon/runner/passes/pass.h"
 #include "daemon/runner/passes/selfcheck/selfcheck.h"
 #include "daemon/runner/passes/timing/placement.h"
 #include "daemon/runner/passes/timing/timing.h"
-#include "daemon/runner/passes/trace/probe.h"
-#include "daemon/runner/workloads/worker.h"
 #include "schema/util/text.h"
 
-typedef struct {
+struct Harness {
+    Measurement *measurement;
     Attempt *attempt;
     Watch *watch;
     GPtrArray *suites;
     Journal *outputs;
     Rounds rounds;
-} Harness;
+};
 
 static bool is_open(const Suite *suite, const PlacedVariant *placed)
 {
@@ -53,16 +51,14 @@ static bool run_variant_once(Harness *harness, Suite *suite, const PlacedVariant
                              GError **error)
 {
     SuiteVariant *own = &suite->variants[placed->position];
-    const Turn turn = { suite, placed, PASS_TIME, round, harness->watch };
+    const Turn turn = { suite, placed, round == 1 ? &for_verifying : &for_timing, round, harness->watch };
     g_autoptr(GError) problem = NULL;
     int64_t took_ns = 0;
     if (turn_take(&turn, &took_ns, &problem))
-        own->readings = readings_load(suite, placed, round == 1, &problem);
+        readings_load(suite, placed, round == 1, &problem);
     harness->rounds.workload_ns += (double)took_ns;
-    if (problem && problem->domain != CASE_ERROR) {
-        g_propagate_error(error, g_steal_pointer(&problem));
+    if (problem_ends_job(problem, error))
         return false;
-    }
     if (round == 1)
         outputs_keep(harness->outputs, suite, placed);
     if (problem) {
@@ -130,88 +126,92 @@ static bool play_round(void *data, uint32_t round, GError **error)
     return true;
 }
 
-/* Nothing in a trace says which case a call belongs to, so all of a suite's cases get the whole run's. */
-static bool trace_variant(Harness *harness, Journal *timeline, const Suite *suite,
-                          const PlacedVariant *placed, GError **error)
+/* Runs the suite once more on the variant, with the pass's instruments. */
+static void probe_suite(const Probe *probe, const Suite *suite)
 {
+    guint position = probe->placed->position;
     g_autoptr(GPtrArray) timed = g_ptr_array_new();
     EACH(CaseResult, case_result, suite->case_results)
-        if (result_was_timed(&case_result->results[placed->position]))
+        if (result_was_timed(&case_result->results[position]))
             g_ptr_array_add(timed, case_result);
-    if (timed->len == 0 || !placed->variant->on_gpu)
-        return true;
-    attempt_progress(harness->attempt, "tracing %s of %s", suite->id->name, placed->variant->name);
-    const Turn turn = { suite, placed, PASS_TRACE, 0, harness->watch };
+    if (timed->len == 0)
+        return;
+    attempt_progress(suite->attempt, "%s %s of %s", probe->pass->doing, suite->id->name,
+                     probe->placed->variant->name);
+    const Turn turn = { suite, probe->placed, probe->pass->purpose, 0, probe->watch };
     g_autoptr(GError) problem = NULL;
     int64_t took_ns;
-    turn_take(&turn, &took_ns, &problem);
-    g_autoptr(Trace) trace = traces_collect(placed);
-    if (problem) {
-        g_free(trace->lost);
-        trace->lost = g_strconcat("the pass failed: ", problem->message, NULL);
-        turn_show_log(&turn);
+    if (turn_take(&turn, &took_ns, &problem)) {
+        probe->pass->collect_run(probe, timed, suite->id->name);
+        return;
     }
-    g_autoptr(json_t) counters = tally_metrics(trace);
-    g_autoptr(json_t) names = trace->lost ? NULL : tally_names(trace);
-    EACH(CaseResult, case_result, timed) {
-        json_object_update(case_result->results[placed->position].counters, counters);
-        case_result->results[placed->position].names = json_incref(names);
-        if (names && case_result->shares_runs)
-            case_result_note(case_result,
-                             "its trace counters are those of a whole run of %s, which has other cases too",
-                             suite->id->name);
-    }
-    const CaseResult *first = timed->pdata[0];
-    if (names)
-        journal_write(timeline, "timeline",
-                      json_pack("{ss ss so}", "case", (first->shares_runs ? suite->id : first->id)->name,
-                                "variant", placed->variant->name, "events", tally_timeline(trace)));
-    return journal_check(timeline, error);
+    turn_show_log(&turn);
+    EACH(CaseResult, case_result, timed)
+        pass_explain_failure(probe->pass, &case_result->results[position], problem);
 }
 
-static bool trace_suites(Harness *harness, GError **error)
+static void run_passes(Harness *harness, const Suite *suite)
 {
-    g_autoptr(Journal) timeline = probe_open_timeline(harness->attempt, error);
-    if (!timeline)
-        return false;
-    EACH(const Suite, suite, harness->suites) {
-        EACH(const PlacedVariant, placed, harness->attempt->variants)
-            if (!trace_variant(harness, timeline, suite, placed, error))
-                return false;
-        selfcheck_update(harness->attempt, harness->watch);
-        EACH(CaseResult, case_result, suite->case_results) {
-            selfcheck_apply(case_result);
-            rows_record(case_result);
-            rows_record_values(case_result);
+    bool ran = false;
+    EACH(const PlacedVariant, placed, harness->attempt->variants) {
+        for (const Pass *const *pass = passes; *pass; pass++) {
+            if (!(*pass)->collect_run || !pass_runs_on(*pass, placed))
+                continue;
+            probe_suite(&(Probe){ *pass, harness->measurement, placed, .watch = harness->watch }, suite);
+            ran = true;
         }
     }
-    return true;
+    if (!ran)
+        return;
+    selfcheck_update(harness->measurement, harness->watch);
+    EACH(CaseResult, case_result, suite->case_results) {
+        selfcheck_apply(case_result);
+        rows_record(case_result);
+        rows_record_values(case_result);
+    }
 }
 
-GPtrArray *harness_measure(Attempt *attempt, Watch *watch, GError **error)
+Harness *harness_start(Measurement *measurement, Watch *watch, GError **error)
 {
-    g_autoptr(GPtrArray) suites = suites_plan(attempt, error);
-    g_autoptr(Journal) outputs = suites ? outputs_open(attempt, error) : NULL;
-    if (!outputs)
+    Attempt *attempt = measurement->attempt;
+    GPtrArray *suites = suites_plan(attempt, error);
+    if (!suites)
         return NULL;
     for (guint i = suites->len; i-- > 0;)
         if (i % attempt->shards != attempt->shard)
             g_ptr_array_remove_index(suites, i);
-    Harness harness = {
-        attempt, watch, suites, outputs, { .play = play_round, .next_ns = next_round_ns, .data = &harness }
-    };
+    g_autoptr(Harness) harness = g_new(Harness, 1);
+    *harness = (Harness){ measurement,
+                          attempt,
+                          watch,
+                          suites,
+                          measurement_open_file(measurement, JOB_OUTPUTS, error),
+                          { .play = play_round, .next_ns = next_round_ns, .data = harness } };
+    if (!harness->outputs)
+        return NULL;
     attempt_enter_busy_phase(attempt);
     int64_t started = monotonic_ns();
-    if (!run_suites(&harness, 1, error) || !fence_workloads(attempt, error))
+    if (!run_suites(harness, 1, error) || !fence_workloads(attempt, error) ||
+        !catalog_add_suites(measurement, suites, error))
         return NULL;
-    g_autoptr(GPtrArray) case_results = catalog_of_suites(attempt, suites, error);
-    if (!case_results)
-        return NULL;
-    harness.rounds.first_ns = monotonic_ns() - started;
-    EACH(const CaseResult, case_result, case_results)
-        rows_record(case_result);
-    probe_record_unmeasured(attempt);
-    bool measured = timing_pass(attempt, case_results, watch, &harness.rounds, error) &&
-                    (!attempt->spec->measure.trace || !attempt->gpu || trace_suites(&harness, error));
-    return measured ? g_steal_pointer(&case_results) : NULL;
+    harness->rounds.first_ns = monotonic_ns() - started;
+    return g_steal_pointer(&harness);
+}
+
+bool harness_finish(Harness *harness, GError **error)
+{
+    if (!timing_pass(harness->measurement, harness->watch, &harness->rounds, error))
+        return false;
+    EACH(const Suite, suite, harness->suites)
+        run_passes(harness, suite);
+    return true;
+}
+
+void harness_free(Harness *harness)
+{
+    if (!harness)
+        return;
+    g_ptr_array_unref(harness->suites);
+    journal_free(harness->outputs);
+    g_free(harness);
 }

@@ -3,7 +3,6 @@
 #include <sys/stat.h>
 
 #include "daemon/runner/harness/turn.h"
-#include "schema/util/fs.h"
 
 enum { TURN_BYTES = 64 << 20, MAX_DEPTH = 4 };
 
@@ -14,12 +13,6 @@ typedef struct {
     const char *root;
     int64_t left_bytes;
 } Keeper;
-
-Journal *outputs_open(const Attempt *attempt, GError **error)
-{
-    g_autofree char *path = g_build_filename(attempt->dir, "outputs.jsonl", NULL);
-    return fs_remove(path, error) ? journal_open(path, error) : NULL;
-}
 
 static void keep_file(Keeper *keeper, const char *path, int64_t size_bytes)
 {

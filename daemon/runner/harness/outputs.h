@@ -3,7 +3,5 @@
 
 #include "daemon/runner/harness/suite.h"
 
-/* The job's outputs.jsonl, emptied. */
-Journal *outputs_open(const Attempt *attempt, GError **error);
 /* Appends the latest turn's files. */
 void outputs_keep(Journal *outputs, const Suite *suite, const PlacedVariant *placed);

@@ -1,10 +1,6 @@
 #include "daemon/runner/harness/readings.h"
 
-#include <math.h>
-
 #include "daemon/runner/harness/turn.h"
-#include "daemon/runner/workloads/worker.h"
-#include "schema/formats/formats.h"
 #include "schema/util/fs.h"
 
 static const char *value_of(const Case *id, const char *axis)
@@ -32,42 +28,33 @@ static char *name_case(const Suite *suite, const char *prefix, const Case *own)
     return g_strconcat(prefix, own->name, rest->name, NULL);
 }
 
-static void add_axes(json_t *axes, const Case *id)
+static void add_values(Case *id, const Case *from)
 {
-    for (guint i = 0; i < id->values->len; i++)
-        json_set_text(axes, g_array_index(id->values, CaseValue, i).axis,
-                      g_array_index(id->values, CaseValue, i).text);
-}
-
-static json_t *describe(const Suite *suite, const char *prefix, const ResultCase *result)
-{
-    json_t *axes = json_object(), *figures = json_object(), *units = json_object();
-    add_axes(axes, result->id);
-    add_axes(axes, suite->id);
-    for (guint i = 0; i < result->figures->len; i++) {
-        const Figure *figure = &g_array_index(result->figures, Figure, i);
-        json_object_set_new(figures, figure->metric,
-                            isnan(figure->value) ? json_text(figure->why) : json_real(figure->value));
+    for (guint i = 0; i < from->values->len; i++) {
+        const CaseValue *value = &g_array_index(from->values, CaseValue, i);
+        if (!value_of(id, value->axis))
+            case_add_value(id, value->axis, value->text, false);
     }
-    result_case_describe_units(result, units);
-    const Figure *metric = result_case_figure(result, suite->attempt->spec->measure.figure);
-    return json_pack("{ss+ so ss ss? so so ss?}", "benchmark", prefix, result->id->benchmark, "axes", axes,
-                     "parity", parity_names[result->parity], "detail", result->detail, "figures", figures,
-                     "units", units, "better", metric ? better_names[metric->better] : NULL);
 }
 
-static void add_run(json_t *readings, Suite *suite, const ResultRun *results)
+static void add_case(SuiteRun *run, const Suite *suite, ResultCase *result)
 {
     g_autofree char *folder = g_strconcat(suite->id->benchmark, "/", NULL);
     g_autofree char *module = g_strconcat(suite->id->benchmark, "::", NULL);
-    EACH(const ResultCase, result, results->cases) {
-        /* pytest's names start with the script's already. */
-        const char *prefix = suite->has_target && !g_str_has_prefix(result->id->name, module) ? folder : "";
-        g_autofree char *name = name_case(suite, prefix, result->id);
-        if (name)
-            json_object_set_new(readings, name, describe(suite, prefix, result));
-    }
-    suite->reported = MAX(suite->reported, results->cases->len);
+    /* pytest's names start with the script's already. */
+    const char *prefix = suite->has_target && !g_str_has_prefix(result->id->name, module) ? folder : "";
+    g_autofree char *name = name_case(suite, prefix, result->id);
+    g_autofree char *benchmark = g_strconcat(prefix, result->id->benchmark, NULL);
+    /* All suites' first runs are held at once, and a round takes only the figures. */
+    g_clear_pointer(&result->samples_ns, g_array_unref);
+    if (!name)
+        return;
+    Case *id = case_new(benchmark);
+    add_values(id, result->id);
+    add_values(id, suite->id);
+    set_text(&id->name, name);
+    g_ptr_array_add(run->ids, id);
+    g_hash_table_insert(run->by_name, id->name, result);
 }
 
 static ResultFile *read_output(const char *path, GError **error)
@@ -98,7 +85,7 @@ static void record_environment(Attempt *attempt, const PlacedVariant *placed, co
     attempt_record_environment(attempt, placed, json_pack("{s{so}}", "harness", file->format, facts));
 }
 
-json_t *readings_load(Suite *suite, const PlacedVariant *placed, bool first, GError **error)
+bool readings_load(Suite *suite, const PlacedVariant *placed, bool first, GError **error)
 {
     g_autofree char *path = turn_output_path(suite->attempt);
     g_autoptr(GError) problem = NULL;
@@ -108,16 +95,20 @@ json_t *readings_load(Suite *suite, const PlacedVariant *placed, bool first, GEr
         g_string_replace(cause, path, "$MATRIX_OUTPUT", 0);
         g_set_error(error, CASE_ERROR, CASE_BROKE,
                     "the harness exited with status 0 but gave no usable results: %s", cause->str);
-        return NULL;
+        return false;
     }
-    json_t *readings = json_object();
     const ResultRun *results = file->runs->pdata[0];
-    add_run(readings, suite, results);
     if (first)
         record_environment(suite->attempt, placed, file, results);
     if (first && file->document)
         journal_write(suite->attempt->journal, "document",
                       json_pack("{ss ss ss}", "variant", placed->variant->name, "name", suite->id->name,
                                 "text", file->document));
-    return readings;
+    g_clear_pointer(&file->document, g_free);
+    SuiteRun *run = &suite->variants[placed->position].latest;
+    *run = (SuiteRun){ g_steal_pointer(&file), cases_new(), g_hash_table_new(g_str_hash, g_str_equal) };
+    EACH(ResultCase, result, results->cases)
+        add_case(run, suite, result);
+    suite->reported = MAX(suite->reported, results->cases->len);
+    return true;
 }

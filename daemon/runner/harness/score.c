@@ -2,26 +2,26 @@
 
 #include <math.h>
 
-#include "schema/util/text.h"
-
-/* The result's reading, if the round gave it a usable one. */
-static json_t *accept_reading(const Suite *suite, CaseResult *case_result, VariantResult *result,
-                              uint32_t round)
+/* What the round's run says of the result, if that is usable. */
+static const ResultCase *accept_reading(const Suite *suite, CaseResult *case_result, VariantResult *result,
+                                        uint32_t round)
 {
-    const SuiteVariant *placed = &suite->variants[result->placed->position];
-    json_t *reading = json_object_get(placed->readings, case_result->id->name);
-    Parity parity =
-        reading ? (Parity)text_index(json_get_text(reading, "parity"), parity_names) : PARITY_ERROR;
     const char *metric = suite->attempt->spec->measure.figure;
-    if (parity == PARITY_ERROR || parity == PARITY_FAILED) {
-        const char *cause = placed->problem ? placed->problem
-                            : reading       ? json_get_text_or(reading, "detail", "it failed")
-                                            : "the harness left it out";
-        g_autofree char *detail = g_strdup_printf("in round %u, %s", round, cause);
-        result_set(result, parity, detail);
+    const ResultCase *reading = suite_find(suite, result->placed->position, case_result->id->name);
+    if (!reading) {
+        const char *problem = suite->variants[result->placed->position].problem;
+        g_autofree char *detail =
+            g_strdup_printf("in round %u, %s", round, problem ? problem : "the harness left it out");
+        result_set(result, PARITY_ERROR, detail);
         return NULL;
     }
-    if (parity != PARITY_SKIPPED && json_get_number(json_object_get(reading, "figures"), metric) > 0)
+    if (reading->parity == PARITY_ERROR || reading->parity == PARITY_FAILED) {
+        g_autofree char *detail =
+            g_strdup_printf("in round %u, %s", round, reading->detail ? reading->detail : "it failed");
+        result_set(result, reading->parity, detail);
+        return NULL;
+    }
+    if (reading->parity != PARITY_SKIPPED && result_case_value(reading, metric) > 0)
         return reading;
     /* nvbench, for one, skips a case whose first call happens to be quick. */
     case_result_note(case_result, "some rounds were left out, in which %s skipped it or gave no %s",
@@ -29,23 +29,38 @@ static json_t *accept_reading(const Suite *suite, CaseResult *case_result, Varia
     return NULL;
 }
 
+static void add_figure(VariantResult *result, const Figure *figure)
+{
+    const Spec *spec = result->placed->attempt->spec;
+    FigureRounds *rounds = list_find(result->figures, figure->metric);
+    if (!rounds) {
+        rounds = g_new(FigureRounds, 1);
+        rounds->first = (Figure){ g_intern_string(figure->metric), g_intern_string(figure->unit),
+                                  figure->better, figure->value, g_intern_string(figure->why) };
+        rounds->values = g_array_new(false, false, sizeof(double));
+        if (spec->measure.better && streq(figure->metric, spec->measure.figure))
+            rounds->first.better = better_from_name(spec->measure.better);
+        g_ptr_array_add(result->figures, rounds);
+    }
+    if (!isnan(figure->value))
+        g_array_append_val(rounds->values, figure->value);
+}
+
 /* Returns the round's samples, for the journal. */
-static json_t *add_reading(const CaseResult *case_result, VariantResult *result, json_t *reading,
+static json_t *add_reading(const CaseResult *case_result, VariantResult *result, const ResultCase *reading,
                            double baseline)
 {
     const Spec *spec = result->placed->attempt->spec;
-    json_t *figures = json_object_get(reading, "figures"), *samples = json_object(), *figure;
-    double value = json_get_number(figures, spec->measure.figure);
+    json_t *samples = json_object();
+    double value = result_case_value(reading, spec->measure.figure);
     g_array_append_val(result->round_ns[TIME_COMPLETED], value);
-    const char *name;
-    json_object_foreach(figures, name, figure) {
-        json_array_append(json_ensure_array(result->figures, name), figure);
-        if (json_is_number(figure) && (streq(name, spec->measure.figure) || streq(name, "time_ns")))
-            json_object_set_new(samples, name, json_pack("[O]", figure));
+    for (guint i = 0; i < reading->figures->len; i++) {
+        const Figure *figure = &g_array_index(reading->figures, Figure, i);
+        add_figure(result, figure);
+        if (!isnan(figure->value) &&
+            (streq(figure->metric, spec->measure.figure) || streq(figure->metric, MAIN_METRIC)))
+            json_object_set_new(samples, figure->metric, json_pack("[f]", figure->value));
     }
-    json_object_update_missing(result->units, json_object_get(reading, "units"));
-    if (spec->measure.better)
-        json_set_text(json_object_get(result->units, spec->measure.figure), "better", spec->measure.better);
     if (result->placed->position != spec->baseline) {
         double log_ratio = (log(value) - log(baseline)) * (case_result->higher_is_better ? -1 : 1);
         g_array_append_val(result->log_ratios, log_ratio);
@@ -55,23 +70,23 @@ static json_t *add_reading(const CaseResult *case_result, VariantResult *result,
 
 static void score_case(const Suite *suite, CaseResult *case_result, uint32_t round)
 {
-    const Attempt *attempt = suite->attempt;
-    json_t *readings[SPEC_MAX_VARIANTS] = { 0 };
-    for (guint i = 0; i < attempt->variants->len; i++)
-        if (case_result->results[i].open)
-            readings[i] = accept_reading(suite, case_result, &case_result->results[i], round);
-    if (!readings[attempt->spec->baseline])
+    const Spec *spec = suite->attempt->spec;
+    const ResultCase *readings[SPEC_MAX_VARIANTS] = { 0 };
+    EACH_RESULT(result, case_result)
+        if (result->open)
+            readings[result->placed->position] = accept_reading(suite, case_result, result, round);
+    if (!readings[spec->baseline])
         return;
-    double baseline = json_get_number(json_object_get(readings[attempt->spec->baseline], "figures"),
-                                      attempt->spec->measure.figure);
+    double baseline = result_case_value(readings[spec->baseline], spec->measure.figure);
     json_t *variants = json_object();
-    EACH(const PlacedVariant, placed, attempt->variants)
-        if (readings[placed_index])
-            json_object_set_new(variants, placed->variant->name,
-                                add_reading(case_result, &case_result->results[placed_index],
-                                            readings[placed_index], baseline));
+    EACH_RESULT(result, case_result) {
+        const ResultCase *reading = readings[result->placed->position];
+        if (reading)
+            json_object_set_new(variants, result->placed->variant->name,
+                                add_reading(case_result, result, reading, baseline));
+    }
     journal_write(
-        attempt->journal, "round",
+        suite->attempt->journal, "round",
         json_pack("{si si so}", "case", case_result->position, "round", round, "variants", variants));
 }
 
@@ -79,6 +94,5 @@ void score_round(Suite *suite, uint32_t round)
 {
     EACH(CaseResult, case_result, suite->case_results)
         score_case(suite, case_result, round);
-    for (guint i = 0; i < suite->attempt->variants->len; i++)
-        g_clear_pointer(&suite->variants[i].readings, json_decref);
+    suite_forget_runs(suite);
 }

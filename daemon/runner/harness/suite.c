@@ -2,37 +2,47 @@
 
 #include "daemon/runner/build/targets.h"
 
+void suite_forget_runs(Suite *suite)
+{
+    for (guint i = 0; i < suite->attempt->variants->len; i++) {
+        SuiteRun *run = &suite->variants[i].latest;
+        g_clear_pointer(&run->by_name, g_hash_table_unref);
+        g_clear_pointer(&run->ids, g_ptr_array_unref);
+        g_clear_pointer(&run->file, result_file_free);
+    }
+}
+
 static void suite_free(void *data)
 {
     Suite *suite = data;
-    for (guint i = 0; i < suite->attempt->variants->len; i++) {
+    suite_forget_runs(suite);
+    for (guint i = 0; i < suite->attempt->variants->len; i++)
         g_free(suite->variants[i].problem);
-        json_decref(suite->variants[i].readings);
-    }
     case_free(suite->id);
     g_ptr_array_unref(suite->case_results);
     g_free(suite);
 }
 
 /* A NULL `target` is a harness without targets. */
-static void add_suite(GPtrArray *suites, Attempt *attempt, Case *id, const json_t *target)
+static void add_suite(GPtrArray *suites, Attempt *attempt, Case *id, const ReportTarget *target)
 {
     Suite *suite = g_new(Suite, 1);
     *suite = (Suite){
         .attempt = attempt, .id = id, .has_target = target != NULL, .case_results = g_ptr_array_new()
     };
     EACH(const PlacedVariant, placed, attempt->variants) {
-        const json_t *failure = json_object_get(json_object_get(target, "errors"), placed->variant->name);
-        suite->variants[placed_index].present = !target || target_is_on(target, placed);
-        suite->variants[placed_index].problem = g_strdup(json_get_text(failure, "message"));
+        const TargetError *failure = target ? list_find(target->errors, placed->variant->name) : NULL;
+        suite->variants[placed_index].present =
+            !target || texts_have(target->variants, placed->variant->name);
+        suite->variants[placed_index].problem = failure ? g_strdup(failure->message) : NULL;
     }
     g_ptr_array_add(suites, suite);
 }
 
-static void add_target(GPtrArray *suites, Attempt *attempt, const json_t *target)
+static void add_target(GPtrArray *suites, Attempt *attempt, const ReportTarget *target)
 {
     g_autoptr(GPtrArray) ids = cases_new();
-    cases_expand(ids, json_get_text_or(target, "name", "harness"), attempt->spec->axes);
+    cases_expand(ids, target ? target->name : "harness", attempt->spec->axes);
     for (guint i = 0; i < ids->len; i++)
         add_suite(suites, attempt, g_steal_pointer(&ids->pdata[i]), target);
 }
@@ -44,20 +54,20 @@ GPtrArray *suites_plan(Attempt *attempt, GError **error)
         add_target(suites, attempt, NULL);
         return g_steal_pointer(&suites);
     }
-    g_autoptr(json_t) targets = targets_load(attempt, error);
-    const json_t *target;
-    size_t index;
-    json_array_foreach(targets, index, target) {
-        if (streq(json_get_text(target, "status"), "selected"))
+    g_autoptr(GPtrArray) targets = targets_read(attempt, error);
+    if (!targets)
+        return NULL;
+    EACH(const ReportTarget, target, targets) {
+        if (target->status == TARGET_SELECTED)
             add_target(suites, attempt, target);
-        else if (streq(json_get_text(target, "status"), "missing"))
-            add_suite(suites, attempt, case_new(json_get_text(target, "name")), target);
+        else if (target->status == TARGET_MISSING)
+            add_suite(suites, attempt, case_new(target->name), target);
         if (suites->len > SPEC_MAX_CASES)
             return fail_null(error, ERROR_FAILED,
                              "the targets and axes give more cases than the limit of %d: split the job",
                              SPEC_MAX_CASES);
     }
-    return targets ? g_steal_pointer(&suites) : NULL;
+    return g_steal_pointer(&suites);
 }
 
 bool suite_runs_on(const Suite *suite, const PlacedVariant *placed)
@@ -72,4 +82,10 @@ bool suite_is_viable(const Suite *suite)
         if (variant_is_gated(placed) && suite_runs_on(suite, placed))
             return suite_runs_on(suite, attempt_variant(attempt, attempt->spec->baseline));
     return false;
+}
+
+const ResultCase *suite_find(const Suite *suite, guint position, const char *name)
+{
+    GHashTable *by_name = suite->variants[position].latest.by_name;
+    return by_name ? g_hash_table_lookup(by_name, name) : NULL;
 }

@@ -3,12 +3,9 @@
 #include <signal.h>
 #include <sys/wait.h>
 
-#include "daemon/runner/fence/footprint.h"
-#include "daemon/runner/job/traces.h"
 #include "daemon/runner/passes/timing/placement.h"
 #include "daemon/runner/process/child.h"
 #include "daemon/runner/process/tree.h"
-#include "daemon/runner/workloads/worker.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 
@@ -20,7 +17,7 @@ char *turn_output_path(const Attempt *attempt)
 /* The job's log has each suite's output once, from the first round. */
 static bool is_logged(const Turn *turn)
 {
-    return turn->pass == PASS_TIME && turn->round == 1;
+    return turn->purpose->is_first;
 }
 
 static char *log_path(const Turn *turn)
@@ -47,30 +44,33 @@ void turn_show_log(const Turn *turn)
     fprintf(stderr, "%s\n", tail);
 }
 
-static bool prepare(const Turn *turn, Launch *launch, GError **error)
+static pid_t start(const Turn *turn, const char *log, GError **error)
 {
     const Case *id = turn->suite->id;
+    const AxisValue *setting = &turn->placed->variant->setting;
     g_autofree char *output = turn_output_path(turn->suite->attempt);
     g_autofree char *folder = g_path_get_dirname(output);
+    g_auto(Launch) launch = { 0 };
     if (!fs_remove(folder, error) || !fs_make_dir(folder, error) ||
-        (turn->pass == PASS_TRACE && !traces_reset(turn->placed, error)) ||
-        !launch_prepare(launch, turn->placed, turn->pass, turn->round, error))
-        return false;
-    launch->env = g_environ_setenv(launch->env, "MATRIX_OUTPUT", output, true);
-    if (is_logged(turn))
-        launch->env = footprint_watch(turn->placed, launch->env);
+        !launch_prepare(&launch, turn->placed, turn->purpose, turn->round, error))
+        return -1;
+    launch_set(&launch, "MATRIX_OUTPUT", output);
     if (turn->suite->has_target)
-        launch->env = g_environ_setenv(launch->env, "MATRIX_TARGET", id->benchmark, true);
-    if (turn->placed->variant->setting.text)
-        launch->env = g_environ_setenv(launch->env, turn->suite->attempt->spec->compare,
-                                       turn->placed->variant->setting.text, true);
-    if (turn->pass == PASS_TRACE)
-        launch->env = g_environ_setenv(launch->env, "MATRIX_TRACING", "1", true);
+        launch_set(&launch, "MATRIX_TARGET", id->benchmark);
+    if (setting->text)
+        launch_set(&launch, turn->suite->attempt->spec->compare, setting->text);
     for (guint i = 0; i < id->values->len; i++) {
         const CaseValue *value = &g_array_index(id->values, CaseValue, i);
-        launch->env = g_environ_setenv(launch->env, value->axis, value->text, true);
+        launch_set(&launch, value->axis, value->text);
     }
-    return true;
+    g_auto(GStrv) argv = g_strv_builder_end(launch.argv);
+    return child_start(&(Child){ .argv = (const char *const *)argv,
+                                 .env = launch.env,
+                                 .dir = variant_start_dir(turn->placed),
+                                 .channel_fd = -1,
+                                 .output = is_logged(turn) ? NULL : log,
+                                 .errors_too = true },
+                       error);
 }
 
 static int64_t hang_limit_ns(const Turn *turn)
@@ -79,9 +79,19 @@ static int64_t hang_limit_ns(const Turn *turn)
     int64_t known_ns = 0;
     for (guint i = 0; i < attempt->variants->len; i++)
         known_ns = MAX(known_ns, turn->suite->variants[i].took_ns);
-    int64_t limit_ns = attempt_hang_limit_ns(attempt, turn->pass == PASS_TRACE ? 10 * known_ns : known_ns);
+    int64_t limit_ns = attempt_hang_limit_ns(attempt, turn->round ? known_ns : 10 * known_ns);
     /* A whole suite can take far longer than one case. */
     return known_ns || attempt->spec->measure.case_timeout_ns ? limit_ns : attempt->spec->timeout_ns / 4;
+}
+
+/* Reaps the children that have ended, as far as that one. Returns whether it has. */
+static bool reap(pid_t pid, int *status)
+{
+    for (;;) {
+        pid_t reaped = waitpid(-1, status, WNOHANG);
+        if (reaped <= 0 || reaped == pid)
+            return reaped == pid;
+    }
 }
 
 /* Returns false for a hang. It wakes ever less often, down to once a second, to glance at the process. */
@@ -95,10 +105,7 @@ static bool await_exit(const Turn *turn, pid_t pid, Watch *watch, int *status)
     int64_t deadline = now + hang_limit_ns(turn), glance = now + pause_ns;
     bool exited = false;
     for (;; now = monotonic_ns()) {
-        int reaped_status;
-        for (pid_t reaped; !exited && (reaped = waitpid(-1, &reaped_status, WNOHANG)) > 0;)
-            if ((exited = reaped == pid))
-                *status = reaped_status;
+        exited = reap(pid, status);
         if (exited || now >= deadline)
             break;
         if (now >= glance) {
@@ -132,24 +139,14 @@ static char *describe_hang(const Turn *turn)
 }
 
 /* Sets `*problem` if the harness failed. */
-static bool attempt(const Turn *turn, Watch *watch, int64_t *took_ns, char **problem, GError **error)
+static bool run_once(const Turn *turn, Watch *watch, int64_t *took_ns, char **problem, GError **error)
 {
     watch_wait_until_clear(turn->watch);
     if (is_logged(turn))
         announce(turn);
     g_autofree char *log = log_path(turn);
     int64_t log_offset = is_logged(turn) ? fs_size(log) : 0;
-    Launch launch = { 0 };
-    pid_t pid = -1;
-    if (prepare(turn, &launch, error))
-        pid = child_start(&(Child){ .argv = (const char *const *)launch.argv,
-                                    .env = launch.env,
-                                    .dir = variant_start_dir(turn->placed),
-                                    .channel_fd = -1,
-                                    .output = is_logged(turn) ? NULL : log,
-                                    .errors_too = true },
-                          error);
-    launch_clear(&launch);
+    pid_t pid = start(turn, log, error);
     if (pid < 0)
         return false;
     int status = 0;
@@ -168,10 +165,10 @@ static bool attempt(const Turn *turn, Watch *watch, int64_t *took_ns, char **pro
 
 bool turn_take(const Turn *turn, int64_t *took_ns, GError **error)
 {
-    Watch *watch = turn->pass == PASS_TIME && turn->placed->variant->on_gpu ? turn->watch : NULL;
+    Watch *watch = turn->round && turn->placed->variant->on_gpu ? turn->watch : NULL;
     for (;;) {
         g_autofree char *problem = NULL;
-        if (!attempt(turn, watch, took_ns, &problem, error))
+        if (!run_once(turn, watch, took_ns, &problem, error))
             return false;
         /* A foreign process can also be why it failed, by taking the GPU's memory. */
         Disturbance disturbance = watch_check(watch, false, error);

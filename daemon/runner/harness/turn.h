@@ -8,8 +8,8 @@
 typedef struct {
     const Suite *suite;
     const PlacedVariant *placed;
-    Pass pass; /* PASS_TIME or PASS_TRACE */
-    uint32_t round;
+    const Purpose *purpose;
+    uint32_t round; /* from 1; 0 for a pass, which is not timed */
     Watch *watch;
 } Turn;
 

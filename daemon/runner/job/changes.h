@@ -3,11 +3,11 @@
 
 #include "daemon/runner/job/case_result.h"
 
-/* Short phrases such as "+1 cudaStreamSynchronize" and "kernels 3 → 2". */
-json_t *changes_describe(const VariantResult *baseline, const VariantResult *result);
+/* Appends short phrases such as "+1 cudaStreamSynchronize" and "kernels 3 → 2". */
+void changes_describe(const VariantResult *baseline, const VariantResult *result, GPtrArray *phrases);
 /* Where much of a call's time is not on the GPU, appends to `notes` what the GPU's part did. */
-void changes_note_device_time(const VariantResult *baseline, const VariantResult *result, json_t *notes);
+void changes_note_device_time(const VariantResult *baseline, const VariantResult *result, GPtrArray *notes);
 
 /* Judges the result's counters against gate.max_increase, and appends a note for each that is past its limit
  * or cannot be judged. A trace that was asked for and is partial cannot be judged either. */
-Gate changes_judge(const VariantResult *baseline, const VariantResult *result, json_t *notes);
+Gate changes_judge(const CaseResult *case_result, const VariantResult *result, GPtrArray *notes);

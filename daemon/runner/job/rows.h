@@ -7,7 +7,5 @@
 void rows_record(const CaseResult *case_result);
 /* Journals each timed result's medians and counters. */
 void rows_record_values(const CaseResult *case_result);
-/* Journals what the workload says it could cover, and did not. */
-void rows_record_coverage(const Attempt *attempt);
 /* Journals the gate, with its reasons. */
-void rows_record_gate(const Attempt *attempt, const GPtrArray *case_results, size_t throttled_rounds);
+void rows_record_gate(const Measurement *measurement, size_t throttled_rounds);

@@ -1,3 +1,9 @@
+runner_sources += files(
+  'list.c',
+  'pass.c',
+  'probe.c',
+)
+subdir('allocation')
 subdir('selfcheck')
 subdir('timing')
 subdir('trace')

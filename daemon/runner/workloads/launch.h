@@ -1,29 +1,25 @@
 /* How the process that serves a variant's workload is started. */
 #pragma once
 
-#include "daemon/runner/job/attempt.h"
+#include "daemon/runner/workloads/kind.h"
 
-typedef enum { PASS_VERIFY, PASS_TIME, PASS_TRACE, PASS_ALLOCATE } Pass;
-
+/* What a process is started for. */
 typedef struct {
-    GStrv argv;
-    GStrv env;
-    char *library;      /* a native workload's path */
-    char *library_copy; /* the private copy that this process loads, removed by launch_clear(); or NULL */
-} Launch;
+    const char *name; /* the PASS of a worker's `open` request */
+    bool is_first;    /* the cases run for the first time, so their output is logged and the fence sees their
+                         files */
+    /* Adds what measures the process, which no process that is timed may have. It may be NULL. */
+    bool (*instrument)(const PlacedVariant *placed, Launch *launch, GError **error);
+} Purpose;
 
-/* Finds the variant's interpreter. Call it once, before launch_prepare(). */
-bool launch_find_interpreter(PlacedVariant *placed, GError **error);
-/* The file that a native or Python workload is in. */
-char *launch_workload_path(const PlacedVariant *placed);
+extern const Purpose for_verifying, for_timing;
 
 /* The variant's environment, with what a tracer needs to choose its CUPTI. */
 GStrv launch_environment(const PlacedVariant *placed);
 
-/* These take an environment and return it: with an item in front of a list that colons separate, and with a
- * library preloaded. */
-GStrv launch_prepend(GStrv env, const char *name, const char *item);
-GStrv launch_preload(GStrv env, const char *path);
-
-bool launch_prepare(Launch *launch, const PlacedVariant *placed, Pass pass, uint32_t round, GError **error);
+bool launch_prepare(Launch *launch, const PlacedVariant *placed, const Purpose *purpose, uint32_t round,
+                    GError **error);
+/* Sets a variable of the process's, or with NULL unsets it. */
+void launch_set(Launch *launch, const char *name, const char *value);
 void launch_clear(Launch *launch);
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Launch, launch_clear)

@@ -16,19 +16,19 @@ void slices_ask(Worker *worker, const SliceOrder *order)
     g_autofree char *slices = g_strdup_printf("%" PRId64, order->slices);
     g_autofree char *calls = g_strdup_printf("%" PRId64, order->calls);
     g_autofree char *limit = g_strdup_printf("%" PRId64, order->limit_ns);
-    worker_send(worker, "survey", kinds[order->kind], slices, calls, limit, order->path, NULL);
+    worker_send(worker, "survey", kinds[order->kind], slices, calls, limit, order->path);
 }
 
 bool slices_receive(Worker *worker, int64_t limit_ns, SliceReply *reply, GError **error)
 {
-    g_autoptr(json_t) remarks = worker_receive_remarks(worker, limit_ns, error);
+    g_autoptr(Remarks) remarks = request_await_remarks(worker, limit_ns, error);
     if (!remarks)
         return false;
     reply->slices = g_array_new(false, false, sizeof(Slice));
-    reply->outcomes = (int)strtol(json_get_text_or(remarks, "outcomes", ""), NULL, 10);
-    reply->mismatch = g_strdup(json_get_text(remarks, "mismatch"));
-    reply->read_ns = (double)strtoll(json_get_text_or(remarks, "read_ns", ""), NULL, 10);
-    for (const char *next = json_get_text_or(remarks, "times", "");;) {
+    reply->outcomes = (int)remarks->outcomes;
+    reply->mismatch = g_strdup(remarks->mismatch);
+    reply->read_ns = (double)remarks->read_ns;
+    for (const char *next = remarks->times ? remarks->times : "";;) {
         char *end;
         Slice slice = { .wall_ns = (double)strtoll(next, &end, 10) };
         slice.own_ns = (double)strtoll(end, &end, 10);

@@ -1,7 +1,7 @@
 /* The `survey` request: a run of calls, cut into slices that the worker times one by one. */
 #pragma once
 
-#include "daemon/runner/workloads/worker.h"
+#include "daemon/runner/workloads/request.h"
 #include "daemon/stats/lumps.h"
 
 typedef enum {

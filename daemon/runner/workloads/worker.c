@@ -1,14 +1,11 @@
 #include "daemon/runner/workloads/worker.h"
 
 #include <fcntl.h>
-#include <inttypes.h>
-#include <math.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
 
-#include "daemon/runner/job/traces.h"
 #include "daemon/runner/process/child.h"
 #include "daemon/runner/process/crash_site.h"
 #include "schema/util/fs.h"
@@ -17,9 +14,9 @@
 enum { PIPE_BYTES = 1 << 20, TAIL_BYTES = 4096 };
 
 struct Worker {
-    Attempt *attempt;
+    Measurement *measurement;
     const PlacedVariant *placed;
-    Pass pass;
+    const Purpose *purpose;
     Launch launch;
     pid_t pid; /* 0 once reaped */
     int fd;
@@ -38,7 +35,7 @@ static void blame_loading(Worker *worker, const char *cause, GError **error)
     g_autoptr(GString) text = g_string_new(cause);
     if (worker->launch.library_copy)
         g_string_replace(text, worker->launch.library_copy, worker->launch.library, 0);
-    attempt_blame(worker->attempt, "load", worker->placed, worker->log_offset);
+    attempt_blame_step(worker->measurement->attempt, FAILED_LOAD, worker->placed, worker->log_offset);
     fail(error, ERROR_FAILED, "the workload of variant \"%s\" does not load: %s",
          worker->placed->variant->name, text->str);
 }
@@ -57,7 +54,7 @@ static int open_pipe(Worker *worker)
 static bool spawn(Worker *worker, uint32_t round, GError **error)
 {
     int ends[2];
-    if (!launch_prepare(&worker->launch, worker->placed, worker->pass, round, error))
+    if (!launch_prepare(&worker->launch, worker->placed, worker->purpose, round, error))
         return false;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
         return fail_errno(error, "create", "a socket");
@@ -65,32 +62,32 @@ static bool spawn(Worker *worker, uint32_t round, GError **error)
     worker->fd = ends[0];
     /* The log has each case's output once, from verifying. The rest does not go to /dev/null, since some
      * programs see that and skip their work. */
-    bool logged = worker->pass == PASS_VERIFY;
+    bool logged = worker->purpose->is_first;
     g_auto(Fd) output = logged ? -1 : open_pipe(worker);
     if (!logged && output < 0)
         return fail_errno(error, "create", "a pipe");
-    Child child = { (const char *const *)worker->launch.argv,
-                    worker->launch.env,
-                    variant_start_dir(worker->placed),
-                    far_end,
-                    logged ? NULL : &output,
-                    NULL,
-                    false };
+    g_auto(GStrv) argv = g_strv_builder_end(worker->launch.argv);
+    Child child = { .argv = (const char *const *)argv,
+                    .env = worker->launch.env,
+                    .dir = variant_start_dir(worker->placed),
+                    .channel_fd = far_end,
+                    .pipe_fd = logged ? NULL : &output };
     worker->pid = child_start(&child, error);
     return worker->pid > 0;
 }
 
-Worker *worker_start(Attempt *attempt, const PlacedVariant *placed, Pass pass, uint32_t round, GError **error)
+Worker *worker_start(Measurement *measurement, const PlacedVariant *placed, const Purpose *purpose,
+                     uint32_t round, GError **error)
 {
     g_autoptr(Worker) worker = g_new(Worker, 1);
-    *worker = (Worker){ .attempt = attempt,
+    *worker = (Worker){ .measurement = measurement,
                         .placed = placed,
-                        .pass = pass,
+                        .purpose = purpose,
                         .fd = -1,
                         .pipe_fd = -1,
                         .printed = g_string_new(NULL),
                         .input = g_string_new(NULL),
-                        .log_offset = fs_size(attempt->log_path),
+                        .log_offset = fs_size(placed->attempt->log_path),
                         .usable = true };
     g_autoptr(GError) problem = NULL;
     if (spawn(worker, round, &problem))
@@ -101,7 +98,7 @@ Worker *worker_start(Attempt *attempt, const PlacedVariant *placed, Pass pass, u
 
 int64_t worker_load_limit_ns(const Worker *worker)
 {
-    int64_t own_ns = worker->attempt->spec->measure.case_timeout_ns;
+    int64_t own_ns = worker->placed->attempt->spec->measure.case_timeout_ns;
     return own_ns ? MAX(own_ns, 60 * SECOND_NS) : 600 * SECOND_NS;
 }
 
@@ -115,6 +112,16 @@ bool worker_await(Worker *worker, GError **error)
     if (worker->launch.library_copy)
         unlink(worker->launch.library_copy);
     return loaded;
+}
+
+bool worker_ensure(Worker **worker, Measurement *measurement, const PlacedVariant *placed,
+                   const Purpose *purpose, GError **error)
+{
+    if (worker_is_usable(*worker))
+        return true;
+    worker_free(*worker);
+    *worker = worker_start(measurement, placed, purpose, 0, error);
+    return *worker && worker_await(*worker, error);
 }
 
 /* Returns the wait status. */
@@ -169,91 +176,41 @@ bool worker_is_usable(const Worker *worker)
     return worker && worker->usable;
 }
 
+void worker_begin_case(Worker *worker)
+{
+    if (worker->purpose->is_first)
+        worker->log_offset = fs_size(worker->placed->attempt->log_path);
+    g_string_truncate(worker->printed, 0);
+}
+
+const Purpose *worker_purpose(const Worker *worker)
+{
+    return worker->purpose;
+}
+
+void worker_set_purpose(Worker *worker, const Purpose *purpose)
+{
+    worker->purpose = purpose;
+}
+
 void worker_send_fields(Worker *worker, const char *const *fields)
 {
     g_autoptr(GString) line = g_string_sized_new(128);
     for (; *fields; fields++) {
         for (const char *c = *fields; *c; c++) {
-            if (strchr("\\\t\n", *c))
-                g_string_append_c(line, '\\');
-            g_string_append_c(line, (char)(*c == '\t' ? 't' : *c == '\n' ? 'n' : *c));
+            if (*c == '\\')
+                g_string_append(line, "\\\\");
+            else if (*c == '\t')
+                g_string_append(line, "\\t");
+            else if (*c == '\n')
+                g_string_append(line, "\\n");
+            else
+                g_string_append_c(line, *c);
         }
         g_string_append_c(line, fields[1] ? '\t' : '\n');
     }
     /* A worker that has died is found out by the next receive, which can say how. */
     fs_write_all(worker->fd, line->str, line->len);
-}
-
-void worker_send(Worker *worker, const char *field, ...)
-{
-    const char *fields[8] = { field };
-    va_list args;
-    va_start(args, field);
-    for (size_t i = 0; fields[i]; i++) {
-        g_assert(i + 1 < G_N_ELEMENTS(fields));
-        fields[i + 1] = va_arg(args, const char *);
-    }
-    va_end(args);
-    worker_send_fields(worker, fields);
-}
-
-/* All of a case's workers share one list of the files that its command writes. */
-static void send_products(Worker *worker, const Case *id)
-{
-    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, id->name, -1);
-    g_autofree char *path = worker->attempt->spec->parity.files
-                                ? g_strconcat(worker->attempt->scratch_dir, "/products-", digest, NULL)
-                                : g_strdup("/dev/null"); /* a list that is there already, and empty */
-    bool may_touch = worker->attempt->spec->parity.files && !worker->placed->variant->in_place;
-    worker_send(worker, "products", path, may_touch ? "1" : "0", NULL);
-}
-
-void worker_send_open(Worker *worker, const Case *id, bool recheck)
-{
-    static const char *const passes[] = {
-        [PASS_VERIFY] = "verify", [PASS_TIME] = "time", [PASS_TRACE] = "trace", [PASS_ALLOCATE] = "allocate"
-    };
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    strv_add(builder, "open", recheck ? "recheck" : passes[worker->pass], id->benchmark);
-    for (guint i = 0; i < id->values->len; i++) {
-        const CaseValue *value = &g_array_index(id->values, CaseValue, i);
-        strv_add(builder, value->axis, value->is_integer ? "int" : "text", value->text);
-    }
-    const AxisValue *setting = &worker->placed->variant->setting;
-    if (setting->text)
-        strv_add(builder, worker->attempt->spec->compare, setting->is_integer ? "int" : "text",
-                 setting->text);
-    g_auto(GStrv) fields = g_strv_builder_end(builder);
-    if (worker->pass == PASS_VERIFY)
-        worker->log_offset = fs_size(worker->attempt->log_path);
-    g_string_truncate(worker->printed, 0);
-    if (variant_is_command(worker->placed))
-        send_products(worker, id);
-    worker_send_fields(worker, (const char *const *)fields);
-}
-
-static void send_run(Worker *worker, int64_t dropped, int64_t calls, bool own_time)
-{
-    char numbers[2][24];
-    snprintf(numbers[0], sizeof numbers[0], "%" PRId64, dropped);
-    snprintf(numbers[1], sizeof numbers[1], "%" PRId64, calls);
-    worker_send(worker, "run", numbers[0], numbers[1], own_time ? "1" : NULL, NULL);
-}
-
-void worker_send_run(Worker *worker, int64_t dropped, int64_t calls)
-{
-    send_run(worker, dropped, calls, false);
-}
-
-void worker_send_run_in_own_time(Worker *worker, int64_t dropped, int64_t calls)
-{
-    send_run(worker, dropped, calls, true);
-}
-
-void worker_count_reading(Worker *worker)
-{
-    if (worker->placed->variant->workload.kind == WORKLOAD_PYTHON)
-        worker_send(worker, "read", NULL);
 }
 
 static void drain(Worker *worker)
@@ -271,8 +228,8 @@ static void drain(Worker *worker)
 
 static char *last_words(Worker *worker)
 {
-    if (worker->pass == PASS_VERIFY)
-        return fs_tail(worker->attempt->log_path, worker->log_offset, 1);
+    if (worker->purpose->is_first)
+        return fs_tail(worker->placed->attempt->log_path, worker->log_offset, 1);
     if (poll(&(struct pollfd){ worker->pipe_fd, POLLIN, 0 }, 1, 0) > 0)
         drain(worker);
     g_autofree char *text = g_utf8_make_valid(worker->printed->str, (gssize)worker->printed->len);
@@ -307,7 +264,7 @@ static bool crashed(Worker *worker, GError **error)
     g_autofree char *how = text_wait_status(reap(worker));
     g_autofree char *what = g_strdup_printf("crash: the process %s", how);
     if (worker->traceback) {
-        g_autofree char *workload = launch_workload_path(worker->placed);
+        g_autofree char *workload = workload_path(worker->placed);
         worker->crash_site = crash_site_in_traceback(worker->traceback->str, workload);
     }
     return broke(worker, what, error);
@@ -379,14 +336,10 @@ static GStrv next_reply(Worker *worker, int64_t limit_ns, GError **error)
         g_auto(GStrv) fields = take_line(worker->input);
         if (take_crash_report(worker, fields))
             continue;
-        const PlacedVariant *placed = worker->placed;
-        json_t *groups = streq(fields[0], "covered")     ? placed->covered
-                         : streq(fields[0], "coverable") ? placed->coverable
-                                                         : NULL;
-        if (!groups || !fields[1])
+        bool covered = streq(fields[0], "covered");
+        if (!fields[1] || !(covered || streq(fields[0], "coverable")))
             return g_steal_pointer(&fields);
-        for (char **name = fields + 2; *name; name++)
-            json_object_set_new(json_ensure_object(groups, fields[1]), *name, json_true());
+        measurement_add_coverage(worker->measurement, worker->placed, fields[1], fields + 2, covered);
     }
     return NULL;
 }
@@ -397,14 +350,12 @@ GStrv worker_receive(Worker *worker, int64_t limit_ns, GError **error)
     if (!fields)
         return NULL;
     const char *text = fields[1] ? fields[1] : "";
-    const Variant *variant = worker->placed->variant;
     if (streq(fields[0], "skip"))
         g_set_error_literal(error, CASE_ERROR, CASE_SKIPPED, text);
     else if (streq(fields[0], "missing"))
         g_set_error_literal(error, CASE_ERROR, CASE_MISSING, text);
-    else if (streq(fields[0], "error") && variant->workload.kind == WORKLOAD_PYTHON)
-        g_set_error_literal(error, CASE_ERROR, CASE_BROKE,
-                            text); /* an exception leaves the interpreter sound */
+    else if (streq(fields[0], "error") && workload_kind(worker->placed)->survives_errors)
+        g_set_error_literal(error, CASE_ERROR, CASE_BROKE, text);
     else if (streq(fields[0], "error") || streq(fields[0], "broken"))
         broke(worker, text, error);
     else if (streq(fields[0], "fault"))
@@ -414,10 +365,10 @@ GStrv worker_receive(Worker *worker, int64_t limit_ns, GError **error)
     return NULL;
 }
 
-static GStrv receive_at_least(Worker *worker, guint count, int64_t limit_ns, GError **error)
+GStrv worker_receive_fields(Worker *worker, guint count, int64_t limit_ns, GError **error)
 {
     g_auto(GStrv) fields = worker_receive(worker, limit_ns, error);
-    if (fields && (!streq(fields[0], "ok") || g_strv_length(fields) < count)) {
+    if (fields && (!streq(fields[0], "ok") || g_strv_length(fields) <= count)) {
         broke(worker, "the workload wrote to descriptor 3, which belongs to matrixd", error);
         return NULL;
     }
@@ -426,45 +377,6 @@ static GStrv receive_at_least(Worker *worker, guint count, int64_t limit_ns, GEr
 
 bool worker_receive_ok(Worker *worker, int64_t limit_ns, GError **error)
 {
-    g_auto(GStrv) fields = receive_at_least(worker, 1, limit_ns, error);
+    g_auto(GStrv) fields = worker_receive_fields(worker, 0, limit_ns, error);
     return fields != NULL;
-}
-
-bool worker_receive_times(Worker *worker, int64_t limit_ns, double total_ns[TIME_N_METRICS], GError **error)
-{
-    g_auto(GStrv) fields = receive_at_least(worker, 1 + TIME_DEVICE, limit_ns, error);
-    total_ns[TIME_DEVICE] = NAN;
-    for (int i = 0; fields && i < TIME_DEVICE; i++) {
-        double value = g_ascii_strtod(fields[i + 1], NULL);
-        total_ns[i] = value < 0 ? NAN : value;
-    }
-    return fields != NULL;
-}
-
-json_t *worker_receive_counters(Worker *worker, int64_t limit_ns, GError **error)
-{
-    g_auto(GStrv) fields = receive_at_least(worker, 1 + TIME_DEVICE, limit_ns, error);
-    const char *text = fields ? fields[1 + TIME_DEVICE] : NULL;
-    json_t *counters = text ? json_loads(text, 0, NULL) : NULL;
-    return counters || !fields ? counters : json_object();
-}
-
-json_t *worker_receive_remarks(Worker *worker, int64_t limit_ns, GError **error)
-{
-    g_auto(GStrv) fields = receive_at_least(worker, 1, limit_ns, error);
-    json_t *remarks = fields ? json_object() : NULL;
-    for (guint i = 1; fields && fields[i] && fields[i + 1]; i += 2)
-        if (*fields[i + 1])
-            json_set_text(remarks, fields[i], fields[i + 1]);
-    return remarks;
-}
-
-bool worker_start_tracing(Worker *worker, GError **error)
-{
-    g_autofree char *dir = traces_dir(worker->placed);
-    if (!traces_reset(worker->placed, error))
-        return false;
-    worker->pass = PASS_TRACE;
-    worker_send(worker, "trace", dir, NULL);
-    return worker_receive_ok(worker, worker_load_limit_ns(worker), error);
 }

@@ -1,17 +1,7 @@
-/* A round: one round of one case. The variants warm up, take turns in short blocks, and are checked again. */
+/* One round of one case. The variants warm up, take turns in short blocks, and are checked again. */
 #pragma once
 
-#include "daemon/runner/job/case_result.h"
-#include "daemon/runner/passes/timing/worker_set.h"
-#include "daemon/stats/pace.h"
-
-typedef struct {
-    uint32_t round; /* from 1 */
-    PaceLimits limits;
-    bool recheck;   /* compare the outcome after timing with the one from verifying */
-    bool traced;    /* the workers are tracing, and the round gives device_ns alone */
-    bool rehearsal; /* nothing is kept */
-} RoundPlan;
+#include "daemon/runner/passes/timing/participant.h"
 
 typedef enum {
     ROUND_DONE,    /* every result that took part has its times for this round */
@@ -31,7 +21,7 @@ static inline void worker_fault_clear(WorkerFault *fault)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WorkerFault, worker_fault_clear)
 
-/* Whether the result is open, still owes such a round in this round, and has a worker in the worker set. */
+/* Whether the result is open, has yet to be timed as the plan says, and has a worker in the worker set. */
 bool case_round_includes(const WorkerSet *worker_set, const CaseResult *case_result,
                          const VariantResult *result, const RoundPlan *plan);
 RoundEnd case_round_run(WorkerSet *worker_set, CaseResult *case_result, const RoundPlan *plan,

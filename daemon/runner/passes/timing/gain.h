@@ -5,4 +5,4 @@
 
 /* Tries each result of `case_results` that is `faster` on fresh ones, once, and makes it `unsure` if the gain
  * is lost. No other worker may hold the GPU. */
-bool gain_confirm(Attempt *attempt, const GPtrArray *case_results, GError **error);
+bool gain_confirm(Measurement *measurement, const GPtrArray *case_results, GError **error);

@@ -1,6 +1,9 @@
 runner_sources += files(
+  'block_plan.c',
   'case_round.c',
   'gain.c',
+  'gain_check.c',
+  'participant.c',
   'placement.c',
   'round.c',
   'samples.c',
@@ -8,6 +11,7 @@ runner_sources += files(
   'timing.c',
   'totals.c',
   'tuning.c',
+  'warm_up.c',
   'warnings.c',
   'worker_set.c',
 )

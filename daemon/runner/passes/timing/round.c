@@ -11,7 +11,7 @@ enum { PLANNED_ROUNDS = 24 };
 
 typedef enum { BATCH_DONE, BATCH_CROWDED, BATCH_FATAL } BatchEnd;
 
-/* A heat is the part of a round that one worker set plays: all of it, unless the variants alternate. */
+/* A batch is the part of a round that one worker set runs: all of it, unless the variants alternate. */
 typedef struct {
     RoundState *state;
     const PlacedVariant *only; /* or NULL for all */
@@ -35,7 +35,8 @@ static guint choose_variants(const Batch *batch, bool *wanted)
         EACH(const CaseResult, case_result, batch->state->open)
             if (case_result->results[placed_index].open && (!batch->only || placed == batch->only))
                 wanted[placed_index] = true;
-        on_gpu += wanted[placed_index] && placed->variant->on_gpu;
+        if (wanted[placed_index] && placed->variant->on_gpu)
+            on_gpu++;
     }
     return on_gpu;
 }
@@ -56,7 +57,7 @@ static void start_tracing(const Batch *batch)
             wanted = wanted || case_round_includes(worker_set, case_result,
                                                    &case_result->results[placed->position], &batch->plan);
         g_autoptr(GError) problem = NULL;
-        if (!wanted || worker_start_tracing(worker_set->workers[placed_index], &problem))
+        if (!wanted || request_tracing(worker_set->workers[placed_index], &problem))
             continue;
         g_autofree char *why = g_strconcat("tracing did not start: ", problem->message, NULL);
         EACH(CaseResult, case_result, batch->state->open)
@@ -69,7 +70,7 @@ static bool start_workers(const Batch *batch, GError **error)
     bool wanted[SPEC_MAX_VARIANTS];
     choose_variants(batch, wanted);
     worker_set_stop(batch->state->worker_set);
-    if (!worker_set_start(batch->state->worker_set, wanted, batch->plan.round, error))
+    if (!worker_set_start(batch->state->worker_set, wanted, batch->plan.number, error))
         return false;
     if (batch->plan.traced)
         start_tracing(batch);
@@ -89,7 +90,7 @@ static bool rehearse_afresh(Batch batch, CaseResult *case_result, const PlacedVa
 {
     batch.only = only;
     bool passed = start_workers(&batch, NULL) && rehearse(&batch, case_result);
-    json_object_clear(batch.state->worker_set->attempt->failure);
+    attempt_clear_blame(batch.state->worker_set->attempt);
     return passed;
 }
 
@@ -126,7 +127,7 @@ static void absorb_traced(const Batch *batch, CaseResult *case_result, const Wor
     if (!rehearse_afresh(*batch, case_result, batch->only)) {
         g_autofree char *why = g_strconcat("the traced calls failed: ", fault->problem->message, NULL);
         case_result_withdraw(case_result, fault->result, TIME_DEVICE, why);
-        if (!selfcheck_has_failed(fault->result->placed, TIME_DEVICE))
+        if (!selfcheck_has_failed(case_result->measurement, fault->result->placed, TIME_DEVICE))
             case_result_withdraw(case_result, fault->result, attempt->spec->measure.metric, why);
     } else if (!state->traces_afresh && (names_lack_of_memory(fault) || !rehearse(batch, case_result))) {
         state->traces_afresh = true;
@@ -144,15 +145,15 @@ static void absorb_traced(const Batch *batch, CaseResult *case_result, const Wor
 
 static BatchEnd absorb(const Batch *batch, CaseResult *case_result, const WorkerFault *fault, GError **error)
 {
-    bool ends_job = fault->problem->domain != CASE_ERROR;
-    if (!ends_job && batch->plan.traced) {
+    if (problem_ends_job(fault->problem, error))
+        return BATCH_FATAL;
+    if (batch->plan.traced)
         absorb_traced(batch, case_result, fault);
-        return BATCH_DONE;
-    }
-    if (!ends_job && is_crowded_out(batch, case_result, fault))
+    else if (is_crowded_out(batch, case_result, fault))
         return BATCH_CROWDED;
-    return result_absorb(fault->result, fault->problem, "while being timed, ", error) ? BATCH_DONE
-                                                                                      : BATCH_FATAL;
+    else
+        result_absorb(fault->result, fault->problem, "while being timed, ", NULL);
+    return BATCH_DONE;
 }
 
 static BatchEnd time_case(const Batch *batch, CaseResult *case_result, GError **error)
@@ -160,12 +161,12 @@ static BatchEnd time_case(const Batch *batch, CaseResult *case_result, GError **
     WorkerSet *worker_set = batch->state->worker_set;
     while (case_result_keep_open(case_result)) {
         g_auto(WorkerFault) fault = { 0 };
-        RoundEnd result = case_round_run(worker_set, case_result, &batch->plan, &fault, error);
-        if (result == ROUND_DONE)
+        RoundEnd end = case_round_run(worker_set, case_result, &batch->plan, &fault, error);
+        if (end == ROUND_DONE)
             return BATCH_DONE;
-        if (result == ROUND_FATAL || !worker_set_confirm(worker_set, error))
+        if (end == ROUND_FATAL || !worker_set_confirm(worker_set, error))
             return BATCH_FATAL;
-        BatchEnd absorbed = result == ROUND_BROKE ? absorb(batch, case_result, &fault, error) : BATCH_DONE;
+        BatchEnd absorbed = end == ROUND_BROKE ? absorb(batch, case_result, &fault, error) : BATCH_DONE;
         if (absorbed != BATCH_DONE)
             return absorbed;
         if (!start_workers(batch, error))
@@ -177,9 +178,9 @@ static BatchEnd time_case(const Batch *batch, CaseResult *case_result, GError **
 static BatchEnd time_cases(const Batch *batch, GError **error)
 {
     EACH(CaseResult, case_result, batch->state->open) {
-        BatchEnd result = time_case(batch, case_result, error);
-        if (result != BATCH_DONE)
-            return result;
+        BatchEnd end = time_case(batch, case_result, error);
+        if (end != BATCH_DONE)
+            return end;
     }
     return worker_set_confirm(batch->state->worker_set, error) ? BATCH_DONE : BATCH_FATAL;
 }
@@ -192,7 +193,7 @@ static BatchEnd time_batch(Batch batch, GError **error)
     if (!start_workers(&batch, &problem)) {
         /* Each variant has loaded alone, to be verified. One that fails only now and then is to blame. */
         if (shares_gpu(&batch) && !start_workers(&batch, NULL)) {
-            json_object_clear(attempt->failure);
+            attempt_clear_blame(attempt);
             return BATCH_CROWDED;
         }
         g_propagate_error(error, g_steal_pointer(&problem));
@@ -207,9 +208,9 @@ static BatchEnd time_batch(Batch batch, GError **error)
         .overhead_ns = (double)(monotonic_ns() - started) / shares,
         .least_block_ns = (double)spec->measure.block_ns,
     };
-    BatchEnd result = time_cases(&batch, error);
-    if (result != BATCH_DONE || !attempt->gpu || !spec->measure.trace)
-        return result;
+    BatchEnd end = time_cases(&batch, error);
+    if (end != BATCH_DONE || !attempt->gpu || !spec->measure.trace)
+        return end;
     /* Last, since CUPTI slows every call of the host's from then on. */
     batch.plan.traced = true;
     batch.plan.recheck = false;
@@ -239,20 +240,21 @@ static BatchEnd alternate(RoundState *state, RoundPlan plan, GError **error)
     guint count = attempt->variants->len;
     /* The baseline leads the first round, whose recheck it must be first to learn from, and ends the next. */
     for (guint turn = 0; turn < count; turn++) {
-        guint offset = plan.round % 2 ? turn : count - 1 - turn;
+        guint offset = plan.number % 2 ? turn : count - 1 - turn;
         if (time_batch(
                 (Batch){ state, attempt_variant(attempt, (attempt->spec->baseline + offset) % count), plan },
                 error) == BATCH_FATAL)
             return BATCH_FATAL;
     }
     EACH(CaseResult, case_result, state->open) {
-        for (VariantResult *result = case_result->results;
-             case_result_keep_open(case_result) && result < case_result->results + count; result++) {
+        if (!case_result_keep_open(case_result))
+            continue;
+        EACH_RESULT(result, case_result) {
             if (!result->open || !result_is_compared(result))
                 continue;
             pair_whole_round(case_result, result, attempt->spec->measure.metric, result->log_ratios,
-                             plan.round);
-            pair_whole_round(case_result, result, TIME_DEVICE, result->device.log_ratios, plan.round);
+                             plan.number);
+            pair_whole_round(case_result, result, TIME_DEVICE, result->device.log_ratios, plan.number);
         }
     }
     return BATCH_DONE;
@@ -262,20 +264,20 @@ static bool time_batches(RoundState *state, RoundPlan plan, GError **error)
 {
     /* In a fixed order, what one case leaves in the heap would always fall on the same neighbour. */
     worker_set_shuffle(state->worker_set, state->open->pdata, state->open->len);
-    BatchEnd result = state->alternating ? BATCH_DONE : time_batch((Batch){ state, NULL, plan }, error);
-    if (result == BATCH_CROWDED)
+    BatchEnd end = state->alternating ? BATCH_DONE : time_batch((Batch){ state, NULL, plan }, error);
+    if (end == BATCH_CROWDED)
         round_start_alternating(state, "The GPU's memory does not seem to hold all variants at once");
     if (state->alternating)
-        result = alternate(state, plan, error);
+        end = alternate(state, plan, error);
     worker_set_stop(state->worker_set);
-    return result != BATCH_FATAL;
+    return end != BATCH_FATAL;
 }
 
 bool round_run(RoundState *state, uint32_t round, bool recheck, GError **error)
 {
     WorkerSet *worker_set = state->worker_set;
     for (;;) {
-        if (!time_batches(state, (RoundPlan){ .round = round, .recheck = recheck }, error))
+        if (!time_batches(state, (RoundPlan){ .number = round, .recheck = recheck }, error))
             return false;
         Disturbance disturbance = watch_release(worker_set->watch, error);
         if (disturbance == NEVER_CALM)
@@ -285,7 +287,7 @@ bool round_run(RoundState *state, uint32_t round, bool recheck, GError **error)
         EACH(CaseResult, case_result, state->open)
             samples_forget(case_result, round);
     }
-    selfcheck_update(worker_set->attempt, worker_set->watch);
+    selfcheck_update(worker_set->measurement, worker_set->watch);
     EACH(CaseResult, case_result, state->open)
         selfcheck_apply(case_result);
     return true;

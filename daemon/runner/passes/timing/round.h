@@ -1,4 +1,4 @@
-/* A round: a fresh worker set gives every open case its round, and on a GPU then another that is traced. */
+/* A round: a fresh worker set times every open case once, and on a GPU then once more while it traces. */
 #pragma once
 
 #include "daemon/runner/job/case_result.h"
@@ -10,8 +10,7 @@ typedef struct {
     GPtrArray *open; /* cases */
     double tick_ns;
     bool alternating;   /* the variants cannot share the GPU, so each runs its whole round alone */
-    bool traces_afresh; /* a case cannot be set up twice, so the traced rounds have a worker set of their own
-                         */
+    bool traces_afresh; /* a case cannot be set up twice, so tracing has a worker set of its own */
 } RoundState;
 
 void round_start_alternating(RoundState *state, const char *cause);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "daemon/runner/workloads/kind.h"
 #include "schema/util/robust.h"
 
 /* The step of the GPU's timer while it is traced. */
@@ -9,10 +10,10 @@ static const double device_tick_ns = 32;
 
 static bool has_metric(const Samples *samples, TimeMetric metric)
 {
-    for (size_t i = 0; samples && i < samples->blocks; i++)
+    for (size_t i = 0; i < samples->blocks; i++)
         if (isnan(samples->call_ns[metric][i]))
             return false;
-    return samples != NULL;
+    return true;
 }
 
 double samples_log_ratio(double own_ns, double baseline_ns)
@@ -22,7 +23,7 @@ double samples_log_ratio(double own_ns, double baseline_ns)
 
 size_t samples_first_warm_block(const Samples *samples)
 {
-    return !samples->by_totals && samples->blocks > 2;
+    return !samples->by_totals && samples->blocks > 2 ? 1 : 0;
 }
 
 static double mean_ns(const Samples *samples, TimeMetric metric)
@@ -45,17 +46,15 @@ static void keep_metric(VariantResult *result, const Samples *samples, TimeMetri
     double typical = typical_ns(samples, metric), mean = mean_ns(samples, metric);
     g_array_append_val(result->round_ns[metric], typical);
     g_array_append_val(result->round_mean_ns[metric], mean);
-    json_t *list =
-        json_ensure_array(json_ensure_object(result->latest_round, "samples"), time_metric_names[metric]);
-    for (size_t i = 0; i < samples->blocks; i++)
-        json_array_append_new(list, json_real(round(samples->call_ns[metric][i] * 1e3) / 1e3));
+    g_array_append_vals(result->latest_round.blocks_ns[metric], samples->call_ns[metric],
+                        (guint)samples->blocks);
 }
 
 /* Appends the round's log ratio, and the spread of its blocks' unless `spreads` is NULL. */
 static void keep_ratio(const Samples *samples, const Samples *baseline, TimeMetric metric, GArray *rounds,
                        GArray *spreads)
 {
-    if (!has_metric(baseline, metric))
+    if (!baseline || !has_metric(baseline, metric))
         return;
     double log_ratios[PACE_MAX_BLOCKS];
     for (size_t i = 0; i < samples->blocks; i++)
@@ -73,19 +72,21 @@ static void keep_host_times(CaseResult *case_result, VariantResult *result, cons
                             double tick_ns)
 {
     const double *times = samples->call_ns[TIME_COMPLETED];
-    json_object_clear(result->latest_round);
-    json_set_int(result->latest_round, "calls", samples->block.calls);
+    result->latest_round.calls = samples->block.calls;
+    for (TimeMetric metric = 0; metric < TIME_N_METRICS; metric++)
+        g_array_set_size(result->latest_round.blocks_ns[metric], 0);
     for (TimeMetric metric = 0; metric < TIME_DEVICE; metric++) {
         if (has_metric(samples, metric))
             keep_metric(result, samples, metric);
-        else if (variant_has_context(result->placed))
+        else if (workload_has_context(result->placed))
             case_result_withdraw(case_result, result, metric, "the events could not be read");
     }
     result->call_ns = fmax(typical_ns(samples, TIME_COMPLETED), 0.1);
     result->resolution = tick_ns / (result->call_ns * (double)samples->block.calls);
-    double growth = log(fmax(times[samples->blocks - 1], 1e-3) / fmax(times[samples->blocks > 2], 1e-3));
-    if (!samples->by_totals)
-        g_array_append_val(result->growths, growth);
+    if (samples->by_totals)
+        return;
+    double growth = samples_log_ratio(times[samples->blocks - 1], times[samples_first_warm_block(samples)]);
+    g_array_append_val(result->growths, growth);
 }
 
 static void keep_device_time(VariantResult *result, const Samples *samples, const Samples *baseline)
@@ -117,8 +118,7 @@ static void forget(GArray *rounds, uint32_t round)
 
 void samples_forget(CaseResult *case_result, uint32_t round)
 {
-    for (VariantResult *result = case_result->results;
-         result < case_result->results + case_result->attempt->variants->len; result++) {
+    EACH_RESULT(result, case_result) {
         if (!result->open)
             continue;
         for (TimeMetric metric = 0; metric < TIME_N_METRICS; metric++) {
@@ -130,4 +130,26 @@ void samples_forget(CaseResult *case_result, uint32_t round)
         forget(result->growths, round);
         forget(result->spreads, round);
     }
+}
+
+static json_t *describe_latest_round(const VariantResult *result)
+{
+    json_t *samples = json_object();
+    for (TimeMetric metric = 0; metric < TIME_N_METRICS; metric++) {
+        const GArray *blocks_ns = result->latest_round.blocks_ns[metric];
+        for (guint i = 0; i < blocks_ns->len; i++)
+            json_array_append_new(json_ensure_array(samples, metric_table[metric].name),
+                                  json_real(round(doubles(blocks_ns)[i] * 1e3) / 1e3));
+    }
+    return json_pack("{sI so}", "calls", (json_int_t)result->latest_round.calls, "samples", samples);
+}
+
+void samples_record(const CaseResult *case_result, const GPtrArray *results, uint32_t round)
+{
+    json_t *variants = json_object();
+    EACH(const VariantResult, result, results)
+        json_object_set_new(variants, result->placed->variant->name, describe_latest_round(result));
+    journal_write(
+        case_result->attempt->journal, "round",
+        json_pack("{si si so}", "case", case_result->position, "round", round, "variants", variants));
 }

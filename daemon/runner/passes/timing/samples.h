@@ -21,3 +21,5 @@ void samples_keep(CaseResult *case_result, VariantResult *result, const Samples 
                   const Samples *baseline, double tick_ns);
 /* Takes the latest round back from the open results, so that they play it again. */
 void samples_forget(CaseResult *case_result, uint32_t round);
+/* Journals the latest round of those results. */
+void samples_record(const CaseResult *case_result, const GPtrArray *results, uint32_t round);

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "daemon/runner/passes/timing/totals.h"
-#include "daemon/runner/passes/verify/dispute.h"
+#include "daemon/runner/passes/verify/recheck.h"
 #include "daemon/runner/workloads/slices.h"
 #include "schema/util/text.h"
 
@@ -61,7 +61,7 @@ static void order(Subject *subject, SliceKind kind, double slices, double calls,
 static bool judge(const Survey *survey, Subject *subject, GError **error)
 {
     g_clear_pointer(&subject->mismatch, g_free);
-    return dispute_recheck(survey->case_result, subject->result, subject->wrong_path, &subject->mismatch,
+    return recheck_outcome(survey->case_result, subject->result, subject->wrong_path, &subject->mismatch,
                            error);
 }
 
@@ -80,7 +80,7 @@ static bool check(Survey *survey, Subject *subject, const SliceReply *reply, GEr
     if (reply->mismatch)
         g_clear_pointer(&subject->wrong_path, g_free);
     if (subject->mismatch && is_baseline(survey, subject)) {
-        dispute_note_drift(survey->case_result, subject->mismatch);
+        recheck_note_drift(survey->case_result, subject->mismatch);
         g_clear_pointer(&subject->mismatch, g_free);
     }
     return true;
@@ -95,7 +95,8 @@ static void ask(Subject *subject)
 /* A worker answers early when it has outcomes to show, and is then asked for the rest. */
 static bool hear(Survey *survey, Subject *subject, GError **error)
 {
-    VariantResult *result = *survey->addressed = subject->result;
+    VariantResult *result = subject->result;
+    *survey->addressed = result;
     SliceOrder *left = &subject->order;
     for (;;) {
         g_auto(SliceReply) reply = { 0 };
@@ -160,9 +161,9 @@ static bool convict(Survey *survey, GError **error)
 
 static bool reads_differently(const VariantResult *result, const VariantResult *baseline)
 {
-    const Variant *own = result->placed->variant, *other = baseline->placed->variant;
-    if (!baseline->conduct.surveyed || own->workload.kind != other->workload.kind ||
-        own->on_gpu != other->on_gpu)
+
+    if (!baseline->conduct.surveyed || workload_kind(result->placed) != workload_kind(baseline->placed) ||
+        result->placed->variant->on_gpu != baseline->placed->variant->on_gpu)
         return false;
     double least_ns = fmin(result->conduct.read_ns, baseline->conduct.read_ns);
     double extra_ns = fabs(result->conduct.read_ns - baseline->conduct.read_ns);
@@ -186,7 +187,7 @@ static void weigh_reading(const Survey *survey)
                          baseline->placed->variant->name, own, result->placed->variant->name);
         case_result->conduct.counts_reading = true;
         EACH(const Subject, each, survey->subjects) {
-            worker_count_reading(each->worker);
+            request_reading(each->worker);
             each->result->call_ns += each->result->conduct.read_ns;
         }
     }
@@ -196,7 +197,7 @@ static void weigh_reading(const Survey *survey)
 static void tally(const Survey *survey, Subject *subject)
 {
     VariantConduct *conduct = &subject->result->conduct;
-    bool is_command = variant_is_command(subject->result->placed);
+    bool is_command = workload_kind(subject->result->placed)->whole_process;
     const Slice *slices = (const Slice *)(void *)subject->slices->data;
     size_t count = subject->slices->len, waiting = 0;
     for (size_t i = 0; i < count; i++)
@@ -215,7 +216,7 @@ static void tally(const Survey *survey, Subject *subject)
 static const Subject *counterpart(const Survey *survey, const Subject *subject)
 {
     const GPtrArray *subjects = survey->subjects;
-    return subjects->pdata[subject == subjects->pdata[0] && subjects->len > 1];
+    return subject == subjects->pdata[0] && subjects->len > 1 ? subjects->pdata[1] : subjects->pdata[0];
 }
 
 static bool is_suspect(const Survey *survey, const Subject *subject)
@@ -273,8 +274,7 @@ static bool find_lumps(Survey *survey, GError **error)
 
 static bool is_wanted(const CaseResult *case_result)
 {
-    for (const VariantResult *result = case_result->results;
-         result < case_result->results + case_result->attempt->variants->len; result++)
+    EACH_RESULT(result, case_result)
         if (result->open && variant_is_gated(result->placed))
             return true;
     return false;

@@ -25,9 +25,9 @@ static double measure_tick_ns(void)
 {
     int64_t smallest = INT64_MAX;
     for (int i = 0; i < 200; i++) {
-        int64_t before = monotonic_ns(), after;
-        while ((after = monotonic_ns()) == before)
-            continue;
+        int64_t before = monotonic_ns(), after = before;
+        while (after == before)
+            after = monotonic_ns();
         smallest = MIN(smallest, after - before);
     }
     return (double)smallest;
@@ -35,8 +35,7 @@ static double measure_tick_ns(void)
 
 static bool is_timeable(const VariantResult *result)
 {
-    return result_is_sound(result) && !result->untimed &&
-           !(result->placed->check_failed && variant_is_gated(result->placed));
+    return result_is_timeable(result) && !(result->placed->check_failed && variant_is_gated(result->placed));
 }
 
 /* Returns how many comparisons the case will make. */
@@ -47,11 +46,11 @@ static size_t open_results(CaseResult *case_result)
     size_t comparisons = 0;
     if (!is_timeable(baseline))
         return 0;
-    for (VariantResult *result = case_result->results; result < case_result->results + spec->variants->len;
-         result++) {
+    EACH_RESULT(result, case_result) {
         result->open = is_timeable(result) && (variant_is_gated(result->placed) || result == baseline ||
                                                spec->parity.time_reference);
-        comparisons += result->open && result_is_compared(result);
+        if (result->open && result_is_compared(result))
+            comparisons++;
     }
     case_result->concurrent = true;
     return comparisons;
@@ -63,8 +62,8 @@ static void judge_device_time(const Timing *timing, VariantResult *result, uint3
     const GArray *log_ratios = result->device.log_ratios;
     if (log_ratios->len == 0)
         return;
-    Estimate estimate = verdict_estimate(&timing->rule, (const double *)(void *)log_ratios->data,
-                                         log_ratios->len, result->device.resolution, last);
+    Estimate estimate = verdict_estimate(&timing->rule, doubles(log_ratios), log_ratios->len,
+                                         result->device.resolution, last);
     if (look || round == 1 || estimate.verdict == VERDICT_SAME)
         result->device.estimate = estimate;
 }
@@ -73,8 +72,7 @@ static void judge_device_time(const Timing *timing, VariantResult *result, uint3
 static bool is_device_settled(const CaseResult *case_result)
 {
     bool compared = false;
-    for (const VariantResult *result = case_result->results;
-         result < case_result->results + case_result->attempt->variants->len; result++) {
+    EACH_RESULT(result, case_result) {
         if (!result->open || !result->device.estimate.rounds)
             continue;
         if (result->device.estimate.verdict == VERDICT_UNSURE)
@@ -92,8 +90,8 @@ static void judge_result(const Timing *timing, VariantResult *result, uint32_t r
         return;
     }
     judge_device_time(timing, result, round, look, last);
-    Estimate estimate = verdict_estimate(&timing->rule, (const double *)(void *)result->log_ratios->data,
-                                         result->log_ratios->len, result->resolution, last);
+    Estimate estimate = verdict_estimate(&timing->rule, doubles(result->log_ratios), result->log_ratios->len,
+                                         result->resolution, last);
     result->open = !(estimate.settled && (look || estimate.verdict == VERDICT_SAME));
     if (look || round == 1 || !result->open)
         result->estimate = estimate;
@@ -107,8 +105,7 @@ static void judge_round(Timing *timing, uint32_t round, bool look, bool last)
     bool glance = verdict_is_glance(&timing->rule, round);
     EACH(CaseResult, case_result, timing->open) {
         totals_compare(case_result);
-        for (VariantResult *result = case_result->results;
-             result < case_result->results + timing->attempt->variants->len; result++)
+        EACH_RESULT(result, case_result)
             if (result->open && (look || glance || round == 1 || !result_is_compared(result)))
                 judge_result(timing, result, round, look, last);
         if (timing->attempt->spec->compare && (look || glance))
@@ -141,8 +138,7 @@ static void report_round(const Timing *timing, uint32_t round, guint cases, doub
     const CaseResult *worst = NULL;
     double highest = 0;
     EACH(const CaseResult, case_result, timing->open) {
-        for (const VariantResult *result = case_result->results;
-             result < case_result->results + timing->attempt->variants->len; result++) {
+        EACH_RESULT(result, case_result) {
             if (result->open && result->estimate.rounds && result->estimate.ratio > highest) {
                 highest = result->estimate.ratio;
                 worst = case_result;
@@ -169,19 +165,19 @@ static void note_overhead(const WorkerSet *worker_set, double total_ns)
         100 * worker_set->workload_ns / total_ns);
 }
 
-bool timing_pass(Attempt *attempt, const GPtrArray *case_results, Watch *watch, const Rounds *own,
-                 GError **error)
+bool timing_pass(Measurement *measurement, Watch *watch, const Rounds *own, GError **error)
 {
+    Attempt *attempt = measurement->attempt;
     const Spec *spec = attempt->spec;
     g_auto(WorkerSet) worker_set = { 0 };
     g_autoptr(GPtrArray) open = g_ptr_array_new();
-    worker_set_init(&worker_set, attempt, watch);
+    worker_set_init(&worker_set, measurement, watch);
     RoundState state = { .worker_set = &worker_set, .open = open, .tick_ns = measure_tick_ns() };
     Timing timing = { .attempt = attempt,
                       .rule = { spec->measure.threshold, spec->gate.max_regression,
                                 (size_t)spec->measure.min_rounds, (size_t)spec->measure.max_rounds, 0 },
                       .open = open };
-    EACH(CaseResult, case_result, case_results) {
+    EACH(CaseResult, case_result, measurement->cases) {
         timing.rule.comparisons += open_results(case_result) * attempt->shards;
         if (case_result_keep_open(case_result))
             g_ptr_array_add(open, case_result);
@@ -210,10 +206,10 @@ bool timing_pass(Attempt *attempt, const GPtrArray *case_results, Watch *watch, 
         if (!played || !journal_check(attempt->journal, error))
             return false;
         case_ns = (double)(monotonic_ns() - round_started) / open->len;
-        if (recheck && !dispute_settle(attempt, case_results, error))
+        if (recheck && !dispute_settle(measurement, error))
             return false;
         judge_round(&timing, round, look, last);
-        if (!own && !gain_confirm(attempt, open, error))
+        if (!own && !gain_confirm(measurement, open, error))
             return false;
         record_round(&timing, round, look);
         if (own && open->len)
@@ -222,14 +218,27 @@ bool timing_pass(Attempt *attempt, const GPtrArray *case_results, Watch *watch, 
             report_round(&timing, round, cases, case_ns * open->len);
     }
     double total_ns = (double)(monotonic_ns() - started);
-    json_t *shares = json_pack("{sI sI}", "total_ns", (json_int_t)total_ns, "workload_ns",
-                               (json_int_t)(own ? own->workload_ns : worker_set.workload_ns));
-    if (!own) {
-        json_set_int(shares, "startup_ns", (int64_t)worker_set.startup_ns);
-        json_set_int(shares, "setup_ns", (int64_t)worker_set.setup_ns);
-    }
-    attempt_record_finding(attempt, "timing", shares);
+    ReportTiming shares = { (int64_t)total_ns, (int64_t)worker_set.workload_ns,
+                            (int64_t)worker_set.startup_ns, (int64_t)worker_set.setup_ns };
+    if (own)
+        shares = (ReportTiming){ (int64_t)total_ns, (int64_t)own->workload_ns, NO_INT, NO_INT };
+    attempt_record_findings(attempt, &(Findings){ .timing = &shares });
     if (!own && (spent || total_ns > 60 * SECOND_NS))
         note_overhead(&worker_set, total_ns);
     return true;
+}
+
+void timing_list_unmeasured(const PlacedVariant *placed, GPtrArray *unmeasured)
+{
+    const char *event = "the events could not be read", *device = "the job ended before a round was traced";
+    if (!placed->variant->on_gpu) {
+        event = device = "device is cpu";
+    } else if (!workload_has_context(placed)) {
+        event = "a command has no stream to time";
+        device = "a command is traced only after its rounds: see kernel_ns";
+    } else if (!placed->attempt->spec->measure.trace) {
+        device = "measure.trace is off";
+    }
+    pairs_set(unmeasured, metric_table[TIME_EVENT].name, event);
+    pairs_set(unmeasured, metric_table[TIME_DEVICE].name, device);
 }

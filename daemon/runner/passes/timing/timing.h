@@ -15,5 +15,6 @@ typedef struct {
 } Rounds;
 
 /* Times the results that verifying found sound, and journals each case as it ends. `own` may be NULL. */
-bool timing_pass(Attempt *attempt, const GPtrArray *case_results, Watch *watch, const Rounds *own,
-                 GError **error);
+bool timing_pass(Measurement *measurement, Watch *watch, const Rounds *own, GError **error);
+/* Adds to the variant's `unmeasured` the reasons for the times that it may lack. */
+void timing_list_unmeasured(const PlacedVariant *placed, GPtrArray *unmeasured);

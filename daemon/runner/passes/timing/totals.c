@@ -2,17 +2,14 @@
 
 #include <math.h>
 
+#include "daemon/runner/workloads/kind.h"
+
 static const double dear_call_ns = 5e6;
 enum { ENOUGH_SLICES = 4 };
 
-static VariantResult *end_of_results(const CaseResult *case_result)
-{
-    return case_result->results + case_result->attempt->variants->len;
-}
-
 bool totals_calls_are_dear(const VariantResult *result)
 {
-    return result->call_ns > dear_call_ns || variant_is_command(result->placed);
+    return result->call_ns > dear_call_ns || workload_kind(result->placed)->whole_process;
 }
 
 void totals_watch(VariantResult *result, const Samples *samples)
@@ -22,9 +19,8 @@ void totals_watch(VariantResult *result, const Samples *samples)
     size_t first = samples_first_warm_block(samples), count = samples->blocks - first;
     if (!totals_calls_are_dear(result) || isnan(times_ns[0]))
         return;
-    double usual_ns = count >= ENOUGH_SLICES
-                          ? lumps_usual_ns(times_ns + first, count)
-                          : lumps_usual_ns((const double *)(void *)rounds->data, rounds->len);
+    double usual_ns = count >= ENOUGH_SLICES ? lumps_usual_ns(times_ns + first, count)
+                                             : lumps_usual_ns(doubles(rounds), rounds->len);
     double calls = (double)samples->block.calls;
     for (size_t i = first; i < samples->blocks; i++)
         lumps_add_one(&result->conduct.by_clock, times_ns[i] * calls, usual_ns * calls, calls);
@@ -34,7 +30,7 @@ static void recount(CaseResult *case_result)
 {
     TimeMetric deciding = case_result->attempt->spec->measure.metric;
     const GArray *baseline = case_result_baseline(case_result)->round_mean_ns[deciding];
-    for (VariantResult *result = case_result->results; result < end_of_results(case_result); result++) {
+    EACH_RESULT(result, case_result) {
         if (!result->open)
             continue;
         for (TimeMetric metric = 0; metric < TIME_N_METRICS; metric++)
@@ -59,11 +55,10 @@ void totals_adopt(CaseResult *case_result, VariantResult *result, const Lumps *l
 void totals_compare(CaseResult *case_result)
 {
     VariantResult *baseline = case_result_baseline(case_result);
-    for (VariantResult *result = case_result->results;
-         result < end_of_results(case_result) && !case_result->conduct.by_totals; result++) {
+    EACH_RESULT(result, case_result) {
         const Lumps *own = &result->conduct.by_clock, *other = &baseline->conduct.by_clock;
         bool by_clock = result->conduct.waits || baseline->conduct.waits || totals_calls_are_dear(result);
-        if (!result->open || !by_clock || !lumps_differ(own, other))
+        if (case_result->conduct.by_totals || !result->open || !by_clock || !lumps_differ(own, other))
             continue;
         VariantResult *lumpier = lumps_per_call_ns(own) > lumps_per_call_ns(other) ? result : baseline;
         totals_adopt(case_result, lumpier, &lumpier->conduct.by_clock);
@@ -74,7 +69,7 @@ void totals_compare(CaseResult *case_result)
 double totals_period(const CaseResult *case_result, const VariantResult *result)
 {
     double period = 0;
-    for (const VariantResult *other = case_result->results; other < end_of_results(case_result); other++)
+    EACH_RESULT(other, case_result)
         if (other->open && result->call_ns < 4 * other->call_ns)
             period = fmax(period, lumps_period(&other->conduct.found));
     return period;
@@ -82,7 +77,7 @@ double totals_period(const CaseResult *case_result, const VariantResult *result)
 
 bool totals_use_own_time(const CaseResult *case_result)
 {
-    for (const VariantResult *result = case_result->results; result < end_of_results(case_result); result++)
+    EACH_RESULT(result, case_result)
         if (result->open && result->conduct.waits)
             return false;
     return case_result->conduct.by_totals && !case_result->attempt->gpu;

@@ -2,11 +2,6 @@
 
 #include "schema/util/robust.h"
 
-static const double *log_ratios(const VariantResult *result)
-{
-    return (const double *)(void *)result->log_ratios->data;
-}
-
 /* The baseline's own ratio is 1 in every round. */
 static size_t rounds_of(const VariantResult *result)
 {
@@ -15,16 +10,15 @@ static size_t rounds_of(const VariantResult *result)
 
 static double log_ratio_in(const VariantResult *result, size_t round)
 {
-    return result->log_ratios->len ? log_ratios(result)[round] : 0;
+    return result->log_ratios->len ? doubles(result->log_ratios)[round] : 0;
 }
 
 static VariantResult *find_leader(const CaseResult *case_result)
 {
     VariantResult *leader = case_result_baseline(case_result);
     double lowest = 0;
-    for (VariantResult *result = case_result->results;
-         result < case_result->results + case_result->attempt->variants->len; result++) {
-        double level = robust_trimmed_mean(log_ratios(result), result->log_ratios->len).mean;
+    EACH_RESULT(result, case_result) {
+        double level = robust_trimmed_mean(doubles(result->log_ratios), result->log_ratios->len).mean;
         if (result_was_timed(result) && level < lowest) {
             lowest = level;
             leader = result;
@@ -53,23 +47,21 @@ void tuning_judge(CaseResult *case_result, const VerdictRule *rule, bool look, b
 {
     if (!result_was_timed(case_result_baseline(case_result)))
         return;
-    for (const VariantResult *result = case_result->results;
-         result < case_result->results + case_result->attempt->variants->len; result++)
-        if (result_why_withdrawn(result, case_result->attempt->spec->measure.metric))
+    EACH_RESULT(result, case_result)
+        if (result->withdrawn[case_result->attempt->spec->measure.metric])
             return;
     VariantResult *leader = find_leader(case_result);
-    json_t *ties = json_array();
-    for (VariantResult *result = case_result->results;
-         result < case_result->results + case_result->attempt->variants->len; result++) {
+    best_variant_free(case_result->best);
+    case_result->best = best_variant_new();
+    case_result->best->variant = g_strdup(leader->placed->variant->name);
+    EACH_RESULT(result, case_result) {
         if (result == leader || !result_was_timed(result))
             continue;
         Verdict verdict = against(rule, result, leader, last);
         if (verdict != VERDICT_SLOWER)
-            json_array_append_new(ties, json_string(result->placed->variant->name));
+            texts_add(case_result->best->ties, result->placed->variant->name);
         bool settled = last || verdict == VERDICT_SAME || (look && verdict != VERDICT_UNSURE);
         if (!settled && may_go_on(case_result, result) && may_go_on(case_result, leader))
             result->open = leader->open = true;
     }
-    json_decref(case_result->best);
-    case_result->best = json_pack("{ss so}", "variant", leader->placed->variant->name, "ties", ties);
 }

@@ -5,11 +5,6 @@
 #include "daemon/stats/shape.h"
 #include "schema/util/text.h"
 
-static const double *values(const GArray *array)
-{
-    return (const double *)(void *)array->data;
-}
-
 static void note_result(CaseResult *case_result, const VariantResult *result)
 {
     const char *name = result->placed->variant->name;
@@ -21,7 +16,7 @@ static void note_result(CaseResult *case_result, const VariantResult *result)
         case_result_note(case_result,
                          "%s has rare slow calls, about one in %.0f, so the times are means of long runs",
                          name, lumps_period(&result->conduct.found));
-    double growth = shape_offset(values(result->growths), result->growths->len);
+    double growth = shape_offset(doubles(result->growths), result->growths->len);
     if (growth)
         case_result_note(case_result,
                          "%s drifts within a process: its last calls take %.2f times as long as its first",
@@ -32,12 +27,14 @@ static void note_result(CaseResult *case_result, const VariantResult *result)
     g_autofree double *logs = g_new(double, result->round_ns[TIME_COMPLETED]->len);
     size_t rounds = result->round_ns[TIME_COMPLETED]->len;
     for (size_t i = 0; i < rounds; i++)
-        logs[i] = log(values(result->round_ns[TIME_COMPLETED])[i]);
+        logs[i] = log(doubles(result->round_ns[TIME_COMPLETED])[i]);
     bool exposed = variant_is_gated(result->placed) && result->estimate.verdict == VERDICT_UNSURE;
-    double drift = shape_drift(values(result->log_ratios), result->log_ratios->len);
-    double humps = shape_two_humps(values(result->log_ratios), result->log_ratios->len);
-    drift = drift || !exposed ? drift : shape_drift(logs, rounds);
-    humps = humps || !exposed ? humps : shape_two_humps(logs, rounds);
+    double drift = shape_drift(doubles(result->log_ratios), result->log_ratios->len);
+    double humps = shape_two_humps(doubles(result->log_ratios), result->log_ratios->len);
+    if (exposed && !drift)
+        drift = shape_drift(logs, rounds);
+    if (exposed && !humps)
+        humps = shape_two_humps(logs, rounds);
     if (drift)
         case_result_note(case_result, "%s drifts over the job: the last rounds are %.2f times the first",
                          name, drift);
@@ -49,8 +46,7 @@ static void note_result(CaseResult *case_result, const VariantResult *result)
 
 void warnings_note(CaseResult *case_result)
 {
-    for (const VariantResult *result = case_result->results;
-         result < case_result->results + case_result->attempt->variants->len; result++)
+    EACH_RESULT(result, case_result)
         if (result_was_timed(result))
             note_result(case_result, result);
 }

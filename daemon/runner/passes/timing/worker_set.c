@@ -4,10 +4,13 @@
 #include "daemon/runner/passes/timing/placement.h"
 #include "daemon/runner/process/tree.h"
 
-void worker_set_init(WorkerSet *worker_set, Attempt *attempt, Watch *watch)
+void worker_set_init(WorkerSet *worker_set, Measurement *measurement, Watch *watch)
 {
-    *worker_set =
-        (WorkerSet){ .attempt = attempt, .watch = watch, .random = g_rand_new_with_seed(attempt->seed) };
+    Attempt *attempt = measurement->attempt;
+    *worker_set = (WorkerSet){ .measurement = measurement,
+                               .attempt = attempt,
+                               .watch = watch,
+                               .random = g_rand_new_with_seed(attempt->seed) };
     affinity_init(&worker_set->affinity);
 }
 
@@ -38,16 +41,16 @@ bool worker_set_start(WorkerSet *worker_set, const bool *wanted, uint32_t round,
     watch_wait_until_clear(worker_set->watch);
     placement_refresh(worker_set->attempt);
     worker_set_shuffle(worker_set, variants->pdata, variants->len);
+    bool in_turn = attempt_is_in_turn(worker_set->attempt);
     int64_t started = monotonic_ns();
     EACH(const PlacedVariant, placed, variants) {
-        Worker *worker = worker_set->workers[placed->position] =
-            worker_start(worker_set->attempt, placed, PASS_TIME, round, error);
-        if (!worker || (attempt_is_in_turn(worker_set->attempt) && !worker_await(worker, error)))
+        Worker *worker = worker_start(worker_set->measurement, placed, &for_timing, round, error);
+        worker_set->workers[placed->position] = worker;
+        if (!worker || (in_turn && !worker_await(worker, error)))
             return false;
     }
     EACH(const PlacedVariant, placed, variants)
-        if (!attempt_is_in_turn(worker_set->attempt) &&
-            !worker_await(worker_set->workers[placed->position], error))
+        if (!in_turn && !worker_await(worker_set->workers[placed->position], error))
             return false;
     worker_set->startup_ns += (double)(monotonic_ns() - started);
     return true;
@@ -74,7 +77,7 @@ void worker_set_stop(WorkerSet *worker_set)
 bool worker_set_has_context(const WorkerSet *worker_set)
 {
     EACH(const PlacedVariant, placed, worker_set->attempt->variants)
-        if (worker_is_usable(worker_set->workers[placed_index]) && variant_has_context(placed))
+        if (worker_is_usable(worker_set->workers[placed_index]) && workload_has_context(placed))
             return true;
     return false;
 }

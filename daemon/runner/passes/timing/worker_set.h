@@ -3,9 +3,10 @@
 
 #include "daemon/runner/process/affinity.h"
 #include "daemon/runner/watch/watch.h"
-#include "daemon/runner/workloads/worker.h"
+#include "daemon/runner/workloads/request.h"
 
 typedef struct {
+    Measurement *measurement;
     Attempt *attempt;
     Watch *watch;
     GRand *random;
@@ -16,7 +17,7 @@ typedef struct {
     Worker *workers[SPEC_MAX_VARIANTS];
 } WorkerSet;
 
-void worker_set_init(WorkerSet *worker_set, Attempt *attempt, Watch *watch);
+void worker_set_init(WorkerSet *worker_set, Measurement *measurement, Watch *watch);
 void worker_set_clear(WorkerSet *worker_set);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WorkerSet, worker_set_clear)
 

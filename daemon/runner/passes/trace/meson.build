@@ -1,1 +1,3 @@
-runner_sources += files('probe.c')
+runner_sources += files(
+  'trace.c',
+)

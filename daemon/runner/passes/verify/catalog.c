@@ -1,7 +1,6 @@
 #include "daemon/runner/passes/verify/catalog.h"
 
 struct Catalog {
-    const Attempt *attempt;
     GPtrArray *cases;
     GHashTable *owners; /* by case name: for each variant, whether it has the case */
 };
@@ -9,7 +8,7 @@ struct Catalog {
 static bool list_cases(const PlacedVariant *placed, Worker *worker, GPtrArray *cases, GError **error)
 {
     const Spec *spec = placed->attempt->spec;
-    worker_send(worker, "list", NULL);
+    worker_send(worker, "list");
     for (;;) {
         g_auto(GStrv) fields = worker_receive(worker, worker_load_limit_ns(worker), error);
         if (!fields)
@@ -73,11 +72,10 @@ static bool merge(GPtrArray *all, GHashTable *owners, GPtrArray *own, const Plac
     return true;
 }
 
-Catalog *catalog_new(const Attempt *attempt)
+Catalog *catalog_new(void)
 {
     Catalog *catalog = g_new(Catalog, 1);
-    *catalog =
-        (Catalog){ attempt, cases_new(), g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free) };
+    *catalog = (Catalog){ cases_new(), g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free) };
     return catalog;
 }
 
@@ -99,21 +97,17 @@ bool catalog_add(Catalog *catalog, const PlacedVariant *placed, Worker *worker, 
     return false;
 }
 
-GPtrArray *catalog_finish(Catalog *catalog, GError **error)
+bool catalog_finish(Catalog *catalog, Measurement *measurement, GError **error)
 {
-    const Attempt *attempt = catalog->attempt;
+    const Attempt *attempt = measurement->attempt;
     GPtrArray *all = catalog->cases;
     if (!check_axes(attempt->spec, all, error) || !cases_select(all, attempt->spec->cases, error))
-        return NULL;
-
-    GPtrArray *case_results = g_ptr_array_new_with_free_func((GDestroyNotify)case_result_free);
+        return false;
     for (guint i = attempt->shard; i < all->len; i += attempt->shards) {
-        CaseResult *case_result = case_result_new(attempt, g_steal_pointer(&all->pdata[i]));
+        CaseResult *case_result = case_result_new(measurement, g_steal_pointer(&all->pdata[i]));
         const bool *has = g_hash_table_lookup(catalog->owners, case_result->id->name);
-        case_result->position = i;
-        for (guint placed = 0; placed < attempt->variants->len; placed++)
-            case_result->results[placed].listed = has[placed];
-        g_ptr_array_add(case_results, case_result);
+        EACH_RESULT(result, case_result)
+            result->listed = has[result->placed->position];
     }
-    return case_results;
+    return true;
 }

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "daemon/runner/passes/verify/spread.h"
+#include "daemon/runner/workloads/request.h"
 #include "schema/util/text.h"
 
 enum { FEWEST_CALLS = 2, USUAL_CALLS = 1000, MOST_CALLS = 10000000, GROWTH = 7 };
@@ -18,8 +19,7 @@ typedef struct {
 static void doubt_all(CaseResult *case_result, const char *why)
 {
     g_autofree char *text = g_strconcat(why, "; restore the input with MX_INOUT or reset=", NULL);
-    for (VariantResult *result = case_result->results;
-         result < case_result->results + case_result->attempt->variants->len; result++)
+    EACH_RESULT(result, case_result)
         if (result_is_sound(result))
             result_doubt(result, text);
 }
@@ -30,16 +30,18 @@ static char *later_path(const CaseResult *case_result, const VariantResult *resu
     return g_strconcat(first, ".later", NULL);
 }
 
-/* Writes the result's outcome after the sequence's calls. If the case breaks, that is the result's result. */
-static bool play(Attempt *attempt, const Sequence *sequence, VariantResult *result, Worker **worker,
-                 const char *path, GError **error)
+/* Writes the result's outcome after the sequence's calls. If the case breaks, that ends the result. */
+static bool play(const Sequence *sequence, VariantResult *result, Worker **worker, const char *path,
+                 GError **error)
 {
-    if (!case_result_revive_worker(attempt, result->placed, worker, error))
+    if (!worker_ensure(worker, sequence->case_result->measurement, result->placed, &for_verifying, error))
         return false;
     g_autoptr(GError) problem = NULL;
-    g_autoptr(json_t) remarks =
-        case_result_call(sequence->case_result, *worker, sequence->calls, path, NULL, &problem);
-    return remarks || result_absorb(result, problem, "after repeated calls, ", error);
+    g_autoptr(Remarks) remarks =
+        request_call(sequence->case_result, *worker, sequence->calls, path, NULL, &problem);
+    if (remarks)
+        return true;
+    return result_absorb(result, problem, "after repeated calls, ", error);
 }
 
 /* Unlike case_result_rule(), this leaves out no label. */
@@ -51,15 +53,9 @@ static GPtrArray *compare(const CaseResult *case_result, const char *const names
     return parity_differences_of_files(&rule, paths[0], paths[1], error);
 }
 
-static bool is_exact(const Tolerance *tolerance)
-{
-    g_autoptr(json_t) types = tolerance_describe_types(tolerance);
-    return tolerance->usual == 0 && !types;
-}
-
 /* Errors that a tolerance allows add up from call to call, so with one it takes no more calls than it must.
  */
-static bool find_length(Attempt *attempt, Sequence *sequence, Worker **worker, GError **error)
+static bool find_length(Sequence *sequence, Worker **worker, GError **error)
 {
     CaseResult *case_result = sequence->case_result;
     VariantResult *baseline = case_result_baseline(case_result);
@@ -67,10 +63,11 @@ static bool find_length(Attempt *attempt, Sequence *sequence, Worker **worker, G
     g_autofree char *first = case_result_outcome_path(case_result, baseline);
     g_autofree char *later = later_path(case_result, baseline);
     sequence->calls = FEWEST_CALLS;
-    if (is_exact(&attempt->spec->parity.rtol) && is_exact(&attempt->spec->parity.atol))
+    if (tolerance_is_zero(&case_result->attempt->spec->parity.rtol) &&
+        tolerance_is_zero(&case_result->attempt->spec->parity.atol))
         sequence->calls = (int64_t)CLAMP(usual_ns / call_ns, FEWEST_CALLS, USUAL_CALLS);
     for (;;) {
-        if (!play(attempt, sequence, baseline, worker, later, error))
+        if (!play(sequence, baseline, worker, later, error))
             return false;
         if (!result_is_sound(baseline))
             return true;
@@ -95,14 +92,6 @@ static bool is_wanted(const Sequence *sequence, const VariantResult *result)
     return result_is_sound(result) && result_is_sound(baseline) && !baseline->in_doubt;
 }
 
-static bool are_all_rounding(const GPtrArray *differences)
-{
-    EACH(const Difference, difference, differences)
-        if (!spread_could_be_rounding(difference))
-            return false;
-    return true;
-}
-
 static bool judge(const Sequence *sequence, VariantResult *result, const char *path, GError **error)
 {
     CaseResult *case_result = sequence->case_result;
@@ -119,7 +108,7 @@ static bool judge(const Sequence *sequence, VariantResult *result, const char *p
     if (result == baseline) {
         g_autofree char *why = g_strdup_printf("%s differs from itself %s", names[0], detail);
         doubt_all(case_result, why);
-    } else if (are_all_rounding(differences)) {
+    } else if (spread_could_all_be_rounding(differences)) {
         g_autofree char *why = g_strconcat(
             detail,
             ", which may be rounding that has added up; restore the input with MX_INOUT or reset=", NULL);
@@ -131,17 +120,17 @@ static bool judge(const Sequence *sequence, VariantResult *result, const char *p
 }
 
 /* With `as_model`, the outcomes are kept for the others to match. */
-static bool time_variant(Attempt *attempt, const GPtrArray *sequences, guint position, bool as_model,
-                         GError **error)
+static bool call_variant(const GPtrArray *sequences, guint position, bool as_model, GError **error)
 {
     g_autoptr(Worker) worker = NULL;
     EACH(const Sequence, sequence, sequences) {
         VariantResult *result = &sequence->case_result->results[position];
         if (!is_wanted(sequence, result))
             continue;
-        g_autofree char *path = as_model ? later_path(sequence->case_result, result)
-                                         : g_build_filename(attempt->scratch_dir, "rerun", NULL);
-        if (!play(attempt, sequence, result, &worker, path, error))
+        g_autofree char *path = as_model
+                                    ? later_path(sequence->case_result, result)
+                                    : g_build_filename(result->placed->attempt->scratch_dir, "rerun", NULL);
+        if (!play(sequence, result, &worker, path, error))
             return false;
         if (!as_model && result_is_sound(result) && !judge(sequence, result, path, error))
             return false;
@@ -149,38 +138,38 @@ static bool time_variant(Attempt *attempt, const GPtrArray *sequences, guint pos
     return true;
 }
 
-static GPtrArray *plan_sequences(Attempt *attempt, const GPtrArray *case_results, GError **error)
+static GPtrArray *plan_sequences(Measurement *measurement, GError **error)
 {
     g_autoptr(GPtrArray) sequences = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(Worker) worker = NULL;
-    EACH(CaseResult, case_result, case_results) {
+    EACH(CaseResult, case_result, measurement->cases) {
         Sequence sequence = { .case_result = case_result };
         bool marked = case_result->drifts;
         case_result->drifts = false;
         if (!marked || !is_wanted(&sequence, case_result_baseline(case_result)))
             continue;
-        if (!find_length(attempt, &sequence, &worker, error))
+        if (!find_length(&sequence, &worker, error))
             return NULL;
         g_ptr_array_add(sequences, g_memdup2(&sequence, sizeof sequence));
     }
     return g_steal_pointer(&sequences);
 }
 
-bool drift_check(Attempt *attempt, const GPtrArray *case_results, GError **error)
+bool drift_check(Measurement *measurement, GError **error)
 {
+    Attempt *attempt = measurement->attempt;
     guint baseline = attempt->spec->baseline;
     if (variant_is_gated(attempt_variant(attempt, baseline)))
         return true;
-    g_autoptr(GPtrArray) sequences = plan_sequences(attempt, case_results, error);
+    g_autoptr(GPtrArray) sequences = plan_sequences(measurement, error);
     if (!sequences || sequences->len == 0)
         return sequences != NULL;
     attempt_progress(attempt, "checking later calls of %u case%s whose results change", sequences->len,
                      plural(sequences->len));
-    if (!time_variant(attempt, sequences, baseline, true, error) ||
-        !time_variant(attempt, sequences, baseline, false, error))
+    if (!call_variant(sequences, baseline, true, error) || !call_variant(sequences, baseline, false, error))
         return false;
     EACH(const PlacedVariant, placed, attempt->variants)
-        if (variant_is_gated(placed) && !time_variant(attempt, sequences, placed_index, false, error))
+        if (variant_is_gated(placed) && !call_variant(sequences, placed_index, false, error))
             return false;
     return true;
 }

@@ -7,4 +7,4 @@
 /* Compares the results of each case that `drifts` with the baseline after equal numbers of calls. One that
  * differs fails, and all are in doubt if the baseline does not repeat itself. No other worker may hold the
  * GPU. */
-bool drift_check(Attempt *attempt, const GPtrArray *case_results, GError **error);
+bool drift_check(Measurement *measurement, GError **error);

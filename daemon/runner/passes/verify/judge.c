@@ -20,21 +20,20 @@ static bool has_label(const GPtrArray *differences, const char *label)
 
 /* From the expected values, and then from the reference. The first of those sets `*unchecked`. */
 static GPtrArray *find_differences(const CaseResult *case_result, const VariantResult *result,
-                                   const char *path, const json_t *remarks, char **unchecked, GError **error)
+                                   const char *path, const Remarks *remarks, char **unchecked, GError **error)
 {
     const char *name = result->placed->variant->name;
     g_autofree char *expected = g_strconcat(path, ".expected", NULL);
     ParityRule rule = case_result_rule(case_result, NULL, name);
-    g_autoptr(GPtrArray) differences = json_get_text(remarks, "expected")
+    g_autoptr(GPtrArray) differences = remarks->expected
                                            ? parity_check_files(&rule, expected, path, unchecked, error)
                                            : g_ptr_array_new_with_free_func(parity_free_difference);
     if (!differences || !case_result->reference)
         return g_steal_pointer(&differences);
     g_autofree char *reference = case_result_outcome_path(case_result, case_result->reference);
     rule = case_result_rule(case_result, case_result->reference->placed->variant->name, name);
-    GPtrArray *more = json_get_text(remarks, "expected")
-                          ? parity_differences_of_files(&rule, reference, path, error)
-                          : parity_check_files(&rule, reference, path, unchecked, error);
+    GPtrArray *more = remarks->expected ? parity_differences_of_files(&rule, reference, path, error)
+                                        : parity_check_files(&rule, reference, path, unchecked, error);
     if (!more)
         return NULL;
     for (guint i = more->len; i-- > 0;)
@@ -46,12 +45,10 @@ static GPtrArray *find_differences(const CaseResult *case_result, const VariantR
 
 /* Ends the result of a command that has the wrong exit status, and returns whether it has. That is a mismatch
  * where the baseline shows that the command can work, and otherwise an error. */
-static bool reject_status(const CaseResult *case_result, VariantResult *result, const json_t *remarks)
+static bool reject_status(const CaseResult *case_result, VariantResult *result, const Remarks *remarks)
 {
-    const char *text = json_get_text(remarks, "status"), *said = json_get_text(remarks, "stderr");
-    int64_t wanted = case_result->attempt->spec->parity.status,
-            status = text ? g_ascii_strtoll(text, NULL, 10) : wanted;
-    if (status == wanted)
+    int64_t wanted = case_result->attempt->spec->parity.status, status = remarks->status;
+    if (status == NO_INT || status == wanted)
         return false;
     const VariantResult *baseline = case_result_baseline(case_result);
     bool mismatch = result_is_sound(baseline);
@@ -62,8 +59,8 @@ static bool reject_status(const CaseResult *case_result, VariantResult *result, 
     else
         g_string_printf(detail, "the command exited with status %" PRId64 ", and parity.status is %" PRId64,
                         status, wanted);
-    if (said)
-        g_string_append_printf(detail, "; it last wrote: %s", said);
+    if (remarks->errors)
+        g_string_append_printf(detail, "; it last wrote: %s", remarks->errors);
     result_set(result, mismatch ? PARITY_FAILED : PARITY_ERROR, g_strchomp(detail->str));
     return true;
 }
@@ -80,10 +77,10 @@ static bool repeats_remark(const VariantResult *result, const VariantResult *bas
 
 /* For a result that is wrong in `differences`, where the baseline is wrong too. */
 static bool compare_wrong_answers(const CaseResult *case_result, VariantResult *result, const char *path,
-                                  const GPtrArray *differences, const json_t *remarks, GError **error)
+                                  const GPtrArray *differences, const Remarks *remarks, GError **error)
 {
     const VariantResult *baseline = case_result_baseline(case_result);
-    const char *remarked = json_get_text(remarks, "mismatch");
+    const char *remarked = remarks->mismatch;
     if (remarked && !repeats_remark(result, baseline, remarked)) {
         result->answer = ANSWER_OTHER;
         return true;
@@ -103,16 +100,16 @@ static bool compare_wrong_answers(const CaseResult *case_result, VariantResult *
     result_dispute(result, departures);
     if (departures->len)
         result->answer = ANSWER_OTHER;
-    else if (!unchecked && !json_get_text(remarks, "empty"))
+    else if (!unchecked && !remarks->empty)
         result->answer = ANSWER_SAME;
     return true;
 }
 
 static bool reject_outcome(const CaseResult *case_result, VariantResult *result, const char *path,
-                           GPtrArray *differences, const json_t *remarks, GError **error)
+                           GPtrArray *differences, const Remarks *remarks, GError **error)
 {
     const VariantResult *baseline = case_result_baseline(case_result);
-    const char *remarked = json_get_text(remarks, "mismatch");
+    const char *remarked = remarks->mismatch;
     g_autofree char *mismatch = remarked ? g_strdup(remarked) : parity_explain(differences);
     result_set(result, PARITY_FAILED, mismatch);
     if (result != baseline && baseline->parity == PARITY_FAILED)
@@ -122,21 +119,22 @@ static bool reject_outcome(const CaseResult *case_result, VariantResult *result,
     return true;
 }
 
-static void keep_remarks(CaseResult *case_result, VariantResult *result, const json_t *remarks)
+static void keep_remarks(CaseResult *case_result, VariantResult *result, const Remarks *remarks)
 {
-    result->untimed = g_strdup(json_get_text(remarks, "untimed"));
-    result->conduct.changed_inputs = g_strdup(json_get_text(remarks, "changes"));
-    g_auto(GStrv) notes = g_strsplit(json_get_text_or(remarks, "note", ""), "\n", -1);
+    result->untimed = g_strdup(remarks->untimed);
+    result->declines_timing = remarks->declines_timing;
+    result->conduct.changed_inputs = g_strdup(remarks->changes);
+    g_auto(GStrv) notes = g_strsplit(remarks->note ? remarks->note : "", "\n", -1);
     for (char **note = notes; *note; note++)
         if (**note)
             case_result_note(case_result, "%s", *note);
-    if (streq(json_get_text(remarks, "raised"), "finish"))
+    if (streq(remarks->raised, "finish"))
         case_result_note(case_result, "%s raises the exception on completion, not in the call",
                          result->placed->variant->name);
 }
 
-bool judge_first_call(CaseResult *case_result, VariantResult *result, const char *path, const json_t *remarks,
-                      GError **error)
+bool judge_first_call(CaseResult *case_result, VariantResult *result, const char *path,
+                      const Remarks *remarks, GError **error)
 {
     if (reject_status(case_result, result, remarks))
         return true;
@@ -150,11 +148,10 @@ bool judge_first_call(CaseResult *case_result, VariantResult *result, const char
         !case_result->reference->detail)
         result_set(&case_result->results[case_result->reference->placed->position], PARITY_PASSED, NULL);
 
-    if (json_get_text(remarks, "mismatch") || differences->len)
+    if (remarks->mismatch || differences->len)
         return reject_outcome(case_result, result, path, differences, remarks, error);
-    const char *why_not = json_get_text_or(remarks, "empty", unchecked);
-    bool compared =
-        json_get_text(remarks, "expected") || json_get_text(remarks, "raised") || case_result->reference;
+    const char *why_not = remarks->empty ? remarks->empty : unchecked;
+    bool compared = remarks->expected || remarks->raised || case_result->reference;
     result_set(result, compared && !why_not ? PARITY_PASSED : PARITY_UNCHECKED, why_not);
     return true;
 }

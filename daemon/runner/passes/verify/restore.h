@@ -6,4 +6,4 @@
 
 /* Decides for each such case whether its inputs are put back before every call. No other worker may hold the
  * GPU. */
-bool restore_decide(Attempt *attempt, const GPtrArray *case_results, GError **error);
+bool restore_decide(Measurement *measurement, GError **error);

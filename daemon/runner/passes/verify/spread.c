@@ -10,6 +10,8 @@
 
 #include <math.h>
 
+#include "daemon/runner/job/figures.h"
+
 /* One more run is seldom this many times further out than those that were seen. */
 static const double margin = 10;
 /* The tolerance that is offered is tighter, since it will hide whatever it covers. */
@@ -48,6 +50,14 @@ bool spread_could_be_rounding(const Difference *difference)
 {
     double most = difference->is_narrow ? 1.0 / 16 : 1e-3;
     return difference->output && difference->absolute <= most * difference->magnitude;
+}
+
+bool spread_could_all_be_rounding(const GPtrArray *differences)
+{
+    EACH(const Difference, difference, differences)
+        if (!spread_could_be_rounding(difference))
+            return false;
+    return true;
 }
 
 void spread_add(Spread *spread, const char *variant, const GPtrArray *differences)
@@ -121,17 +131,22 @@ char *spread_describe(const Spread *spread)
                            absolute, relative);
 }
 
-/* Raises a value in {rtol: {TYPE: value}, atol: {TYPE: value}} to cover errors in an output, unless the spec
+/* Figures, by element type. */
+typedef struct {
+    GPtrArray *rtol, *atol;
+} Tolerances;
+
+/* Raises a tolerance to cover errors in an output, unless the spec
  * does. Where its elements come close to zero, their relative errors say nothing of another seed's. */
-static void cover(json_t *wanted, const Spec *spec, const char *type, const Output *output, double absolute,
-                  double relative)
+static void cover(Tolerances wanted, const Spec *spec, const char *type, const Output *output,
+                  double absolute, double relative)
 {
     bool cancels = output && !(output->relative * output->magnitude < 100 * output->absolute);
     double value = cancels ? absolute : relative;
     if (value <= tolerance_of(cancels ? &spec->parity.atol : &spec->parity.rtol, type))
         return;
-    json_t *types = json_ensure_object(wanted, cancels ? "atol" : "rtol");
-    json_object_set_new(types, type, json_real(fmax(json_get_number(types, type), value)));
+    GPtrArray *types = cancels ? wanted.atol : wanted.rtol;
+    figures_set(types, type, fmax(figures_value(types, type), value), NULL);
 }
 
 /* To one significant digit. */
@@ -141,23 +156,14 @@ static double round_up(double value)
     return ceil(value / unit) * unit;
 }
 
-static char *show_tolerances(json_t *wanted)
+static void show_tolerance(GString *text, const char *name, const GPtrArray *types)
 {
-    static const char *const names[] = { "rtol", "atol" };
-    GString *text = g_string_new(NULL);
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        const char *type, *separator = "";
-        json_t *types = json_object_get(wanted, names[i]), *value;
-        if (!types)
-            continue;
-        g_string_append_printf(text, "%s%s: {", text->len ? ", " : "", names[i]);
-        json_object_foreach(types, type, value) {
-            g_string_append_printf(text, "%s%s: %g", separator, type, round_up(json_real_value(value)));
-            separator = ", ";
-        }
-        g_string_append_c(text, '}');
-    }
-    return g_string_free(text, false);
+    if (types->len == 0)
+        return;
+    g_string_append_printf(text, "%s%s: {", text->len ? ", " : "", name);
+    EACH(const Figure, type, types)
+        g_string_append_printf(text, "%s%s: %g", type_index ? ", " : "", type->metric, round_up(type->value));
+    g_string_append_c(text, '}');
 }
 
 char *spread_advise(const Spread *spread, const Spec *spec, const GPtrArray *differences)
@@ -166,7 +172,9 @@ char *spread_advise(const Spread *spread, const Spec *spec, const GPtrArray *dif
         if (!difference->output)
             return g_strdup("no tolerance covers that: is there a time or an address in the result, a race, "
                             "or a missing seed?");
-    g_autoptr(json_t) wanted = json_object();
+    g_autoptr(GPtrArray) rtol = figures_new();
+    g_autoptr(GPtrArray) atol = figures_new();
+    Tolerances wanted = { rtol, atol };
     g_autoptr(GPtrArray) outputs = list_outputs(spread);
     bool is_rounding = true;
     EACH(const Output, output, outputs) {
@@ -180,8 +188,10 @@ char *spread_advise(const Spread *spread, const Spec *spec, const GPtrArray *dif
         cover(wanted, spec, difference->tolerance_key,
               g_hash_table_lookup(spread->outputs, difference->output), difference->absolute,
               difference->relative);
-    g_autofree char *tolerances = show_tolerances(wanted);
+    g_autoptr(GString) tolerances = g_string_new(NULL);
+    show_tolerance(tolerances, "rtol", rtol);
+    show_tolerance(tolerances, "atol", atol);
     return g_strdup_printf(
-        "parity: {%s} would cover that%s", tolerances,
+        "parity: {%s} would cover that%s", tolerances->str,
         is_rounding ? "" : ", but it is much for rounding: is there a race, or a missing seed?");
 }

@@ -12,6 +12,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spread, spread_free)
 
 /* Whether it is of floats, and small enough to come from rounding. */
 bool spread_could_be_rounding(const Difference *difference);
+bool spread_could_all_be_rounding(const GPtrArray *differences);
 /* Takes in how a further run of a variant differs from its first. The name is borrowed. */
 void spread_add(Spread *spread, const char *variant, const GPtrArray *differences);
 bool spread_explains(const Spread *spread, const Difference *difference);

@@ -7,15 +7,14 @@
 #include "daemon/runner/passes/verify/judge.h"
 #include "daemon/runner/passes/verify/restore.h"
 #include "daemon/runner/process/tree.h"
-#include "schema/util/fs.h"
 
-static bool describe(Attempt *attempt, const PlacedVariant *placed, Worker *worker, GError **error)
+static bool describe(const PlacedVariant *placed, Worker *worker, GError **error)
 {
-    worker_send(worker, "describe", NULL);
+    worker_send(worker, "describe");
     g_auto(GStrv) fields = worker_receive(worker, worker_load_limit_ns(worker), error);
     json_t *facts = fields && fields[1] ? json_loads(fields[1], 0, NULL) : NULL;
     if (facts)
-        attempt_record_environment(attempt, placed, facts);
+        attempt_record_environment(placed->attempt, placed, facts);
     return fields != NULL;
 }
 
@@ -25,8 +24,7 @@ static bool verify_result(CaseResult *case_result, VariantResult *result, Worker
     g_autofree char *path = case_result_outcome_path(case_result, result);
     g_autoptr(GError) problem = NULL;
     int64_t started = monotonic_ns();
-    g_autoptr(json_t) remarks =
-        case_result_call(case_result, worker, 1, path, &result->first_call_ns, &problem);
+    g_autoptr(Remarks) remarks = request_call(case_result, worker, 1, path, &result->first_call_ns, &problem);
     if (!remarks) {
         unlink(path);
         return result_absorb(result, problem, "", error);
@@ -39,89 +37,79 @@ static bool verify_result(CaseResult *case_result, VariantResult *result, Worker
     return true;
 }
 
-/* Takes `first_worker`, which may be NULL, and replaces it whenever a case breaks it. */
-static bool verify_variant(Attempt *attempt, const PlacedVariant *placed, Worker *first_worker,
-                           const GPtrArray *case_results, GError **error)
+/* Takes the variant's worker from `workers`, where it may be NULL, and replaces it whenever a case breaks it.
+ */
+static bool verify_variant(Measurement *measurement, guint position, GPtrArray *workers, GError **error)
 {
-    g_autoptr(Worker) worker = first_worker;
+    Attempt *attempt = measurement->attempt;
+    const PlacedVariant *placed = attempt_variant(attempt, position);
+    g_autoptr(Worker) worker = g_steal_pointer(&workers->pdata[position]);
     attempt_progress(attempt, "verifying %s", placed->variant->name);
     int64_t reported = monotonic_ns();
-    EACH(CaseResult, case_result, case_results) {
+    EACH(CaseResult, case_result, measurement->cases) {
         VariantResult *result = &case_result->results[placed->position];
         if (!result->listed)
             continue;
-        if (!worker_is_usable(worker)) {
-            worker_free(worker);
-            worker = worker_start(attempt, placed, PASS_VERIFY, 0, error);
-            if (!worker || !worker_await(worker, error))
-                return false;
-        }
-        if (!verify_result(case_result, result, worker, error))
+        if (!worker_ensure(&worker, measurement, placed, &for_verifying, error) ||
+            !verify_result(case_result, result, worker, error))
             return false;
         if (monotonic_ns() - reported > 2 * SECOND_NS) {
             attempt_progress(attempt, "verifying %s: %u of %u cases", placed->variant->name,
-                             case_result_index + 1, case_results->len);
+                             case_result_index + 1, measurement->cases->len);
             reported = monotonic_ns();
         }
     }
-    if (!worker_is_usable(worker) || variant_is_command(placed))
+    if (!worker_is_usable(worker) || workload_kind(placed)->whole_process)
         return true;
     attempt_record_environment(
         attempt, placed, json_pack("{so}", "libraries", provenance_libraries(placed, worker_pid(worker))));
     /* Again, since the cases may have imported more. */
-    return !placed->source_dir || describe(attempt, placed, worker, error);
+    return !placed->source_dir || describe(placed, worker, error);
 }
 
 /* Verifies the reference or the baseline, which the other variants are then compared with. */
-static bool verify_witness(Attempt *attempt, guint position, GPtrArray *workers,
-                           const GPtrArray *case_results, GError **error)
+static bool verify_witness(Measurement *measurement, guint position, GPtrArray *workers, GError **error)
 {
-    if (!verify_variant(attempt, attempt_variant(attempt, position),
-                        g_steal_pointer(&workers->pdata[position]), case_results, error) ||
-        !dispute_settle(attempt, case_results, error))
+    if (!verify_variant(measurement, position, workers, error) || !dispute_settle(measurement, error))
         return false;
     /* Where the spec's reference cannot serve, the baseline does. */
-    EACH(CaseResult, case_result, case_results)
+    EACH(CaseResult, case_result, measurement->cases)
         if (!case_result->reference && result_is_sound(&case_result->results[position]))
             case_result->reference = &case_result->results[position];
     return true;
 }
 
-static GPtrArray *verify_all(Attempt *attempt, GError **error)
+static bool verify_all(Measurement *measurement, GError **error)
 {
+    Attempt *attempt = measurement->attempt;
     g_autoptr(GPtrArray) workers = g_ptr_array_new_with_free_func((GDestroyNotify)worker_free);
-    g_autoptr(Catalog) catalog = catalog_new(attempt);
+    g_autoptr(Catalog) catalog = catalog_new();
     attempt_progress(attempt, "loading the workload");
     /* One at a time, so that what a failing one logs is its own. */
     EACH(const PlacedVariant, placed, attempt->variants) {
-        g_autoptr(Worker) worker = worker_start(attempt, placed, PASS_VERIFY, 0, error);
-        if (!worker || !worker_await(worker, error) || !catalog_add(catalog, placed, worker, error) ||
-            !describe(attempt, placed, worker, error))
-            return NULL;
+        g_autoptr(Worker) worker = NULL;
+        if (!worker_ensure(&worker, measurement, placed, &for_verifying, error) ||
+            !catalog_add(catalog, placed, worker, error) || !describe(placed, worker, error))
+            return false;
         /* A GPU may have room for only one variant at a time. */
         g_ptr_array_add(workers, placed->variant->on_gpu ? NULL : g_steal_pointer(&worker));
     }
-    g_autoptr(GPtrArray) case_results = catalog_finish(catalog, error);
-    if (!case_results)
-        return NULL;
-
     guint reference = attempt->spec->reference, baseline = attempt->spec->baseline;
-    if (!verify_witness(attempt, reference, workers, case_results, error) ||
-        (baseline != reference && !verify_witness(attempt, baseline, workers, case_results, error)))
-        return NULL;
-    EACH(const PlacedVariant, placed, attempt->variants)
-        if (placed_index != reference && placed_index != baseline &&
-            !verify_variant(attempt, placed, g_steal_pointer(&workers->pdata[placed_index]), case_results,
-                            error))
-            return NULL;
-    if (!dispute_settle(attempt, case_results, error) || !restore_decide(attempt, case_results, error))
-        return NULL;
-    return fence_workloads(attempt, error) ? g_steal_pointer(&case_results) : NULL;
+    if (!catalog_finish(catalog, measurement, error) ||
+        !verify_witness(measurement, reference, workers, error))
+        return false;
+    if (baseline != reference && !verify_witness(measurement, baseline, workers, error))
+        return false;
+    for (guint i = 0; i < attempt->variants->len; i++)
+        if (i != reference && i != baseline && !verify_variant(measurement, i, workers, error))
+            return false;
+    return dispute_settle(measurement, error) && restore_decide(measurement, error) &&
+           fence_workloads(attempt, error);
 }
 
-GPtrArray *verify_pass(Attempt *attempt, GError **error)
+bool verify_pass(Measurement *measurement, GError **error)
 {
-    GPtrArray *case_results = verify_all(attempt, error);
+    bool verified = verify_all(measurement, error);
     tree_end(0);
-    return case_results;
+    return verified;
 }

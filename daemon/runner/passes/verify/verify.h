@@ -1,7 +1,7 @@
 /* The verify pass: finds the cases, calls each once on every variant, and compares the outcomes. */
 #pragma once
 
-#include "daemon/runner/job/case_result.h"
+#include "daemon/runner/job/measurement.h"
 
-/* Returns the cases, with every result's parity set. */
-GPtrArray *verify_pass(Attempt *attempt, GError **error);
+/* Gives the measurement its cases, with every result's parity set. */
+bool verify_pass(Measurement *measurement, GError **error);

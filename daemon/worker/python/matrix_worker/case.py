@@ -143,7 +143,7 @@ class Case:
         request = self._serve(call, survey, get_outputs)
         call.close()
         if not timed:
-            self._remarks["untimed"] = "on request"
+            self._remarks["declines_timing"] = "yes"
         if len(request) > 1:
             self._capture(request[1], call, get_outputs(), expected)
             if watch:

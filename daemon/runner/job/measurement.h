@@ -1,0 +1,36 @@
+/* The measure stage's work: the cases, and what it has learnt of each variant, whatever the case. */
+#pragma once
+
+#include "daemon/runner/job/attempt.h"
+
+typedef struct SelfCheck SelfCheck;
+
+typedef struct {
+    GPtrArray *coverage;         /* of each group of names that its workload has announced */
+    GPtrArray *unmeasured;       /* Pair: by metric, why a result that has no reason of its own lacks it */
+    char *cupti;                 /* the version and path that its traces name, or NULL */
+    const SelfCheck *self_check; /* or NULL */
+} VariantFacts;
+
+typedef struct {
+    Attempt *attempt;
+    GPtrArray *cases;        /* CaseResult, in the order of the report */
+    GPtrArray *unmatched;    /* the globs that no case of this shard of a harness matches; or NULL */
+    GHashTable *self_checks; /* owns the outcomes, by what was checked; or NULL */
+    GPtrArray *traced_names; /* owns those of the results, which a harness's cases share */
+    Journal *timeline;
+    VariantFacts variants[SPEC_MAX_VARIANTS];
+} Measurement;
+
+Measurement *measurement_new(Attempt *attempt);
+void measurement_free(Measurement *measurement);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Measurement, measurement_free)
+
+/* One of the job folder's files of JSON lines, emptied. */
+Journal *measurement_open_file(const Measurement *measurement, const char *name, GError **error);
+
+/* Takes in names that a workload could cover, or has covered. They end with NULL. */
+void measurement_add_coverage(Measurement *measurement, const PlacedVariant *placed, const char *group,
+                              char **names, bool covered);
+/* Journals those that it could cover, and did not. */
+void measurement_record_coverage(const Measurement *measurement);

@@ -1,0 +1,66 @@
+#include "daemon/runner/passes/timing/participant.h"
+
+#include <math.h>
+
+#include "daemon/gpu/tally.h"
+#include "daemon/runner/passes/timing/totals.h"
+#include "daemon/runner/workloads/traces.h"
+
+bool participant_is_command(const Participant *participant)
+{
+    return workload_kind(participant->result->placed)->whole_process;
+}
+
+int64_t participant_limit_ns(CaseRound *round, Participant *participant, int64_t calls)
+{
+    round->addressed = participant->result;
+    int64_t calls_ns = (int64_t)(participant->result->call_ns * (double)calls);
+    /* Verifying may have been helped by an earlier case's compilation, which this process has yet to do. */
+    int64_t known_ns = MAX(calls_ns, case_result_verify_ns(round->case_result));
+    return case_result_hang_limit_ns(round->case_result, known_ns) + 2 * calls_ns;
+}
+
+/* A doubt about a timed block's trace costs the result its device_ns. */
+static double read_device_ns(CaseRound *round, VariantResult *result, const Trace *trace, int64_t calls)
+{
+    double busy_ns = (double)tally_busy_ns(trace);
+    const char *doubt = trace->lost;
+    if (!doubt && trace->ranges != calls)
+        doubt = "the trace lacks some of the calls";
+    if (!doubt && busy_ns == 0)
+        doubt = "the call does no work on the GPU";
+    if (doubt) {
+        case_result_withdraw(round->case_result, result, TIME_DEVICE, doubt);
+        return NAN;
+    }
+    traces_check_streams(trace, round->case_result, result);
+    return busy_ns;
+}
+
+bool participant_receive_block(CaseRound *round, Participant *participant, Block block, double *total_ns,
+                               GError **error)
+{
+    int64_t calls = block.dropped + block.calls;
+    if (!request_await_times(participant->worker, participant_limit_ns(round, participant, calls), total_ns,
+                             error))
+        return false;
+    round->worker_set->workload_ns += total_ns[TIME_COMPLETED] * (double)calls / (double)block.calls;
+    if (!round->plan->traced)
+        return true;
+    g_autoptr(Trace) trace = traces_collect(round->case_result->measurement, participant->result->placed);
+    for (int metric = 0; metric < TIME_N_METRICS; metric++)
+        total_ns[metric] = NAN;
+    if (round->blocks)
+        total_ns[TIME_DEVICE] = read_device_ns(round, participant->result, trace, block.calls);
+    return true;
+}
+
+bool participant_run_block(CaseRound *round, Participant *participant, Block block, double *total_ns,
+                           GError **error)
+{
+    if (participant->samples.by_totals && totals_use_own_time(round->case_result))
+        request_run_in_own_time(participant->worker, block.dropped, block.calls);
+    else
+        request_run(participant->worker, block.dropped, block.calls);
+    return participant_receive_block(round, participant, block, total_ns, error);
+}

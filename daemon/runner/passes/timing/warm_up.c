@@ -1,0 +1,146 @@
+#include "daemon/runner/passes/timing/warm_up.h"
+
+#include <math.h>
+
+/* Set-up that takes longer than this is worth doing on several CPUs. */
+static const double dear_setup_ns = 5e6;
+
+/* Where the variants may work at once, all are asked before any is awaited. */
+static bool prepare_all(CaseRound *round, void (*ask)(CaseRound *, Participant *),
+                        bool (*hear)(CaseRound *, Participant *, GError **), GError **error)
+{
+    bool in_turn = attempt_is_in_turn(round->case_result->attempt);
+    EACH(Participant, participant, round->participants)
+        if (!in_turn)
+            ask(round, participant);
+    EACH(Participant, participant, round->participants) {
+        if (in_turn)
+            ask(round, participant);
+        if (!hear(round, participant, error))
+            return false;
+    }
+    return true;
+}
+
+static void ask_to_open(CaseRound *round, Participant *participant)
+{
+    request_open(participant->worker, round->case_result->id, round->plan->recheck);
+}
+
+static bool hear_opened(CaseRound *round, Participant *participant, GError **error)
+{
+    if (!worker_receive_ok(participant->worker, participant_limit_ns(round, participant, 0), error))
+        return false;
+    request_conduct(round->case_result, participant->worker);
+    return true;
+}
+
+/* Calls to make before timing: one for whatever is compiled or loaded on first use, then a few milliseconds.
+ */
+static int64_t warm_up_calls(const CaseRound *round, const Participant *participant)
+{
+    const VariantResult *result = participant->result;
+    if (participant_is_command(participant))
+        return 0;
+    if (result->call_ns == 0)
+        return 1;
+    if (result->call_ns > 1e9 && result->first_call_ns < 1.1 * result->call_ns)
+        return 0;
+    return 1 + (int64_t)fmin((double)pace_block(&round->plan->limits, result->call_ns).calls,
+                             5e6 / result->call_ns);
+}
+
+static void ask_to_warm_up(CaseRound *round, Participant *participant)
+{
+    if (warm_up_calls(round, participant))
+        request_run(participant->worker, 0, warm_up_calls(round, participant));
+}
+
+static bool hear_warmed_up(CaseRound *round, Participant *participant, GError **error)
+{
+    double total_ns[TIME_N_METRICS];
+    int64_t calls = warm_up_calls(round, participant);
+    return calls == 0 || participant_receive_block(round, participant, (Block){ 0, calls }, total_ns, error);
+}
+
+/* Finds roughly how long a warm call takes, by lengthening a block until the clock resolves it. */
+static bool calibrate(CaseRound *round, Participant *participant, GError **error)
+{
+    VariantResult *result = participant->result;
+    double enough_ns = pace_min_block_ns(round->plan->limits.tick_ns), total_ns[TIME_N_METRICS];
+    if (participant_is_command(participant)) {
+        result->call_ns = fmax(result->first_call_ns, 0.1);
+        return true;
+    }
+    double best_ns = INFINITY;
+    /* A preempted block looks long enough, so a short one must be seen twice. */
+    for (int64_t calls = 1, seen = 0; seen < 2;) {
+        if (!participant_run_block(round, participant, (Block){ 0, calls }, total_ns, error))
+            return false;
+        best_ns = fmin(best_ns, total_ns[TIME_COMPLETED] / (double)calls);
+        if (total_ns[TIME_COMPLETED] < enough_ns && calls < 1000000)
+            calls *= 10;
+        else
+            seen += total_ns[TIME_COMPLETED] > 100e6 ? 2 : 1;
+    }
+    result->call_ns = fmax(best_ns, 0.1);
+    return true;
+}
+
+static bool helper_time(CaseRound *round, double *total_ns, GError **error)
+{
+    *total_ns = 0;
+    EACH(Participant, participant, round->participants) {
+        worker_send(participant->worker, "usage");
+        g_auto(GStrv) fields =
+            worker_receive(participant->worker, participant_limit_ns(round, participant, 0), error);
+        if (!fields)
+            return false;
+        *total_ns += fields[1] ? g_ascii_strtod(fields[1], NULL) : 0;
+    }
+    return true;
+}
+
+/* The kernel accounts for a thread only when it stops or at a tick, so one that is still running counts too.
+ */
+static void judge_concurrency(CaseRound *round, double helper_ns, double elapsed_ns)
+{
+    round->case_result->concurrent = helper_ns > 0.02 * elapsed_ns + 5e3;
+    EACH(Participant, participant, round->participants) {
+        bool running;
+        if (affinity_other_threads(worker_pid(participant->worker), &running))
+            round->worker_set->has_threads = true;
+        if (running || participant_is_command(participant))
+            round->case_result->concurrent = true;
+    }
+}
+
+/* A case counts as concurrent, and is not pinned, until a warm-up shows that it keeps to one thread. */
+bool warm_up_case(CaseRound *round, GError **error)
+{
+    CaseResult *case_result = round->case_result;
+    double helper_before = 0, helper_after = 0;
+    worker_set_pin(round->worker_set, !case_result->concurrent && !round->worker_set->has_threads &&
+                                          case_result->setup_ns < dear_setup_ns);
+    if (round->plan->traced)
+        return prepare_all(round, ask_to_open, hear_opened, error) &&
+               prepare_all(round, ask_to_warm_up, hear_warmed_up, error);
+    int64_t started = monotonic_ns();
+    if (!prepare_all(round, ask_to_open, hear_opened, error) ||
+        (case_result->concurrent && !helper_time(round, &helper_before, error)))
+        return false;
+    int64_t opened = monotonic_ns();
+    if (!prepare_all(round, ask_to_warm_up, hear_warmed_up, error))
+        return false;
+    case_result->setup_ns = (double)(monotonic_ns() - started);
+    EACH(Participant, participant, round->participants)
+        if (participant->result->call_ns == 0 && !calibrate(round, participant, error))
+            return false;
+    if (case_result->concurrent) {
+        if (!helper_time(round, &helper_after, error))
+            return false;
+        judge_concurrency(round, helper_after - helper_before, (double)(monotonic_ns() - opened));
+    }
+    worker_set_pin(round->worker_set, !case_result->concurrent);
+    return true;
+}

@@ -1,0 +1,35 @@
+/* The kinds of workload. Each is a file in this folder and a line in kind.c's list, and the rest of the
+ * runner asks only for its traits. */
+#pragma once
+
+#include "daemon/runner/job/environment.h"
+
+typedef struct {
+    GStrvBuilder *argv;
+    GStrv env;
+    char *library;      /* the path of a library that the process is to load, or NULL */
+    char *library_copy; /* a private copy that it loads in its place, and that launch_clear() removes; or NULL
+                         */
+} Launch;
+
+typedef struct {
+    bool whole_process;      /* each call is a program of the user's, which nothing of ours is loaded into */
+    bool times_itself;       /* that program has no worker, and writes a result file */
+    bool survives_errors;    /* a worker whose case has erred can take another */
+    bool has_lazy_results;   /* a result may put off its work until it is read */
+    bool seeds_hashes;       /* it may run Python, so it gets PYTHONHASHSEED */
+    int disguises;           /* how many sets of other values the `mislead` request can give its inputs */
+    const char *digest_fact; /* the environment's name for the digest of its file; NULL if it has no file */
+
+    /* Called once for a variant, before its first launch. It may be NULL. */
+    bool (*prepare)(PlacedVariant *placed, GError **error);
+    /* Adds the arguments of the process that serves the variant. */
+    bool (*launch)(const PlacedVariant *placed, Launch *launch, GError **error);
+} WorkloadKind;
+
+/* NULL if the job has no workload, and only a check. */
+const WorkloadKind *workload_kind(const PlacedVariant *placed);
+/* Whether the variant's workers hold a context on the GPU, and time their calls there. */
+bool workload_has_context(const PlacedVariant *placed);
+/* For a kind that has a file. */
+char *workload_path(const PlacedVariant *placed);

@@ -1,0 +1,52 @@
+/* A Python module of benchmarks, which the variant's own interpreter imports. */
+#include "daemon/runner/process/child.h"
+#include "daemon/runner/workloads/assets.h"
+#include "daemon/runner/workloads/kind.h"
+
+/* `python -c` would put the current folder first on the path; the worker arranges the path itself. */
+static const char python_start[] =
+    "import sys\n"
+    "if sys.version_info < (3, 8): sys.exit('matrixd needs Python 3.8 or later')\n"
+    "sys.path[:] = [sys.argv.pop(1)] + [path for path in sys.path if path]\n"
+    "from matrix_worker.serve import main\n"
+    "del sys.path[0]\n"
+    "main()\n";
+
+static bool find_interpreter(PlacedVariant *placed, GError **error)
+{
+    g_autofree char *name =
+        variant_expand(placed, placed->variant->python ? placed->variant->python : "python3");
+    g_auto(GStrv) env = variant_environment(placed);
+    if (strchr(name, '/')) {
+        g_autofree char *built = g_canonicalize_filename(name, variant_start_dir(placed));
+        g_autofree char *beside_spec = g_canonicalize_filename(name, placed->attempt->spec->directory);
+        placed->interpreter = child_find(access(built, X_OK) == 0 ? built : beside_spec, env);
+    } else {
+        /* A name on the PATH is often a shim, which would slow the start of every round. */
+        placed->interpreter = child_ask(env, name, "-c", "import sys; print(sys.executable)", NULL);
+    }
+    if (!placed->interpreter)
+        return fail(error, ERROR_FAILED, "variant \"%s\" has no interpreter at %s: set \"python\"",
+                    placed->variant->name, name);
+    return true;
+}
+
+static bool launch_interpreter(const PlacedVariant *placed, Launch *launch, GError **error)
+{
+    g_autofree char *package = assets_install_python(placed->attempt->cache_dir, error);
+    if (!package)
+        return false;
+    g_autofree char *path = workload_path(placed);
+    strv_add(launch->argv, placed->interpreter, "-c", python_start, package, path);
+    return true;
+}
+
+const WorkloadKind python_kind = {
+    .survives_errors = true,
+    .has_lazy_results = true,
+    .seeds_hashes = true,
+    .disguises = 1,
+    .digest_fact = "module_sha256",
+    .prepare = find_interpreter,
+    .launch = launch_interpreter,
+};

@@ -1,0 +1,51 @@
+/* The requests that take a worker through a case, and their replies. docs/internals.md has the protocol. */
+#pragma once
+
+#include "daemon/runner/workloads/worker.h"
+
+/* What a worker says in its reply to `close`, `mislead` or `survey`. */
+#define REMARKS(X)                                                                                           \
+    X(TEXT, mismatch) /* one that it found by itself */                                                      \
+    X(TEXT, empty)    /* why the outcome proves nothing */                                                   \
+    X(BOOL, expected) /* it wrote expected values too, to PATH.expected */                                   \
+    X(TEXT, raised)   /* where an exception was expected: "call", "finish" or "nothing" */                   \
+    X(TEXT, note)     /* lines for the report */                                                             \
+    X(TEXT, untimed)  /* why the case cannot be timed */                                                     \
+    X(BOOL, declines_timing)                                                                                 \
+    X(TEXT, changes)                 /* a line for each input that the call changed */                       \
+    X(BOOL, unrepeatable)            /* a call did other work once those were put back */                    \
+    X(MAYBE_INT, status)             /* of a command */                                                      \
+    X(TEXT, errors, .key = "stderr") /* and the end of what it wrote there */                                \
+    X(BOOL, suspect)                 /* the call after a misleading one is worth checking */                 \
+    X(TEXT, times)                   /* these three are a survey's */                                        \
+    X(INT, outcomes)                                                                                         \
+    X(INT, read_ns)
+DECLARE_RECORD(Remarks, remarks, REMARKS)
+
+/* With `recheck`, the case's `close` will ask for its outcome, and the case can be surveyed. */
+void request_open(Worker *worker, const Case *id, bool recheck);
+/* Tells a worker that has just opened the case which inputs to put back before each call. */
+void request_restore(const CaseResult *case_result, Worker *worker);
+/* Makes reading the result a part of the open case's further calls, where results can be lazy. */
+void request_reading(Worker *worker);
+/* The first of those, and the second if the case times reading. */
+void request_conduct(const CaseResult *case_result, Worker *worker);
+void request_run(Worker *worker, int64_t dropped, int64_t calls);
+/* The same, for times without what other processes took, unless the calls wait for something. */
+void request_run_in_own_time(Worker *worker, int64_t dropped, int64_t calls);
+
+/* The reply to `run`: total times, NaN where a metric does not apply. */
+bool request_await_times(Worker *worker, int64_t limit_ns, double total_ns[TIME_N_METRICS], GError **error);
+/* The same reply, for its counters, which it sets among the `figures`. */
+bool request_await_counters(Worker *worker, int64_t limit_ns, GPtrArray *figures, GError **error);
+Remarks *request_await_remarks(Worker *worker, int64_t limit_ns, GError **error);
+
+/* These wait for their replies. */
+
+/* Closes the case, without its outcome. */
+bool request_close(Worker *worker, int64_t limit_ns, GError **error);
+/* Makes a timing worker that has a context trace its further cases, for traces_collect(). */
+bool request_tracing(Worker *worker, GError **error);
+/* Sets the case up, makes the calls and has their outcome written to `path`. `took_ns` may be NULL. */
+Remarks *request_call(const CaseResult *case_result, Worker *worker, int64_t calls, const char *path,
+                      double *took_ns, GError **error);
