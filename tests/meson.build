@@ -10,6 +10,7 @@ if has_cuda
   subdir('fakes')
 endif
 subdir('gpu')
+subdir('toy')
 
 cmocka = dependency('cmocka', required: get_option('tests'))
 if not cmocka.found()
