@@ -19,6 +19,7 @@ endif
 
 unit = [cmocka, client_dep, daemon_dep, runner_dep]
 unit_tests = [
+  'analysis',
   'cron',
   'doctor',
   'footprint',

@@ -16,11 +16,9 @@ static bool is_wanted(const HistoryRequest *request, const SeriesHistory *series
 {
     if (!request->name && g_str_has_prefix(series->name, BISECT_PREFIX))
         return false;
-    if (!selects(request->name, series->name) || !selects(request->case_name, series->case_name) ||
-        !selects(request->variant, series->variant) || !selects(request->device, series->device))
-        return false;
-    return request->metric ? text_matches(request->metric, series->metric)
-                           : metric_is_main_time(series->metric);
+    return selects(request->name, series->name) && selects(request->case_name, series->case_name) &&
+           selects(request->variant, series->variant) && selects(request->device, series->device) &&
+           (!request->metric || text_matches(request->metric, series->metric));
 }
 
 static bool add_step(Store *store, SeriesHistory *series, const GPtrArray *points, const Step *found,
@@ -60,7 +58,7 @@ static bool add_steps(Store *store, SeriesHistory *series, const GPtrArray *poin
 
 SeriesPage *history_page(Store *store, const HistoryRequest *request, GError **error)
 {
-    g_autoptr(GPtrArray) candidates = series_list(store, request->after, error);
+    g_autoptr(GPtrArray) candidates = series_list(store, request->after, !request->metric, error);
     if (!candidates)
         return NULL;
     g_autoptr(SeriesPage) page = series_page_new();

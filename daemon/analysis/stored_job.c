@@ -144,10 +144,16 @@ GPtrArray *stored_job_rows(const StoredJob *job, int64_t *position, bool with_sa
     g_autoptr(GPtrArray) values = rows ? reports_values(job->store, job->head->job, *position, error) : NULL;
     if (!values)
         return NULL;
-    EACH(ReportRow, row, rows) {
-        add_readings(job, row, values);
-        if (with_samples && !add_samples(job, *position, row, error))
-            return NULL;
-    }
-    return g_steal_pointer(&rows);
+    g_autoptr(GPtrArray) ordered = records_new(report_row_type());
+    EACH(const ReportVariant, variant, job->head->variants)
+        EACH(ReportRow, row, rows) {
+            if (!streq(row->variant, variant->name))
+                continue;
+            g_ptr_array_add(ordered, g_ptr_array_steal_index(rows, row_index));
+            add_readings(job, row, values);
+            if (with_samples && !add_samples(job, *position, row, error))
+                return NULL;
+            break;
+        }
+    return g_steal_pointer(&ordered);
 }

@@ -81,10 +81,9 @@ GPtrArray *reports_rows(Store *store, int64_t job, int64_t *position, GError **e
         "SELECT c.position, c.name AS 'case', r.variant, parity, baseline_parity, detail, verdict, ratio, "
         "low, high, rounds, gate, notes AS 'notes:json', benchmark, axes AS 'axes:json', more AS 'more:json' "
         "FROM comparisons r CROSS JOIN cases c ON c.job = r.job AND c.position = r.case_position "
-        "CROSS JOIN variants v ON v.job = r.job AND v.name = r.variant WHERE r.job = ?1 AND r.case_position "
-        "= "
-        "(SELECT min(case_position) FROM comparisons WHERE job = ?1 AND case_position >= ?2) "
-        "ORDER BY v.position",
+        "WHERE r.job = ?1 AND r.case_position = "
+        "(SELECT case_position FROM comparisons CROSS JOIN variants v USING (job) "
+        "WHERE job = ?1 AND case_position >= ?2 AND v.name = variant ORDER BY case_position LIMIT 1)",
         "ii", job, *position);
     g_autoptr(GPtrArray) rows = found ? records_new(report_row_type()) : NULL;
     for (size_t i = 0; i < json_array_size(found); i++) {

@@ -23,8 +23,8 @@ DECLARE_RECORD(CasePosition, case_position, CASE_POSITION)
 /* A page of the cases from position `first` on that have a row of `variant`, or of any if that is NULL. */
 GPtrArray *reports_cases(Store *store, int64_t job, const char *variant, int64_t first, GError **error);
 
-/* Moves `*position` on to the first case from there that has rows, and returns those: ReportRows, without
- * values or samples. Past the last case there are none. */
+/* Moves `*position` on to the first case from there that has rows, and returns those: ReportRows in no order,
+ * without values or samples. Past the last case there are none. */
 GPtrArray *reports_rows(Store *store, int64_t job, int64_t *position, GError **error);
 
 #define STORED_VALUE(X)                                                                                      \

@@ -31,46 +31,67 @@ bool series_add(Store *store, const Subject *subject, const Figure *figure, GErr
                   subject->case_position, series, subject->ordinal, value, figure->why);
 }
 
-/* Two jobs may have one name, second and revision, and then agree by chance in a counter. So a stored job
- * holds the figures only if it contradicts none of them. A dump gives 15 digits. */
-bool series_remove_stored(Store *store, const Subject *s, const char *revision, GArray *figures,
-                          int64_t *holder, GError **error)
+/* A job that has a value of the figure's series, and whether it is the figure's. */
+#define NAMESAKE(X) X(INT, job) X(BOOL, same)
+DECLARE_RECORD(Namesake, namesake, NAMESAKE)
+
+/* A dump gives 15 digits. */
+static GPtrArray *find_namesakes(Store *store, const Subject *s, const char *revision, const Figure *figure,
+                                 GError **error)
 {
-    g_autoptr(json_t) given = json_array();
-    for (guint i = 0; i < figures->len; i++) {
-        const Figure *figure = &g_array_index(figures, Figure, i);
-        json_array_append_new(given, json_pack("[so]", figure->metric, json_finite(figure->value)));
-    }
-    g_autoptr(json_t) held = db_rows(
-        store, error,
-        "WITH given AS (SELECT key AS place, json_extract(value, '$[0]') AS metric, "
-        "  json_extract(value, '$[1]') AS number FROM json_each(?9)), "
-        "found AS (SELECT place, j.id AS job, "
-        "  (m.value IS number OR abs(m.value - number) <= abs(number) * 1e-14) IS TRUE AS same "
-        "  FROM given CROSS JOIN series s CROSS JOIN jobs j INDEXED BY jobs_by_time CROSS JOIN variants v "
-        "  CROSS JOIN measurements m INDEXED BY measurements_by_series "
-        "  WHERE (s.name, s.case_name, s.variant, s.metric, s.device, s.workload, s.method) = "
-        "  (?1, ?2, ?3, given.metric, ?4, ?5, ?6) AND (j.measured_at, j.name) = (?7, ?1) "
-        "  AND (v.job, v.name) = (j.id, ?3) AND v.revision IS ?8 "
-        "  AND (m.series, m.ordinal, m.job) = (s.id, coalesce(v.ordinal, ?7), j.id)) "
-        "SELECT place, min(job) AS job FROM found WHERE job NOT IN (SELECT job FROM found WHERE NOT same) "
-        "GROUP BY place ORDER BY place",
-        "ttttttitj", s->name, s->case_name, s->variant, s->device, s->workload, s->method, s->ordinal,
-        revision, given);
-    if (!*holder)
-        *holder = json_get_int(json_array_get(held, 0), "job");
-    for (size_t i = json_array_size(held); i > 0; i--)
-        g_array_remove_index(figures, (guint)json_get_int(json_array_get(held, i - 1), "place"));
-    return held != NULL;
+    g_autoptr(json_t) value = json_finite(figure->value);
+    return db_records(
+        store, namesake_type(), error,
+        "SELECT j.id AS job, (m.value IS ?10 OR abs(m.value - ?10) <= abs(?10) * 1e-14) IS TRUE "
+        "AS 'same:bool' "
+        "FROM series s CROSS JOIN jobs j INDEXED BY jobs_by_time CROSS JOIN variants v "
+        "CROSS JOIN measurements m INDEXED BY measurements_by_series "
+        "WHERE (s.name, s.case_name, s.variant, s.metric, s.device, s.workload, s.method) = "
+        "(?1, ?2, ?3, ?4, ?5, ?6, ?7) AND (j.measured_at, j.name) = (?8, ?1) "
+        "AND (v.job, v.name) = (j.id, ?3) AND v.revision IS ?9 "
+        "AND (m.series, m.ordinal, m.job) = (s.id, coalesce(v.ordinal, ?8), j.id)",
+        "tttttttitj", s->name, s->case_name, s->variant, figure->metric, s->device, s->workload, s->method,
+        s->ordinal, revision, value);
 }
 
-GPtrArray *series_list(Store *store, int64_t after, GError **error)
+/* Two jobs may have one name, second and revision, and then agree by chance in a counter. So a stored job
+ * holds the figures only if it contradicts none of them. */
+bool series_remove_stored(Store *store, const Subject *subject, const char *revision, GArray *figures,
+                          int64_t *holder, GError **error)
+{
+    g_autoptr(GPtrArray) found = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    g_autoptr(GHashTable) contradicting = g_hash_table_new(g_int64_hash, g_int64_equal);
+    for (guint i = 0; i < figures->len; i++) {
+        GPtrArray *namesakes =
+            find_namesakes(store, subject, revision, &g_array_index(figures, Figure, i), error);
+        if (!namesakes)
+            return false;
+        g_ptr_array_add(found, namesakes);
+        EACH(Namesake, namesake, namesakes)
+            if (!namesake->same)
+                g_hash_table_add(contradicting, &namesake->job);
+    }
+    guint removed = 0;
+    EACH(const GPtrArray, namesakes, found)
+        EACH(const Namesake, namesake, namesakes) {
+            if (g_hash_table_contains(contradicting, &namesake->job))
+                continue;
+            g_array_remove_index(figures, namesakes_index - removed);
+            removed++;
+            if (!*holder)
+                *holder = namesake->job;
+            break;
+        }
+    return true;
+}
+
+GPtrArray *series_list(Store *store, int64_t after, bool main_times, GError **error)
 {
     return db_records(
         store, series_history_type(), error,
         "SELECT id AS series, name, case_name AS 'case', variant, metric, device, unit, better, "
-        "workload, method FROM series WHERE id > ? ORDER BY id LIMIT 500",
-        "i", after);
+        "workload, method FROM series WHERE id > ? AND (NOT ? OR metric IN (?, ?)) ORDER BY id LIMIT 500",
+        "iitt", after, (int64_t)main_times, MAIN_METRIC, metric_table[TIME_COMPLETED].name);
 }
 
 GPtrArray *series_points(Store *store, const SeriesHistory *series, bool with_last, GError **error)

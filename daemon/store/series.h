@@ -16,8 +16,9 @@ bool series_add(Store *store, const Subject *subject, const Figure *figure, GErr
 bool series_remove_stored(Store *store, const Subject *subject, const char *revision, GArray *figures,
                           int64_t *holder, GError **error);
 
-/* The page of SeriesHistory that follows the series `after`, without points or steps. */
-GPtrArray *series_list(Store *store, int64_t after, GError **error);
+/* The page of SeriesHistory that follows the series `after`, without points or steps. With `main_times`, it
+ * has no other metric. */
+GPtrArray *series_list(Store *store, int64_t after, bool main_times, GError **error);
 /* Its SeriesPoints, in the order of their commits. A working tree is none, and an `@last` variant, which only
  * repeats the one beside it, has none unless `with_last`. */
 GPtrArray *series_points(Store *store, const SeriesHistory *series, bool with_last, GError **error);
