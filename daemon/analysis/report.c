@@ -127,7 +127,8 @@ static bool write_case(ReportWriter *writer, GString *text, GError **error)
 static bool begin_member(ReportWriter *sweep, GString *text, GError **error)
 {
     report_writer_free(g_steal_pointer(&sweep->member));
-    if (!reports_next_member(sweep->job->store, sweep->head->job, &sweep->position, error))
+    sweep->position = reports_next_member(sweep->job->store, sweep->head->job, sweep->position, error);
+    if (sweep->position < 0)
         return false;
     if (!sweep->position) {
         write_end(sweep, text);

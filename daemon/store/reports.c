@@ -1,18 +1,21 @@
 #include "daemon/store/reports.h"
 
 #include "daemon/store/db.h"
+#include "daemon/store/jobs.h"
 
 Report *reports_head(Store *store, int64_t job, GPtrArray **unmeasured, GError **error)
 {
-    g_autoptr(json_t) rows = db_rows(
-        store, error,
-        "SELECT id AS job, name, state, gate, device, priority, progress, error AS 'error:json', attempt, "
-        "members, parent, schedule, executor, owner, submitted_at AS 'submitted:time', "
-        "started_at AS 'started:time', finished_at AS 'finished:time', reasons AS 'reasons:json', seed, "
-        "rerun_of, settings AS 'settings:json', findings AS 'findings:json' FROM jobs WHERE id = ?",
-        "i", job);
+    g_autoptr(JobStatus) status = jobs_get_status(store, job, error);
+    if (!status)
+        return NULL;
+    g_autoptr(json_t) rows =
+        db_rows(store, error,
+                "SELECT reasons AS 'reasons:json', seed, rerun_of, settings AS 'settings:json', "
+                "findings AS 'findings:json' FROM jobs WHERE id = ?",
+                "i", job);
     json_t *row = json_array_get(rows, 0);
     json_object_update(row, json_object_get(row, "findings"));
+    json_object_update_new(row, job_status_to_json(status));
     /* A scheduled run that failed before it had a spec has no settings. */
     json_ensure_object(json_object_get(row, "settings"), "measure");
     g_autoptr(Findings) findings = findings_from_json(row, error);
@@ -37,22 +40,15 @@ GPtrArray *reports_variants(Store *store, int64_t job, GError **error)
 
 GPtrArray *reports_gated_variants(Store *store, int64_t job, GError **error)
 {
-    g_autoptr(json_t) rows = db_rows(store, error,
-                                     "SELECT name FROM variants WHERE job = ?1 AND name IN "
-                                     "(SELECT variant FROM comparisons WHERE job = ?1) ORDER BY position",
-                                     "i", job);
-    GPtrArray *names = rows ? texts_new() : NULL;
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        texts_add(names, json_get_text(json_array_get(rows, i), "name"));
-    return names;
+    return db_texts(store, error,
+                    "SELECT name FROM variants WHERE job = ?1 AND name IN "
+                    "(SELECT variant FROM comparisons WHERE job = ?1) ORDER BY position",
+                    "i", job);
 }
 
-bool reports_next_member(Store *store, int64_t sweep, int64_t *member, GError **error)
+int64_t reports_next_member(Store *store, int64_t sweep, int64_t after, GError **error)
 {
-    g_autoptr(json_t) rows = db_rows(
-        store, error, "SELECT min(id) AS id FROM jobs WHERE parent = ? AND id > ?", "ii", sweep, *member);
-    *member = json_get_int(json_array_get(rows, 0), "id");
-    return rows != NULL;
+    return db_count(store, error, "SELECT min(id) FROM jobs WHERE parent = ? AND id > ?", "ii", sweep, after);
 }
 
 GPtrArray *reports_skipped_since(Store *store, const char *schedule, int64_t job, GError **error)

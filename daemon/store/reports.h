@@ -10,8 +10,8 @@ Report *reports_head(Store *store, int64_t job, GPtrArray **unmeasured, GError *
 GPtrArray *reports_variants(Store *store, int64_t job, GError **error);
 /* The names of the variants that have rows of their own. */
 GPtrArray *reports_gated_variants(Store *store, int64_t job, GError **error);
-/* Moves `*member` on to the sweep's next, or to 0 after the last. */
-bool reports_next_member(Store *store, int64_t sweep, int64_t *member, GError **error);
+/* The id of the sweep's next member, 0 after the last, or -1 on failure. */
+int64_t reports_next_member(Store *store, int64_t sweep, int64_t after, GError **error);
 
 #define SKIPPED_RUN(X) X(TEXT, time) X(TEXT, detail)
 DECLARE_RECORD(SkippedRun, skipped_run, SKIPPED_RUN)

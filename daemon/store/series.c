@@ -2,7 +2,7 @@
 
 #include "daemon/store/db.h"
 
-/* The series' id, or 0 on failure. */
+/* The series' id, or -1 on failure. */
 static int64_t find_or_add(Store *store, const Subject *s, const Figure *figure, GError **error)
 {
     if (!db_run(
@@ -11,7 +11,7 @@ static int64_t find_or_add(Store *store, const Subject *s, const Figure *figure,
             "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
             "ttttttttt", s->name, s->case_name, s->variant, figure->metric, s->device, s->workload, s->method,
             figure->unit, better_names[figure->better]))
-        return 0;
+        return -1;
     if (sqlite3_changes(store->db))
         return sqlite3_last_insert_rowid(store->db);
     g_autoptr(json_t) rows = db_rows(
