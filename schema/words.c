@@ -7,26 +7,6 @@ const char *const job_state_names[] = { "queued", "building", "waiting",   "meas
 const char *const gate_names[] = { "pass", "incomplete", "fail", NULL };
 const char *const parity_names[] = { "missing", "passed", "failed", "error", "unchecked", "skipped", NULL };
 const char *const verdict_names[] = { "unsure", "faster", "slower", "same", NULL };
-const char *const time_metric_names[] = { "completed_ns", "host_ns", "event_ns", "device_ns", NULL };
-
-const char *const trace_metric_names[] = { "kernel_launches",
-                                           "kernel_ns",
-                                           "sync_calls",
-                                           "sync_ns",
-                                           "blocking_copies",
-                                           "blocking_frees",
-                                           "query_calls",
-                                           "h2d_bytes",
-                                           "d2h_bytes",
-                                           "d2d_bytes",
-                                           "device_allocs",
-                                           "device_alloc_bytes",
-                                           "device_peak_bytes",
-                                           "device_retained_bytes",
-                                           NULL };
-const char *const pool_metric_names[] = { "pool_allocs",     "pool_alloc_bytes",    "pool_growth_bytes",
-                                          "pool_peak_bytes", "pool_retained_bytes", NULL };
-const char *const heap_metric_names[] = { "heap_allocs", "heap_alloc_bytes", "heap_peak_bytes", NULL };
 
 bool name_is_selected(const char *glob, const char *name)
 {

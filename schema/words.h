@@ -43,11 +43,6 @@ bool parity_is_sound(Parity parity);
 typedef enum { VERDICT_UNSURE, VERDICT_FASTER, VERDICT_SLOWER, VERDICT_SAME, VERDICT_NONE } Verdict;
 extern const char *const verdict_names[];
 
-extern const char *const time_metric_names[];
-
-/* Those of the trace pass, and of the allocation pass. */
-extern const char *const trace_metric_names[], *const pool_metric_names[], *const heap_metric_names[];
-
 /* What the names of a bisection's jobs start with. They are no part of history, unless they are asked for by
  * name. */
 #define BISECT_PREFIX "bisect "
