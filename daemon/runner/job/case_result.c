@@ -29,7 +29,6 @@ static void case_result_free(void *data)
         g_free(result->conduct.gain_doubt);
         g_free(result->conduct.changed_inputs);
         g_ptr_array_unref(result->counters);
-
         g_array_unref(result->device.log_ratios);
         g_ptr_array_unref(result->figures);
         g_array_unref(result->log_ratios);
@@ -164,12 +163,17 @@ void case_result_withdraw(CaseResult *case_result, VariantResult *result, TimeMe
     }
 }
 
+bool case_result_is_wanted(const CaseResult *case_result)
+{
+    EACH_RESULT(result, case_result)
+        if (result->open && variant_is_gated(result->placed))
+            return true;
+    return false;
+}
+
 bool case_result_keep_open(CaseResult *case_result)
 {
-    bool wanted = false;
-    EACH_RESULT(result, case_result)
-        wanted = wanted || (result->open && variant_is_gated(result->placed));
-    if (wanted && case_result_baseline(case_result)->open)
+    if (case_result_is_wanted(case_result) && case_result_baseline(case_result)->open)
         return true;
     EACH_RESULT(result, case_result) {
         if (!result_is_sound(case_result_baseline(case_result)))

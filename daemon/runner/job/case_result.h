@@ -29,6 +29,7 @@ typedef struct {
     GPtrArray *dispute;   /* differences that an unsteady reference may account for, or NULL */
     bool in_doubt;        /* it did account for them */
     WrongAnswer answer;   /* if it failed parity, as the baseline did */
+    const char *finding;  /* a mismatch that its worker found, put alike on every variant; or NULL */
     char *untimed;        /* why the workload cannot be timed, or NULL */
     bool declines_timing; /* the workload passes timed=False */
     int64_t verify_ns;    /* set-up, one call and clean-up */
@@ -142,10 +143,11 @@ void result_dispute(VariantResult *result, GPtrArray *differences);
 void result_doubt(VariantResult *result, const char *why);
 /* Ends the result with an error of the case's own. Passes any other on, and returns false. */
 bool result_absorb(VariantResult *result, const GError *problem, const char *context, GError **error);
-/* Makes one of a result's times null, with the first reason given, and drops the comparisons that rest on it.
- */
+/* Makes a time null, with the first reason given, and drops the comparisons that rest on it. */
 void case_result_withdraw(CaseResult *case_result, VariantResult *result, TimeMetric metric, const char *why);
-/* A case goes on while a gated result wants rounds. Otherwise this closes the rest, and returns false. */
+/* Whether a gated result wants rounds. */
+bool case_result_is_wanted(const CaseResult *case_result);
+/* A case goes on while it is wanted, and its baseline open. Otherwise this closes it, and returns false. */
 bool case_result_keep_open(CaseResult *case_result);
 /* Adds a remark for the report, once. */
 G_GNUC_PRINTF(2, 3) void case_result_note(CaseResult *case_result, const char *format, ...);

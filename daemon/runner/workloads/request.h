@@ -6,6 +6,7 @@
 /* What a worker says in its reply to `close`, `mislead` or `survey`. */
 #define REMARKS(X)                                                                                           \
     X(TEXT, mismatch) /* one that it found by itself */                                                      \
+    X(TEXT, finding)  /* the same without the variant's name, if that has it */                              \
     X(TEXT, empty)    /* why the outcome proves nothing */                                                   \
     X(BOOL, expected) /* it wrote expected values too, to PATH.expected */                                   \
     X(TEXT, raised)   /* where an exception was expected: "call", "finish" or "nothing" */                   \

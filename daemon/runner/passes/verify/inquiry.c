@@ -33,8 +33,7 @@ GPtrArray *inquiry_unexplained(const Inquiry *inquiry, const VariantResult *resu
     return left;
 }
 
-/* Whether some result has errors that are not explained yet; with `by_rounding`, only such as rounding makes.
- */
+/* Whether some result has unexplained errors; with `by_rounding`, only such as rounding makes. */
 static bool is_open(const Inquiry *inquiry, bool by_rounding)
 {
     const CaseResult *case_result = inquiry->case_result;

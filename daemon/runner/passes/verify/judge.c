@@ -10,14 +10,6 @@ static bool has_output(const GPtrArray *differences, const char *output)
     return false;
 }
 
-static bool has_label(const GPtrArray *differences, const char *label)
-{
-    EACH(const Difference, difference, differences)
-        if (streq(difference->label, label))
-            return true;
-    return false;
-}
-
 /* From the expected values, and then from the reference. The first of those sets `*unchecked`. */
 static GPtrArray *find_differences(const CaseResult *case_result, const VariantResult *result,
                                    const char *path, const Remarks *remarks, char **unchecked, GError **error)
@@ -65,23 +57,12 @@ static bool reject_status(const CaseResult *case_result, VariantResult *result, 
     return true;
 }
 
-/* Whether a mismatch that the worker found by itself is the one that the baseline's found. */
-static bool repeats_remark(const VariantResult *result, const VariantResult *baseline, const char *remarked)
-{
-    g_autofree char *own = g_strconcat(", ", result->placed->variant->name, " ", NULL);
-    g_autofree char *other = g_strconcat(", ", baseline->placed->variant->name, " ", NULL);
-    g_autoptr(GString) text = g_string_new(remarked);
-    g_string_replace(text, own, other, 1);
-    return streq(text->str, baseline->detail);
-}
-
 /* For a result that is wrong in `differences`, where the baseline is wrong too. */
 static bool compare_wrong_answers(const CaseResult *case_result, VariantResult *result, const char *path,
                                   const GPtrArray *differences, const Remarks *remarks, GError **error)
 {
     const VariantResult *baseline = case_result_baseline(case_result);
-    const char *remarked = remarks->mismatch;
-    if (remarked && !repeats_remark(result, baseline, remarked)) {
+    if (result->finding && !streq(result->finding, baseline->finding)) {
         result->answer = ANSWER_OTHER;
         return true;
     }
@@ -92,10 +73,9 @@ static bool compare_wrong_answers(const CaseResult *case_result, VariantResult *
     g_autoptr(GPtrArray) departures = parity_check_files(&rule, known, path, &unchecked, error);
     if (!departures)
         return false;
-    /* A reference covers every label, so with one, a label that does not differ from it has been put right.
-     */
+    /* A reference covers every label, so one that does not differ from it has been put right. */
     for (guint i = departures->len; case_result->reference && i-- > 0;)
-        if (!has_label(differences, ((const Difference *)departures->pdata[i])->label))
+        if (!list_find(differences, ((const Difference *)departures->pdata[i])->label))
             g_ptr_array_remove_index(departures, i);
     result_dispute(result, departures);
     if (departures->len)
@@ -112,6 +92,7 @@ static bool reject_outcome(const CaseResult *case_result, VariantResult *result,
     const char *remarked = remarks->mismatch;
     g_autofree char *mismatch = remarked ? g_strdup(remarked) : parity_explain(differences);
     result_set(result, PARITY_FAILED, mismatch);
+    result->finding = g_intern_string(remarks->finding ? remarks->finding : remarked);
     if (result != baseline && baseline->parity == PARITY_FAILED)
         return compare_wrong_answers(case_result, result, path, differences, remarks, error);
     if (!remarked)

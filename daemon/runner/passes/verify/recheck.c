@@ -3,16 +3,6 @@
 #include "daemon/runner/passes/verify/spread.h"
 #include "daemon/runner/workloads/kind.h"
 
-static bool disputes_label(const VariantResult *result, const char *label)
-{
-    if (!result->dispute)
-        return false;
-    EACH(const Difference, difference, result->dispute)
-        if (streq(difference->label, label))
-            return true;
-    return false;
-}
-
 static void drop_unsteady(const CaseResult *case_result, GPtrArray *differences)
 {
     for (guint i = differences->len; i-- > 0;)
@@ -26,8 +16,7 @@ static gboolean is_same_output(const void *a, const void *b)
     return streq(first->label, second->label) && streq(first->output, second->output);
 }
 
-/* Moves the differences of earlier rechecks, which may be NULL, into the latest. Each output keeps its worst.
- */
+/* Moves earlier rechecks' differences, which may be NULL, into the latest. Each output keeps its worst. */
 static void add_earlier(GPtrArray *latest, GPtrArray *earlier)
 {
     while (earlier && earlier->len) {
@@ -62,7 +51,7 @@ bool recheck_outcome(CaseResult *case_result, VariantResult *result, const char 
     g_autoptr(GPtrArray) plain = g_ptr_array_new();
     EACH(Difference, difference, differences)
         if (!all_disputed && !spread_could_be_rounding(difference) &&
-            (result == baseline || !disputes_label(baseline, difference->label)))
+            (result == baseline || !list_find(baseline->dispute, difference->label)))
             g_ptr_array_add(plain, difference);
     *mismatch = result == baseline ? parity_describe(plain) : parity_explain(plain);
     EACH(const Difference, difference, plain)

@@ -233,9 +233,8 @@ class Case:
             if same is None:
                 undecided.append(item)
             elif not same and not self._remarks.get("mismatch"):
-                self._remarks["mismatch"] = (
-                    f"{label}: expected {expected!r:.120}, {self.variant} {item!r:.120}"
-                )
+                wrong, given = f"{label}: expected {expected!r:.120}", f"{item!r:.120}"
+                self._remarks.update(mismatch=f"{wrong}, {self.variant} {given}", finding=f"{wrong} {given}")
         return undecided
 
     def _conclude(self) -> list[str]:
