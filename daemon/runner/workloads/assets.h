@@ -4,6 +4,5 @@
 #include "schema/util/base.h"
 
 const char *assets_header(void);
-/* Writes the Python worker into the cache, once for each version of it. Returns the folder to import it from.
- */
+/* Writes the Python worker into the cache, once for each version. Returns the folder to import it from. */
 char *assets_install_python(const char *cache_dir, GError **error);

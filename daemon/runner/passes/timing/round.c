@@ -229,8 +229,7 @@ static void pair_whole_round(const CaseResult *case_result, const VariantResult 
                  *own = result->round_ns[metric];
     if (log_ratios->len == round || own->len < round || baseline->len < round)
         return;
-    double log_ratio =
-        log(g_array_index(own, double, round - 1) / g_array_index(baseline, double, round - 1));
+    double log_ratio = log(doubles(own)[round - 1] / doubles(baseline)[round - 1]);
     g_array_append_val(log_ratios, log_ratio);
 }
 
@@ -241,9 +240,8 @@ static BatchEnd alternate(RoundState *state, RoundPlan plan, GError **error)
     /* The baseline leads the first round, whose recheck it must be first to learn from, and ends the next. */
     for (guint turn = 0; turn < count; turn++) {
         guint offset = plan.number % 2 ? turn : count - 1 - turn;
-        if (time_batch(
-                (Batch){ state, attempt_variant(attempt, (attempt->spec->baseline + offset) % count), plan },
-                error) == BATCH_FATAL)
+        const PlacedVariant *only = attempt_variant(attempt, (attempt->spec->baseline + offset) % count);
+        if (time_batch((Batch){ state, only, plan }, error) == BATCH_FATAL)
             return BATCH_FATAL;
     }
     EACH(CaseResult, case_result, state->open) {

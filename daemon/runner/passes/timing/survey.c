@@ -272,14 +272,6 @@ static bool find_lumps(Survey *survey, GError **error)
     }
 }
 
-static bool is_wanted(const CaseResult *case_result)
-{
-    EACH_RESULT(result, case_result)
-        if (result->open && variant_is_gated(result->placed))
-            return true;
-    return false;
-}
-
 static void enlist(Survey *survey, VariantResult *result)
 {
     Subject *subject = g_new(Subject, 1);
@@ -342,7 +334,7 @@ bool survey_run(WorkerSet *worker_set, CaseResult *case_result, const GPtrArray 
     set_apart(&survey, results, true);
     if (!check_calls(&survey, effort * effort * CHECKED_CALLS, error))
         return false;
-    if (effort == 1 && is_wanted(case_result) && !find_lumps(&survey, error))
+    if (effort == 1 && case_result_is_wanted(case_result) && !find_lumps(&survey, error))
         return false;
     set_apart(&survey, results, false);
     return true;

@@ -18,6 +18,8 @@ typedef struct {
     Attempt *attempt;
     VerdictRule rule;
     GPtrArray *open; /* cases */
+    uint32_t round;  /* the latest, from 1 */
+    bool look, last; /* the rounds so far are to be judged; no more will come */
 } Timing;
 
 /* The smallest step that the clock can be seen to take: its resolution, or the cost of reading it. */
@@ -56,15 +58,14 @@ static size_t open_results(CaseResult *case_result)
     return comparisons;
 }
 
-static void judge_device_time(const Timing *timing, VariantResult *result, uint32_t round, bool look,
-                              bool last)
+static void judge_device_time(const Timing *timing, VariantResult *result)
 {
     const GArray *log_ratios = result->device.log_ratios;
     if (log_ratios->len == 0)
         return;
     Estimate estimate = verdict_estimate(&timing->rule, doubles(log_ratios), log_ratios->len,
-                                         result->device.resolution, last);
-    if (look || round == 1 || estimate.verdict == VERDICT_SAME)
+                                         result->device.resolution, timing->last);
+    if (timing->look || timing->round == 1 || estimate.verdict == VERDICT_SAME)
         result->device.estimate = estimate;
 }
 
@@ -82,39 +83,39 @@ static bool is_device_settled(const CaseResult *case_result)
     return compared && case_result->attempt->spec->measure.metric != TIME_DEVICE;
 }
 
-static void judge_result(const Timing *timing, VariantResult *result, uint32_t round, bool look, bool last)
+static void judge_result(const Timing *timing, VariantResult *result)
 {
     if (!result_is_compared(result)) {
         /* A lone variant has nothing to converge on. */
-        result->open = !(variant_is_gated(result->placed) && round >= timing->rule.min_rounds);
+        result->open = !(variant_is_gated(result->placed) && timing->round >= timing->rule.min_rounds);
         return;
     }
-    judge_device_time(timing, result, round, look, last);
+    judge_device_time(timing, result);
     Estimate estimate = verdict_estimate(&timing->rule, doubles(result->log_ratios), result->log_ratios->len,
-                                         result->resolution, last);
-    result->open = !(estimate.settled && (look || estimate.verdict == VERDICT_SAME));
-    if (look || round == 1 || !result->open)
+                                         result->resolution, timing->last);
+    result->open = !(estimate.settled && (timing->look || estimate.verdict == VERDICT_SAME));
+    if (timing->look || timing->round == 1 || !result->open)
         result->estimate = estimate;
     g_clear_pointer(&result->advice, g_free);
     if (!result->open)
         result->advice = verdict_advise(&timing->rule, &result->estimate);
 }
 
-static void judge_round(Timing *timing, uint32_t round, bool look, bool last)
+static void judge_round(Timing *timing)
 {
-    bool glance = verdict_is_glance(&timing->rule, round);
+    bool glance = verdict_is_glance(&timing->rule, timing->round);
     EACH(CaseResult, case_result, timing->open) {
         totals_compare(case_result);
         EACH_RESULT(result, case_result)
-            if (result->open && (look || glance || round == 1 || !result_is_compared(result)))
-                judge_result(timing, result, round, look, last);
-        if (timing->attempt->spec->compare && (look || glance))
-            tuning_judge(case_result, &timing->rule, look, last);
+            if (result->open && (timing->look || glance || timing->round == 1 || !result_is_compared(result)))
+                judge_result(timing, result);
+        if (timing->attempt->spec->compare && (timing->look || glance))
+            tuning_judge(case_result, &timing->rule, timing->look, timing->last);
         case_result->device_settled = case_result->device_settled || is_device_settled(case_result);
     }
 }
 
-static void record_round(Timing *timing, uint32_t round, bool look)
+static void record_round(Timing *timing)
 {
     for (guint i = timing->open->len; i-- > 0;) {
         CaseResult *case_result = timing->open->pdata[i];
@@ -123,18 +124,18 @@ static void record_round(Timing *timing, uint32_t round, bool look)
             rows_record(case_result);
             rows_record_values(case_result);
             g_ptr_array_remove_index_fast(timing->open, i);
-        } else if (look || round == 1) {
+        } else if (timing->look || timing->round == 1) {
             rows_record(case_result);
         }
     }
 }
 
-static void report_round(const Timing *timing, uint32_t round, guint cases, double round_ns)
+static void report_round(const Timing *timing, guint cases, double round_ns)
 {
     g_autofree char *pace = text_duration(round_ns);
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "round %u: %u of %u case%s open, %s a round", round, timing->open->len, cases,
-                    plural(cases), pace);
+    g_string_printf(text, "round %u: %u of %u case%s open, %s a round", timing->round, timing->open->len,
+                    cases, plural(cases), pace);
     const CaseResult *worst = NULL;
     double highest = 0;
     EACH(const CaseResult, case_result, timing->open) {
@@ -195,27 +196,29 @@ bool timing_pass(Measurement *measurement, Watch *watch, const Rounds *own, GErr
     int64_t started = monotonic_ns() - (own ? own->first_ns : 0);
     double case_ns = 0;
     bool spent = false;
-    for (uint32_t round = 1; open->len; round++) {
+    for (timing.round = 1; open->len; timing.round++) {
         /* Known in advance, so that the last round too checks its outputs. */
         int64_t round_started = monotonic_ns();
         spent = (double)(round_started - started) + case_ns * open->len >= (double)spec->measure.budget_ns;
-        bool last = round >= spec->measure.max_rounds || (spent && round >= spec->measure.min_rounds);
-        bool look = last || verdict_is_look(&timing.rule, round);
-        bool recheck = look || round == 1;
-        bool played = own ? own->play(own->data, round, error) : round_run(&state, round, recheck, error);
+        timing.last =
+            timing.round >= spec->measure.max_rounds || (spent && timing.round >= spec->measure.min_rounds);
+        timing.look = timing.last || verdict_is_look(&timing.rule, timing.round);
+        bool recheck = timing.look || timing.round == 1;
+        bool played =
+            own ? own->play(own->data, timing.round, error) : round_run(&state, timing.round, recheck, error);
         if (!played || !journal_check(attempt->journal, error))
             return false;
         case_ns = (double)(monotonic_ns() - round_started) / open->len;
         if (recheck && !dispute_settle(measurement, error))
             return false;
-        judge_round(&timing, round, look, last);
+        judge_round(&timing);
         if (!own && !gain_confirm(measurement, open, error))
             return false;
-        record_round(&timing, round, look);
+        record_round(&timing);
         if (own && open->len)
             case_ns = own->next_ns(own->data) / open->len;
         if (open->len)
-            report_round(&timing, round, cases, case_ns * open->len);
+            report_round(&timing, cases, case_ns * open->len);
     }
     double total_ns = (double)(monotonic_ns() - started);
     ReportTiming shares = { (int64_t)total_ns, (int64_t)worker_set.workload_ns,

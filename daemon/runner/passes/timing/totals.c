@@ -36,11 +36,10 @@ static void recount(CaseResult *case_result)
         for (TimeMetric metric = 0; metric < TIME_N_METRICS; metric++)
             for (guint i = 0; i < result->round_ns[metric]->len; i++)
                 g_array_index(result->round_ns[metric], double, i) =
-                    g_array_index(result->round_mean_ns[metric], double, i);
+                    doubles(result->round_mean_ns[metric])[i];
         for (guint i = 0; i < result->log_ratios->len; i++)
             g_array_index(result->log_ratios, double, i) =
-                samples_log_ratio(g_array_index(result->round_mean_ns[deciding], double, i),
-                                  g_array_index(baseline, double, i));
+                samples_log_ratio(doubles(result->round_mean_ns[deciding])[i], doubles(baseline)[i]);
     }
 }
 

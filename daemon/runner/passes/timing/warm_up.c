@@ -35,8 +35,7 @@ static bool hear_opened(CaseRound *round, Participant *participant, GError **err
     return true;
 }
 
-/* Calls to make before timing: one for whatever is compiled or loaded on first use, then a few milliseconds.
- */
+/* One call for whatever is compiled or loaded on first use, then a few milliseconds of them. */
 static int64_t warm_up_calls(const CaseRound *round, const Participant *participant)
 {
     const VariantResult *result = participant->result;
@@ -101,8 +100,7 @@ static bool helper_time(CaseRound *round, double *total_ns, GError **error)
     return true;
 }
 
-/* The kernel accounts for a thread only when it stops or at a tick, so one that is still running counts too.
- */
+/* The kernel accounts for a thread only when it stops or at a tick, so a running one counts too. */
 static void judge_concurrency(CaseRound *round, double helper_ns, double elapsed_ns)
 {
     round->case_result->concurrent = helper_ns > 0.02 * elapsed_ns + 5e3;
