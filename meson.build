@@ -31,6 +31,7 @@ subdir('client')
 # The programs find each other in the folder that they are in, so they are all declared here.
 matrixd = executable('matrixd', 'daemon/main.c', dependencies: daemon_dep, install: true)
 matrixctl = executable('matrixctl', 'client/main.c', dependencies: client_dep, install: true)
+executable('matrix-agent', 'client/agent/main.c', dependencies: client_dep, install: true)
 executable('matrix-run', 'daemon/runner/main.c', dependencies: runner_dep, install: true)
 matrix_ci = configure_file(input: 'deploy/ci/matrix-ci', output: 'matrix-ci', copy: true,
                            install_dir: get_option('bindir'))

@@ -52,31 +52,28 @@ static const Command *find_command(const char *name, GError **error)
     const char *names[G_N_ELEMENTS(commands) + 1] = { 0 };
     for (size_t i = 0; i < G_N_ELEMENTS(commands); i++)
         names[i] = commands[i].name;
-    int index = text_index(name, names);
-    if (index >= 0)
-        return &commands[index];
-    g_autofree char *message = text_unknown("command", name, names);
-    return fail_null(error, ERROR_INPUT, "%s", message);
+    int index = cli_choose(NULL, "command", name, names, error);
+    return index < 0 ? NULL : &commands[index];
 }
 
 static bool run(Cli *cli, GError **error)
 {
-    char **argv = cli->original, **name = argv + 1;
-    for (char **arg = name; *arg; arg++)
+    char **argv = cli->original, **name = cli_skip_common_options(argv + 1);
+    for (char **arg = argv + 1; *arg; arg++)
         if (!g_utf8_validate(*arg, -1, NULL))
             return fail(error, ERROR_INPUT, "the argument \"%s\" is not UTF-8 text", *arg);
-    /* The options that every command has may also come before it. */
-    while (*name && (g_str_has_prefix(*name, "--socket") || g_str_has_prefix(*name, "--format")))
-        name += strchr(*name, '=') || !name[1] ? 1 : 2;
     bool help = streq(*name, "help") || streq(*name, "--help") || streq(*name, "-h");
-    if (streq(*name, "--version"))
-        return puts("matrixctl " MATRIX_VERSION) >= 0;
+    if (streq(*name, "--version")) {
+        puts("matrixctl " MATRIX_VERSION);
+        return true;
+    }
     if (!*name || (help && !name[1])) {
         print_usage(help ? stdout : stderr);
         cli->status = help ? EXIT_PASSED : ERROR_INPUT;
         return true;
     }
-    if (!(cli->command = find_command(name[help], error)))
+    cli->command = find_command(help ? name[1] : name[0], error);
+    if (!cli->command)
         return false;
 
     g_autoptr(GStrvBuilder) args = g_strv_builder_new();
@@ -93,13 +90,15 @@ static bool run(Cli *cli, GError **error)
 
 int main(int argc, char **argv)
 {
-    Cli cli = { .original = argv };
+    Cli cli = { .original = argv, .option_values = texts_new() };
     g_autoptr(GError) error = NULL;
     setlocale(LC_CTYPE, "");
     if (argc > 0 && run(&cli, &error) && (fflush(stdout) != 0 || ferror(stdout)))
         fail_errno(&error, "write to", "standard output");
     g_strfreev(cli.args);
     g_free(cli.socket);
+    g_ptr_array_unref(cli.option_values);
+    link_free(cli.link);
     if (!error)
         return cli.status;
     cli_say("error: %s", error->message);

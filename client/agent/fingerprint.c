@@ -3,6 +3,8 @@
 #include <sys/stat.h>
 #include <sys/utsname.h>
 
+#include "client/lib/cli.h"
+#include "schema/device.h"
 #include "schema/secrets/withhold.h"
 #include "schema/spec/template.h"
 
@@ -54,23 +56,21 @@ char *fingerprint_take(Link *link, const Upload *upload, const Submission *submi
 {
     static const char *const tools[] = { "cc", "c++", "clang", "gfortran", "ld", "nvcc", "cmake", "python3" };
     g_autoptr(json_t) reply = link_ask(link, json_pack("{ss}", "op", "devices"), error);
-    if (!reply)
+    g_autoptr(DeviceList) list = device_list_from_json(reply, error);
+    if (!list)
         return NULL;
     struct utsname system;
     uname(&system);
     /* It is stored, so it covers no secret. One can change only when the schedule is added again. */
     g_autoptr(Submission) published = withhold_submission(cli_secrets(), submission);
+    g_ptr_array_set_size(published->pins, 0);
+    g_ptr_array_set_size(published->members, 0);
+    published->run = 0;
     g_autoptr(json_t) facts = submission_to_json(published);
-    json_object_del(facts, "pins");
-    json_object_del(facts, "members");
-    json_object_del(facts, "run");
     json_object_update_new(facts, json_pack("{ss ss}", "kernel", system.release, "matrixd", MATRIX_VERSION));
-    const json_t *device;
-    size_t index;
-    json_array_foreach(json_object_get(reply, "devices"), index, device)
+    EACH(const ListedDevice, device, list->devices)
         json_array_append_new(json_ensure_array(facts, "devices"),
-                              json_pack("[s? s? s?]", json_get_text(device, "device"),
-                                        json_get_text(device, "model"), json_get_text(device, "driver")));
+                              json_pack("[s? s? s?]", device->device, device->model, device->driver));
     for (size_t i = 0; i < G_N_ELEMENTS(tools); i++)
         add_tool(json_ensure_object(facts, "tools"), tools[i]);
     EACH(const Spec, spec, upload->specs) {

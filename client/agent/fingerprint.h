@@ -1,7 +1,7 @@
 /* Whether a schedule's run would measure anything that the last one did not. */
 #pragma once
 
-#include "client/lib/submission.h"
+#include "client/lib/upload.h"
 
 /* A digest of the spec, the commits, the host, its devices, its compilers and the interpreters' packages. It
  * is new each time for a tree that is used in place. */

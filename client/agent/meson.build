@@ -1,4 +1,4 @@
 client_sources += files(
-  'agent.c',
   'fingerprint.c',
+  'notify.c',
 )

@@ -6,11 +6,11 @@
 #include "client/lib/sources/caller.h"
 #include "client/lib/sources/refs.h"
 #include "client/lib/submission.h"
-#include "schema/util/git.h"
+#include "client/lib/upload.h"
 #include "schema/util/text.h"
 
 typedef struct {
-    char *build, *python, *device, *rtol, *atol;
+    const char *build, *python, *device, *rtol, *atol;
     GStrv env, accept;
     gboolean ignore_output, ignore_files, print_spec;
     const char *base, *test, *file;
@@ -19,13 +19,6 @@ typedef struct {
 
 static void ab_clear(Ab *ab)
 {
-    g_free(ab->build);
-    g_free(ab->python);
-    g_free(ab->device);
-    g_free(ab->rtol);
-    g_free(ab->atol);
-    g_strfreev(ab->env);
-    g_strfreev(ab->accept);
     g_free(ab->cwd);
     g_free(ab->top);
 }
@@ -187,8 +180,10 @@ static bool read_arguments(Ab *ab, const Cli *cli, GError **error)
         return fail(error, ERROR_INPUT,
                     "ab compares revisions of a git repository, and this folder is in none");
     g_autofree char *base = refs_resolve(ab->top, ab->base, error);
-    g_autofree char *test = base && ab->test ? refs_resolve(ab->top, ab->test, error) : NULL;
-    return base && (test || !ab->test);
+    if (!base || !ab->test)
+        return base != NULL;
+    g_autofree char *test = refs_resolve(ab->top, ab->test, error);
+    return test != NULL;
 }
 
 static bool is_same_code(const Pin *first, const Pin *second)
@@ -203,11 +198,9 @@ static bool is_same_code(const Pin *first, const Pin *second)
 bool command_ab(Cli *cli, GError **error)
 {
     g_auto(Ab) ab = { 0 };
-    g_auto(Overrides) overrides;
-    g_auto(Viewing) viewing;
-    overrides_init(&overrides);
-    viewing_init(&viewing);
-    const GOptionEntry own[] = {
+    Overrides overrides = { 0 };
+    Viewing viewing = { 0 };
+    const GOptionEntry *options = OPTIONS(
         TEXT_OPTION("build", &ab.build, "Run this in each checkout first", "COMMAND"),
         TEXT_OPTION("python", &ab.python, "The interpreter, instead of the python3 on your PATH", "PATH"),
         TEXT_OPTION("device", &ab.device, "cpu (the default), gpu, or a GPU's UUID, index or model",
@@ -219,16 +212,14 @@ bool command_ab(Cli *cli, GError **error)
         FLAG_OPTION("ignore-output", 0, &ab.ignore_output, "Do not compare what the command prints"),
         FLAG_OPTION("ignore-files", 0, &ab.ignore_files, "Do not compare the files that it writes"),
         FLAG_OPTION("print-spec", 0, &ab.print_spec, "Print the spec instead of running it"),
-        { 0 },
-    };
-    if (!cli_parse(cli, (const GOptionEntry *[]){ own, overrides.entries, viewing.entries, NULL }, 0, 3,
-                   error) ||
-        !read_arguments(&ab, cli, error))
+        OVERRIDE_OPTIONS(overrides), VIEWING_OPTIONS(viewing));
+    if (!cli_read(cli, options, 0, 3, error) || !read_arguments(&ab, cli, error))
         return false;
     g_autofree char *text = write_spec(&ab, cli, &overrides, error);
-    g_clear_pointer(&overrides.axes, g_strfreev);
-    g_autoptr(Submission) submission =
-        text ? submission_of_text(text, "ab", ab.cwd, &overrides, error) : NULL;
+    if (!text)
+        return false;
+    overrides.axes = NULL; /* they are in the spec now */
+    g_autoptr(Submission) submission = submission_of_text(text, "ab", ab.cwd, &overrides, error);
     g_autoptr(Spec) spec = submission ? spec_load(submission, error) : NULL;
     if (!spec)
         return false;
@@ -238,12 +229,12 @@ bool command_ab(Cli *cli, GError **error)
     }
 
     caller_describe(submission);
-    g_autoptr(Link) link = link_open_or_embed(cli->socket, cli->original, error);
-    int64_t id = link ? submission_send(link, spec, submission, true, error) : 0;
+    cli->link = link_open_or_embed(cli->socket, cli->original, error);
+    int64_t id = cli->link ? upload_pack_and_submit(cli->link, spec, submission, true, error) : 0;
     if (!id)
         return false;
     if (is_same_code(list_find(submission->pins, "baseline"), list_find(submission->pins, "candidate")))
         cli_say("note: both sides are the same code, so this measures only noise");
     g_autofree char *job = g_strdup_printf("%" PRId64, id);
-    return follow_job(cli, link, job, false, &viewing, error);
+    return follow_job(cli, job, false, &viewing, error);
 }

@@ -1,24 +1,36 @@
 /* matrixctl compare. */
 #include <inttypes.h>
+#include <math.h>
 
 #include "client/commands/commands.h"
 #include "client/lib/follow.h"
 #include "client/render/report.h"
 #include "schema/util/text.h"
 
-static bool set_limit(json_t *request, const char *key, const char *text, GError **error)
+/* Reads a number, or a percentage that is added to `origin`. NaN if it is neither. */
+static double read_change(const char *text, double origin)
 {
-    if (!text)
-        return true;
-    bool percent = g_str_has_suffix(text, "%"), is_ratio = streq(key, "max_regression");
-    g_autofree char *digits = g_strndup(text, strlen(text) - percent);
-    double value = -1;
-    if (text_to_number(digits, &value) && percent)
-        value = value / 100 + is_ratio;
-    if (is_ratio ? !(value >= 1) : !(value >= 0 && value < 1))
-        return fail(error, ERROR_INPUT, "--%s: expected %s, found \"%s\"", is_ratio ? "max-regression" : key,
-                    is_ratio ? "a ratio such as 1.10" : "a change such as 2%", text);
-    return json_object_set_new(request, key, json_real(value)) == 0;
+    bool percent = g_str_has_suffix(text, "%");
+    g_autofree char *digits = g_strndup(text, strlen(text) - (percent ? 1 : 0));
+    double value;
+    if (!text_to_number(digits, &value))
+        return NAN;
+    return percent ? origin + value / 100 : value;
+}
+
+static bool set_limits(json_t *request, const char *threshold, const char *max_regression, GError **error)
+{
+    double change = threshold ? read_change(threshold, 0) : NAN;
+    double ratio = max_regression ? read_change(max_regression, 1) : NAN;
+    if (threshold && !(change >= 0 && change < 1))
+        return fail(error, ERROR_INPUT, "--threshold: expected a change such as 2%%, found \"%s\"",
+                    threshold);
+    if (max_regression && !(ratio >= 1))
+        return fail(error, ERROR_INPUT, "--max-regression: expected a ratio such as 1.10, found \"%s\"",
+                    max_regression);
+    json_object_update_new(
+        request, json_pack("{so* so*}", "threshold", json_real(change), "max_regression", json_real(ratio)));
+    return true;
 }
 
 static bool check_gate(const char *option, const char *text, GError **error)
@@ -29,16 +41,10 @@ static bool check_gate(const char *option, const char *text, GError **error)
 
 static json_t *parse_request(Cli *cli, gboolean *all, GError **error)
 {
-    g_auto(GStrv) across = NULL;
-    g_auto(GStrv) variants = NULL;
-    g_auto(GStrv) accept = NULL;
-    g_autofree char *metric = NULL;
-    g_autofree char *threshold = NULL;
-    g_autofree char *max_regression = NULL;
-    g_autofree char *unsure = NULL;
-    g_autofree char *lost = NULL;
-    g_autofree char *better = NULL;
-    const GOptionEntry own[] = {
+    GStrv across = NULL, variants = NULL, accept = NULL;
+    const char *metric = NULL, *better = NULL, *threshold = NULL, *max_regression = NULL, *unsure = NULL,
+               *lost = NULL;
+    const GOptionEntry *options = OPTIONS(
         LIST_OPTION("across", &across, "Allow another device, driver, packages or workload", "KIND,..."),
         LIST_OPTION("variant", &variants, "Compare this variant; give it twice for one of each job", "NAME"),
         TEXT_OPTION("metric", &metric, "Compare this metric instead of the main one", "METRIC"),
@@ -51,10 +57,8 @@ static json_t *parse_request(Cli *cli, gboolean *all, GError **error)
         TEXT_OPTION("lost", &lost, "If only the first job ran a case: incomplete (the default) or pass",
                     "GATE"),
         LIST_OPTION("accept", &accept, "Let no change in these cases block; repeatable", "GLOB"),
-        FLAG_OPTION("all", 0, all, "Show every case of a long report"),
-        { 0 },
-    };
-    if (!cli_parse(cli, (const GOptionEntry *[]){ own, NULL }, 2, 2, error))
+        FLAG_OPTION("all", 0, all, "Show every case of a long report"));
+    if (!cli_read(cli, options, 2, 2, error))
         return NULL;
     if (variants && g_strv_length(variants) > 2)
         return fail_null(error, ERROR_INPUT, "--variant: give it once for both jobs, or once for each");
@@ -74,54 +78,57 @@ static json_t *parse_request(Cli *cli, gboolean *all, GError **error)
         for (char **kind = kinds; *kind; kind++)
             json_array_append_new(json_ensure_array(request, "across"), json_text(*kind));
     }
-    return set_limit(request, "threshold", threshold, error) &&
-                   set_limit(request, "max_regression", max_regression, error)
-               ? g_steal_pointer(&request)
-               : NULL;
+    return set_limits(request, threshold, max_regression, error) ? g_steal_pointer(&request) : NULL;
 }
 
-/* Copies the samples and traces of `variant`, one side of a pair, to the rows of `candidate`. A comparison
- * names a variant "job N", followed by its own name if the job has several. */
-static void copy_evidence(json_t *comparison, const char *candidate, const json_t *variant,
-                          const json_t *source)
+/* Shares one variant's samples and trace in `original` with a row of the comparison. Each is the row's
+ * baseline or its value. */
+static void copy_evidence(ReportRow *row, bool to_baseline, const ReportRow *original, bool from_baseline)
 {
-    static const char *const kinds[] = { "samples", "trace" };
-    const char *own = strchr(json_get_text(variant, "name") + strlen("job "), ' ');
-    const char *side = streq(json_get_text(variant, "role"), "baseline") ? "baseline" : "value",
-               *member = "value";
-    json_t *row;
-    size_t index;
-    json_array_foreach(json_object_get(source, "variants"), index, row)
-        if (own && streq(json_get_text(row, "name"), own + 1) &&
-            streq(json_get_text(row, "role"), "baseline"))
-            member = "baseline";
-    g_autoptr(json_t) by_case = json_object();
-    json_array_foreach(json_object_get(source, "cases"), index, row)
-        if (!own || streq(member, "baseline") || streq(json_get_text(row, "variant"), own + 1))
-            json_object_set(by_case, json_get_text(row, "case"), row);
-    json_array_foreach(json_object_get(comparison, "cases"), index, row) {
-        const json_t *original = json_object_get(by_case, json_get_text(row, "case"));
-        for (size_t i = 0; streq(json_get_text(row, "variant"), candidate) && i < G_N_ELEMENTS(kinds); i++) {
-            json_t *evidence = json_object_get(json_object_get(original, kinds[i]), member);
-            if (evidence)
-                json_object_set(json_ensure_object(row, kinds[i]), side, evidence);
-        }
+    if (original->samples) {
+        row->samples = row->samples ? row->samples : row_samples_new();
+        GPtrArray **rounds = to_baseline ? &row->samples->baseline : &row->samples->value;
+        g_ptr_array_unref(*rounds);
+        *rounds = g_ptr_array_ref(from_baseline ? original->samples->baseline : original->samples->value);
+    }
+    if (original->trace) {
+        row->trace = row->trace ? row->trace : row_trace_new();
+        TracedNames **names = to_baseline ? &row->trace->baseline : &row->trace->value;
+        traced_names_free(*names);
+        *names = traced_names_copy(from_baseline ? original->trace->baseline : original->trace->value);
+    }
+}
+
+/* For the rows of `candidate`, takes that of `variant`, which is either of its pair, from its own job's
+ * report. A comparison names a variant "job N", followed by its own name if the job has several. */
+static void add_evidence_of(Report *comparison, const char *candidate, const ReportVariant *variant,
+                            const Report *source)
+{
+    const char *space = strchr(variant->name + strlen("job "), ' ');
+    const ReportVariant *own = space ? list_find(source->variants, space + 1) : NULL;
+    bool from_baseline = own && own->role == ROLE_BASELINE;
+    g_autoptr(GHashTable) by_case = g_hash_table_new(g_str_hash, g_str_equal);
+    EACH(ReportRow, row, source->cases)
+        if (!own || from_baseline || streq(row->variant, own->name))
+            g_hash_table_insert(by_case, row->name, row);
+    EACH(ReportRow, row, comparison->cases) {
+        const ReportRow *original = g_hash_table_lookup(by_case, row->name);
+        if (original && streq(row->variant, candidate))
+            copy_evidence(row, variant->role == ROLE_BASELINE, original, from_baseline);
     }
 }
 
 /* A comparison's variants come in pairs: one of the first job, and one of the second. */
-static bool add_evidence(Link *link, json_t *comparison, GError **error)
+static bool add_evidence(Link *link, Report *comparison, GError **error)
 {
-    const json_t *variants = json_object_get(comparison, "variants");
-    for (size_t side = 0; side < 2; side++) {
-        g_autofree char *job =
-            g_strdup_printf("%" PRId64, json_get_int(json_array_get(variants, side), "job"));
-        g_autoptr(json_t) source = follow_fetch_report(link, job, true, error);
+    ReportVariant **variants = (ReportVariant **)comparison->variants->pdata;
+    for (guint place = 0; place < 2; place++) {
+        g_autofree char *job = g_strdup_printf("%" PRId64, variants[place]->job);
+        g_autoptr(Report) source = fetch_report(link, job, true, error);
         if (!source)
             return false;
-        for (size_t pair = 0; pair < json_array_size(variants); pair += 2)
-            copy_evidence(comparison, json_get_text(json_array_get(variants, pair + 1), "name"),
-                          json_array_get(variants, pair + side), source);
+        for (guint pair = 0; pair < comparison->variants->len; pair += 2)
+            add_evidence_of(comparison, variants[pair + 1]->name, variants[pair + place], source);
     }
     return true;
 }
@@ -130,12 +137,19 @@ bool command_compare(Cli *cli, GError **error)
 {
     gboolean all = false;
     g_autoptr(json_t) request = parse_request(cli, &all, error);
-    g_autoptr(Link) link = request ? link_open(cli->socket, error) : NULL;
-    g_autoptr(json_t) reply = link ? link_ask(link, json_incref(request), error) : NULL;
-    json_t *report = json_object_get(reply, "report");
-    if (!reply || (cli->format == FORMAT_HTML && !add_evidence(link, report, error)))
+    if (!request || !cli_connect(cli, error))
+        return false;
+    if (cli->format == FORMAT_JSON) {
+        g_autoptr(JobStatus) status = fetch_report_as_json(cli->link, json_incref(request), stdout, error);
+        if (status)
+            cli->status = follow_exit_status(status->state, status->gate);
+        return status != NULL;
+    }
+    g_autoptr(Report) report =
+        link_ask_record(cli->link, json_incref(request), "report", report_type(), error);
+    if (!report || (cli->format == FORMAT_HTML && !add_evidence(cli->link, report, error)))
         return false;
     render_report(stdout, report, &(ReportStyle){ cli->format, all, NULL });
-    cli->status = follow_exit_status(report);
+    cli->status = follow_exit_status(report->state, report->gate);
     return true;
 }

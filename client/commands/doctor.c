@@ -5,7 +5,8 @@
 #include "client/commands/commands.h"
 #include "client/doctor/host.h"
 #include "client/lib/follow.h"
-#include "client/render/rows.h"
+#include "client/lib/groups.h"
+#include "client/lib/upload.h"
 #include "client/render/table.h"
 #include "client/render/values.h"
 #include "schema/util/paths.h"
@@ -14,8 +15,28 @@
 enum { CPU_ROUNDS = 24, GPU_ROUNDS = 6 };
 static const double usual_threshold = 0.02;
 
-/* Returns the job's report. It is an ordinary job, so it waits its turn and stays in the history. */
-static json_t *compare_with_itself(Link *link, const char *gpu, GError **error)
+#define CASE_NOISE(X)                                                                                        \
+    X(TEXT, device)                                                                                          \
+    X(TEXT, name, .key = "case")                                                                             \
+    X(NUMBER, completed_ns)                                                                                  \
+    X(INT, rounds)                                                                                           \
+    X(NUMBER, ratio)                                                                                         \
+    X(NUMBER, low)                                                                                           \
+    X(NUMBER, high)                                                                                          \
+    X(NUMBER, noise) /* how far the interval reaches */
+DECLARE_RECORD(CaseNoise, case_noise, CASE_NOISE)
+
+#define DIAGNOSIS(X) X(NUMBER, noise_floor) X(LIST, cases, case_noise) X(LIST, findings, host_finding)
+DECLARE_RECORD(Diagnosis, diagnosis, DIAGNOSIS)
+
+/* What a variant's environment says of its GPU. `failures` has a reason for each metric. */
+#define SELF_CHECK(X) X(BOOL, passed) X(PAIRS, failures)
+DECLARE_RECORD(SelfCheck, self_check, SELF_CHECK)
+#define GPU_FACTS(X) X(TEXT, cupti) X(RECORD, self_check, SelfCheck, self_check)
+DECLARE_RECORD(GpuFacts, gpu_facts, GPU_FACTS)
+
+/* It is an ordinary job, so it waits its turn and stays in the history. */
+static Report *compare_with_itself(Link *link, const char *gpu, GError **error)
 {
     g_autofree char *library = paths_library("libmatrix-doctor.so");
     g_autoptr(json_t) spec = json_pack(
@@ -25,167 +46,165 @@ static json_t *compare_with_itself(Link *link, const char *gpu, GError **error)
         "measure", "rounds", gpu ? GPU_ROUNDS : CPU_ROUNDS);
     if (gpu)
         json_object_set_new(spec, "env", json_pack("{ss}", "MATRIX_SELF_CHECK", "always"));
-    g_autofree char *text = json_to_line(spec);
-    g_autoptr(json_t) receipt = link_ask(
-        link, json_pack("{ss ss sb}", "op", "submit", "spec", text, "cancel_on_disconnect", true), error);
-    g_autofree char *job = g_strdup_printf("%" PRId64, json_get_int(receipt, "job"));
-    g_autoptr(json_t) status = receipt ? follow_progress(link, job, false, error) : NULL;
-    return status ? follow_fetch_report(link, job, false, error) : NULL;
-}
-
-static const char *failure_of(const json_t *report)
-{
-    if (streq(json_get_text(report, "state"), "done"))
+    g_autoptr(Submission) submission = submission_new();
+    submission->spec = json_to_line(spec);
+    int64_t id = upload_submit(NULL, link, submission, true, error);
+    g_autofree char *job = g_strdup_printf("%" PRId64, id);
+    if (!id || !follow_progress(link, job, false, error))
         return NULL;
-    return json_get_text_or(json_object_get(report, "error"), "message", "it was cancelled");
+    return fetch_report(link, job, false, error);
 }
 
-/* Appends a row for each case, and returns the widest interval's reach. */
-static double add_noise(json_t *noise, const json_t *report, const char *device)
+static const char *failure_of(const Report *report)
+{
+    return report->error ? report->error->message : "it was cancelled";
+}
+
+/* Adds each case, and returns the widest interval's reach. */
+static double add_noise(Diagnosis *diagnosis, const Report *report, const char *device)
 {
     double widest = 0;
-    const json_t *row;
-    size_t index;
-    json_array_foreach(json_object_get(report, "cases"), index, row) {
-        double reach = json_get_number(row, "high") / json_get_number(row, "ratio") - 1;
-        json_t *entry = json_pack(
-            "{ss sn sO sn sn sn sn so}", "device", device, "case", "completed_ns",
-            json_object_get(json_object_get(json_object_get(row, "metrics"), "completed_ns"), "value"),
-            "rounds", "ratio", "low", "high", "noise", json_finite(reach));
-        json_object_update_existing(entry, (json_t *)row);
-        json_array_append_new(noise, entry);
-        widest = fmax(widest, reach);
+    EACH(const ReportRow, row, report->cases) {
+        const Reading *time = report_row_reading(row, metric_table[TIME_COMPLETED].name);
+        CaseNoise *entry = g_new(CaseNoise, 1);
+        *entry = (CaseNoise){
+            g_strdup(device), g_strdup(row->name), time ? time->value : NAN,  row->rounds, row->ratio,
+            row->low,         row->high,           row->high / row->ratio - 1
+        };
+        g_ptr_array_add(diagnosis->cases, entry);
+        widest = fmax(widest, entry->noise);
     }
     return widest;
 }
 
-static void add_self_check(json_t *findings, const json_t *outcome)
+static void add_self_check(GPtrArray *findings, const SelfCheck *check)
 {
-    g_autoptr(json_t) by_reason = json_object();
-    const char *metric, *reason;
-    json_t *why, *metrics;
-    json_object_foreach(json_object_get(outcome, "failures"), metric, why)
-        json_append_once(json_ensure_array(by_reason, json_string_value(why)), metric);
-    json_object_foreach(by_reason, reason, metrics) {
-        g_autoptr(GString) remedy = g_string_new("on this host, these are null:");
-        for (size_t i = 0; i < json_array_size(metrics); i++)
-            g_string_append_printf(remedy, " %s", json_text_at(metrics, i));
-        host_add_finding(findings, "self-check", remedy->str, "%s", reason);
+    g_autoptr(Groups) by_reason = groups_new();
+    EACH(const Pair, failure, check->failures)
+        groups_add(by_reason, failure->text, failure->name);
+    EACH(const Group, reason, by_reason->list) {
+        g_autofree char *metrics = texts_join(reason->items, " ");
+        g_autofree char *remedy = g_strconcat("on this host, these are null: ", metrics, NULL);
+        host_add_finding(findings, "self-check", remedy, "%s", reason->key);
     }
-    if (json_get_bool(outcome, "passed"))
+    if (check->passed)
         host_add_finding(findings, "self-check", NULL, "known work gives the known times and counts");
 }
 
-static bool examine_gpu(Link *link, const char *uuid, json_t *noise, json_t *findings, GError **error)
+static bool examine_gpu(Link *link, const char *uuid, Diagnosis *diagnosis, GError **error)
 {
-    g_autoptr(json_t) report = compare_with_itself(link, uuid, error);
+    g_autoptr(Report) report = compare_with_itself(link, uuid, error);
     if (!report)
         return false;
-    if (failure_of(report)) {
+    GPtrArray *findings = diagnosis->findings;
+    if (report->state != JOB_DONE) {
         host_add_finding(findings, "CUDA", "see whether other CUDA programs run in the daemon's environment",
                          "%s", failure_of(report));
         return true;
     }
-    add_noise(noise, report, "gpu");
-    const json_t *metrics = json_object_get(json_array_get(json_object_get(report, "cases"), 0), "metrics");
-    const json_t *environment =
-        json_object_get(json_array_get(json_object_get(report, "variants"), 0), "environment");
-    const char *why = json_get_text(json_object_get(metrics, "kernel_launches"), "why");
-    host_add_finding(findings, "CUPTI",
-                     why ? "traces need a libcupti that suits the driver, under CUDA_HOME or on the daemon's "
-                           "LD_LIBRARY_PATH"
-                         : NULL,
-                     "%s", why ? why : json_get_text_or(environment, "cupti", "it works"));
-    add_self_check(findings, json_object_get(environment, "self_check"));
+    add_noise(diagnosis, report, "gpu");
+    g_autoptr(GpuFacts) facts =
+        gpu_facts_from_json(report_find_variant(report, ROLE_BASELINE)->environment, NULL);
+    const ReportRow *row = report->cases->len ? report->cases->pdata[0] : NULL;
+    const Reading *launches = report_row_reading(row, metric_table[METRIC_KERNEL_LAUNCHES].name);
+    if (launches && launches->why)
+        host_add_finding(findings, "CUPTI",
+                         "traces need a libcupti that suits the driver, under CUDA_HOME or on the daemon's "
+                         "LD_LIBRARY_PATH",
+                         "%s", launches->why);
+    else
+        host_add_finding(findings, "CUPTI", NULL, "%s", facts && facts->cupti ? facts->cupti : "it works");
+    if (facts && facts->self_check)
+        add_self_check(findings, facts->self_check);
     return true;
 }
 
-static json_t *examine(Link *link, GError **error)
+static Diagnosis *examine(Link *link, GError **error)
 {
     Host host = host_read();
-    g_autoptr(json_t) findings = json_array();
-    g_autoptr(json_t) noise = json_array();
-    g_autoptr(json_t) inventory = link_ask(link, json_pack("{ss}", "op", "devices"), error);
-    g_autoptr(json_t) report = inventory ? compare_with_itself(link, NULL, error) : NULL;
+    g_autoptr(json_t) reply = link_ask(link, json_pack("{ss}", "op", "devices"), error);
+    g_autoptr(DeviceList) list = device_list_from_json(reply, error);
+    g_autoptr(Report) report = list ? compare_with_itself(link, NULL, error) : NULL;
     if (!report)
         return NULL;
-    if (failure_of(report))
+    if (report->state != JOB_DONE)
         return fail_null(error, ERROR_FAILED, "the self-comparison failed: %s", failure_of(report));
-    double floor = add_noise(noise, report, "cpu");
-    host_judge(&host, findings);
+    g_autoptr(Diagnosis) diagnosis = diagnosis_new();
+    diagnosis->noise_floor = add_noise(diagnosis, report, "cpu");
+    host_judge(&host, diagnosis->findings);
 
     const char *free_gpu = NULL;
-    const json_t *device;
-    size_t index;
-    json_array_foreach(json_object_get(inventory, "devices"), index, device)
-        if (json_get_text(device, "uuid") && host_judge_gpu(device, findings) && !free_gpu)
-            free_gpu = json_get_text(device, "uuid");
-    if (json_get_text(inventory, "no_gpus"))
-        host_add_finding(findings, "GPU", NULL, "none: %s", json_get_text(inventory, "no_gpus"));
+    EACH(const ListedDevice, device, list->devices) {
+        if (device->uuid)
+            host_judge_gpu(device, diagnosis->findings);
+        if (!free_gpu && !device->lease && !device->obstacle && device->compute_mode != COMPUTE_PROHIBITED)
+            free_gpu = device->uuid;
+    }
+    if (list->no_gpus)
+        host_add_finding(diagnosis->findings, "GPU", NULL, "none: %s", list->no_gpus);
     else if (!free_gpu)
-        host_add_finding(findings, "CUPTI", "run this again when a GPU is free", "not checked");
-    if (free_gpu && !examine_gpu(link, free_gpu, noise, findings, error))
+        host_add_finding(diagnosis->findings, "CUPTI", "run this again when a GPU is free", "not checked");
+    if (free_gpu && !examine_gpu(link, free_gpu, diagnosis, error))
         return NULL;
-    return json_pack("{sf sO sO}", "noise_floor", floor, "cases", noise, "findings", findings);
+    return g_steal_pointer(&diagnosis);
 }
 
-static char *show_call(const json_t *row)
+static void print_noise(const Diagnosis *diagnosis, bool markdown)
 {
-    return text_quantity(json_get_number(row, "completed_ns"), "ns");
+    g_autoptr(Table) table = table_new();
+    table_add_column(table, "device", false, false);
+    table_add_column(table, "case", false, true);
+    table_add_column(table, "call", true, false);
+    table_add_column(table, "rounds", true, false);
+    table_add_column(table, "against itself", false, false);
+    table_add_column(table, "noise", true, false);
+    EACH(const CaseNoise, entry, diagnosis->cases) {
+        table_add_cell(table, g_strdup(entry->device), TONE_PLAIN);
+        table_add_cell(table, g_strdup(entry->name), TONE_PLAIN);
+        table_add_cell(table, text_quantity(entry->completed_ns, "ns"), TONE_PLAIN);
+        table_add_cell(table, g_strdup_printf("%" PRId64, entry->rounds), TONE_PLAIN);
+        table_add_cell(table, values_ratio(entry->ratio, entry->low, entry->high), TONE_PLAIN);
+        table_add_cell(table, g_strdup_printf("±%.1f%%", 100 * entry->noise), TONE_PLAIN);
+    }
+    table_print(table, stdout, markdown);
+    const char *outlook = "expect `unsure` unless you raise measure.threshold or --rounds";
+    if (diagnosis->noise_floor <= usual_threshold)
+        outlook = "the default threshold of 2% is within easy reach";
+    else if (diagnosis->noise_floor <= 2 * usual_threshold)
+        outlook = "the default threshold of 2% needs up to the default 96 rounds";
+    printf("\nThe CPU's noise floor is ±%.1f%% after %d rounds: %s.\n\n", 100 * diagnosis->noise_floor,
+           CPU_ROUNDS, outlook);
 }
 
-static char *show_noise(const json_t *row)
+static void print_findings(const GPtrArray *findings, bool markdown)
 {
-    return g_strdup_printf("±%.1f%%", 100 * json_get_number(row, "noise"));
-}
-
-static void print_diagnosis(const json_t *diagnosis, Format format)
-{
-    static const Column columns[] = {
-        { .key = "device" },
-        { .key = "case" },
-        { .key = "call", .right = true, .show = show_call },
-        { .key = "rounds", .right = true },
-        { .key = "against itself", .show = values_ratio },
-        { .key = "noise", .right = true, .show = show_noise },
-        { 0 },
-    };
-    const json_t *entry;
-    size_t index;
-    Rows *rows = rows_begin(stdout, format, columns);
-    json_array_foreach(json_object_get(diagnosis, "cases"), index, entry)
-        rows_add(rows, entry);
-    rows_end(rows);
-    double floor = json_get_number(diagnosis, "noise_floor");
-    printf("\nThe CPU's noise floor is ±%.1f%% after %d rounds: %s.\n\n", 100 * floor, CPU_ROUNDS,
-           floor <= usual_threshold       ? "the default threshold of 2% is within easy reach"
-           : floor <= 2 * usual_threshold ? "the default threshold of 2% needs up to the default 96 rounds"
-                                          : "expect `unsure` unless you raise measure.threshold or --rounds");
-
     g_autoptr(Table) table = table_new();
     table_add_column(table, "check", false, false);
     table_add_column(table, "finding", false, false);
-    json_array_foreach(json_object_get(diagnosis, "findings"), index, entry) {
-        table_add_cell(table, g_strdup(json_get_text(entry, "check")), TONE_PLAIN);
-        table_add_cell(table, g_strdup(json_get_text(entry, "finding")),
-                       json_get_bool(entry, "ok") ? TONE_GOOD : TONE_DOUBT);
-        if (json_get_text(entry, "remedy"))
-            table_add_remark(table, json_get_text(entry, "remedy"));
+    EACH(const HostFinding, entry, findings) {
+        table_add_cell(table, g_strdup(entry->check), TONE_PLAIN);
+        table_add_cell(table, g_strdup(entry->finding), entry->ok ? TONE_GOOD : TONE_DOUBT);
+        if (entry->remedy)
+            table_add_remark(table, entry->remedy);
     }
-    (format == FORMAT_MARKDOWN ? table_print_markdown : table_print)(table, stdout);
+    table_print(table, stdout, markdown);
 }
 
 bool command_doctor(Cli *cli, GError **error)
 {
-    if (!cli_parse(cli, NULL, 0, 0, error))
+    if (!cli_read(cli, NULL, 0, 0, error))
         return false;
     if (cli->format == FORMAT_CSV)
         return fail(error, ERROR_INPUT, "--format: doctor prints table, markdown, json or jsonl");
-    g_autoptr(Link) link = link_open_or_embed(cli->socket, cli->original, error);
-    g_autoptr(json_t) diagnosis = link ? examine(link, error) : NULL;
-    if (diagnosis && (cli->format == FORMAT_JSON || cli->format == FORMAT_JSONL))
-        cli_print_json(stdout, diagnosis, cli->format);
-    else if (diagnosis)
-        print_diagnosis(diagnosis, cli->format);
-    return diagnosis != NULL;
+    cli->link = link_open_or_embed(cli->socket, cli->original, error);
+    g_autoptr(Diagnosis) diagnosis = cli->link ? examine(cli->link, error) : NULL;
+    if (!diagnosis)
+        return false;
+    if (format_is_json(cli->format)) {
+        cli_print_record(cli, diagnosis_type(), diagnosis);
+        return true;
+    }
+    print_noise(diagnosis, cli->format == FORMAT_MARKDOWN);
+    print_findings(diagnosis->findings, cli->format == FORMAT_MARKDOWN);
+    return true;
 }

@@ -1,26 +1,25 @@
-/* matrixctl status, wait, logs, cancel and report. */
+/* matrixctl status, cancel, wait, report, logs and timeline. */
 #include <inttypes.h>
 
 #include "client/commands/commands.h"
 #include "client/lib/follow.h"
+#include "client/lib/timeline.h"
 #include "client/render/rows.h"
 
-static char *show_detail(const json_t *job)
+/* `why` is what keeps it waiting. */
+#define SHOWN_STATUS(X) X(TEXT, why) X(RECORD, error, Failure, failure) X(TEXT, progress)
+DECLARE_RECORD(ShownStatus, shown_status, SHOWN_STATUS)
+
+static char *show_detail(const void *record)
 {
-    const char *failure = json_get_text(json_object_get(job, "error"), "message");
-    return g_strdup(json_get_text_or(job, "why", failure ? failure : json_get_text(job, "progress")));
+    const ShownStatus *status = record;
+    if (status->why)
+        return g_strdup(status->why);
+    return g_strdup(status->error ? status->error->message : status->progress);
 }
 
-static const Column status_columns[] = {
-    { .key = "job", .right = true },
-    { .key = "name" },
-    { .key = "state" },
-    { .key = "gate" },
-    { .key = "device" },
-    { .key = "submitted" },
-    { .key = "detail", .show = show_detail },
-    { 0 },
-};
+static const ColumnStyle styles[] = { { "job", .right = true }, { "detail", .show = show_detail }, { 0 } };
+static const RowLayout layout = { shown_status_type, "job,name,state,gate,device,submitted,detail", styles };
 
 static void print_status(const Cli *cli, const json_t *reply)
 {
@@ -30,22 +29,23 @@ static void print_status(const Cli *cli, const json_t *reply)
         return;
     }
     g_autoptr(json_t) jobs = one ? json_pack("[O]", one) : json_incref(json_object_get(reply, "jobs"));
-    if (rows_print(stdout, cli->format, status_columns, jobs) == 0)
+    rows_print(cli->format, &layout, jobs);
+    if (json_array_size(jobs) == 0)
         cli_say("no jobs yet: submit one with `matrixctl submit SPEC`");
 }
 
 bool command_status(Cli *cli, GError **error)
 {
-    g_autofree char *limit = NULL;
-    const GOptionEntry own[] = {
-        TEXT_OPTION("limit", &limit, "Show this many finished jobs (10); 0 is all", "N"), { 0 }
-    };
-    if (!cli_parse(cli, (const GOptionEntry *[]){ own, NULL }, 0, 1, error))
+    const char *limit_text = NULL;
+    int64_t limit = 10;
+    const GOptionEntry *options =
+        OPTIONS(TEXT_OPTION("limit", &limit_text, "Show this many finished jobs (10); 0 is all", "N"));
+    if (!cli_read(cli, options, 0, 1, error) || !cli_read_number("limit", limit_text, 0, &limit, error) ||
+        !cli_connect(cli, error))
         return false;
-    g_autoptr(json_t) request = json_pack("{ss ss*}", "op", "status", "job", cli->args[0]);
-    g_autoptr(Link) link =
-        cli_set_number(request, "limit", limit, 0, error) ? link_open(cli->socket, error) : NULL;
-    g_autoptr(json_t) reply = link ? link_ask(link, json_incref(request), error) : NULL;
+    json_t *request =
+        json_pack("{ss ss* sI}", "op", "status", "job", cli->args[0], "limit", (json_int_t)limit);
+    g_autoptr(json_t) reply = link_ask(cli->link, request, error);
     if (reply)
         print_status(cli, reply);
     return reply != NULL;
@@ -53,50 +53,64 @@ bool command_status(Cli *cli, GError **error)
 
 bool command_cancel(Cli *cli, GError **error)
 {
-    g_autoptr(Link) link = cli_parse(cli, NULL, 1, 1, error) ? link_open(cli->socket, error) : NULL;
-    g_autoptr(json_t) reply =
-        link ? link_ask(link, json_pack("{ss ss}", "op", "cancel", "job", cli->args[0]), error) : NULL;
-    if (!reply)
+    if (!cli_read(cli, NULL, 1, 1, error) || !cli_connect(cli, error))
         return false;
-    const json_t *status = json_object_get(reply, "status");
-    const char *state = json_get_text(status, "state");
+    g_autoptr(json_t) reply =
+        link_ask(cli->link, json_pack("{ss ss}", "op", "cancel", "job", cli->args[0]), error);
+    g_autoptr(JobStatus) status = job_status_from_json(json_object_get(reply, "status"), error);
+    if (!status)
+        return false;
     if (cli->format != FORMAT_TABLE)
         print_status(cli, reply);
     else
-        cli_say("job %" PRId64 " %s %s", json_get_int(status, "job"),
-                streq(state, "cancelled") ? "is" : "had already ended: it is", state);
+        cli_say("job %" PRId64 " %s %s", status->job,
+                status->state == JOB_CANCELLED ? "is" : "had already ended: it is",
+                job_state_names[status->state]);
     return true;
+}
+
+bool command_wait(Cli *cli, GError **error)
+{
+    Viewing viewing = { 0 };
+    gboolean cancel_on_exit = false;
+    const GOptionEntry *options = OPTIONS(
+        FLAG_OPTION("cancel-on-exit", 0, &cancel_on_exit, "Cancel the job if this command is stopped"),
+        VIEWING_OPTIONS(viewing));
+    if (!cli_read(cli, options, 1, 1, error) || !cli_connect(cli, error))
+        return false;
+    return follow_job(cli, cli->args[0], cancel_on_exit, &viewing, error);
+}
+
+bool command_report(Cli *cli, GError **error)
+{
+    Viewing viewing = { 0 };
+    if (!cli_read(cli, OPTIONS(VIEWING_OPTIONS(viewing)), 1, 1, error) || !cli_connect(cli, error))
+        return false;
+    return follow_report(cli, cli->args[0], &viewing, error);
 }
 
 bool command_logs(Cli *cli, GError **error)
 {
     gboolean follow = false;
-    const GOptionEntry own[] = { FLAG_OPTION("follow", 'f', &follow, "Go on printing until the job ends"),
-                                 { 0 } };
-    g_autoptr(Link) link = cli_parse(cli, (const GOptionEntry *[]){ own, NULL }, 1, 1, error)
-                               ? link_open(cli->socket, error)
-                               : NULL;
-    return link && follow_logs(link, cli->args[0], stdout, follow, error);
+    const GOptionEntry *options =
+        OPTIONS(FLAG_OPTION("follow", 'f', &follow, "Go on printing until the job ends"));
+    if (!cli_read(cli, options, 1, 1, error) || !cli_connect(cli, error))
+        return false;
+    return fetch_logs(cli->link, cli->args[0], stdout, follow, error);
 }
 
-bool command_wait(Cli *cli, GError **error)
+bool command_timeline(Cli *cli, GError **error)
 {
-    g_auto(Viewing) viewing;
-    viewing_init(&viewing);
-    gboolean cancel_on_exit = false;
-    const GOptionEntry own[] = {
-        FLAG_OPTION("cancel-on-exit", 0, &cancel_on_exit, "Cancel the job if this command is stopped"), { 0 }
-    };
-    bool parsed = cli_parse(cli, (const GOptionEntry *[]){ own, viewing.entries, NULL }, 1, 1, error);
-    g_autoptr(Link) link = parsed ? link_open(cli->socket, error) : NULL;
-    return link && follow_job(cli, link, cli->args[0], cancel_on_exit, &viewing, error);
-}
-
-bool command_report(Cli *cli, GError **error)
-{
-    g_auto(Viewing) viewing;
-    viewing_init(&viewing);
-    bool parsed = cli_parse(cli, (const GOptionEntry *[]){ viewing.entries, NULL }, 1, 1, error);
-    g_autoptr(Link) link = parsed ? link_open(cli->socket, error) : NULL;
-    return link && follow_report(cli, link, cli->args[0], &viewing, error);
+    const char *glob = NULL;
+    g_autoptr(json_t) timeline = NULL;
+    if (!cli_read(cli, OPTIONS(TEXT_OPTION("case", &glob, "Only these cases", "GLOB")), 1, 1, error) ||
+        !cli_connect(cli, error) || !timeline_fetch(cli->link, cli->args[0], glob, &timeline, error))
+        return false;
+    if (!timeline)
+        return fail(
+            error, ERROR_INPUT,
+            "job %s has no trace%s: only cases that were timed on a GPU, with measure.trace on, have one",
+            cli->args[0], glob ? " of such a case" : "");
+    cli_print_json(stdout, timeline, FORMAT_JSONL);
+    return true;
 }

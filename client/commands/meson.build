@@ -1,9 +1,12 @@
 client_sources += files(
   'ab.c',
+  'bisect.c',
   'compare.c',
   'devices.c',
   'doctor.c',
   'export.c',
+  'history.c',
+  'hold.c',
   'import.c',
   'jobs.c',
   'results.c',

@@ -3,69 +3,66 @@
 #include <inttypes.h>
 
 #include "client/commands/commands.h"
-#include "client/lib/follow.h"
+#include "client/lib/fetch.h"
 #include "schema/util/text.h"
 
-static json_t *set_paused(Link *link, bool paused, GError **error)
+/* Sets `*running` to the number of jobs that are. */
+static bool ask_pause(Link *link, json_t *request, int64_t *running, GError **error)
 {
-    return link_ask(link, json_pack("{ss sb}", "op", "pause", "paused", paused), error);
+    g_autoptr(json_t) reply = link_ask(link, request, error);
+    *running = json_get_int(reply, "running");
+    return reply != NULL;
 }
 
 bool command_pause(Cli *cli, GError **error)
 {
     gboolean wait = false;
-    const GOptionEntry own[] = { FLAG_OPTION("wait", 'w', &wait, "Return only when nothing is running"),
-                                 { 0 } };
-    g_autoptr(Link) link = cli_parse(cli, (const GOptionEntry *[]){ own, NULL }, 0, 0, error)
-                               ? link_open(cli->socket, error)
-                               : NULL;
-    g_autoptr(json_t) reply = link ? set_paused(link, true, error) : NULL;
-    if (!reply)
+    const GOptionEntry *options =
+        OPTIONS(FLAG_OPTION("wait", 'w', &wait, "Return only when nothing is running"));
+    int64_t running;
+    if (!cli_read(cli, options, 0, 0, error) || !cli_connect(cli, error) ||
+        !ask_pause(cli->link, json_pack("{ss sb}", "op", "pause", "paused", true), &running, error))
         return false;
-    int64_t running = json_get_int(reply, "running");
     cli_say("paused: nothing more starts until `matrixctl resume`");
     if (running)
         cli_say("%" PRId64 " job%s still running%s", running, running == 1 ? " is" : "s are",
                 wait ? "" : ": --wait waits for that");
-    while (wait && reply && json_get_int(reply, "running")) {
+    while (wait && running) {
         g_usleep(200000);
-        json_decref(reply);
-        reply = link_ask(link, json_pack("{ss}", "op", "pause"), error);
+        if (!ask_pause(cli->link, json_pack("{ss}", "op", "pause"), &running, error))
+            return false;
     }
-    return reply != NULL;
+    return true;
 }
 
 bool command_resume(Cli *cli, GError **error)
 {
-    g_autoptr(Link) link = cli_parse(cli, NULL, 0, 0, error) ? link_open(cli->socket, error) : NULL;
-    g_autoptr(json_t) reply = link ? set_paused(link, false, error) : NULL;
-    return reply != NULL;
+    if (!cli_read(cli, NULL, 0, 0, error) || !cli_connect(cli, error))
+        return false;
+    return link_tell(cli->link, json_pack("{ss sb}", "op", "pause", "paused", false), error);
 }
 
 bool command_gc(Cli *cli, GError **error)
 {
-    g_autofree char *size = NULL;
+    const char *size = NULL;
     gboolean dry_run = false;
-    const GOptionEntry own[] = {
+    const GOptionEntry *options = OPTIONS(
         TEXT_OPTION(
             "max-size", &size,
             "Keep this much, such as 10G, instead of the daemon's max_size; 0 removes all that is unused",
             "SIZE"),
-        FLAG_OPTION("dry-run", 'n', &dry_run, "Only say what would be removed"),
-        { 0 },
-    };
+        FLAG_OPTION("dry-run", 'n', &dry_run, "Only say what would be removed"));
     int64_t max_bytes = -1;
-    if (!cli_parse(cli, (const GOptionEntry *[]){ own, NULL }, 0, 0, error))
+    if (!cli_read(cli, options, 0, 0, error))
         return false;
     if (size && !text_to_size(size, &max_bytes))
         return fail(error, ERROR_INPUT, "--max-size: expected a size such as 500M or 10G, found \"%s\"",
                     size);
-    g_autoptr(Link) link = link_open(cli->socket, error);
-    g_autoptr(json_t) reply = link ? link_ask(link,
-                                              json_pack("{ss sI sb}", "op", "gc", "max_bytes",
-                                                        (json_int_t)max_bytes, "dry_run", dry_run),
-                                              error)
-                                   : NULL;
+    if (!cli_connect(cli, error))
+        return false;
+    json_t *request =
+        json_pack("{ss sI sb}", "op", "gc", "max_bytes", (json_int_t)max_bytes, "dry_run", dry_run);
+    g_autoptr(json_t) reply = link_ask(cli->link, request, error);
     if (!reply)
         return false;
     json_object_del(reply, "ok");
@@ -73,7 +70,7 @@ bool command_gc(Cli *cli, GError **error)
     g_autofree char *kept = text_quantity(json_get_number(reply, "kept_bytes"), "bytes");
     g_autofree char *limit = text_quantity(json_get_number(reply, "max_bytes"), "bytes");
     g_autofree char *uncommitted = text_quantity(json_get_number(reply, "uncommitted_bytes"), "bytes");
-    if (cli->format == FORMAT_JSON || cli->format == FORMAT_JSONL) {
+    if (format_is_json(cli->format)) {
         cli_print_json(stdout, reply, cli->format);
         return true;
     }
@@ -88,8 +85,7 @@ bool command_gc(Cli *cli, GError **error)
 /* The copy comes through the socket, so the daemon need not be able to write where the client can. */
 bool command_backup(Cli *cli, GError **error)
 {
-    g_autoptr(Link) link = cli_parse(cli, NULL, 1, 1, error) ? link_open(cli->socket, error) : NULL;
-    if (!link)
+    if (!cli_read(cli, NULL, 1, 1, error) || !cli_connect(cli, error))
         return false;
     const char *path = cli->args[0];
     g_autofree char *log = g_strconcat(path, "-wal", NULL);
@@ -102,9 +98,9 @@ bool command_backup(Cli *cli, GError **error)
     if (fd < 0)
         return fail(error, ERROR_INPUT, "cannot write %s: %s", path, g_strerror(errno));
     FILE *out = fdopen(fd, "w");
-    bool saved =
-        follow_file(link, "backup", "", out, false, error) &&
-        ((!ferror(out) && fsync(fd) == 0 && rename(partial, path) == 0) || fail_errno(error, "write", path));
+    bool saved = fetch_file(cli->link, "backup", "", out, error);
+    if (saved && (ferror(out) || fsync(fd) < 0 || rename(partial, path) < 0))
+        saved = fail_errno(error, "write", path);
     fclose(out);
     if (!saved)
         unlink(partial);

@@ -1,7 +1,8 @@
 /* matrixctl validate. */
 #include "client/commands/commands.h"
-#include "client/lib/sources/sources.h"
 #include "client/lib/submission.h"
+#include "client/lib/upload.h"
+#include "client/render/values.h"
 #include "schema/spec/cases.h"
 #include "schema/util/text.h"
 
@@ -48,10 +49,9 @@ static bool is_blank(const json_t *value)
 
 static void print_scalar(const json_t *value, int indent)
 {
-    g_autofree char *raw = json_is_string(value) ? g_strdup(json_string_value(value))
-                           : json_is_real(value) ? g_strdup_printf("%g", json_real_value(value))
-                                                 : json_to_line(value);
-    g_autofree char *safe = text_printable(g_strchomp(raw), true);
+    g_autofree char *raw =
+        json_is_real(value) ? g_strdup_printf("%g", json_real_value(value)) : values_plain(value);
+    g_autofree char *safe = text_printable(raw ? g_strchomp(raw) : "null", true);
     g_auto(GStrv) lines = g_strsplit(safe, "\n", -1);
     if (lines[0] && !lines[1])
         printf(" %s", safe);
@@ -105,17 +105,14 @@ static void print_description(json_t *description, const json_t *cases)
 
 bool command_validate(Cli *cli, GError **error)
 {
-    g_auto(Overrides) overrides;
-    overrides_init(&overrides);
-    if (!cli_parse(cli, (const GOptionEntry *[]){ overrides.set_entries, overrides.entries, NULL }, 1, 1,
-                   error))
+    Overrides overrides = { 0 };
+    if (!cli_read(cli, OPTIONS(SET_OPTION(overrides), OVERRIDE_OPTIONS(overrides)), 1, 1, error))
         return false;
     if (cli->format == FORMAT_CSV || cli->format == FORMAT_MARKDOWN)
         return fail(error, ERROR_INPUT, "--format: validate prints table, json or jsonl");
     g_autoptr(Submission) submission = submission_read(cli->args[0], &overrides, error);
     g_autoptr(Spec) spec = submission ? spec_load(submission, error) : NULL;
-    g_autoptr(json_t) files = spec ? submission_files(spec, error) : NULL;
-    if (!files)
+    if (!spec || !upload_check_files(spec, error))
         return false;
     g_autoptr(json_t) description = spec_describe(spec);
     g_autoptr(json_t) cases = expand_cases(spec);

@@ -13,8 +13,10 @@ static double read_cpu_times(double times[N_TIMES])
     g_autofree char *text = fs_read_trimmed("/proc/stat");
     char *rest = text ? strchr(text, ' ') : NULL;
     double total = 0;
-    for (int i = 0; i < N_TIMES; i++)
-        total += times[i] = rest ? g_ascii_strtod(rest, &rest) : NAN;
+    for (int i = 0; i < N_TIMES; i++) {
+        times[i] = rest ? g_ascii_strtod(rest, &rest) : NAN;
+        total += times[i];
+    }
     return total;
 }
 
@@ -51,17 +53,17 @@ Host host_read(void)
     return host;
 }
 
-void host_add_finding(json_t *findings, const char *check, const char *remedy, const char *format, ...)
+void host_add_finding(GPtrArray *findings, const char *check, const char *remedy, const char *format, ...)
 {
     va_list args;
     va_start(args, format);
-    g_autofree char *text = g_strdup_vprintf(format, args);
+    HostFinding *finding = g_new(HostFinding, 1);
+    *finding = (HostFinding){ g_strdup(check), !remedy, g_strdup_vprintf(format, args), g_strdup(remedy) };
     va_end(args);
-    json_array_append_new(findings, json_pack("{ss sb so ss?}", "check", check, "ok", !remedy, "finding",
-                                              json_text(text), "remedy", remedy));
+    g_ptr_array_add(findings, finding);
 }
 
-void host_judge(const Host *host, json_t *findings)
+void host_judge(const Host *host, GPtrArray *findings)
 {
     if (!isnan(host->busy))
         host_add_finding(findings, "load",
@@ -93,29 +95,24 @@ void host_judge(const Host *host, json_t *findings)
                          "%s is slow to read, so blocks are long", host->clock);
 }
 
-bool host_judge_gpu(const json_t *gpu, json_t *findings)
+void host_judge_gpu(const ListedDevice *gpu, GPtrArray *findings)
 {
-    g_autofree char *check = g_strdup_printf("GPU %d", (int)json_get_int(gpu, "index"));
-    const char *obstacle = json_get_text(gpu, "obstacle"), *throttled_by = json_get_text(gpu, "throttled_by");
-    const char *lease = json_get_text(gpu, "lease"), *mode = json_get_text(gpu, "compute_mode");
-    bool foreign = !lease && obstacle, prohibited = streq(mode, "prohibited");
-    if (foreign)
+    g_autofree char *check = g_strdup_printf("GPU %d", gpu->index == NO_INT ? 0 : (int)gpu->index);
+    if (!gpu->lease && gpu->obstacle)
         host_add_finding(findings, check,
                          "jobs wait for it: run such programs under `matrixctl hold`, or see \"foreign\" in "
                          "the daemon's config",
-                         "%s", obstacle);
-    else if (prohibited || streq(mode, "exclusive"))
+                         "%s", gpu->obstacle);
+    else if (gpu->compute_mode == COMPUTE_PROHIBITED || gpu->compute_mode == COMPUTE_EXCLUSIVE)
         host_add_finding(
             findings, check,
             "variants can take short turns only in the default mode: sudo nvidia-smi --compute-mode=DEFAULT",
-            "its compute mode is %s", mode);
+            "its compute mode is %s", compute_mode_names[gpu->compute_mode]);
     else
-        host_add_finding(findings, check, NULL, "%s, %s", json_get_text(gpu, "model"),
-                         lease ? lease : "free");
-    if (throttled_by && !streq(throttled_by, "its power limit"))
+        host_add_finding(findings, check, NULL, "%s, %s", gpu->model, gpu->lease ? gpu->lease : "free");
+    if (gpu->throttled_by && !streq(gpu->throttled_by, "its power limit"))
         host_add_finding(findings, check,
                          "rounds will be repeated: let it cool, or lock its clocks lower with nvidia-smi "
                          "--lock-gpu-clocks",
-                         "throttled by %s", throttled_by);
-    return !foreign && !lease && !prohibited;
+                         "throttled by %s", gpu->throttled_by);
 }

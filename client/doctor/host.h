@@ -1,7 +1,7 @@
 /* What about this host makes timings noisy, and what to do about it. */
 #pragma once
 
-#include "schema/util/json.h"
+#include "schema/device.h"
 
 typedef struct {
     double busy, stolen; /* shares of all CPU time; NaN if unknown */
@@ -12,9 +12,11 @@ typedef struct {
 /* Takes a third of a second. */
 Host host_read(void);
 
-/* Findings are {check, ok, finding, remedy}; the remedy is null where there is nothing to do. */
+#define HOST_FINDING(X) X(TEXT, check) X(BOOL, ok) X(TEXT, finding) X(TEXT, remedy) /* NULL if it is ok */
+DECLARE_RECORD(HostFinding, host_finding, HOST_FINDING)
+
+/* Each of these adds to a list of HostFinding. */
 G_GNUC_PRINTF(4, 5)
-void host_add_finding(json_t *findings, const char *check, const char *remedy, const char *format, ...);
-void host_judge(const Host *host, json_t *findings);
-/* `gpu` is an entry of the daemon's `devices`. Returns whether a job could have it now. */
-bool host_judge_gpu(const json_t *gpu, json_t *findings);
+void host_add_finding(GPtrArray *findings, const char *check, const char *remedy, const char *format, ...);
+void host_judge(const Host *host, GPtrArray *findings);
+void host_judge_gpu(const ListedDevice *gpu, GPtrArray *findings);

@@ -1,8 +1,10 @@
 #include "client/lib/artifacts.h"
 
-#include "client/lib/follow.h"
+#include "client/lib/fetch.h"
+#include "client/lib/groups.h"
+#include "client/lib/timeline.h"
 #include "client/render/cases.h"
-#include "schema/report.h"
+#include "client/render/report.h"
 #include "schema/util/fs.h"
 
 /* Names come from the measured project, so one that would lead out of the folder is escaped. */
@@ -19,7 +21,9 @@ static char *as_path(const char *name)
 static FILE *create(const char *path, GError **error)
 {
     g_autofree char *parent = g_path_get_dirname(path);
-    FILE *out = g_mkdir_with_parents(parent, 0777) == 0 ? fopen(path, "we") : NULL;
+    if (g_mkdir_with_parents(parent, 0777) < 0)
+        return fail_null(error, ERROR_FAILED, "cannot create %s: %s", parent, g_strerror(errno));
+    FILE *out = fopen(path, "we");
     if (!out)
         fail_errno(error, "write", path);
     return out;
@@ -28,7 +32,84 @@ static FILE *create(const char *path, GError **error)
 static bool finish(FILE *out, const char *path, GError **error)
 {
     bool written = !ferror(out);
-    return (fclose(out) == 0 && written) || fail_errno(error, "write", path);
+    if (fclose(out) != 0 || !written)
+        return fail_errno(error, "write", path);
+    return true;
+}
+
+static bool save_json(Link *link, const char *job, bool with_samples, const char *dir, GError **error)
+{
+    g_autoptr(json_t) reply = link_ask(link, fetch_report_request(job, with_samples), error);
+    if (!reply)
+        return false;
+    g_autofree char *path = g_build_filename(dir, "report.json", NULL);
+    FILE *out = create(path, error);
+    if (!out)
+        return false;
+    cli_print_json(out, json_object_get(reply, "report"), FORMAT_JSON);
+    return finish(out, path, error);
+}
+
+/* Saves report.json as the daemon sent it. The record is made only once that tree is freed. */
+static Report *save_and_decode(Link *link, const char *job, bool with_samples, const char *dir,
+                               GError **error)
+{
+    if (!save_json(link, job, with_samples, dir, error))
+        return NULL;
+    return link_decode_reply(link, "report", report_type(), error);
+}
+
+static bool save_rendered(const Report *report, ReportStyle style, const char *dir, const char *name,
+                          GError **error)
+{
+    g_autofree char *path = g_build_filename(dir, name, NULL);
+    FILE *out = create(path, error);
+    if (!out)
+        return false;
+    render_report(out, report, &style);
+    return finish(out, path, error);
+}
+
+static bool save_log(Link *link, const char *job, const char *dir, GError **error)
+{
+    g_autofree char *path = g_build_filename(dir, "job.log", NULL);
+    FILE *out = create(path, error);
+    if (!out)
+        return false;
+    bool fetched = fetch_logs(link, job, out, false, error);
+    bool written = finish(out, path, fetched ? error : NULL);
+    return fetched && written;
+}
+
+static bool save_target(const Report *report, const Group *target, const char *dir, GError **error)
+{
+    Report part = *report;
+    part.cases = target->items;
+    g_autoptr(ReportSummary) summary = report_summary_new();
+    EACH(const ReportRow, row, part.cases)
+        report_summary_add(summary, report_row_result(row));
+    g_autoptr(Table) table = cases_table(&part, SIZE_MAX);
+    g_autofree char *counts = cases_summary(summary);
+    g_autofree char *name = as_path(target->key);
+    g_autofree char *path = g_strdup_printf("%s/targets/%s.md", dir, name);
+    FILE *out = create(path, error);
+    if (!out)
+        return false;
+    table_print(table, out, true);
+    fprintf(out, "\n%s\n", counts);
+    return finish(out, path, error);
+}
+
+static bool save_targets(const Report *report, const char *dir, GError **error)
+{
+    g_autoptr(Groups) targets = groups_new();
+    EACH(const ReportRow, row, report->cases)
+        if (row->target)
+            groups_add(targets, row->target, row);
+    EACH(const Group, target, targets->list)
+        if (!save_target(report, target, dir, error))
+            return false;
+    return true;
 }
 
 static bool save_output(const json_t *record, const char *dir, GError **error)
@@ -40,9 +121,10 @@ static bool save_output(const json_t *record, const char *dir, GError **error)
     size_t size;
     g_autofree guchar *bytes = g_base64_decode(json_get_text_or(record, "data", ""), &size);
     FILE *out = create(path, error);
-    if (out)
-        fwrite(bytes, 1, size, out);
-    return out && finish(out, path, error);
+    if (!out)
+        return false;
+    fwrite(bytes, 1, size, out);
+    return finish(out, path, error);
 }
 
 static bool save_outputs(Link *link, const char *job, const char *dir, GError **error)
@@ -50,8 +132,9 @@ static bool save_outputs(Link *link, const char *job, const char *dir, GError **
     FILE *records = tmpfile();
     if (!records)
         return fail_errno(error, "create", "a temporary file");
-    bool saved = follow_file(link, "outputs", job, records, false, error) &&
-                 (!ferror(records) || fail_errno(error, "write", "a temporary file"));
+    bool saved = fetch_file(link, "outputs", job, records, error);
+    if (saved && ferror(records))
+        saved = fail_errno(error, "write", "a temporary file");
     rewind(records);
     g_autofree char *line = NULL;
     for (size_t capacity = 0; saved && getline(&line, &capacity, records) > 0;) {
@@ -62,41 +145,30 @@ static bool save_outputs(Link *link, const char *job, const char *dir, GError **
     return saved;
 }
 
-static bool save_target(const json_t *report, const char *target, json_t *rows, const char *dir,
-                        GError **error)
+static bool save_timeline(Link *link, const char *job, const char *dir, GError **error)
 {
-    json_t *summary = json_pack("{sI}", "cases", (json_int_t)json_array_size(rows)), *row;
-    size_t index;
-    json_array_foreach(rows, index, row) {
-        const char *result = result_names[report_result(row)];
-        json_set_int(summary, result, json_get_int(summary, result) + 1);
-    }
-    g_autoptr(json_t) part = json_copy((json_t *)report);
-    json_object_update_new(part, json_pack("{sO so}", "cases", rows, "summary", summary));
-    g_autoptr(Table) table = cases_table(part, SIZE_MAX);
-    g_autofree char *counts = cases_summary(part);
-    g_autofree char *name = as_path(target);
-    g_autofree char *path = g_strdup_printf("%s/targets/%s.md", dir, name);
-    FILE *out = create(path, error);
-    if (!out)
+    g_autoptr(json_t) timeline = NULL;
+    g_autofree char *path = g_build_filename(dir, "timeline.json", NULL);
+    if (!timeline_fetch(link, job, NULL, &timeline, error))
         return false;
-    table_print_markdown(table, out);
-    fprintf(out, "\n%s\n", counts);
-    return finish(out, path, error);
+    return !timeline || json_write_file(path, timeline, error);
 }
 
-bool artifacts_save_harness(Link *link, const char *job, const json_t *report, const char *dir,
-                            GError **error)
+bool artifacts_save(Link *link, const char *job, const char *dir, const char *columns, GError **error)
 {
-    g_autoptr(json_t) by_target = json_object();
-    json_t *row, *rows;
-    size_t index;
-    json_array_foreach(json_object_get(report, "cases"), index, row)
-        if (json_get_text(row, "target"))
-            json_array_append(json_ensure_array(by_target, json_get_text(row, "target")), row);
-    const char *target;
-    json_object_foreach(by_target, target, rows)
-        if (!save_target(report, target, rows, dir, error))
-            return false;
-    return save_outputs(link, job, dir, error);
+    g_autoptr(Report) report = save_and_decode(link, job, true, dir, error);
+    if (!report)
+        return false;
+    return save_rendered(report, (ReportStyle){ FORMAT_MARKDOWN, true, columns }, dir, "report.md", error) &&
+           save_rendered(report, (ReportStyle){ FORMAT_HTML, true, columns }, dir, "report.html", error) &&
+           save_rendered(report, (ReportStyle){ FORMAT_CSV, true, columns }, dir, "report.csv", error) &&
+           save_log(link, job, dir, error) && save_targets(report, dir, error) &&
+           save_outputs(link, job, dir, error) && save_timeline(link, job, dir, error);
+}
+
+bool artifacts_save_report(Link *link, const char *job, const char *dir, GError **error)
+{
+    g_autoptr(Report) report = save_and_decode(link, job, false, dir, error);
+    return report &&
+           save_rendered(report, (ReportStyle){ .format = FORMAT_MARKDOWN }, dir, "report.md", error);
 }

@@ -1,8 +1,10 @@
-/* What --artifacts adds for a harness: outputs/VARIANT/SUITE/, with the files of its first run, and
- * targets/TARGET.md. */
+/* What --artifacts saves: the report in each format, the log and the timeline; and of a harness,
+ * targets/TARGET.md, and in outputs/VARIANT/SUITE/ the files of its first run. */
 #pragma once
 
 #include "client/lib/link.h"
 
-bool artifacts_save_harness(Link *link, const char *job, const json_t *report, const char *dir,
-                            GError **error);
+/* `columns` is the axis whose values go side by side, or NULL. */
+bool artifacts_save(Link *link, const char *job, const char *dir, const char *columns, GError **error);
+/* Only report.json and report.md, as `matrixctl report` prints them. */
+bool artifacts_save_report(Link *link, const char *job, const char *dir, GError **error);

@@ -2,19 +2,22 @@
 #pragma once
 
 #include "client/lib/cli.h"
-#include "client/lib/link.h"
+#include "schema/series.h"
 
 /* The options that select series. */
 typedef struct {
-    char *name, *cases, *variant, *device, *metric;
-    GOptionEntry entries[6];
+    const char *name, *cases, *variant, *device, *metric;
 } SeriesFilter;
 
-void series_filter_init(SeriesFilter *filter);
-void series_filter_clear(SeriesFilter *filter);
-G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SeriesFilter, series_filter_clear)
+#define SERIES_OPTIONS(filter)                                                                               \
+    TEXT_OPTION("name", &(filter).name, "Jobs with this name", "GLOB"),                                      \
+        TEXT_OPTION("case", &(filter).cases, "These cases, or all of a benchmark's", "GLOB"),                \
+        TEXT_OPTION("variant", &(filter).variant, "These variants", "GLOB"),                                 \
+        TEXT_OPTION("device", &(filter).device, "These device models", "GLOB"),                              \
+        TEXT_OPTION("metric", &(filter).metric, "These metrics, instead of completed_ns and time_ns",        \
+                    "GLOB")
 
-/* Calls `visit` with each series that has values, as the `history` request gives it: with its `steps`, and on
- * request its `points`, oldest commit first. */
+/* Calls `visit` with each series that has values: with its steps, and on request its points, oldest commit
+ * first. */
 bool history_visit(Link *link, const SeriesFilter *filter, bool with_points,
-                   void (*visit)(void *data, json_t *series), void *data, GError **error);
+                   void (*visit)(void *data, const SeriesHistory *series), void *data, GError **error);

@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <sys/stat.h>
 
+#include "client/lib/decode.h"
 #include "schema/protocol.h"
 #include "schema/util/paths.h"
 
@@ -17,8 +18,9 @@ struct Link {
 
 Link *link_open(const char *socket, GError **error)
 {
-    const char *inherited = g_getenv("MATRIX_SOCKET");
-    const char *chosen = socket ? socket : inherited && *inherited ? inherited : NULL;
+    const char *inherited = g_getenv("MATRIX_SOCKET"), *chosen = socket;
+    if (!chosen && inherited && *inherited)
+        chosen = inherited;
     g_autofree char *own = paths_user_socket();
     g_autoptr(GError) problem = NULL;
     int fd = protocol_connect(chosen ? chosen : own, &problem);
@@ -88,35 +90,77 @@ void link_send_line(Link *link, const char *line, size_t length)
     }
 }
 
+static bool read_line(Link *link, GError **error)
+{
+    ssize_t length = getline(&link->line, &link->capacity, link->input);
+    if (length <= 0 || link->line[length - 1] != '\n')
+        return fail(error, ERROR_NO_DAEMON,
+                    "the daemon went away\nhint: the jobs that it had accepted go on when it is "
+                    "started again, unless they were to be cancelled on exit");
+    return true;
+}
+
 json_t *link_receive(Link *link, LinkListener *listener, void *data, GError **error)
 {
-    for (;;) {
-        ssize_t length = getline(&link->line, &link->capacity, link->input);
-        if (length <= 0 || link->line[length - 1] != '\n')
-            return fail_null(error, ERROR_NO_DAEMON,
-                             "the daemon went away\nhint: the jobs that it had accepted go on when it is "
-                             "started again, unless they were to be cancelled on exit");
-        g_autoptr(json_t) message = json_loadb(link->line, (size_t)length, 0, NULL);
+    while (read_line(link, error)) {
+        g_autoptr(json_t) message = json_loads(link->line, 0, NULL);
         if (!json_object_get(message, "event"))
             return protocol_check_reply(message, error) ? g_steal_pointer(&message) : NULL;
         if (listener)
             listener(data, message);
     }
+    return NULL;
 }
 
-json_t *link_stream(Link *link, json_t *request, LinkListener *listener, void *data, GError **error)
+static void send_request(Link *link, json_t *request)
 {
     g_autofree char *line = json_to_line(request);
     size_t length = strlen(line);
     line[length] = '\n';
     link_send_line(link, line, length + 1);
     json_decref(request);
+}
+
+json_t *link_stream(Link *link, json_t *request, LinkListener *listener, void *data, GError **error)
+{
+    send_request(link, request);
     return link_receive(link, listener, data, error);
 }
 
 json_t *link_ask(Link *link, json_t *request, GError **error)
 {
     return link_stream(link, request, NULL, NULL, error);
+}
+
+bool link_tell(Link *link, json_t *request, GError **error)
+{
+    g_autoptr(json_t) reply = link_ask(link, request, error);
+    return reply != NULL;
+}
+
+void *link_decode_reply(Link *link, const char *member, const RecordType *type, GError **error)
+{
+    do {
+        g_autofree char *line = g_steal_pointer(&link->line); /* it can be very long */
+        g_autoptr(json_t) others = json_object();
+        g_autoptr(GError) problem = NULL;
+        void *record = decode_member(line, member, type, others, &problem);
+        if (record && json_get_bool(others, "ok"))
+            return record;
+        record_free(type, record);
+        if (json_object_get(others, "event"))
+            continue;
+        if (protocol_check_reply(others, error))
+            g_propagate_error(error, g_steal_pointer(&problem));
+        return NULL;
+    } while (read_line(link, error));
+    return NULL;
+}
+
+void *link_ask_record(Link *link, json_t *request, const char *member, const RecordType *type, GError **error)
+{
+    send_request(link, request);
+    return read_line(link, error) ? link_decode_reply(link, member, type, error) : NULL;
 }
 
 bool link_upload(Link *link, const char *key, const char *name, const char *path, GError **error)
@@ -136,11 +180,9 @@ bool link_upload(Link *link, const char *key, const char *name, const char *path
         if (size == 0 && !first)
             return true;
         g_autofree char *data = g_base64_encode(bytes, (size_t)size);
-        g_autoptr(json_t) reply = link_ask(link,
-                                           json_pack("{ss ss ss sb}", "op", "upload", key, name, "data", data,
-                                                     "executable", (status.st_mode & S_IXUSR) != 0),
-                                           error);
-        if (!reply)
+        json_t *request = json_pack("{ss ss ss sb}", "op", "upload", key, name, "data", data, "executable",
+                                    (status.st_mode & S_IXUSR) != 0);
+        if (!link_tell(link, request, error))
             return false;
     }
 }

@@ -1,7 +1,7 @@
 /* The client's connection to the daemon. */
 #pragma once
 
-#include "schema/util/json.h"
+#include "schema/record.h"
 
 typedef struct Link Link;
 
@@ -18,7 +18,14 @@ typedef void LinkListener(void *data, const json_t *event);
 /* Sends a request, which it takes, and returns the reply. Events that come first go to `listener`, if any. */
 json_t *link_stream(Link *link, json_t *request, LinkListener *listener, void *data, GError **error);
 json_t *link_ask(Link *link, json_t *request, GError **error);
-/* The two halves of that, for a caller with work to do in between. `line` ends with its newline. */
+/* For a reply that says only that it was done. */
+bool link_tell(Link *link, json_t *request, GError **error);
+/* Returns the reply's `member` as a record, without ever holding all of it as a tree. */
+void *link_ask_record(Link *link, json_t *request, const char *member, const RecordType *type,
+                      GError **error);
+/* The same for the reply that link_ask() has just returned. */
+void *link_decode_reply(Link *link, const char *member, const RecordType *type, GError **error);
+/* The two halves of link_ask(), for a caller with work to do in between. `line` ends with its newline. */
 void link_send_line(Link *link, const char *line, size_t length);
 json_t *link_receive(Link *link, LinkListener *listener, void *data, GError **error);
 /* Sends a file's content in `upload` requests. `key` is "file" or "commit". */

@@ -2,11 +2,14 @@ client_sources += files(
   'artifacts.c',
   'bisect.c',
   'cli.c',
+  'decode.c',
+  'fetch.c',
   'follow.c',
+  'groups.c',
   'history.c',
   'link.c',
-  'regression.c',
   'submission.c',
   'timeline.c',
+  'upload.c',
 )
 subdir('sources')

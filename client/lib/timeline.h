@@ -3,5 +3,6 @@
 
 #include "client/lib/link.h"
 
-/* Each case and variant is a process of its own. `glob` selects cases, or is NULL. */
-json_t *timeline_fetch(Link *link, const char *job, const char *glob, GError **error);
+/* Each case and variant is a process of its own. `glob` selects cases, or is NULL. `*timeline` is left alone
+ * if they have no trace. */
+bool timeline_fetch(Link *link, const char *job, const char *glob, json_t **timeline, GError **error);

@@ -28,7 +28,7 @@ page_assets = {
   'history': files('assets/site/series.js', 'assets/site/chart.js', 'assets/site/history.js'),
 }
 
-client_sources += files('distribution.c', 'page.c', 'report_page.c', 'site.c')
+client_sources += files('page.c', 'report_page.c', 'site.c')
 foreach name, inputs : page_assets
   client_sources += custom_target('page-' + name,
     input: inputs,

@@ -84,11 +84,6 @@ bool page_is_of_site(const char *start)
     return strstr(start, "<meta name=\"generator\" content=\"" SITE_GENERATOR "\">") != NULL;
 }
 
-char *page_json(const json_t *value)
-{
-    return json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT | JSON_REAL_PRECISION(15));
-}
-
 json_t *page_number(double value)
 {
     char text[G_ASCII_DTOSTR_BUF_SIZE];

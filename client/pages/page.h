@@ -10,7 +10,5 @@ char *page_compose(PageKind kind, const char *title, const char *data, const cha
 /* Whether text is the start of a page of a site. */
 bool page_is_of_site(const char *start);
 
-/* JSON text without spaces. */
-char *page_json(const json_t *value);
 /* A number in no more digits than a plot can use. */
 json_t *page_number(double value);

@@ -1,13 +1,57 @@
-/* The page's data is the report, less what would be long and plus what C already knows how to say. */
+/* The page's data is the report, less what would be long and plus what C already knows how to say. The keys
+ * in this file are those that differ from the report's, for the scripts in assets/report/. */
 #include "client/pages/report_page.h"
 
 #include <inttypes.h>
+#include <math.h>
 
-#include "client/pages/distribution.h"
 #include "client/pages/page.h"
 #include "client/render/cases.h"
 #include "client/render/values.h"
-#include "schema/report.h"
+#include "schema/util/robust.h"
+
+enum { QUANTILES = 50 };
+
+static int ascending(const void *a, const void *b)
+{
+    double x = *(const double *)a, y = *(const double *)b;
+    return (x > y) - (x < y);
+}
+
+/* Each stands for an equal share of the samples, and is taken from the middle of that share. */
+static json_t *quantiles_of(GArray *values)
+{
+    json_t *quantiles = json_array();
+    size_t count = MIN(values->len, QUANTILES);
+    g_array_sort(values, ascending);
+    for (size_t i = 0; i < count; i++)
+        json_array_append_new(
+            quantiles, page_number(g_array_index(values, double, (2 * i + 1) * values->len / (2 * count))));
+    return quantiles;
+}
+
+/* Reduces one variant's samples to what its plots show: their quantiles, and each round's median. */
+static void add_distribution(json_t *row, const char *key, const GPtrArray *rounds, const char *metric)
+{
+    g_autoptr(GArray) values = g_array_new(false, false, sizeof(double));
+    g_autoptr(json_t) medians = json_array();
+    EACH(const SampledRound, round, rounds) {
+        guint first = values->len;
+        const json_t *sample;
+        size_t index;
+        json_array_foreach(json_object_get(round->blocks, metric), index, sample)
+            if (json_is_number(sample))
+                g_array_append_vals(values, &(double){ json_number_value(sample) }, 1);
+        if (values->len == first)
+            continue;
+        double median = robust_median(&g_array_index(values, double, first), values->len - first);
+        json_array_append_new(medians, json_pack("[Io]", (json_int_t)round->round, page_number(median)));
+    }
+    if (values->len)
+        json_object_set_new(json_ensure_object(row, "distributions"), key,
+                            json_pack("{sI so sO}", "count", (json_int_t)values->len, "quantiles",
+                                      quantiles_of(values), "rounds", medians));
+}
 
 /* Nested facts go under dotted keys. All become text, since JavaScript would round a long seed. */
 static void flatten(json_t *flat, const char *prefix, json_t *facts)
@@ -24,91 +68,92 @@ static void flatten(json_t *flat, const char *prefix, json_t *facts)
     }
 }
 
-static json_t *describe_variant(json_t *variant)
+static json_t *describe_variant(ReportVariant shown)
 {
-    json_t *copy = json_copy(variant), *flat = json_object();
-    flatten(flat, NULL, json_object_get(variant, "environment"));
-    json_object_set_new(copy, "environment", flat);
-    return copy;
+    g_autoptr(json_t) flat = json_object();
+    flatten(flat, NULL, shown.environment);
+    shown.environment = flat;
+    return report_variant_to_json(&shown);
 }
 
-/* Most cases lack the same metrics for the same reasons, so `gaps` numbers each such list, and a case has
- * only the number. */
-static void split_metrics(json_t *row, json_t *gaps)
+/* Most cases lack the same metrics for the same reasons, so the page lists each such set of gaps once. */
+typedef struct {
+    json_t *list;
+    GHashTable *places; /* in the list, by a set's text */
+} Gaps;
+
+static size_t place_of(Gaps *gaps, json_t *by_reason)
 {
+    g_autofree char *key = json_to_line(by_reason);
+    void *place = GSIZE_TO_POINTER(json_array_size(gaps->list));
+    if (!g_hash_table_lookup_extended(gaps->places, key, NULL, &place)) {
+        g_hash_table_insert(gaps->places, g_steal_pointer(&key), place);
+        json_array_append(gaps->list, by_reason);
+    }
+    return GPOINTER_TO_SIZE(place);
+}
+
+static json_t *describe_case(const ReportRow *row, const char *metric, Gaps *gaps)
+{
+    g_autoptr(GPtrArray) measured = g_ptr_array_new();
     g_autoptr(json_t) by_reason = json_object();
-    json_t *measured = json_object(), *figure;
-    const char *name;
-    json_object_foreach(json_object_get(row, "metrics"), name, figure) {
-        if (json_is_number(json_object_get(figure, "value")) ||
-            json_is_number(json_object_get(figure, "baseline")))
-            json_object_set(measured, name, figure);
-        else
+    EACH(Reading, reading, row->readings) {
+        if (isnan(reading->value) && isnan(reading->baseline))
             json_array_append_new(
-                json_ensure_array(by_reason, json_get_text_or(figure, "why", "no reason given")),
-                json_string(name));
+                json_ensure_array(by_reason, reading->why ? reading->why : "no reason given"),
+                json_string(reading->name));
+        else
+            g_ptr_array_add(measured, reading);
     }
-    g_autofree char *key = page_json(by_reason);
-    if (!json_object_get(gaps, key))
-        json_set_int(gaps, key, (int64_t)json_object_size(gaps));
-    json_object_set(row, "gaps", json_object_get(gaps, key));
-    json_object_set_new(row, "metrics", measured);
+    ReportRow shown = *row;
+    shown.readings = measured;
+    shown.samples = NULL;
+    json_t *json = report_row_to_json(&shown);
+    json_object_del(json, "benchmark");
+    json_object_del(json, "axes");
+    json_set_text(json, "result", result_names[report_row_result(row)]);
+    json_set_int(json, "gaps", (int64_t)place_of(gaps, by_reason));
+    if (row->samples) {
+        add_distribution(json, "baseline", row->samples->baseline, metric);
+        add_distribution(json, "value", row->samples->value, metric);
+        add_distribution(json, "reference", row->samples->reference, metric);
+    }
+    return json;
 }
 
-static json_t *describe_case(json_t *entry, const char *metric, json_t *gaps)
+static json_t *describe_report(const Report *report)
 {
-    static const char *const unused[] = { "samples", "benchmark", "axes" };
-    json_t *row = json_copy(entry), *rounds;
-    const char *side;
-    for (size_t i = 0; i < G_N_ELEMENTS(unused); i++)
-        json_object_del(row, unused[i]);
-    json_set_text(row, "result", result_names[report_result(entry)]);
-    split_metrics(row, gaps);
-    json_object_foreach(json_object_get(entry, "samples"), side, rounds) {
-        json_t *distribution = distribution_new(rounds, metric);
-        if (distribution)
-            json_object_set_new(json_ensure_object(row, "distributions"), side, distribution);
-    }
-    return row;
-}
+    Report head = *report;
+    head.cases = head.variants = head.jobs = NULL;
+    json_t *page = report_to_json(&head), *cases = json_array(), *variants = json_array();
+    g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    Gaps gaps = { json_array(), places };
+    EACH(const ReportRow, row, report->cases)
+        json_array_append_new(cases, describe_case(row, report->settings->measure->metric, &gaps));
+    EACH(const ReportVariant, variant, report->variants)
+        json_array_append_new(variants, describe_variant(*variant));
+    json_object_update_new(page,
+                           json_pack("{so so so}", "cases", cases, "variants", variants, "gaps", gaps.list));
+    EACH(const Report, member, report->jobs)
+        json_array_append_new(json_ensure_array(page, "jobs"), describe_report(member));
 
-static json_t *describe_report(const json_t *report)
-{
-    json_t *page = json_copy((json_t *)report), *cases = json_array(), *variants = json_array(), *entry;
-    g_autoptr(json_t) gaps = json_object();
-    const char *key;
-    size_t index;
-    json_array_foreach(json_object_get(report, "cases"), index, entry)
-        json_array_append_new(cases, describe_case(entry, cases_metric(report), gaps));
-    json_array_foreach(json_object_get(report, "variants"), index, entry)
-        json_array_append_new(variants, describe_variant(entry));
-    json_object_update_new(page, json_pack("{so so s[]}", "cases", cases, "variants", variants, "gaps"));
-    json_object_foreach(gaps, key, entry)
-        json_array_append_new(json_object_get(page, "gaps"), json_loads(key, 0, NULL));
-
-    json_object_del(page, "jobs");
-    json_array_foreach(json_object_get(report, "jobs"), index, entry)
-        json_array_append_new(json_ensure_array(page, "jobs"), describe_report(entry));
-
-    const json_t *bisect = json_object_get(report, "bisect");
-    g_autofree char *blame = bisect ? values_bisection(bisect) : NULL;
-    g_autofree char *counts = cases_summary(report);
-    g_autofree char *seed = values_plain(json_object_get(report, "seed"));
+    g_autofree char *blame = values_blame(report);
+    g_autofree char *counts = cases_summary(report->summary);
+    g_autofree char *seed = report->seed == NO_INT ? NULL : g_strdup_printf("%" PRId64, report->seed);
     json_set_text(page, "bisect", blame);
     json_set_text(page, "counts", counts);
     json_set_text(page, "seed", seed);
     return page;
 }
 
-void report_page_print(FILE *out, const json_t *report, const char *plain)
+void report_page_print(FILE *out, const Report *report, const char *plain)
 {
-    const char *outcome = json_object_get(report, "imported")
-                              ? "imported"
-                              : json_get_text_or(report, "gate", json_get_text(report, "state"));
-    g_autofree char *title = g_strdup_printf("%s (job %" PRId64 "): %s", json_get_text(report, "name"),
-                                             json_get_int(report, "job"), outcome);
+    const char *outcome =
+        report->gate == GATE_NONE ? job_state_names[report->state] : gate_names[report->gate];
+    g_autofree char *title = g_strdup_printf("%s (job %" PRId64 "): %s", report->name, report->job,
+                                             report->imported ? "imported" : outcome);
     g_autoptr(json_t) described = describe_report(report);
-    g_autofree char *data = page_json(described);
+    g_autofree char *data = json_to_line(described);
     g_autofree char *page = page_compose(PAGE_REPORT, title, data, plain);
     fputs(page, out);
 }

@@ -14,26 +14,31 @@ enum { HISTORY_PAGES = 64, TREND_POINTS = 40 };
 /* Series are kept as JSON text, which takes a fraction of the memory of a tree. */
 typedef struct {
     GString *series;
-    json_t *runs;      /* the job, revision and time of each run that a point refers to */
-    json_t *positions; /* in `runs`, by job and revision */
+    json_t *runs;          /* the job, revision and time of each run that a point refers to */
+    GHashTable *positions; /* in `runs`, by job and revision */
 } HistoryPage;
 
 struct Site {
     char *title;
     GString *digests;
-    json_t *cases, *counts;
+    GHashTable *cases;
+    SiteCounts counts;
     HistoryPage pages[HISTORY_PAGES];
 };
+
+static GHashTable *table_of_texts(void)
+{
+    return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+}
 
 Site *site_new(const char *title)
 {
     Site *site = g_new0(Site, 1);
     site->title = g_strdup(title);
     site->digests = g_string_new(NULL);
-    site->cases = json_object();
-    site->counts = json_pack("{si si si}", "cases", 0, "series", 0, "steps", 0);
+    site->cases = table_of_texts();
     for (size_t i = 0; i < HISTORY_PAGES; i++)
-        site->pages[i] = (HistoryPage){ g_string_new(NULL), json_array(), json_object() };
+        site->pages[i] = (HistoryPage){ g_string_new(NULL), json_array(), table_of_texts() };
     return site;
 }
 
@@ -44,58 +49,60 @@ void site_free(Site *site)
     for (size_t i = 0; i < HISTORY_PAGES; i++) {
         g_string_free(site->pages[i].series, true);
         json_decref(site->pages[i].runs);
-        json_decref(site->pages[i].positions);
+        g_hash_table_unref(site->pages[i].positions);
     }
     g_string_free(site->digests, true);
-    json_decref(site->cases);
-    json_decref(site->counts);
+    g_hash_table_unref(site->cases);
     g_free(site->title);
     g_free(site);
 }
 
 static void append_element(GString *list, const json_t *element)
 {
-    g_autofree char *text = page_json(element);
+    g_autofree char *text = json_to_line(element);
     g_string_append(g_string_append(list, list->len ? "," : ""), text);
 }
 
-static json_t *position_of_run(HistoryPage *page, const json_t *point)
+static size_t position_of_run(HistoryPage *page, const SeriesPoint *point)
 {
-    g_autofree char *key = g_strdup_printf("%" PRId64 " %s", json_get_int(point, "job"),
-                                           json_get_text_or(point, "revision", ""));
-    if (!json_object_get(page->positions, key)) {
-        json_set_int(page->positions, key, (int64_t)json_array_size(page->runs));
-        json_t *run = json_copy((json_t *)point);
-        json_object_del(run, "value");
-        json_array_append_new(page->runs, run);
+    g_autofree char *key =
+        g_strdup_printf("%" PRId64 " %s", point->job, point->revision ? point->revision : "");
+    void *position = GSIZE_TO_POINTER(json_array_size(page->runs));
+    if (!g_hash_table_lookup_extended(page->positions, key, NULL, &position)) {
+        g_hash_table_insert(page->positions, g_steal_pointer(&key), position);
+        json_array_append_new(page->runs, json_pack("{sI ss? ss?}", "job", (json_int_t)point->job, "revision",
+                                                    point->revision, "time", point->time));
     }
-    return json_object_get(page->positions, key);
+    return GPOINTER_TO_SIZE(position);
 }
 
-static void add_history(HistoryPage *page, json_t *series)
+static json_t *without_points(SeriesHistory series)
 {
-    g_autoptr(json_t) whole = json_copy(series);
-    const json_t *point;
-    size_t index;
-    json_object_del(whole, "points");
-    json_array_foreach(json_object_get(series, "points"), index, point) {
-        json_array_append(json_ensure_array(whole, "runs"), position_of_run(page, point));
-        json_array_append_new(json_ensure_array(whole, "values"),
-                              page_number(json_get_number(point, "value")));
+    series.points = NULL;
+    return series_history_to_json(&series);
+}
+
+static void add_history(HistoryPage *page, const SeriesHistory *series)
+{
+    g_autoptr(json_t) whole = without_points(*series);
+    json_t *runs = json_ensure_array(whole, "runs"), *values = json_ensure_array(whole, "values");
+    EACH(const SeriesPoint, point, series->points) {
+        json_array_append_new(runs, json_integer((json_int_t)position_of_run(page, point)));
+        json_array_append_new(values, page_number(point->value));
     }
     append_element(page->series, whole);
 }
 
 /* Means of equal stretches, for a sparkline. */
-static json_t *trend_of(const json_t *points)
+static json_t *trend_of(const GPtrArray *points)
 {
     json_t *trend = json_array();
-    size_t count = json_array_size(points), width = MIN(count, TREND_POINTS);
+    size_t count = points->len, width = MIN(count, TREND_POINTS);
     for (size_t stretch = 0; stretch < width; stretch++) {
         size_t from = stretch * count / width, to = (stretch + 1) * count / width;
         double mean = 0;
         for (size_t i = from; i < to; i++)
-            mean += json_get_number(json_array_get(points, i), "value") / (double)(to - from);
+            mean += ((const SeriesPoint *)points->pdata[i])->value / (double)(to - from);
         json_array_append_new(trend, page_number(mean));
     }
     return trend;
@@ -106,34 +113,30 @@ static char *history_name(size_t page)
     return g_strdup_printf("history/%02zu.html", page);
 }
 
-void site_add(Site *site, json_t *series)
+void site_add(Site *site, const SeriesHistory *series)
 {
-    g_autofree char *identity =
-        g_strjoin("\n", json_get_text(series, "name"), json_get_text(series, "case"), NULL);
+    g_autofree char *identity = g_strjoin("\n", series->name, series->case_name, NULL);
     g_autofree char *hash = g_compute_checksum_for_string(G_CHECKSUM_SHA256, identity, -1);
     size_t page =
         (size_t)(16 * g_ascii_xdigit_value(hash[0]) + g_ascii_xdigit_value(hash[1])) % HISTORY_PAGES;
     add_history(&site->pages[page], series);
 
-    const json_t *points = json_object_get(series, "points");
-    size_t count = json_array_size(points), steps = json_array_size(json_object_get(series, "steps"));
+    const GPtrArray *points = series->points;
     g_autofree char *name = history_name(page);
-    g_autoptr(json_t) digest = json_copy(series);
-    json_object_del(digest, "points");
-    json_object_update_new(digest,
-                           json_pack("{ss sI sO so}", "page", name, "count", (json_int_t)count, "last",
-                                     json_array_get(points, count - 1), "trend", trend_of(points)));
+    g_autoptr(json_t) digest = without_points(*series);
+    json_object_update_new(digest, json_pack("{ss sI so so}", "page", name, "count", (json_int_t)points->len,
+                                             "last", series_point_to_json(points->pdata[points->len - 1]),
+                                             "trend", trend_of(points)));
     append_element(site->digests, digest);
 
-    json_object_set_new(site->cases, identity, json_true());
-    json_set_int(site->counts, "cases", (int64_t)json_object_size(site->cases));
-    json_set_int(site->counts, "series", json_get_int(site->counts, "series") + 1);
-    json_set_int(site->counts, "steps", json_get_int(site->counts, "steps") + (int64_t)steps);
+    site->counts.cases += g_hash_table_add(site->cases, g_steal_pointer(&identity));
+    site->counts.series++;
+    site->counts.steps += series->steps->len;
 }
 
-const json_t *site_counts(const Site *site)
+const SiteCounts *site_count(const Site *site)
 {
-    return site->counts;
+    return &site->counts;
 }
 
 typedef enum { PLACE_FREE, PLACE_OURS, PLACE_TAKEN } Place;
@@ -157,11 +160,11 @@ static bool check_place(const char *path, GError **error)
 
 static bool write_page(const Site *site, const char *path, const HistoryPage *history, GError **error)
 {
-    g_autoptr(json_t) about = json_pack("{ss sO sO*}", "title", site->title, "counts", site->counts, "runs",
-                                        history ? history->runs : NULL);
-    if (history)
-        json_object_del(about, "counts"); /* so that a page whose cases gained nothing stays the same */
-    g_autofree char *about_text = page_json(about);
+    /* Only the index has the counts, so that a page whose cases gained nothing stays the same. */
+    g_autoptr(json_t) about =
+        history ? json_pack("{ss sO}", "title", site->title, "runs", history->runs)
+                : json_pack("{ss so}", "title", site->title, "counts", site_counts_to_json(&site->counts));
+    g_autofree char *about_text = json_to_line(about);
     g_autofree char *data = g_strconcat("{\"site\":", about_text, ",\"series\":[",
                                         history ? history->series->str : site->digests->str, "]}", NULL);
     g_autofree char *page = page_compose(

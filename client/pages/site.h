@@ -1,7 +1,10 @@
 /* A site in the making: series go in one at a time, and pages come out. */
 #pragma once
 
-#include "schema/util/json.h"
+#include "schema/series.h"
+
+#define SITE_COUNTS(X) X(INT, cases) X(INT, series) X(INT, steps)
+DECLARE_RECORD(SiteCounts, site_counts, SITE_COUNTS)
 
 typedef struct Site Site;
 
@@ -9,10 +12,9 @@ Site *site_new(const char *title);
 void site_free(Site *site);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Site, site_free)
 
-/* `series` is as history_visit() gives it, with points. */
-void site_add(Site *site, json_t *series);
-/* How many `cases`, `series` and `steps` it has. Borrowed. */
-const json_t *site_counts(const Site *site);
+/* `series` must have its points. */
+void site_add(Site *site, const SeriesHistory *series);
+const SiteCounts *site_count(const Site *site);
 /* Replaces the pages of any site that is in `dir`. Fails, having changed nothing, if another file is in the
  * way.
  */

@@ -1,14 +1,12 @@
 #include "client/render/cases.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #include "client/lib/cli.h"
+#include "client/lib/groups.h"
 #include "client/render/values.h"
-#include "schema/report.h"
 #include "schema/spec/cases.h"
 #include "schema/util/text.h"
-#include "schema/words.h"
 
 static const struct {
     const char *label;
@@ -27,51 +25,47 @@ static const struct {
     [RESULT_SKIPPED] = { "skipped", TONE_FAINT, false },
 };
 
-const char *cases_metric(const json_t *report)
+static int severity(const ReportRow *row)
 {
-    return json_get_text(json_object_get(json_object_get(report, "settings"), "measure"), "metric");
-}
-
-static int gate_of(const json_t *row)
-{
-    return text_index(json_get_text(row, "gate"), gate_names);
+    return row->gate == GATE_NONE ? -1 : (int)row->gate;
 }
 
 /* The sort is stable, so rows that tie stay in the spec's order. */
 static int worst_first(const void *a, const void *b)
 {
-    const json_t *first = *(const json_t *const *)a, *second = *(const json_t *const *)b;
-    Result result = report_result(first);
-    if (gate_of(first) != gate_of(second))
-        return gate_of(second) - gate_of(first);
-    if (result != report_result(second))
-        return (int)result - (int)report_result(second);
-    double x = json_get_number(first, "ratio"), y = json_get_number(second, "ratio");
-    return result == RESULT_SAME ? 0 : (x < y) - (x > y);
+    const ReportRow *first = *(const ReportRow *const *)a, *second = *(const ReportRow *const *)b;
+    Result result = report_row_result(first);
+    if (first->gate != second->gate)
+        return severity(second) - severity(first);
+    if (result != report_row_result(second))
+        return (int)result - (int)report_row_result(second);
+    return result == RESULT_SAME ? 0 : (first->ratio < second->ratio) - (first->ratio > second->ratio);
 }
 
 /* Which columns a report needs. */
 typedef struct {
-    const char *metric, *baseline, *candidate;
-    size_t candidates, imported;
+    const char *metric;
+    const char *baseline, *candidate; /* the titles of their figures */
+    bool compares, names_variants;
     bool checked; /* some case passed parity, so one that is unchecked stands out */
 } Shape;
 
-static Shape shape_of(const json_t *report)
+static Shape shape_of(const Report *report)
 {
-    Shape shape = { .metric = cases_metric(report), .candidate = "time" };
-    size_t index;
-    json_t *variant;
-    json_array_foreach(json_object_get(report, "variants"), index, variant) {
-        if (streq(json_get_text(variant, "role"), "baseline"))
-            shape.baseline = shape.baseline ? "baseline" : json_get_text(variant, "name");
-        shape.imported += streq(json_get_text(variant, "role"), "imported");
-        if (streq(json_get_text(variant, "role"), "candidate"))
-            shape.candidate = shape.candidates++ ? "time" : json_get_text(variant, "name");
+    Shape shape = { .metric = report->settings->measure->metric, .candidate = "time" };
+    size_t judged = 0;
+    EACH(const ReportVariant, variant, report->variants) {
+        if (variant->role == ROLE_BASELINE)
+            shape.baseline = shape.baseline ? "baseline" : variant->name;
+        if (variant->role == ROLE_CANDIDATE) {
+            shape.candidate = shape.compares ? "time" : variant->name;
+            shape.compares = true;
+        }
+        judged += variant->role == ROLE_CANDIDATE || variant->role == ROLE_IMPORTED;
     }
-    const json_t *rows = json_object_get(report, "cases");
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        shape.checked = shape.checked || streq(json_get_text(json_array_get(rows, i), "parity"), "passed");
+    shape.names_variants = judged > 1;
+    EACH(const ReportRow, row, report->cases)
+        shape.checked = shape.checked || row->parity == PARITY_PASSED;
     return shape;
 }
 
@@ -79,152 +73,161 @@ static Table *begin_table(const Shape *shape)
 {
     Table *table = table_new();
     table_add_column(table, "case", false, true);
-    if (shape->candidates + shape->imported > 1)
+    if (shape->names_variants)
         table_add_column(table, "variant", false, false);
     return table;
 }
 
-static void begin_row(Table *table, const Shape *shape, const char *name, const json_t *row)
+static void begin_row(Table *table, const Shape *shape, const char *name, const ReportRow *row)
 {
     table_add_cell(table, g_strdup(name), TONE_PLAIN);
-    if (shape->candidates + shape->imported > 1)
-        table_add_cell(table, g_strdup(json_get_text(row, "variant")), TONE_PLAIN);
+    if (shape->names_variants)
+        table_add_cell(table, g_strdup(row->variant), TONE_PLAIN);
 }
 
-static void add_figure_columns(Table *table, const Shape *shape, const char *prefix)
+/* In side-by-side columns, a title or a remark starts with the axis's value. Otherwise that is NULL. */
+static char *qualify(const char *value, const char *text)
 {
-    const char *titles[] = { shape->baseline, shape->candidate, "ratio",
-                             shape->candidates ? "verdict" : "result" };
-    for (size_t i = 0; i < G_N_ELEMENTS(titles); i++) {
-        g_autofree char *title = g_strconcat(prefix, titles[i], NULL);
-        if (shape->candidates || i % 2)
-            table_add_column(table, title, i < 2, false);
-    }
+    return value ? g_strconcat(value, ": ", text, NULL) : g_strdup(text);
 }
 
-static char *result_label(const Shape *shape, const json_t *row)
+static void add_column(Table *table, const char *value, const char *title, bool right)
 {
-    Result result = report_result(row);
-    bool unchecked = streq(json_get_text(row, "parity"), "unchecked");
-    bool excused = result <= RESULT_ERROR && gate_of(row) != GATE_FAIL &&
-                   streq(json_get_text(row, "baseline_parity"), json_get_text(row, "parity"));
+    g_autofree char *qualified = qualify(value, title ? title : "");
+    table_add_column(table, qualified, right, false);
+}
+
+static void add_figure_columns(Table *table, const Shape *shape, const char *value)
+{
+    if (shape->compares)
+        add_column(table, value, shape->baseline, true);
+    add_column(table, value, shape->candidate, true);
+    if (shape->compares)
+        add_column(table, value, "ratio", false);
+    add_column(table, value, shape->compares ? "verdict" : "result", false);
+}
+
+static char *result_label(const Shape *shape, const ReportRow *row)
+{
+    Result result = report_row_result(row);
+    bool unchecked = row->parity == PARITY_UNCHECKED;
+    bool excused = result <= RESULT_ERROR && row->gate != GATE_FAIL && row->baseline_parity == row->parity;
     return g_strconcat(result == RESULT_UNTIMED && !unchecked ? "passed, not timed" : results[result].label,
-                       gate_of(row) == GATE_FAIL && result > RESULT_ERROR ? ", past a limit" : "",
+                       row->gate == GATE_FAIL && result > RESULT_ERROR ? ", past a limit" : "",
                        excused ? ", and the baseline is wrong too" : "",
-                       unchecked && shape->checked ? ", unchecked" : "",
-                       json_get_bool(row, "accepted") ? ", accepted" : "", NULL);
+                       unchecked && shape->checked ? ", unchecked" : "", row->accepted ? ", accepted" : "",
+                       NULL);
 }
 
-static Tone result_tone(const json_t *row)
+static Tone result_tone(const ReportRow *row)
 {
-    Tone tone = results[report_result(row)].tone;
-    if (gate_of(row) == GATE_FAIL)
+    Tone tone = results[report_row_result(row)].tone;
+    if (row->gate == GATE_FAIL)
         return TONE_BAD;
-    return gate_of(row) == GATE_INCOMPLETE || tone == TONE_BAD ? TONE_DOUBT : tone;
+    return row->gate == GATE_INCOMPLETE || tone == TONE_BAD ? TONE_DOUBT : tone;
 }
 
 /* A NULL row gives dashes. */
-static void add_figures(Table *table, const Shape *shape, const json_t *row)
+static void add_figures(Table *table, const Shape *shape, const ReportRow *row)
 {
-    const json_t *figures = json_object_get(json_object_get(row, "metrics"), shape->metric);
-    const char *unit = json_get_text_or(figures, "unit", metric_unit(shape->metric));
-    if (shape->candidates)
-        table_add_cell(table, text_quantity(json_get_number(figures, "baseline"), unit), TONE_PLAIN);
-    table_add_cell(table, text_quantity(json_get_number(figures, "value"), unit), TONE_PLAIN);
-    if (shape->candidates)
-        table_add_cell(table, values_ratio(row), TONE_PLAIN);
-    table_add_cell(table, row ? result_label(shape, row) : NULL, result_tone(row));
+    const Reading *reading = report_row_reading(row, shape->metric);
+    if (shape->compares)
+        table_add_cell(table, reading ? text_quantity(reading->baseline, reading_unit(reading)) : NULL,
+                       TONE_PLAIN);
+    table_add_cell(table, reading ? text_quantity(reading->value, reading_unit(reading)) : NULL, TONE_PLAIN);
+    if (shape->compares)
+        table_add_cell(table, row ? values_ratio(row->ratio, row->low, row->high) : NULL, TONE_PLAIN);
+    table_add_cell(table, row ? result_label(shape, row) : NULL, row ? result_tone(row) : TONE_PLAIN);
 }
 
-static void add_remarks(Table *table, const json_t *row, const char *prefix)
+static void add_remark(Table *table, const char *value, const char *remark)
 {
-    g_autoptr(json_t) remarks = json_pack("[s*]", json_get_text(row, "detail"));
-    const json_t *changes = json_object_get(row, "changes");
-    g_autoptr(GString) why = g_string_new(NULL);
-    for (size_t i = 0; i < json_array_size(changes); i++)
-        g_string_append_printf(why, "%s%s", i ? ", " : "", json_text_at(changes, i));
-    if (why->len)
-        json_array_insert_new(remarks, 0, json_string(why->str));
-    json_array_extend(remarks, json_object_get(row, "notes"));
-    for (size_t i = 0; i < json_array_size(remarks); i++) {
-        g_autofree char *text = g_strconcat(prefix, json_text_at(remarks, i), NULL);
-        g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
-        for (char **line = lines; *line; line++)
-            table_add_remark(table, *line);
-    }
+    g_autofree char *text = qualify(value, remark);
+    g_auto(GStrv) lines = g_strsplit(text, "\n", -1);
+    for (char **line = lines; *line; line++)
+        table_add_remark(table, *line);
 }
 
-Table *cases_table(const json_t *report, size_t limit)
+static void add_remarks(Table *table, const ReportRow *row, const char *value)
+{
+    g_autofree char *changes = texts_join(row->changes, ", ");
+    if (*changes)
+        add_remark(table, value, changes);
+    if (row->detail)
+        add_remark(table, value, row->detail);
+    EACH(const char, note, row->notes)
+        add_remark(table, value, note);
+}
+
+Table *cases_table(const Report *report, size_t limit)
 {
     Shape shape = shape_of(report);
     Table *table = begin_table(&shape);
-    add_figure_columns(table, &shape, "");
+    add_figure_columns(table, &shape, NULL);
     g_autoptr(GPtrArray) rows = g_ptr_array_new();
-    size_t index;
-    json_t *entry;
-    json_array_foreach(json_object_get(report, "cases"), index, entry)
-        g_ptr_array_add(rows, entry);
+    g_ptr_array_extend(rows, report->cases, NULL, NULL);
     g_ptr_array_sort(rows, worst_first);
     g_ptr_array_set_size(rows, (int)MIN(rows->len, limit));
-    EACH(const json_t, row, rows) {
-        begin_row(table, &shape, json_get_text(row, "case"), row);
+    EACH(const ReportRow, row, rows) {
+        begin_row(table, &shape, row->name, row);
         add_figures(table, &shape, row);
-        add_remarks(table, row, "");
+        add_remarks(table, row, NULL);
     }
     return table;
 }
 
-static char *name_without(const json_t *row, const char *axis)
+static char *name_without(const ReportRow *row, const char *axis)
 {
-    g_autoptr(Case) id = case_new(json_get_text(row, "benchmark"));
-    const char *name;
-    json_t *value;
-    json_object_foreach(json_object_get(row, "axes"), name, value)
-        if (!streq(name, axis))
-            case_add_value(id, name, json_string_value(value), false);
+    g_autoptr(Case) id = case_new(row->benchmark);
+    EACH(const Pair, pair, row->axes)
+        if (!streq(pair->name, axis))
+            case_add_value(id, pair->name, pair->text, false);
     return g_strdup(id->name);
 }
 
-Table *cases_side_by_side(const json_t *report, const char *axis)
+static Groups *group_by_axis(const GPtrArray *rows, const char *axis)
 {
-    g_autoptr(json_t) lines = json_object(); /* by name and variant: by value, the row */
-    g_autoptr(json_t) prefixes = json_object();
-    size_t index;
-    json_t *row, *line, *prefix;
-    json_array_foreach(json_object_get(report, "cases"), index, row) {
-        const char *value = json_get_text(json_object_get(row, "axes"), axis);
-        if (!value) {
-            g_autofree const char **axes = json_keys(json_object_get(row, "axes"));
+    Groups *groups = groups_new();
+    EACH(const ReportRow, row, rows)
+        groups_add(groups, pairs_get(row->axes, axis), row);
+    return groups;
+}
+
+Table *cases_side_by_side(const Report *report, const char *axis)
+{
+    g_autoptr(Groups) lines = groups_new();
+    EACH(const ReportRow, row, report->cases) {
+        if (!pairs_get(row->axes, axis)) {
+            g_autofree const char **axes = list_names(row->axes);
             g_autofree char *message = text_unknown("axis", axis, axes);
-            cli_say("warning: no columns, because of %s: %s", json_get_text(row, "case"), message);
+            cli_say("warning: no columns, because of %s: %s", row->name, message);
             return NULL;
         }
         g_autofree char *name = name_without(row, axis);
-        g_autofree char *key = g_strconcat(name, "\n", json_get_text(row, "variant"), NULL);
-        json_object_set(json_ensure_object(lines, key), value, row);
-        json_object_set_new(prefixes, value, json_sprintf("%s: ", value));
+        g_autofree char *key = g_strconcat(name, "\n", row->variant, NULL);
+        groups_add(lines, key, row);
     }
     Shape shape = shape_of(report);
     Table *table = begin_table(&shape);
-    const char *key, *value;
-    json_object_foreach(prefixes, value, prefix)
-        add_figure_columns(table, &shape, json_string_value(prefix));
-    json_object_foreach(lines, key, line) {
-        row = json_object_iter_value(json_object_iter(line));
-        g_autofree char *name = name_without(row, axis);
-        begin_row(table, &shape, name, row);
-        json_object_foreach(prefixes, value, prefix)
-            add_figures(table, &shape, json_object_get(line, value));
-        json_object_foreach(line, value, row)
-            add_remarks(table, row, json_get_text(prefixes, value));
+    g_autoptr(Groups) columns = group_by_axis(report->cases, axis);
+    EACH(const Group, column, columns->list)
+        add_figure_columns(table, &shape, column->key);
+    EACH(const Group, line, lines->list) {
+        g_autoptr(Groups) cells = group_by_axis(line->items, axis);
+        g_autofree char *name = name_without(line->items->pdata[0], axis);
+        begin_row(table, &shape, name, line->items->pdata[0]);
+        EACH(const Group, column, columns->list)
+            add_figures(table, &shape, groups_first(cells, column->key));
+        EACH(const Group, cell, cells->list)
+            add_remarks(table, cell->items->pdata[0], cell->key);
     }
     return table;
 }
 
-static void append_counts(GString *text, const json_t *summary, bool measured, const char *opening)
+static void append_counts(GString *text, const ReportSummary *summary, bool measured, const char *opening)
 {
-    for (int kind = 0; kind < RESULT_N_KINDS; kind++) {
-        int64_t count = json_get_int(summary, result_names[kind]);
+    for (Result kind = 0; kind < RESULT_N_KINDS; kind++) {
+        int64_t count = report_summary_count(summary, kind);
         if (count == 0 || results[kind].measured != measured)
             continue;
         g_string_append_printf(text, "%s%" PRId64 " %s%s", opening, count, results[kind].label,
@@ -233,17 +236,15 @@ static void append_counts(GString *text, const json_t *summary, bool measured, c
     }
 }
 
-char *cases_summary(const json_t *report)
+char *cases_summary(const ReportSummary *summary)
 {
-    const json_t *summary = json_object_get(report, "summary");
-    int64_t count = json_get_int(summary, "cases"), unchecked = json_get_int(summary, "unchecked");
     GString *text = g_string_new(NULL);
-    g_string_printf(text, "%" PRId64 " case%s", count, plural(count));
+    g_string_printf(text, "%" PRId64 " case%s", summary->cases, plural(summary->cases));
     append_counts(text, summary, true, ": ");
     append_counts(text, summary, false, "; not measured: ");
-    if (unchecked)
-        g_string_append_printf(text, "; results unchecked in %" PRId64, unchecked);
-    if (json_get_int(summary, "accepted"))
-        g_string_append_printf(text, "; %" PRId64 " accepted", json_get_int(summary, "accepted"));
+    if (summary->unchecked)
+        g_string_append_printf(text, "; results unchecked in %" PRId64, summary->unchecked);
+    if (summary->accepted)
+        g_string_append_printf(text, "; %" PRId64 " accepted", summary->accepted);
     return g_string_free(text, false);
 }

@@ -2,14 +2,12 @@
 #pragma once
 
 #include "client/render/table.h"
-#include "schema/util/json.h"
+#include "schema/report.h"
 
-/* The metric that the report's verdicts are about. */
-const char *cases_metric(const json_t *report);
 /* The worst `limit` cases, worst first. */
-Table *cases_table(const json_t *report, size_t limit);
+Table *cases_table(const Report *report, size_t limit);
 /* Every case, in the spec's order, with the values of `axis` side by side. NULL, with a warning, if some case
  * lacks that axis. */
-Table *cases_side_by_side(const json_t *report, const char *axis);
+Table *cases_side_by_side(const Report *report, const char *axis);
 /* "12 cases: 1 slower, 9 same; not measured: 1 failed parity, 1 skipped". */
-char *cases_summary(const json_t *report);
+char *cases_summary(const ReportSummary *summary);

@@ -1,26 +1,77 @@
 #include "client/render/digest.h"
 
+#include <inttypes.h>
 #include <math.h>
 
+#include "client/lib/groups.h"
 #include "client/render/values.h"
+#include "schema/series.h"
 #include "schema/util/text.h"
 
-static char *quantity_of(const json_t *row)
+const char *const facet_names[] = { "device", "variant", "revision", "metric", "name", NULL };
+
+/* The columns that say what a row is about. */
+static const Facet labels[] = { BY_NAME, BY_CASE, BY_VARIANT, BY_METRIC, BY_DEVICE };
+
+static char *text_of(const MeasuredValue *value, Facet facet)
 {
-    return row ? text_quantity(json_get_number(row, "value"), json_get_text(row, "unit")) : NULL;
+    if (facet == BY_REVISION)
+        return value->revision ? values_revision(value->revision, value->dirty) : g_strdup("-");
+    const char *texts[] = { [BY_DEVICE] = value->device,
+                            [BY_VARIANT] = value->variant,
+                            [BY_METRIC] = value->metric,
+                            [BY_NAME] = value->name,
+                            [BY_CASE] = value->case_name };
+    return g_strdup(texts[facet]);
+}
+
+/* The labels, less the one that goes `across`. */
+static GPtrArray *label_row(const MeasuredValue *value, Facet across)
+{
+    GPtrArray *cells = texts_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(labels); i++)
+        if (labels[i] != across)
+            g_ptr_array_add(cells, text_of(value, labels[i]));
+    /* The members of a sweep over devices differ in name by that alone. */
+    char *name = cells->pdata[0];
+    if (across == BY_DEVICE && *name != '[' && strchr(name, '=') && !strchr(name, ','))
+        name[strcspn(name, "[")] = '\0';
+    return cells;
+}
+
+static Table *begin_table(Facet across)
+{
+    Table *table = table_new();
+    for (size_t i = 0; i < G_N_ELEMENTS(labels); i++)
+        if (labels[i] != across)
+            table_add_column(table, labels[i] == BY_CASE ? "case" : facet_names[labels[i]], false,
+                             labels[i] == BY_CASE);
+    return table;
+}
+
+static void begin_row(Table *table, const MeasuredValue *value, Facet across)
+{
+    g_autoptr(GPtrArray) cells = label_row(value, across);
+    EACH(const char, cell, cells)
+        table_add_cell(table, g_strdup(cell), TONE_PLAIN);
+}
+
+static void add_quantity(Table *table, const MeasuredValue *value)
+{
+    table_add_cell(table, value ? text_quantity(value->value, value->unit) : NULL, TONE_PLAIN);
 }
 
 /* The bars span at least a tenth, so that noise does not look like a change. */
-static char *sparkline(const json_t *rows)
+static char *sparkline(const GPtrArray *values)
 {
     enum { WIDTH = 60 };
     static const char *const bars[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
-    size_t count = json_array_size(rows), width = MIN(count, WIDTH);
+    size_t count = values->len, width = MIN(count, WIDTH);
     double means[WIDTH] = { 0 }, low = INFINITY, high = -INFINITY;
     for (size_t bar = 0; bar < width; bar++) {
         size_t from = bar * count / width, to = (bar + 1) * count / width;
         for (size_t i = from; i < to; i++)
-            means[bar] += json_get_number(json_array_get(rows, count - 1 - i), "value") / (double)(to - from);
+            means[bar] += ((const MeasuredValue *)values->pdata[count - 1 - i])->value / (double)(to - from);
         low = fmin(low, means[bar]);
         high = fmax(high, means[bar]);
     }
@@ -31,77 +82,58 @@ static char *sparkline(const json_t *rows)
     return g_string_free(line, false);
 }
 
-Table *digest_trends(const json_t *rows)
+Table *digest_trends(const GPtrArray *values)
 {
-    static const char *const labels[] = { "name", "case", "variant", "metric", "device" };
-    g_autoptr(json_t) by_series = json_object();
-    json_t *row, *own;
-    size_t index, shown = 0;
-    json_array_foreach(rows, index, row) {
-        g_autofree char *series = values_plain(json_object_get(row, "series"));
-        json_array_append(json_ensure_array(by_series, series), row);
+    g_autoptr(Groups) by_series = groups_new();
+    EACH(const MeasuredValue, value, values) {
+        g_autofree char *series = g_strdup_printf("%" PRId64, value->series);
+        groups_add(by_series, series, value);
     }
-    g_autoptr(Table) table = table_new();
-    for (size_t i = 0; i < G_N_ELEMENTS(labels); i++)
-        table_add_column(table, labels[i], false, i == 1);
+    if (by_series->list->len == values->len)
+        return NULL;
+    Table *table = begin_table(BY_REVISION);
     table_add_column(table, "oldest", true, false);
     table_add_column(table, "history", false, false);
     table_add_column(table, "newest", true, false);
-    const char *series;
-    json_object_foreach(by_series, series, own) {
-        if (json_array_size(own) < 2)
+    EACH(const Group, series, by_series->list) {
+        const GPtrArray *own = series->items;
+        if (own->len < 2)
             continue;
-        for (size_t i = 0; i < G_N_ELEMENTS(labels); i++)
-            table_add_cell(table, g_strdup(json_get_text(json_array_get(own, 0), labels[i])), TONE_PLAIN);
-        table_add_cell(table, quantity_of(json_array_get(own, json_array_size(own) - 1)), TONE_PLAIN);
+        begin_row(table, own->pdata[0], BY_REVISION);
+        add_quantity(table, own->pdata[own->len - 1]);
         table_add_cell(table, sparkline(own), TONE_PLAIN);
-        table_add_cell(table, quantity_of(json_array_get(own, 0)), TONE_PLAIN);
-        shown++;
+        add_quantity(table, own->pdata[0]);
     }
-    return shown ? g_steal_pointer(&table) : NULL;
+    return table;
 }
 
-Table *digest_pivot(const json_t *rows, const char *key)
+static Groups *group_by(const GPtrArray *values, Facet facet)
 {
-    static const char *const labels[] = { "name", "case", "variant", "metric", "device" };
-    g_autoptr(json_t) lines = json_object();
-    g_autoptr(json_t) titles = json_object();
-    json_t *row, *line, *unused;
-    size_t index;
-    json_array_foreach(rows, index, row) {
-        g_autofree char *title =
-            streq(key, "revision") ? values_revision(row) : g_strdup(json_get_text(row, key));
-        g_autoptr(json_t) cells = json_array();
-        for (size_t i = 0; i < G_N_ELEMENTS(labels); i++) {
-            /* The members of a sweep over devices differ in name by that alone. */
-            const char *text = json_get_text(row, labels[i]);
-            if (!streq(labels[i], key))
-                json_array_append_new(cells,
-                                      json_stringn(text, i == 0 && streq(key, "device") && *text != '[' &&
-                                                                 strstr(text, "=") && !strchr(text, ',')
-                                                             ? strcspn(text, "[")
-                                                             : strlen(text)));
-        }
-        g_autofree char *identity = json_to_line(cells);
-        line = json_ensure_object(lines, identity);
-        json_object_set(line, "cells", cells);
-        json_object_update_missing_new(json_ensure_object(line, "rows"),
-                                       json_pack("{sO}", title ? title : "-", row));
-        json_object_set_new(titles, title ? title : "-", json_true());
+    Groups *groups = groups_new();
+    EACH(const MeasuredValue, value, values) {
+        g_autofree char *text = text_of(value, facet);
+        groups_add(groups, text, value);
     }
-    Table *table = table_new();
-    const char *identity, *title;
-    for (size_t i = 0; i < G_N_ELEMENTS(labels); i++)
-        if (!streq(labels[i], key))
-            table_add_column(table, labels[i], false, i == 1);
-    json_object_foreach(titles, title, unused)
-        table_add_column(table, title, true, false);
-    json_object_foreach(lines, identity, line) {
-        json_array_foreach(json_object_get(line, "cells"), index, row)
-            table_add_cell(table, g_strdup(json_string_value(row)), TONE_PLAIN);
-        json_object_foreach(titles, title, unused)
-            table_add_cell(table, quantity_of(json_object_get(json_object_get(line, "rows"), title)),
-                           TONE_PLAIN);
+    return groups;
+}
+
+Table *digest_pivot(const GPtrArray *values, Facet across)
+{
+    g_autoptr(Groups) lines = groups_new();
+    EACH(const MeasuredValue, value, values) {
+        g_autoptr(GPtrArray) cells = label_row(value, across);
+        g_autofree char *identity = texts_join(cells, "\xff"); /* which no UTF-8 text has */
+        groups_add(lines, identity, value);
+    }
+    Table *table = begin_table(across);
+    g_autoptr(Groups) columns = group_by(values, across);
+    EACH(const Group, column, columns->list)
+        table_add_column(table, column->key, true, false);
+    EACH(const Group, line, lines->list) {
+        g_autoptr(Groups) cells = group_by(line->items, across);
+        begin_row(table, line->items->pdata[0], across);
+        EACH(const Group, column, columns->list)
+            add_quantity(table, groups_first(cells, column->key));
     }
     return table;
 }

@@ -1,11 +1,13 @@
-/* Ways to show rows of results that say more than a list. */
+/* Ways to show results that say more than a list. `values` are MeasuredValues, newest first. */
 #pragma once
 
 #include "client/render/table.h"
-#include "schema/util/json.h"
 
-/* A line for each series with several values, with a sparkline; NULL if there is none. `rows` are newest
- * first. */
-Table *digest_trends(const json_t *rows);
-/* A row for each case, with the newest value for each value of the member `key` side by side. */
-Table *digest_pivot(const json_t *rows, const char *key);
+typedef enum { BY_DEVICE, BY_VARIANT, BY_REVISION, BY_METRIC, BY_NAME, BY_CASE } Facet;
+/* Of those that can be put side by side, which are all but the last. */
+extern const char *const facet_names[];
+
+/* A line for each series with several values, with a sparkline; NULL if there is none. */
+Table *digest_trends(const GPtrArray *values);
+/* A row for each case, with the newest value for each device, variant or the like side by side. */
+Table *digest_pivot(const GPtrArray *values, Facet across);

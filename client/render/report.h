@@ -1,7 +1,8 @@
-/* A job's report, in any output format. */
+/* A job's report, in any output format but JSON, which is printed as the daemon sent it. */
 #pragma once
 
 #include "client/lib/cli.h"
+#include "schema/report.h"
 
 typedef struct {
     Format format;
@@ -10,4 +11,4 @@ typedef struct {
 } ReportStyle;
 
 /* HTML shows distributions only if the report has its samples. */
-void render_report(FILE *out, const json_t *report, const ReportStyle *style);
+void render_report(FILE *out, const Report *report, const ReportStyle *style);

@@ -95,7 +95,7 @@ void print_toned(FILE *out, const char *text, Tone tone)
         fputs(safe, out);
 }
 
-void table_print(const Table *table, FILE *out)
+static void print_aligned(const Table *table, FILE *out)
 {
     for (guint i = 0; i < table->cells->len; i++) {
         const Cell *cell = &g_array_index(table->cells, Cell, i);
@@ -115,13 +115,16 @@ void table_print(const Table *table, FILE *out)
 
 void print_markdown(FILE *out, const char *text)
 {
+    static const char *const entities[128] = {
+        ['<'] = "&lt;", ['>'] = "&gt;", ['&'] = "&amp;", ['@'] = "@&#8203;"
+    };
     g_autofree char *safe = text_printable(text, false);
     for (const char *c = safe; *c; c++) {
         /* An underscore inside a word is not emphasis, and brackets are a link only before a parenthesis. */
         bool inert = (*c == '_' && c > safe && g_ascii_isalnum(c[-1]) && g_ascii_isalnum(c[1])) ||
                      (*c == ']' && c[1] != '(');
         if (strchr("<>&@", *c))
-            fputs(*c == '<' ? "&lt;" : *c == '>' ? "&gt;" : *c == '&' ? "&amp;" : "@&#8203;", out);
+            fputs(entities[(guchar)*c], out);
         else
             fprintf(out, "%s%c", strchr("\\`*_]|~$#", *c) && !inert ? "\\" : "", *c);
     }
@@ -149,7 +152,14 @@ static void print_markdown_cell(FILE *out, const Cell *cell, bool code)
     fputs(cell->tone == TONE_BAD ? "**" : "", out);
 }
 
-void table_print_markdown(const Table *table, FILE *out)
+static void print_markdown_rule(const Table *table, FILE *out)
+{
+    for (guint column = 0; column < table->columns->len; column++)
+        fputs(layout_of(table, column)->right ? "|--:" : "|---", out);
+    fputs(table->has_remarks ? "|---|\n" : "|\n", out);
+}
+
+static void print_as_markdown(const Table *table, FILE *out)
 {
     guint columns = table->columns->len;
     for (guint i = 0; i < table->cells->len; i++) {
@@ -165,10 +175,17 @@ void table_print_markdown(const Table *table, FILE *out)
             print_markdown(out, cell->remarks->pdata[remark]);
         }
         fputs(" |\n", out);
-        for (guint column = 0; i < columns && column < columns + table->has_remarks; column++)
-            fputs(column < columns && layout_of(table, column)->right ? "|--:" : "|---", out);
-        fputs(i < columns ? "|\n" : "", out);
+        if (i < columns)
+            print_markdown_rule(table, out);
     }
+}
+
+void table_print(const Table *table, FILE *out, bool markdown)
+{
+    if (markdown)
+        print_as_markdown(table, out);
+    else
+        print_aligned(table, out);
 }
 
 void print_block(FILE *out, const char *text, bool markdown)

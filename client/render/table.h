@@ -1,8 +1,6 @@
 /* Aligned text and Markdown tables. Cells are plain text: they are made safe for the medium here. */
 #pragma once
 
-#include <stdio.h>
-
 #include "schema/util/base.h"
 
 typedef enum { TONE_PLAIN, TONE_BAD, TONE_DOUBT, TONE_GOOD, TONE_FAINT, TONE_STRONG } Tone;
@@ -20,8 +18,7 @@ void table_add_cell(Table *table, char *text, Tone tone);
 /* A remark on the row just completed. */
 void table_add_remark(Table *table, const char *text);
 
-void table_print(const Table *table, FILE *out);
-void table_print_markdown(const Table *table, FILE *out);
+void table_print(const Table *table, FILE *out, bool markdown);
 
 /* Prints one line's worth of text, in colour only if `out` is a terminal and NO_COLOR is unset. */
 void print_toned(FILE *out, const char *text, Tone tone);

@@ -2,21 +2,23 @@
 
 #include <math.h>
 
-#include "schema/util/text.h"
-
-char *values_revision(const json_t *object)
+char *values_revision(const char *revision, bool dirty)
 {
-    const char *revision = json_get_text(object, "revision");
-    return revision ? g_strdup_printf("%.10s%s", revision, json_get_bool(object, "dirty") ? "+" : "") : NULL;
+    return revision ? g_strdup_printf("%.10s%s", revision, dirty ? "+" : "") : NULL;
 }
 
-char *values_ratio(const json_t *row)
+static int decimals_for(double ratio)
 {
-    double ratio = json_get_number(row, "ratio"), low = json_get_number(row, "low"),
-           high = json_get_number(row, "high");
+    if (ratio >= 10)
+        return ratio >= 100 ? 0 : 1;
+    return ratio >= 0.1 ? 2 : (int)ceil(-log10(ratio)) + 1;
+}
+
+char *values_ratio(double ratio, double low, double high)
+{
     if (isnan(ratio))
         return NULL;
-    int digits = ratio >= 100 ? 0 : ratio >= 10 ? 1 : ratio >= 0.1 ? 2 : (int)ceil(-log10(ratio)) + 1;
+    int digits = decimals_for(ratio);
     if (isnan(low) || isnan(high))
         return g_strdup_printf("%.*f×", digits, ratio);
     if (high / ratio > 1000)
@@ -31,56 +33,69 @@ char *values_plain(const json_t *value)
     return json_is_string(value) ? g_strdup(json_string_value(value)) : json_to_line(value);
 }
 
-char *values_change(const json_t *change)
+char *values_change(const FactChange *change)
 {
-    g_autofree char *before = values_plain(json_object_get(change, "before"));
-    g_autofree char *after = values_plain(json_object_get(change, "after"));
-    return g_strdup_printf("%s: %.60s → %.60s", json_get_text(change, "key"), before ? before : "(none)",
+    g_autofree char *before = values_plain(change->before);
+    g_autofree char *after = values_plain(change->after);
+    return g_strdup_printf("%s: %.60s → %.60s", change->key, before ? before : "(none)",
                            after ? after : "(none)");
 }
 
-static char *describe_search(const json_t *result)
+/* Any client can annotate its job, so a result may lack any member. */
+static const char *or_blank(const char *text)
 {
-    const json_t *range = json_object_get(result, "range");
-    const char *kind = json_get_text(result, "kind"), *name = json_get_text(result, "case");
-    if (json_get_text(result, "error"))
-        return g_strconcat("It could not be bisected: ", json_get_text(result, "error"), NULL);
-    if (json_get_text(result, "doubt"))
-        return g_strdup_printf("It could not be told whether %.10s is worse than %.10s: %s.",
-                               json_get_text_or(result, "bad", ""), json_get_text_or(result, "good", ""),
-                               json_get_text(result, "doubt"));
-    if (!json_get_bool(result, "confirmed"))
-        return g_strdup_printf(
-            "Nothing to bisect: side by side, %.10s is neither slower than %.10s nor wrong.",
-            json_get_text_or(result, "bad", ""), json_get_text_or(result, "good", ""));
-    GString *text = g_string_new(NULL);
-    if (json_get_text(result, "revision"))
-        g_string_printf(text, "The first bad commit is %s (%s): ", json_get_text(result, "revision"),
-                        json_get_text_or(result, "subject", ""));
+    return text ? text : "";
+}
+
+static void append_regression(GString *text, const Bisection *result)
+{
+    const char *name = or_blank(result->case_name);
+    double own = result->revision_ratio, whole = result->ratio;
+    if (result->kind == REGRESSION_SLOWER)
+        g_string_append_printf(text, "%s goes to %.2f×", name, isnan(own) ? whole : own);
+    else if (result->kind == REGRESSION_COUNTER)
+        g_string_append_printf(text, "%s raises %s past gate.max_increase", name, or_blank(result->counter));
+    else if (result->case_name)
+        g_string_append_printf(text, "%s fails parity", name);
     else
-        g_string_printf(text, "The first bad commit is one of %zu, which could not be told apart: ",
-                        json_array_size(range));
-    double own = json_get_number(result, "revision_ratio"), whole = json_get_number(result, "ratio");
-    if (streq(kind, "slower"))
-        g_string_append_printf(text, "%s goes to %.2f×", name ? name : "", isnan(own) ? whole : own);
-    else if (streq(kind, "counter"))
-        g_string_append_printf(text, "%s raises %s past gate.max_increase", name ? name : "",
-                               json_get_text_or(result, "counter", ""));
-    else
-        g_string_append_printf(text, "%s fails%s", name ? name : "the check", name ? " parity" : "");
-    if (streq(kind, "slower") && fabs(log(own)) < 0.75 * fabs(log(whole)))
+        g_string_append(text, "the check fails");
+    if (result->kind == REGRESSION_SLOWER && fabs(log(own)) < 0.75 * fabs(log(whole)))
         g_string_append_printf(text, ", of %.2f× in all; bisect from there for the rest", whole);
-    for (size_t i = 0; json_array_size(range) > 1 && i < MIN(json_array_size(range), 20); i++)
-        g_string_append_printf(text, "%s%.10s", i ? ", " : ". The suspects are ", json_text_at(range, i));
+}
+
+static char *describe_search(const Bisection *result)
+{
+    enum { SHOWN_SUSPECTS = 20 };
+    const char *good = or_blank(result->good), *bad = or_blank(result->bad);
+    if (result->error)
+        return g_strconcat("It could not be bisected: ", result->error, NULL);
+    if (result->doubt)
+        return g_strdup_printf("It could not be told whether %.10s is worse than %.10s: %s.", bad, good,
+                               result->doubt);
+    if (!result->confirmed)
+        return g_strdup_printf(
+            "Nothing to bisect: side by side, %.10s is neither slower than %.10s nor wrong.", bad, good);
+    GString *text = g_string_new("The first bad commit is ");
+    if (result->revision)
+        g_string_append_printf(text, "%s (%s): ", result->revision, or_blank(result->subject));
+    else
+        g_string_append_printf(text, "one of %u, which could not be told apart: ", result->range->len);
+    append_regression(text, result);
+    EACH(const char, suspect, result->range)
+        if (result->range->len > 1 && suspect_index < SHOWN_SUSPECTS)
+            g_string_append_printf(text, "%s%.10s", suspect_index ? ", " : ". The suspects are ", suspect);
     return g_string_free(g_string_append_c(text, '.'), false);
 }
 
-char *values_bisection(const json_t *result)
+char *values_bisection(const Bisection *result)
 {
     g_autofree char *finding = describe_search(result);
-    return g_strconcat(finding,
-                       json_get_bool(result, "dirty")
-                           ? " The job's uncommitted changes were left out, and may be the cause."
-                           : NULL,
-                       NULL);
+    const char *caveat = " The job's uncommitted changes were left out, and may be the cause.";
+    return g_strconcat(finding, result->dirty ? caveat : "", NULL);
+}
+
+char *values_blame(const Report *report)
+{
+    g_autoptr(Bisection) result = bisection_from_json(report->bisect, NULL);
+    return result ? values_bisection(result) : NULL;
 }

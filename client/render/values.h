@@ -1,15 +1,18 @@
 /* Numbers and names as people read them. All results are newly allocated. */
 #pragma once
 
-#include "schema/util/json.h"
+#include "schema/bisection.h"
+#include "schema/report.h"
 
-/* An object's `revision`, shortened, with + if it is `dirty`; NULL if it has none. */
-char *values_revision(const json_t *object);
-/* A row's `ratio` with its interval, in as many digits as the interval needs; NULL if it has none. */
-char *values_ratio(const json_t *row);
-/* Any JSON value as text; NULL for null. */
+/* Shortened, with + if it is dirty; NULL for NULL. */
+char *values_revision(const char *revision, bool dirty);
+/* With its interval, unless that is NaN; NULL if it is NaN itself. */
+char *values_ratio(double ratio, double low, double high);
+/* Any JSON value, such as a fact of an environment, as text; NULL for null. */
 char *values_plain(const json_t *value);
-/* "KEY: BEFORE → AFTER", for a change in the environment. */
-char *values_change(const json_t *change);
+/* "KEY: BEFORE → AFTER". */
+char *values_change(const FactChange *change);
 /* What a bisection found, in a sentence. */
-char *values_bisection(const json_t *result);
+char *values_bisection(const Bisection *result);
+/* The same for the one in a report, or NULL. */
+char *values_blame(const Report *report);

@@ -3,6 +3,8 @@ daemon_sources += files(
   'compare.c',
   'environments.c',
   'history.c',
+  'outcome.c',
+  'regression.c',
   'report.c',
   'stored_job.c',
   'summary.c',

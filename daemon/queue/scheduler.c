@@ -1,9 +1,8 @@
-/* Fetching, pinning, bisecting and notifying all take long, and matrixctl can do them. So each open run gets
- * an agent, `matrixctl schedule carry-out`, which is an ordinary client. The database says how far a run has
- * got, so after a restart a new agent goes on from there.
+/* Fetching, pinning, bisecting and notifying all take long, and a client can do them. So each open run gets a
+ * matrix-agent, which is an ordinary client. The database says how far a run has got, so after a restart a
+ * new agent goes on from there.
  *
- * The timer is on the wall clock, so it holds through a suspend. It also wakes when the clock is set.
- */
+ * The timer is on the wall clock, so it holds through a suspend. It also wakes when the clock is set. */
 #include "daemon/queue/scheduler.h"
 
 #include <inttypes.h>
@@ -14,13 +13,13 @@
 #include "schema/util/paths.h"
 #include "schema/util/text.h"
 
-enum { RETRY_S = 10 };
+/* A moment of 0 would stop the timer. */
+enum { RETRY_S = 10, LONG_AGO = 1 };
 
 struct Scheduler {
     uv_poll_t poll;
     int timer_fd;
     Store *store;
-    const Config *config;
     char *socket;
     bool active;
     GPtrArray *agents;
@@ -40,7 +39,8 @@ static void set_timer(const Scheduler *scheduler, int64_t moment)
 
 void scheduler_wake(Scheduler *scheduler)
 {
-    set_timer(scheduler, scheduler->active);
+    if (scheduler->active)
+        set_timer(scheduler, LONG_AGO);
 }
 
 static void free_handle(uv_handle_t *handle)
@@ -51,8 +51,8 @@ static void free_handle(uv_handle_t *handle)
 static void give_up(Scheduler *scheduler, int64_t run, const char *how)
 {
     g_autoptr(GError) error = NULL;
-    g_autofree char *detail = g_strconcat("the run's matrixctl ", how, ": see the daemon's log", NULL);
-    if (schedules_end_run(scheduler->store, run, "failure", detail, &error))
+    g_autofree char *detail = g_strconcat("the run's matrix-agent ", how, ": see the daemon's log", NULL);
+    if (schedules_end_run(scheduler->store, run, RUN_FAILURE, detail, &error))
         return;
     daemon_log("%s", error->message);
     set_timer(scheduler, time(NULL) + RETRY_S);
@@ -72,10 +72,10 @@ static void start_agent(Scheduler *scheduler, int64_t run)
     EACH(const Agent, other, scheduler->agents)
         if (other->run == run)
             return;
-    g_autofree char *program = paths_program("matrixctl");
+    g_autofree char *program = paths_program("matrix-agent");
     g_autofree char *id = g_strdup_printf("%" PRId64, run);
     g_auto(GStrv) env = g_environ_setenv(g_get_environ(), "MATRIX_SOCKET", scheduler->socket, true);
-    char *args[] = { program, "schedule", "carry-out", id, NULL };
+    char *args[] = { program, id, NULL };
     uv_stdio_container_t stdio[] = { { .flags = UV_IGNORE },
                                      { .flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO },
                                      { .flags = UV_INHERIT_FD, .data.fd = STDERR_FILENO } };
@@ -110,15 +110,16 @@ static void on_due(uv_poll_t *poll, int status, int events)
     g_autoptr(GError) error = NULL;
     /* time() can lag the timer by a tick. */
     int64_t now = g_get_real_time() / G_USEC_PER_SEC, next = 0;
-    g_autoptr(json_t) runs = schedules_correct(scheduler->store, now, &error) &&
-                                     schedules_start_due(scheduler->store, now, &next, &error)
-                                 ? schedules_open_runs(scheduler->store, &error)
-                                 : NULL;
-    if (!runs)
+    g_autoptr(GArray) runs = g_array_new(false, false, sizeof(int64_t));
+    if (!schedules_correct(scheduler->store, now, &error) ||
+        !schedules_start_due(scheduler->store, now, &next, &error) ||
+        !schedules_open_runs(scheduler->store, runs, &error)) {
         daemon_log("%s", error->message);
-    set_timer(scheduler, runs ? next : now + RETRY_S);
-    for (size_t i = 0; i < json_array_size(runs); i++)
-        start_agent(scheduler, json_get_int(json_array_get(runs, i), "id"));
+        next = now + RETRY_S;
+    }
+    set_timer(scheduler, next);
+    for (guint i = 0; i < runs->len; i++)
+        start_agent(scheduler, g_array_index(runs, int64_t, i));
 }
 
 Scheduler *scheduler_new(uv_loop_t *loop, Store *store, const Config *config, const char *socket, bool active,
@@ -127,12 +128,11 @@ Scheduler *scheduler_new(uv_loop_t *loop, Store *store, const Config *config, co
     if (!schedules_correct(store, time(NULL), error))
         return NULL;
     int timer_fd = timerfd_create(CLOCK_REALTIME, TFD_CLOEXEC | TFD_NONBLOCK);
-    if (timer_fd < 0 && !fail_errno(error, "create", "a timer"))
-        return NULL;
+    if (timer_fd < 0)
+        return fail_null(error, ERROR_FAILED, "cannot create a timer: %s", g_strerror(errno));
     Scheduler *scheduler = g_new(Scheduler, 1);
     *scheduler = (Scheduler){ .timer_fd = timer_fd,
                               .store = store,
-                              .config = config,
                               .socket = g_canonicalize_filename(socket, NULL),
                               .active = active,
                               .agents = g_ptr_array_new() };

@@ -4,6 +4,7 @@ daemon_sources += files(
   'control.c',
   'devices.c',
   'intake.c',
+  'judging.c',
   'logs.c',
   'query.c',
   'schedules.c',

@@ -1,13 +1,11 @@
 /* Requests about schedules: from people, and from the agents that carry out their runs. */
 #include "daemon/store/schedules.h"
 
-#include <fcntl.h>
 #include <inttypes.h>
 
 #include "daemon/executors/vault.h"
 #include "daemon/server/session.h"
 #include "schema/util/fs.h"
-#include "schema/util/text.h"
 
 static bool may_change(const Session *session, const char *name, GError **error)
 {
@@ -27,17 +25,20 @@ json_t *schedule_install(Session *session, const PendingJob *pending_job, GError
                        error))
         return NULL;
     scheduler_wake(session->server->scheduler);
-    if (!fs_remove(dir, error) || (rename(pending_job->dir, dir) < 0 && !fail_errno(error, "create", dir)))
+    if (!fs_remove(dir, error))
         return NULL;
+    if (rename(pending_job->dir, dir) < 0)
+        return fail_null(error, ERROR_FAILED, "cannot create %s: %s", dir, g_strerror(errno));
     return json_pack("{ss sb}", "name", name, "replaced", replaces);
 }
 
 bool schedule_list(Session *session, json_t *request, GError **error)
 {
     enum { USUAL_RUNS = 10 };
-    json_t *schedules = schedules_list(session->server->store, USUAL_RUNS, error);
+    g_autoptr(GPtrArray) schedules = schedules_list(session->server->store, USUAL_RUNS, error);
     if (schedules)
-        connection_reply(session->connection, json_pack("{so}", "schedules", schedules));
+        connection_reply(session->connection,
+                         json_pack("{so}", "schedules", records_to_json(listed_schedule_type(), schedules)));
     return schedules != NULL;
 }
 
@@ -53,35 +54,42 @@ bool schedule_remove(Session *session, json_t *request, GError **error)
     return true;
 }
 
-/* The run, with the whole of its schedule's submission. */
-static json_t *open_run(const Session *session, int64_t id, GError **error)
+/* Gives the run's submission its secrets. On failure it stays as it was. */
+static bool open_submission(const Session *session, ScheduledRun *run, GError **error)
 {
-    g_autoptr(json_t) run = schedules_get_run(session->server->store, id, error);
-    if (!run)
-        return NULL;
-    g_autofree char *dir = config_schedule_dir(session->config, json_get_text(run, "schedule"));
-    g_autoptr(Submission) published = submission_from_json(json_object_get(run, "submission"), NULL);
-    if (!published)
-        return g_steal_pointer(&run);
-    g_autoptr(Submission) whole = vault_open(dir, published, error);
+    if (!run->submission)
+        return true;
+    g_autofree char *dir = config_schedule_dir(session->config, run->schedule);
+    Submission *whole = vault_open(dir, run->submission, error);
     if (!whole)
-        return NULL;
-    json_object_set_new(run, "submission", submission_to_json(whole));
-    return g_steal_pointer(&run);
+        return false;
+    submission_free(run->submission);
+    run->submission = whole;
+    return true;
 }
 
 static bool reply_with_run(Session *session, int64_t id, GError **error)
 {
-    json_t *run = schedules_get_run(session->server->store, id, error);
+    g_autoptr(ScheduledRun) run = schedules_load_run(session->server->store, id, error);
     if (run)
-        connection_reply(session->connection, json_pack("{so}", "run", run));
+        connection_reply(session->connection, json_pack("{so}", "run", scheduled_run_to_json(run)));
     return run != NULL;
+}
+
+/* The run, if the client may act as its agent. */
+static ScheduledRun *load_for_agent(const Session *session, int64_t id, const char *action, GError **error)
+{
+    if (!session_may_touch(session, geteuid(), action, error))
+        return NULL;
+    return schedules_load_run(session->server->store, id, error);
 }
 
 bool schedule_trigger(Session *session, json_t *request, GError **error)
 {
     const char *name = json_get_text_or(request, "name", "");
-    int64_t run = may_change(session, name, error) ? schedules_start(session->server->store, name, error) : 0;
+    if (!may_change(session, name, error))
+        return false;
+    int64_t run = schedules_start(session->server->store, name, error);
     scheduler_wake(session->server->scheduler);
     return run && reply_with_run(session, run, error);
 }
@@ -91,16 +99,14 @@ bool schedule_get_run(Session *session, json_t *request, GError **error)
     int64_t id = json_get_int(request, "run");
     if (!json_get_bool(request, "secrets"))
         return reply_with_run(session, id, error);
-    if (!session_may_touch(session, geteuid(), "carrying out a run", error))
-        return false;
-    g_autoptr(GError) problem = NULL;
-    json_t *run = open_run(session, id, &problem);
-    if (!run && !(run = schedules_get_run(session->server->store, id, error)))
+    g_autoptr(ScheduledRun) run = load_for_agent(session, id, "carrying out a run", error);
+    if (!run)
         return false;
     /* Without its secrets a run fails, but it still has to end, and to say so. */
-    connection_reply(session->connection,
-                     json_pack("{so ss? ss?}", "run", run, "notify", session->config->notify, "problem",
-                               problem ? problem->message : NULL));
+    g_autoptr(GError) problem = NULL;
+    open_submission(session, run, &problem);
+    const RunOrders orders = { run, (char *)session->config->notify, problem ? problem->message : NULL };
+    connection_reply(session->connection, run_orders_to_json(&orders));
     return true;
 }
 
@@ -108,25 +114,28 @@ bool schedule_claim_run(Session *session, int64_t run, int64_t *owner, GError **
 {
     if (!run)
         return true;
-    g_autoptr(json_t) row = schedules_get_run(session->server->store, run, error);
-    if (!row || !session_may_touch(session, geteuid(), "carrying out a run", error))
+    g_autoptr(ScheduledRun) claimed = load_for_agent(session, run, "carrying out a run", error);
+    if (!claimed)
         return false;
-    *owner = json_get_int(row, "owner");
-    return (!json_get_int(row, "job") && !json_get_text(row, "outcome")) ||
-           fail(error, ERROR_INPUT, "run %" PRId64 " already has its job", json_get_int(row, "run"));
+    if (claimed->job || claimed->outcome != RUN_OPEN)
+        return fail(error, ERROR_INPUT, "run %" PRId64 " already has its job", run);
+    if (claimed->owner != NO_INT)
+        *owner = claimed->owner;
+    return true;
 }
 
 bool schedule_end_run(Session *session, json_t *request, GError **error)
 {
-    static const char *const outcomes[] = { "pass", "regression", "incomplete", "failure", "skipped", NULL };
-    const char *outcome = json_get_text(request, "outcome");
-    if (text_index(outcome, outcomes) < 0)
+    g_autoptr(RunEnding) ending = run_ending_from_json(request, NULL);
+    if (!ending || ending->outcome == RUN_OPEN)
         return fail(error, ERROR_INPUT, "the request's \"outcome\" is not one that a run can have");
-    g_autoptr(json_t) run = open_run(session, json_get_int(request, "run"), NULL);
-    g_autoptr(Submission) submission = submission_from_json(json_object_get(run, "submission"), NULL);
-    g_autoptr(Secrets) secrets = vault_gather(session->config, submission);
-    g_autofree char *detail = secrets_mask(secrets, json_get_text(request, "detail"));
-    return session_may_touch(session, geteuid(), "ending a run", error) &&
-           schedules_end_run(session->server->store, json_get_int(request, "run"), outcome, detail, error) &&
-           reply_with_run(session, json_get_int(request, "run"), error);
+    g_autoptr(ScheduledRun) run =
+        load_for_agent(session, json_get_int(request, "run"), "ending a run", error);
+    if (!run)
+        return false;
+    bool has_secrets = open_submission(session, run, NULL);
+    g_autoptr(Secrets) secrets = vault_gather(session->config, has_secrets ? run->submission : NULL);
+    g_autofree char *detail = secrets_mask(secrets, ending->detail);
+    return schedules_end_run(session->server->store, run->run, ending->outcome, detail, error) &&
+           reply_with_run(session, run->run, error);
 }

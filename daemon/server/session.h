@@ -36,6 +36,7 @@ Handler logs_log, logs_timeline, logs_outputs;
 Handler devices_list, devices_hold;
 Handler query_report, query_results, query_compare, query_documents, query_history, query_last;
 Handler control_annotate, control_rename;
+Handler judging_ends, judging_step, judging_outcome;
 Handler upkeep_pause, upkeep_gc, upkeep_backup;
 Handler schedule_list, schedule_remove, schedule_trigger, schedule_get_run, schedule_end_run;
 

@@ -2,14 +2,15 @@
 #pragma once
 
 #include "daemon/store/store.h"
+#include "schema/schedule.h"
 #include "schema/spec/spec.h"
 
 /* Adds a schedule, or replaces the one of that name. */
 bool schedules_put(Store *store, const Spec *spec, const Submission *submission, int64_t owner,
                    GError **error);
 bool schedules_remove(Store *store, const char *name, GError **error);
-/* Each with its `next` run, and its latest `runs`, newest first. */
-json_t *schedules_list(Store *store, int64_t runs, GError **error);
+/* ListedSchedules, each with that many runs at most. */
+GPtrArray *schedules_list(Store *store, int64_t runs, GError **error);
 /* The schedule's owner, or -1 if there is none of that name. `error` may then suggest another name. */
 int64_t schedules_owner(Store *store, const char *name, GError **error);
 
@@ -20,11 +21,11 @@ bool schedules_correct(Store *store, int64_t now, GError **error);
 bool schedules_start_due(Store *store, int64_t now, int64_t *next, GError **error);
 /* Starts a run now, and returns its id or 0. While an earlier one goes on, it is recorded as skipped. */
 int64_t schedules_start(Store *store, const char *name, GError **error);
-/* The runs that have not ended: {id}. */
-json_t *schedules_open_runs(Store *store, GError **error);
-/* A run, with its schedule's `owner` and `submission`, and as `previous` the fingerprint of the last run that
- * measured. */
+/* Appends the ids of the runs that have not ended. */
+bool schedules_open_runs(Store *store, GArray *ids, GError **error);
+ScheduledRun *schedules_load_run(Store *store, int64_t run, GError **error);
+/* The same, as JSON. */
 json_t *schedules_get_run(Store *store, int64_t run, GError **error);
 /* A failure without a job gets one, so that the schedule's latest report shows it. An ended run is left as it
  * is. */
-bool schedules_end_run(Store *store, int64_t run, const char *outcome, const char *detail, GError **error);
+bool schedules_end_run(Store *store, int64_t run, RunOutcome outcome, const char *detail, GError **error);

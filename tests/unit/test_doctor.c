@@ -5,14 +5,12 @@
 /* The checks that have a remedy. */
 static char *complaints(Host host)
 {
-    g_autoptr(json_t) findings = json_array();
+    g_autoptr(GPtrArray) findings = records_new(host_finding_type());
     GString *text = g_string_new(NULL);
     host_judge(&host, findings);
-    const json_t *finding;
-    size_t index;
-    json_array_foreach(findings, index, finding)
-        if (json_get_text(finding, "remedy"))
-            g_string_append_printf(text, "%s;", json_get_text(finding, "check"));
+    EACH(const HostFinding, finding, findings)
+        if (finding->remedy)
+            g_string_append_printf(text, "%s;", finding->check);
     return g_string_free(text, false);
 }
 

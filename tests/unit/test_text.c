@@ -43,8 +43,7 @@ static void figures_have_sensible_units(void **state)
     assert_text(text_duration(21780), "21.8 µs");
     assert_text(text_duration(4.2e8), "420 ms");
     assert_text(text_duration(600e9), "10.0 min");
-    g_autoptr(json_t) row = json_pack("{sf sf sf}", "ratio", 0.0421, "low", 0.04, "high", 0.0449);
-    assert_text(values_ratio(row), "0.042× [0.040, 0.045]");
+    assert_text(values_ratio(0.0421, 0.04, 0.0449), "0.042× [0.040, 0.045]");
 }
 
 static void control_characters_are_spelled_out(void **state)

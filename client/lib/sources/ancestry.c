@@ -5,20 +5,29 @@
 /* Enough to reach past any wrong clock, without walking a long history. */
 #define DEPTH "--max-count=2000"
 
-/* `commits` has each one's line of "DATE HASH PARENT...", which is replaced by its ordinal. */
-static int64_t ordinal_of(json_t *commits, const char *commit)
+typedef struct {
+    GStrv words;     /* DATE HASH PARENT... */
+    int64_t ordinal; /* NO_INT until it is known */
+} Commit;
+
+static void commit_free(void *commit)
 {
-    const json_t *entry = json_object_get(commits, commit);
-    if (!json_is_string(entry))
-        return json_integer_value(entry);
-    g_auto(GStrv) words = g_strsplit(json_string_value(entry), " ", -1);
-    int64_t ordinal = g_ascii_strtoll(words[0], NULL, 10);
-    for (char **parent = words + 2; *parent && **parent; parent++) {
+    g_strfreev(((Commit *)commit)->words);
+    g_free(commit);
+}
+
+/* 0 for a commit that is not listed. */
+static int64_t ordinal_of(GHashTable *commits, const char *hash)
+{
+    Commit *commit = g_hash_table_lookup(commits, hash);
+    if (!commit || commit->ordinal != NO_INT)
+        return commit ? commit->ordinal : 0;
+    commit->ordinal = g_ascii_strtoll(commit->words[0], NULL, 10);
+    for (char **parent = commit->words + 2; *parent && **parent; parent++) {
         int64_t earliest = ordinal_of(commits, *parent) + 1;
-        ordinal = MAX(ordinal, earliest);
+        commit->ordinal = MAX(commit->ordinal, earliest);
     }
-    json_set_int(commits, commit, ordinal);
-    return ordinal;
+    return commit->ordinal;
 }
 
 void ancestry_describe(Pin *pin, const char *dir)
@@ -30,12 +39,14 @@ void ancestry_describe(Pin *pin, const char *dir)
                  : NULL;
     if (!listing)
         return;
-    g_autoptr(json_t) commits = json_object();
+    g_autoptr(GHashTable) commits = g_hash_table_new_full(g_str_hash, g_str_equal, NULL, commit_free);
     g_auto(GStrv) lines = g_strsplit(listing, "\n", -1);
     for (char **line = lines; *line; line++) {
-        g_auto(GStrv) words = g_strsplit(*line, " ", 3);
-        if (words[0] && words[1])
-            json_set_text(commits, words[1], *line);
+        if (!strchr(*line, ' '))
+            continue;
+        Commit *commit = g_new(Commit, 1);
+        *commit = (Commit){ g_strsplit(*line, " ", -1), NO_INT };
+        g_hash_table_replace(commits, commit->words[1], commit);
     }
     pin->ordinal = ordinal_of(commits, revision);
 

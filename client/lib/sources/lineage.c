@@ -1,7 +1,7 @@
 #include "client/lib/sources/lineage.h"
 
+#include "client/lib/sources/refs.h"
 #include "schema/util/fs.h"
-#include "schema/util/git.h"
 
 /* A history can be far larger than a checkout. Commits are small; trees are needed only to ask which files a
  * commit changed; and older files are not sent at all. */
@@ -48,14 +48,14 @@ static bool add_commits(Lineage *lineage, const Git *git, GHashTable *commits, G
                                         "--parents", lineage->head, "--", NULL);
     if (!listing)
         return false;
-    g_autofree char *shallow = git_read(git, NULL, "rev-parse", "--is-shallow-repository", NULL);
+    bool is_shallow = refs_are_shallow(git);
     g_auto(GStrv) lines = g_strsplit(listing, "\n", -1);
     for (char **line = lines; *line; line++)
         g_hash_table_add(commits, g_strndup(*line, strcspn(*line, " ")));
     for (char **line = lines; *line; line++) {
         g_auto(GStrv) words = g_strsplit(g_strchomp(*line), " ", -1);
         g_string_append_printf(lineage->objects, "%s\n", words[0]);
-        if (!has_parents(commits, words + 1, streq(shallow, "true")))
+        if (!has_parents(commits, words + 1, is_shallow))
             g_string_append_printf(manifest, "shallow %s\n", words[0]);
     }
     return true;

@@ -13,7 +13,7 @@ Lineage *lineage_of_changes(const char *dir, const Snapshot *snapshot, const cha
 void lineage_free(Lineage *lineage);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lineage, lineage_free)
 
-/* The name of its pack, which is that of the manifest in it (see schema/spec/pin.h). */
+/* The name of its pack, which is that of the manifest in it (see schema/submission.h). */
 const char *lineage_name(const Lineage *lineage);
 /* Writes the objects of its pack to the file `list`, for `git pack-objects`. */
 bool lineage_list(const Lineage *lineage, const char *dir, char **env, const char *list, GError **error);

@@ -1,6 +1,5 @@
 #include "client/lib/sources/refs.h"
 
-#include "schema/util/git.h"
 #include "schema/util/text.h"
 
 static char *lookup(const Git *git, const char *prefix, const char *ref)
@@ -11,17 +10,24 @@ static char *lookup(const Git *git, const char *prefix, const char *ref)
     return text_is_object_name(commit) ? g_steal_pointer(&commit) : NULL;
 }
 
-static const char *shallow_hint(const Git *git)
+bool refs_are_shallow(const Git *git)
 {
     g_autofree char *shallow = git_read(git, NULL, "rev-parse", "--is-shallow-repository", NULL);
-    return streq(shallow, "true") ? ": the clone is shallow, so fetch more of its history" : "";
+    return streq(shallow, "true");
+}
+
+static const char *shallow_hint(const Git *git)
+{
+    return refs_are_shallow(git) ? ": the clone is shallow, so fetch more of its history" : "";
 }
 
 static char *resolve_one(const Git *git, const char *ref, GError **error)
 {
     char *commit = lookup(git, "", ref);
     /* As `git checkout` does: a CI runner's clone often has a branch only as its remote's. */
-    if (commit || (commit = lookup(git, "refs/remotes/origin/", ref)))
+    if (!commit)
+        commit = lookup(git, "refs/remotes/origin/", ref);
+    if (commit)
         return commit;
     g_autofree char *listing = git_read(git, NULL, "for-each-ref", "--format=%(refname:short)", NULL);
     g_auto(GStrv) names = g_strsplit(listing ? listing : "", "\n", -1);
@@ -40,8 +46,10 @@ char *refs_resolve(const char *dir, const char *ref, GError **error)
         return resolve_one(&git, ref, error);
     g_autofree char *first = resolve_one(&git, ends[0], error);
     g_autofree char *second = first ? resolve_one(&git, ends[1], error) : NULL;
-    char *base = second ? git_read(&git, NULL, "merge-base", first, second, NULL) : NULL;
-    if (second && !base)
+    if (!second)
+        return NULL;
+    char *base = git_read(&git, NULL, "merge-base", first, second, NULL);
+    if (!base)
         fail(error, ERROR_INPUT, "\"%s\" and \"%s\" have no common ancestor%s", ends[0], ends[1],
              shallow_hint(&git));
     return base;

@@ -1,7 +1,8 @@
 /* What a ref means now. */
 #pragma once
 
-#include "schema/util/base.h"
+#include "schema/util/git.h"
 
 /* The full hash of the commit that `ref` names in the repository at `dir`. `A...B` is their merge base. */
 char *refs_resolve(const char *dir, const char *ref, GError **error);
+bool refs_are_shallow(const Git *git);

@@ -39,8 +39,9 @@ static bool borrow_repository(Snapshot *snapshot, const char *dir, const char *s
     if (stat(index, &status) < 0)
         return true;
     const struct timespec times[] = { status.st_atim, status.st_mtim };
-    return fs_copy(index, own_index, error) &&
-           (utimensat(AT_FDCWD, own_index, times, 0) == 0 || fail_errno(error, "date", own_index));
+    if (!fs_copy(index, own_index, error))
+        return false;
+    return utimensat(AT_FDCWD, own_index, times, 0) == 0 || fail_errno(error, "date", own_index);
 }
 
 /* `git add` passes over a file that the index says to skip or to assume unchanged, whatever it holds. One
@@ -93,17 +94,18 @@ bool snapshot_take(Snapshot *snapshot, const char *dir, SnapshotKind kind, const
     *snapshot = (Snapshot){ .env = g_strdupv((char **)identity) };
     if (!fs_make_dir(scratch, error))
         return false;
-    if (kind == SNAPSHOT_WORK_TREE ? !borrow_repository(snapshot, dir, scratch, error)
-                                   : !make_repository(snapshot, dir, kind, scratch, error))
+    bool prepared = kind == SNAPSHOT_WORK_TREE ? borrow_repository(snapshot, dir, scratch, error)
+                                               : make_repository(snapshot, dir, kind, scratch, error);
+    if (!prepared)
         return false;
 
     const Git git = { .dir = dir, .env = (const char **)snapshot->env };
     if (snapshot->head)
         snapshot->index = git_read(&git, NULL, "-c", "core.splitIndex=false", "write-tree", NULL);
-    g_autofree char *tree = distrust_index(&git, error) &&
-                                    git_run(&git, error, "-c", "core.splitIndex=false", "add", "--all", NULL)
-                                ? git_read(&git, error, "-c", "core.splitIndex=false", "write-tree", NULL)
-                                : NULL;
+    if (!distrust_index(&git, error) ||
+        !git_run(&git, error, "-c", "core.splitIndex=false", "add", "--all", NULL))
+        return false;
+    g_autofree char *tree = git_read(&git, error, "-c", "core.splitIndex=false", "write-tree", NULL);
     if (!tree)
         return false;
     g_autofree char *committed =

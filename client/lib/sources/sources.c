@@ -8,7 +8,6 @@
 #include "client/lib/sources/refs.h"
 #include "client/lib/sources/snapshot.h"
 #include "client/lib/sources/trailers.h"
-#include "schema/spec/pin.h"
 #include "schema/util/fs.h"
 #include "schema/util/git.h"
 
@@ -69,7 +68,9 @@ void sources_free(Sources *sources)
 
 static char *scratch_path(Sources *sources, GError **error)
 {
-    if (!sources->scratch && !(sources->scratch = temp_dir_new(error)))
+    if (!sources->scratch)
+        sources->scratch = temp_dir_new(error);
+    if (!sources->scratch)
         return NULL;
     return g_strdup_printf("%s/%u", sources->scratch, sources->snapshots++);
 }
@@ -273,21 +274,32 @@ static bool pin_ref(Sources *sources, Pin *pin, const Variant *variant, GError *
     const char *url = spec_source_is_url(variant->source) ? variant->source : NULL;
     g_autofree char *dir = url ? mirror_fetch(url, variant->ref, sources->fetched, error)
                                : enter_work_tree(pin, variant->source);
-    if (!dir && !url && git_run(&(Git){ .dir = variant->source }, error, "rev-parse", "--git-dir", NULL))
-        dir = g_strdup(url = variant->source); /* a bare repository */
-    if (!dir && !url)
+    if (!dir && url)
+        return false;
+    if (!dir && !git_run(&(Git){ .dir = variant->source }, error, "rev-parse", "--git-dir", NULL)) {
         g_prefix_error(error, "the source %s cannot be read: ", variant->source);
-    g_autofree char *commit = dir ? refs_resolve(dir, variant->ref, error) : NULL;
-    set_text(&pin->revision, commit);
+        return false;
+    }
+    /* A bare repository is its own mirror. */
+    if (!dir) {
+        url = variant->source;
+        dir = g_strdup(url);
+    }
+    pin->revision = refs_resolve(dir, variant->ref, error);
     ancestry_describe(pin, dir);
-    return commit && add_commit(sources, pin, dir, url, "", commit, error);
+    return pin->revision && add_commit(sources, pin, dir, url, "", pin->revision, error);
+}
+
+const char *sources_local_folder(const Variant *variant)
+{
+    if (variant->path)
+        return variant->path;
+    return variant->source && !spec_source_is_url(variant->source) ? variant->source : NULL;
 }
 
 Pin *sources_pin(Sources *sources, const Variant *variant, GError **error)
 {
-    const char *local = variant->path                         ? variant->path
-                        : spec_source_is_url(variant->source) ? NULL
-                                                              : variant->source;
+    const char *local = sources_local_folder(variant);
     if (local && !g_file_test(local, G_FILE_TEST_IS_DIR))
         return fail_null(error, ERROR_INPUT, "%s: there is no folder %s: paths start from the spec's folder",
                          variant->place, local);
@@ -297,8 +309,9 @@ Pin *sources_pin(Sources *sources, const Variant *variant, GError **error)
     g_autoptr(Sources) unsent = variant->in_place ? sources_new() : NULL;
     if (unsent)
         unsent->describes_only = true;
-    if (variant->path ? !pin_path(unsent ? unsent : sources, pin, variant->path, &problem)
-                      : !pin_ref(sources, pin, variant, &problem)) {
+    bool pinned = variant->path ? pin_path(unsent ? unsent : sources, pin, variant->path, &problem)
+                                : pin_ref(sources, pin, variant, &problem);
+    if (!pinned) {
         g_assert(problem);
         return fail_null(error, ERROR_INPUT, "%s: %s", variant->place, problem->message);
     }

@@ -1,0 +1,134 @@
+/* What the daemon makes of finished jobs, for bisections and scheduled runs. That takes all of a job's rows,
+ * so it is done in the thread pool. */
+#include <malloc.h>
+
+#include "daemon/analysis/outcome.h"
+#include "daemon/analysis/regression.h"
+#include "daemon/analysis/stored_job.h"
+#include "daemon/server/session.h"
+#include "daemon/store/jobs.h"
+
+typedef json_t *Answer(Store *store, const json_t *request, GError **error);
+
+typedef struct {
+    Connection *connection;
+    const char *database;
+    Answer *answer;
+    json_t *request, *reply;
+    GError *error;
+} Question;
+
+/* Readings are most of a row's memory, and only those of gated counters are judged. */
+static void drop_readings(ReportRow *row, const GateSettings *gate)
+{
+    for (guint i = row->readings->len; i > 0; i--) {
+        const Reading *reading = row->readings->pdata[i - 1];
+        if (!gate || !list_find(gate->max_increase, reading->name))
+            g_ptr_array_remove_index(row->readings, i - 1);
+    }
+    g_clear_pointer(&row->trace, row_trace_free);
+}
+
+static Report *load_report(Store *store, int64_t id, GError **error)
+{
+    g_autoptr(StoredJob) job = id ? stored_job_load(store, id, error) : NULL;
+    if (!job)
+        return NULL;
+    for (int64_t position = 0;; position++) {
+        g_autoptr(GPtrArray) rows = stored_job_rows(job, &position, false, error);
+        if (!rows)
+            return NULL;
+        if (rows->len == 0)
+            return g_steal_pointer(&job->head);
+        EACH(ReportRow, row, rows)
+            drop_readings(row, job->head->settings->gate);
+        g_ptr_array_extend_and_steal(job->head->cases, g_steal_pointer(&rows));
+    }
+}
+
+/* A sweep's has no members yet. */
+static Report *load_requested(Store *store, const json_t *request, const char *key, GError **error)
+{
+    return load_report(store, jobs_resolve(store, json_object_get(request, key), error), error);
+}
+
+static json_t *find_ends(Store *store, const json_t *request, GError **error)
+{
+    g_autoptr(Report) report = load_requested(store, request, "job", error);
+    if (!report)
+        return NULL;
+    g_autoptr(BisectionEnds) ends = regression_find_ends(report);
+    return json_pack("{so}", "ends", bisection_ends_to_json(ends));
+}
+
+static json_t *judge_step(Store *store, const json_t *request, GError **error)
+{
+    g_autoptr(Report) ends = load_requested(store, request, "ends", error);
+    g_autoptr(Report) report = ends ? load_requested(store, request, "job", error) : NULL;
+    if (!report)
+        return NULL;
+    g_autoptr(Judgement) judgement = regression_judge(ends, report, error);
+    return judgement ? json_pack("{so}", "judgement", judgement_to_json(judgement)) : NULL;
+}
+
+static json_t *decide_outcome(Store *store, const json_t *request, GError **error)
+{
+    g_autoptr(Report) report = load_requested(store, request, "job", error);
+    if (!report)
+        return NULL;
+    /* A sweep's members have the ids after its own. */
+    for (int64_t i = 1; i <= report->members; i++) {
+        Report *member = load_report(store, report->job + i, error);
+        if (!member)
+            return NULL;
+        g_ptr_array_add(report->jobs, member);
+    }
+    g_autoptr(RunEnding) ending = outcome_decide(report);
+    return json_pack("{so}", "ending", run_ending_to_json(ending));
+}
+
+static void answer(void *data)
+{
+    Question *question = data;
+    g_autoptr(Store) store = store_open_reader(question->database, &question->error);
+    if (store)
+        question->reply = question->answer(store, question->request, &question->error);
+    malloc_trim(0); /* glibc would keep what the pool's threads have freed */
+}
+
+static void deliver(void *data)
+{
+    g_autofree Question *question = data;
+    if (question->reply)
+        connection_reply(question->connection, question->reply);
+    else
+        connection_fail(question->connection, question->error);
+    json_decref(question->request);
+    g_clear_error(&question->error);
+}
+
+static bool ask(const Session *session, const json_t *request, Answer *function)
+{
+    static const ConnectionWork work = { answer, deliver };
+    Question *question = g_new(Question, 1);
+    *question = (Question){
+        session->connection, session->config->database, function, json_deep_copy(request), NULL, NULL
+    };
+    connection_work(session->connection, &work, question);
+    return true;
+}
+
+bool judging_ends(Session *session, json_t *request, GError **error)
+{
+    return ask(session, request, find_ends);
+}
+
+bool judging_step(Session *session, json_t *request, GError **error)
+{
+    return ask(session, request, judge_step);
+}
+
+bool judging_outcome(Session *session, json_t *request, GError **error)
+{
+    return ask(session, request, decide_outcome);
+}

@@ -1,0 +1,65 @@
+/* A bisection. The client walks the commits, and measures each beside the good one; the daemon judges those
+ * jobs. docs/history.md describes the search. */
+#pragma once
+
+#include "schema/record.h"
+
+typedef enum {
+    REGRESSION_NONE,
+    REGRESSION_CHECK,
+    REGRESSION_PARITY,
+    REGRESSION_COUNTER,
+    REGRESSION_SLOWER
+} RegressionKind;
+static const char *const regression_kind_names[] = { NULL, "check", "parity", "counter", "slower", NULL };
+
+typedef enum { STEP_GOOD, STEP_BAD, STEP_SKIPPED } StepResult;
+static const char *const step_result_names[] = { "good", "bad", "skipped", NULL };
+
+/* The reply to `ends`: where a search that starts from a job would look. */
+#define BISECTION_ENDS(X)                                                                                    \
+    X(INT, job)                                                                                              \
+    X(BOOL, sweep)                                                                                           \
+    X(TEXT, good)                                                                                            \
+    X(TEXT, bad)                                                                                             \
+    X(BOOL, dirty)   /* either had uncommitted changes */                                                    \
+    X(TEXT, variant) /* the bad one */                                                                       \
+    X(TEXT, worst_case)
+DECLARE_RECORD(BisectionEnds, bisection_ends, BISECTION_ENDS)
+
+#define BISECTION_STEP(X)                                                                                    \
+    X(TEXT, revision)                                                                                        \
+    X(ID, job) /* none if the commit's sources could not be had */                                           \
+    X(WORD, result, StepResult, step_result_names, STEP_SKIPPED)                                             \
+    X(NUMBER, ratio)                                                                                         \
+    X(TEXT, detail)
+DECLARE_RECORD(BisectionStep, bisection_step, BISECTION_STEP)
+
+/* What is wrong with the bad end. */
+#define SOUGHT(X)                                                                                            \
+    X(WORD, kind, RegressionKind, regression_kind_names, REGRESSION_NONE)                                    \
+    X(TEXT, case_name, .key = "case")                                                                        \
+    X(NUMBER, ratio)                                                                                         \
+    X(TEXT, doubt)                   /* why it cannot be called good, though nothing is */                   \
+    X(TEXT, counter, .sparse = true) /* the one that rose past gate.max_increase */
+
+/* The reply to `judge`. `selects` is whether the case's name selects it on any commit, unlike that of a
+ * harness which gave no cases. The step has no revision. */
+#define JUDGEMENT(X)                                                                                         \
+    SOUGHT(X) X(BOOL, selects) X(RECORD, step, BisectionStep, bisection_step, .required = true)
+DECLARE_RECORD(Judgement, judgement, JUDGEMENT)
+
+/* What `matrixctl bisect` prints, and a report's `bisect`. */
+#define BISECTION(X)                                                                                         \
+    X(TEXT, revision) /* NULL unless one commit is to blame */                                               \
+    X(TEXT, good)                                                                                            \
+    X(TEXT, bad)                                                                                             \
+    X(BOOL, confirmed)                                                                                       \
+    SOUGHT(X)                                                                                                \
+    X(LIST, steps, bisection_step)                                                                           \
+    X(TEXT, error, .sparse = true)                                                                           \
+    X(TEXTS, range, .sparse = true)                                                                          \
+    X(TEXT, subject, .sparse = true)                                                                         \
+    X(NUMBER, revision_ratio)                                                                                \
+    X(BOOL, dirty, .sparse = true)
+DECLARE_RECORD(Bisection, bisection, BISECTION)
