@@ -54,9 +54,8 @@ static bool fail_malformed(const char *what, GError **error)
 
 static bool look_up(Store *store, const char *key, int64_t *job, GError **error)
 {
-    g_autoptr(json_t) rows = db_rows(store, error, "SELECT job FROM imports WHERE key = ?", "t", key);
-    *job = json_get_int(json_array_get(rows, 0), "job");
-    return rows != NULL;
+    *job = db_count(store, error, "SELECT job FROM imports WHERE key = ?", "t", key);
+    return *job >= 0;
 }
 
 static bool remember(const Intake *intake, const char *key, GError **error)

@@ -14,19 +14,18 @@ static int64_t find_or_add(Store *store, const Subject *s, const Figure *figure,
         return -1;
     if (sqlite3_changes(store->db))
         return sqlite3_last_insert_rowid(store->db);
-    g_autoptr(json_t) rows = db_rows(
+    return db_count(
         store, error,
         "SELECT id FROM series WHERE (name, case_name, variant, metric, device, workload, method) = "
         "(?, ?, ?, ?, ?, ?, ?)",
         "ttttttt", s->name, s->case_name, s->variant, figure->metric, s->device, s->workload, s->method);
-    return json_get_int(json_array_get(rows, 0), "id");
 }
 
 bool series_add(Store *store, const Subject *subject, const Figure *figure, GError **error)
 {
     int64_t series = find_or_add(store, subject, figure, error);
     g_autoptr(json_t) value = json_finite(figure->value);
-    return series &&
+    return series >= 0 &&
            db_run(store, error, "REPLACE INTO measurements VALUES (?, ?, ?, ?, ?, ?)", "iiiijt", subject->job,
                   subject->case_position, series, subject->ordinal, value, figure->why);
 }
