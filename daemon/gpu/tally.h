@@ -4,16 +4,14 @@
 #include "daemon/gpu/trace.h"
 #include "schema/report.h"
 
-/* By MetricId. Each of TRACE_METRICS has a value, unless it has a reason, which lasts as long as the trace.
- */
+/* By MetricId. Each of TRACE_METRICS has a value or else a reason, which the trace may own. */
 typedef struct {
     int64_t values[N_METRICS];
     const char *why[N_METRICS];
 } Tally;
 
 Tally tally_metrics(const Trace *trace);
-/* For how long the GPU ran any kernel, copy or fill. Gaps do not count, and work that overlaps counts once.
- */
+/* For how long the GPU ran any kernel, copy or fill. Gaps do not count, and overlaps count once. */
 uint64_t tally_busy_ns(const Trace *trace);
 TracedNames *tally_names(const Trace *trace);
 /* The events in Chrome's trace format, timed from the first, without process ids. */

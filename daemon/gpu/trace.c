@@ -136,8 +136,7 @@ static void check_clock(Trace *trace, const GPtrArray *events)
             lose(trace, other_clock);
 }
 
-/* The harness fences each of its ranges. Unless the trace shows that, it cannot be trusted to show the rest.
- */
+/* The worker fences each of its ranges. A trace that lacks that cannot be trusted to show the rest. */
 static void check_fences(Trace *trace, const GPtrArray *events, Calls *calls)
 {
     static const char unseen[] =
@@ -195,7 +194,8 @@ static void select_calls(Trace *trace, const GPtrArray *events, bool whole, cons
                       event->end_ns <= GPOINTER_TO_SIZE(g_hash_table_lookup(runtime_ends, KEY(event->lane)));
         if (event->is_runtime)
             g_hash_table_insert(runtime_ends, KEY(event->lane), KEY(event->end_ns));
-        if (g_hash_table_add(calls->counted, KEY(event->id)) && !nested)
+        bool is_new = g_hash_table_add(calls->counted, KEY(event->id));
+        if (is_new && !nested)
             keep(trace, event);
     }
 }
@@ -277,8 +277,10 @@ static void check_launches(Trace *trace, const GPtrArray *events, const Calls *c
         if (event->start_ns < GPOINTER_TO_SIZE(g_hash_table_lookup(launch_ends, KEY(event->lane))))
             continue;
         g_hash_table_insert(launch_ends, KEY(event->lane), KEY(event->end_ns));
-        kernel_launches += is_kernel_launch(event);
-        graph_launches += is_graph_launch(event);
+        if (is_kernel_launch(event))
+            kernel_launches++;
+        if (is_graph_launch(event))
+            graph_launches++;
     }
     if (kernels < kernel_launches || g_hash_table_size(graphs_with_work) < graph_launches)
         lose(trace, "CUPTI has no record of some kernels that were launched");

@@ -8,7 +8,7 @@
  *   memset ID START END STREAM BYTES                memory ID TIME OPERATION KIND BYTES ADDRESS
  *   range FENCED START END                          a stretch of time whose calls count
  *   span 0 START END                                how long tracing has run, by the ranges' clock
- *   own ID                                          a call of the harness's
+ *   own ID                                          a call of the worker's
  *   failed ID                                       a call that returned an error
  *   loading 0 START END                             the driver compiled or loaded code
  *   lost REASON        start        end        cupti VERSION PATH        clock OFFSET */
@@ -49,7 +49,7 @@ typedef struct {
     char *lost;         /* why they may not be all; or NULL */
     char *cupti;        /* its version and path */
     bool loaded_code;   /* during a range, which means too little warm-up */
-    bool other_streams; /* some call's work is on no stream that the harness's events are in order with */
+    bool other_streams; /* some call's work is on no stream that the worker's events are in order with */
     guint processes, ranges;
     GStringChunk *strings;
 } Trace;

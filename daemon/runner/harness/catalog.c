@@ -48,7 +48,7 @@ static void add_case(Measurement *measurement, Suite *suite, const Case *id)
 {
     const Spec *spec = suite->attempt->spec;
     CaseResult *case_result = add_case_result(measurement, suite, id);
-    g_ptr_array_add(suite->case_results, case_result);
+    g_ptr_array_add(suite->cases, case_result);
     EACH_RESULT(result, case_result)
         set_result(result, suite, suite_find(suite, result->placed->position, id->name));
     const ResultCase *reading = suite_find(suite, spec->baseline, id->name);

@@ -26,7 +26,7 @@ struct Harness {
 
 static bool is_open(const Suite *suite, const PlacedVariant *placed)
 {
-    EACH(const CaseResult, case_result, suite->case_results)
+    EACH(const CaseResult, case_result, suite->cases)
         if (case_result->results[placed->position].open)
             return true;
     return false;
@@ -131,7 +131,7 @@ static void probe_suite(const Probe *probe, const Suite *suite)
 {
     guint position = probe->placed->position;
     g_autoptr(GPtrArray) timed = g_ptr_array_new();
-    EACH(CaseResult, case_result, suite->case_results)
+    EACH(CaseResult, case_result, suite->cases)
         if (result_was_timed(&case_result->results[position]))
             g_ptr_array_add(timed, case_result);
     if (timed->len == 0)
@@ -164,7 +164,7 @@ static void run_passes(Harness *harness, const Suite *suite)
     if (!ran)
         return;
     selfcheck_update(harness->measurement, harness->watch);
-    EACH(CaseResult, case_result, suite->case_results) {
+    EACH(CaseResult, case_result, suite->cases) {
         selfcheck_apply(case_result);
         rows_record(case_result);
         rows_record_values(case_result);

@@ -92,7 +92,7 @@ static void score_case(const Suite *suite, CaseResult *case_result, uint32_t rou
 
 void score_round(Suite *suite, uint32_t round)
 {
-    EACH(CaseResult, case_result, suite->case_results)
+    EACH(CaseResult, case_result, suite->cases)
         score_case(suite, case_result, round);
     suite_forget_runs(suite);
 }

@@ -19,7 +19,7 @@ static void suite_free(void *data)
     for (guint i = 0; i < suite->attempt->variants->len; i++)
         g_free(suite->variants[i].problem);
     case_free(suite->id);
-    g_ptr_array_unref(suite->case_results);
+    g_ptr_array_unref(suite->cases);
     g_free(suite);
 }
 
@@ -27,9 +27,8 @@ static void suite_free(void *data)
 static void add_suite(GPtrArray *suites, Attempt *attempt, Case *id, const ReportTarget *target)
 {
     Suite *suite = g_new(Suite, 1);
-    *suite = (Suite){
-        .attempt = attempt, .id = id, .has_target = target != NULL, .case_results = g_ptr_array_new()
-    };
+    *suite =
+        (Suite){ .attempt = attempt, .id = id, .has_target = target != NULL, .cases = g_ptr_array_new() };
     EACH(const PlacedVariant, placed, attempt->variants) {
         const TargetError *failure = target ? list_find(target->errors, placed->variant->name) : NULL;
         suite->variants[placed_index].present =

@@ -22,8 +22,8 @@ typedef struct {
     Attempt *attempt;
     Case *id; /* named after the target, or `harness` */
     bool has_target;
-    size_t reported;         /* the most entries that one of its result files had, selected or not */
-    GPtrArray *case_results; /* borrowed; known after the first round */
+    size_t reported;  /* the most entries that one of its result files had, selected or not */
+    GPtrArray *cases; /* borrowed; known after the first round */
     SuiteVariant variants[SPEC_MAX_VARIANTS];
 } Suite;
 

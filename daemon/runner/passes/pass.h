@@ -1,6 +1,5 @@
-/* A pass counts what a warm call does, after the rounds and in processes that are never timed. It cannot
- * change a verdict: the workload has already run without its instruments, so its failure costs only its own
- * metrics.
+/* A pass counts what a warm call does, after the rounds and in processes that are never timed. The workload
+ * has already run without its instruments, so its failure costs only its own metrics.
  *
  * Each pass is a folder here, and a line in list.c. Verifying and timing, which every job has, are not among
  * them: measure.c calls those by name. */

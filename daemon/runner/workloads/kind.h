@@ -8,8 +8,7 @@ typedef struct {
     GStrvBuilder *argv;
     GStrv env;
     char *library;      /* the path of a library that the process is to load, or NULL */
-    char *library_copy; /* a private copy that it loads in its place, and that launch_clear() removes; or NULL
-                         */
+    char *library_copy; /* a private copy to load in its place, which launch_clear() removes; or NULL */
 } Launch;
 
 typedef struct {

@@ -69,8 +69,7 @@ bool launch_prepare(Launch *launch, const PlacedVariant *placed, const Purpose *
     if (purpose->instrument && !purpose->instrument(placed, launch, error))
         return false;
     if (kind->seeds_hashes) {
-        /* The same on every variant, so that sets have one order; new each round, so that none is favoured.
-         */
+        /* The same on all variants, so that sets have one order; new each round, so none is favoured. */
         g_autofree char *hash_seed = g_strdup_printf("%u", placed->attempt->seed + round);
         launch->env = g_environ_setenv(launch->env, "PYTHONHASHSEED", hash_seed, false);
     }

@@ -1,5 +1,4 @@
-/* The allocation pass: what a call takes from the heap, and from CuPy's or PyTorch's pool. The worker counts.
- */
+/* The allocation pass: what a call takes from the heap and from GPU pools, as its worker counts it. */
 #include "daemon/runner/passes/probe.h"
 #include "daemon/runner/process/child.h"
 #include "schema/util/paths.h"

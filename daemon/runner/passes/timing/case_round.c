@@ -33,8 +33,8 @@ static void freeze(const CaseRound *round, const Participant *participant, bool 
 static bool take_turn(CaseRound *round, Participant *participant, int block, GError **error)
 {
     Samples *samples = &participant->samples;
-    double total_ns[TIME_N_METRICS],
-        expected_ns = participant->result->call_ns * (double)samples->block.calls;
+    double total_ns[TIME_N_METRICS];
+    double expected_ns = participant->result->call_ns * (double)samples->block.calls;
     bool sampled = !round->plan->traced && (block + 1 == round->blocks || expected_ns > long_block_ns);
     Watch *watch = sampled ? round->worker_set->watch : NULL;
     freeze(round, participant, false);

@@ -114,10 +114,10 @@ static bool try_turn(Measurement *measurement, const GPtrArray *checks, bool is_
     return true;
 }
 
-static bool try_gains(Measurement *measurement, const GPtrArray *case_results, GError **error)
+static bool try_gains(Measurement *measurement, const GPtrArray *cases, GError **error)
 {
     g_autoptr(GPtrArray) checks = gain_checks_new();
-    EACH(CaseResult, case_result, case_results)
+    EACH(CaseResult, case_result, cases)
         EACH_RESULT(result, case_result)
             if (result->estimate.verdict == VERDICT_FASTER && result->estimate.rounds &&
                 !result->conduct.gain_tried)
@@ -143,11 +143,11 @@ static void withhold(CaseResult *case_result, VariantResult *result)
     g_clear_pointer(&case_result->best, best_variant_free);
 }
 
-bool gain_confirm(Measurement *measurement, const GPtrArray *case_results, GError **error)
+bool gain_confirm(Measurement *measurement, const GPtrArray *cases, GError **error)
 {
-    if (!try_gains(measurement, case_results, error))
+    if (!try_gains(measurement, cases, error))
         return false;
-    EACH(CaseResult, case_result, case_results)
+    EACH(CaseResult, case_result, cases)
         EACH_RESULT(result, case_result)
             if (result->conduct.gain_doubt && result->estimate.rounds)
                 withhold(case_result, result);

@@ -3,6 +3,6 @@
 
 #include "daemon/runner/job/case_result.h"
 
-/* Tries each result of `case_results` that is `faster` on fresh ones, once, and makes it `unsure` if the gain
+/* Tries each result of the cases that is `faster` on fresh ones, once, and makes it `unsure` if the gain
  * is lost. No other worker may hold the GPU. */
-bool gain_confirm(Measurement *measurement, const GPtrArray *case_results, GError **error);
+bool gain_confirm(Measurement *measurement, const GPtrArray *cases, GError **error);

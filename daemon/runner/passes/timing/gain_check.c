@@ -79,8 +79,7 @@ static bool mislead(GainCheck *check, Worker *worker, int disguise, GError **err
     return slices_receive(worker, hang_limit_ns(check), &reply, error) && find_stale(check, path, error);
 }
 
-/* A thread's own time leaves out the case's other threads, and a command's says nothing if it mostly waits.
- */
+/* A thread's own time leaves out the case's other threads, and a command's says nothing if it waits. */
 static bool has_own_times(const GainCheck *check, const GArray *slices)
 {
     if (!workload_kind(check->result->placed)->whole_process)

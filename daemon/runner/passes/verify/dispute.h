@@ -1,5 +1,4 @@
-/* Mismatches that may be no variant's fault, because the code that they are held against is itself unsteady.
- */
+/* Mismatches that may be no variant's fault, because the code that they are held against is unsteady. */
 #pragma once
 
 #include "daemon/runner/job/measurement.h"

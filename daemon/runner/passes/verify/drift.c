@@ -53,8 +53,7 @@ static GPtrArray *compare(const CaseResult *case_result, const char *const names
     return parity_differences_of_files(&rule, paths[0], paths[1], error);
 }
 
-/* Errors that a tolerance allows add up from call to call, so with one it takes no more calls than it must.
- */
+/* Errors that a tolerance allows add up from call to call, so with one it makes as few as it can. */
 static bool find_length(Sequence *sequence, Worker **worker, GError **error)
 {
     CaseResult *case_result = sequence->case_result;

@@ -99,13 +99,13 @@ static bool repeat(Inquiry *inquiry, const PlacedVariant *placed, Worker **worke
     return true;
 }
 
-/* `waiting` are the inquiries that it is for, in the order of `case_results`. */
-static bool replay(const GPtrArray *waiting, const GPtrArray *case_results, const PlacedVariant *placed,
+/* `waiting` are the inquiries that it is for, in the order of `cases`. */
+static bool replay(const GPtrArray *waiting, const GPtrArray *cases, const PlacedVariant *placed,
                    GError **error)
 {
     g_autoptr(Worker) worker = NULL;
     for (guint position = 0, served = 0; served < waiting->len; position++) {
-        const CaseResult *case_result = case_results->pdata[position];
+        const CaseResult *case_result = cases->pdata[position];
         const Inquiry *next = waiting->pdata[served];
         g_autoptr(GPtrArray) differences = NULL;
         if (case_result->results[placed->position].listed &&
@@ -142,10 +142,10 @@ static bool hear(Measurement *measurement, const GPtrArray *inquiries, guint pos
     return true;
 }
 
-static GPtrArray *open_inquiries(const GPtrArray *case_results)
+static GPtrArray *open_inquiries(const GPtrArray *cases)
 {
     GPtrArray *inquiries = g_ptr_array_new_with_free_func(inquiry_free);
-    EACH(CaseResult, case_result, case_results) {
+    EACH(CaseResult, case_result, cases) {
         bool disputed = false;
         EACH_RESULT(result, case_result)
             disputed = disputed || result->dispute;

@@ -37,8 +37,7 @@ static bool verify_result(CaseResult *case_result, VariantResult *result, Worker
     return true;
 }
 
-/* Takes the variant's worker from `workers`, where it may be NULL, and replaces it whenever a case breaks it.
- */
+/* Takes the variant's worker from `workers`, if it is there, and replaces it whenever a case breaks it. */
 static bool verify_variant(Measurement *measurement, guint position, GPtrArray *workers, GError **error)
 {
     Attempt *attempt = measurement->attempt;
