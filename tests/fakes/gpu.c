@@ -118,13 +118,26 @@ static uint64_t enqueue(uint64_t duration_ns, const void *stream)
     return *done_at - duration_ns;
 }
 
+/* Sleeps through most of a long wait, which leaves the CPU to other tests, and spins to end it on time. */
+static void wait_until(uint64_t time_ns)
+{
+    enum { SPIN_NS = 200000 };
+    if (fake_clock() + 2 * SPIN_NS < time_ns) {
+        uint64_t wake_ns = time_ns - SPIN_NS;
+        struct timespec wake = { (time_t)(wake_ns / 1000000000), (long)(wake_ns % 1000000000) };
+        clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &wake, NULL);
+    }
+    while (fake_clock() < time_ns)
+        continue;
+}
+
 CUresult gpu_wait(void)
 {
     for (size_t i = 0; i < gpu.bodies; i++)
         gpu.queue[i].run(gpu.queue[i].data);
     gpu.bodies = 0;
-    while (fake_clock() < gpu.done_at || fake_clock() < gpu.others_done_at)
-        continue;
+    wait_until(gpu.done_at);
+    wait_until(gpu.others_done_at);
     return CUDA_SUCCESS;
 }
 
