@@ -74,11 +74,11 @@ results_end_step() {
 }
 
 results_write_summary() {
-    local rows
-    for rows in "$RESULTS"/steps/*/rows.jsonl; do
-        [ ! -e "$rows" ] || jq -s --arg step "$(basename "${rows%/*}")" '{($step): .}' "$rows"
-    done | results_summarize 'summary($plan; $host[0])' --slurp --rawfile plan "$ROOT/tests/gpu/plan" \
-        --slurpfile host "$RESULTS/host.json" >"$RESULTS/summary.json"
+    local files=("$RESULTS"/steps/*/rows.jsonl)
+    [ -e "${files[0]}" ] || files=(/dev/null)
+    results_summarize '[reduce inputs as $row ({}; .[input_filename | split("/")[-2]] += [$row])] | summary($plan; $host[0])' \
+        --null-input --rawfile plan "$ROOT/tests/gpu/plan" --slurpfile host "$RESULTS/host.json" "${files[@]}" \
+        >"$RESULTS/summary.json"
     results_summarize 'heading, (.steps[] | select(.rows != []) | "== \(.step)", (.rows[] | row_line)), conclusion' \
         "$RESULTS/summary.json" >"$RESULTS/summary.txt"
 }
