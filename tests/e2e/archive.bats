@@ -159,14 +159,15 @@ judge() {
     eventually sh -c 'grep -q waiting scratch/*/results/steps/flush/flush-false/progress.log'
     head -c 20M /dev/urandom >"$(echo scratch/*/results/steps/flush)/large.trace"
     kill $!
-    wait $! || [ $? = 3 ]
+    ends_with 3 $!
     contains "$(<log)" "interrupted; --resume goes on"
     (($(stat -c %s results.tar.gz) < 16 << 20))
-    output='' unpack_results
+    output=''
+    unpack_results
     json '.outcomes.flush == "out of time"'
     contains "$(<results/cut.txt)" "steps/flush/large.trace was cut"
     contains "$(ls results/steps/flush/last-job)" journal
-    [ -z "$(ls scratch)" ]
+    prints_nothing ls scratch
 }
 
 @test "archive: jobs import its wheels and the packages on PYTHONPATH, and get the host's LD_LIBRARY_PATH" {

@@ -243,7 +243,7 @@ END
 @test "awkward: field selection is a table of twelve rows, with valid and bounds side by side" {
     awkward 3 "$JOBS/field-selection.yaml" --rounds=1
     json '[.cases[] | [.parity, .rounds]] == [range(24) | ["passed", 1]]'
-    run --separate-stderr matrixctl report 1 --format markdown
+    run -3 --separate-stderr matrixctl report 1 --format markdown
     contains "$output" "| valid: verdict | bounds: baseline |"
     [ "$(grep -c '^| .field_' <<<"$output")" = 12 ]
     contains "$(grep '^| .field_' <<<"$output" | sed -n 5p)" 'field_indexed_option[shape=4096:8]'

@@ -104,7 +104,7 @@ cached() {
     for change in true "echo new >untracked" "git add untracked; echo 3 >value"; do
         (cd project && eval "$change")
         submit 0
-        [ "$(cat answer)" = "$(cd project && sh -e ../ask)" ]
+        same "$(cat answer)" "$(cd project && sh -e ../ask)"
     done
     contains "$(cat answer)" "v1.0-3-g"
 }
@@ -156,17 +156,17 @@ END
     # Root may write anywhere, unless it gives that up.
     [ "$(id -u)" != 0 ] || guest=(setpriv --bounding-set -dac_override)
     chmod a-w fixed
-    run --separate-stderr "${guest[@]}" matrixd --state-dir "$STATE" -- matrixctl submit job.yaml --wait --format json
+    "${guest[@]}" matrixd --state-dir "$STATE" -- matrixctl submit job.yaml --wait --format json >report.json || true
     chmod u+w fixed
-    json '.gate == "pass" and .cases[0].rounds == 1'
+    json_in report.json '.gate == "pass" and .cases[0].rounds == 1'
 }
 
 @test "an archive of a checkout's files does not depend on when they were checked out" {
     commit project data/text same
     commit project program one
-    (cd project && matrixctl ab --rounds 1 -- cat data/text) || true
+    run -3 env -C project matrixctl ab --rounds 1 -- cat data/text
     sleep 1
     echo two >project/program
-    run --separate-stderr env -C project matrixctl ab --rounds 1 --format json -- sh -c 'test -e program && gzip -c data/text && tar -cf data.tar data'
+    run -3 --separate-stderr env -C project matrixctl ab --rounds 1 --format json -- sh -c 'test -e program && gzip -c data/text && tar -cf data.tar data'
     json '.cases[0].parity == "passed"'
 }

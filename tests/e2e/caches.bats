@@ -28,7 +28,7 @@ END
     # A plain library, since one with PyTorch's headers takes a minute to compile.
     commit library steps.cpp 'extern "C" int steps() { return 1; }'
     commit library steps.cpp 'extern "C" int steps() { return 4; }'
-    python_job "source: library" "measure: {rounds: 3}" "gate: {unsure: pass, max_regression: 100}" <<END
+    python_job "source: library" "measure: {rounds: 2}" "gate: {unsure: pass, max_regression: 100}" <<END
 import ctypes, time
 from torch.utils.cpp_extension import load
 path = load("steps", [os.environ["MATRIX_SOURCE"] + "/steps.cpp"], is_python_module=False)
@@ -40,7 +40,7 @@ def bench_steps(case):
 END
     sed -i 's/^variants:.*/variants: {baseline: {ref: HEAD~1}, candidate: {ref: HEAD}}/' job.yaml
     TORCH_EXTENSIONS_DIR=$PWD/site-wide submit 0
-    [ "$(sort loaded | uniq -c | xargs)" = "4 baseline 1 4 candidate 4" ]
+    [ "$(sort loaded | uniq -c | xargs)" = "3 baseline 1 3 candidate 4" ]
     [ ! -e site-wide ]
 }
 
@@ -80,9 +80,9 @@ END
     local folder
     folder=$(mktemp -d -p /dev/shm)
     compiling_job "'$folder'"
-    run --separate-stderr matrixd --state-dir other -- matrixctl submit job.yaml --wait --format json
+    matrixd --state-dir other -- matrixctl submit job.yaml --wait --format json >report.json || true
     rm -r "$folder"
-    json '.state == "failed" and (.error.message | test("which.so.*share that file"))'
+    json_in report.json '.state == "failed" and (.error.message | test("which.so.*share that file"))'
 }
 
 @test "a native library that is replaced after verifying is refused" {

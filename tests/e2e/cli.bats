@@ -62,7 +62,7 @@ load helpers
     [ "${#lines[@]}" = 2 ]
     json '.job == 1 and .variant == "new"'
     [ "$(cd saved && echo *)" = "job.log report.csv report.html report.json report.md" ]
-    jq -e '.cases[0].samples.value | length == 1' saved/report.json
+    json_in saved/report.json '.cases[0].samples.value | length == 1'
 }
 
 @test "results are traceable, filtered, newest first, and still there after a restart" {

@@ -32,7 +32,7 @@ command_job() {
     command_job "${QUICK[@]}" 'check: echo "testing $MATRIX_VARIANT"; exit $N' 'workload: {command: "true"}'
     submit 1
     json '[.variants[].check.status] == ["passed", "failed"] and .variants[1].check.log == "testing candidate"'
-    json '.cases[0].verdict == null'
+    json '.cases | all(.verdict == null)'
     command_job 'check: exit $((1 - N))'
     submit 0
     json '.cases == [] and .gate == "pass"'
@@ -57,7 +57,7 @@ command_job() {
     run -0 matrixctl logs 1
     contains "$output" 'got $(touch pwned) ${unused} y clean extra'
     lacks "$output" 'unused=y'
-    [ -z "$(find . -name pwned)" ]
+    prints_nothing find . -name pwned
 }
 
 @test "ab compares the working tree with HEAD, with no daemon and none left behind" {

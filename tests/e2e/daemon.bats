@@ -12,7 +12,8 @@ ask() {
 
 @test "an embedded daemon lives as long as its command, and exits as it does" {
     run -7 matrixd --state-dir state -- sh -c 'matrixctl status && echo "$MATRIX_SOCKET" >socket; exit 7'
-    [ -s socket ] && [ ! -e "$(cat socket)" ]
+    [ -s socket ]
+    [ ! -e "$(cat socket)" ]
     run -2 matrixd --state-dir state -- no-such-command
     contains "$output" "cannot run no-such-command"
 }

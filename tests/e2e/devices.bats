@@ -69,7 +69,7 @@ has_events() {
     for label in a b c; do matrixctl submit job.yaml --set label=$label; done
     eventually has_events 2
     eventually waits_because 3 "job "
-    [ "$(cut -d' ' -f2 events | sort | xargs)" = "$(uuid 0) $(uuid 1)" ]
+    same "$(cut -d' ' -f2 events | sort | xargs)" "$(uuid 0) $(uuid 1)"
     touch go
     for job in 1:a 2:b 3:c; do
         run -0 --separate-stderr matrixctl wait "${job%:*}" --format json
@@ -108,7 +108,7 @@ has_events() {
     eventually waits_because 1 "hold (sh) has the device"
     contains "$(matrixctl devices)" "held by hold (sh)"
     touch go
-    wait $holder || [ $? = 7 ]
+    ends_with 7 $holder
     matrixctl wait 1
     [ "$(xargs <events)" = "hold $(uuid 0) job $(uuid 0)" ]
     run -127 matrixctl hold -- no-such-program

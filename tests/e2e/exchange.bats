@@ -39,7 +39,7 @@ matrix() {
 
 @test "import: our own rows come back as they were, in series of their own" {
     printf '%s\n' 'name: own' 'workload: {command: "true"}' 'variants: {a: {}, b: {}}' "${QUICK[@]}" >job.yaml
-        submit 0
+    submit 0
     submit 0 job.yaml --name other
     matrixctl results --format jsonl >before.jsonl
     run -0 --separate-stderr matrixctl import before.jsonl --format json
@@ -49,7 +49,7 @@ matrix() {
     STATE=$PWD/other start_daemon
     matrixctl import before.jsonl
     local rows='group_by(.job) | map(map(del(.series, .job))) | sort'
-    [ "$(matrixctl results --format jsonl | jq -sS "$rows")" = "$(jq -sS "$rows" before.jsonl)" ]
+    same "$(matrixctl results --format jsonl | jq -sS "$rows")" "$(jq -sS "$rows" before.jsonl)"
 }
 
 @test "import: dumps that overlap store each row once, and one that differs is kept" {
@@ -62,9 +62,9 @@ matrix() {
     stop_daemon
     STATE=$PWD/other start_daemon
     matrixctl import some.jsonl all.jsonl
-    [ "$(matrixctl results --format jsonl | wc -l)" = "$(wc -l <all.jsonl)" ]
+    same "$(matrixctl results --format jsonl | wc -l)" "$(wc -l <all.jsonl)"
     jq -c '.value += 1' some.jsonl | matrixctl import -
-    [ "$(matrixctl results --format jsonl | wc -l)" = "$(cat all.jsonl some.jsonl | wc -l)" ]
+    same "$(matrixctl results --format jsonl | wc -l)" "$(cat all.jsonl some.jsonl | wc -l)"
 }
 
 @test "import: dumps that split a case's metrics store each value once, and jobs of one second keep theirs" {
@@ -115,7 +115,7 @@ matrix() {
     json '.summary | .slower == 0 and .faster == 0 and .skipped == 38'
     run -2 matrixctl compare 1 2 --variant device0 --variant device1
     contains "$output" "device: Quadro GV100 → Quadro GP100"
-    run matrixctl compare 1 2 --variant device0 --variant device1 --across device --format json
+    run -3 matrixctl compare 1 2 --variant device0 --variant device1 --across device --format json
     json '.summary.cases == 63 and any(.notes[]; contains("Quadro GP100"))'
 }
 
@@ -169,10 +169,10 @@ matrix() {
 
     matrixctl export --layout ginkgo out
     for file in A100/cuda/SuiteSparse/g/{a,b}.json K40m/cuda/SuiteSparse/g/old.json; do
-        [ "$(tr -d ' \n' <"out/data/$file")" = "$(tr -d ' \n' <"checkout/data/$file")" ]
-        jq -e --arg file "$file" 'any(.file == $file)' out/data/list.json
+        same "$(tr -d ' \n' <"out/data/$file")" "$(tr -d ' \n' <"checkout/data/$file")"
+        json_in out/data/list.json "any(.file == \"$file\")"
     done
-    jq -e '.runs | any(.revision == "14e3c079" and .files == ["A100/cuda/SuiteSparse/g/a.json"])' out/metadata.json
+    json_in out/metadata.json '.runs | any(.revision == "14e3c079" and .files == ["A100/cuda/SuiteSparse/g/a.json"])'
     run -0 --separate-stderr matrixctl import out --format json
     json 'length == 3 and all(.new | not)'
 }
@@ -184,15 +184,16 @@ matrix() {
         '  harness: echo >>count; sed "s/TIME/$(wc -l <count)e-3/" template >"$MATRIX_OUTPUT"' >job.yaml
     submit 0
     matrixctl export --layout ginkgo out --hardware box --executor omp
-    sed 's/NaN/null/' out/data/box/omp/SuiteSparse/g/m.json | jq -e '.[0].spmv.csr.time == 0.002'
+    output=$(sed 's/NaN/null/' out/data/box/omp/SuiteSparse/g/m.json)
+    json '.[0].spmv.csr.time == 0.002'
     run -0 matrixctl export --layout bencher
     json '. == {"spmv[matrix=g/m,format=csr]": {latency: {value: 2e6}}}'
 
     printf '%s\n' 'name: plain' 'workload: {command: "true"}' 'axes: {n: [1, 2]}' "${QUICK[@]}" >job.yaml
     submit 0
     matrixctl export --layout ginkgo out --job plain --hardware box
-    jq -e 'map(.problem.n) == ["1", "2"] and all(.results.default.time > 0)' out/data/box/reference/plain/command.json
-    jq -e 'length == 2' out/data/list.json
+    json_in out/data/box/reference/plain/command.json 'map(.problem.n) == ["1", "2"] and all(.results.default.time > 0)'
+    json_in out/data/list.json 'length == 2'
 }
 
 @test "export: a file that is there shrinks cleanly, and keeps the records that the job has none for" {

@@ -26,7 +26,7 @@ uuid() {
 
 # Usage: waits_because JOB PART
 waits_because() {
-    contains "$(matrixctl status "$1" --format json | jq -r '"\(.state): \(.why)"')" "waiting: $2"
+    contains "$(matrixctl status "$1" --format json | "${QUICK_JQ:-jq}" -r '"\(.state): \(.why)"')" "waiting: $2"
 }
 
 # Usage: gpu_job [SPEC_LINE...] <SOURCE

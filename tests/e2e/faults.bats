@@ -29,7 +29,8 @@ on_small_disk() {
 }
 
 @test "processes whose supervisors were all killed are ended before the next job, and status says so meanwhile" {
-    check_job "[ ! -e $PWD/pids ] || { ! kill -0 \$(cat $PWD/pids) 2>/dev/null; exit; }
+    # The second attempt's check fails if the first one's processes still run. Orphans may stay zombies for a while.
+    check_job "[ ! -e $PWD/pids ] || { ! ps -o stat= -p \"\$(cat $PWD/pids)\" | grep -v ^Z; exit; }
         setsid sleep 600 & tagged=\$!; env -i sleep 600 & echo \$tagged \$! >$PWD/pids; wait"
     start_daemon
     matrixctl submit job.yaml
@@ -43,7 +44,7 @@ on_small_disk() {
     kill -9 "$outer" "$work"
     eventually sh -c 'matrixctl status 1 | grep "its device is held"'
     kill -9 "$guard"
-    run matrixctl wait 1 --format json
+    run -0 matrixctl wait 1 --format json
     for pid in $(<pids); do
         [[ $(ps -o stat= -p "$pid") == @(|Z*) ]]
     done
@@ -95,7 +96,7 @@ END
 # Submits job.yaml to a daemon with 4 MB, and leaves the job's status in $output.
 submit_on_small_disk() {
     on_small_disk 4m sh -c 'matrixctl submit job.yaml --wait; matrixctl status 1 --format json >status.json'
-    run cat status.json
+    output=$(<status.json)
 }
 
 @test "what fails while the disk is full is tried again, though there is room by the time the job ends" {
@@ -143,8 +144,8 @@ END
     run -0 matrixctl gc --max-size 0 --dry-run --format json
     json '.freed_bytes > 1000000 and .kept_bytes == 0'
     matrixctl gc --max-size 0
-    [ -z "$(find "$STATE/cache/builds" -mindepth 1 -type d)" ]
-    [ -z "$(matrixctl logs 1)" ]
+    prints_nothing find "$STATE/cache/builds" -mindepth 1 -type d
+    prints_nothing matrixctl logs 1
     run -0 matrixctl results --metric completed_ns --format json
     json 'length == 6'
     matrixctl rerun 1 --wait
@@ -160,7 +161,7 @@ END
     matrixctl backup restored/matrix.db
     run -2 matrixctl backup "$STATE/matrix.db"
     touch go
-    [ "$(matrixd --state-dir restored -- matrixctl results --format json)" = "$(matrixctl results --format json)" ]
+    same "$(matrixd --state-dir restored -- matrixctl results --format json)" "$(matrixctl results --format json)"
 }
 
 @test "pause lets the running job end, starts no other, and lasts through a restart" {
@@ -201,7 +202,7 @@ for name in (b"../../x", b"/tmp/x", b"a/../../x"):
     assert b"inside the job's folder" in client(b'{"op": "upload", "file": "%s", "data": ""}\n' % name).makefile("rb").readline()
 subprocess.run(["matrixctl", "submit", "job.yaml", "--wait"], check=True, timeout=60)
 END
-    eventually sh -c '[ -z "$(ls "$0/staging")" ]' "$STATE"
+    eventually sh -c 'cd "$0/staging" && [ -z "$(ls)" ]' "$STATE"
 }
 
 @test "a daemon that runs as root refuses a group, and any daemon an unknown one" {
@@ -222,7 +223,7 @@ END
     run -0 matrixctl report "$name" --format markdown
     contains "$output" '\|&lt;b&gt;'
     lacks "$output$(matrixctl status)$(matrixctl results)$(cat daemon.log)" $'\e'
-    [ -z "$(find . -name pwned)" ]
+    prints_nothing find . -name pwned
 }
 
 @test "a build that fills the disk fails by itself, and the next job runs" {
@@ -253,11 +254,10 @@ END
 @test "a held command ends with the daemon that gave it the device" {
     start_daemon
     matrixctl hold --device cpu -- sh -c 'touch held; exec sleep 600' 2>said 3>&- &
-    local holder=$! status=0
+    local holder=$!
     eventually test -e held
     kill_daemon
-    wait $holder || status=$?
-    [ $status = 4 ]
+    ends_with 4 $holder
     contains "$(cat said)" "the daemon stopped, and its lease with it"
 }
 

@@ -71,7 +71,7 @@ END
 }
 
 @test "gains: a pandas index keeps its hash table" {
-    PYTHON=$(python_with awkward==2.15.1 pandas==3.1.2 polars==2.2.0 pyarrow==27.0.0 scipy==1.17.1 xarray==2026.9.0) \
+    PYTHON=$(python_with_tables) \
         python_job 'measure: {rounds: {max: 24}}' <<'END'
 import numpy as np, pandas as pd
 

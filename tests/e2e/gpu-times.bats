@@ -22,7 +22,7 @@ END
     kernel_job 5000 6000 "measure: {rounds: 6}" "gate: {unsure: pass, max_regression: 100}"
     submit 0 job.yaml --samples
     json '.cases[0].metrics.device_ns | [.baseline, .value, .verdict] == [5000, 6000, "slower"]
-        and (.ratio - 1.2 | fabs) < 1e-6 and .low > 1.19 and .high < 1.21'
+        and (.ratio - 1.2 | fabs) < 1e-6 and 1.19 < .low and .low <= .high and .high < 1.21'
     json '.cases[0].samples.value | length == 6 and all(.[]; (.device_ns | unique) == [6000] and (.completed_ns | min) > 1e6)'
     run -0 matrixctl report 1
     contains "$output" "launching and waiting take up to 100% of the time; device_ns 5.00 µs → 6.00 µs, 1.20× [1.20, 1.20] slower"
@@ -148,7 +148,7 @@ def bench_tuned(case):
 END
     submit 0
     [ "$(wc -c <turns)" -gt 40 ]
-    [ -z "$(sed 's/()//g' turns)" ]
+    prints_nothing sed 's/()//g' turns
 }
 
 @test "fakes: variants that cannot share the GPU alternate whole, and the report says so" {
@@ -164,7 +164,7 @@ END
         IFS=: read -r file value cause <<<"$limit"
         echo "$value" >"host/0/$file"
         submit 0
-        json "(.notes[0] | test(\"$cause.*alternate whole\")) and (.cases[0] | .parity == \"unchecked\" and .rounds == 2 and .ratio < 1)"
+        json "(.notes[0] | test(\"$cause.*alternate whole\")) and (.cases[0] | .parity == \"unchecked\" and .rounds == 2 and 0 < .ratio and .ratio < 1)"
         rm "host/0/$file"
     done
 }

@@ -24,7 +24,7 @@ END
     submit 0 job.yaml --samples
     json '[.cases[] | [.case, .verdict, .rounds, .parity]] ==
         [["steady", "same", 12, "unchecked"], ["slower", "slower", 6, "unchecked"], ["faster", "faster", 6, "unchecked"]]'
-    json 'row("slower") | (.ratio - 1.05 | fabs) < 0.001 and .low > 1.04 and .high < 1.06'
+    json 'row("slower") | (.ratio - 1.05 | fabs) < 0.001 and 1.04 < .low and .low < .high and .high < 1.06'
     json 'row("faster").metrics | .time_ns == {baseline: 1001000, value: 501000} and .cpu_time.value == 3000 and .widgets.value == 7'
     json 'row("slower").samples.value | map(.time_ns[0] / 1000) == [1051, 1052, 1050, 1051, 1052, 1050]'
     contains "$(matrixctl logs 1)" "timing will take from"
@@ -55,7 +55,7 @@ entry a 5 "\"items_per_second\": $((1000 - N * 500 + round % 3)), \"score\": $((
 entry b 5
 END
     submit 1
-    json 'row("a") | .verdict == "slower" and .better == "higher" and .low < .ratio and .ratio < .high and (.ratio - 0.5 | fabs) < 0.01'
+    json 'row("a") | .verdict == "slower" and .better == "higher" and 0 < .low and .low < .ratio and .ratio < .high and (.ratio - 0.5 | fabs) < 0.01'
     json 'row("b") | .verdict == null and .detail == "not timed: candidate has no items_per_second"'
     submit 1 job.yaml --set metric=score
     json 'row("a").verdict == "slower" and (.notes[0] | contains("measure.better"))'

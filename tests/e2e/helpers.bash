@@ -3,6 +3,7 @@
 # What the workflow tests share. Each test gets its own folder, home, state and socket.
 
 bats_require_minimum_version 1.5.0
+load ../environments
 
 ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
 BUILD_DIR=${BUILD_DIR:-$ROOT/build}
@@ -29,13 +30,13 @@ sandbox() {
 
 # Usage: eventually COMMAND...
 eventually() {
-    local deadline=$((SECONDS + 60))
+    local deadline=$((SECONDS + 60)) tries=0
     until "$@" >/dev/null 2>&1; do
         if ((SECONDS > deadline)); then
             echo "never came true: $*" >&2
             return 1
         fi
-        sleep 0.02
+        if ((++tries < 5)); then sleep 0.02; else sleep 0.1; fi
     done
 }
 
@@ -69,14 +70,23 @@ submit() {
 }
 
 # Usage: json EXPRESSION
-# Requires a jq expression to be true of $output. `row(NAME)` is the report's entry for that case, and `remarks` are
-# an entry's notes, less those that a busy machine can bring about.
+# Requires a jq expression to be true of $output, in each of its answers, of which there must be one. Here `all` of
+# nothing is an error. `row(NAME)` is the report's entry for that case, and `remarks` are an entry's notes, less those
+# that a busy machine can bring about.
 json() {
     # shellcheck disable=SC2016 # jq's variable
     local defined='def row($name): first(.cases[] | select(.case == $name)) // error("no case \($name)");
-        def remarks: .notes | map(select(test("has a slow first call|rare slow calls|reading the result is timed|drifts (within|over)|two-humped") | not));'
+        def remarks: .notes | map(select(test("has a slow first call|rare slow calls|reading the result is timed|drifts (within|over)|two-humped") | not));
+        def all(items; condition): [items | condition] | if length > 0 then all else error("all of nothing") end;
+        def all(condition): all(.[]; condition);'
     # shellcheck disable=SC2154 # `run` sets it
-    jq -e "$defined $1" <<<"$output" >/dev/null || { echo "not true: $1" >&2 && return 1; }
+    "${QUICK_JQ:-jq}" -ne "$defined all(inputs; $1)" <<<"$output" >/dev/null || { echo "not true: $1" >&2 && return 1; }
+}
+
+# Usage: json_in FILE EXPRESSION
+json_in() {
+    local output
+    output=$(<"$1") && json "$2"
 }
 
 # Usage: contains TEXT PART
@@ -85,13 +95,35 @@ contains() {
 }
 
 # Usage: lacks TEXT PART
+# An empty text fails, since that is what a command that failed leaves.
 lacks() {
-    [[ $1 != *"$2"* ]] || { printf 'expected not to find: %s\nin: %s\n' "$2" "$1" >&2 && return 1; }
+    [[ -n $1 && $1 != *"$2"* ]] || { printf 'expected not to find: %s\nin: %s\n' "$2" "$1" >&2 && return 1; }
+}
+
+# Usage: same TEXT TEXT
+# Empty texts fail, as in `lacks`.
+same() {
+    [[ -n $1 && $1 == "$2" ]] || { printf 'expected the same, and not nothing:\n%s\nand:\n%s\n' "$1" "$2" >&2 && return 1; }
+}
+
+# Usage: prints_nothing COMMAND...
+# It must succeed too.
+prints_nothing() {
+    local printed
+    printed=$("$@") || return
+    [ -z "$printed" ] || { echo "expected nothing, and found: $printed" >&2 && return 1; }
+}
+
+# Usage: ends_with STATUS PID
+ends_with() {
+    local status=0
+    wait "$2" || status=$?
+    [ "$status" = "$1" ] || { echo "expected status $1, and found $status" >&2 && return 1; }
 }
 
 # Usage: in_state JOB STATE
 in_state() {
-    [ "$(matrixctl status "$1" --format json | jq -r .state)" = "$2" ]
+    [ "$(matrixctl status "$1" --format json | "${QUICK_JQ:-jq}" -r .state)" = "$2" ]
 }
 
 # Usage: commit REPOSITORY FILE CONTENT
@@ -123,21 +155,6 @@ python_job() {
     { printf 'import os\nCANDIDATE = os.environ["MATRIX_VARIANT"] == "candidate"\n' && cat; } >bench.py
     printf '%s\n' "name: python" "variants: {baseline: {}, candidate: {}}" "workload: {python: bench.py}" \
         "python: ${PYTHON:-python3}" "$@" >job.yaml
-}
-
-# Usage: python_with REQUIREMENT...
-# Prints the interpreter of an environment that has those packages. It is kept in the build folder.
-python_with() {
-    local dir
-    dir=$ROOT/build/environments/$(printf '%s' "$*" | tr -c 'A-Za-z0-9.' -)
-    mkdir -p "${dir%/*}"
-    {
-        flock 9
-        if [ ! -e "$dir/complete" ]; then
-            python3 -m venv --clear "$dir" && "$dir/bin/pip" install --quiet "$@" >&2 && touch "$dir/complete" || return
-        fi
-    } 9>"$dir.lock"
-    echo "$dir/bin/python"
 }
 
 # For specs whose tests are about parity: one round, which decides nothing about speed.

@@ -4,7 +4,7 @@
 load helpers
 
 @test "inputs: what both sides change in Python is put back, unless it grows or is part of a larger state" {
-    PYTHON=$(python_with awkward==2.15.1 pandas==3.1.2 polars==2.2.0 pyarrow==27.0.0 scipy==1.17.1 xarray==2026.9.0) \
+    PYTHON=$(python_with_tables) \
         python_job "${QUICK[@]}" <<'END'
 import numpy as np, pandas as pd
 
@@ -48,7 +48,7 @@ END
     submit 3
     json 'all(row("list", "array", "frame", "rows", "queue"); .parity == "passed" and .rounds == 1 and (remarks | length == 1))'
     json 'all(row("array", "method"); .notes[0] == "the call changes its input (ndarray of 100), so that is put back before each one")'
-    json 'all(row("grows", "ring"); .rounds == 1 and all(.notes[]; contains("put back") | not))'
+    json 'all(row("grows", "ring"); .rounds == 1 and (any(.notes[]; contains("put back")) | not))'
     json 'row("remembers") | .gate == "incomplete" and (.detail | test("candidate does not repeat its work"))'
 }
 

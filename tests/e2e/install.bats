@@ -10,8 +10,9 @@ setup_file() {
     [ -z "${SANITIZED:-}" ] || return 0
     cd "$BATS_FILE_TMPDIR" || return
     "$ROOT/deploy/setup" install-test
-    # Without CC, meson would start sccache's server where there is one, and bats would wait for it.
-    export PREFIX="$PWD/my prefix" DEB='' CC=${CC:-cc}
+    # With the MESON_OPTIONS of .ci/run, ccache has the objects already. Left to choose, meson would start sccache's
+    # server where there is one, and bats would wait for it.
+    export PREFIX="$PWD/my prefix" DEB='' CC=${CC:-ccache cc} CCACHE_DEPEND=1
     git init --quiet upstream
     git -C "$ROOT" ls-files -z --cached --others --exclude-standard |
         tar -C "$ROOT" --null --files-from - --ignore-failed-read -c | tar -C upstream -x --no-same-owner
@@ -19,7 +20,7 @@ setup_file() {
     GIT_CONFIG_GLOBAL=/dev/null git -C upstream -c user.name=test -c user.email=test@example.invalid commit --quiet -m All
     git clone --quiet "file://$PWD/upstream" clone
     if command -v dpkg-deb; then
-        MESON_OPTIONS="-Doptimization=0 -Ddebug=false" clone/deploy/package
+        MESON_OPTIONS=${MESON_OPTIONS:--Doptimization=0 -Ddebug=false} clone/deploy/package
         DEB=$PWD/matrixd.deb
         mv clone/build-package/matrixd_*.deb "$DEB"
     else
@@ -31,6 +32,7 @@ setup_file() {
     echo "max_builds: 3" >>"$PREFIX/etc/matrixd/config.yaml"
     meson install -C clone/build-package
     rm -rf clone upstream
+    unset CC CCACHE_DEPEND
 }
 
 setup() {
@@ -52,7 +54,7 @@ options_of() {
 # Usage: manual PAGE
 manual() {
     LC_ALL=C MANWIDTH=1000 MANPATH=$PREFIX/share/man man --warnings=w "$1" 2>warnings
-    ! grep . warnings >&2
+    prints_nothing cat warnings
 }
 
 # Usage: bash_offers WORD... CURRENT
@@ -61,7 +63,7 @@ bash_offers() {
         compopt() { echo "$2"; }
         COMP_WORDS=("$@") COMP_CWORD=$(($# - 1))
         "$(complete -p "$1" | cut -d " " -f 3)"
-        printf "%s\n" "${COMPREPLY[@]}"' _ "$@" | grep . | sort
+        printf "%s\n" "${COMPREPLY[@]}"' _ "$@" | sed '/^$/d' | sort
 }
 
 # Usage: zsh_completes LINE
@@ -91,11 +93,11 @@ fish_offers() {
     touch before
     run -1 --separate-stderr matrixd -- "$PREFIX/share/matrixd/jobs/demo/run" --rounds 1 --format json
     json '[.cases[].parity] == ["passed", "passed", "failed"] and .cases[0].ratio > 0'
-    [ -z "$(find "$PREFIX" -newer before)" ]
+    prints_nothing find "$PREFIX" -newer before
 }
 
 @test "the installed programs find their libraries and the Python worker, and the installed jobs are whole" {
-        [[ $PREFIX == *" "* ]]
+    [[ $PREFIX == *" "* ]]
     start_daemon
     python_job "${QUICK[0]/1/1, trace: true}" "${QUICK[1]}" <<<'def bench_one(case): case.measure(lambda: 1)'
     submit 0
@@ -140,13 +142,14 @@ END
         s|/scratch|$PWD|; s/^#([a-z]|  )/\1/" "$example" >all.yaml
     grep '^executors:' all.yaml
     matrixd --config all.yaml -- matrixctl status
+    manual matrixd-config >page
     for setting in 'zzzzzzzzzzzz: 1' 'executors: {a: {slurm: {zzzzzzzzzzzz: 1}}}'; do
         echo "$setting" >unknown.yaml
         run -2 matrixd --config unknown.yaml -- true
         keys=${output##*choose from }
         for key in ${keys//,/}; do
             grep -E "^# *$key:" "$example"
-            manual matrixd-config | grep -E "^ +$key:"
+            grep -E "^ +$key:" page
         done
     done
     [ "$(grep '^[a-z]' "$BATS_FILE_TMPDIR/first-config.yaml")" = "group: matrixd" ]
@@ -157,9 +160,9 @@ END
     local system=$PREFIX/lib/systemd/system/matrixd.service user=$PREFIX/share/systemd/user/matrixd.service
     export MANPATH=$PREFIX/share/man
     run -0 systemd-analyze verify "$system"
-    lacks "$output" matrixd
+    [[ $output != *matrixd* ]]
     run -0 systemd-analyze --user verify "$user"
-    lacks "$output" matrixd
+    [[ $output != *matrixd* ]]
     run -1 grep -E '^(Private|Device|SystemCall|Restrict|Memory|Lock|Proc|Dynamic|Protect(Home|Clock|Proc|Kernel|Hostname|System=strict))' "$system" "$user"
 }
 
@@ -195,25 +198,25 @@ END
     done <names
     for program in matrixd matrix-ci; do
         manual $program >page
-        [ "$(sed -n '/^OPTIONS/,/^ENV/p' page | grep -oE '^ +(-., )?--[a-z-]+' | grep -oE -e '--.*' | sort)" = "$(options_of $program)" ]
+        same "$(sed -n '/^OPTIONS/,/^ENV/p' page | grep -oE '^ +(-., )?--[a-z-]+' | grep -oE -e '--.*' | sort)" "$(options_of $program)"
     done
 }
 
 @test "bash completes every command and option, and formats, jobs and files" {
     local command
-    [ "$(bash_offers matrixctl '')" = "$(commands | grep -v ' ' | sort)" ]
-    [ "$(bash_offers matrixctl schedule '')" = "$(commands | sed -n 's/^schedule //p' | sort)" ]
+    same "$(bash_offers matrixctl '')" "$(commands | grep -v ' ' | sort)"
+    same "$(bash_offers matrixctl schedule '')" "$(commands | sed -n 's/^schedule //p' | sort)"
     while read -r command; do
         # shellcheck disable=SC2086 # a subcommand is two words
-        [ "$(bash_offers matrixctl $command -)" = "$(options_of matrixctl $command)" ]
+        same "$(bash_offers matrixctl $command -)" "$(options_of matrixctl $command)"
     done < <(commands)
-    [ "$(bash_offers matrixd --)" = "$(options_of matrixd)" ]
+    same "$(bash_offers matrixd --)" "$(options_of matrixd)"
     [ "$(bash_offers matrixctl --format json --socket = status sub)" = submit ]
     [ "$(bash_offers matrixctl report --format = js | xargs)" = "json jsonl" ]
     [ "$(bash_offers matrixctl schedule add '')" = default ]
     [ "$(bash_offers matrixctl submit --artifacts '')" = dirnames ]
-    [ -z "$(bash_offers matrixctl submit --rounds '')" ]
-    [ -z "$(bash_offers matrixctl cancel '')" ]
+    prints_nothing bash_offers matrixctl submit --rounds ''
+    prints_nothing bash_offers matrixctl cancel ''
     printf 'name: one\ncheck: "true"\n' >job.yaml
     submit 0
     [ "$(bash_offers matrixctl cancel '')" = 1 ]

@@ -26,6 +26,7 @@ load helpers
     [ -z "${SANITIZED:-}" ] || skip "the installs are not worth repeating under the sanitizers"
     sed 's/^measure:.*/gate: {unsure: pass}/' "$ROOT/jobs/awkward/releases.yaml" >job.yaml
     cp "$ROOT"/jobs/awkward/*.py .
+    PIP_COMPILE=no start_daemon
     submit 0 job.yaml --rounds 1
     json '(.cases | length) == 15 and all(.cases[]; .parity == "passed" and .ratio > 0)'
     json '.differences | any(. == {key: "packages.awkward", values: {baseline: "2.6.8", candidate: "2.9.0"}})'
@@ -47,7 +48,8 @@ load helpers
     [ -z "${SANITIZED:-}" ] || skip "nvcc is not sanitized"
     toolkit >/dev/null || skip "needs nvcc"
     PATH=$(toolkit)/bin:$PATH
-    for pair in cub:cub gpu:plain gpu:fused gpu:cpu; do
+    # The fused kernel has the plain one's command, and archive.bats compiles and runs it.
+    for pair in cub:cub gpu:plain gpu:cpu; do
         build=$(matrixctl validate "$ROOT/jobs/demo/${pair%:*}.yaml" --format json | jq -r '.variants[0].build')
         (cd "$ROOT/jobs/demo" && UNIT=${pair#*:} MATRIX_CUDA_ARCH=90 MATRIX_INCLUDE=$ROOT/schema \
             MATRIX_CFLAGS=-I$ROOT/schema MATRIX_BUILD=$BATS_TEST_TMPDIR NVCC_APPEND_FLAGS="-Werror all-warnings" \

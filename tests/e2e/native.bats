@@ -102,7 +102,7 @@ END
     submit 1
     json 'row("stale") | .parity == "failed" and .verdict == null and .metrics.completed_ns.value == null and (.detail | startswith("after repeated calls"))'
     json 'row("counter") | .parity == "unchecked" and (remarks[0] | test("changes from call to call"))'
-    json 'row("restored") | .parity == "passed" and all(.notes[]; test("call to call") | not) and .rounds == 6'
+    json 'row("restored") | .parity == "passed" and (any(.notes[]; test("call to call")) | not) and .rounds == 6'
 }
 
 @test "missing and skipped cases are counted, and block if the candidate lost them" {
@@ -135,12 +135,12 @@ END
 
 @test "twenty times the work is slower and fails the gate; the reverse is faster" {
     native_job 'measure: {rounds: {max: 24}}' <<'END'
-static void work(volatile int *out, int n) { for (int i = 0; i < n; i++) *out = *out * 3 + 1; *out = 0; }
+static void work(int *out, int steps) { for (unsigned x = 3; steps--; x *= x) __asm__ volatile("" : "+r"(x)); *out = 0; }
 MX_BENCH(more) { int *out = mx_buffer(mx, "out", MX_INT32, 1, MX_OUT); while (mx_next(mx)) work(out, CANDIDATE ? 4000 : 200); }
 MX_BENCH(less) { int *out = mx_buffer(mx, "out", MX_INT32, 1, MX_OUT); while (mx_next(mx)) work(out, CANDIDATE ? 200 : 4000); }
 END
     submit 1 job.yaml --samples
-    json 'row("more") | .verdict == "slower" and .low < .ratio and .ratio < .high and .rounds == 24 and .gate == "fail"'
+    json 'row("more") | .verdict == "slower" and 1 < .low and .low < .ratio and .ratio < .high and .rounds == 24 and .gate == "fail"'
     json 'row("less") | .verdict == "faster" and .gate == "pass"'
     json 'row("more") | (.samples.baseline | length) == 24 and (.samples.value[23] | .round == 24 and .calls >= 1 and (.completed_ns | length) >= 1)'
     json 'row("more").metrics | .host_ns == .completed_ns and .event_ns == {baseline: null, value: null, why: "device is cpu"}'

@@ -27,7 +27,8 @@ waits_for() {
     local job
     job=$(matrixctl submit job.yaml --format json | jq .job)
     eventually waits_because "$job" "GPU 0 is not free: $1"
-    lacks "$(matrixctl logs "$job")" "timing 1 case"
+    run -0 matrixctl logs "$job"
+    [[ $output != *"timing 1 case"* ]]
     rm host/0/foreign
     matrixctl wait "$job"
     contains "$(matrixctl logs "$job")" "timing 1 case"
@@ -139,7 +140,7 @@ END
     rm host/0/foreign
     run -0 --separate-stderr matrixctl wait 1 --format json --samples
     json '.repeated_rounds.foreign_process == 1 and .cases[0].rounds == 1 and (.cases[0].samples.value | length) == 1'
-    json '.cases[0] | .metrics.completed_ns.value < 0.1e9 and (.samples.value[0].completed_ns | min) < 0.1e9'
+    json '.cases[0] | all(.metrics.completed_ns.value, (.samples.value[0].completed_ns | min); . > 0 and . < 0.1e9)'
     rm came
     configure "foreign: note"
     sed -i 's/rounds: 1/&, trace: false/' job.yaml

@@ -91,7 +91,7 @@ come_due() {
     run -1 --separate-stderr matrixctl schedule run lib --wait
     contains "$output" "The first bad commit is $(revision HEAD~1)"
     contains "$(cat regression.md)" "$(revision HEAD~1)"
-    jq -e '.gate == "fail" and .schedule == "lib"' report.json
+    json_in report.json '.gate == "fail" and .schedule == "lib"'
 
     mv project gone
     run -3 --separate-stderr matrixctl schedule run lib --wait

@@ -8,12 +8,6 @@ load harness
 
 COMPARE=$ROOT/jobs/nvbench/compare
 
-# Usage: ask FILE EXPRESSION
-ask() {
-    output=$(cat "$1")
-    json "$2"
-}
-
 # Usage: scripted_tree FOLDER SECONDS
 # A project whose executables hand their arguments to ./harness, which reports that time.
 scripted_tree() {
@@ -103,12 +97,12 @@ END
     cd bench-artifacts/bench-a_card-"$(git rev-parse --short=12 HEAD)"-2*Z-origin_main
     [ "$(echo *)" = "base compare logs meta summary.md test" ]
     [ "$(xargs <meta/selected_targets.txt)" = "sums.bench.add py.sums.add" ]
-    ask meta/report.json '[.cases[] | select(.ratio > 0) | [.case, .rounds, .metrics.width]] == ([
+    json_in meta/report.json '[.cases[] | select(.ratio > 0) | [.case, .rounds, .metrics.width]] == ([
         "sums.bench.add/add/8/iterations:1000", "sums.bench.add/add/64/iterations:1000", "sums/add.py::test_add"
         ] | map([., 1, {baseline: 1, value: 2, unit: ""}]))'
-    json '[.targets[] | select(.status == "filtered").name] == ["sums.bench.unwanted", "other.py"]'
-    ask base/sums.bench.add.json '.benchmarks[0].width == 1'
-    ask test/py.sums.add.json '.benchmarks[0].extra_info.width == 2'
+    json_in meta/report.json '[.targets[] | select(.status == "filtered").name] == ["sums.bench.unwanted", "other.py"]'
+    json_in base/sums.bench.add.json '.benchmarks[0].width == 1'
+    json_in test/py.sums.add.json '.benchmarks[0].extra_info.width == 2'
     contains "$(cat logs/configure.base.log)" "-DCMAKE_CUDA_ARCHITECTURES=native"
     contains "$(cat logs/py.venv.test.log)" "width.py"
     contains "$(cat logs/build.test.log)" "Linking CXX executable sums.bench.add"
@@ -134,7 +128,7 @@ END
     [ "$(cd out/tag/test && echo *)" = "x.bench.sum.json x.bench.sum.json-bin x.bench.sum.md" ]
     contains "$output" "2 cases: 2 slower"
     contains "$output" "have no meaning here: --plot"
-    ask out/tag/meta/report.json '.settings.measure.threshold == 0.05 and all(.cases[]; (.ratio - 2 | fabs) < 1e-9)'
+    json_in out/tag/meta/report.json '.settings.measure.threshold == 0.05 and all(.cases[]; (.ratio - 2 | fabs) < 1e-9)'
 
     run -1 --separate-stderr "$COMPARE" "${arguments[@]}" --max-regression 1.5
     contains "$(cat out/tag/summary.md)" "2 cases slowed past the limit of 1.5"
@@ -163,9 +157,9 @@ END
     export CCCL_BENCH_BUILD_ROOT=$BATS_TEST_TMPDIR/root CCCL_BENCH_ARTIFACT_TAG=tag
     local arguments=(origin/release HEAD --set device=cpu --rounds 1 --configure cmake --cub-filter)
     run -0 "$COMPARE" "${arguments[@]}" sum
-    ask bench-artifacts/tag/meta/report.json ".variants[0].revision == \"$(git -C ../upstream rev-parse release)\""
+    json_in bench-artifacts/tag/meta/report.json ".variants[0].revision == \"$(git -C ../upstream rev-parse release)\""
     run -0 "$COMPARE" "${arguments[@]}" scan
-    ask bench-artifacts/tag/meta/report.json 'all(.variants[]; .environment.build.cached)'
+    json_in bench-artifacts/tag/meta/report.json 'all(.variants[]; .environment.build.cached)'
     [ "$(find ../root -path '*/bin/*' | wc -l)" = 4 ]
     run -1 "$COMPARE" "${arguments[@]}" nothing
     contains "$(cat bench-artifacts/tag/summary.md)" "no target matches"
@@ -203,7 +197,7 @@ END
     CCCL_BENCH_BASE_BUILD_DIR=a CCCL_BENCH_TEST_BUILD_DIR=b refuses "a has no build.ninja" a b --cub-filter x
     commit . file x
     refuses 'did you mean "main"?' mian HEAD --cub-filter x --configure cmake --set device=cpu
-    [ -z "$(find . -path './bench-artifacts/*')" ]
+    prints_nothing find . -path './bench-artifacts/*'
 }
 
 @test "ginkgo: a program's standard output is its result file, whether it is given or built" {

@@ -6,7 +6,7 @@ load helpers
 load pairs
 
 need_libraries() {
-    PYTHON=$(python_with awkward==2.15.1 pandas==3.1.2 polars==2.2.0 pyarrow==27.0.0 scipy==1.17.1 xarray==2026.9.0)
+    PYTHON=$(python_with_tables)
 }
 
 @test "parity: the standard library's values, and plain objects" {

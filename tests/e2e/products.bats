@@ -7,7 +7,7 @@ load helpers
     commit project one.c 'int one(void) { return 1; }'
     echo 'int one(void) { return 2; }' >project/one.c
     local build='cc -c one.c && ar rcD libone.a one.o && echo done'
-    run --separate-stderr env -C project matrixctl ab --rounds 1 --format json -- sh -c "$build"
+    run -3 --separate-stderr env -C project matrixctl ab --rounds 1 --format json -- sh -c "$build"
     json '.cases[0].parity == "passed"'
     run -1 --separate-stderr env -C project matrixctl ab --rounds 1 --format json -- sh -c "$build && cp one.c copy"
     json '.cases[0].detail | startswith("file copy")'
@@ -19,7 +19,7 @@ load helpers
     local copy='cp data copy && echo done'
     run -1 --separate-stderr env -C project matrixctl ab --rounds 1 --format json -- sh -c "$copy"
     json '.cases[0].detail | endswith("set parity.files: false")'
-    run --separate-stderr env -C project matrixctl ab --ignore-files --rounds 1 --format json -- sh -c "$copy"
+    run -3 --separate-stderr env -C project matrixctl ab --ignore-files --rounds 1 --format json -- sh -c "$copy"
     json '.cases[0] | .parity == "passed" and .rounds == 1'
 }
 
@@ -35,8 +35,8 @@ load helpers
         json '.cases[0].detail | test("^file (/.*/out|.MATRIX_BUILD)/copy.*one.*two")'
     done
     [ -e out/copy ]
-    run --separate-stderr env -C project matrixctl ab --rounds 1 --format json -- "cp data $PWD/out/\$MATRIX_VARIANT && echo done"
+    run -3 --separate-stderr env -C project matrixctl ab --rounds 1 --format json -- "cp data $PWD/out/\$MATRIX_VARIANT && echo done"
     json '.cases[0] | .parity == "unchecked" and (.detail | endswith("writes it, so it was not compared"))'
-    run --separate-stderr env -C project matrixctl ab --rounds 1 --format json -- "date +%N >$PWD/out/stamp; cp data \$(mktemp -p $PWD/out); echo done"
+    run -3 --separate-stderr env -C project matrixctl ab --rounds 1 --format json -- "date +%N >$PWD/out/stamp; cp data \$(mktemp -p $PWD/out); echo done"
     json '.cases[0].parity == "passed"'
 }

@@ -61,7 +61,7 @@ all_gone() {
     kill_daemon
     run -4 matrixctl status
     start_daemon
-    eventually test "$(grep -c running events)" -ge 1
+    eventually sh -c '[ "$(grep -c "start running" events)" = 2 ]'
     touch go
     matrixctl wait 2
     run -0 matrixctl status 1 --format json

@@ -75,11 +75,9 @@ compared() {
 }
 
 @test "the example workflow passes actionlint, which also holds it to the action's inputs" {
-    local tools=$ROOT/build/environments/actionlint
-    PATH=$PATH:$tools/bin
     if ! command -v actionlint; then
         command -v micromamba || skip "needs actionlint, or micromamba to install it"
-        XDG_CACHE_HOME=$HOME/.cache micromamba create --quiet --yes --prefix "$tools" --channel conda-forge actionlint
+        PATH=$PATH:$(conda_with actionlint)
     fi
     git init --quiet .
     install -D -m 644 "$ROOT/deploy/ci/action.yml" .github/actions/matrixd/action.yml
@@ -109,7 +107,7 @@ compared() {
     contains "$output" "Gate: pass"
     compared temp/uploaded/matrixd-report/report.json "$FORK" "$HEAD"
     grep -F 'the label is a b $(touch spliced)' temp/uploaded/matrixd-report/job.log
-    [ "$(<temp/summary.md)" = "$(matrixctl report 1 --format markdown)" ]
+    same "$(<temp/summary.md)" "$(matrixctl report 1 --format markdown)"
     output=$(<temp/outputs.json)
     json '.job == "1" and .gate == "pass"'
 }
@@ -164,7 +162,7 @@ compared() {
     add_commits main 1 early
     check_out topic
     git -C checkout fetch --quiet --depth=2 origin main topic
-    [ "$(git -C checkout merge-base origin/main HEAD)" = "$(git -C upstream rev-parse early)" ]
+    same "$(git -C checkout merge-base origin/main HEAD)" "$(git -C upstream rev-parse early)"
     start_daemon
     env -C checkout matrix-ci submit --base main benchmarks/job.yaml
     compared checkout/matrix-artifacts/report.json "$FORK" "$(git -C upstream rev-parse topic)"
@@ -174,7 +172,7 @@ compared() {
     pull_request 42 "check: echo \$\$ >$PWD/checking; exec sleep 600"
     check_out topic
     start_daemon
-    local signal job=0 runner status
+    local signal job=0 runner
     for signal in INT TERM KILL; do
         rm -f checking
         action >log 2>&1 3>&- &
@@ -183,8 +181,7 @@ compared() {
         # Progress is in the log while the job runs.
         eventually grep "job $((++job)) submitted" log
         kill -s $signal "$(<temp/pid)"
-        wait $runner && status=0 || status=$?
-        [ "$status" = $((128 + $(kill -l $signal))) ]
+        ends_with $((128 + $(kill -l $signal))) $runner
         eventually in_state $job cancelled
         [ ! -e "/proc/$(<checking)" ]
         contains "$(<temp/summary.md)" "no report"

@@ -18,8 +18,7 @@ unpublished() {
     matrixctl backup published/backup.db
     matrixctl schedule list --format json >published/schedules.json
     run -1 grep -rlE "$1" published daemon.log "$STATE"/matrix.db*
-    run find "$STATE" -path "$STATE/cache" -prune -o -type f -perm /077 -exec grep -lE "$1" {} +
-    [ -z "$output" ]
+    prints_nothing find "$STATE" -path "$STATE/cache" -prune -o -type f -perm /077 -exec grep -lE "$1" {} \;
 }
 
 @test "secrets reach a job, its retry and its rerun, and are masked in all that it says" {

@@ -62,7 +62,8 @@ END
     troubled_job two_clocks "measure: {rounds: 1}" "gate: {unsure: pass, max_increase: {sync_calls: 0}}"
     submit 1
     json '.cases[0].metrics.sync_calls == {baseline: 0, value: 1} and .variants[0].environment.self_check.passed'
-    stop_daemon && rm -r "$STATE"
+    stop_daemon
+    rm -r "$STATE"
     sed -i s/two_clocks/deaf/ job.yaml
     submit 3
     json '.gate == "incomplete" and .cases[0].metrics.sync_calls.value == null and .cases[0].metrics.device_ns.value == null'

@@ -90,7 +90,8 @@ builds() {
     printf '%s\n' "name: cached" "vars: {named: 1, other: 1, setting: 1}" "files: [extra]" "variants: {only: {path: project}}" \
         'env: {SETTING: "${setting}"}' "build: echo \"\$named\" >>$PWD/count" 'check: "true"' >job.yaml
     PATH=$PWD/tools:$PATH start_daemon
-    submit 0 && [ "$(builds)" = 1 ]
+    submit 0
+    [ "$(builds)" = 1 ]
     json '.variants[0].environment | .compiler == "cc 1" and .build.cached == false'
     submit 0 job.yaml --set other=2 --name renamed
     json '.variants[0].environment | .compiler == "cc 1" and .build.cached'
@@ -125,6 +126,7 @@ builds() {
     run -3 matrixctl submit job.yaml --wait
     contains "$output" 'the build of variant "new" failed: the command exited with status 7'
     contains "$output" "no rule for it"
+    contains "$output" " 1000"
     lacks "$output" " 900"
     touch mended
     submit 0

@@ -115,7 +115,7 @@ copies() {
     start_daemon
     [ "$(sql 'SELECT due FROM schedules')" = "$due" ]
     matrixctl gc --max-size 0
-    [ -z "$(find "$STATE/cache/builds" -mindepth 1 -type d)" ]
+    prints_nothing find "$STATE/cache/builds" -mindepth 1 -type d
     submit 0
     submit 0
     run -0 matrixctl results --latest --metric completed_ns --format json

@@ -9,7 +9,7 @@ LENIENT=('measure: {rounds: 6}' 'gate: {unsure: pass, max_regression: 100000}')
 @test "survey: a native call that is rarely slow counts, and one that is rarely wrong fails" {
     native_job "${LENIENT[@]}" <<'END'
 #include <unistd.h>
-static void work(int steps) { for (volatile int i = 0; i < steps; i++) continue; }
+static void work(int steps) { for (unsigned x = 3; steps--; x *= x) __asm__ volatile("" : "+r"(x)); }
 #define EACH_CALL int *out = mx_buffer(mx, "out", MX_INT32, 1, MX_OUT); for (int call = 1; mx_next(mx); call++)
 MX_BENCH(rehash) { EACH_CALL { work(CANDIDATE && call % 500 == 0 ? 5000000 : 1000); *out = 1; } }
 MX_BENCH(wrong) { EACH_CALL { work(30000); *out = CANDIDATE && call % 37 == 0; } }

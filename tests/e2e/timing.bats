@@ -24,16 +24,16 @@ END
 }
 
 @test "the budget ends timing after the least rounds, and a settled case drops out before it" {
-    native_job "measure: {threshold: 0%, rounds: {max: 12}}" "gate: {max_regression: 1000}" <<'END'
-static void work(int steps) { for (volatile int i = 0; i < steps; i++) continue; }
+    native_job "measure: {threshold: 0%, rounds: {max: 96}}" "gate: {max_regression: 1000}" <<'END'
+static void work(int steps) { for (unsigned x = 3; steps--; x *= x) __asm__ volatile("" : "+r"(x)); }
 MX_BENCH(clear) { while (mx_next(mx)) work(CANDIDATE ? 200 : 20000); }
 MX_BENCH(empty) { while (mx_next(mx)) continue; }
 END
     submit 0 job.yaml --case clear
-    json 'row("clear") | .verdict == "faster" and .rounds <= 12'
+    json 'row("clear") | .verdict == "faster" and 6 <= .rounds and .rounds < 96'
     sed -i 's/^measure:.*/measure: {threshold: 0%, budget: 1ms}/' job.yaml
     submit 0 job.yaml --samples
-    json 'all(.cases[]; .rounds == 6) and .timing.workload_ns < .timing.total_ns'
+    json 'all(.cases[]; .rounds == 6) and (.timing | 0 < .workload_ns and .workload_ns < .total_ns)'
     json 'all(row("empty").samples.value[]; .calls > 1000)'
     json '.summary.geometric_mean.candidate.cases == 2'
 }
@@ -91,5 +91,5 @@ def bench_temporary(case):
     case.measure(lambda: len(bytearray(1 << 20)) > 0 if CANDIDATE else True)
 END
     submit 0
-    json '.cases[0] | .metrics.heap_peak_bytes | .baseline < 1000 and .value / 1048576 >= 1 and .value / 1048576 < 1.01'
+    json '.cases[0] | .metrics.heap_peak_bytes | 0 <= .baseline and .baseline < 1000 and .value / 1048576 >= 1 and .value / 1048576 < 1.01'
 }

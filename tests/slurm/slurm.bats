@@ -55,7 +55,7 @@ END
 }
 
 why_is() {
-    matrixctl status "$1" --format json | jq -e --arg part "$2" '.why | contains($part)'
+    contains "$(matrixctl status "$1" --format json | "${QUICK_JQ:-jq}" -r .why)" "$2"
 }
 
 @test "slurm: a job is built here and measured there, with the allow-list, and for the CPU with no GPU" {
@@ -82,7 +82,7 @@ why_is() {
     [ "$(xargs <seen)" = "madeup-hub https://me:madeup-index@example.invalid data" ]
     json '.variants[0].check.log | contains("(withheld)")'
     run -1 grep -rl madeup out "$STATE"/matrix.db*
-    [ -z "$(find "shared work/jobs" -type f -perm /077 -exec grep -l madeup {} +)" ]
+    prints_nothing find "shared work/jobs" -type f -perm /077 -exec grep -l madeup {} \;
     [ "$STATE/jobs/1/files/data" -ef "$STATE/jobs/2/files/data" ]
 }
 
@@ -110,7 +110,7 @@ why_is() {
     [ "$(squeue --noheader --states=pending --format=%j | sort -u | wc -l)" = 30 ]
     matrixctl cancel 1
     in_state 1 cancelled
-    [ -z "$(squeue --noheader --states=pending)" ]
+    prints_nothing squeue --noheader --states=pending
     [ "$(wc -l <submitted)" = 30 ]
 }
 
@@ -139,7 +139,7 @@ END
     in_state 1 measuring
     kill_daemon
     touch go
-    eventually sh -c '! squeue -h | grep .'
+    eventually prints_nothing squeue -h
     shim squeue <<<'exit 0'
     start
     run -0 --separate-stderr matrixctl wait 1 --format json
@@ -160,7 +160,7 @@ END
     eventually test -e waiting
     matrixctl cancel 2
     in_state 2 cancelled
-    [ -z "$(squeue -h)" ]
+    prints_nothing squeue -h
 }
 
 @test "slurm: a requeue, a dead node and a time limit fail the job, and keep its finished cases" {
@@ -171,7 +171,7 @@ END
     local id node
     id=$(squeue -h -o %i)
     scontrol update "JobId=$id" Requeue=1
-        scontrol requeue "$id"
+    scontrol requeue "$id"
     # A node refuses the job again until its old credential has expired.
     eventually sh -c "squeue -h -j $id -o %T | grep -q PENDING"
     sleep 7
@@ -288,7 +288,7 @@ END
     in_state 1 measuring
     stop_daemon
     touch go
-    eventually sh -c '! squeue -h | grep .'
+    eventually prints_nothing squeue -h
     mv "shared work" away
     : >polls
     start
@@ -305,7 +305,7 @@ END
     eventually sh -c '[ "$(squeue -h | wc -l)" = 3 ]'
     kill $embedded
     wait $embedded || true
-    [ -z "$(squeue -h)" ]
+    prints_nothing squeue -h
 
     shim sbatch <<<'exec no-such-program'
     start
@@ -340,14 +340,15 @@ END
     several_clusters
     start
     matrixctl submit job.yaml
-    eventually why_is 1 "Slurm job $(eventually test -s ids && cat ids) of cluster far is pending"
+    eventually test -s ids
+    eventually why_is 1 "Slurm job $(cat ids) of cluster far is pending"
     stop_daemon
     sed -i 's/-M near,far/-M near/' config.yaml
     start
     eventually why_is 1 "of cluster far is pending"
     matrixctl cancel 1
     in_state 1 cancelled
-    [ -z "$(command -p squeue -h)" ]
+    prints_nothing command -p squeue -h
     [ "$(sort -u asked | paste -sd ,)" = "scancel far,squeue far" ]
 }
 
@@ -371,5 +372,5 @@ with sqlite3.connect(sys.argv[1]) as db: assert db.execute("UPDATE shards SET cl
     start
     eventually why_is 1 "of cluster far is pending"
     matrixctl cancel 1
-    [ -z "$(command -p squeue -h)" ]
+    prints_nothing command -p squeue -h
 }

@@ -33,7 +33,8 @@ step_cub() {
     check "Kernels that are built here agree with the CPU" "36 passed" \
         '[finished.cases[] | .parity, .baseline_parity] | {ok: (. == [range(36) | "passed"]), found: tally}'
     check "CUB's wait and copy are named" "in every case" 'finished.cases
-        | {ok: all(.[].changes; any(. == "+1 cudaStreamSynchronize") and any(. == "+8 B device to host")), found: (.[0].changes | join(", "))}'
+        | {ok: (length > 0 and all(.[].changes; any(. == "+1 cudaStreamSynchronize") and any(. == "+8 B device to host"))),
+           found: (.[0].changes | join(", "))}'
 }
 
 # Usage: awkward_job NAME SPEC [OPTION...]
@@ -63,7 +64,7 @@ step_awkward() {
 step_awkward_kernels() {
     awkward_job raw migrations --set candidate_backend=raw --set suite=indexed --rounds 1
     check_parity "RawKernels agree with the CPU" 6
-    check "They are traced" "a launch or more in each" '[finished.cases[] | value("kernel_launches")] | {ok: all(. >= 1), found: .}'
+    check "They are traced" "a launch or more in each" '[finished.cases[] | value("kernel_launches")] | {ok: (length > 0 and all(. >= 1)), found: .}'
     check "Their errors come on completion" "in the 3 failing cases" '[finished.cases[] | select(any(.notes[]; contains("on completion"))).case]
         | {ok: (length == 3 and all(contains("failing"))), found: length}'
     local compute=(--set base_backend=compute --set "kernel=localindex,reduce_count_64")

@@ -1,0 +1,74 @@
+# shellcheck shell=bash
+# Other projects' packages, for the tests and the linters. Each set is installed once, in build/environments, and
+# several processes may ask for it at the same time.
+
+ENVIRONMENTS=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)/build/environments
+
+# The tests start Python thousands of times. A version manager's python3 is a script in front of a slower build, and
+# without bytecode every start compiles what it imports.
+use_quick_python() {
+    unset PYTHONDONTWRITEBYTECODE
+    if /usr/bin/python3 -c 'import sys; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+        PATH=/usr/bin:$PATH
+    fi
+}
+
+# Usage: environment INSTALLER REQUIREMENT...
+# Prints the folder that has those packages. If there is none, it first runs `INSTALLER FOLDER REQUIREMENT...`.
+environment() {
+    local requirements=${*:2} dir
+    dir=$ENVIRONMENTS/${requirements//[^A-Za-z0-9.]/-}
+    mkdir -p "$ENVIRONMENTS"
+    {
+        flock 9
+        if [ ! -e "$dir/complete" ]; then
+            rm -rf "$dir"
+            # A test's own XDG_CACHE_HOME is thrown away, and the downloads with it.
+            (unset XDG_CACHE_HOME && "$1" "$dir" "${@:2}" >&2) || return
+            touch "$dir/complete"
+        fi
+    } 9>"$dir.lock"
+    echo "$dir"
+}
+
+install_pip() {
+    python3 -m venv "$1" && "$1/bin/pip" install --quiet --no-compile "$2"
+}
+
+# One pip serves every environment. Few of their modules are ever imported, so none is compiled ahead.
+install_with_pip() {
+    local pip
+    pip=$(environment install_pip 'pip>=22.3') || return
+    python3 -m venv --without-pip "$1" && "$pip/bin/pip" --python "$1/bin/python" install --quiet --no-compile "${@:2}"
+}
+
+install_with_micromamba() {
+    micromamba create --quiet --yes --no-pyc --override-channels --channel conda-forge --prefix "$@"
+}
+
+# Usage: python_with REQUIREMENT...
+# Prints the interpreter of an environment that has those packages.
+python_with() {
+    local dir
+    dir=$(environment install_with_pip "$@") && echo "$dir/bin/python"
+}
+
+# Usage: conda_with REQUIREMENT...
+# Prints the folder of programs of an environment that has those packages from conda-forge. It needs micromamba.
+conda_with() {
+    local dir
+    dir=$(environment install_with_micromamba "$@") && echo "$dir/bin"
+}
+
+python_with_tables() {
+    python_with awkward==2.15.1 pandas==3.1.2 polars==2.2.0 pyarrow==27.0.0 scipy==1.17.1 xarray==2026.9.0
+}
+
+python_with_jax() {
+    python_with jax==0.10.2 jaxlib==0.10.2
+}
+
+# PyPI's PyTorch brings gigabytes of CUDA libraries.
+conda_with_torch() {
+    conda_with 'pytorch=2.13.0=cpu*' python=3.11 ninja numpy
+}
