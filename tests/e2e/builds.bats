@@ -109,6 +109,7 @@ cached() {
     contains "$(cat answer)" "v1.0-3-g"
 }
 
+# bats test_tags=sanitize
 @test "files in Git LFS arrive with their content, from a tree or a URL, and a pointer is never read as data" {
     command -v git-lfs || skip "needs git-lfs"
     export GIT_CONFIG_GLOBAL=$PWD/gitconfig
@@ -129,6 +130,7 @@ cached() {
     json '.error.message | test("\"old\" is refused: it reads data/an input.dat, which is a Git LFS pointer")'
 }
 
+# bats test_tags=sanitize
 @test "ab's jobs get the caller's variables, CPUs and limits, with a daemon and without" {
     commit project run 'tool a'
     echo 'tool b' >project/run

@@ -4,6 +4,7 @@
 
 load helpers
 
+# bats test_tags=sanitize
 @test "bad input exits 2 with the file, line, field and a suggestion, and queues nothing" {
     start_daemon
     printf 'name: x\ncheck: "true"\nvarients: {a: {}}\n' >job.yaml
@@ -27,6 +28,7 @@ load helpers
     json '. == []'
 }
 
+# bats test_tags=sanitize
 @test "validate needs no daemon, reads specs as people save them, and shows the expansion" {
     printf 'name: café\naxes: {v: [3.10, no]}\nworkload: {command: "true"}\n' >plain.yaml
     { printf '\xef\xbb\xbf' && sed 's/$/\r/' plain.yaml; } >windows.yaml
@@ -115,12 +117,14 @@ load helpers
     run -5 matrixctl hold -- sh -c 'exit 5'
 }
 
+# bats test_tags=sanitize
 @test "a limit of 110% is refused, since it could mean two things" {
     printf '%s\n' 'name: x' 'check: "true"' 'gate: {max_regression: 110%}' >job.yaml
     run -2 matrixctl validate job.yaml
     contains "$output" "job.yaml:3: gate.max_regression"
 }
 
+# bats test_tags=sanitize
 @test "JSON's pairs of escapes are one character, and globs have a limit" {
     printf '%s\n' '{"name": "\ud83d\ude00 \\ud83d\\ude00", "check": "true"}' >job.json
     run -0 matrixctl validate job.json --format json

@@ -8,6 +8,7 @@ command_job() {
     printf '%s\n' "name: command" "variants: {baseline: {env: {N: 0}}, candidate: {env: {N: 1}}}" "$@" >job.yaml
 }
 
+# bats test_tags=sanitize
 @test "a command's output and exit status are its parity" {
     command_job "${QUICK[@]}" 'vars: {output: true}' 'parity: {output: "${output}"}' \
         'axes: {mode: [same, prints, exits, crashes, absent]}' 'workload:' '  command: |' \
@@ -73,6 +74,7 @@ command_job() {
     json 'length == 4'
 }
 
+# bats test_tags=sanitize
 @test "ab takes a Python file, two refs and a build, and prints a spec that submit accepts" {
     commit project bench/helper.py "VALUE = 1"
     commit project bench/helper.py "VALUE = 2"

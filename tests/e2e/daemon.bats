@@ -2,6 +2,7 @@
 # The daemon's command line, its socket and its protocol.
 # shellcheck disable=SC2034 # helpers.bash reads DAEMON
 # shellcheck disable=SC2016 # inner shells expand these
+# bats file_tags=sanitize
 
 load helpers
 

@@ -16,6 +16,7 @@ has_events() {
     [ "$(wc -l <events)" = "$1" ]
 }
 
+# bats test_tags=sanitize
 @test "fakes: devices shows every reading, and null for one that the driver lacks" {
     mkdir host/1 && echo 4242 >host/1/foreign && echo 3 >host/1/mode && echo 0x20 >host/1/throttle
     start_daemon
@@ -47,6 +48,7 @@ has_events() {
     [ "$(matrixctl status --format json)" = "[]" ]
 }
 
+# bats test_tags=sanitize
 @test "fakes: a device is chosen by index, UUID, model or instance, within the daemon's own visibility" {
     mkdir host/{1,2,3} && echo "NVIDIA H100" | tee host/1/model >host/3/model && touch host/2/mig go
     CUDA_VISIBLE_DEVICES=0,1,2 start_daemon
@@ -98,6 +100,7 @@ has_events() {
     contains "$output" free
 }
 
+# bats test_tags=sanitize
 @test "fakes: hold gives a command the GPU, its exit status, and keeps jobs out meanwhile" {
     blocking_job gpu
     start_daemon
@@ -114,6 +117,7 @@ has_events() {
     run -127 matrixctl hold -- no-such-program
 }
 
+# bats test_tags=sanitize
 @test "fakes: doctor measures the noise with no daemon, and names foreign processes and CUPTI's trouble" {
     mkdir host/1 && echo 4242 >host/0/foreign
     CUDA_FAKE_CUPTI=taken run -0 --separate-stderr matrixctl doctor --format json

@@ -67,6 +67,7 @@ matrix() {
     same "$(matrixctl results --format jsonl | wc -l)" "$(cat all.jsonl some.jsonl | wc -l)"
 }
 
+# bats test_tags=sanitize
 @test "import: dumps that split a case's metrics store each value once, and jobs of one second keep theirs" {
     jq -nc '{name: "n", variant: "v", device: "d", time: "2026-01-01T00:00:00Z", case: "f"} + ({job: (1, 2)} |
         . + ({metric: "time_ns", value: (100 * .job)}, {metric: "sync_calls", value: 0}, {metric: "bytes", value: .job}))' >all.jsonl
@@ -83,6 +84,7 @@ matrix() {
     json 'map(.value) | sort == [0, 0, 1, 2, 100, 200]'
 }
 
+# bats test_tags=sanitize
 @test "import: nvbench's binary samples are read from beside the file, and from nowhere else" {
     start_daemon
     mkdir -p run/out.json-bin
@@ -97,6 +99,7 @@ matrix() {
     json 'row("far") | .samples == null and (.detail | contains("no samples")) and .metrics.time_ns.value == 3.75e8'
 }
 
+# bats test_tags=sanitize
 @test "import: every sample file of the other tools is read, but for the two that are broken" {
     need_data
     run -2 --separate-stderr matrixctl import "$DATA"
@@ -107,6 +110,7 @@ matrix() {
     json 'all(.value > 1e3 and .value < 1e12) and (map(.device) | unique | length) == 6'
 }
 
+# bats test_tags=sanitize
 @test "compare: one commit run twice by nvbench is not called changed" {
     need_data
     matrixctl import "$DATA"/nvbench/test_{ref,cmp}.json
@@ -119,6 +123,7 @@ matrix() {
     json '.summary.cases == 63 and any(.notes[]; contains("Quadro GP100"))'
 }
 
+# bats test_tags=sanitize
 @test "compare: the overlap gets verdicts, the rest is listed, and a rate is better higher" {
     start_daemon
     timings a.json slow=0.001 fast=0.002 even=0.001 gone=0.001
@@ -135,6 +140,7 @@ matrix() {
     json 'row("f") | .verdict == "faster" and (.ratio * 100 | round) == 200'
 }
 
+# bats test_tags=sanitize
 @test "compare: stored jobs with other workload files are refused, showing which" {
     python_job "${QUICK[@]}" <<<'def bench_f(case): case.measure(lambda: 1)'
     submit 0
@@ -149,6 +155,7 @@ matrix() {
     json 'row("f").metrics.completed_ns | .baseline > 0 and .value > 0'
 }
 
+# bats test_tags=sanitize
 @test "ginkgo: a checkout is imported by folder and commit, and comes back with the same values" {
     start_daemon
     commit checkout data/list.json '[]'
@@ -177,6 +184,7 @@ matrix() {
     json 'length == 3 and all(.new | not)'
 }
 
+# bats test_tags=sanitize
 @test "export: a harness's medians go into Ginkgo's layout, and any job into Bencher's format" {
     # The runs take 1, 2 and 3 ms.
     matrix m TIME >template
@@ -196,6 +204,7 @@ matrix() {
     json_in out/data/list.json 'length == 2'
 }
 
+# bats test_tags=sanitize
 @test "export: a file that is there shrinks cleanly, and keeps the records that the job has none for" {
     start_daemon
     matrix m 0.123456789 >csr.json
@@ -223,6 +232,7 @@ matrix() {
     json 'length == 1'
 }
 
+# bats test_tags=sanitize
 @test "compare: two metrics are not compared, a lost time is no pass, and a repeated name is refused" {
     start_daemon
     echo '{"k": {"fps": {"value": 100}}}' >a.json
@@ -242,6 +252,7 @@ matrix() {
     contains "$output" "twice.json:1:36: this name comes twice"
 }
 
+# bats test_tags=sanitize
 @test "import: nvbench's states on the host join those of its one device" {
     start_daemon
     jq -n 'def state($device): {device: $device, summaries: [{tag: "nv/cold/time/gpu/mean", data: [{name: "value", value: "1"}]}]};

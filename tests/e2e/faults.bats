@@ -52,6 +52,7 @@ on_small_disk() {
     json '.state == "done" and .attempt == 2'
 }
 
+# bats test_tags=sanitize
 @test "a log keeps its head and its tail, while the job runs too" {
     echo 'max_log: 64K' >config.yaml
     check_job "echo first; yes filler | head -c 50000000; echo last; touch $PWD/started; until [ -e $PWD/go ]; do sleep 0.02; done"
@@ -67,6 +68,7 @@ on_small_disk() {
     [[ $output == *first*"of the log are left out here"*last ]]
 }
 
+# bats test_tags=sanitize
 @test "a full disk refuses new work, loses nothing, and heals" {
     need_small_disk
     gated_job
@@ -182,6 +184,7 @@ END
     matrixctl wait 2
 }
 
+# bats test_tags=sanitize
 @test "clients that are silent, stop reading, vanish or send rubbish harm no one else" {
     start_daemon
     jq -n '[range(20000) | {case: "c\(.)", metric: "time_ns", value: 1}]' >rows.json

@@ -72,6 +72,7 @@ END
     refused "its check uses run from the original checkout"
 }
 
+# bats test_tags=sanitize
 @test "the user's own build products are refused, and search paths that lead to them are turned to the checkout" {
     commit project .gitignore "*.so"
     commit project main.c 'int value(void); int main(void) { return __builtin_printf("%d\n", value()) < 0; }'
@@ -139,6 +140,7 @@ END
     submit 0
 }
 
+# bats test_tags=sanitize
 @test "what git ignores is named when a variant lacks it, and a package's version file comes along" {
     commit project .gitignore $'*.dat\n_*.py\n!__init__.py'
     commit project library/__init__.py "from ._version import VERSION"
@@ -239,6 +241,7 @@ END
     submit 0
 }
 
+# bats test_tags=sanitize
 @test "a memo that is read and written anew is refused, unlike a counter or an output that is not truncated first" {
     two_commits value 1 2
     job "workload: {command: 'memo=\$(cat $PWD/memo || echo is \$(cat value)); echo \$memo >$PWD/memo; echo \$memo'}"

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # A short, seeded run of each fuzzer. FUZZ_SCALE multiplies the counts, and FUZZ_SEED changes the inputs.
+# bats file_tags=sanitize
 
 load helpers
 

@@ -3,6 +3,7 @@
 
 load helpers
 
+# bats test_tags=sanitize
 @test "gains: a native result that is kept by address or left in the output is not faster, and a plan or a value is" {
     native_job 'measure: {rounds: {max: 24}}' <<'END'
 #include <stdlib.h>

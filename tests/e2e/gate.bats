@@ -5,6 +5,7 @@
 load helpers
 load harness
 
+# bats test_tags=sanitize
 @test "gate: a known wrong answer excuses only itself, and a broken or lost case blames nobody" {
     python_job "${QUICK[@]}" <<'END'
 def gives(case, before, after, **options): case.measure(lambda: after if CANDIDATE else before, timed=False, **options)
@@ -35,6 +36,7 @@ END
     json '.cases[0] | .parity == "passed" and .ratio > 0'
 }
 
+# bats test_tags=sanitize
 @test "gate: accepted cases do not block, and are marked in every format" {
     python_job "${QUICK[0]}" 'gate: {unsure: pass, accept: "sort*"}' 'axes: {n: [1]}' <<'END'
 def bench_sorted(case): case.measure(lambda: CANDIDATE, timed=False)

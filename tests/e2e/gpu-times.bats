@@ -151,6 +151,7 @@ END
     prints_nothing sed 's/()//g' turns
 }
 
+# bats test_tags=sanitize
 @test "fakes: variants that cannot share the GPU alternate whole, and the report says so" {
     gpu_job "measure: {rounds: 2, metric: event_ns}" "gate: {unsure: pass}" <<'END'
 MX_BENCH(large)
@@ -228,6 +229,7 @@ END
     json '.cases[0] | .rounds == 2 and .ratio == 1 and .metrics.device_ns.value == 20000'
 }
 
+# bats test_tags=sanitize
 @test "fakes: code that fails once, as it loads or in a traced round, does not pass" {
     python_job "device: gpu" "env: {PYTHONPATH: $FAKE_MODULES}" "${QUICK[@]}" <<END
 import fake_runtime

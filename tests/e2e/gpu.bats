@@ -85,6 +85,7 @@ load fakes
     done
 }
 
+# bats test_tags=sanitize
 @test "fakes: the report says what else changed, and max_increase gates on it" {
     gpu_job "${QUICK[@]:0:1}" "gate: {unsure: pass, max_increase: {sync_calls: 0, kernel_launches: 0}}" <<'END'
 MX_BENCH(check)

@@ -25,6 +25,7 @@ END
     json '.cases[0].metrics | .kernel_launches == {baseline: 3, value: 6} and .sync_calls == {baseline: 1, value: 2}'
 }
 
+# bats test_tags=sanitize
 @test "fakes: a harness that fails under the tracer keeps its times" {
     harness_job "device: gpu" "measure: {rounds: 2}" <<<'[ -z "${MATRIX_TRACING:-}" ]; entry a 5'
     submit 3
@@ -41,6 +42,7 @@ END
     json '.repeated_rounds.foreign_process == 0'
 }
 
+# bats test_tags=sanitize
 @test "fakes: a harness's run is done again if the GPU was disturbed, even if that ended first" {
     # Through a pipe, the harness knows that the throttling was seen, and it is over before the run is.
     harness_job "device: gpu" "measure: {rounds: 2, trace: false}" <<'END'

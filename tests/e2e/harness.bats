@@ -66,6 +66,7 @@ END
     json '.error.message == "measure.metric: unknown figure \"scroe\": did you mean \"score\"?"'
 }
 
+# bats test_tags=sanitize
 @test "harness: skipped, failed, absent and zero entries are kept for what they are" {
     harness_job 'measure: {rounds: 3}' 'gate: {unsure: pass}' <<'END'
 entry good 5
@@ -99,6 +100,7 @@ END
     json '[.cases[] | [.baseline_parity, .parity, .ratio]] == [["passed", "passed", 1], ["passed", "failed", null]]'
 }
 
+# bats test_tags=sanitize
 @test "harness: a run that crashes, fails or gives no results costs only its own cases" {
     harness_job 'measure: {rounds: 2}' 'gate: {unsure: pass}' \
         'axes: {mode: [fine, crash, status, silent, empty, none, cut, late]}' <<'END'
@@ -166,6 +168,7 @@ END
     json '.error.message == "no case matches \"sacn\": did you mean \"scan\"?"'
 }
 
+# bats test_tags=sanitize
 @test "harness: an axis that the tool has too filters its cases" {
     harness_job "${QUICK[@]}" 'axes: {T: [I8], mode: [x]}' <<<'nvbench_file "$MATRIX_OUTPUT" 1e-6 I8 I16'
     submit 0
@@ -195,6 +198,7 @@ END
     [ "$(wc -l <builds)" = 6 ]
 }
 
+# bats test_tags=sanitize
 @test "targets: the job goes on when one fails to build or run, and settled ones drop out" {
     targets_job 'printf "%s\n" unbuilt broken quick slow' '[ "$N$MATRIX_TARGET" != 1unbuilt ] || { echo "syntax error"; exit 2; }' <<'END'
 echo notes >"$(dirname "$MATRIX_OUTPUT")/notes.md"
@@ -217,6 +221,7 @@ END
     [ "$(grep unbuilt builds | xargs)" = "0 unbuilt 1 unbuilt 1 unbuilt" ]
 }
 
+# bats test_tags=sanitize
 @test "targets: a list that fails, is empty or leaves nothing to compare fails the job, saying so" {
     targets_job 'case $flags in fail) echo "no build.ninja" >&2; exit 1;; empty) ;; *) echo "mine$N"; echo ../../up;; esac' : \
         "${QUICK[@]}" <<<'entry t 5'
@@ -236,6 +241,7 @@ END
     [ -f 'deep/saved/targets/%2E%2E%2F%2E%2E%2Fup.md' ]
 }
 
+# bats test_tags=sanitize
 @test "targets: building one does not hold the device" {
     targets_job 'echo t' "until [ -e $PWD/go ]; do sleep 0.02; done" "${QUICK[@]}" <<<'entry t 5'
     start_daemon

@@ -4,6 +4,7 @@
 
 load history
 
+# bats test_tags=sanitize
 @test "history is in the order of ancestry, whatever the dates and the order of measuring" {
     local step=0 time ref
     for time in 100 101 100 99 200 201 199 200; do
@@ -52,6 +53,7 @@ load history
     json 'row("old[n=1]").metrics.completed_ns.value > 0'
 }
 
+# bats test_tags=sanitize
 @test "compare: AXIS names the best value and its ties, from one build" {
     release 100
     reporting_job 'axes: {scale: [4, 1, "01", 2], benchmark: [f, g]}' 'compare: scale'
@@ -266,6 +268,7 @@ histories() {
     matrixctl results --format json | jq -r 'group_by(.case) | map("\(.[0].case)=\(map(.value) | sort | join(","))") | join(" ")'
 }
 
+# bats test_tags=sanitize
 @test "rename --undo moves back just what was moved, latest rename first" {
     start_daemon
     import_cases 1:a 2:b 3:c

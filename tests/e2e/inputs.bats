@@ -107,6 +107,7 @@ END
     json '[row("sorts", "pops") | .detail | test("leaves the (list|dict) of 100 alone")] == [true, true]'
 }
 
+# bats test_tags=sanitize
 @test "inputs: so is an MX_IN buffer, unless it starts blank or is part of a larger state" {
     native_job "${QUICK[@]}" <<'END'
 #include <stdlib.h>

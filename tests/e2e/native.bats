@@ -4,6 +4,7 @@
 
 load helpers
 
+# bats test_tags=sanitize
 @test "parity covers tails, inputs, partial writes and every part of an error" {
     native_job "${QUICK[@]}" <<'END'
 #define OUT int64_t *out = mx_buffer(mx, "out", MX_INT64, 8, MX_OUT)
@@ -215,6 +216,7 @@ END
     json 'row("once") | .parity == "failed" and (.detail | contains("the fifth"))'
 }
 
+# bats test_tags=sanitize
 @test "a crash is named by its place, and a case inherits no folder or variable" {
     native_job "${QUICK[@]}" <<'END'
 #include <assert.h>

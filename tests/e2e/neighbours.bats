@@ -124,6 +124,7 @@ END
     done
 }
 
+# bats test_tags=sanitize
 @test "fakes: where ids are the host's, a round is taken back if one of its processes proves to be foreign" {
     touch host/0/container
     timed_job <<'END'

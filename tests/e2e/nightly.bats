@@ -41,6 +41,7 @@ come_due() {
     json '.jobs | length == 2'
 }
 
+# bats test_tags=sanitize
 @test "a sweep with a bad member is refused whole, one that fails leaves it incomplete, and cancelling ends all" {
     start_daemon
     printf '%s\n' 'name: s' 'sweep: {d: [cpu, "no such card"]}' 'device: ${d}' 'check: "true"' >job.yaml
@@ -73,6 +74,7 @@ come_due() {
     json '.variants[0].revision == .variants[1].revision'
 }
 
+# bats test_tags=sanitize
 @test "a schedule catches up once, skips when nothing changed, and bisects and notifies on a regression" {
     release 100
     nightly_job "schedule: {cron: '@yearly', bisect: true, notify: 'cat >$PWD/\$MATRIX_EVENT.md; cp \$MATRIX_REPORT $PWD/report.json'}"
@@ -138,6 +140,7 @@ come_due() {
     [ "$(tail -n 1 order)" = pull ]
 }
 
+# bats test_tags=sanitize
 @test "schedule next prints UTC times, and a bad zone or date is refused with its line" {
     printf '%s\n' 'name: n' 'check: "true"' 'schedule: {cron: "30 2 * * *", timezone: Europe/Zurich}' >job.yaml
     run -0 matrixctl schedule next job.yaml --from 2027-03-27T12:00:00Z --count 2

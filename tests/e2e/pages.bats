@@ -7,6 +7,7 @@ load pages
 COLOURS='["color", "backgroundColor"].map((key) => +getComputedStyle(document.body)[key].match(/\d+/)[0])'
 OVERFLOW='document.documentElement.scrollWidth - innerWidth'
 
+# bats test_tags=sanitize
 @test "pages: every command that prints a report prints a page, with its samples and its exit status" {
     release 100
     reporting_job 'variants: {a: {}, b: {env: {scale: 2}}}' 'measure: {rounds: 6}' 'schedule: {cron: "@yearly"}'
@@ -45,6 +46,7 @@ OVERFLOW='document.documentElement.scrollWidth - innerWidth'
     json '. == []'
 }
 
+# bats test_tags=sanitize
 @test "pages: a site replaces only its own pages, and a case keeps its address" {
     import_rows '{case: ("a", "b", "c"), value: 1}'
     mkdir -p out/history && echo mine | tee out/CNAME out/history/notes.html >out/index.html

@@ -9,6 +9,7 @@ need_libraries() {
     PYTHON=$(python_with_tables)
 }
 
+# bats test_tags=sanitize
 @test "parity: the standard library's values, and plain objects" {
     sort_pairs <<'END'
 import array, collections, dataclasses, datetime as dt, enum, functools, io, threading, types

@@ -110,6 +110,7 @@ END
     [ "$(matrixctl logs 1 | sed -n 's/^axis \(.*\) cpu None/\1/p' | head -9 | xargs -d '\n')" = "32 '33' -4 '3.10' '1e5' '32:8' 'no' '007' 5" ]
 }
 
+# bats test_tags=sanitize
 @test "a module's own cases are filtered by axes, and can be missing, noted and counted" {
     python_job "${QUICK[@]}" 'report: {columns: input}' <<'END'
 def coverage(): return {"sizes": ["1", "2", "3"]}

@@ -107,6 +107,7 @@ all_gone() {
     all_gone
 }
 
+# bats test_tags=sanitize
 @test "killing the daemon or the runner leaves nothing behind, and the job runs again" {
     stubborn_job check
     start_daemon
@@ -125,6 +126,7 @@ all_gone() {
     all_gone
 }
 
+# bats test_tags=sanitize
 @test "a job that keeps killing its runner is given up" {
     printf 'name: killer\ncheck: echo >>%s/tries; kill -9 $PPID\n' "$PWD" >job.yaml
     submit 3
@@ -132,11 +134,13 @@ all_gone() {
     [ "$(wc -l <tries)" = 4 ]
 }
 
+# bats test_tags=sanitize
 @test "what a step leaves in the background is gone before the next step" {
     printf '%s\n' "name: litter" "build: setsid sleep 600 & echo \$! >$PWD/pid" "check: test ! -e /proc/\$(cat $PWD/pid)" >job.yaml
     submit 0
 }
 
+# bats test_tags=sanitize
 @test "--cancel-on-exit cancels the job when the client is killed" {
     blocking_job
     start_daemon
@@ -147,6 +151,7 @@ all_gone() {
     eventually in_state 1 cancelled
 }
 
+# bats test_tags=sanitize
 @test "a build is suspended while another job is measured" {
     printf '%s\n' "name: slow" "build: echo \$\$ >$PWD/pid; until [ -e $PWD/built ]; do sleep 0.02; done" 'check: "true"' >slow.yaml
     blocking_job
@@ -176,6 +181,7 @@ all_gone() {
     grep -q late followed
 }
 
+# bats test_tags=sanitize
 @test "a job that was tied to its client does not run again after the daemon is killed" {
     printf '%s\n' 'name: tied' 'check: sleep 600' >job.yaml
     start_daemon

@@ -56,6 +56,7 @@ END
     contains "$output" "no backup has them"
 }
 
+# bats test_tags=sanitize
 @test "a sweep's names, a harness's files and an import are masked" {
     harness_job 'vars: {password: }' 'sweep: {password: [madeup-1, madeup-2]}' "${QUICK[@]}" <<'END'
 entry "f" 1 "\"label\": \"$password\""
@@ -68,6 +69,7 @@ END
     grep -rqF '"label": "(withheld)"' published/2/outputs
 }
 
+# bats test_tags=sanitize
 @test "a schedule keeps its secrets apart, and fails with the cause once they are gone" {
     printf '%s\n' 'name: nightly' 'vars: {hub_token: }' "check: echo \$hub_token | tee $PWD/seen; false" \
         "schedule: {cron: '0 2 1 1 *', notify: 'echo \$hub_token | tee $PWD/told'}" >job.yaml
@@ -93,6 +95,7 @@ check: echo \"\$UV_TOKEN \${OMP_PLACES:-none} \${GH_TOKEN:-none} \$ALGO\" | /usr
     run -1 grep -r madeup-other "$STATE"
 }
 
+# bats test_tags=sanitize
 @test "a secret is masked where a long log is cut into pieces, and while it is half written" {
     printf '%s\n' 'name: a' 'vars: {hub_token: }' 'check: |' '  yes "$hub_token" | head -c 900000' \
         "  echo; printf 'half %.6s' \$hub_token; touch $PWD/half; until [ -e $PWD/go ]; do sleep 0.02; done" \
@@ -106,6 +109,7 @@ check: echo \"\$UV_TOKEN \${OMP_PLACES:-none} \${GH_TOKEN:-none} \$ALGO\" | /usr
     [ "$(matrixctl logs 1 | tail -1)" = "half (withheld)" ]
 }
 
+# bats test_tags=sanitize
 @test "matrixctl's own messages are masked" {
     printf '%s\n' 'name: a' 'vars: {hub_token: }' 'env: {URL: "x/${hub_token}"}' 'check: "true"' >job.yaml
     run -0 matrixctl validate job.yaml --set hub_token=madeup-hub

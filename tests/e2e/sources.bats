@@ -32,6 +32,7 @@ builds() {
     json ".variants[0] | .revision == \"$pinned\" and .dirty == false"
 }
 
+# bats test_tags=sanitize
 @test "a path is a snapshot of tracked and unignored files, and leaves the repository alone" {
     commit project .gitignore ignored
     commit project deleted gone
@@ -48,6 +49,7 @@ builds() {
     shows "" "{path: project, in_place: true}" ignored no
 }
 
+# bats test_tags=sanitize
 @test "merge bases, shallow clones, subfolders and refs that look like numbers" {
     commit project sub/value base
     git -C project tag 1.10
@@ -66,6 +68,7 @@ builds() {
     contains "$output" shallow
 }
 
+# bats test_tags=sanitize
 @test "URLs are fetched each time, with pull requests and submodules" {
     commit library value inner
     commit project value one
@@ -119,6 +122,7 @@ builds() {
     submit 0
 }
 
+# bats test_tags=sanitize
 @test "a failed build names the step, shows the end of its log, and is not cached" {
     printf '%s\n' "name: broken" "variants: {old: {}, new: {}}" 'check: "true"' \
         "build: test ! -e litter; touch litter; seq 1000; test \$MATRIX_VARIANT = old -o -e $PWD/mended || { echo 'no rule for it' >&2; exit 7; }" >job.yaml
@@ -169,6 +173,7 @@ builds() {
     contains "$output" "an earlier job changed its build/made"
 }
 
+# bats test_tags=sanitize
 @test "a job whose build was changed while it waited builds again" {
     commit project value 1
     printf '%s\n' "name: harm" "source: project" "check: until [ -e '$PWD/go' ]; do sleep 0.02; done; ! grep 2 value && echo 2 >>value" >job.yaml

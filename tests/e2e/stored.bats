@@ -42,6 +42,7 @@ copies() {
     submit 0
 }
 
+# bats test_tags=sanitize
 @test "gc counts files, and takes only large ones that nothing waits for" {
     mkdir inputs
     head -c 1M /dev/urandom >inputs/large
@@ -66,6 +67,7 @@ copies() {
     submit 0
 }
 
+# bats test_tags=sanitize
 @test "gc never takes uncommitted changes that were measured" {
     commit project text committed
     echo measured >project/text
@@ -82,6 +84,7 @@ copies() {
     [ "$(cat project/text)" = measured ]
 }
 
+# bats test_tags=sanitize
 @test "nothing is lost when a job deletes the database, a part of it, or the whole state folder" {
     printf '%s\n' 'name: a' 'vars: {harm: "true"}' "check: cd $STATE; eval \"\$harm\"" >job.yaml
     submit 0
@@ -122,6 +125,7 @@ copies() {
     json 'map(.job) == [3]'
 }
 
+# bats test_tags=sanitize
 @test "the state folder of release 0.1 opens whole, without its secrets, and its jobs and schedule run" {
     cp -r "$BATS_TEST_DIRNAME/released/state" "$STATE"
     sql <"$STATE/matrix.sql"

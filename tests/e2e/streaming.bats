@@ -11,6 +11,7 @@ import_cases() {
     matrixctl import "$1.json" >/dev/null 2>&1
 }
 
+# bats test_tags=sanitize
 @test "streaming: a long report and a long comparison are whole, and a client may leave half way" {
     start_daemon
     import_cases 1
@@ -36,6 +37,7 @@ assert json.loads(replies.readline())["protocol"]
 END
 }
 
+# bats test_tags=sanitize
 @test "streaming: a report that fails half way is an error" {
     start_daemon
     import_cases 1

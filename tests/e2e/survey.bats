@@ -105,6 +105,7 @@ END
     json 'row("differs").parity == "failed" and (row("endless").detail | test("an iterator of over"))'
 }
 
+# bats test_tags=sanitize
 @test "survey: reading a lazy result is timed where the sides differ in it, by the worker's own clock" {
     python_job "${QUICK[@]}" <<'END'
 import sys, time

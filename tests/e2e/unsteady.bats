@@ -49,6 +49,7 @@ END
     done
 }
 
+# bats test_tags=sanitize
 @test "unsteady: the spread excuses only errors of its own size, in floats" {
     noisy_job <<'END'
 def bench_noise(case): fixed(case, 4 + STEP * noise())
@@ -123,6 +124,7 @@ END
     json '[.cases[] | .gate == "incomplete" and (.detail | contains("baseline differs from itself"))] == [true, true]'
 }
 
+# bats test_tags=sanitize
 @test "unsteady: noise that first shows after repeated calls is incomplete, and drift must be the baseline's" {
     noisy_job <<'END'
 import itertools
@@ -145,6 +147,7 @@ END
     json 'row("drift") | any(.notes[]; contains("changes from call to call"))'
 }
 
+# bats test_tags=sanitize
 @test "unsteady: a result that changes from call to call is compared after equal numbers of calls" {
     python_job "${QUICK[@]}" <<'END'
 import itertools, random
@@ -171,6 +174,7 @@ END
     json '[.cases[].gate] == ["incomplete", "fail", "fail"] and (row("text").detail | contains("baseline differs from itself"))'
 }
 
+# bats test_tags=sanitize
 @test "unsteady: a command's log is left out however slowly its clock ticks, and hides no wrong output" {
     cat >tool <<'END'
 [ "$mode" = silent ] || echo "answer $([ "$mode$MATRIX_VARIANT" = wrongcandidate ] || echo 1)"

@@ -58,6 +58,7 @@ why_is() {
     contains "$(matrixctl status "$1" --format json | "${QUICK_JQ:-jq}" -r .why)" "$2"
 }
 
+# bats test_tags=sanitize
 @test "slurm: a job is built here and measured there, with the allow-list, and for the CPU with no GPU" {
     release 100 200
     reporting_job 'executor: gpu' 'variants: {a: {ref: HEAD~}, b: {ref: HEAD}}' 'measure: {rounds: 6}'
@@ -114,6 +115,7 @@ why_is() {
     [ "$(wc -l <submitted)" = 30 ]
 }
 
+# bats test_tags=sanitize
 @test "slurm: shards run on several nodes and come back as one report" {
     python_job 'executor: gpu' 'shards: 2' 'axes: {n: [1, 2, 3, 4, 5]}' "${QUICK[@]}" \
         "check: touch $PWD/\$SLURMD_NODENAME; until [ -e $PWD/n1 ] && [ -e $PWD/n2 ]; do sleep 0.05; done" <<'END'
@@ -336,6 +338,7 @@ END
     printf '%s\n' 'name: routed' 'executor: routed' 'check: "true"' >job.yaml
 }
 
+# bats test_tags=sanitize
 @test "slurm: a job is followed and cancelled on the cluster that took it, also by the next daemon" {
     several_clusters
     start
