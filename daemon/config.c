@@ -4,71 +4,21 @@
 #include <inttypes.h>
 #include <sched.h>
 
-#include "daemon/executors/settings.h"
+#include "schema/spec/field.h"
 #include "schema/util/text.h"
 
-static const char *const inherited[] = {
-    "PATH",
-    "HOME",
-    "USER",
-    "LOGNAME",
-    "TMPDIR",
-    "TZ",
-    "XDG_CACHE_HOME",
-    "XDG_CONFIG_HOME",
-    "LANG",
-    "LANGUAGE",
-    "LC_*",
+/* docs/daemon.md has these by kind. */
+static const char inherited[] =
+    "PATH HOME USER LOGNAME TMPDIR TZ XDG_CACHE_HOME XDG_CONFIG_HOME LANG LANGUAGE LC_* "
     /* toolchains */
-    "CC",
-    "CXX",
-    "FC",
-    "CFLAGS",
-    "CXXFLAGS",
-    "CPPFLAGS",
-    "LDFLAGS",
-    "CPATH",
-    "C_INCLUDE_PATH",
-    "CPLUS_INCLUDE_PATH",
-    "LIBRARY_PATH",
-    "LD_LIBRARY_PATH",
-    "PKG_CONFIG_*",
-    "CMAKE_*",
-    "CCACHE_*",
-    "SCCACHE_*",
-    "CARGO_HOME",
-    "RUSTUP_HOME",
-    "*SAN_OPTIONS",
+    "CC CXX FC CFLAGS CXXFLAGS CPPFLAGS LDFLAGS CPATH C_INCLUDE_PATH CPLUS_INCLUDE_PATH LIBRARY_PATH "
+    "LD_LIBRARY_PATH PKG_CONFIG_* CMAKE_* CCACHE_* SCCACHE_* CARGO_HOME RUSTUP_HOME *SAN_OPTIONS "
     /* devices and threads */
-    "CUDA*",
-    "NVCC_*",
-    "NVIDIA_*",
-    "CUPY_*",
-    "NUMBA_*",
-    "TORCH*",
-    "PYTORCH_*",
-    "TRITON_*",
-    "XLA_*",
-    "JAX_*",
-    "NCCL_*",
-    "CUBLAS*",
-    "CUDNN_*",
-    "CCCL_*",
-    "OMP_*",
-    "OPENBLAS_*",
-    "MKL_*",
+    "CUDA* NVCC_* NVIDIA_* OMP_* OPENBLAS_* MKL_* "
+    /* libraries */
+    "CUPY_* NUMBA_* TORCH* PYTORCH_* TRITON_* XLA_* JAX_* NCCL_* CUBLAS* CUDNN_* CCCL_* "
     /* the network and package managers */
-    "*_proxy",
-    "*_PROXY",
-    "SSL_CERT_*",
-    "*_CA_BUNDLE",
-    "GIT_SSL_*",
-    "PIP_*",
-    "UV_*",
-    "PYENV_*",
-    "CONDA*",
-    "MAMBA_*",
-};
+    "*_proxy *_PROXY SSL_CERT_* *_CA_BUNDLE GIT_SSL_* PIP_* UV_* PYENV_* CONDA* MAMBA_*";
 
 void daemon_log(const char *format, ...)
 {
@@ -84,8 +34,10 @@ static bool add_cpu_range(GArray *list, const char *range, const cpu_set_t *allo
 {
     g_auto(GStrv) ends = g_strsplit(range, "-", 2);
     int64_t first, last;
-    if (!ends[0] || !g_ascii_string_to_signed(g_strstrip(ends[0]), 10, 0, CPU_SETSIZE - 1, &first, NULL) ||
-        !g_ascii_string_to_signed(g_strstrip(ends[ends[1] != NULL]), 10, first, CPU_SETSIZE - 1, &last, NULL))
+    if (!ends[0] || !g_ascii_string_to_signed(g_strstrip(ends[0]), 10, 0, CPU_SETSIZE - 1, &first, NULL))
+        return false;
+    last = first;
+    if (ends[1] && !g_ascii_string_to_signed(g_strstrip(ends[1]), 10, first, CPU_SETSIZE - 1, &last, NULL))
         return false;
     for (int64_t cpu = first; cpu <= last; cpu++) {
         if (!CPU_ISSET(cpu, allowed))
@@ -120,18 +72,21 @@ static bool read_group(Config *config, const Fields *fields, const Node *root, G
     const char *name = NULL;
     if (!field_text(fields, root, "group", &name, error))
         return false;
-    if (name && geteuid() == 0)
+    if (!name)
+        return true;
+    if (geteuid() == 0)
         return node_fail(node_get(root, "group"), error,
                          "its members could run code as root: run the daemon as another user");
-    const struct group *group = name ? getgrnam(name) : NULL;
-    config->group = group ? (int64_t)group->gr_gid : -1;
-    return !name || group || g_ascii_string_to_signed(name, 10, 0, G_MAXINT32, &config->group, NULL) ||
-           node_fail(node_get(root, "group"), error, "there is no group \"%s\"", name);
+    const struct group *group = getgrnam(name);
+    if (group)
+        config->group = group->gr_gid;
+    else if (!g_ascii_string_to_signed(name, 10, 0, G_MAXINT32, &config->group, NULL))
+        return node_fail(node_get(root, "group"), error, "there is no group \"%s\"", name);
+    return true;
 }
 
 static bool read_foreign(Config *config, const Fields *fields, const Node *root, GError **error)
 {
-
     g_autoptr(GPtrArray) names = g_ptr_array_new();
     int policy = 0;
     if (!field_choice(fields, root, "foreign", foreign_policy_names, &policy, error) ||
@@ -150,11 +105,11 @@ static bool read_file(Config *config, const char *file, GError **error)
                                         "foreign",     "foreign_allow", NULL };
     static const char *const stages[] = { "build", "measure", NULL };
     g_autofree char *text = document_read(file, error);
-    g_autoptr(Document) document = text ? document_parse(file, text, error) : NULL;
-    if (!document)
+    config->document = text ? document_parse(file, text, error) : NULL;
+    if (!config->document)
         return false;
     const Fields fields = { NULL, config->strings };
-    const Node *root = document_root(document), *cpus = node_get(root, "cpus");
+    const Node *root = document_root(config->document), *cpus = node_get(root, "cpus");
     return node_check_map(root, keys, error) &&
            field_list(&fields, root, "environment", config->environment, error) &&
            field_int(&fields, root, "max_builds", 1, 256, &config->max_builds, error) &&
@@ -162,7 +117,6 @@ static bool read_file(Config *config, const char *file, GError **error)
            read_group(config, &fields, root, error) && read_foreign(config, &fields, root, error) &&
            field_size(&fields, root, "max_size", &config->max_bytes, error) &&
            field_size(&fields, root, "max_log", &config->max_log_bytes, error) &&
-           executors_read(config, &fields, node_get(root, "executors"), error) &&
            node_check_map(cpus, stages, error) &&
            read_cpus(config->cpus->build, &fields, cpus, "build", error) &&
            read_cpus(config->cpus->measure, &fields, cpus, "measure", error);
@@ -173,6 +127,13 @@ static char *keep_path(Config *config, const char *dir, const char *name)
     g_autofree char *joined = g_build_filename(dir, name, NULL);
     g_autofree char *absolute = g_canonicalize_filename(joined, NULL);
     return g_string_chunk_insert(config->strings, absolute);
+}
+
+static void executor_free(void *data)
+{
+    Executor *executor = data;
+    g_clear_pointer(&executor->settings, executor->free_settings);
+    g_free(executor);
 }
 
 Config *config_load(const char *state_dir, const char *file, GError **error)
@@ -189,20 +150,22 @@ Config *config_load(const char *state_dir, const char *file, GError **error)
     config->max_bytes = INT64_C(50) << 30;
     config->max_log_bytes = 10 << 20;
     config->group = -1;
-    config->poll_ns = CONFIG_POLL_NS;
-    config->executors = json_object();
+    config->executors = g_ptr_array_new_with_free_func(executor_free);
     config->cpus = stage_cpus_new();
     config->foreign = foreign_rules_new();
     config->environment = g_ptr_array_new();
-    for (size_t i = 0; i < G_N_ELEMENTS(inherited); i++)
-        g_ptr_array_add(config->environment, (void *)inherited[i]);
+    g_auto(GStrv) globs = g_strsplit(inherited, " ", -1);
+    for (char **glob = globs; *glob; glob++)
+        g_ptr_array_add(config->environment, g_string_chunk_insert(config->strings, *glob));
     if (!g_utf8_validate(config->state_dir, -1, NULL))
         return fail_null(error, ERROR_INPUT,
                          "the path of the state folder is not UTF-8: choose another --state-dir");
     g_autofree char *own = g_build_filename(g_get_user_config_dir(), "matrixd", "config.yaml", NULL);
     if (!file && g_file_test(own, G_FILE_TEST_EXISTS))
         file = own;
-    return !file || read_file(config, file, error) ? g_steal_pointer(&config) : NULL;
+    if (file && !read_file(config, file, error))
+        return NULL;
+    return g_steal_pointer(&config);
 }
 
 void config_free(Config *config)
@@ -212,7 +175,8 @@ void config_free(Config *config)
     g_ptr_array_unref(config->environment);
     stage_cpus_free(config->cpus);
     foreign_rules_free(config->foreign);
-    json_decref(config->executors);
+    g_ptr_array_unref(config->executors);
+    document_free(config->document);
     g_string_chunk_free(config->strings);
     g_free(config);
 }
@@ -233,32 +197,20 @@ char *config_pack_path(const Config *config, const char *commit)
     return g_strdup_printf("%s/%s.pack", config->sources_dir, commit);
 }
 
-GStrv config_job_environment(const Config *config)
+bool config_is_inherited(const Config *config, const char *variable)
 {
-    g_auto(GStrv) names = g_listenv();
-    GStrv env = g_new0(char *, 1);
-    for (char **name = names; *name; name++)
-        EACH(const char, glob, config->environment)
-            if (text_matches(glob, *name))
-                env = g_environ_setenv(env, *name, g_getenv(*name), true);
-    return env;
+    EACH(const char, glob, config->environment)
+        if (text_matches(glob, variable))
+            return true;
+    return false;
 }
 
-GPtrArray *config_cache_dirs(const Config *config)
+const Executor *config_executor(const Config *config, const char *name)
 {
-    GPtrArray *dirs = g_ptr_array_new();
-    g_ptr_array_add(dirs, config->cache_dir);
-    const char *name;
-    json_t *executor;
-    json_object_foreach(config->executors, name, executor)
-        if (!g_ptr_array_find_with_equal_func(dirs, json_get_text(executor, "cache_dir"), g_str_equal, NULL))
-            g_ptr_array_add(dirs, (void *)json_get_text(executor, "cache_dir"));
-    return dirs;
-}
-
-bool config_builds_on_node(const Config *config, const char *executor)
-{
-    return streq(json_get_text(json_object_get(config->executors, executor), "build"), "node");
+    if (!name)
+        return &config->host;
+    const Executor *executor = list_find(config->executors, name);
+    return executor ? executor : &config->unlisted;
 }
 
 bool config_builds_are_apart(const Config *config)

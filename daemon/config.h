@@ -2,9 +2,21 @@
 #pragma once
 
 #include "schema/job_folder.h"
-#include "schema/util/json.h"
+#include "schema/spec/document.h"
 
-#define CONFIG_POLL_NS (30 * SECOND_NS)
+typedef struct ExecutorKind ExecutorKind;
+
+/* A place where jobs run. */
+typedef struct {
+    const char *name; /* NULL for this host */
+    const ExecutorKind *kind;
+    const char *work_dir; /* on a shared file system, with its jobs' folders; or NULL */
+    const char *cache_dir;
+    const char *cuda_arch; /* for builds that cannot see its GPUs; or NULL */
+    bool builds_there;     /* as a part of the measuring stage */
+    void *settings;        /* those that only its kind knows */
+    GDestroyNotify free_settings;
+} Executor;
 
 typedef struct {
     char *state_dir;
@@ -14,13 +26,18 @@ typedef struct {
     int64_t max_bytes;     /* of caches and logs */
     int64_t max_log_bytes; /* of one job's */
     int64_t group;         /* that may use the socket, or -1 */
-    json_t *executors;     /* by name, Slurm's settings */
-    int64_t poll_ns;       /* the longest wait between two questions to Slurm */
     const char *notify;    /* for schedules that have no command of their own; or NULL */
     StageCpus *cpus;
     ForeignRules *foreign;
     bool quiet; /* log only what goes wrong */
     GStringChunk *strings;
+    Document *document; /* NULL without a file */
+
+    /* executors_configure() fills these. */
+    const ExecutorKind *const *kinds;
+    GPtrArray *executors; /* those that have names */
+    Executor host;
+    Executor unlisted; /* for jobs whose executor the config no longer has */
 } Config;
 
 /* Without a `file`, it reads the user's, if there is one. */
@@ -32,11 +49,10 @@ char *config_job_dir(const Config *config, int64_t job);
 char *config_schedule_dir(const Config *config, const char *name);
 /* Packs are kept by commit, and linked into the folders of the jobs that use them. */
 char *config_pack_path(const Config *config, const char *commit);
-/* The part of the daemon's environment that jobs get. */
-GStrv config_job_environment(const Config *config);
-/* Every build cache: this host's and the executors'. The strings are borrowed. */
-GPtrArray *config_cache_dirs(const Config *config);
-bool config_builds_on_node(const Config *config, const char *executor);
+/* Whether jobs get that variable of the daemon's. */
+bool config_is_inherited(const Config *config, const char *variable);
+/* `name` is NULL for this host. */
+const Executor *config_executor(const Config *config, const char *name);
 /* Whether builds have CPUs of their own, and so may run while a job is timed. */
 bool config_builds_are_apart(const Config *config);
 

@@ -3,10 +3,14 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
+#include "daemon/executors/executor.h"
+#include "daemon/queue/upgrade.h"
 #include "daemon/server/server.h"
 #include "schema/util/fs.h"
 #include "schema/util/paths.h"
 
+/* Time for the stages on this host to end, before a stalled errand is left behind. */
+enum { STOP_PATIENCE_MS = 5000 };
 static const int stop_signals[] = { SIGTERM, SIGINT, SIGHUP };
 
 typedef struct {
@@ -18,6 +22,7 @@ typedef struct {
 typedef struct {
     uv_loop_t loop;
     uv_signal_t signals[G_N_ELEMENTS(stop_signals)];
+    uv_timer_t stopping;
     uv_process_t command;
     bool embedded;
     Queue *queue;
@@ -93,8 +98,18 @@ static int lock_state(const Config *config, bool wait, GError **error)
     return fd;
 }
 
+static void on_slow_stop(uv_timer_t *timer)
+{
+    if (!errands_have_stalled())
+        return;
+    daemon_log("stopping without waiting any longer for a file system");
+    uv_stop(timer->loop);
+}
+
 static void stop(Daemon *daemon)
 {
+    if (daemon->queue)
+        uv_timer_start(&daemon->stopping, on_slow_stop, STOP_PATIENCE_MS, STOP_PATIENCE_MS / 10);
     g_clear_pointer(&daemon->server, server_close);
     g_clear_pointer(&daemon->scheduler, scheduler_close);
     g_clear_pointer(&daemon->queue, queue_close);
@@ -154,11 +169,34 @@ static void announce_readiness(void)
                (socklen_t)(offsetof(struct sockaddr_un, sun_path) + length));
 }
 
-static bool serve(const Options *options, const Config *config, Store *store, const char *socket, int *status,
-                  GError **error)
+static bool start(Daemon *daemon, const Options *options, const Config *config, Store *store, GError **error)
 {
-    Daemon daemon = { 0 };
+    daemon->queue = queue_new(&daemon->loop, store, config, options->own_jobs, error);
+    if (!daemon->queue)
+        return false;
+    daemon->scheduler =
+        scheduler_new(&daemon->loop, store, config, options->socket, !options->own_jobs, error);
+    if (!daemon->scheduler)
+        return false;
+    daemon->server =
+        server_new(&daemon->loop, options->socket, config, store, daemon->queue, daemon->scheduler, error);
+    if (!daemon->server ||
+        (options->command && !start_command(daemon, options->command, options->socket, error)))
+        return false;
+    if (!config->quiet)
+        daemon_log("listening at %s, with state in %s", options->socket, config->state_dir);
+    announce_readiness();
+    return true;
+}
+
+/* Returns the status to exit with. */
+static int serve(const Options *options, const Config *config, Store *store, GError **error)
+{
+    /* A thread that is left behind may still signal the loop. */
+    static Daemon daemon;
     uv_loop_init(&daemon.loop);
+    uv_timer_init(&daemon.loop, &daemon.stopping);
+    uv_unref((uv_handle_t *)&daemon.stopping);
     for (size_t i = 0; i < G_N_ELEMENTS(stop_signals); i++) {
         uv_signal_init(&daemon.loop, &daemon.signals[i]);
         daemon.signals[i].data = &daemon;
@@ -167,65 +205,61 @@ static bool serve(const Options *options, const Config *config, Store *store, co
             uv_signal_start(&daemon.signals[i], on_signal, stop_signals[i]);
         uv_unref((uv_handle_t *)&daemon.signals[i]);
     }
-    bool started =
-        (daemon.queue = queue_new(&daemon.loop, store, config, options->own_jobs, error)) &&
-        (daemon.scheduler = scheduler_new(&daemon.loop, store, config, socket, !options->own_jobs, error)) &&
-        (daemon.server =
-             server_new(&daemon.loop, socket, config, store, daemon.queue, daemon.scheduler, error)) &&
-        (!options->command || start_command(&daemon, options->command, socket, error));
-    if (!started)
+    if (!start(&daemon, options, config, store, error))
         stop(&daemon);
-    else if (!config->quiet)
-        daemon_log("listening at %s, with state in %s", socket, config->state_dir);
-    if (started)
-        announce_readiness();
     uv_run(&daemon.loop, UV_RUN_DEFAULT);
+    if (errands_are_pending())
+        return daemon.status;
 
     for (size_t i = 0; i < G_N_ELEMENTS(stop_signals); i++)
         uv_close((uv_handle_t *)&daemon.signals[i], NULL);
+    uv_close((uv_handle_t *)&daemon.stopping, NULL);
     uv_run(&daemon.loop, UV_RUN_DEFAULT);
     uv_loop_close(&daemon.loop);
-    *status = daemon.status;
-    return started;
+    return daemon.status;
 }
 
-static bool run(Options *options, int *status, GError **error)
+static int run(Options *options, Config *config, GError **error)
 {
-    g_autoptr(Config) config = config_load(options->state_dir, options->config, error);
-    if (!config)
-        return false;
     config->quiet = options->command != NULL;
     g_auto(Fd) lock = lock_state(config, options->own_jobs, error);
     g_autoptr(Store) store = lock >= 0 ? store_open(config->database, error) : NULL;
-    if (!store)
-        return false;
+    if (!store || !upgrade_secrets(store, config, error))
+        return ERROR_FAILED;
 
     g_autoptr(TempDir) private_dir = NULL;
     const char *inherited = g_getenv("MATRIX_SOCKET");
     if (!options->socket && options->command) {
-        if (!(private_dir = temp_dir_new(error)))
-            return false;
+        private_dir = temp_dir_new(error);
+        if (!private_dir)
+            return ERROR_FAILED;
         options->socket = g_build_filename(private_dir, "socket", NULL);
     } else if (!options->socket) {
         options->socket = inherited && *inherited ? g_strdup(inherited) : paths_user_socket();
     }
-    return serve(options, config, store, options->socket, status, error);
+    return serve(options, config, store, error);
 }
 
 int main(int argc, char **argv)
 {
     g_auto(Options) options = { 0 };
     g_autoptr(GError) error = NULL;
-    int status = 0;
     signal(SIGPIPE, SIG_IGN);
-    if (parse_options(&options, argc, argv, &error)) {
-        if (options.version)
-            puts("matrixd " MATRIX_VERSION);
-        else
-            run(&options, &status, &error);
+    bool parsed = parse_options(&options, argc, argv, &error);
+    if (parsed && options.version) {
+        puts("matrixd " MATRIX_VERSION);
+        return 0;
     }
-    if (!error)
-        return status;
-    daemon_log("%s", error->message);
-    return g_error_matches(error, MATRIX_ERROR, ERROR_INPUT) ? ERROR_INPUT : ERROR_FAILED;
+    g_autoptr(Config) config = parsed ? config_load(options.state_dir, options.config, &error) : NULL;
+    int status = 0;
+    if (config && executors_configure(config, executor_kinds, &error))
+        status = run(&options, config, &error);
+    if (error) {
+        daemon_log("%s", error->message);
+        status = g_error_matches(error, MATRIX_ERROR, ERROR_INPUT) ? ERROR_INPUT : ERROR_FAILED;
+    }
+    /* A stalled errand is still using the config. */
+    if (errands_are_pending())
+        _exit(status);
+    return status;
 }

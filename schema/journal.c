@@ -81,9 +81,15 @@ json_t *journal_read(const char *path, int64_t *offset, int64_t limit_bytes, GEr
         if (line[length - 1] != '\n')
             break;
         g_autoptr(json_t) record = json_loadb(line, (size_t)length, 0, NULL);
-        if (!json_get_text(record, "type"))
-            return fail_null(error, ERROR_FAILED, "%s is damaged at byte %" PRId64, path, at);
+        if (!json_get_text(record, "type")) {
+            g_set_error(error, JOURNAL_DAMAGED, ERROR_FAILED, "%s is damaged at byte %" PRId64, path, at);
+            return NULL;
+        }
         json_array_append(records, record);
+    }
+    if (ferror(file)) {
+        fail_errno(error, "read", path);
+        return NULL;
     }
     *offset = at;
     return g_steal_pointer(&records);

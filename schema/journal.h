@@ -9,6 +9,9 @@ enum { JOURNAL_FORMAT = 1 };
 /* In the environment of all that a local runner starts, so that strays can be found. */
 #define JOB_TAG_VARIABLE "MATRIX_JOB_TAG"
 
+/* The domain of the error for a line that is not a record. Unlike a failure to read, that cannot pass. */
+#define JOURNAL_DAMAGED g_quark_from_static_string("journal-damaged")
+
 typedef struct Journal Journal;
 
 /* Each attempt at a job has its own journal. */

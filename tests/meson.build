@@ -41,6 +41,8 @@ unit_tests = [
 foreach name : unit_tests
   test(name, executable('test_' + name, 'unit/test_' + name + '.c', dependencies: unit))
 endforeach
+test('queue', executable('test_queue', 'unit/test_queue.c', 'unit/scripted_executor.c',
+                         dependencies: [cmocka, daemon_dep]))
 test('report', executable('test_report', 'unit/test_report.c', dependencies: unit,
                           c_args: '-DGOLDEN="@0@"'.format(meson.current_source_dir() / 'e2e/golden')))
 executable('fuzz', 'fuzz/fuzz.c', 'fuzz/targets.c', dependencies: [client_dep, daemon_dep])

@@ -86,6 +86,11 @@ bool filestore_copy(const char *root, const char *from, const char *to, GError *
                       (fs_copy(from, to, error) && store(root, to, sha256, executable, error)));
 }
 
+bool filestore_share(const char *from, const char *to, GError **error)
+{
+    return fs_make_parent(to, error) && (link(from, to) == 0 || errno == EEXIST || fs_copy(from, to, error));
+}
+
 bool filestore_check(const char *job_dir, GError **error)
 {
     g_autoptr(GPtrArray) names = list_files(job_dir, error);

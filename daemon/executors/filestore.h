@@ -11,6 +11,8 @@ bool filestore_link(const char *root, const char *sha256, bool executable, const
 bool filestore_adopt(const char *root, const char *job_dir, GError **error);
 /* Makes `to` a stored file with the content of `from`, which may be on another file system. */
 bool filestore_copy(const char *root, const char *from, const char *to, GError **error);
+/* Makes `to` a link to `from`, or else a copy. This leaves the store alone. */
+bool filestore_share(const char *from, const char *to, GError **error);
 /* Fails, naming it, if one of a job's files has been written to since it was stored. */
 bool filestore_check(const char *job_dir, GError **error);
 

@@ -1,27 +1,23 @@
-/* A job's folder, as matrix-run finds it. */
+/* A job's folder, as matrix-run finds it. That of an executor's job is a link to a shared file system, so all
+ * but folder_of() and folder_last_job() are for errands. */
 #pragma once
 
 #include "daemon/config.h"
 #include "daemon/store/jobs.h"
 
+#define FOLDER_STALLED "the file system of its executor's work_dir does not answer"
+
 /* Where a shard works. For the first, and for a local job, that is the job's own folder. */
 char *folder_of(const Config *config, int64_t job, int64_t shard);
+/* The highest id that has a folder, or 0. */
+int64_t folder_last_job(const Config *config);
+
 /* The whole of a job's submission, given the form that the database has. */
 Submission *folder_submission(const Config *config, int64_t job, const Submission *published, GError **error);
-Spec *folder_spec(const Config *config, int64_t job, const Submission *published, GError **error);
 /* What is masked in all that the job writes, once its folder has been prepared. */
 Secrets *folder_secrets(const Config *config, int64_t job);
 /* The last lines of a shard's log, masked. */
 char *folder_log_tail(const Config *config, int64_t job, int64_t shard);
-/* Writes job.json for a stage on this host. `gpu` is the leased one's UUID, or NULL. */
-bool folder_prepare(const Config *config, const Job *job, const Submission *submission, const char *gpu,
-                    GError **error);
-/* Makes a shard's folder, with links to what the job's has. */
-bool folder_prepare_shard(const Config *config, const Job *job, const Submission *submission, int64_t shard,
-                          int64_t shards, GError **error);
-/* Appends what a shard logged and traced to the job's own files. */
-void folder_merge_shard(const Config *config, int64_t job, int64_t shard);
-/* Before an attempt: removes what nodes wrote for one that a restored database does not know of. */
-void folder_forget_shards(const Config *config, const Job *job);
-/* The highest id that has a folder, or 0. */
-int64_t folder_last_job(const Config *config);
+/* Writes JOB_DESCRIPTION for a stage. `description` has the submission, and what depends on where the stage
+ * runs. It borrows what it points to. */
+bool folder_describe(const Config *config, const Job *job, JobDescription description, GError **error);

@@ -2,39 +2,41 @@
 
 #include <malloc.h>
 
-#include "daemon/executors/disk.h"
+#include "daemon/executors/collection.h"
+#include "daemon/executors/errand.h"
 
-/* Adding up a large cache is slow, so it rests for this many times as long as it worked. */
-enum { REST_FACTOR = 50, LEAST_REST_MS = 250 };
+/* Adding up a large cache is slow, so it rests for this many times as long as it worked. That time may
+ * have been a stall's, hence the upper limit. */
+enum { REST_FACTOR = 50, LEAST_REST_MS = 250, MOST_REST_MS = 3600000, LOOK_AGAIN_MS = 1000 };
 
 struct Gc {
-    uv_timer_t rest;
-    uv_work_t work;
+    uv_timer_t timer;
+    Errand *errand;
     const Config *config;
     void (*wake)(void *data);
     void *data;
+    Collection collection;
     uint64_t started_ms, rested_ms;
-    bool wanted, working, closed;
+    bool wanted;
 };
 
 Gc *gc_new(uv_loop_t *loop, const Config *config, void (*wake)(void *data), void *data)
 {
     Gc *gc = g_new(Gc, 1);
-    *gc = (Gc){ .config = config, .wake = wake, .data = data, .work.data = gc };
-    uv_timer_init(loop, &gc->rest);
+    *gc = (Gc){ .config = config, .wake = wake, .data = data };
+    uv_timer_init(loop, &gc->timer);
     return gc;
 }
 
-static void free_handle(uv_handle_t *handle)
+static void close_timer(void *gc)
 {
-    g_free(handle);
+    uv_close(gc, free_with_handle);
 }
 
 void gc_close(Gc *gc)
 {
-    gc->closed = true;
-    if (!gc->working)
-        uv_close((uv_handle_t *)&gc->rest, free_handle);
+    uv_timer_stop(&gc->timer);
+    errand_abandon(gc->errand, close_timer, gc);
 }
 
 void gc_note_growth(Gc *gc)
@@ -42,43 +44,48 @@ void gc_note_growth(Gc *gc)
     gc->wanted = true;
 }
 
-static void collect(uv_work_t *work)
+static void collect(void *data)
 {
-    const Config *config = ((Gc *)work->data)->config;
+    Gc *gc = data;
     g_autoptr(GError) error = NULL;
-    json_decref(disk_collect(config, config->max_bytes, false, &error));
-    if (error)
+    if (!collection_run(gc->config, &gc->collection, &error))
         daemon_log("%s", error->message);
     /* Its survey grows with the number of jobs, and this thread's heap would keep that size. */
     malloc_trim(0);
 }
 
-static void collected(uv_work_t *work, int status)
+static void on_collected(void *data)
 {
-    Gc *gc = work->data;
-    uint64_t now = uv_now(gc->rest.loop);
-    gc->working = false;
-    gc->rested_ms = now + MAX(REST_FACTOR * (now - gc->started_ms), LEAST_REST_MS);
-    if (gc->closed)
-        gc_close(gc);
-    else
-        gc->wake(gc->data);
+    Gc *gc = data;
+    uint64_t now = uv_now(gc->timer.loop);
+    gc->rested_ms = now + CLAMP(REST_FACTOR * (now - gc->started_ms), LEAST_REST_MS, MOST_REST_MS);
+    uv_timer_stop(&gc->timer);
+    gc->wake(gc->data);
 }
 
-static void on_rested(uv_timer_t *timer)
+static void on_timer(uv_timer_t *timer)
 {
     ((Gc *)timer)->wake(((Gc *)timer)->data);
 }
 
-bool gc_take_turn(Gc *gc)
+void gc_take_turn(Gc *gc)
 {
-    uint64_t now = uv_now(gc->rest.loop);
-    if (gc->wanted && !gc->working && now < gc->rested_ms) {
-        uv_timer_start(&gc->rest, on_rested, gc->rested_ms - now, 0);
-    } else if (gc->wanted && !gc->working) {
-        gc->wanted = false;
-        gc->started_ms = now;
-        gc->working = uv_queue_work(gc->rest.loop, &gc->work, collect, collected) == 0;
+    uint64_t now = uv_now(gc->timer.loop);
+    if (!gc->wanted || gc->errand)
+        return;
+    if (now < gc->rested_ms) {
+        uv_timer_start(&gc->timer, on_timer, gc->rested_ms - now, 0);
+        return;
     }
-    return gc->working;
+    gc->wanted = false;
+    gc->started_ms = now;
+    gc->collection = (Collection){ .max_bytes = gc->config->max_bytes };
+    errand_start(&gc->errand, gc->timer.loop, LANE_GC, collect, on_collected, gc);
+    uv_timer_start(&gc->timer, on_timer, LOOK_AGAIN_MS, LOOK_AGAIN_MS);
+}
+
+bool gc_is_in_the_way(const Gc *gc)
+{
+    int64_t away_ns = gc->collection.away_ns;
+    return gc->errand && (!away_ns || monotonic_ns() - away_ns < ERRAND_PATIENCE_NS);
 }

@@ -123,17 +123,25 @@ static Lease *try_gpu(Leases *leases, const char *uuid, const char *instance, co
     return NULL;
 }
 
+static Lease *try_device(Leases *leases, const GpuChoice *gpus, const char *device, const char *holder,
+                         char **why)
+{
+    const char *other = leases_holder(leases, device);
+    if (!other)
+        return gpus ? try_gpu(leases, device, gpus->instance, holder, why)
+                    : grant(leases, device, holder, -1);
+    if (!*why)
+        *why = g_strdup_printf("%s has the device", other);
+    return NULL;
+}
+
 Lease *leases_try(Leases *leases, const GpuChoice *gpus, const char *holder, char **why)
 {
     *why = NULL;
-    for (guint i = 0; i < (gpus ? gpus->uuids->len : 1); i++) {
-        const char *device = gpus ? gpus->uuids->pdata[i] : "cpu";
-        Lease *lease = NULL;
-        if (!leases_holder(leases, device))
-            lease = gpus ? try_gpu(leases, device, gpus->instance, holder, why)
-                         : grant(leases, device, holder, -1);
-        else if (!*why)
-            *why = g_strdup_printf("%s has the device", leases_holder(leases, device));
+    if (!gpus)
+        return try_device(leases, NULL, "cpu", holder, why);
+    EACH(const char, uuid, gpus->uuids) {
+        Lease *lease = try_device(leases, gpus, uuid, holder, why);
         if (lease) {
             g_clear_pointer(why, g_free);
             return lease;
@@ -172,7 +180,9 @@ bool leases_end_pass(Leases *leases)
     inventory_free(g_steal_pointer(&leases->inventory));
     g_hash_table_foreach_remove(leases->claims, is_abandoned, NULL);
     bool waiting = g_hash_table_size(leases->claims) > 0;
-    if (waiting && !leases->looking && uv_now(leases->loop) >= leases->next_look_ms)
-        leases->looking = uv_queue_work(leases->loop, &leases->work, look, looked) == 0;
+    if (waiting && !leases->looking && uv_now(leases->loop) >= leases->next_look_ms) {
+        leases->looking = true;
+        uv_queue_work(leases->loop, &leases->work, look, looked);
+    }
     return waiting;
 }

@@ -31,3 +31,4 @@ bool leases_end_pass(Leases *leases);
 const char *leases_holder(const Leases *leases, const char *device);
 
 void lease_release(Lease *lease);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Lease, lease_release)

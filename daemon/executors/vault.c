@@ -4,11 +4,16 @@
 
 GStrv vault_environment(const Config *config, const Submission *submission)
 {
-    if (!submission || !submission->environment)
-        return config_job_environment(config);
     GStrv env = g_new0(char *, 1);
-    EACH(const Pair, variable, submission->environment)
-        env = g_environ_setenv(env, variable->name, variable->text, true);
+    if (submission && submission->environment) {
+        EACH(const Pair, variable, submission->environment)
+            env = g_environ_setenv(env, variable->name, variable->text, true);
+        return env;
+    }
+    g_auto(GStrv) names = g_listenv();
+    for (char **name = names; *name; name++)
+        if (config_is_inherited(config, *name))
+            env = g_environ_setenv(env, *name, g_getenv(*name), true);
     return env;
 }
 

@@ -65,7 +65,8 @@ static bool restore_lock(Mend *mend, GError **error)
         return true;
     uv_fs_event_stop(&mend->watch);
     uv_fs_event_start(&mend->watch, on_change, mend->config->state_dir, 0);
-    G_GNUC_UNUSED g_auto(Fd) deleted = mend->lock_fd;
+    if (mend->lock_fd >= 0)
+        close(mend->lock_fd);
     mend->lock_fd = fs_lock(path, false);
     return mend->lock_fd >= 0 || fail_errno(error, "lock", path);
 }

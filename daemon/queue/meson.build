@@ -2,5 +2,6 @@ daemon_sources += files(
   'mend.c',
   'queue.c',
   'scheduler.c',
+  'stages.c',
   'upgrade.c',
 )

@@ -1,18 +1,15 @@
-/* The queue: decides which job runs, starts its stages, and moves it through its states. */
+/* The queue: decides which job runs, has its executor run its stages, and moves it through its states. */
 #pragma once
-
-#include <uv.h>
 
 #include "daemon/executors/hold.h"
 #include "daemon/executors/lifecycle.h"
-#include "daemon/store/jobs.h"
 
 typedef struct Queue Queue;
 
 /* With `only_new`, jobs that are already queued are left for another daemon. */
 Queue *queue_new(uv_loop_t *loop, Store *store, const Config *config, bool only_new, GError **error);
 void queue_listen(Queue *queue, QueueListener *listener, void *data);
-/* Stops the running stages and puts their jobs back. The queue frees itself once they are gone. */
+/* Stops the stages on this host and puts their jobs back. The queue frees itself once they are gone. */
 void queue_close(Queue *queue);
 
 /* Puts back the database and the state folder's other parts, if a job or a person has deleted them. */
@@ -32,8 +29,8 @@ int64_t queue_submit(Queue *queue, const GPtrArray *pending_jobs, int64_t owner,
                      GError **error);
 /* A running job becomes `cancelled` only when its processes are gone. A finished job is left as it is. */
 bool queue_cancel(Queue *queue, int64_t job, GError **error);
-/* Why a job in this state is not running, or NULL. */
-char *queue_explain(const Queue *queue, int64_t job, JobState state);
+/* Why the job is not running, or NULL. */
+char *queue_explain(const Queue *queue, const JobStatus *status);
 
 /* While it is paused, which lasts through restarts, running stages go on and no other starts. */
 bool queue_pause(Queue *queue, bool paused, GError **error);

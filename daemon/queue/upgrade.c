@@ -3,10 +3,11 @@
 #include <fcntl.h>
 
 #include "daemon/executors/vault.h"
+#include "daemon/store/jobs.h"
 #include "daemon/store/scrub.h"
-#include "schema/spec/spec.h"
-#include "schema/util/fs.h"
 
+/* Jobs for each sync of the disk. */
+enum { PAGE_JOBS = 500 };
 static const char done_switch[] = "secrets_withheld";
 
 /* What leaves the database must be on disk elsewhere first. */
@@ -19,12 +20,12 @@ static bool sync_state(const Config *config, GError **error)
 /* Adds the schedules' secrets to `all`. */
 static bool upgrade_schedules(Store *store, const Config *config, Secrets *all, GError **error)
 {
-    g_autoptr(json_t) schedules = scrub_list_schedules(store, error);
-    for (size_t i = 0; i < json_array_size(schedules); i++) {
-        const char *name = json_get_text(json_array_get(schedules, i), "name");
+    g_autoptr(GPtrArray) names = scrub_schedule_names(store, error);
+    if (!names)
+        return false;
+    EACH(const char, name, names) {
         g_autofree char *dir = config_schedule_dir(config, name);
-        g_autoptr(Submission) stored =
-            submission_from_json(json_object_get(json_array_get(schedules, i), "submission"), NULL);
+        g_autoptr(Submission) stored = scrub_schedule_submission(store, name);
         g_autoptr(Submission) whole = stored ? vault_open(dir, stored, NULL) : NULL;
         if (!whole)
             continue;
@@ -35,7 +36,7 @@ static bool upgrade_schedules(Store *store, const Config *config, Secrets *all, 
                                      scrub_schedule(store, name, published, error)))
             return false;
     }
-    return schedules && scrub_runs(store, all, error);
+    return scrub_runs(store, all, error);
 }
 
 typedef struct {
@@ -51,76 +52,52 @@ static void old_job_clear(void *data)
     submission_free(job->published);
 }
 
-/* A build's key also names its folder, and so is in the log. */
-static void add_build_keys(Secrets *secrets, const json_t *keys)
-{
-    for (size_t i = 0; i < json_array_size(keys); i++)
-        if (json_text_at(keys, i))
-            secrets_add(secrets, json_text_at(keys, i), SECRET_SUSPECTED);
-}
-
-/* Gives the job the digests that it would get now, so that its series go on. */
-static bool renew_digests(Store *store, const json_t *row, const Submission *submission, GError **error)
-{
-    int64_t id = json_get_int(row, "id");
-
-    json_t *files = json_object_get(json_object_get(row, "environment"), "files");
-    if (!files)
-        return true;
-    g_autofree char *spec_digest = withhold_spec_digest(submission);
-    if (!scrub_spec_digest(store, id, spec_digest, error))
-        return false;
-    g_autoptr(Spec) spec = spec_load(submission, NULL);
-    for (guint i = 0; spec && i < spec->variants->len; i++) {
-        const Variant *variant = spec->variants->pdata[i];
-        g_autofree char *masked = secrets_mask(NULL, variant->workload.text);
-        if (streq(masked, variant->workload.text))
-            continue;
-        g_autofree char *digest = withhold_workload_digest(variant->workload.text, files);
-        if (!scrub_workload_digest(store, id, variant->name, digest, error))
-            return false;
-    }
-    return true;
-}
-
 /* Sets `*written` if it adds to the job's folder. */
-static bool keep_secrets(const Config *config, OldJob *job, const json_t *row, const Submission *submission,
+static bool keep_secrets(Store *store, const Config *config, OldJob *job, const Submission *submission,
                          bool *written, GError **error)
 {
     g_autofree char *dir = config_job_dir(config, job->id);
-    g_autofree char *log = g_build_filename(dir, "log", NULL);
-
+    g_autofree char *log = g_build_filename(dir, JOB_LOG, NULL);
+    g_autoptr(GPtrArray) keys = scrub_build_keys(store, job->id, error);
+    if (!keys)
+        return false;
     job->secrets = vault_gather(config, submission);
     job->published = withhold_submission(job->secrets, submission);
-    if (json_object_size(secrets_list(job->secrets)))
-        add_build_keys(job->secrets, json_object_get(row, "build_keys"));
-    if (job->published->withheld)
+    bool has_secrets = json_object_size(secrets_list(job->secrets)) > 0;
+    /* A build's key also names its folder, and so is in the log. */
+    for (guint i = 0; has_secrets && i < keys->len; i++)
+        secrets_add(job->secrets, keys->pdata[i], SECRET_SUSPECTED);
+    if (job->published->withheld) {
         set_text(&job->published->fingerprint, NULL);
+        if (!scrub_digests(store, job->id, submission, error))
+            return false;
+    }
     /* A cluster's scratch space may have been purged, and then the job has neither files nor a log. */
     if (g_file_test(dir, G_FILE_TEST_IS_SYMLINK) && !g_file_test(dir, G_FILE_TEST_EXISTS))
         return true;
-    *written = *written || job->published->withheld || json_object_size(secrets_list(job->secrets));
-    return (!job->published->withheld || vault_seal(dir, submission, error)) &&
-           (!g_file_test(log, G_FILE_TEST_EXISTS) || vault_remember(dir, job->secrets, error));
+    *written = *written || job->published->withheld || has_secrets;
+    if (job->published->withheld && !vault_seal(dir, submission, error))
+        return false;
+    return !g_file_test(log, G_FILE_TEST_EXISTS) || vault_remember(dir, job->secrets, error);
 }
 
-static bool upgrade_page(Store *store, const Config *config, const json_t *rows, const Secrets *of_schedules,
-                         GError **error)
+static bool upgrade_page(Store *store, const Config *config, int64_t first, int64_t last,
+                         const Secrets *of_schedules, GError **error)
 {
     g_autoptr(GArray) jobs = g_array_new(false, false, sizeof(OldJob));
     g_array_set_clear_func(jobs, old_job_clear);
     bool written = false;
-    for (size_t i = 0; i < json_array_size(rows); i++) {
-        g_autoptr(Submission) submission =
-            submission_from_json(json_object_get(json_array_get(rows, i), "submission"), NULL);
+    for (int64_t id = first; id <= last; id++) {
+        g_autoptr(GError) problem = NULL;
+        g_autoptr(Submission) submission = jobs_submission(store, id, &problem);
+        if (problem && problem->code != ERROR_INPUT)
+            return fail(error, ERROR_FAILED, "%s", problem->message);
         if (submission && submission->withheld)
             continue;
-        OldJob job = { .id = json_get_int(json_array_get(rows, i), "id") };
-        bool kept =
-            !submission || keep_secrets(config, &job, json_array_get(rows, i), submission, &written, error);
+        OldJob job = { .id = id };
+        bool kept = !submission || keep_secrets(store, config, &job, submission, &written, error);
         g_array_append_val(jobs, job);
-        if (!kept || (job.published && job.published->withheld &&
-                      !renew_digests(store, json_array_get(rows, i), submission, error)))
+        if (!kept)
             return false;
     }
     if (written && !sync_state(config, error))
@@ -135,14 +112,11 @@ static bool upgrade_page(Store *store, const Config *config, const json_t *rows,
 
 static bool upgrade_jobs(Store *store, const Config *config, const Secrets *of_schedules, GError **error)
 {
-    for (int64_t last = 0;;) {
-        g_autoptr(json_t) rows = scrub_list_jobs(store, last, error);
-        if (json_array_size(rows) == 0)
-            return rows != NULL;
-        if (!upgrade_page(store, config, rows, of_schedules, error))
+    int64_t last = jobs_last_id(store, error);
+    for (int64_t first = 1; first <= last; first += PAGE_JOBS)
+        if (!upgrade_page(store, config, first, MIN(first + PAGE_JOBS - 1, last), of_schedules, error))
             return false;
-        last = json_get_int(json_array_get(rows, json_array_size(rows) - 1), "id");
-    }
+    return last >= 0;
 }
 
 bool upgrade_secrets(Store *store, const Config *config, GError **error)

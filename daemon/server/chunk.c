@@ -6,25 +6,37 @@
 #include "schema/logcap.h"
 #include "schema/protocol.h"
 
-static json_t *describe(const char *bytes, size_t size, int64_t next)
+static Chunk *describe(const char *bytes, size_t size, int64_t next)
 {
-    g_autofree char *data = g_base64_encode((const guchar *)bytes, size);
-    return json_pack("{ss sI}", "data", data, "offset", (json_int_t)next);
+    Chunk *chunk = chunk_new();
+    *chunk = (Chunk){ .data = g_base64_encode((const guchar *)bytes, size), .offset = next };
+    return chunk;
 }
 
-/* `fd` is what open() has just returned. */
+/* For a file that open() has just refused. */
+static Chunk *describe_unopened(const char *path, int64_t offset, GError **error)
+{
+    if (errno == ENOENT)
+        return describe("", 0, MAX(offset, 0));
+    fail_errno(error, "read", path);
+    return NULL;
+}
+
 static GString *read_piece(int fd, const char *path, int64_t start, size_t wanted, GError **error)
 {
     g_autoptr(GString) piece = g_string_set_size(g_string_new(NULL), wanted);
-    ssize_t size = fd < 0 ? (errno == ENOENT ? 0 : -1) : pread(fd, piece->str, wanted, start);
-    if (size < 0 && !fail_errno(error, "read", path))
-        return NULL;
-    return g_string_truncate(g_steal_pointer(&piece), (size_t)size);
+    ssize_t size = pread(fd, piece->str, wanted, start);
+    if (size >= 0)
+        return g_string_truncate(g_steal_pointer(&piece), (size_t)size);
+    fail_errno(error, "read", path);
+    return NULL;
 }
 
-json_t *chunk_read(const char *path, int64_t offset, GError **error)
+Chunk *chunk_read(const char *path, int64_t offset, GError **error)
 {
     g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return describe_unopened(path, offset, error);
     int64_t start = MAX(offset, 0);
     g_autoptr(GString) piece = read_piece(fd, path, start, PROTOCOL_CHUNK_BYTES, error);
     return piece ? describe(piece->str, piece->len, start + (int64_t)piece->len) : NULL;
@@ -51,11 +63,11 @@ static void cut_between_secrets(GString *piece, bool growing)
     g_string_truncate(piece, length ? length : piece->len);
 }
 
-json_t *chunk_read_log(const char *path, int64_t offset, bool growing, const Secrets *secrets, GError **error)
+Chunk *chunk_read_log(const char *path, int64_t offset, bool growing, const Secrets *secrets, GError **error)
 {
     g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
-        return errno == ENOENT || fail_errno(error, "read", path) ? describe("", 0, MAX(offset, 0)) : NULL;
+        return describe_unopened(path, offset, error);
     /* On a file system without holes, a log shrinks when its stage ends. */
     int64_t end = lseek(fd, 0, SEEK_END), start = CLAMP(offset, 0, end);
     int64_t data = lseek(fd, start, SEEK_DATA), hole = lseek(fd, start, SEEK_HOLE);
@@ -90,7 +102,7 @@ static void mask_record(const Secrets *secrets, json_t *record)
     json_object_set(record, "data", data);
 }
 
-json_t *chunk_read_records(const char *path, int64_t offset, const Secrets *secrets, GError **error)
+Chunk *chunk_read_records(const char *path, int64_t offset, const Secrets *secrets, GError **error)
 {
     int64_t next = MAX(offset, 0);
     g_autoptr(json_t) records = journal_read(path, &next, PROTOCOL_CHUNK_BYTES, error);

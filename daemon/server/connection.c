@@ -2,6 +2,7 @@
 
 #include <sys/socket.h>
 
+#include "daemon/executors/errand.h"
 #include "schema/protocol.h"
 
 enum { MAX_UNSENT_BYTES = 1 << 20 };
@@ -26,7 +27,6 @@ typedef struct {
 } Write;
 
 typedef struct {
-    uv_work_t request;
     Connection *connection;
     const ConnectionWork *work;
     void *data;
@@ -222,23 +222,28 @@ void connection_notify(Connection *connection, json_t *event)
     json_decref(event);
 }
 
-static void run_work(uv_work_t *request)
+static void run_work(void *data)
 {
-    Work *work = (Work *)request;
+    Work *work = data;
     work->work->run(work->data);
 }
 
-static void on_worked(uv_work_t *request, int status)
+static void on_worked(void *data)
 {
-    g_autofree Work *work = (Work *)request;
+    g_autofree Work *work = data;
     work->work->done(work->data);
     release(work->connection);
 }
 
-void connection_work(Connection *connection, const ConnectionWork *work, void *data)
+void connection_work_in(Connection *connection, const char *lane, const ConnectionWork *work, void *data)
 {
     Work *request = g_new(Work, 1);
     *request = (Work){ .connection = connection, .work = work, .data = data };
     connection->references++;
-    uv_queue_work(connection->pipe.loop, &request->request, run_work, on_worked);
+    errand_start(NULL, connection->pipe.loop, lane ? lane : LANE_REQUESTS, run_work, on_worked, request);
+}
+
+void connection_work(Connection *connection, const ConnectionWork *work, void *data)
+{
+    connection_work_in(connection, NULL, work, data);
 }

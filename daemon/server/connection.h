@@ -16,7 +16,7 @@ typedef struct {
     void (*on_free)(void *data);
 } ConnectionEvents;
 
-/* Work for the thread pool. The connection stays allocated until `done` has run, even if it closes. */
+/* Work for an errand. The connection stays allocated until `done` has run, even if it closes. */
 typedef struct {
     void (*run)(void *data);
     void (*done)(void *data);
@@ -41,3 +41,5 @@ void connection_send_part(Connection *connection, char *part, void (*sent)(void 
 void connection_notify(Connection *connection, json_t *event);
 
 void connection_work(Connection *connection, const ConnectionWork *work, void *data);
+/* The same in that lane, which for the folder of a job is its executor's name. NULL is the usual one. */
+void connection_work_in(Connection *connection, const char *lane, const ConnectionWork *work, void *data);

@@ -1,54 +1,39 @@
 /* Watching and cancelling jobs. */
 #include <inttypes.h>
 
-#include "daemon/executors/vault.h"
+#include "daemon/executors/folder.h"
 #include "daemon/server/session.h"
 #include "daemon/store/rename.h"
-#include "schema/util/text.h"
 
-static int64_t requested_job(const Session *session, const json_t *request, GError **error)
+static json_t *describe(const Session *session, const JobStatus *status)
 {
-    return jobs_resolve(session->server->store, json_object_get(request, "job"), error);
-}
-
-static JobState state_of(const json_t *status)
-{
-    return (JobState)text_index(json_get_text(status, "state"), job_state_names);
-}
-
-static void explain(const Server *server, json_t *status)
-{
-    g_autofree char *why = queue_explain(server->queue, json_get_int(status, "job"), state_of(status));
-    json_set_text(status, "why", why);
-}
-
-static json_t *job_status(const Session *session, int64_t job, GError **error)
-{
-    json_t *status = job ? jobs_status(session->server->store, job, error) : NULL;
-    if (status)
-        explain(session->server, status);
-    return status;
+    g_autofree char *why = queue_explain(session->server->queue, status);
+    json_t *json = job_status_to_json(status);
+    json_set_text(json, "why", why);
+    return json;
 }
 
 static bool reply_with_status(Session *session, int64_t job, GError **error)
 {
-    json_t *status = job_status(session, job, error);
+    g_autoptr(JobStatus) status = jobs_get_status(session->server->store, job, error);
     if (status)
-        connection_reply(session->connection, json_pack("{so}", "status", status));
+        connection_reply(session->connection, json_pack("{so}", "status", describe(session, status)));
     return status != NULL;
 }
 
 bool control_status(Session *session, json_t *request, GError **error)
 {
     enum { FINISHED_JOBS = 10 };
+    Job job;
     if (json_object_get(request, "job"))
-        return reply_with_status(session, requested_job(session, request, error), error);
+        return session_find_job(session, request, &job, error) && reply_with_status(session, job.id, error);
     int64_t limit = json_object_get(request, "limit") ? json_get_int(request, "limit") : FINISHED_JOBS;
-    json_t *jobs = jobs_list(session->server->store, limit > 0 ? limit : -1, error);
-    if (!jobs)
+    g_autoptr(GPtrArray) statuses = jobs_list(session->server->store, limit > 0 ? limit : -1, error);
+    if (!statuses)
         return false;
-    for (size_t i = 0; i < json_array_size(jobs); i++)
-        explain(session->server, json_array_get(jobs, i));
+    json_t *jobs = json_array();
+    EACH(const JobStatus, status, statuses)
+        json_array_append_new(jobs, describe(session, status));
     connection_reply(session->connection, json_pack("{so}", "jobs", jobs));
     return true;
 }
@@ -62,16 +47,16 @@ static void notify(Session *session, int64_t job, JobState state, const char *te
 
 static bool reply_when_final(Session *session, int64_t job, bool wants_progress, GError **error)
 {
-    g_autoptr(json_t) status = job_status(session, job, error);
+    g_autoptr(JobStatus) status = jobs_get_status(session->server->store, job, error);
     if (!status)
         return false;
-    if (job_state_is_final(state_of(status)))
+    if (job_state_is_final(status->state))
         return reply_with_status(session, job, error);
     session->awaited_job = job;
     session->wants_progress = wants_progress;
+    g_autofree char *why = queue_explain(session->server->queue, status);
     if (wants_progress)
-        notify(session, job, state_of(status),
-               json_get_text_or(status, "why", json_get_text(status, "progress")));
+        notify(session, job, status->state, why ? why : status->progress);
     return true;
 }
 
@@ -93,26 +78,36 @@ void control_on_job_event(void *data, int64_t job, JobState state, const char *t
     }
 }
 
-/* The requested job, if the client may act on it; or 0. */
-static int64_t own_job(const Session *session, const json_t *request, const char *action, GError **error)
+static bool may_act_on(const Session *session, const Job *job, const char *action, GError **error)
 {
-    int64_t job = requested_job(session, request, error);
-    g_autoptr(json_t) status = job_status(session, job, error);
-    g_autofree char *what = g_strdup_printf("%s job %" PRId64, action, job);
-    return status && session_may_touch(session, json_get_int(status, "owner"), what, error) ? job : 0;
+    g_autofree char *what = g_strdup_printf("%s job %" PRId64, action, job->id);
+    return session_may_touch(session, job->owner, what, error);
+}
+
+static bool mask_annotation(Chore *chore, GError **error)
+{
+    g_autoptr(Secrets) secrets = folder_secrets(chore->session->config, chore->job.id);
+    secrets_mask_json(secrets, json_object_get(chore->request, "bisect"));
+    return true;
+}
+
+static bool store_annotation(Chore *chore, GError **error)
+{
+    const json_t *bisect = json_object_get(chore->request, "bisect");
+    return jobs_annotate(chore->session->server->store, chore->job.id, "bisect", bisect, error) &&
+           reply_with_status(chore->session, chore->job.id, error);
 }
 
 bool control_annotate(Session *session, json_t *request, GError **error)
 {
-    int64_t job = own_job(session, request, "annotating", error);
-    if (job && !json_is_object(json_object_get(request, "bisect")))
+    Chore chore = { .run = mask_annotation, .finish = store_annotation };
+    if (!session_find_job(session, request, &chore.job, error) ||
+        !may_act_on(session, &chore.job, "annotating", error))
+        return false;
+    if (!json_is_object(json_object_get(request, "bisect")))
         return fail(error, ERROR_INPUT, "the request's \"bisect\" must be an object");
-    g_autofree char *dir = config_job_dir(session->config, job);
-    g_autoptr(Secrets) secrets = vault_recall(dir);
-    secrets_mask_json(secrets, json_object_get(request, "bisect"));
-    return job &&
-           jobs_annotate(session->server->store, job, "bisect", json_object_get(request, "bisect"), error) &&
-           reply_with_status(session, job, error);
+    session_start_chore(session, request, chore.job.executor, chore);
+    return true;
 }
 
 bool control_rename(Session *session, json_t *request, GError **error)
@@ -137,35 +132,50 @@ bool control_rename(Session *session, json_t *request, GError **error)
 
 bool control_wait(Session *session, json_t *request, GError **error)
 {
-    int64_t job = json_get_bool(request, "cancel_on_disconnect")
-                      ? own_job(session, request, "cancelling", error)
-                      : requested_job(session, request, error);
-    if (job && json_get_bool(request, "cancel_on_disconnect"))
-        g_array_append_val(session->dependent_jobs, job);
-    return reply_when_final(session, job, true, error);
+    Job job;
+    if (!session_find_job(session, request, &job, error))
+        return false;
+    if (json_get_bool(request, "cancel_on_disconnect")) {
+        if (!may_act_on(session, &job, "cancelling", error))
+            return false;
+        g_array_append_val(session->dependent_jobs, job.id);
+    }
+    return reply_when_final(session, job.id, true, error);
 }
 
 bool control_cancel(Session *session, json_t *request, GError **error)
 {
-    int64_t job = own_job(session, request, "cancelling", error);
-    return job && queue_cancel(session->server->queue, job, error) &&
-           reply_when_final(session, job, false, error);
+    Job job;
+    return session_find_job(session, request, &job, error) &&
+           may_act_on(session, &job, "cancelling", error) &&
+           queue_cancel(session->server->queue, job.id, error) &&
+           reply_when_final(session, job.id, false, error);
+}
+
+static bool open_vault(Chore *chore, GError **error)
+{
+    g_autoptr(Submission) whole =
+        folder_submission(chore->session->config, chore->job.id, chore->data, error);
+    chore->reply = whole ? json_pack("{so}", "submission", submission_to_json(whole)) : NULL;
+    return whole != NULL;
 }
 
 /* Repeating a job takes its secrets, which only its owner may have. */
 bool control_submission(Session *session, json_t *request, GError **error)
 {
-    int64_t job = requested_job(session, request, error);
-    g_autoptr(Submission) published = job ? jobs_submission(session->server->store, job, error) : NULL;
+    Chore chore = { .run = open_vault, .free_data = submission_free };
+    if (!session_find_job(session, request, &chore.job, error))
+        return false;
+    g_autoptr(Submission) published = jobs_submission(session->server->store, chore.job.id, error);
     if (!published)
         return false;
-    bool whole = json_get_bool(request, "secrets") && published->withheld;
-    if (whole && !own_job(session, request, "since it has secrets, repeating", error))
+    if (!published->withheld || !json_get_bool(request, "secrets")) {
+        connection_reply(session->connection, json_pack("{so}", "submission", submission_to_json(published)));
+        return true;
+    }
+    if (!may_act_on(session, &chore.job, "since it has secrets, repeating", error))
         return false;
-    g_autofree char *dir = config_job_dir(session->config, job);
-    g_autoptr(Submission) submission = whole ? vault_open(dir, published, error) : submission_copy(published);
-    if (submission)
-        connection_reply(session->connection,
-                         json_pack("{so}", "submission", submission_to_json(submission)));
-    return submission != NULL;
+    chore.data = g_steal_pointer(&published);
+    session_start_chore(session, request, chore.job.executor, chore);
+    return true;
 }

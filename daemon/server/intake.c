@@ -1,6 +1,6 @@
 #include "daemon/server/intake.h"
 
-#include "daemon/executors/disk.h"
+#include "daemon/executors/executor.h"
 #include "daemon/executors/filestore.h"
 #include "daemon/executors/vault.h"
 #include "daemon/gpu/inventory.h"
@@ -46,11 +46,6 @@ bool intake_make_dir(const Config *config, char **dir, GError **error)
     return true;
 }
 
-static bool share(const char *from, const char *to, GError **error)
-{
-    return fs_make_parent(to, error) && (link(from, to) == 0 || errno == EEXIST || fs_copy(from, to, error));
-}
-
 static bool share_files(const Config *config, const char *from_dir, PendingJob *pending_job, GError **error)
 {
     g_autofree char *folder = from_dir ? g_build_filename(from_dir, "files", NULL) : NULL;
@@ -62,7 +57,7 @@ static bool share_files(const Config *config, const char *from_dir, PendingJob *
     EACH(const char, name, names) {
         g_autofree char *from = g_build_filename(from_dir, name, NULL);
         g_autofree char *to = g_build_filename(pending_job->dir, name, NULL);
-        if (!share(from, to, error))
+        if (!filestore_share(from, to, error))
             return false;
     }
     /* This is looked for last, since gc may be at work. */
@@ -98,7 +93,7 @@ static bool gather_pack(const Config *config, const char *uploads, PendingJob *p
     g_autofree char *kept = config_pack_path(config, commit);
     g_autofree char *sent = uploads ? g_strdup_printf("%s/sources/%s.pack", uploads, commit) : NULL;
     if (sent && access(sent, F_OK) == 0 && access(kept, F_OK) < 0 &&
-        !(fs_sync(sent, error) && share(sent, kept, error)))
+        !(fs_sync(sent, error) && filestore_share(sent, kept, error)))
         return false;
     if (access(kept, F_OK) < 0)
         return fail(error, ERROR_INPUT,
@@ -106,7 +101,7 @@ static bool gather_pack(const Config *config, const char *uploads, PendingJob *p
     if (!intake_make_dir(config, &pending_job->dir, error))
         return false;
     g_autofree char *own = g_strdup_printf("%s/sources/%s.pack", pending_job->dir, commit);
-    return access(own, F_OK) == 0 || share(kept, own, error);
+    return access(own, F_OK) == 0 || filestore_share(kept, own, error);
 }
 
 static bool gather_packs(const Config *config, const char *uploads, PendingJob *pending_job, GError **error)
@@ -134,12 +129,13 @@ static bool sync_tree(const char *path, GError **error)
 }
 
 /* Notes in the submission which GPUs the job may have. `*inventory` is taken when it is first needed. */
-static bool choose_gpus(const PendingJob *pending_job, Inventory **inventory, GError **error)
+static bool choose_gpus(const Config *config, const PendingJob *pending_job, Inventory **inventory,
+                        GError **error)
 {
     const Spec *spec = pending_job->spec;
     Submission *submission = pending_job->submission;
     g_clear_pointer(&submission->gpus, gpu_choice_free);
-    if (streq(spec->device, "cpu") || spec->executor)
+    if (streq(spec->device, "cpu") || config_executor(config, spec->executor)->kind->is_remote)
         return true;
     if (!*inventory)
         *inventory = inventory_take();
@@ -151,40 +147,12 @@ static bool choose_gpus(const PendingJob *pending_job, Inventory **inventory, GE
 
 static bool check_executor(const Config *config, const Spec *spec, GError **error)
 {
-    if (!spec->executor || json_object_get(config->executors, spec->executor))
+    if (!spec->executor || list_find(config->executors, spec->executor))
         return true;
-    g_autofree const char **names = json_keys(config->executors);
+    g_autofree const char **names = list_names(config->executors);
     g_autofree char *message = text_unknown("executor", spec->executor, names);
     return fail(error, ERROR_INPUT, "%s: %s%s", spec->executor_place, message,
                 *names ? "" : " (the daemon's config has no executors)");
-}
-
-/* Moves the folder to where the cluster's nodes can see it, and leaves a link in its place. */
-static bool move_to_executor(const Config *config, PendingJob *pending_job, GError **error)
-{
-    const json_t *executor = json_object_get(config->executors, pending_job->spec->executor);
-    if (!executor)
-        return true;
-    if (!disk_check_executor(config, pending_job->spec->executor, error))
-        return false;
-    g_autofree char *dir = g_build_filename(json_get_text(executor, "work_dir"), "jobs", "XXXXXXXX", NULL);
-    g_autoptr(GPtrArray) names =
-        intake_make_dir(config, &pending_job->dir, error) ? fs_list(pending_job->dir, "", error) : NULL;
-    if (!names || !fs_make_parent(dir, error) || (!g_mkdtemp(dir) && !fail_errno(error, "create", dir)))
-        return false;
-    bool moved = true;
-    EACH(const char, name, names) {
-        g_autofree char *from = g_build_filename(pending_job->dir, name, NULL);
-        g_autofree char *to = g_build_filename(dir, name, NULL);
-        moved = moved && (g_str_has_prefix(name, "files/")
-                              ? filestore_copy(json_get_text(executor, "work_dir"), from, to, error)
-                              : share(from, to, error));
-    }
-    moved = moved && fs_remove(pending_job->dir, error) &&
-            (symlink(dir, pending_job->dir) == 0 || fail_errno(error, "create", pending_job->dir));
-    if (!moved)
-        fs_remove(dir, NULL);
-    return moved;
 }
 
 static bool check_key(const PendingJob *pending_job, const char *kind, const char *name, GError **error)
@@ -210,14 +178,6 @@ static bool withhold_secrets(const Config *config, PendingJob *pending_job, GErr
             vault_seal(pending_job->dir, pending_job->submission, error));
 }
 
-static bool is_inherited(const Config *config, const char *name)
-{
-    EACH(const char, glob, config->environment)
-        if (text_matches(glob, name))
-            return true;
-    return false;
-}
-
 /* A job runs as the daemon's user, so it cannot use another's folders. */
 static bool is_of_identity(const char *name)
 {
@@ -235,13 +195,13 @@ static bool limit_environment(const Intake *intake, GError **error)
                         "the request's \"environment\" must be an object of variables' values");
         bool is_secret =
             shapes_name(variable->name) == NAME_SECRET && shapes_is_secret(variable->name, variable->text);
-        if ((is_secret && !is_inherited(intake->config, variable->name)) ||
+        if ((is_secret && !config_is_inherited(intake->config, variable->name)) ||
             (intake->is_guest && is_of_identity(variable->name)))
             g_ptr_array_remove_index(environment, i);
     }
     g_auto(GStrv) names = g_listenv();
     for (char **own = names; environment && intake->is_guest && *own; own++)
-        if (is_of_identity(*own) && is_inherited(intake->config, *own))
+        if (is_of_identity(*own) && config_is_inherited(intake->config, *own))
             pairs_set(environment, *own, g_getenv(*own));
     return true;
 }
@@ -266,11 +226,12 @@ static GPtrArray *begin(Intake *intake, GError **error)
     g_autoptr(GPtrArray) pending_jobs = g_ptr_array_new_with_free_func(pending_job_free);
     PendingJob *first = add_pending_job(pending_jobs, g_steal_pointer(&intake->submission),
                                         g_steal_pointer(&intake->dir), error);
-    return first && share_files(intake->config, intake->source_dir, first, error) &&
-                   require_files(first, error) &&
-                   (!first->dir || filestore_adopt(intake->config->state_dir, first->dir, error))
-               ? g_steal_pointer(&pending_jobs)
-               : NULL;
+    if (!first || !share_files(intake->config, intake->source_dir, first, error) ||
+        !require_files(first, error))
+        return NULL;
+    if (first->dir && !filestore_adopt(intake->config->state_dir, first->dir, error))
+        return NULL;
+    return g_steal_pointer(&pending_jobs);
 }
 
 /* A request need not list a sweep's members unless they have pins. */
@@ -304,19 +265,45 @@ GPtrArray *intake_job(Intake *intake, GError **error)
     if (is_sweep && !add_members(intake->config, pending_jobs, error))
         return NULL;
     g_autoptr(Inventory) inventory = NULL;
+    const Config *config = intake->config;
     EACH(PendingJob, pending_job, pending_jobs) {
         bool runs = !is_sweep || pending_job != first;
-        const Config *config = intake->config;
         if (runs && !(check_executor(config, pending_job->spec, error) &&
-                      choose_gpus(pending_job, &inventory, error) &&
+                      choose_gpus(config, pending_job, &inventory, error) &&
                       gather_packs(config, first->dir, pending_job, error)))
             return NULL;
-        if (!withhold_secrets(config, pending_job, error) ||
-            (runs && !move_to_executor(config, pending_job, error)) ||
-            (pending_job->dir && !sync_tree(pending_job->dir, error)))
+        if (!withhold_secrets(config, pending_job, error))
             return NULL;
     }
     return g_steal_pointer(&pending_jobs);
+}
+
+/* A sweep does not run, and has no executor. */
+static const char *executor_of(const GPtrArray *pending_jobs, guint index)
+{
+    bool is_sweep = index == 0 && pending_jobs->len > 1;
+    return is_sweep ? NULL : ((const PendingJob *)pending_jobs->pdata[index])->spec->executor;
+}
+
+const char *intake_lane(const GPtrArray *pending_jobs)
+{
+    for (guint i = 0; i < pending_jobs->len; i++)
+        if (executor_of(pending_jobs, i))
+            return executor_of(pending_jobs, i);
+    return NULL;
+}
+
+bool intake_place(const Config *config, const GPtrArray *pending_jobs, GError **error)
+{
+    EACH(PendingJob, job, pending_jobs) {
+        const Executor *executor = config_executor(config, executor_of(pending_jobs, job_index));
+        if (executor->kind->place &&
+            !(intake_make_dir(config, &job->dir, error) && executor->kind->place(executor, job->dir, error)))
+            return false;
+        if (job->dir && !sync_tree(job->dir, error))
+            return false;
+    }
+    return true;
 }
 
 GPtrArray *intake_schedule(Intake *intake, GError **error)
@@ -331,12 +318,11 @@ GPtrArray *intake_schedule(Intake *intake, GError **error)
                          "the spec has no \"schedule\": add a line such as schedule: {cron: \"0 2 * * *\"}");
     /* Its files may be new, so its next run is not to be skipped. */
     pending_job->submission->added = g_get_real_time();
-    return check_executor(intake->config, pending_job->spec, error) &&
-                   choose_gpus(pending_job, &inventory, error) &&
-                   withhold_secrets(intake->config, pending_job, error) &&
-                   check_key(pending_job, "schedule", pending_job->spec->name, error) &&
-                   intake_make_dir(intake->config, &pending_job->dir, error) &&
-                   sync_tree(pending_job->dir, error)
-               ? g_steal_pointer(&pending_jobs)
-               : NULL;
+    const Config *config = intake->config;
+    bool is_ready = check_executor(config, pending_job->spec, error) &&
+                    choose_gpus(config, pending_job, &inventory, error) &&
+                    withhold_secrets(config, pending_job, error) &&
+                    check_key(pending_job, "schedule", pending_job->spec->name, error) &&
+                    intake_make_dir(config, &pending_job->dir, error) && sync_tree(pending_job->dir, error);
+    return is_ready ? g_steal_pointer(&pending_jobs) : NULL;
 }

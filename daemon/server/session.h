@@ -42,6 +42,26 @@ Handler schedule_list, schedule_remove, schedule_trigger, schedule_get_run, sche
 
 QueueListener control_on_job_event;
 
+/* A request that needs an errand. */
+typedef struct Chore {
+    /* Off the loop, so it leaves the server alone. It sets `reply`, unless there is a `finish`. */
+    bool (*run)(struct Chore *chore, GError **error);
+    /* On the loop, unless `run` failed or the client has gone. It sets `reply`, or ends the request in
+     * another way. May be NULL. */
+    bool (*finish)(struct Chore *chore, GError **error);
+    Session *session;
+    json_t *request, *reply;
+    Job job;    /* that it is about, if any */
+    void *data; /* goes with the chore */
+    GDestroyNotify free_data;
+    GError *error;
+} Chore;
+
+/* `lane` is as for connection_work_in(). */
+void session_start_chore(Session *session, json_t *request, const char *lane, Chore chore);
+/* The job that the request names. */
+bool session_find_job(const Session *session, const json_t *request, Job *job, GError **error);
+
 /* Whether the client may act on what belongs to `owner`: only that user and the daemon's own may. */
 bool session_may_touch(const Session *session, int64_t owner, const char *what, GError **error);
 /* Stores a schedule whose files have been gathered, and returns the reply. */

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "daemon/executors/disk.h"
+#include "daemon/executors/errand.h"
 #include "daemon/executors/filestore.h"
 #include "daemon/server/intake.h"
 #include "daemon/server/session.h"
@@ -13,12 +14,13 @@
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 
+/* Errands gather a submission's files and place its folders. Each goes in the lane of the executor whose
+ * folders it touches. */
 typedef struct {
-    Session *session;
     Intake intake;
-    bool cancel_on_disconnect, is_schedule;
     GPtrArray *pending_jobs;
-    GError *error;
+    uv_loop_t *loop;
+    bool is_placed; /* an executor may have folders that no job has taken */
 } Submitting;
 
 bool submit_missing(Session *session, json_t *request, GError **error)
@@ -50,10 +52,10 @@ static char *staged_path(Session *session, const char *name, GError **error)
 {
     if (!session->staging_dir)
         session->staged_bytes = session->staged_files = 0;
-    return disk_check_room(session->config, error) &&
-                   intake_make_dir(session->config, &session->staging_dir, error)
-               ? g_build_filename(session->staging_dir, name, NULL)
-               : NULL;
+    if (!disk_check_room(session->config->state_dir, error) ||
+        !intake_make_dir(session->config, &session->staging_dir, error))
+        return NULL;
+    return g_build_filename(session->staging_dir, name, NULL);
 }
 
 static bool count_upload(Session *session, int64_t bytes, bool is_new, GError **error)
@@ -83,8 +85,10 @@ static json_t *append_upload(Session *session, const char *name, const json_t *r
         return NULL;
     g_auto(Fd) fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC,
                          json_get_bool(request, "executable") ? 0700 : 0600);
-    return (fd >= 0 && fs_write_all(fd, data, size)) || fail_errno(error, "store", name) ? json_object()
-                                                                                         : NULL;
+    if (fd >= 0 && fs_write_all(fd, data, size))
+        return json_object();
+    fail_errno(error, "store", name);
+    return NULL;
 }
 
 /* The link is made now, so gc cannot take the file before the job is submitted. */
@@ -95,8 +99,9 @@ static json_t *find_upload(Session *session, const char *name, const json_t *req
         return NULL;
     bool found = filestore_link(session->config->state_dir, json_get_text(request, "sha256"),
                                 json_get_bool(request, "executable"), path);
-    return !found || count_upload(session, fs_size(path), true, error) ? json_pack("{sb}", "found", found)
-                                                                       : NULL;
+    if (found && !count_upload(session, fs_size(path), true, error))
+        return NULL;
+    return json_pack("{sb}", "found", found);
 }
 
 bool submit_upload(Session *session, json_t *request, GError **error)
@@ -110,7 +115,8 @@ bool submit_upload(Session *session, json_t *request, GError **error)
                     "the job's folder");
     g_autofree char *name =
         file ? g_strconcat("files/", file, NULL) : g_strdup_printf("sources/%s.pack", commit);
-    json_t *reply = (has_data ? append_upload : find_upload)(session, name, request, error);
+    json_t *reply =
+        has_data ? append_upload(session, name, request, error) : find_upload(session, name, request, error);
     if (!reply) {
         /* A file with a piece missing must not become part of a job. */
         discard_staging(session);
@@ -120,53 +126,90 @@ bool submit_upload(Session *session, json_t *request, GError **error)
     return true;
 }
 
-static void gather_in_thread(void *data)
-{
-    Submitting *submitting = data;
-    submitting->pending_jobs = submitting->is_schedule
-                                   ? intake_schedule(&submitting->intake, &submitting->error)
-                                   : intake_job(&submitting->intake, &submitting->error);
-}
-
-static json_t *enqueue(const Submitting *submitting, GError **error)
-{
-    Session *session = submitting->session;
-    const PendingJob *first = submitting->pending_jobs->pdata[0];
-    if (submitting->is_schedule)
-        return schedule_install(session, first, error);
-    int64_t owner = connection_user(session->connection);
-    if (!schedule_claim_run(session, first->submission->run, &owner, error))
-        return NULL;
-    int64_t id = queue_submit(session->server->queue, submitting->pending_jobs, owner,
-                              submitting->cancel_on_disconnect, error);
-    if (id && submitting->cancel_on_disconnect)
-        g_array_append_val(session->dependent_jobs, id);
-    g_autofree char *name = secrets_mask_name(first->secrets, first->spec->name);
-    return id ? json_pack("{sI ss}", "job", (json_int_t)id, "name", name) : NULL;
-}
-
-static void reply_when_gathered(void *data)
+static void destroy(void *data)
 {
     g_autofree Submitting *submitting = data;
-    Connection *connection = submitting->session->connection;
-    g_autoptr(GError) error = submitting->error;
-    json_t *reply = connection_is_open(connection) && !error ? enqueue(submitting, &error) : NULL;
     g_clear_pointer(&submitting->pending_jobs, g_ptr_array_unref);
     intake_clear(&submitting->intake);
-    if (reply)
-        connection_reply(connection, reply);
-    else if (error)
-        connection_fail(connection, error);
+}
+
+static void submitting_free(void *data)
+{
+    Submitting *submitting = data;
+    const char *lane = submitting->is_placed ? intake_lane(submitting->pending_jobs) : NULL;
+    if (lane)
+        errand_start(NULL, submitting->loop, lane, destroy, NULL, submitting);
+    else
+        destroy(submitting);
+}
+
+static bool gather_job(Chore *chore, GError **error)
+{
+    Submitting *submitting = chore->data;
+    submitting->pending_jobs = intake_job(&submitting->intake, error);
+    return submitting->pending_jobs != NULL;
+}
+
+static bool place(Chore *chore, GError **error)
+{
+    Submitting *submitting = chore->data;
+    submitting->is_placed = true;
+    return intake_place(chore->session->config, submitting->pending_jobs, error);
+}
+
+static bool enqueue(Chore *chore, GError **error)
+{
+    Session *session = chore->session;
+    Submitting *submitting = chore->data;
+    const PendingJob *first = submitting->pending_jobs->pdata[0];
+    bool attached = json_get_bool(chore->request, "cancel_on_disconnect");
+    int64_t owner = connection_user(session->connection);
+    if (!schedule_claim_run(session, first->submission->run, &owner, error))
+        return false;
+    int64_t id = queue_submit(session->server->queue, submitting->pending_jobs, owner, attached, error);
+    if (!id)
+        return false;
+    submitting->is_placed = false;
+    if (attached)
+        g_array_append_val(session->dependent_jobs, id);
+    g_autofree char *name = secrets_mask_name(first->secrets, first->spec->name);
+    chore->reply = json_pack("{sI ss}", "job", (json_int_t)id, "name", name);
+    return true;
+}
+
+static bool start_placing(Chore *chore, GError **error)
+{
+    Submitting *submitting = g_steal_pointer(&chore->data);
+    session_start_chore(
+        chore->session, chore->request, intake_lane(submitting->pending_jobs),
+        (Chore){ .run = place, .finish = enqueue, .data = submitting, .free_data = submitting_free });
+    return true;
+}
+
+static bool gather_schedule(Chore *chore, GError **error)
+{
+    Submitting *submitting = chore->data;
+    submitting->pending_jobs = intake_schedule(&submitting->intake, error);
+    return submitting->pending_jobs != NULL;
+}
+
+static bool install_schedule(Chore *chore, GError **error)
+{
+    const Submitting *submitting = chore->data;
+    chore->reply = schedule_install(chore->session, submitting->pending_jobs->pdata[0], error);
+    return chore->reply != NULL;
 }
 
 /* The folder that has the files of the job or the run that a submission repeats, if any. */
-static bool find_source(Session *session, const json_t *request, char **dir, GError **error)
+static bool find_source(Session *session, const json_t *request, Job *like, char **dir, GError **error)
 {
     Store *store = session->server->store;
     if (json_object_get(request, "like")) {
-        int64_t job = jobs_resolve(store, json_object_get(request, "like"), error);
-        *dir = job ? config_job_dir(session->config, job) : NULL;
-        return job != 0;
+        int64_t id = jobs_resolve(store, json_object_get(request, "like"), error);
+        if (!id || !jobs_get(store, id, like, error))
+            return false;
+        *dir = config_job_dir(session->config, id);
+        return true;
     }
     if (!json_object_get(request, "run"))
         return true;
@@ -185,36 +228,36 @@ static Submission *read_submission(json_t *request, GError **error)
     return submission;
 }
 
-static bool start_gathering(Session *session, json_t *request, bool is_schedule, GError **error)
+static bool start_gathering(Session *session, json_t *request, Chore chore, GError **error)
 {
-    static const ConnectionWork work = { gather_in_thread, reply_when_gathered };
     g_autoptr(Submission) submission = read_submission(request, error);
     char *source_dir = NULL;
-    if (!submission || !disk_check_room(session->config, error) ||
-        !find_source(session, request, &source_dir, error)) {
+    if (!submission || !disk_check_room(session->config->state_dir, error) ||
+        !find_source(session, request, &chore.job, &source_dir, error)) {
         discard_staging(session);
         return false;
     }
     Submitting *submitting = g_new(Submitting, 1);
     *submitting = (Submitting){
-        .session = session,
         .intake = { session->config, g_steal_pointer(&submission), g_steal_pointer(&session->staging_dir),
                     source_dir, connection_user(session->connection) != geteuid() },
-        .cancel_on_disconnect = json_get_bool(request, "cancel_on_disconnect"),
-        .is_schedule = is_schedule,
+        .loop = session->server->listener.loop,
     };
-    connection_work(session->connection, &work, submitting);
+    chore.data = submitting;
+    chore.free_data = submitting_free;
+    session_start_chore(session, request, chore.job.executor, chore);
     return true;
 }
 
 bool submit_job(Session *session, json_t *request, GError **error)
 {
-    return start_gathering(session, request, false, error);
+    return start_gathering(session, request, (Chore){ .run = gather_job, .finish = start_placing }, error);
 }
 
 bool submit_schedule(Session *session, json_t *request, GError **error)
 {
-    return start_gathering(session, request, true, error);
+    return start_gathering(session, request, (Chore){ .run = gather_schedule, .finish = install_schedule },
+                           error);
 }
 
 static void mask_part(const json_t *part)
@@ -230,7 +273,7 @@ static void mask_part(const json_t *part)
 
 bool submit_import(Session *session, json_t *request, GError **error)
 {
-    if (!disk_check_room(session->config, error))
+    if (!disk_check_room(session->config->state_dir, error))
         return false;
     const json_t *sent = json_object_get(request, "parts");
     for (size_t i = 0; i < json_array_size(sent); i++)

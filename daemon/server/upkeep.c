@@ -1,18 +1,10 @@
 /* Pausing the queue, collecting caches and logs, and copying the database. */
 
-#include "daemon/executors/disk.h"
+#include "daemon/executors/collection.h"
+#include "daemon/executors/errand.h"
 #include "daemon/server/chunk.h"
 #include "daemon/server/intake.h"
 #include "daemon/server/session.h"
-
-typedef struct {
-    Session *session;
-    int64_t max_bytes;
-    bool dry_run;
-    char *copy; /* of the database */
-    json_t *reply;
-    GError *error;
-} Chore;
 
 bool upkeep_pause(Session *session, json_t *request, GError **error)
 {
@@ -28,61 +20,51 @@ bool upkeep_pause(Session *session, json_t *request, GError **error)
     return true;
 }
 
-static void reply_when_done(void *data)
+static bool collect(Chore *chore, GError **error)
 {
-    g_autofree Chore *chore = data;
-    if (chore->error)
-        connection_fail(chore->session->connection, chore->error);
-    else
-        connection_reply(chore->session->connection, chore->reply);
-    g_clear_error(&chore->error);
-    g_free(chore->copy);
-}
-
-static void collect(void *data)
-{
-    Chore *chore = data;
-    chore->reply = disk_collect(chore->session->config, chore->max_bytes, chore->dry_run, &chore->error);
+    const Config *config = chore->session->config;
+    const json_t *limit = json_object_get(chore->request, "max_bytes");
+    Collection collection = { .max_bytes = config->max_bytes,
+                              .dry_run = json_get_bool(chore->request, "dry_run") };
+    if (json_is_integer(limit) && json_integer_value(limit) >= 0)
+        collection.max_bytes = json_integer_value(limit);
+    if (!collection_run(config, &collection, error))
+        return false;
+    chore->reply = json_object();
+    json_set_int(chore->reply, "freed_bytes", collection.freed_bytes);
+    json_set_int(chore->reply, "kept_bytes", collection.kept_bytes);
+    json_set_int(chore->reply, "uncommitted_bytes", collection.uncommitted_bytes);
+    json_set_int(chore->reply, "max_bytes", collection.max_bytes);
+    return true;
 }
 
 bool upkeep_gc(Session *session, json_t *request, GError **error)
 {
-    static const ConnectionWork work = { collect, reply_when_done };
     if (!session_may_touch(session, geteuid(), "removing caches and logs", error))
         return false;
-    bool given =
-        json_is_integer(json_object_get(request, "max_bytes")) && json_get_int(request, "max_bytes") >= 0;
-    Chore *chore = g_new(Chore, 1);
-    *chore = (Chore){ .session = session,
-                      .max_bytes = given ? json_get_int(request, "max_bytes") : session->config->max_bytes,
-                      .dry_run = json_get_bool(request, "dry_run") };
-    connection_work(session->connection, &work, chore);
+    session_start_chore(session, request, LANE_GC, (Chore){ .run = collect });
     return true;
 }
 
-static void copy_database(void *data)
+/* The copy is made at offset 0, and goes with the connection. */
+static bool read_copy(Chore *chore, GError **error)
 {
-    Chore *chore = data;
-    if (store_copy(chore->session->config->database, chore->copy, &chore->error))
-        chore->reply = chunk_read(chore->copy, 0, &chore->error);
+    g_autofree char *copy = g_build_filename(chore->session->staging_dir, "backup.db", NULL);
+    int64_t offset = json_get_int(chore->request, "offset");
+    if (offset <= 0) {
+        unlink(copy);
+        if (!store_copy(chore->session->config->database, copy, error))
+            return false;
+    }
+    g_autoptr(Chunk) chunk = chunk_read(copy, offset, error);
+    chore->reply = chunk ? chunk_to_json(chunk) : NULL;
+    return chunk != NULL;
 }
 
-/* The copy is made at offset 0, and goes with the connection. */
 bool upkeep_backup(Session *session, json_t *request, GError **error)
 {
-    static const ConnectionWork work = { copy_database, reply_when_done };
     if (!intake_make_dir(session->config, &session->staging_dir, error))
         return false;
-    g_autofree char *copy = g_build_filename(session->staging_dir, "backup.db", NULL);
-    if (json_get_int(request, "offset") > 0) {
-        json_t *reply = chunk_read(copy, json_get_int(request, "offset"), error);
-        if (reply)
-            connection_reply(session->connection, reply);
-        return reply != NULL;
-    }
-    unlink(copy);
-    Chore *chore = g_new(Chore, 1);
-    *chore = (Chore){ .session = session, .copy = g_steal_pointer(&copy) };
-    connection_work(session->connection, &work, chore);
+    session_start_chore(session, request, NULL, (Chore){ .run = read_copy });
     return true;
 }

@@ -27,6 +27,14 @@ static void bind_json(sqlite3_stmt *statement, int index, const json_t *value)
         sqlite3_bind_text(statement, index, json_to_line(value), -1, g_free);
 }
 
+static void bind_texts(sqlite3_stmt *statement, int index, const GPtrArray *texts)
+{
+    g_autoptr(json_t) array = json_array();
+    EACH(const char, text, texts)
+        json_array_append_new(array, json_text(text));
+    bind_json(statement, index, array);
+}
+
 static json_t *column_value(sqlite3_stmt *statement, int column, const char *conversion)
 {
     int type = sqlite3_column_type(statement, column);
@@ -47,7 +55,7 @@ static json_t *column_value(sqlite3_stmt *statement, int column, const char *con
     return parsed ? parsed : json_text(text);
 }
 
-json_t *db_row_object(sqlite3_stmt *statement)
+static json_t *row_object(sqlite3_stmt *statement)
 {
     json_t *row = json_object();
     for (int column = 0; column < sqlite3_column_count(statement); column++) {
@@ -73,13 +81,15 @@ static bool execute(Store *store, json_t *rows, const char *sql, const char *typ
             sqlite3_bind_int64(statement, i + 1, va_arg(args, int64_t));
         else if (types[i] == 't')
             sqlite3_bind_text(statement, i + 1, va_arg(args, const char *), -1, SQLITE_STATIC);
+        else if (types[i] == 'l')
+            bind_texts(statement, i + 1, va_arg(args, const GPtrArray *));
         else
             bind_json(statement, i + 1, va_arg(args, const json_t *));
     }
     int status;
     while ((status = sqlite3_step(statement)) == SQLITE_ROW)
         if (rows)
-            json_array_append_new(rows, db_row_object(statement));
+            json_array_append_new(rows, row_object(statement));
     bool done = status == SQLITE_DONE || db_fail(store, error);
     sqlite3_reset(statement);
     sqlite3_clear_bindings(statement);
@@ -93,6 +103,17 @@ bool db_run(Store *store, GError **error, const char *sql, const char *types, ..
     bool done = execute(store, NULL, sql, types, args, error);
     va_end(args);
     return done;
+}
+
+bool db_run_durably(Store *store, GError **error, const char *sql, const char *types, ...)
+{
+    if (!db_begin(store, true, error))
+        return false;
+    va_list args;
+    va_start(args, types);
+    bool done = execute(store, NULL, sql, types, args, error);
+    va_end(args);
+    return db_end(store, done, error);
 }
 
 json_t *db_rows(Store *store, GError **error, const char *sql, const char *types, ...)

@@ -1,7 +1,8 @@
 /* A connection to the database, with prepared statements and rows as JSON. For the store's own files.
  *
- * Parameters are described by a string with one letter for each: i is int64_t, t is text, and j is a json_t
- * pointer, bound as its scalar value or else as JSON text. NULL pointers bind NULL. */
+ * Parameters are described by a string with one letter for each: i is int64_t, t is text, l is a list of
+ * texts, bound as a JSON array, and j is a json_t pointer, bound as its scalar value or else as JSON text.
+ * NULL pointers bind NULL. */
 #pragma once
 
 #include <sqlite3.h>
@@ -24,6 +25,8 @@ bool db_fail(const Store *store, GError **error);
 /* Runs statements that have no parameters. */
 bool db_script(Store *store, const char *sql, GError **error);
 bool db_run(Store *store, GError **error, const char *sql, const char *types, ...);
+/* The same in a durable transaction of its own. */
+bool db_run_durably(Store *store, GError **error, const char *sql, const char *types, ...);
 /* All rows, as an array of objects. A column named `x:json` is parsed, `x:bool` is a boolean and `x:time` is
  * ISO 8601; each is then called `x`. */
 json_t *db_rows(Store *store, GError **error, const char *sql, const char *types, ...);
@@ -34,7 +37,6 @@ GPtrArray *db_records(Store *store, const RecordType *type, GError **error, cons
 int64_t db_count(Store *store, GError **error, const char *sql, const char *types, ...);
 /* The first column of each row, as texts. */
 GPtrArray *db_texts(Store *store, GError **error, const char *sql, const char *types, ...);
-json_t *db_row_object(sqlite3_stmt *statement);
 
 /* Only a durable transaction waits for the disk. The others survive the daemon's death, if not the host's. */
 bool db_begin(Store *store, bool durable, GError **error);

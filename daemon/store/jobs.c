@@ -8,14 +8,14 @@
 #include "schema/util/text.h"
 
 #define JOB_COLUMNS                                                                                          \
-    "id, state, seed, attempt, interruptions, journal_offset, cancel_requested, members, parent, schedule "  \
-    "IS NOT NULL AS scheduled, executor"
+    "id, state, priority, seed, attempt, interruptions, journal_offset, owner, started_at, members, "        \
+    "parent, "                                                                                               \
+    "executor, cancel_requested, schedule IS NOT NULL AS scheduled"
 #define STATUS_COLUMNS                                                                                       \
     "id AS job, name, state, gate, device, priority, progress, error AS 'error:json', attempt, members, "    \
     "parent, schedule, executor, owner, "                                                                    \
     "submitted_at AS 'submitted:time', started_at AS 'started:time', finished_at AS 'finished:time'"
 
-/* If the daemon dies, a job that is building, waiting or measuring goes back to the queue. */
 static const bool may_move[JOB_N_STATES][JOB_N_STATES] = {
     [JOB_QUEUED] = { [JOB_BUILDING] = true, [JOB_CANCELLED] = true },
     [JOB_BUILDING] = { [JOB_WAITING] = true,
@@ -139,7 +139,7 @@ static bool keep_order(Store *store, int64_t id, GError **error)
         "i", id);
 }
 
-bool jobs_move(Store *store, const Job *job, const Move *move, GError **error)
+bool jobs_move(Store *store, Job *job, const Move *move, GError **error)
 {
     if (!may_move[job->state][move->to])
         return fail(error, ERROR_FAILED, "job %" PRId64 " cannot go from %s to %s", job->id,
@@ -147,6 +147,8 @@ bool jobs_move(Store *store, const Job *job, const Move *move, GError **error)
     bool final = job_state_is_final(move->to);
     if (!db_begin(store, final, error))
         return false;
+    g_autoptr(json_t) failure = failure_to_json(move->error);
+    Job after;
     /* A gate stands only for a job that is done. */
     bool moved =
         db_run(
@@ -157,20 +159,22 @@ bool jobs_move(Store *store, const Job *job, const Move *move, GError **error)
             "started_at = CASE WHEN ?2 = 'building' THEN ?6 ELSE started_at END, "
             "measured_at = CASE WHEN ?2 = 'measuring' THEN ?6 ELSE measured_at END, "
             "finished_at = CASE WHEN ?7 THEN ?6 END WHERE id = ?1",
-            "itjtiii", job->id, job_state_names[move->to], move->error, move->reason,
-            (int64_t)move->interrupted, (int64_t)time(NULL), (int64_t) final) &&
+            "itjtiii", job->id, job_state_names[move->to], failure, move->reason, (int64_t)move->interrupted,
+            (int64_t)time(NULL), (int64_t) final) &&
         (move->to != JOB_QUEUED || forget_attempt(store, job->id, error)) &&
         (move->to != JOB_MEASURING || keep_order(store, job->id, error)) &&
         log_transition(store, job->id, move->to, move->reason, error) &&
-        (!job->parent || sweeps_refresh(store, job->parent, error));
-    return db_end(store, moved, error);
+        (!job->parent || sweeps_refresh(store, job->parent, error)) &&
+        jobs_get(store, job->id, &after, error);
+    if (!db_end(store, moved, error))
+        return false;
+    *job = after;
+    return true;
 }
 
 bool jobs_request_cancel(Store *store, int64_t id, GError **error)
 {
-    return db_begin(store, true, error) &&
-           db_end(store, db_run(store, error, "UPDATE jobs SET cancel_requested = 1 WHERE id = ?", "i", id),
-                  error);
+    return db_run_durably(store, error, "UPDATE jobs SET cancel_requested = 1 WHERE id = ?", "i", id);
 }
 
 static void read_job(const json_t *row, Job *job)
@@ -179,6 +183,9 @@ static void read_job(const json_t *row, Job *job)
     *job = (Job){
         .id = json_get_int(row, "id"),
         .state = state < 0 ? JOB_FAILED : (JobState)state,
+        .priority = json_get_int(row, "priority"),
+        .owner = json_get_int(row, "owner"),
+        .started_at = json_get_int(row, "started_at"),
         .seed = json_get_int(row, "seed"),
         .attempt = json_get_int(row, "attempt"),
         .interruptions = json_get_int(row, "interruptions"),
@@ -191,37 +198,29 @@ static void read_job(const json_t *row, Job *job)
     };
 }
 
-/* Takes `rows`. */
-static json_t *only_row(json_t *rows, int64_t id, GError **error)
+static bool fail_unknown_id(int64_t id, GError **error)
 {
-    json_t *row = json_incref(json_array_get(rows, 0));
-    if (rows && !row)
-        fail(error, ERROR_INPUT, "there is no job %" PRId64 ": `matrixctl status` lists the latest", id);
-    json_decref(rows);
-    return row;
+    return fail(error, ERROR_INPUT, "there is no job %" PRId64 ": `matrixctl status` lists the latest", id);
 }
 
 bool jobs_get(Store *store, int64_t id, Job *job, GError **error)
 {
-    g_autoptr(json_t) row =
-        only_row(db_rows(store, error, "SELECT " JOB_COLUMNS " FROM jobs WHERE id = ?", "i", id), id, error);
-    read_job(row, job);
-    return row != NULL;
+    g_autoptr(json_t) rows = db_rows(store, error, "SELECT " JOB_COLUMNS " FROM jobs WHERE id = ?", "i", id);
+    read_job(json_array_get(rows, 0), job);
+    return rows && (job->id || fail_unknown_id(id, error));
 }
 
 static int64_t fail_unknown_name(Store *store, const char *name, GError **error)
 {
-    g_autoptr(json_t) rows = db_rows(
+    g_autoptr(GPtrArray) names = db_texts(
         store, error, "SELECT DISTINCT name FROM (SELECT name FROM jobs ORDER BY id DESC LIMIT 500)", "");
-    if (!rows)
+    if (!names)
         return 0;
-    g_autofree const char **names = g_new0(const char *, json_array_size(rows) + 1);
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        names[i] = json_get_text(json_array_get(rows, i), "name");
-    g_autofree char *message = text_unknown("job", name, names);
-    if (*names)
-        return fail(error, ERROR_INPUT, "%s", message);
-    return fail(error, ERROR_INPUT, "unknown job \"%s\": none has been submitted", name);
+    if (names->len == 0)
+        return fail(error, ERROR_INPUT, "unknown job \"%s\": none has been submitted", name);
+    g_ptr_array_add(names, NULL);
+    g_autofree char *message = text_unknown("job", name, (const char *const *)names->pdata);
+    return fail(error, ERROR_INPUT, "%s", message);
 }
 
 int64_t jobs_resolve(Store *store, const json_t *reference, GError **error)
@@ -234,33 +233,34 @@ int64_t jobs_resolve(Store *store, const json_t *reference, GError **error)
         Job job;
         return jobs_get(store, id, &job, error) ? id : 0;
     }
-    g_autoptr(json_t) rows =
-        db_rows(store, error, "SELECT max(id) AS id FROM jobs WHERE name = ?", "t", name);
-    id = json_get_int(json_array_get(rows, 0), "id");
-    return id || !rows ? id : fail_unknown_name(store, name, error);
+    id = db_count(store, error, "SELECT max(id) FROM jobs WHERE name = ?", "t", name);
+    return id ? MAX(id, 0) : fail_unknown_name(store, name, error);
 }
 
-#define UNFINISHED " FROM jobs INDEXED BY jobs_unfinished WHERE finished_at IS NULL AND members = 0 "
+#define UNFINISHED " FROM jobs INDEXED BY jobs_unfinished WHERE finished_at IS NULL "
 
-bool jobs_next(Store *store, const JobFilter *filter, Job *job, GError **error)
+bool jobs_next(Store *store, int64_t after, bool scheduled, const GPtrArray *except, Job *job, GError **error)
 {
-    g_autoptr(json_t) rows = db_rows(store, error,
-                                     "SELECT " JOB_COLUMNS UNFINISHED
-                                     "AND state = ? AND id > ? AND (NOT ? OR schedule IS NOT NULL) "
-                                     "AND (NOT ? OR executor IS NULL) ORDER BY priority DESC, id LIMIT 1",
-                                     "tiii", job_state_names[filter->state], filter->after,
-                                     (int64_t)filter->scheduled, (int64_t)filter->local);
+    g_autoptr(json_t) rows =
+        db_rows(store, error,
+                "SELECT " JOB_COLUMNS UNFINISHED
+                "AND members = 0 AND state = 'queued' AND id > ? AND (NOT ? OR schedule IS NOT NULL) "
+                "AND (executor IS NULL OR executor NOT IN (SELECT value FROM json_each(?))) "
+                "ORDER BY priority DESC, id LIMIT 1",
+                "iil", after, (int64_t)scheduled, except);
     read_job(json_array_get(rows, 0), job);
     return rows != NULL;
 }
 
-json_t *jobs_waiting(Store *store, int64_t after, bool scheduled_first, GError **error)
+GPtrArray *jobs_waiting(Store *store, int64_t after, bool scheduled_first, const GPtrArray *also,
+                        GError **error)
 {
-    return db_rows(store, error,
-                   "SELECT id, gpus AS 'gpus:json', schedule" UNFINISHED
-                   "AND state = 'waiting' AND id > ? AND executor IS NULL "
-                   "ORDER BY ? AND schedule IS NOT NULL DESC, priority DESC, id",
-                   "ii", after, (int64_t)scheduled_first);
+    return db_records(store, waiting_job_type(), error,
+                      "SELECT id, gpus AS 'gpus:json', schedule IS NOT NULL AS 'scheduled:bool'" UNFINISHED
+                      "AND members = 0 AND state = 'waiting' AND id > ? "
+                      "AND (executor IS NULL OR executor IN (SELECT value FROM json_each(?))) "
+                      "ORDER BY ? AND schedule IS NOT NULL DESC, priority DESC, id",
+                      "ili", after, also, (int64_t)scheduled_first);
 }
 
 bool jobs_annotate(Store *store, int64_t id, const char *member, const json_t *value, GError **error)
@@ -285,7 +285,9 @@ json_t *jobs_last_pin(Store *store, const json_t *request, const char *model, GE
         json_get_text(request, "variant"));
     json_t *pin = json_object_get(json_object_get(json_array_get(rows, 0), "pins"),
                                   json_get_text_or(request, "variant", ""));
-    return !rows ? NULL : pin ? json_incref(pin) : json_null();
+    if (!rows)
+        return NULL;
+    return pin ? json_incref(pin) : json_null();
 }
 
 bool jobs_abandon_attached(Store *store, GError **error)
@@ -294,34 +296,33 @@ bool jobs_abandon_attached(Store *store, GError **error)
                   "");
 }
 
-json_t *jobs_unfinished(Store *store, GError **error)
+GPtrArray *jobs_unfinished(Store *store, GError **error)
 {
-    return db_rows(store, error,
-                   "SELECT CAST(id AS TEXT) AS id, started_at, executor FROM jobs "
-                   "INDEXED BY jobs_unfinished WHERE finished_at IS NULL",
-                   "");
+    g_autoptr(json_t) rows = db_rows(store, error, "SELECT " JOB_COLUMNS UNFINISHED "ORDER BY id", "");
+    GPtrArray *jobs = rows ? g_ptr_array_new_with_free_func(g_free) : NULL;
+    for (size_t i = 0; i < json_array_size(rows); i++) {
+        g_ptr_array_add(jobs, g_new(Job, 1));
+        read_job(json_array_get(rows, i), jobs->pdata[i]);
+    }
+    return jobs;
 }
 
-json_t *jobs_snapshots(Store *store, GError **error)
+GPtrArray *jobs_snapshots(Store *store, GError **error)
 {
-    g_autoptr(json_t) rows = db_rows(
+    return db_texts(
         store, error,
         "SELECT DISTINCT json_extract(tree.value, '$.commit') AS hash FROM variants v "
         "CROSS JOIN jobs j ON j.id = v.job CROSS JOIN submissions s ON s.job = v.job "
         "CROSS JOIN json_each(s.submission, '$.pins') pin CROSS JOIN json_each(pin.value, '$.trees') tree "
         "WHERE (v.dirty OR v.snapshot IS NOT NULL) AND pin.key = v.name AND pin.type = 'object' "
-        "AND tree.type = 'object' AND (j.measured_at IS NOT NULL OR j.finished_at IS NULL)",
+        "AND tree.type = 'object' AND hash IS NOT NULL AND (j.measured_at IS NOT NULL OR j.finished_at IS "
+        "NULL)",
         "");
-    json_t *commits = rows ? json_object() : NULL;
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        json_object_set_new(commits, json_get_text(json_array_get(rows, i), "hash"), json_true());
-    return commits;
 }
 
 int64_t jobs_last_id(Store *store, GError **error)
 {
-    g_autoptr(json_t) rows = db_rows(store, error, "SELECT max(id) AS id FROM jobs", "");
-    return rows ? json_get_int(json_array_get(rows, 0), "id") : -1;
+    return db_count(store, error, "SELECT max(id) FROM jobs", "");
 }
 
 bool jobs_skip_ids(Store *store, int64_t last, GError **error)
@@ -344,33 +345,30 @@ Submission *jobs_submission(Store *store, int64_t id, GError **error)
     return submission_from_json(json_object_get(json_array_get(rows, 0), "submission"), error);
 }
 
-json_t *jobs_status(Store *store, int64_t id, GError **error)
-{
-    return only_row(db_rows(store, error, "SELECT " STATUS_COLUMNS " FROM jobs WHERE id = ?", "i", id), id,
-                    error);
-}
-
 JobStatus *jobs_get_status(Store *store, int64_t id, GError **error)
 {
-    g_autoptr(json_t) row = jobs_status(store, id, error);
-    return job_status_from_json(row, error);
+    g_autoptr(GPtrArray) rows = db_records(store, job_status_type(), error,
+                                           "SELECT " STATUS_COLUMNS " FROM jobs WHERE id = ?", "i", id);
+    if (rows && rows->len == 0)
+        fail_unknown_id(id, error);
+    return rows && rows->len ? g_ptr_array_steal_index(rows, 0) : NULL;
 }
 
-json_t *jobs_list(Store *store, int64_t finished, GError **error)
+GPtrArray *jobs_list(Store *store, int64_t finished, GError **error)
 {
-    g_autoptr(json_t) open =
-        db_rows(store, error,
-                "SELECT " STATUS_COLUMNS " FROM jobs INDEXED BY jobs_unfinished WHERE finished_at IS NULL "
-                "ORDER BY state <> 'measuring', state = 'queued', priority DESC, id",
-                "");
-    g_autoptr(json_t) past =
-        open ? db_rows(store, error,
-                       "SELECT " STATUS_COLUMNS " FROM jobs WHERE finished_at IS NOT NULL "
-                       "ORDER BY id DESC LIMIT ?",
-                       "i", finished)
-             : NULL;
+    g_autoptr(GPtrArray) open =
+        db_records(store, job_status_type(), error,
+                   "SELECT " STATUS_COLUMNS UNFINISHED
+                   "ORDER BY state <> 'measuring', state = 'queued', priority DESC, id",
+                   "");
+    if (!open)
+        return NULL;
+    GPtrArray *past = db_records(store, job_status_type(), error,
+                                 "SELECT " STATUS_COLUMNS
+                                 " FROM jobs WHERE finished_at IS NOT NULL ORDER BY id DESC LIMIT ?",
+                                 "i", finished);
     if (!past)
         return NULL;
-    json_array_extend(open, past);
+    g_ptr_array_extend_and_steal(open, past);
     return g_steal_pointer(&open);
 }

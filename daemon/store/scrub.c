@@ -1,6 +1,8 @@
 #include "daemon/store/scrub.h"
 
 #include "daemon/store/db.h"
+#include "schema/secrets/withhold.h"
+#include "schema/spec/spec.h"
 
 static const char *text_of(sqlite3_value *value)
 {
@@ -46,20 +48,24 @@ static bool begin(Store *store, const Secrets *secrets, GError **error)
     return db_begin(store, false, error);
 }
 
-json_t *scrub_list_jobs(Store *store, int64_t after, GError **error)
+GPtrArray *scrub_schedule_names(Store *store, GError **error)
 {
-    return db_rows(store, error,
-                   "SELECT id, submission AS 'submission:json', environment AS 'environment:json', "
-                   "(SELECT json_group_array(json_extract(v.environment, '$.build.key')) FROM variants v "
-                   "WHERE v.job = id) "
-                   "AS 'build_keys:json' FROM jobs LEFT JOIN submissions s ON s.job = id "
-                   "WHERE id > ? ORDER BY id LIMIT 500",
-                   "i", after);
+    return db_texts(store, error, "SELECT name FROM schedules", "");
 }
 
-json_t *scrub_list_schedules(Store *store, GError **error)
+Submission *scrub_schedule_submission(Store *store, const char *name)
 {
-    return db_rows(store, error, "SELECT name, submission AS 'submission:json' FROM schedules", "");
+    g_autoptr(json_t) rows = db_rows(
+        store, NULL, "SELECT submission AS 'submission:json' FROM schedules WHERE name = ?", "t", name);
+    return submission_from_json(json_object_get(json_array_get(rows, 0), "submission"), NULL);
+}
+
+GPtrArray *scrub_build_keys(Store *store, int64_t job, GError **error)
+{
+    return db_texts(store, error,
+                    "SELECT json_extract(environment, '$.build.key') AS key FROM variants "
+                    "WHERE job = ? AND typeof(key) = 'text'",
+                    "i", job);
 }
 
 #define MASK(table, key, columns, masked)                                                                    \
@@ -103,13 +109,6 @@ bool scrub_job(Store *store, int64_t job, const Secrets *secrets, const Submissi
     return db_end(store, masked, error);
 }
 
-bool scrub_spec_digest(Store *store, int64_t job, const char *digest, GError **error)
-{
-    return db_run(store, error,
-                  "UPDATE jobs SET environment = json_replace(environment, '$.spec_sha256', ?) WHERE id = ?",
-                  "ti", digest, job);
-}
-
 static bool join_series(Store *store, int64_t from, int64_t to, GError **error)
 {
     return db_run(store, error, "UPDATE measurements SET series = ? WHERE series = ?", "ii", to, from) &&
@@ -134,21 +133,48 @@ static bool move_series(Store *store, const char *old, const char *new, GError *
     return twins != NULL;
 }
 
-bool scrub_workload_digest(Store *store, int64_t job, const char *variant, const char *digest, GError **error)
+static bool renew_workload(Store *store, int64_t job, const char *variant, const char *digest, GError **error)
 {
-    g_autoptr(json_t) rows =
-        db_rows(store, error, "SELECT workload FROM variants WHERE job = ? AND name = ? AND workload <> ?",
-                "itt", job, variant, digest);
-    if (json_array_size(rows) == 0)
-        return rows != NULL;
+    g_autoptr(GPtrArray) old =
+        db_texts(store, error, "SELECT workload FROM variants WHERE job = ? AND name = ? AND workload <> ?",
+                 "itt", job, variant, digest);
+    if (!old || old->len == 0)
+        return old != NULL;
     if (!db_begin(store, false, error))
         return false;
-    bool moved = move_series(store, json_get_text(json_array_get(rows, 0), "workload"), digest, error) &&
+    bool moved = move_series(store, old->pdata[0], digest, error) &&
                  db_run(store, error,
                         "UPDATE variants SET workload = ?1, environment = json_replace(environment, "
                         "'$.workload_sha256', ?1) WHERE job = ?2 AND name = ?3",
                         "tit", digest, job, variant);
     return db_end(store, moved, error);
+}
+
+bool scrub_digests(Store *store, int64_t job, const Submission *whole, GError **error)
+{
+    g_autoptr(json_t) rows = db_rows(
+        store, error, "SELECT json_extract(environment, '$.files') AS 'files:json' FROM jobs WHERE id = ?",
+        "i", job);
+    json_t *files = json_object_get(json_array_get(rows, 0), "files");
+    if (!json_is_object(files))
+        return rows != NULL;
+    g_autofree char *spec_digest = withhold_spec_digest(whole);
+    if (!db_run(store, error,
+                "UPDATE jobs SET environment = json_replace(environment, '$.spec_sha256', ?) WHERE id = ?",
+                "ti", spec_digest, job))
+        return false;
+    g_autoptr(Spec) spec = spec_load(whole, NULL);
+    if (!spec)
+        return true;
+    EACH(const Variant, variant, spec->variants) {
+        g_autofree char *masked = secrets_mask(NULL, variant->workload.text);
+        if (streq(masked, variant->workload.text))
+            continue;
+        g_autofree char *digest = withhold_workload_digest(variant->workload.text, files);
+        if (!renew_workload(store, job, variant->name, digest, error))
+            return false;
+    }
+    return true;
 }
 
 bool scrub_schedule(Store *store, const char *name, const Submission *published, GError **error)

@@ -5,18 +5,18 @@
 #include "schema/secrets/secrets.h"
 #include "schema/submission.h"
 
-/* Up to a page of the jobs with ids above `after`: {id, submission, environment, build_keys}. */
-json_t *scrub_list_jobs(Store *store, int64_t after, GError **error);
-/* {name, submission} */
-json_t *scrub_list_schedules(Store *store, GError **error);
+GPtrArray *scrub_schedule_names(Store *store, GError **error);
+/* NULL if it cannot be read. */
+Submission *scrub_schedule_submission(Store *store, const char *name);
+/* Of its variants' builds. */
+GPtrArray *scrub_build_keys(Store *store, int64_t job, GError **error);
 
 /* Replaces the submission by `published`, which is NULL for a job that has none. */
 bool scrub_job(Store *store, int64_t job, const Secrets *secrets, const Submission *published,
                GError **error);
-/* These replace digests that covered a secret. Series that then differ in nothing are joined. */
-bool scrub_spec_digest(Store *store, int64_t job, const char *digest, GError **error);
-bool scrub_workload_digest(Store *store, int64_t job, const char *variant, const char *digest,
-                           GError **error);
+/* Replaces digests that covered a secret by those that the job would get now, so that its series go on.
+ * Series that then differ in nothing are joined. */
+bool scrub_digests(Store *store, int64_t job, const Submission *whole, GError **error);
 /* Also forgets the fingerprints of its runs. */
 bool scrub_schedule(Store *store, const char *name, const Submission *published, GError **error);
 bool scrub_runs(Store *store, const Secrets *secrets, GError **error);

@@ -1,14 +1,34 @@
 /* The parts of jobs that a cluster runs, as rows. */
 #pragma once
 
-#include "daemon/store/store.h"
-#include "schema/util/json.h"
+#include "daemon/store/jobs.h"
+
+typedef enum { SHARD_NEW, SHARD_SENDING, SHARD_SENT, SHARD_ENDED, SHARD_N_STATES } ShardState;
+static const char *const shard_state_names[] = { "new", "sending", "sent", "ended", NULL };
+
+/* A journal's `end` record, or one that the daemon puts in its place, which has no `stage`. */
+#define ENDING(X)                                                                                            \
+    X(TEXT, stage, .sparse = true)                                                                           \
+    X(RECORD, error, Failure, failure, .sparse = true)                                                       \
+    X(TEXT, cancelled, .sparse = true) /* from outside: what to say of that */
+DECLARE_RECORD(Ending, ending, ENDING)
+
+#define SHARD(X)                                                                                             \
+    X(INT, job)                                                                                              \
+    X(INT, number, .key = "shard")                                                                           \
+    X(TEXT, name) /* unique, and stored before the cluster hears of it */                                    \
+    X(WORD, state, ShardState, shard_state_names, SHARD_NEW)                                                 \
+    X(TEXT, cluster_id)                                                                                      \
+    X(INT, journal_offset)                                                                                   \
+    X(RECORD, ending, Ending, ending)                                                                        \
+    X(JSON, tally) /* its share of the gate, for gate_add_share() */
+DECLARE_RECORD(Shard, shard, SHARD)
+
+Ending *ending_of_failure(const char *message);
 
 /* Names the job's shards. The first shares the journal that the build stage began. */
-bool shards_add(Store *store, int64_t job, int64_t count, int64_t journal_offset, GError **error);
-/* Each is {job, shard, name, state, cluster_id, journal_offset, ending, tally}. */
-json_t *shards_of(Store *store, int64_t job, GError **error);
-/* The unfinished jobs that wait for a cluster or run on one, by turn: {id, executor, shards}. */
-json_t *shards_list(Store *store, int64_t after, GError **error);
-/* Stores a shard's `state`, `cluster_id` and `ending`, durably. */
-bool shards_save(Store *store, const json_t *shard, GError **error);
+bool shards_add(Store *store, const Job *job, int64_t count, GError **error);
+/* Its Shards, in order. */
+GPtrArray *shards_of(Store *store, int64_t job, GError **error);
+/* Stores the new state durably, with the shard's `cluster_id` and `ending`. */
+bool shards_move(Store *store, Shard *shard, ShardState to, GError **error);

@@ -152,9 +152,9 @@ bool store_set_switch(Store *store, const char *name, bool on, GError **error)
 
 bool store_get_switch(Store *store, const char *name, bool *on, GError **error)
 {
-    g_autoptr(json_t) rows = db_rows(store, error, "SELECT name FROM switches WHERE name = ?", "t", name);
-    *on = json_array_size(rows) > 0;
-    return rows != NULL;
+    int64_t count = db_count(store, error, "SELECT count(*) FROM switches WHERE name = ?", "t", name);
+    *on = count > 0;
+    return count >= 0;
 }
 
 void store_free(Store *store)

@@ -2,11 +2,8 @@
 #pragma once
 
 #include "daemon/store/store.h"
-#include "schema/util/json.h"
 
 /* The ids of its members, in order. */
 GArray *sweeps_member_ids(Store *store, int64_t sweep, GError **error);
-/* Each member's {id, name, state, gate}. */
-json_t *sweeps_members(Store *store, int64_t sweep, GError **error);
 /* Call it in the transaction that moves a member. */
 bool sweeps_refresh(Store *store, int64_t sweep, GError **error);

@@ -1,4 +1,5 @@
 daemon_sources += files(
-  'stage.c',
+  'local.c',
+  'runner.c',
   'strays.c',
 )

@@ -4,12 +4,12 @@
 
 #include <inttypes.h>
 
+#include "daemon/executors/errand.h"
 #include "schema/util/paths.h"
 
 struct Strays {
     uv_process_t process;
-    void (*on_gone)(void *data);
-    void *data;
+    const QueueContext *context;
     bool gone;
 };
 
@@ -23,21 +23,20 @@ static void on_swept(uv_process_t *process, int64_t status, int signal_number)
 {
     Strays *strays = (Strays *)process;
     strays->gone = status == 0 && !signal_number;
-    strays->on_gone(strays->data);
+    strays->context->wake(strays->context->queue);
 }
 
-Strays *strays_end(uv_loop_t *loop, const Config *config, int64_t job, pid_t session,
-                   void (*on_gone)(void *data), void *data)
+Strays *strays_end(const QueueContext *context, int64_t job, pid_t session)
 {
     g_autofree char *program = paths_program("matrix-run");
-    g_autofree char *tag = strays_tag(config, job);
+    g_autofree char *tag = strays_tag(context->config, job);
     g_autofree char *leader = g_strdup_printf("%d", session);
     Strays *strays = g_new(Strays, 1);
-    *strays = (Strays){ .on_gone = on_gone, .data = data };
+    *strays = (Strays){ .context = context };
     uv_process_options_t options = { .exit_cb = on_swept,
                                      .file = program,
                                      .args = (char *[]){ program, "sweep", tag, leader, NULL } };
-    int problem = uv_spawn(loop, &strays->process, &options);
+    int problem = uv_spawn(context->loop, &strays->process, &options);
     if (problem)
         daemon_log("cannot start %s: %s", program, uv_strerror(problem));
     return strays;
@@ -48,13 +47,8 @@ bool strays_are_gone(const Strays *strays)
     return !strays || strays->gone;
 }
 
-static void free_handle(uv_handle_t *handle)
-{
-    g_free(handle);
-}
-
 void strays_free(Strays *strays)
 {
     if (strays)
-        uv_close((uv_handle_t *)&strays->process, free_handle);
+        uv_close((uv_handle_t *)&strays->process, free_with_handle);
 }

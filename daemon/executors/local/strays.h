@@ -2,9 +2,7 @@
  * their environment, or by their session. */
 #pragma once
 
-#include <uv.h>
-
-#include "daemon/config.h"
+#include "daemon/executors/lifecycle.h"
 
 typedef struct Strays Strays;
 
@@ -12,9 +10,8 @@ typedef struct Strays Strays;
  */
 char *strays_tag(const Config *config, int64_t job);
 
-/* `session` may be 0. `on_gone` is called once none is left, which may be never. */
-Strays *strays_end(uv_loop_t *loop, const Config *config, int64_t job, pid_t session,
-                   void (*on_gone)(void *data), void *data);
+/* `session` may be 0. The queue is woken once none is left, which may be never. */
+Strays *strays_end(const QueueContext *context, int64_t job, pid_t session);
 /* True for NULL. */
 bool strays_are_gone(const Strays *strays);
 void strays_free(Strays *strays);

@@ -1,8 +1,7 @@
-/* Makes one job again of shards that have all ended. */
+/* Makes one result of shards that have all ended well. */
 #pragma once
 
-#include "daemon/executors/lifecycle.h"
+#include "daemon/executors/executor.h"
 
-/* Joins their logs, decides the gate from their tallies, and ends the job. `shards` is as shards_list() gives
- * them. */
-bool merge_shards(const Lifecycle *lifecycle, Job *job, const json_t *shards, GError **error);
+/* Decides the gate from their tallies, and ends the stage. */
+bool merge_shards(Stage *stage, const Spec *spec, GError **error);

@@ -1,0 +1,96 @@
+#!/usr/bin/env bats
+# An executor's work_dir that stops answering. Slurm is scripted: it takes jobs, and runs them when told to.
+# shellcheck disable=SC2016 # the scripts expand these
+
+load helpers
+
+setup() {
+    sandbox
+    mkdir work bin slurm
+    cc -shared -fPIC -DSTALL_DIR="\"$(pwd -P)/work\"" -DSTALL_FLAG="\"$PWD/stalled\"" "$BATS_TEST_DIRNAME/stall.c" -o stall.so -ldl
+    script sbatch 'while [ $# -gt 1 ]; do [ "$1" != --job-name ] || name=$2; shift; done; echo "$1" >"$name"; echo 7'
+    script squeue 'for name in *; do [ ! -e "$name" ] || echo "7|PENDING||$name|Priority|"; done'
+    script scancel 'rm -f ./*'
+    printf '%s\n' "executors: {far: {slurm: {work_dir: $PWD/work, poll: 1s}}}" 'environment: [LD_PRELOAD]' >config.yaml
+    printf '%s\n' 'name: far' 'executor: far' 'vars: {hub_token: madeup-hub}' 'check: "true"' >far.yaml
+    printf '%s\n' 'name: near' 'check: "true"' >near.yaml
+    start
+}
+
+teardown() {
+    rm -f stalled
+    stop_daemon
+    rm -rf "$SOCKET_DIR"
+}
+
+script() {
+    printf '#!/bin/sh\ncd "%s/slurm"\n%s\n' "$PWD" "$2" >"bin/$1"
+    chmod +x "bin/$1"
+}
+
+start() {
+    PATH=$PWD/bin:$PATH LD_PRELOAD=$PWD/stall.so ASAN_OPTIONS=${ASAN_OPTIONS:-}:verify_asan_link_order=0 \
+        matrixd --state-dir "$STATE" --socket "$MATRIX_SOCKET" --config config.yaml 2>>daemon.log 3>&- &
+    DAEMON=$!
+    eventually ask status
+}
+
+# A daemon that hangs fails the test, and does not hang it.
+ask() {
+    timeout 40 matrixctl "$@"
+}
+
+why_has() {
+    ask status "$1" --format json | jq -e --arg part "$2" '.why | contains($part)'
+}
+
+stop_while_stalled() {
+    kill "$DAEMON"
+    timeout 40 tail --pid "$DAEMON" -s 0.1 -f /dev/null
+    wait "$DAEMON"
+    DAEMON=
+}
+
+@test "a stalled work_dir holds up neither clients nor local jobs nor a restart, and its jobs go on afterwards" {
+    ask submit far.yaml
+    eventually why_has 1 pending
+    touch stalled
+    # More requests that need the folder than any pool has threads.
+    local request waiting=()
+    for request in "logs 1" "logs 1" "logs 1" "logs 1" "rerun 1" "submit far.yaml" "gc"; do
+        # shellcheck disable=SC2086 # a request is several words
+        matrixctl $request >/dev/null 2>&1 3>&- &
+        waiting+=($!)
+    done
+    ask submit near.yaml --wait
+    ask submit near.yaml --wait
+    ask report near
+    ask logs near
+    eventually why_has 1 "does not answer"
+    stop_while_stalled
+    wait "${waiting[@]}" || true
+
+    start
+    ask submit near.yaml --wait
+    rm stalled
+    sh slurm/matrix-1-*
+    ask wait 1
+}
+
+@test "jobs of a stalled work_dir can be cancelled at Slurm, while they build, and before they do" {
+    ask submit far.yaml
+    eventually why_has 1 pending
+    echo "build: touch $PWD/building; sleep 600" >>far.yaml
+    for _ in 2 3 4; do ask submit far.yaml; done
+    eventually test -e building
+    touch stalled
+    ask submit near.yaml --wait
+    why_has 3 "does not answer"
+    ask cancel 2
+    eventually in_state 3 building
+    for job in 4 3 1; do ask cancel $job; done
+    run -0 ask status --format json
+    json '[.. | objects | select(.name == "far") | .state] == ["cancelled", "cancelled", "cancelled", "cancelled"]'
+    [ -z "$(ls slurm)" ]
+    stop_while_stalled
+}
