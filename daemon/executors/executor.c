@@ -30,9 +30,10 @@ bool executors_configure(Config *config, const ExecutorKind *const *kinds, GErro
 {
     config->kinds = kinds;
     config->host = config->unlisted = (Executor){ .kind = kinds[0], .cache_dir = config->cache_dir };
-    /* A cluster may still have the job. */
-    for (; *kinds && !config->unlisted.kind->is_remote; kinds++)
-        config->unlisted.kind = *kinds;
+    /* A cluster may still have the job, so it goes to the first remote kind. */
+    for (const ExecutorKind *const *kind = kinds; *kind; kind++)
+        if ((*kind)->is_remote && !config->unlisted.kind->is_remote)
+            config->unlisted.kind = *kind;
     const Node *map = config->document ? node_get(document_root(config->document), "executors") : NULL;
     if (!node_check_map(map, NULL, error))
         return false;
@@ -79,6 +80,12 @@ void stage_end_with(Stage *stage, StageState state, const char *message)
     stage->failure->message = g_strdup(message);
 }
 
+void stage_cancel(Stage *stage)
+{
+    stage->job.cancel_requested = true;
+    stage->kind->cancel(stage);
+}
+
 static void read_log(void *data)
 {
     Stage *stage = data;
@@ -88,13 +95,15 @@ static void read_log(void *data)
 static void on_log_read(void *data)
 {
     Stage *stage = data;
-    set_text(&stage->failure->log, stage->log);
     stage->context->wake(stage->context->queue);
 }
 
 bool stage_fetch_log(Stage *stage)
 {
-    if (!stage->failure->log && !stage->errand)
-        errand_start(&stage->errand, stage->context->loop, stage->job.executor, read_log, on_log_read, stage);
-    return stage->failure->log || errand_is_stalled(stage->errand);
+    if (stage->errand)
+        return errand_is_stalled(stage->errand);
+    if (stage->log)
+        return true;
+    errand_start(&stage->errand, stage->context->loop, stage->job.executor, read_log, on_log_read, stage);
+    return false;
 }

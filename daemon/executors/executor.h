@@ -29,14 +29,14 @@ typedef struct {
     StageState state;
     Failure *failure; /* its message also says why a stage was cancelled or interrupted */
     Errand *errand;
-    char *log;
+    char *log; /* the end of the job's; the errand's, while there is one */
 } Stage;
 
 struct ExecutorKind {
     const char *name; /* its key in the config */
     /* It measures on devices of its own, and goes on while there is no daemon. Its `start` is given a job
-     * that is waiting, or that an earlier daemon left with it. Its jobs are built by this host's kind, unless
-     * the executor `builds_there`. */
+     * that an earlier daemon left with it, or one that is waiting, which a Follower moves to measuring. Its
+     * jobs are built by this host's kind, unless the executor `builds_there`. */
     bool is_remote;
 
     /* Reads an executor's settings. Without it, the config cannot name this kind. */
@@ -79,6 +79,7 @@ void stage_free(void *stage);
 /* Copies `failure`, which may be NULL for a stage that is done or cancelled. */
 void stage_end(Stage *stage, StageState state, const Failure *failure);
 void stage_end_with(Stage *stage, StageState state, const char *message);
-/* Fetches the end of the job's log into its failure. Returns whether that is over; if not, the queue is
- * woken. */
+/* For a running stage whose job is to be cancelled. */
+void stage_cancel(Stage *stage);
+/* Fetches `log`. Returns whether that is over, or has stalled; if not, the queue is woken. */
 bool stage_fetch_log(Stage *stage);

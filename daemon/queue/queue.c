@@ -316,10 +316,8 @@ bool queue_cancel(Queue *queue, int64_t id, GError **error)
     if (job.members)
         return cancel_members(queue, id, error);
     Stage *stage = stages_find(&queue->stages, id);
-    if (stage) {
-        stage->job.cancel_requested = true;
-        stage->kind->cancel(stage);
-    }
+    if (stage)
+        stage_cancel(stage);
     return true;
 }
 

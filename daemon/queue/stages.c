@@ -38,6 +38,10 @@ static void begin(Stages *stages, const Job *job, Lease *lease)
     stage->self = g_hash_table_lookup(stages->kinds, stage->kind);
     stage->kind->start(stage);
     stages->context->wake(stages->context->queue);
+    /* Announcing its move can lose a client, and so cancel the job. */
+    Job stored;
+    if (jobs_get(stages->context->store, job->id, &stored, NULL) && stored.cancel_requested)
+        stage_cancel(stage);
 }
 
 void stages_open(Stages *stages, const QueueContext *context, const GPtrArray *unfinished, int64_t after)
@@ -91,44 +95,54 @@ bool stages_start(Stages *stages, int64_t id, Lease *lease, GError **error)
     return true;
 }
 
-/* A full disk is not held against a job on this host. */
-static void excuse_full_disk(Stage *stage)
+/* For a stage that ended without a result. Before giving up, it leaves the job as it is until the end of its
+ * log has been fetched. */
+static bool interrupt(const Stages *stages, Stage *stage, Job *job, const char *cause, GError **error)
 {
-    if (stage->state != STAGE_FAILED || is_remote(stage->config, &stage->job))
-        return;
-    if (stage->failure->cause != FAILURE_FULL_DISK && disk_check_room(stage->config->state_dir, NULL))
-        return;
-    failure_free(stage->failure);
-    stage_end_with(stage, STAGE_INTERRUPTED, "the disk was full");
+    const QueueContext *context = stages->context;
+    if (stages->closing)
+        return lifecycle_move(context, job, (Move){ .to = JOB_QUEUED, .reason = "the daemon was stopped" },
+                              error);
+    if (job->interruptions < MAX_RETRIES) {
+        g_autofree char *reason = g_strconcat("trying again, because ", cause, NULL);
+        return lifecycle_move(context, job, (Move){ .to = JOB_QUEUED, .reason = reason, .interrupted = true },
+                              error);
+    }
+    if (!stage_fetch_log(stage))
+        return true;
+    g_autoptr(Failure) failure = failure_new();
+    failure->message = g_strdup_printf("interrupted %d times; the last time, %s", MAX_RETRIES + 1, cause);
+    failure->log = stage->errand ? NULL : g_strdup(stage->log);
+    return lifecycle_move(context, job,
+                          (Move){ .to = JOB_FAILED, .reason = failure->message, .error = failure }, error);
 }
 
-/* Moves the job of a stage that has ended. It leaves it as it is while it waits for the end of its log. */
+/* A full disk is not held against a job on this host. */
+static bool was_starved(const Stage *stage)
+{
+    if (stage->state != STAGE_FAILED || is_remote(stage->config, &stage->job))
+        return false;
+    return stage->failure->cause == FAILURE_FULL_DISK || !disk_check_room(stage->config->state_dir, NULL);
+}
+
 static bool conclude(const Stages *stages, Stage *stage, Job *job, GError **error)
 {
-    excuse_full_disk(stage);
-    Failure failure = *stage->failure;
-    g_autofree char *reason = NULL;
-    Move move = { .to = JOB_QUEUED };
-    if (job->cancel_requested) {
-        move.to = JOB_CANCELLED;
-    } else if (stage->state == STAGE_CANCELLED) {
-        move = (Move){ .to = JOB_CANCELLED, .reason = failure.message };
-    } else if (stage->state == STAGE_DONE) {
-        move.to = job->state == JOB_BUILDING ? JOB_WAITING : JOB_DONE;
-    } else if (stage->state == STAGE_FAILED) {
-        move = (Move){ .to = JOB_FAILED, .reason = failure.message, .error = &failure };
-    } else if (stages->closing) {
-        move.reason = "the daemon was stopped";
-    } else if (job->interruptions < MAX_RETRIES) {
-        reason = g_strconcat("trying again, because ", failure.message, NULL);
-        move = (Move){ .to = JOB_QUEUED, .reason = reason, .interrupted = true };
-    } else {
-        if (!stage_fetch_log(stage))
-            return true;
-        reason = g_strdup_printf("interrupted %d times; the last time, %s", MAX_RETRIES + 1, failure.message);
-        failure.message = reason;
-        move = (Move){ .to = JOB_FAILED, .reason = reason, .error = &failure };
+    static const JobState after[] = {
+        [STAGE_DONE] = JOB_DONE, [STAGE_FAILED] = JOB_FAILED, [STAGE_CANCELLED] = JOB_CANCELLED
+    };
+    if (job->cancel_requested)
+        return lifecycle_move(stages->context, job, (Move){ .to = JOB_CANCELLED }, error);
+    if (was_starved(stage)) {
+        stage->state = STAGE_INTERRUPTED;
+        set_text(&stage->failure->message, "the disk was full");
     }
+    if (stage->state == STAGE_INTERRUPTED)
+        return interrupt(stages, stage, job, stage->failure->message, error);
+    Move move = { .to = after[stage->state], .reason = stage->failure->message };
+    if (move.to == JOB_FAILED)
+        move.error = stage->failure;
+    if (move.to == JOB_DONE && job->state == JOB_BUILDING)
+        move.to = JOB_WAITING;
     return lifecycle_move(stages->context, job, move, error);
 }
 

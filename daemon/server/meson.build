@@ -12,4 +12,5 @@ daemon_sources += files(
   'session.c',
   'submit.c',
   'upkeep.c',
+  'uploads.c',
 )

@@ -20,8 +20,8 @@ static const struct {
     Handler *handle;
 } operations[] = {
     { "hello", hello },
-    { "missing", submit_missing },
-    { "upload", submit_upload },
+    { "missing", uploads_missing },
+    { "upload", uploads_add },
     { "submit", submit_job },
     { "status", control_status },
     { "wait", control_wait },
@@ -88,9 +88,7 @@ static void on_close(void *data)
 static void on_free(void *data)
 {
     Session *session = data;
-    if (session->staging_dir)
-        fs_remove(session->staging_dir, NULL);
-    g_free(session->staging_dir);
+    session_discard_staging(session);
     g_array_unref(session->dependent_jobs);
     g_free(session);
 }
@@ -143,6 +141,21 @@ static void on_closed(uv_handle_t *listener)
     g_free(server);
 }
 
+static bool start_listening(Server *server, const char *path, GError **error)
+{
+    int64_t group = server->config->group;
+    mode_t mask = umask(0177);
+    int problem = uv_pipe_bind(&server->listener, path);
+    umask(mask);
+    if (!problem && group >= 0 && (chown(path, (uid_t)-1, (gid_t)group) < 0 || chmod(path, 0660) < 0))
+        return fail(error, ERROR_FAILED,
+                    "cannot give %s to the configured group: %s; is the daemon's user a member?", path,
+                    g_strerror(errno));
+    if (!problem)
+        problem = uv_listen((uv_stream_t *)&server->listener, SOMAXCONN, on_connection);
+    return !problem || fail(error, ERROR_FAILED, "cannot listen at %s: %s", path, uv_strerror(problem));
+}
+
 Server *server_new(uv_loop_t *loop, const char *path, const Config *config, Store *store, Queue *queue,
                    Scheduler *scheduler, GError **error)
 {
@@ -160,22 +173,9 @@ Server *server_new(uv_loop_t *loop, const char *path, const Config *config, Stor
     server->max_sessions = (guint)CLAMP(files.rlim_cur * 3 / 4, 16, 4096);
     uv_pipe_init(loop, &server->listener, false);
     server->listener.data = server;
-    mode_t mask = umask(0177);
-    int problem = uv_pipe_bind(&server->listener, path);
-    umask(mask);
-    if (!problem && config->group >= 0 &&
-        (chown(path, (uid_t)-1, (gid_t)config->group) < 0 || chmod(path, 0660) < 0)) {
-        fail(error, ERROR_FAILED,
-             "cannot give %s to the configured group: %s; is the daemon's user a member?", path,
-             g_strerror(errno));
+    if (!start_listening(server, path, error)) {
         server_close(server);
         return NULL;
-    }
-    if (!problem)
-        problem = uv_listen((uv_stream_t *)&server->listener, SOMAXCONN, on_connection);
-    if (problem) {
-        server_close(server);
-        return fail_null(error, ERROR_FAILED, "cannot listen at %s: %s", path, uv_strerror(problem));
     }
     queue_listen(queue, control_on_job_event, server);
     return server;

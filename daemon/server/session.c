@@ -1,5 +1,7 @@
 #include "daemon/server/session.h"
 
+#include "schema/util/fs.h"
+
 bool session_may_touch(const Session *session, int64_t owner, const char *what, GError **error)
 {
     int64_t user = connection_user(session->connection);
@@ -8,6 +10,13 @@ bool session_may_touch(const Session *session, int64_t owner, const char *what, 
     return fail(error, ERROR_INPUT, "%s is for %s: you are user %d", what,
                 owner == geteuid() ? "the daemon's user alone" : "its owner and the daemon's user alone",
                 (int)user);
+}
+
+void session_discard_staging(Session *session)
+{
+    if (session->staging_dir)
+        fs_remove(session->staging_dir, NULL);
+    g_clear_pointer(&session->staging_dir, g_free);
 }
 
 bool session_find_job(const Session *session, const json_t *request, Job *job, GError **error)

@@ -30,7 +30,8 @@ typedef struct {
 
 typedef bool Handler(Session *session, json_t *request, GError **error);
 
-Handler submit_missing, submit_upload, submit_job, submit_schedule, submit_import;
+Handler uploads_missing, uploads_add;
+Handler submit_job, submit_schedule, submit_import;
 Handler control_status, control_wait, control_cancel, control_submission;
 Handler logs_log, logs_timeline, logs_outputs;
 Handler devices_list, devices_hold;
@@ -59,6 +60,8 @@ typedef struct Chore {
 
 /* `lane` is as for connection_work_in(). */
 void session_start_chore(Session *session, json_t *request, const char *lane, Chore chore);
+/* Removes what has been uploaded. */
+void session_discard_staging(Session *session);
 /* The job that the request names. */
 bool session_find_job(const Session *session, const json_t *request, Job *job, GError **error);
 

@@ -84,13 +84,16 @@ static int64_t add_row(Store *store, const NewJob *job, int64_t parent, GError *
             job->submission->rerun_of, job->submission->run))
         return 0;
     int64_t id = sqlite3_last_insert_rowid(store->db);
-    bool added = db_run(store, error, "INSERT INTO submissions VALUES (?, ?)", "ij", id, submission) &&
-                 (job->member_count || add_variants(store, id, job, error)) &&
-                 log_transition(store, id, JOB_QUEUED, "submitted", error) &&
-                 job->place(id, job->data, error);
-    for (size_t i = 0; added && i < job->member_count; i++)
-        added = add_row(store, &job->members[i], id, error) != 0;
-    return added ? id : 0;
+    if (!db_run(store, error, "INSERT INTO submissions VALUES (?, ?)", "ij", id, submission))
+        return 0;
+    if (!job->member_count && !add_variants(store, id, job, error))
+        return 0;
+    if (!log_transition(store, id, JOB_QUEUED, "submitted", error) || !job->place(id, job->data, error))
+        return 0;
+    for (size_t i = 0; i < job->member_count; i++)
+        if (!add_row(store, &job->members[i], id, error))
+            return 0;
+    return id;
 }
 
 int64_t jobs_add(Store *store, const NewJob *job, GError **error)
@@ -139,19 +142,11 @@ static bool keep_order(Store *store, int64_t id, GError **error)
         "i", id);
 }
 
-bool jobs_move(Store *store, Job *job, const Move *move, GError **error)
+static bool store_move(Store *store, const Job *job, const Move *move, GError **error)
 {
-    if (!may_move[job->state][move->to])
-        return fail(error, ERROR_FAILED, "job %" PRId64 " cannot go from %s to %s", job->id,
-                    job_state_names[job->state], job_state_names[move->to]);
-    bool final = job_state_is_final(move->to);
-    if (!db_begin(store, final, error))
-        return false;
     g_autoptr(json_t) failure = failure_to_json(move->error);
-    Job after;
     /* A gate stands only for a job that is done. */
-    bool moved =
-        db_run(
+    if (!db_run(
             store, error,
             "UPDATE jobs SET state = ?2, error = ?3, progress = ?4, interruptions = interruptions + ?5, "
             "attempt = attempt + (?2 = 'building'), "
@@ -160,12 +155,26 @@ bool jobs_move(Store *store, Job *job, const Move *move, GError **error)
             "measured_at = CASE WHEN ?2 = 'measuring' THEN ?6 ELSE measured_at END, "
             "finished_at = CASE WHEN ?7 THEN ?6 END WHERE id = ?1",
             "itjtiii", job->id, job_state_names[move->to], failure, move->reason, (int64_t)move->interrupted,
-            (int64_t)time(NULL), (int64_t) final) &&
-        (move->to != JOB_QUEUED || forget_attempt(store, job->id, error)) &&
-        (move->to != JOB_MEASURING || keep_order(store, job->id, error)) &&
-        log_transition(store, job->id, move->to, move->reason, error) &&
-        (!job->parent || sweeps_refresh(store, job->parent, error)) &&
-        jobs_get(store, job->id, &after, error);
+            (int64_t)time(NULL), (int64_t)job_state_is_final(move->to)))
+        return false;
+    if (move->to == JOB_QUEUED && !forget_attempt(store, job->id, error))
+        return false;
+    if (move->to == JOB_MEASURING && !keep_order(store, job->id, error))
+        return false;
+    if (job->parent && !sweeps_refresh(store, job->parent, error))
+        return false;
+    return log_transition(store, job->id, move->to, move->reason, error);
+}
+
+bool jobs_move(Store *store, Job *job, const Move *move, GError **error)
+{
+    if (!may_move[job->state][move->to])
+        return fail(error, ERROR_FAILED, "job %" PRId64 " cannot go from %s to %s", job->id,
+                    job_state_names[job->state], job_state_names[move->to]);
+    if (!db_begin(store, job_state_is_final(move->to), error))
+        return false;
+    Job after;
+    bool moved = store_move(store, job, move, error) && jobs_get(store, job->id, &after, error);
     if (!db_end(store, moved, error))
         return false;
     *job = after;

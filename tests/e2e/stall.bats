@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# An executor's work_dir that stops answering. Slurm is scripted: it takes jobs, and runs them when told to.
+# An executor's work_dir that stops answering, or is full. Slurm is scripted: it takes jobs, and runs them when told to.
 # shellcheck disable=SC2016 # the scripts expand these
 
 load helpers
@@ -11,7 +11,7 @@ setup() {
     script sbatch 'while [ $# -gt 1 ]; do [ "$1" != --job-name ] || name=$2; shift; done; echo "$1" >"$name"; echo 7'
     script squeue 'for name in *; do [ ! -e "$name" ] || echo "7|PENDING||$name|Priority|"; done'
     script scancel 'rm -f ./*'
-    printf '%s\n' "executors: {far: {slurm: {work_dir: $PWD/work, poll: 1s}}}" 'environment: [LD_PRELOAD]' >config.yaml
+    printf '%s\n' 'environment: [LD_PRELOAD]' executors: "  far: {slurm: {work_dir: $PWD/work, poll: 1s}}" >config.yaml
     printf '%s\n' 'name: far' 'executor: far' 'vars: {hub_token: madeup-hub}' 'check: "true"' >far.yaml
     printf '%s\n' 'name: near' 'check: "true"' >near.yaml
     start
@@ -65,6 +65,8 @@ stop_while_stalled() {
     ask submit near.yaml --wait
     ask submit near.yaml --wait
     ask report near
+    run --separate-stderr ask report 1 --format json
+    json '.state == "waiting"'
     ask logs near
     eventually why_has 1 "does not answer"
     stop_while_stalled
@@ -93,4 +95,26 @@ stop_while_stalled() {
     json '[.. | objects | select(.name == "far") | .state] == ["cancelled", "cancelled", "cancelled", "cancelled"]'
     [ -z "$(ls slurm)" ]
     stop_while_stalled
+}
+
+@test "a full work_dir refuses its new jobs, and holds up its others but no local one" {
+    unshare -rm mount -t tmpfs -o size=4m none work || skip "needs a mount namespace of its own"
+    stop_daemon
+    echo "  nodes: {slurm: {work_dir: $PWD/work, poll: 1s, build: node}}" >>config.yaml
+    sed 's/^executor:.*/executor: nodes/' far.yaml >nodes.yaml
+    cat >scenario <<'END'
+set -ex
+matrixctl pause
+matrixctl submit far.yaml
+matrixctl submit nodes.yaml
+cat /dev/zero >work/filler || true
+matrixctl submit far.yaml 2>&1 | grep 'work is full'
+matrixctl resume
+matrixctl submit near.yaml --wait
+for job in 1 2; do until matrixctl status $job | grep 'work is full'; do sleep 0.05; done; done
+rm work/filler
+for job in 1 2; do until matrixctl status $job | grep pending; do sleep 0.05; done; done
+END
+    PATH=$PWD/bin:$PATH timeout 60 unshare -rm sh -ec \
+        'mount -t tmpfs -o size=4m none work; exec matrixd --state-dir "$0" --config config.yaml -- sh scenario' "$STATE"
 }

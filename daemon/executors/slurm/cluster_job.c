@@ -15,7 +15,8 @@ typedef struct {
     Job job;
     Submission *published;
     int64_t count;  /* of shards; 0 until it has been split */
-    GArray *wanted; /* the numbers of those to prepare; the number of the one whose log to quote */
+    GArray *wanted; /* the numbers of those to prepare */
+    int64_t quoted; /* the number of the one whose log to quote */
     Spec *spec;
     GStrv environment;
     char *log;
@@ -142,8 +143,7 @@ static bool absorb_preparation(ClusterJob *job, Task *task, GError **error)
 static void merge(void *data)
 {
     Task *task = &((ClusterJob *)data)->task;
-    if (task->wanted->len)
-        task->log = folder_log_tail(task->config, task->job.id, g_array_index(task->wanted, int64_t, 0));
+    task->log = folder_log_tail(task->config, task->job.id, task->quoted);
     shard_folders_merge(task->config, task->job.id, task->count);
     submission_free(load_spec(task));
 }
@@ -182,9 +182,11 @@ static void on_errand_done(void *data)
 {
     ClusterJob *job = data;
     g_autoptr(GError) error = NULL;
-    if (job->stage->state == STAGE_RUNNING && job->is_merging)
+    if (job->stage->state != STAGE_RUNNING)
+        return;
+    if (job->is_merging)
         absorb_merger(job, &job->task, &error);
-    else if (job->stage->state == STAGE_RUNNING)
+    else
         absorb_preparation(job, &job->task, &error);
     set_text(&job->obstacle, error ? error->message : NULL);
     job->due_ns = error ? monotonic_ns() + retry_ns : 0;
@@ -192,24 +194,9 @@ static void on_errand_done(void *data)
     job->wake(job->data);
 }
 
-static bool start_errand(ClusterJob *job, GArray *wanted, GError **error)
-{
-    const Stage *stage = job->stage;
-    Submission *published = jobs_submission(stage->context->store, stage->job.id, error);
-    if (!published)
-        return false;
-    job->task = (Task){ .config = stage->config,
-                        .job = stage->job,
-                        .published = published,
-                        .count = job->shards->len,
-                        .wanted = g_array_ref(wanted) };
-    errand_start(&job->errand, stage->context->loop, stage->job.executor, job->is_merging ? merge : prepare,
-                 on_errand_done, job);
-    return true;
-}
-
 static bool start_due_errand(ClusterJob *job, GError **error)
 {
+    Stage *stage = job->stage;
     g_autoptr(GArray) wanted = g_array_new(false, false, sizeof(int64_t));
     guint ended = 0;
     EACH(const TrackedShard, shard, job->shards) {
@@ -219,17 +206,25 @@ static bool start_due_errand(ClusterJob *job, GError **error)
     }
     bool all_ended = ended == job->shards->len;
     /* Cancelling waits for no file system. */
-    if (all_ended && job->stage->job.cancel_requested && (ended == 0 || errand_is_stalled(job->errand))) {
-        stage_end(job->stage, STAGE_CANCELLED, NULL);
+    if (all_ended && stage->job.cancel_requested && (ended == 0 || errand_is_stalled(job->errand))) {
+        stage_end(stage, STAGE_CANCELLED, NULL);
         return true;
     }
     if (job->errand || monotonic_ns() < job->due_ns || !(all_ended || wanted->len))
         return true;
     job->is_merging = ended > 0 && all_ended;
-    const Shard *casualty = job->is_merging ? find_casualty(job) : NULL;
-    if (casualty)
-        g_array_append_val(wanted, casualty->number);
-    return start_errand(job, wanted, error);
+    const Shard *casualty = find_casualty(job);
+    job->task = (Task){ .config = stage->config,
+                        .job = stage->job,
+                        .count = job->shards->len,
+                        .quoted = casualty ? casualty->number : 0,
+                        .published = jobs_submission(stage->context->store, stage->job.id, error) };
+    if (!job->task.published)
+        return false;
+    job->task.wanted = g_steal_pointer(&wanted);
+    errand_start(&job->errand, stage->context->loop, stage->job.executor, job->is_merging ? merge : prepare,
+                 on_errand_done, job);
+    return true;
 }
 
 bool cluster_job_advance(ClusterJob *job, const GPtrArray *listings, GError **error)
