@@ -45,7 +45,8 @@ static int finish(const Stage *stage, const char *failure)
 static bool open_journal(Attempt *attempt)
 {
     g_autoptr(GError) error = NULL;
-    if (!(attempt->journal = journal_open(attempt->journal_path, &error)))
+    attempt->journal = journal_open(attempt->journal_path, &error);
+    if (!attempt->journal)
         fprintf(stderr, "matrix-run: %s\n", error->message);
     return attempt->journal != NULL;
 }
@@ -95,8 +96,10 @@ static int work(void *data)
     /* Slurm signals a job's processes one by one. If it has begun, what just ended did not end by itself. */
     if (stage->attempt->on_node)
         g_usleep(G_USEC_PER_SEC / 4);
-    int status = finish(stage, done ? NULL : error->message);
-    return done || status ? status : ERROR_FAILED;
+    if (done)
+        return finish(stage, NULL);
+    int status = finish(stage, error->message);
+    return status ? status : ERROR_FAILED;
 }
 
 static void tend(void *data)
@@ -198,7 +201,7 @@ static int run_stage(Attempt *attempt, const char *name, const char *refusal, in
         confine_to_cpus(streq(name, "build") ? cpus->build : cpus->measure);
     if (attempt->submission->process)
         resemble_caller(attempt->submission->process);
-    g_autofree char *spent_path = g_build_filename(attempt->dir, "build-ns", NULL);
+    g_autofree char *spent_path = g_build_filename(attempt->dir, JOB_BUILD_TIME, NULL);
     Stage stage = { attempt, name, streq(name, "build"), refusal, spent_path };
     g_autofree char *spent = stage.building ? NULL : fs_read_trimmed(spent_path);
     int64_t left_ns = attempt->spec->timeout_ns - (spent ? g_ascii_strtoll(spent, NULL, 10) : 0);
@@ -218,11 +221,14 @@ static int run_on_node(Attempt *attempt)
              "rerun` measures them all");
     else
         node_find_gpu(attempt, &error);
+    if (error)
+        return run_stage(attempt, "measure", error->message, -1);
     /* A stage returns in each of its three processes, and only the first goes on. */
     pid_t self = getpid();
-    int status = !error && attempt->job->build_here ? run_stage(attempt, "build", NULL, -1) : 0;
-    return status || getpid() != self ? status
-                                      : run_stage(attempt, "measure", error ? error->message : NULL, -1);
+    int status = attempt->job->build_here ? run_stage(attempt, "build", NULL, -1) : 0;
+    if (status || getpid() != self)
+        return status;
+    return run_stage(attempt, "measure", NULL, -1);
 }
 
 int main(int argc, char **argv)
@@ -247,7 +253,7 @@ int main(int argc, char **argv)
         fprintf(stderr, "matrix-run: %s\n", error->message);
         return ERROR_FAILED;
     }
-    return streq(argv[1], "node")
-               ? run_on_node(attempt)
-               : run_stage(attempt, argv[1], NULL, argc == 4 ? (int)strtol(argv[3], NULL, 10) : -1);
+    if (streq(argv[1], "node"))
+        return run_on_node(attempt);
+    return run_stage(attempt, argv[1], NULL, argc == 4 ? (int)strtol(argv[3], NULL, 10) : -1);
 }

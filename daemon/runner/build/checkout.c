@@ -1,9 +1,8 @@
 #include "daemon/runner/build/checkout.h"
 
 #include <fcntl.h>
-#include <sys/stat.h>
 
-#include "schema/util/fs.h"
+#include "daemon/runner/job/files.h"
 #include "schema/util/git.h"
 
 /* The daemon's user may have configured hooks, filters or line endings; none may change a checkout. */
@@ -11,8 +10,13 @@ static const char *const unconfigured[] = { "GIT_CONFIG_GLOBAL=/dev/null", "GIT_
 
 static bool unpack(const char *dir, const char *pack, GError **error)
 {
-    return git_run(&(Git){ .dir = dir, .env = unconfigured, .input = pack }, error, "index-pack", "--stdin",
-                   NULL);
+    return git_run(&(Git){ dir, unconfigured, pack, NULL }, error, "index-pack", "--stdin", NULL);
+}
+
+static void set_date(const char *path, struct timespec modified)
+{
+    utimensat(AT_FDCWD, path, (struct timespec[]){ { .tv_nsec = UTIME_OMIT }, modified },
+              AT_SYMLINK_NOFOLLOW);
 }
 
 static bool write_git_file(const char *dir, const char *name, const char *text, GError **error)
@@ -21,21 +25,19 @@ static bool write_git_file(const char *dir, const char *name, const char *text, 
     return *text ? fs_write(path, text, strlen(text), error) : fs_remove(path, error);
 }
 
-static bool make_repository(const char *dir, const char *format, const char *pack, GError **error)
+static bool make_repository(const Git *git, const char *format, const char *pack, GError **error)
 {
-    return fs_make_dir(dir, error) &&
-           git_run(&(Git){ .dir = dir, .env = unconfigured }, error, "init", "--quiet",
-                   "--template=", "--object-format", format, NULL) &&
-           unpack(dir, pack, error);
+    return fs_make_dir(git->dir, error) &&
+           git_run(git, error, "init", "--quiet", "--template=", "--object-format", format, NULL) &&
+           unpack(git->dir, pack, error);
 }
 
-static bool add_commit(const char *dir, const char *pack, const char *commit, GError **error)
+static bool add_commit(const Git *git, const char *pack, const char *commit, GError **error)
 {
     g_autofree char *shallow = g_strconcat(commit, "\n", NULL);
-    return make_repository(dir, strlen(commit) == 40 ? "sha1" : "sha256", pack, error) &&
-           write_git_file(dir, "shallow", shallow, error) &&
-           git_run(&(Git){ .dir = dir, .env = unconfigured }, error, "checkout", "--quiet", "--detach",
-                   commit, NULL);
+    return make_repository(git, strlen(commit) == 40 ? "sha1" : "sha256", pack, error) &&
+           write_git_file(git->dir, "shallow", shallow, error) &&
+           git_run(git, error, "checkout", "--quiet", "--detach", commit, NULL);
 }
 
 /* The rest of each line of the manifest that starts with `key`. */
@@ -65,11 +67,11 @@ static bool touch_edits(const Git *git, const char *head, GError **error)
         git_list(git, error, "diff-tree", "-r", "-z", "--name-only", "--diff-filter=M", head, "HEAD", NULL);
     if (!names)
         return false;
-    struct timespec times[2] = { { .tv_nsec = UTIME_OMIT } };
-    clock_gettime(CLOCK_REALTIME, &times[1]);
+    struct timespec now;
+    clock_gettime(CLOCK_REALTIME, &now);
     EACH(const char, name, names) {
         g_autofree char *path = g_build_filename(git->dir, name, NULL);
-        utimensat(AT_FDCWD, path, times, AT_SYMLINK_NOFOLLOW);
+        set_date(path, now);
     }
     return true;
 }
@@ -83,23 +85,22 @@ static bool set_head(const Git *git, char **manifest, GError **error)
            git_run(git, error, "read-tree", "--reset", index, NULL);
 }
 
-static bool add_lineage(const char *dir, const char *pack, const char *name, GError **error)
+static bool add_lineage(const Git *git, const char *pack, const char *name, GError **error)
 {
-    const Git git = { .dir = dir, .env = unconfigured };
-    if (!unpack(dir, pack, error))
+    if (!unpack(git->dir, pack, error))
         return false;
-    g_autofree char *manifest = git_read(&git, error, "cat-file", "blob", name, NULL);
+    g_autofree char *manifest = git_read(git, error, "cat-file", "blob", name, NULL);
     if (!manifest)
         return false;
     g_auto(GStrv) lines = g_strsplit(manifest, "\n", -1);
-    return strstr(manifest, "\nhead ") ? set_head(&git, lines, error) : set_ancestry(&git, lines, error);
+    return strstr(manifest, "\nhead ") ? set_head(git, lines, error) : set_ancestry(git, lines, error);
 }
 
 /* Checks out the pack's one commit, and lists its files. */
 static GPtrArray *unpack_overlay(const char *dir, const char *pack, GError **error)
 {
     const Git git = { .dir = dir, .env = unconfigured };
-    if (!make_repository(dir, "sha1", pack, error))
+    if (!make_repository(&git, "sha1", pack, error))
         return NULL;
     g_autofree char *objects = git_read(&git, error, "cat-file", "--batch-all-objects",
                                         "--batch-check=%(objecttype) %(objectname)", NULL);
@@ -139,21 +140,57 @@ static bool add_overlay(const char *dir, const char *pack, const char *scratch, 
 static bool checkout_tree(const PlacedVariant *placed, const PinnedTree *tree, GError **error)
 {
     g_autofree char *dir = g_build_filename(placed->cache_entry, "source", tree->path, NULL);
-    g_autofree char *pack = g_strdup_printf("%s/sources/%s.pack", placed->attempt->dir, tree->commit);
+    g_autofree char *pack = g_strdup_printf("%s/" JOB_SOURCES "/%s.pack", placed->attempt->dir, tree->commit);
     g_autofree char *scratch = g_build_filename(placed->cache_entry, "overlay", NULL);
+    const Git git = { .dir = dir, .env = unconfigured };
     if (tree->kind == PACK_COMMIT)
-        return add_commit(dir, pack, tree->commit, error);
+        return add_commit(&git, pack, tree->commit, error);
     if (tree->kind == PACK_LINEAGE)
-        return add_lineage(dir, pack, tree->commit, error);
+        return add_lineage(&git, pack, tree->commit, error);
     return add_overlay(dir, pack, scratch, error);
 }
 
 bool checkout_variant(const PlacedVariant *placed, GError **error)
 {
-    for (guint i = 0; i < placed->pin->trees->len; i++)
-        if (!checkout_tree(placed, placed->pin->trees->pdata[i], error))
+    EACH(const PinnedTree, tree, placed->pin->trees)
+        if (!checkout_tree(placed, tree, error))
             return false;
-    return !placed->source_dir || g_file_test(placed->source_dir, G_FILE_TEST_IS_DIR) ||
-           fail(error, ERROR_FAILED, "there is no folder %s",
-                placed->variant->in_place ? placed->source_dir : placed->pin->prefix);
+    if (placed->source_dir && !g_file_test(placed->source_dir, G_FILE_TEST_IS_DIR))
+        return fail(error, ERROR_FAILED, "there is no folder %s",
+                    placed->variant->in_place ? placed->source_dir : placed->pin->prefix);
+    return true;
+}
+
+enum { SOURCES_DATE = 946684800 /* 2000 */, PRODUCTS_DATE = SOURCES_DATE - 86400 };
+
+void checkout_age_products(const PlacedVariant *placed)
+{
+    g_autofree char *source = g_build_filename(placed->cache_entry, "source", NULL);
+    g_autoptr(GPtrArray) paths = files_walk(source, NULL);
+    EACH(const char, path, paths) {
+        bool may_be_program = strstr(path, ".so") || access(path, X_OK) == 0;
+        if (g_str_has_suffix(path, ".o") || g_str_has_suffix(path, ".a") ||
+            (may_be_program && file_is_machine_code(path)))
+            set_date(path, (struct timespec){ .tv_sec = PRODUCTS_DATE });
+    }
+}
+
+static void backdate(const char *dir, int64_t before_ns)
+{
+    g_autoptr(GPtrArray) paths = files_walk(dir, NULL);
+    EACH(const char, path, paths) {
+        struct stat status;
+        if (lstat(path, &status) < 0)
+            continue;
+        if (S_ISDIR(status.st_mode) ||
+            (file_changed_ns(&status) <= before_ns && status.st_mtime != PRODUCTS_DATE))
+            set_date(path, (struct timespec){ .tv_sec = SOURCES_DATE });
+    }
+}
+
+void checkout_backdate(const PlacedVariant *placed, int64_t before_ns)
+{
+    g_autofree char *source = g_build_filename(placed->cache_entry, "source", NULL);
+    backdate(source, before_ns);
+    backdate(placed->files_dir, before_ns);
 }

@@ -5,3 +5,7 @@
 
 /* Each repository, submodules included, gets the files of one commit, with its tags and ancestors. */
 bool checkout_variant(const PlacedVariant *placed, GError **error);
+/* Makes compiled files in the checkout older than any source, so that make does not trust them. */
+void checkout_age_products(const PlacedVariant *placed);
+/* Gives one date to the sources and `files` that have not changed since then. gzip, tar and zip record it. */
+void checkout_backdate(const PlacedVariant *placed, int64_t before_ns);

@@ -1,13 +1,12 @@
+/* A key is the digest of a JSON value, so that nothing may change in that value lightly: a cache outlives an
+ * upgrade, and a new key builds everything again. */
 #include "daemon/runner/build/key.h"
-
-#include <sys/stat.h>
 
 #include "daemon/runner/job/provenance.h"
 #include "daemon/runner/job/redirect.h"
 #include "daemon/runner/process/child.h"
 #include "daemon/runner/workloads/assets.h"
 #include "schema/util/fs.h"
-#include "schema/util/text.h"
 
 /* A tool's file, size and age notice an upgrade that keeps the version string, without running the tool. */
 static void stamp(json_t *stamps, const char *program, char **env)
@@ -47,75 +46,70 @@ static json_t *tool_stamps(const PlacedVariant *placed)
     return stamps;
 }
 
-/* All inherited variables but those that say how to reach the network, where to put scratch files, or which
- * job this is. */
+/* All but those that say how to reach the network, where to put scratch files, or which job this is. */
 static json_t *inherited_variables(void)
 {
-    static const char *const incidental[] = { "*_PROXY",
-                                              "*_proxy",
-                                              "SSL_CERT_*",
-                                              "*_CA_BUNDLE",
-                                              "GIT_SSL_*",
-                                              "TMPDIR",
-                                              "XDG_*",
-                                              "*SAN_OPTIONS",
-                                              "CUDA_VISIBLE_DEVICES",
-                                              "CUDA_DEVICE_ORDER",
-                                              JOB_TAG_VARIABLE,
-                                              "SLURM*",
-                                              "SRUN_*",
-                                              "SBATCH_*",
-                                              "HOSTNAME",
-                                              "ENVIRONMENT",
-                                              "PWD",
-                                              "OLDPWD",
-                                              "SHLVL",
-                                              "_",
-                                              "*_VISIBLE_DEVICES",
-                                              "GPU_DEVICE_ORDINAL",
-                                              "ZE_AFFINITY_MASK" };
+    // clang-format off
+    static const char *const incidental[] = {
+        "*_PROXY", "*_proxy", "SSL_CERT_*", "*_CA_BUNDLE", "GIT_SSL_*",
+        "TMPDIR", "XDG_*", "*SAN_OPTIONS", "PWD", "OLDPWD", "SHLVL", "_",
+        JOB_TAG_VARIABLE, "SLURM*", "SRUN_*", "SBATCH_*", "HOSTNAME", "ENVIRONMENT",
+        "*_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER", "GPU_DEVICE_ORDINAL", "ZE_AFFINITY_MASK", NULL
+    };
+    // clang-format on
     json_t *variables = json_object();
     g_auto(GStrv) names = g_listenv();
-    for (char **name = names; *name; name++) {
-        bool matters = true;
-        for (size_t i = 0; i < G_N_ELEMENTS(incidental); i++)
-            matters = matters && !text_matches(incidental[i], *name);
-        if (matters)
+    for (char **name = names; *name; name++)
+        if (!variable_matches(*name, incidental))
             json_set_text(variables, *name, g_getenv(*name));
-    }
     return variables;
+}
+
+/* Inputs may hold secrets, so they are salted with a random value that stays in the cache. */
+static char *private_digest(const Attempt *attempt, json_t *value)
+{
+    g_autofree char *path = g_build_filename(attempt->cache_dir, "salt", NULL);
+    g_autofree char *drawn = g_uuid_string_random();
+    /* A link is made whole or not at all, on NFS too. */
+    bool is_first = symlink(drawn, path) == 0;
+    g_autofree char *kept = is_first ? NULL : g_file_read_link(path, NULL);
+    g_autoptr(json_t) salted = json_pack("[s O]", kept ? kept : drawn, value);
+    return provenance_digest(salted);
 }
 
 char *build_key(const PlacedVariant *placed, json_t *files, json_t *toolchain)
 {
+    const Attempt *attempt = placed->attempt;
     const Variant *variant = placed->variant;
     json_t *trees = json_array();
-    for (guint i = 0; i < placed->pin->trees->len; i++) {
-        const PinnedTree *tree = placed->pin->trees->pdata[i];
+    EACH(const PinnedTree, tree, placed->pin->trees)
         json_array_append_new(trees, json_pack("[ss]", tree->path, tree->commit));
-    }
     json_t *executable = json_array(), *hash;
     const char *name;
     json_object_foreach(files, name, hash) {
-        g_autofree char *path = g_build_filename(placed->attempt->files_dir, name, NULL);
+        g_autofree char *path = g_build_filename(attempt->files_dir, name, NULL);
         json_array_append_new(executable, json_boolean(access(path, X_OK) == 0));
     }
+    g_autoptr(json_t) inputs =
+        json_pack("{so sO so}", "trees", trees, "files", files, "executable", executable);
+    json_set_text(inputs, "prefix", placed->pin->prefix);
     /* Nothing says whether a tree in place has changed, so each attempt at a job builds it anew. */
-    g_autoptr(json_t) inputs = json_pack(
-        "{so ss ss? sO so ss ss so}", "trees", trees, "prefix", placed->pin->prefix, "in_place",
-        variant->in_place ? placed->attempt->journal_path : NULL, "files", files, "executable", executable,
-        "header", assets_header(), "redirect", redirect_python_source(), "env", variant_own_env(placed));
-    json_object_set_new(inputs, "has_targets", json_boolean(variant->workload.list));
+    json_set_text(inputs, "in_place", variant->in_place ? attempt->journal_path : NULL);
+    json_set_text(inputs, "header", assets_header());
+    json_set_text(inputs, "redirect", redirect_python_source());
+    json_object_set_new(inputs, "env", variant_own_env(placed));
+    json_object_set_new(inputs, "has_targets", json_boolean(variant_has_targets(placed)));
     if (variant->recipe) {
         g_autofree char *cpu = provenance_cpu_model();
-        json_object_update_new(inputs, json_pack("{ss so so sO so so ss?}", "build", variant->recipe,
-                                                 "variables", variant_build_variables(placed), "inherited",
-                                                 inherited_variables(), "toolchain", toolchain, "tools",
-                                                 tool_stamps(placed), "cpu", json_text(cpu), "gpu",
-                                                 placed->attempt->gpus ? placed->attempt->gpus->model
-                                                                       : placed->attempt->job->cuda_arch));
+        json_set_text(inputs, "build", variant->recipe);
+        json_object_set_new(inputs, "variables", variant_build_variables(placed));
+        json_object_set_new(inputs, "inherited", inherited_variables());
+        json_object_set(inputs, "toolchain", toolchain);
+        json_object_set_new(inputs, "tools", tool_stamps(placed));
+        json_set_text(inputs, "cpu", cpu);
+        json_set_text(inputs, "gpu", attempt->gpus ? attempt->gpus->model : attempt->job->cuda_arch);
     }
-    return provenance_private_digest(placed->attempt, inputs);
+    return private_digest(attempt, inputs);
 }
 
 char *build_key_of_workload(const PlacedVariant *placed)
@@ -128,5 +122,5 @@ char *build_key_of_workload(const PlacedVariant *placed)
     g_autoptr(json_t) inputs =
         json_pack("[s s s? s? s? s? O? o]", spec->name, placed->variant->name, spec->check, workload->text,
                   hash, placed->variant->python, spec->vars, inherited_variables());
-    return provenance_private_digest(placed->attempt, inputs);
+    return private_digest(placed->attempt, inputs);
 }

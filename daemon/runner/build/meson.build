@@ -1,9 +1,9 @@
 runner_sources += files(
   'build.c',
-  'cache_entry.c',
   'checkout.c',
+  'fill.c',
   'key.c',
-  'outside.c',
+  'sharing.c',
   'step.c',
   'targets.c',
 )

@@ -1,7 +1,7 @@
 #include "daemon/runner/build/step.h"
 
-#include "daemon/runner/build/outside.h"
 #include "daemon/runner/fence/fence.h"
+#include "daemon/runner/fence/outside.h"
 #include "daemon/runner/job/environment.h"
 #include "daemon/runner/process/child.h"
 #include "schema/util/fs.h"

@@ -4,8 +4,6 @@
 #include "daemon/runner/job/attempt.h"
 
 /* Runs it, notes in the cache entry what it used outside, and refuses the variant if it reached another tree.
- * A command that fails is no error: `failure` says how it ended, and attempt_blame() has been called.
- * `target` may be NULL.
- */
+ * A command that fails is no error: it is blamed, and `failure` says how it ended. `target` may be NULL. */
 bool step_run(Attempt *attempt, const PlacedVariant *placed, const char *command, const char *target,
               GError **failure, GError **error);

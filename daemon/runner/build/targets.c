@@ -1,7 +1,7 @@
 #include "daemon/runner/build/targets.h"
 
-#include "daemon/runner/build/cache_entry.h"
 #include "daemon/runner/build/step.h"
+#include "daemon/runner/job/cache_entry.h"
 #include "daemon/runner/job/environment.h"
 #include "daemon/runner/process/child.h"
 #include "schema/util/fs.h"
@@ -63,7 +63,7 @@ static bool run_list_command(const PlacedVariant *placed, const char *path, GErr
     if (!child_capture_shell(placed->variant->workload.list, env, variant_start_dir(placed), path, &status,
                              error))
         return false;
-    cache_entry_restamp(placed->cache_entry, NULL);
+    cache_entry_restamp(placed->cache_entry);
     g_autofree char *how = text_wait_status(status);
     return status == 0 || fail(error, ERROR_FAILED, "the command %s", how);
 }
@@ -147,7 +147,9 @@ static bool build_target(Attempt *attempt, const PlacedVariant *placed, ReportTa
     g_auto(Fd) lock = cache_entry_lock(placed->cache_entry, error);
     if (lock < 0)
         return false;
-    if (cache_entry_has_target(placed->cache_entry, name)) {
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, name, -1);
+    g_autofree char *mark = g_build_filename(placed->cache_entry, "targets", digest, NULL);
+    if (g_file_test(mark, G_FILE_TEST_EXISTS)) {
         attempt_progress(attempt, "%s of %s is already built", name, variant);
         return true;
     }
@@ -156,8 +158,10 @@ static bool build_target(Attempt *attempt, const PlacedVariant *placed, ReportTa
     g_autoptr(GError) failure = NULL;
     if (!step_run(attempt, placed, placed->variant->workload.build, name, &failure, error))
         return false;
+    /* The target's files are listed before its mark exists, so no sweep can leave the mark without them. */
     if (!failure)
-        return cache_entry_add_target(placed->cache_entry, name, error);
+        return cache_entry_seal(placed->cache_entry, error) && fs_write(mark, name, strlen(name), error) &&
+               cache_entry_seal(placed->cache_entry, error);
     TargetError *problem = g_new(TargetError, 1);
     *problem = (TargetError){ .variant = g_strdup(variant),
                               .message = g_strconcat("its build ", failure->message, NULL),
@@ -172,7 +176,7 @@ bool targets_build(Attempt *attempt, GError **error)
     g_autoptr(GPtrArray) targets = records_new(report_target_type());
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
     EACH(PlacedVariant, placed, attempt->variants) {
-        placed->use_fd = cache_entry_share(placed->cache_entry, error);
+        placed->use_fd = cache_entry_use(placed->cache_entry, false, error);
         if (placed->use_fd < 0 || !list_variant(attempt, placed, &(Listed){ targets, by_name }, error))
             return false;
     }

@@ -1,5 +1,6 @@
+/* The rules against measuring a variant that lacks what the user's tree has: a file that git ignores, or the
+ * content of one that git stores in another form. */
 #include "daemon/runner/fence/rules.h"
-#include "schema/util/fs.h"
 #include "schema/util/git.h"
 
 /* Hidden names are tools' caches and settings. */
@@ -25,7 +26,7 @@ typedef bool Wanted(const char *name, const void *clue);
 static char *find_unlisted(const Account *account, Wanted *wanted, const void *clue)
 {
     EACH(const Use, use, account->footprint->uses) {
-        Land land = territory_find(account->territory, use->path);
+        Land land = account_land(account, use);
         if (!use->listed || land.kind != LAND_CHECKOUT || !land.twin)
             continue;
         g_autofree char *theirs = g_build_filename(land.twin, land.name, NULL);
@@ -45,7 +46,7 @@ static char *find_unopened(const Account *account, Wanted *wanted, const void *c
     EACH(const Use, use, account->footprint->uses) {
         if (!use->absent || use->written)
             continue;
-        Land land = territory_find(account->territory, use->path);
+        Land land = account_land(account, use);
         if (land.kind == LAND_CHECKOUT && land.twin && wanted(land.name, clue) &&
             is_left_out(account->placed, land.twin, land.name))
             return g_strdup(land.name);
@@ -120,7 +121,7 @@ static bool is_lfs_pointer(const char *path)
 bool rule_lfs_pointers(const Evidence *evidence, const Account *account, GError **error)
 {
     EACH(const Use, use, account->footprint->uses) {
-        Land land = territory_find(account->territory, use->path);
+        Land land = account_land(account, use);
         if (use->read && (land.kind == LAND_CHECKOUT || land.kind == LAND_BUILD) && is_lfs_pointer(use->path))
             return fail(error, ERROR_FAILED,
                         "reads %s, which is a Git LFS pointer, since its content could not be had at submit. "
@@ -152,9 +153,8 @@ bool rule_filtered_files(const Evidence *evidence, const Account *account, GErro
     if (!names)
         return false;
     EACH(const char, name, names) {
-        g_autofree char *own = g_build_filename(placed->checkout_dir, name, NULL);
         g_autofree char *theirs = g_build_filename(placed->pin->origin, name, NULL);
-        const Use *use = g_hash_table_lookup(account->footprint->by_path, own);
+        const Use *use = account_use_of_source(account, name);
         if (use && use->read_first && access(theirs, R_OK) == 0 && !has_users_form(evidence, name, theirs))
             return fail(error, ERROR_FAILED,
                         "reads %s as git stores it, and not as its filter gives it to you. List it under "

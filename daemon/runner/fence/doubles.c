@@ -1,15 +1,17 @@
-#include "daemon/runner/build/cache_entry.h"
+/* The rules against running an installed copy, or a leftover, of what the variant has itself. They refuse
+ * only where the files in which the variants differ would go unmeasured. */
 #include "daemon/runner/fence/rules.h"
+#include "daemon/runner/job/cache_entry.h"
 
 static bool is_outside(const Account *account, const Use *use)
 {
-    return territory_find(account->territory, use->path).kind == LAND_OUTSIDE && !use->written &&
+    return account_land(account, use).kind == LAND_OUTSIDE && !use->written &&
            !outside_has_output(account->built, use->path);
 }
 
 static bool is_own(const Account *account, const Use *use)
 {
-    LandKind kind = territory_find(account->territory, use->path).kind;
+    LandKind kind = account_land(account, use).kind;
     return kind == LAND_CHECKOUT || kind == LAND_BUILD || outside_has_output(account->built, use->path);
 }
 
@@ -28,9 +30,8 @@ static bool is_package(const char *checkout, const char *folder, size_t length)
 static const char *import_name(const char *checkout, const char *path)
 {
     const char *name = path;
-    for (const char *slash; (slash = strchr(name, '/')); name = slash + 1)
-        if (is_package(checkout, path, (size_t)(slash - path)))
-            break;
+    while (strchr(name, '/') && !is_package(checkout, path, (size_t)(strchr(name, '/') - path)))
+        name = strchr(name, '/') + 1;
     return name;
 }
 
@@ -40,25 +41,30 @@ static const char *installed_name(const char *path)
     return home ? home + strlen("-packages/") : NULL;
 }
 
-static const char *edited_native_source(const Evidence *evidence)
+/* The first edited file whose path matches `wanted` and not `aside`; or NULL. */
+static const char *find_edit(const Evidence *evidence, const char *wanted, const char *aside)
 {
-    g_autoptr(GRegex) native = g_regex_new("\\.(c|cc|cpp|cxx|h|hh|hpp|cu|cuh|pyx|pxd|rs|f|f90)$",
-                                           G_REGEX_RAW | G_REGEX_CASELESS, 0, NULL);
-    g_autoptr(GRegex) aside =
-        g_regex_new("(^|/)(tests?|docs?|examples?|bench(marks?)?)/", G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) is_wanted = g_regex_new(wanted, G_REGEX_RAW, 0, NULL);
+    g_autoptr(GRegex) is_aside = g_regex_new(aside, G_REGEX_RAW, 0, NULL);
     EACH(const char, name, evidence->edits)
-        if (g_regex_match(native, name, 0, NULL) && !g_regex_match(aside, name, 0, NULL))
+        if (g_regex_match(is_wanted, name, 0, NULL) && !g_regex_match(is_aside, name, 0, NULL))
             return name;
     return NULL;
+}
+
+static const char *edited_native_source(const Evidence *evidence)
+{
+    return find_edit(evidence, "(?i)\\.(c|cc|cpp|cxx|h|hh|hpp|cu|cuh|pyx|pxd|rs|f|f90)$",
+                     "(^|/)(tests?|docs?|examples?|bench(marks?)?)/");
 }
 
 /* Whether the checkout has the sources of the outermost package in an installed file's name. */
 static bool has_package(const PlacedVariant *placed, const char *installed)
 {
     g_autofree char *mark = g_strdup_printf("%.*s/__init__.py", (int)strcspn(installed, "/"), installed);
-    g_autoptr(GPtrArray) names = cache_entry_list(placed->cache_entry);
-    EACH(const char, name, names) {
-        const char *path = path_within(name, "source");
+    g_autoptr(GPtrArray) listing = cache_entry_list(placed->cache_entry, NULL);
+    EACH(const Pair, item, listing) {
+        const char *path = path_within(item->name, "source");
         if (path && g_str_has_suffix(path, mark) && !installed_name(path) &&
             streq(import_name(placed->checkout_dir, path), mark))
             return true;
@@ -100,8 +106,7 @@ bool rule_installed_modules(const Evidence *evidence, const Account *account, GE
         if (!path || !is_outside(account, use))
             continue;
         g_autofree char *own = g_build_filename(checkout, path, NULL);
-        const Use *own_use = g_hash_table_lookup(account->footprint->by_path, own);
-        if (access(own, F_OK) == 0 && !(own_use && use_takes_content(own_use)) &&
+        if (access(own, F_OK) == 0 && !account_has_read_source(account, path) &&
             !files_are_equal(own, use->path))
             return fail(
                 error, ERROR_FAILED,
@@ -160,8 +165,9 @@ bool rule_installed_binaries(const Evidence *evidence, const Account *account, G
 {
     const char *cache_entry = account->placed->cache_entry;
     g_autoptr(GHashTable) stand_ins = list_stand_ins(account);
-    g_autoptr(GPtrArray) names = cache_entry_list(cache_entry);
-    EACH(const char, name, names) {
+    g_autoptr(GPtrArray) listing = cache_entry_list(cache_entry, NULL);
+    EACH(const Pair, item, listing) {
+        const char *name = item->name;
         g_autofree char *stem = stem_of(name);
         const char *used = g_hash_table_lookup(stand_ins, stem);
         if (!used)
@@ -180,15 +186,13 @@ bool rule_installed_binaries(const Evidence *evidence, const Account *account, G
 static bool has_touched_sources(const Evidence *evidence, const Account *account)
 {
     EACH(const Use, use, account->footprint->uses) {
-        LandKind kind = territory_find(account->territory, use->path).kind;
+        LandKind kind = account_land(account, use).kind;
         if (use_takes_content(use) && (kind == LAND_CHECKOUT || kind == LAND_USER))
             return true;
     }
-    EACH(const char, name, evidence->edits) {
-        g_autofree char *path = g_build_filename(account->placed->checkout_dir, name, NULL);
-        if (g_hash_table_contains(account->footprint->by_path, path))
+    EACH(const char, name, evidence->edits)
+        if (account_use_of_source(account, name))
             return true;
-    }
     return false;
 }
 
@@ -207,29 +211,24 @@ static bool runs_one_install(const Account *account, const Account *other)
     return installed;
 }
 
-static const char *edited_source(const Evidence *evidence)
+/* With no build, only reading a checkout can tell the variants apart. */
+static bool is_unbuilt_and_seen(const Account *account)
 {
-    g_autoptr(GRegex) prose = g_regex_new("\\.(md|rst|adoc)$|(^|/)(docs?/|\\.|README|CHANGE|NEWS|LICEN[CS]E)",
-                                          G_REGEX_RAW, 0, NULL);
-    EACH(const char, name, evidence->edits)
-        if (!g_regex_match(prose, name, 0, NULL))
-            return name;
-    return NULL;
+    return account->placed->pin->trees->len && !account->placed->variant->recipe &&
+           !account->footprint->partial;
 }
 
-/* With no build, only reading a checkout can tell the variants apart. */
 bool rule_unused_sources(const Evidence *evidence, const Account *account, GError **error)
 {
-    const char *source = edited_source(evidence);
+    const char *prose = "\\.(md|rst|adoc)$|(^|/)(docs?/|\\.|README|CHANGE|NEWS|LICEN[CS]E)";
+    const char *source = find_edit(evidence, "", prose);
     if (!source)
         return true;
-    EACH(const Account, other, evidence->accounts) {
-        const PlacedVariant *placed = other->placed;
-        if (!placed->pin->trees->len || placed->variant->recipe || other->footprint->partial ||
-            !json_equal(placed->variant->env, account->placed->variant->env) ||
+    EACH(const Account, other, evidence->accounts)
+        if (!is_unbuilt_and_seen(other) ||
+            !json_equal(other->placed->variant->env, account->placed->variant->env) ||
             has_touched_sources(evidence, other) || !runs_one_install(other, account))
             return true;
-    }
     return fail(
         error, ERROR_FAILED,
         "reads nothing from its own checkout, and nor does any other, so their different %s would not be "
@@ -243,12 +242,9 @@ bool rule_unused_sources(const Evidence *evidence, const Account *account, GErro
 
 static bool has_read_an_edit(const Evidence *evidence, const Account *account)
 {
-    EACH(const char, name, evidence->edits) {
-        g_autofree char *path = g_build_filename(account->placed->checkout_dir, name, NULL);
-        const Use *use = g_hash_table_lookup(account->footprint->by_path, path);
-        if (use && use_takes_content(use))
+    EACH(const char, name, evidence->edits)
+        if (account_has_read_source(account, name))
             return true;
-    }
     return false;
 }
 
@@ -258,7 +254,7 @@ static const char *find_leftover_program(const Account *account)
     EACH(const Use, use, account->footprint->uses) {
         if (!use->started || use->written || !file_is_machine_code(use->path))
             continue;
-        LandKind kind = territory_find(account->territory, use->path).kind;
+        LandKind kind = account_land(account, use).kind;
         g_autofree char *folder = g_path_get_dirname(use->path);
         bool is_temporary = path_within(use->path, "/tmp") || path_within(use->path, g_get_tmp_dir());
         bool is_installed = g_str_has_suffix(folder, "/bin");
@@ -274,8 +270,7 @@ bool rule_leftover_programs(const Evidence *evidence, const Account *account, GE
     if (!source)
         return true;
     EACH(const Account, other, evidence->accounts)
-        if (!other->placed->pin->trees->len || other->placed->variant->recipe || other->footprint->partial ||
-            has_read_an_edit(evidence, other))
+        if (!is_unbuilt_and_seen(other) || has_read_an_edit(evidence, other))
             return true;
     const char *program = find_leftover_program(account);
     EACH(const Account, other, evidence->accounts) {

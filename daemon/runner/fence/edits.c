@@ -22,12 +22,11 @@ GPtrArray *edits_list(const Attempt *attempt)
     g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     guint checkouts = 0;
     EACH(const PlacedVariant, placed, attempt->variants) {
-        checkouts += placed->cache_entry && placed->pin->trees->len;
-        for (guint i = 0; placed->cache_entry && i < placed->pin->trees->len; i++) {
-            const PinnedTree *tree = placed->pin->trees->pdata[i];
+        if (placed->pin->trees->len)
+            checkouts++;
+        EACH(const PinnedTree, tree, placed->pin->trees)
             if (tree->kind == PACK_COMMIT)
                 count_files(counts, placed, tree);
-        }
     }
     GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);

@@ -3,5 +3,5 @@
 
 #include "daemon/runner/job/attempt.h"
 
-/* Their paths from the top of a checkout. Only variants that have been checked out count. */
+/* Their paths from the top of a checkout. The variants must be placed. */
 GPtrArray *edits_list(const Attempt *attempt);

@@ -14,7 +14,7 @@ bool fence_checks(Attempt *attempt, GError **error);
 /* Once all variants have run every case. It also sets the attempt's `variants_share_files`. */
 bool fence_workloads(Attempt *attempt, GError **error);
 
-/* If a variant failed for want of a file that git ignores, these add that to the error. They read the job's
- * `failure`, which attempt_blame() has filled. */
+/* If a variant failed for want of a file that git ignores, these add that to the error. They read the
+ * attempt's `blame`. */
 void fence_explain(const PlacedVariant *placed, const Footprint *footprint, GError **error);
 void fence_explain_loading(const Attempt *attempt, GError **error);

@@ -3,6 +3,7 @@ runner_sources += files(
   'doubles.c',
   'edits.c',
   'fence.c',
+  'outside.c',
   'saved.c',
   'territory.c',
   'trespass.c',

@@ -1,7 +1,7 @@
 /* The fence's rules. Each fails with what a variant did, worded to follow "it", and with the remedy. */
 #pragma once
 
-#include "daemon/runner/build/outside.h"
+#include "daemon/runner/fence/outside.h"
 #include "daemon/runner/fence/territory.h"
 #include "daemon/runner/job/footprint.h"
 
@@ -12,6 +12,24 @@ typedef struct {
     Territory *territory;
     Outside *built; /* what its build did */
 } Account;
+
+static inline Land account_land(const Account *account, const Use *use)
+{
+    return territory_find(account->territory, use->path);
+}
+
+/* What it did with the file at that path from the top of its checkout; or NULL. */
+static inline const Use *account_use_of_source(const Account *account, const char *name)
+{
+    g_autofree char *path = g_build_filename(account->placed->checkout_dir, name, NULL);
+    return g_hash_table_lookup(account->footprint->by_path, path);
+}
+
+static inline bool account_has_read_source(const Account *account, const char *name)
+{
+    const Use *use = account_use_of_source(account, name);
+    return use && use_takes_content(use);
+}
 
 typedef struct {
     GPtrArray *accounts; /* of all the variants that are being judged together */

@@ -4,10 +4,8 @@
  * The file outlives the job, so its writer is recorded in the cache's saved/, by a digest of its path. A
  * record holds while the file keeps its date. */
 #include <inttypes.h>
-#include <sys/stat.h>
 
 #include "daemon/runner/fence/rules.h"
-#include "schema/util/fs.h"
 
 enum { COUNTER_BYTES = 24 };
 
@@ -24,7 +22,7 @@ static bool is_a_tools_cache(const char *path)
  * has rules of its own. */
 static char *date_line(const Account *account, const Use *use)
 {
-    LandKind kind = territory_find(account->territory, use->path).kind;
+    LandKind kind = account_land(account, use).kind;
     struct stat status;
     if (kind != LAND_OUTSIDE && kind != LAND_USER)
         return NULL;
@@ -46,8 +44,7 @@ static char *record_of(const PlacedVariant *placed, const char *date)
     return g_strconcat(date, placed->cache_entry, "\n", placed->variant->name, NULL);
 }
 
-/* A file that is read and then written anew may be a memo, but not if it is a counter or a tool's dot file.
- */
+/* A file that is read and then written anew may be a memo, unless it is a counter or a dot file. */
 static bool takes_answers(const Use *use)
 {
     if (!use->read_first || !use->replaced)
@@ -69,8 +66,7 @@ static char *find_writer(const Account *account, const Use *use)
     return streq(record, own) ? NULL : g_strdup(strrchr(record, '\n') + 1);
 }
 
-/* A database that a variant opened for updating counts as written even if it was an earlier variant that did.
- */
+/* A database that a variant opened for updating counts as written even if an earlier variant wrote it. */
 bool saved_record(const Account *account, GError **error)
 {
     EACH(const Use, use, account->footprint->uses) {

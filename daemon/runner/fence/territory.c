@@ -13,12 +13,6 @@ struct Territory {
     char *programs;
 };
 
-static char *real_path(const char *path)
-{
-    char *real = path ? realpath(path, NULL) : NULL;
-    return real ? real : g_strdup(path);
-}
-
 static void claim_free(void *data)
 {
     Claim *claim = data;
@@ -34,7 +28,7 @@ static void add(Territory *territory, LandKind kind, const char *top, const char
     if (!top)
         return;
     Claim *claim = g_new(Claim, 1);
-    *claim = (Claim){ real_path(top), real_path(twin), kind, owner };
+    *claim = (Claim){ path_resolve(top), twin ? path_resolve(twin) : NULL, kind, owner };
     g_ptr_array_add(territory->claims, claim);
 }
 
@@ -56,11 +50,9 @@ static void add_other(Territory *territory, const PlacedVariant *placed, const P
 {
     add(territory, LAND_RIVAL, other->cache_entry, NULL, other);
     add(territory, LAND_RIVAL, other->work_dir, NULL, other);
-    /* A variant with no sources of its own, such as a released package, may well use a tool from that
-     * checkout.
-     */
     if (other->variant->in_place)
         add(territory, LAND_USER, other->variant->path, placed->source_dir, other);
+    /* A variant without sources, such as a released package, may well use a tool from that checkout. */
     if (placed->source_dir)
         add(territory, LAND_USER, other->pin->origin, placed->checkout_dir, NULL);
 }

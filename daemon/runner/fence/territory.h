@@ -16,8 +16,7 @@ typedef enum {
 typedef struct {
     LandKind kind;
     const char *name; /* the path from the top of that land, within the path that was asked about */
-    const char
-        *twin; /* the top of the variant's own tree for a LAND_USER, or of the user's for a LAND_CHECKOUT */
+    const char *twin; /* the top of the variant's tree for a LAND_USER, of the user's for a LAND_CHECKOUT */
     const PlacedVariant *owner; /* of a LAND_RIVAL or a tree in place; may be NULL */
 } Land;
 

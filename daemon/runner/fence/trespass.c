@@ -1,6 +1,6 @@
-#include "daemon/runner/build/cache_entry.h"
+/* The rules against using what belongs to the user or to another variant. */
 #include "daemon/runner/fence/rules.h"
-#include "schema/util/fs.h"
+#include "daemon/runner/job/cache_entry.h"
 
 static bool is_bookkeeping(const char *path)
 {
@@ -13,18 +13,19 @@ static bool check_user_file(const Use *use, const Land *land, GError **error)
 {
     g_autofree char *own = land->twin ? g_build_filename(land->twin, land->name, NULL) : NULL;
     bool has_own = own && g_file_test(own, G_FILE_TEST_IS_REGULAR);
-    if (is_bookkeeping(use->path) || !g_file_test(use->path, G_FILE_TEST_IS_REGULAR) ||
-        (has_own ? files_are_equal(own, use->path) : !use_is_code(use)))
+    if (is_bookkeeping(use->path) || !g_file_test(use->path, G_FILE_TEST_IS_REGULAR))
+        return true;
+    if (has_own ? files_are_equal(own, use->path) : !use_is_code(use))
         return true;
     g_autofree char *tree = land->owner
                                 ? g_strdup_printf("the tree of variant \"%s\"", land->owner->variant->name)
                                 : g_strdup("the original checkout");
     const char *remedy =
-        use->imported ? "Is there an editable install? Give each variant an environment of its own"
-        : has_own     ? "Use a relative path; or list it under \"files\", if all variants are to "
-                        "use that one"
-                      : "Build it in each checkout; or move it out of that tree, if all variants "
-                        "are to use that one";
+        "Build it in each checkout; or move it out of that tree, if all variants are to use that one";
+    if (use->imported)
+        remedy = "Is there an editable install? Give each variant an environment of its own";
+    else if (has_own)
+        remedy = "Use a relative path; or list it under \"files\", if all variants are to use that one";
     return fail(error, ERROR_FAILED, "%s %s from %s (%s), and not a copy of its own. %s",
                 use->imported ? "imports" : "uses", land->name, tree, use->path, remedy);
 }
@@ -45,7 +46,7 @@ bool rule_other_trees(const Evidence *evidence, const Account *account, GError *
     EACH(const Use, use, account->footprint->uses) {
         if (!use_takes_content(use) || use->written)
             continue;
-        Land land = territory_find(account->territory, use->path);
+        Land land = account_land(account, use);
         if (land.kind == LAND_USER && !check_user_file(use, &land, error))
             return false;
         if (land.kind == LAND_RIVAL && g_file_test(use->path, G_FILE_TEST_IS_REGULAR))
@@ -62,9 +63,7 @@ static bool has_written(const Account *account, const char *path)
 
 static bool has_read_source(const Account *account, const char *name)
 {
-    g_autofree char *path = g_build_filename(account->placed->checkout_dir, name, NULL);
-    const Use *use = g_hash_table_lookup(account->footprint->by_path, path);
-    return (use && use_takes_content(use)) || outside_has_source(account->built, name);
+    return account_has_read_source(account, name) || outside_has_source(account->built, name);
 }
 
 /* A cache that finds code by its content reads the sources first, and one that finds it by name does not. */
@@ -106,11 +105,11 @@ bool rule_shared_installs(const Evidence *evidence, const Account *account, GErr
         if (!use_takes_content(use) || use->written)
             continue;
         const Account *other = other_writer(evidence, account, use->path);
-        bool installed = outside_has_output(account->built, use->path);
-        if (installed && !outside_output_is_intact(account->built, use->path))
+        if (outside_output_has_changed(account->built, use->path))
             return fail_overwritten(account, use->path, other, error);
-        const char *skipped =
-            other && !installed && use_is_code(use) ? skipped_source(evidence, account, other) : NULL;
+        if (!other || outside_has_output(account->built, use->path) || !use_is_code(use))
+            continue;
+        const char *skipped = skipped_source(evidence, account, other);
         if (skipped)
             return fail(
                 error, ERROR_FAILED,

@@ -6,6 +6,7 @@
 #include "daemon/gpu/vendors.h"
 #include "daemon/runner/job/redirect.h"
 #include "schema/spec/template.h"
+#include "schema/util/text.h"
 
 static void set_path(json_t *variables, const char *name, const char *dir, const char *entry)
 {
@@ -99,23 +100,19 @@ json_t *variant_build_variables(const PlacedVariant *placed)
     return named;
 }
 
-/* Each build has a folder of its own, which ccache must leave out of its keys. It must also read each header,
- * where it could trust its inode, for the footprint to have it. */
-static GStrv set_up_ccache(const PlacedVariant *placed, GStrv env)
-{
-    if (!placed->cache_entry)
-        return env;
-    env = g_environ_setenv(env, "CCACHE_BASEDIR", placed->cache_entry, true);
-    env = g_environ_setenv(env, "CCACHE_NOHASHDIR", "1", true);
-    return g_environ_setenv(env, "CCACHE_NOINODECACHE", "1", true);
-}
-
-/* Takes `variables`. matrix-run's own environment is the one that the job inherits. */
+/* Takes `variables`. */
 static GStrv environment(const PlacedVariant *placed, json_t *variables)
 {
     json_object_update_new(variables, folder_variables(placed));
     json_object_update_new(variables, variant_own_env(placed));
-    GStrv env = set_up_ccache(placed, g_get_environ());
+    GStrv env = g_get_environ();
+    /* Each build has a folder of its own, which ccache must leave out of its keys. It must also read each
+     * header, where it could trust its inode, for the footprint to have it. */
+    if (placed->cache_entry) {
+        env = g_environ_setenv(env, "CCACHE_BASEDIR", placed->cache_entry, true);
+        env = g_environ_setenv(env, "CCACHE_NOHASHDIR", "1", true);
+        env = g_environ_setenv(env, "CCACHE_NOINODECACHE", "1", true);
+    }
     const char *name;
     json_t *value;
     json_object_foreach(variables, name, value)
@@ -169,4 +166,12 @@ GStrv variant_environment(const PlacedVariant *placed)
     json_object_update_new(variables, job_variables(placed));
     json_set_text(variables, "MATRIX_EXCHANGE", placed->attempt->exchange_dir);
     return environment(placed, variables);
+}
+
+bool variable_matches(const char *name, const char *const *globs)
+{
+    for (; *globs; globs++)
+        if (text_matches(*globs, name))
+            return true;
+    return false;
 }

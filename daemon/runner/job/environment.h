@@ -18,3 +18,5 @@ GStrv variant_build_environment(const PlacedVariant *placed);
 GStrv variant_environment(const PlacedVariant *placed);
 /* Whether the variable names a JIT cache, for which each variant gets a folder whatever the daemon's says. */
 bool variant_has_own_cache(const char *variable);
+/* `globs` ends with NULL. */
+bool variable_matches(const char *name, const char *const *globs);

@@ -2,8 +2,6 @@
 
 #include <fcntl.h>
 
-#include "schema/util/fs.h"
-
 char *path_resolve(const char *path)
 {
     char *real = realpath(path, NULL);
@@ -59,4 +57,52 @@ bool files_are_equal(const char *first, const char *second)
     g_autofree char *one = fs_hash(first, NULL);
     g_autofree char *other = fs_hash(second, NULL);
     return one && streq(one, other);
+}
+
+int64_t file_changed_ns(const struct stat *status)
+{
+    return status->st_ctim.tv_sec * SECOND_NS + status->st_ctim.tv_nsec;
+}
+
+static void walk(GPtrArray *paths, const char *dir, const char *spared)
+{
+    g_autoptr(GDir) entries = g_dir_open(dir, 0, NULL);
+    for (const char *name; entries && (name = g_dir_read_name(entries));) {
+        if (streq(name, "__pycache__") || streq(name, ".git"))
+            continue;
+        char *path = g_build_filename(dir, name, NULL);
+        struct stat status;
+        g_ptr_array_add(paths, path);
+        if (!streq(path, spared) && lstat(path, &status) == 0 && S_ISDIR(status.st_mode))
+            walk(paths, path, spared);
+    }
+}
+
+GPtrArray *files_walk(const char *dir, const char *spared)
+{
+    GPtrArray *paths = texts_new();
+    walk(paths, dir, spared);
+    return paths;
+}
+
+GPtrArray *file_read_pairs(const char *path)
+{
+    GPtrArray *pairs = pairs_new();
+    g_autofree char *data = NULL;
+    size_t size = 0;
+    g_file_get_contents(path, &data, &size, NULL);
+    for (size_t at = 0; at < size && data[at];) {
+        const char *name = data + at, *text = data + MIN(at + strlen(name) + 1, size);
+        pairs_add(pairs, name, text);
+        at += strlen(name) + strlen(text) + 2;
+    }
+    return pairs;
+}
+
+bool file_write_pairs(const char *path, const GPtrArray *pairs, GError **error)
+{
+    g_autoptr(GString) data = g_string_new(NULL);
+    EACH(const Pair, pair, pairs)
+        g_string_append_printf(data, "%s%c%s%c", pair->name, '\0', pair->text, '\0');
+    return fs_write(path, data->str, data->len, error);
 }

@@ -2,7 +2,6 @@
 
 #include <fcntl.h>
 #include <sys/mman.h>
-#include <sys/stat.h>
 
 #include "daemon/runner/job/files.h"
 #include "daemon/runner/process/child.h"
@@ -80,7 +79,7 @@ static void add_bytecode(Footprint *footprint, FootprintMark mark, const char *p
 static bool has_changed_since(const char *path, int64_t since_ns)
 {
     struct stat status;
-    return stat(path, &status) < 0 || status.st_ctim.tv_sec * SECOND_NS + status.st_ctim.tv_nsec >= since_ns;
+    return stat(path, &status) < 0 || file_changed_ns(&status) >= since_ns;
 }
 
 static void add_record(Footprint *footprint, FootprintMark mark, const char *path, int64_t since_ns)
@@ -111,9 +110,9 @@ Footprint *footprint_parse(const char *log, size_t size, int64_t since_ns)
     Footprint *footprint = g_new(Footprint, 1);
     *footprint = (Footprint){ .uses = g_ptr_array_new_with_free_func(use_free),
                               .by_path = g_hash_table_new(g_str_hash, g_str_equal) };
-    for (size_t at = 0, length; at < size; at += length + 1) {
+    for (size_t at = 0; at < size; at += strnlen(log + at, size - at) + 1) {
         const char *record = log + at;
-        length = strnlen(record, size - at);
+        size_t length = strnlen(record, size - at);
         bool is_whole = at + length < size && length > 1 && length <= PATH_MAX && record[1] == '/';
         if (is_whole)
             add_record(footprint, (FootprintMark)record[0], record + 1, since_ns);

@@ -1,5 +1,6 @@
 runner_sources += files(
   'attempt.c',
+  'cache_entry.c',
   'case_result.c',
   'changes.c',
   'difference.c',

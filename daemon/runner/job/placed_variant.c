@@ -32,6 +32,8 @@ PlacedVariant *placed_variant_new(const Attempt *attempt, const Spec *spec, guin
 
 void placed_variant_free(PlacedVariant *placed)
 {
+    if (!placed)
+        return;
     close(placed->footprint_fd);
     pin_free(placed->pin);
     json_decref(placed->coverable);
@@ -82,6 +84,7 @@ void variant_work_in(PlacedVariant *placed, const char *root)
 
 void variant_place(PlacedVariant *placed, const char *cache_entry)
 {
+    variant_unplace(placed);
     placed->cache_entry = g_strdup(cache_entry);
     variant_work_in(placed, cache_entry);
 }

@@ -50,6 +50,12 @@ static inline bool variant_is_gated(const PlacedVariant *placed)
     return placed->gated;
 }
 
+/* Whether it is a harness with targets, which are added to its cache entry one by one. */
+static inline bool variant_has_targets(const PlacedVariant *placed)
+{
+    return placed->variant->workload.list != NULL;
+}
+
 bool variant_is_command(const PlacedVariant *placed);
 /* Whether its workers hold a context on the GPU, and time their calls there. */
 bool variant_has_context(const PlacedVariant *placed);

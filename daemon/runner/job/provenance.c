@@ -2,14 +2,12 @@
 
 #include <math.h>
 #include <sched.h>
-#include <stdlib.h>
 #include <sys/utsname.h>
 
 #include "daemon/runner/job/mappings.h"
 #include "daemon/runner/process/child.h"
 #include "schema/secrets/secrets.h"
 #include "schema/util/fs.h"
-#include "schema/util/text.h"
 
 /* The value in the first line of a file that reads KEY, blanks, a separator and the value. */
 static char *read_field(const char *path, const char *key, char separator)
@@ -51,11 +49,12 @@ json_t *provenance_host(void)
     g_autofree char *cpu = provenance_cpu_model();
     g_autofree char *os = read_field("/etc/os-release", "PRETTY_NAME", '=');
     g_autofree char *governor = fs_read_trimmed("/sys/devices/system/cpu/cpu0/cpufreq/scaling_governor");
-    return json_pack(
-        "{so so si so ss ss so so ss}", "host", json_text(system.nodename), "cpu", json_text(cpu), "cpus",
-        sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : (int)g_get_num_processors(),
-        "governor", json_text(governor), "architecture", system.machine, "kernel", system.release, "os",
-        json_text(os), "load", json_finite(provenance_load()), "matrixd", MATRIX_VERSION);
+    int count =
+        sched_getaffinity(0, sizeof cpus, &cpus) == 0 ? CPU_COUNT(&cpus) : (int)g_get_num_processors();
+    return json_pack("{so so si so ss ss so so ss}", "host", json_text(system.nodename), "cpu",
+                     json_text(cpu), "cpus", count, "governor", json_text(governor), "architecture",
+                     system.machine, "kernel", system.release, "os", json_text(os), "load",
+                     json_finite(provenance_load()), "matrixd", MATRIX_VERSION);
 }
 
 /* The line of `program --version` that contains `marker`. `program` may have words after it, as CC may. */
@@ -115,14 +114,13 @@ json_t *provenance_variables(const PlacedVariant *placed)
     static const char *const relevant[] = {
         "CC",         "CXX",    "*FLAGS",  "LD_LIBRARY_PATH", "*_NUM_THREADS", "OMP_*",    "CUDA_*",
         "OPENBLAS_*", "CUPY_*", "NUMBA_*", "TORCH*",          "PYTORCH_*",     "TRITON_*", "XLA_*",
-        "JAX_*",      "NCCL_*", "CUBLAS*", "CUDNN_*",         "CCCL_*"
+        "JAX_*",      "NCCL_*", "CUBLAS*", "CUDNN_*",         "CCCL_*",        NULL
     };
     json_t *variables = json_object(), *value;
     g_auto(GStrv) names = g_listenv();
     for (char **name = names; *name; name++)
-        for (size_t i = 0; i < G_N_ELEMENTS(relevant); i++)
-            if (text_matches(relevant[i], *name) && !variant_has_own_cache(*name))
-                json_set_text(variables, *name, g_getenv(*name));
+        if (variable_matches(*name, relevant) && !variant_has_own_cache(*name))
+            json_set_text(variables, *name, g_getenv(*name));
     json_object_update_new(variables, variant_own_env(placed));
     const char *name;
     json_object_foreach(variables, name, value)
@@ -173,15 +171,4 @@ char *provenance_digest(const json_t *value)
 {
     g_autofree char *text = json_dumps(value, JSON_COMPACT | JSON_SORT_KEYS | JSON_ENCODE_ANY);
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);
-}
-
-char *provenance_private_digest(const Attempt *attempt, json_t *value)
-{
-    g_autofree char *path = g_build_filename(attempt->cache_dir, "salt", NULL);
-    g_autofree char *drawn = g_uuid_string_random();
-    /* A link is made whole or not at all, on NFS too. */
-    bool is_first = fs_make_dir(attempt->cache_dir, NULL) && symlink(drawn, path) == 0;
-    g_autofree char *kept = is_first ? NULL : g_file_read_link(path, NULL);
-    g_autoptr(json_t) salted = json_pack("[s O]", kept ? kept : drawn, value);
-    return provenance_digest(salted);
 }

@@ -23,7 +23,5 @@ json_t *provenance_hash_files(const char *root, const GPtrArray *names, GError *
 /* The SHA-256 of each shared library that a process has loaded from the variant's own folders or its
  * packages. Also fills in the variant's `mapped_files`. */
 json_t *provenance_libraries(const PlacedVariant *placed, pid_t pid);
-/* The digest of a value that may hold secrets, salted with a random value that stays in the cache. */
-char *provenance_private_digest(const Attempt *attempt, json_t *value);
 /* The SHA-256 of a JSON value. */
 char *provenance_digest(const json_t *value);

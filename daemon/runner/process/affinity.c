@@ -1,7 +1,5 @@
 #include "daemon/runner/process/affinity.h"
 
-#include <stdlib.h>
-
 #include "daemon/runner/process/tree.h"
 
 void affinity_init(Affinity *affinity)
@@ -42,7 +40,7 @@ int affinity_other_threads(pid_t pid, bool *any_running)
     for (const char *name; dir && (name = g_dir_read_name(dir));) {
         g_autofree char *path = g_build_filename(tasks, name, "stat", NULL);
         ProcessStatus status;
-        if (strtol(name, NULL, 10) == pid || !tree_read_status(path, &status))
+        if (!tree_read_status(path, &status) || status.pid == pid)
             continue;
         count++;
         *any_running = *any_running || status.state == 'R';

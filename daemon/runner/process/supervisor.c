@@ -7,7 +7,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/wait.h>
@@ -54,13 +53,15 @@ static bool obey(Watch *watch)
 static int watch_child(Watch *watch)
 {
     int status = STATUS_STOPPED;
+    if (watch->child < 0)
+        return status;
     while (watch->spent_ns < watch->timeout_ns) {
         struct pollfd fds[] = { { watch->signal_fd, POLLIN, 0 },
                                 { watch->parent_fd, POLLIN, 0 },
                                 { watch->control_fd, POLLIN, 0 } };
         int64_t before = monotonic_ns(), left_ms = (watch->timeout_ns - watch->spent_ns) / MILLISECOND_NS + 1;
-        poll(fds, G_N_ELEMENTS(fds),
-             watch->suspended ? -1 : (int)MIN(left_ms, watch->tended ? TEND_MS : INT_MAX));
+        int wait_ms = (int)MIN(left_ms, watch->tended ? TEND_MS : INT_MAX);
+        poll(fds, G_N_ELEMENTS(fds), watch->suspended ? -1 : wait_ms);
         if (watch->tended)
             watch->tended->tend(watch->tended->data);
         if (!watch->suspended)
@@ -73,7 +74,10 @@ static int watch_child(Watch *watch)
             watch->timeout_ns = INT64_MAX;
             break;
         }
-        if (info.ssi_signo != SIGCHLD || fds[1].revents || (fds[2].revents && !obey(watch)))
+        bool parent_has_gone = fds[1].revents, has_order = fds[2].revents;
+        if (info.ssi_signo != SIGCHLD || parent_has_gone)
+            break;
+        if (has_order && !obey(watch))
             break;
     }
     tree_end(grace_ns);
@@ -107,22 +111,26 @@ int supervisor_run(const Supervision *supervision)
     if (signal_fd < 0 || pipe2(alive, O_CLOEXEC) < 0)
         return STATUS_STOPPED;
 
-    Watch watch = { fork_as_subreaper(GUARD_NAME), signal_fd, -1, -1, INT64_MAX, 0, false, NULL };
+    Watch watch = { .signal_fd = signal_fd, .parent_fd = -1, .control_fd = -1, .timeout_ns = INT64_MAX };
+    watch.child = fork_as_subreaper(GUARD_NAME);
     if (watch.child != 0) {
-        int status = watch.child < 0 ? STATUS_STOPPED : watch_child(&watch);
+        int status = watch_child(&watch);
         close(alive[0]);
         close(alive[1]);
         return status;
     }
 
     close(alive[1]);
-    watch = (Watch){ fork_as_subreaper("matrix-run"), signal_fd, alive[0], supervision->control_fd,
-                     supervision->timeout_ns,         0,         false,    supervision };
+    watch.parent_fd = alive[0];
+    watch.control_fd = supervision->control_fd;
+    watch.timeout_ns = supervision->timeout_ns;
+    watch.tended = supervision;
+    watch.child = fork_as_subreaper("matrix-run");
     if (watch.child == 0) {
         sigprocmask(SIG_UNBLOCK, &signals, NULL);
         return supervision->work(supervision->data);
     }
-    int status = watch.child < 0 ? STATUS_STOPPED : watch_child(&watch);
+    int status = watch_child(&watch);
     supervision->ended(supervision->data, watch.spent_ns >= watch.timeout_ns, watch.spent_ns);
     return status;
 }

@@ -6,19 +6,17 @@
 
 #include "schema/journal.h"
 
-typedef struct {
-    pid_t pid;
-    ProcessStatus status;
-} Process;
-
 bool tree_read_status(const char *path, ProcessStatus *status)
 {
     char text[256] = { 0 };
     g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0 || read(fd, text, sizeof text - 1) <= 0)
+        return false;
     /* The name, in brackets, may itself hold spaces and brackets. */
-    char *rest = fd >= 0 && read(fd, text, sizeof text - 1) > 0 ? strrchr(text, ')') : NULL;
+    char *rest = strrchr(text, ')');
     if (!rest || strlen(rest) < 4)
         return false;
+    status->pid = (pid_t)strtol(text, NULL, 10);
     status->state = rest[2];
     status->parent = (pid_t)strtol(rest + 3, &rest, 10);
     status->group = (pid_t)strtol(rest, &rest, 10);
@@ -39,35 +37,35 @@ bool tree_contains(pid_t pid)
     return false;
 }
 
-static GArray *all_processes(void)
+/* A ProcessStatus for each. */
+static GPtrArray *all_processes(void)
 {
-    GArray *processes = g_array_new(false, false, sizeof(Process));
+    GPtrArray *processes = g_ptr_array_new_with_free_func(g_free);
     g_autoptr(GDir) proc = g_dir_open("/proc", 0, NULL);
     for (const char *name; proc && (name = g_dir_read_name(proc));) {
-        char path[64];
-        Process process = { .pid = (pid_t)strtol(name, NULL, 10) };
-        snprintf(path, sizeof path, "/proc/%d/stat", process.pid);
-        if (process.pid > 0 && tree_read_status(path, &process.status))
-            g_array_append_val(processes, process);
+        g_autofree char *path = g_build_filename("/proc", name, "stat", NULL);
+        ProcessStatus status;
+        if (g_ascii_isdigit(*name) && tree_read_status(path, &status))
+            g_ptr_array_add(processes, g_memdup2(&status, sizeof status));
     }
     return processes;
 }
 
-static GArray *descendants(void)
+/* Those of `processes` that descend from this one, borrowed. */
+static GPtrArray *descendants(const GPtrArray *processes)
 {
-    g_autoptr(GArray) processes = all_processes();
+    GPtrArray *found = g_ptr_array_new();
     g_autoptr(GHashTable) ours = g_hash_table_new(NULL, NULL);
-    GArray *found = g_array_new(false, false, sizeof(Process));
     g_hash_table_add(ours, GINT_TO_POINTER(getpid()));
-    for (bool grew = true; grew;) {
-        grew = false;
-        for (guint i = 0; i < processes->len; i++) {
-            const Process *process = &g_array_index(processes, Process, i);
-            if (!g_hash_table_contains(ours, GINT_TO_POINTER(process->status.parent)) ||
-                !g_hash_table_add(ours, GINT_TO_POINTER(process->pid)))
+    for (guint known = 0; known < g_hash_table_size(ours);) {
+        known = g_hash_table_size(ours);
+        EACH(ProcessStatus, process, processes) {
+            void *pid = GINT_TO_POINTER(process->pid);
+            if (g_hash_table_contains(ours, pid) ||
+                !g_hash_table_contains(ours, GINT_TO_POINTER(process->parent)))
                 continue;
-            grew = true;
-            g_array_append_val(found, *process);
+            g_hash_table_add(ours, pid);
+            g_ptr_array_add(found, process);
         }
     }
     return found;
@@ -75,34 +73,37 @@ static GArray *descendants(void)
 
 GArray *tree_list(void)
 {
-    g_autoptr(GArray) processes = descendants();
+    g_autoptr(GPtrArray) all = all_processes();
+    g_autoptr(GPtrArray) ours = descendants(all);
     GArray *pids = g_array_new(false, false, sizeof(pid_t));
-    for (guint i = 0; i < processes->len; i++)
-        g_array_append_val(pids, g_array_index(processes, Process, i).pid);
+    EACH(const ProcessStatus, process, ours)
+        g_array_append_val(pids, process->pid);
     return pids;
 }
 
 void tree_signal(int signal_number)
 {
-    g_autoptr(GArray) processes = descendants();
+    g_autoptr(GPtrArray) all = all_processes();
+    g_autoptr(GPtrArray) ours = descendants(all);
     g_autoptr(GHashTable) groups = g_hash_table_new(NULL, NULL);
-    for (guint i = 0; i < processes->len; i++) {
-        const Process *process = &g_array_index(processes, Process, i);
+    EACH(const ProcessStatus, process, ours) {
+        bool is_new_group = g_hash_table_add(groups, GINT_TO_POINTER(process->group));
         /* Signalling the group also reaches what has forked since the scan. */
-        if (process->status.group == getpgrp() || process->status.group <= 1)
+        if (process->group == getpgrp() || process->group <= 1)
             kill(process->pid, signal_number);
-        else if (g_hash_table_add(groups, GINT_TO_POINTER(process->status.group)))
-            kill(-process->status.group, signal_number);
+        else if (is_new_group)
+            kill(-process->group, signal_number);
     }
 }
 
 /* Reaps what has exited, and says whether any child remains. */
 static bool has_children(void)
 {
-    pid_t reaped;
-    while ((reaped = waitpid(-1, NULL, WNOHANG | __WALL)) > 0)
-        continue;
-    return reaped == 0;
+    for (;;) {
+        pid_t reaped = waitpid(-1, NULL, WNOHANG | __WALL);
+        if (reaped <= 0)
+            return reaped == 0;
+    }
 }
 
 void tree_end(int64_t grace_ns)
@@ -137,13 +138,12 @@ void tree_end_strays(const char *tag, pid_t session)
     enum { CLEAN_SCANS = 3 };
     g_autofree char *entry = g_strconcat(JOB_TAG_VARIABLE "=", tag, NULL);
     for (gulong clean = 0, pause_us = 200; clean < CLEAN_SCANS; clean++) {
-        g_autoptr(GArray) processes = all_processes();
-        for (guint i = 0; i < processes->len; i++) {
-            const Process *process = &g_array_index(processes, Process, i);
-            if (process->status.state == 'Z' ||
-                !((session && process->status.session == session) || has_tag(process->pid, entry)))
+        g_autoptr(GPtrArray) processes = all_processes();
+        EACH(const ProcessStatus, process, processes) {
+            bool in_session = session && process->session == session;
+            if (process->state == 'Z' || !(in_session || has_tag(process->pid, entry)))
                 continue;
-            if (!process->status.is_guard)
+            if (!process->is_guard)
                 kill(process->pid, SIGKILL);
             clean = 0;
         }

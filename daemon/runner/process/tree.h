@@ -9,7 +9,7 @@
 
 typedef struct {
     char state;
-    pid_t parent, group, session;
+    pid_t pid, parent, group, session;
     bool is_guard;
 } ProcessStatus;
 

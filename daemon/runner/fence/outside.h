@@ -14,13 +14,12 @@ Outside *outside_load(const char *cache_entry);
 void outside_free(Outside *outside);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Outside, outside_free)
 
-/* Something that the build read, or code that it installed, that has changed since; or NULL. */
-const char *outside_find_change(const Outside *outside);
-/* A program of the build whose inputs are not known, such as a static one; or NULL. */
-const char *outside_find_unseen(const Outside *outside);
+/* Why the build cannot be trusted, or NULL: something that it read, or code that it installed, has changed;
+ * or it ran a program whose inputs are not known, such as a static one. */
+char *outside_find_staleness(const Outside *outside);
 /* A file that both builds read, and found different; or NULL. */
 const char *outside_find_conflict(const Outside *first, const Outside *second);
 bool outside_has_output(const Outside *outside, const char *path);
-bool outside_output_is_intact(const Outside *outside, const char *path);
+bool outside_output_has_changed(const Outside *outside, const char *path);
 /* Whether the build read the file at that path from the top of its checkout. */
 bool outside_has_source(const Outside *outside, const char *name);

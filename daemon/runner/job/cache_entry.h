@@ -1,0 +1,34 @@
+/* A folder of the build cache, as far as it outlives one job: whether it is complete, whether it is still as
+ * its build left it, and who is using it. */
+#pragma once
+
+#include "schema/util/base.h"
+
+bool cache_entry_is_complete(const char *entry);
+/* Marks it complete, and lists what it holds. */
+bool cache_entry_seal(const char *entry, GError **error);
+/* Accepts the changes to what it lists, and lists no more. */
+void cache_entry_restamp(const char *entry);
+/* A Pair for each thing that the build left: its path from the entry, and its stamp. Empty if there is no
+ * list. */
+GPtrArray *cache_entry_list(const char *entry, GError **error);
+
+/* The path, from the entry, of something that the build left and that has since been changed or removed; or
+ * NULL. An entry that was once found so stays so. One that `grows` is not looked at while it is being built
+ * in. */
+char *cache_entry_find_change(const char *entry, bool grows);
+/* The same, among the paths that start so, as they are now. */
+char *cache_entry_find_change_in(const char *entry, const char *prefix, bool grows);
+/* Keeps later jobs from using the entry, as if that file of it had been changed. */
+void cache_entry_condemn(const char *entry, const char *path);
+/* Removes what checks and workloads added to its cache/. */
+void cache_entry_sweep_cache(const char *entry);
+
+/* These return a descriptor that holds a lock until it is closed, or -1. */
+
+/* Waits until nothing else is building in the entry. */
+int cache_entry_lock(const char *entry, GError **error);
+/* Says that this job uses it. If no other does, `sweep` first removes what checks and workloads added outside
+ * cache/. A build must not sweep: it can be suspended at any moment, while a job that is being timed waits.
+ */
+int cache_entry_use(const char *entry, bool sweep, GError **error);
