@@ -126,67 +126,61 @@ size_t buffers_count(void)
     return count;
 }
 
-static void save(Buffer *buffer)
-{
-    if (buffer->device) {
-        meter_require(driver_allocate((void **)&buffer->saved, buffer->size_bytes + 1));
-        meter_require(driver_copy(buffer->saved, buffer->device + DEVICE_CANARY_BYTES, buffer->size_bytes));
-    } else if ((buffer->saved = malloc(buffer->size_bytes + 1))) {
-        memcpy(buffer->saved, buffer->data, buffer->size_bytes);
-    } else {
-        out_of_memory(buffer);
-    }
-}
-
-bool buffers_save(bool outputs_too)
-{
-    bool any = false;
-    if (meter_has_gpu())
-        meter_require(matrix_gpu_fence());
-    for (Buffer *buffer = buffers; buffer; buffer = buffer->next) {
-        any = any || buffer->is_restored;
-        if (!buffer->saved && (buffer->is_restored || (buffer->direction == MX_OUT && outputs_too)))
-            save(buffer);
-    }
-    return any;
-}
-
-void buffers_restore(bool outputs_too)
-{
-    for (Buffer *buffer = buffers; buffer; buffer = buffer->next) {
-        if (!buffer->saved || (buffer->direction == MX_OUT && !outputs_too))
-            continue;
-        if (buffer->device)
-            meter_require(
-                driver_copy(buffer->device + DEVICE_CANARY_BYTES, buffer->saved, buffer->size_bytes));
-        else
-            memcpy(buffer->data, buffer->saved, buffer->size_bytes);
-    }
-    if (outputs_too && meter_has_gpu())
-        meter_require(matrix_gpu_fence());
-}
-
 static unsigned char *address_of(const Buffer *buffer)
 {
     return buffer->device ? buffer->device + DEVICE_CANARY_BYTES : buffer->data;
 }
 
+/* On the device, the copy may still be under way until the next fence. */
 static void copy(const Buffer *buffer, void *to, const void *from)
 {
-    if (!buffer->device) {
+    if (buffer->device)
+        meter_require(driver_copy(to, from, buffer->size_bytes));
+    else
         memcpy(to, from, buffer->size_bytes);
-        return;
+}
+
+void buffers_save(bool outputs_too)
+{
+    meter_fence();
+    for (Buffer *buffer = buffers; buffer; buffer = buffer->next) {
+        if (buffer->saved || !(buffer->is_restored || (buffer->direction == MX_OUT && outputs_too)))
+            continue;
+        if (buffer->device)
+            meter_require(driver_allocate((void **)&buffer->saved, buffer->size_bytes + 1));
+        else
+            buffer->saved = malloc(buffer->size_bytes + 1);
+        if (!buffer->saved)
+            out_of_memory(buffer);
+        copy(buffer, buffer->saved, address_of(buffer));
     }
-    meter_require(driver_copy(to, from, buffer->size_bytes));
-    meter_require(matrix_gpu_fence());
+}
+
+bool buffers_are_restored(void)
+{
+    for (const Buffer *buffer = buffers; buffer; buffer = buffer->next)
+        if (buffer->is_restored)
+            return true;
+    return false;
+}
+
+void buffers_restore(bool outputs_too)
+{
+    for (Buffer *buffer = buffers; buffer; buffer = buffer->next)
+        if (buffer->saved && (buffer->direction != MX_OUT || outputs_too))
+            copy(buffer, address_of(buffer), buffer->saved);
+    if (outputs_too)
+        meter_fence();
 }
 
 /* Sets `*is_blank` if all its elements are alike, as those of a workspace are before a call. */
 static uint64_t digest_input(const Buffer *buffer, bool *is_blank)
 {
     unsigned char *fetched = buffer->device ? channel_require_memory(malloc(buffer->size_bytes)) : NULL;
-    if (fetched)
+    if (fetched) {
         copy(buffer, fetched, address_of(buffer));
+        meter_fence();
+    }
     const unsigned char *data = fetched ? fetched : buffer->data;
     size_t step = buffer->type->size_bytes;
     *is_blank = memcmp(data, data + step, buffer->size_bytes - step) == 0;
@@ -256,6 +250,7 @@ void buffers_disguise(Disguise disguise)
         copy(buffer, address_of(buffer), other);
         free(other);
     }
+    meter_fence();
 }
 
 void buffers_reveal(void)
@@ -266,12 +261,12 @@ void buffers_reveal(void)
         free(buffer->hidden);
         buffer->hidden = NULL;
     }
+    meter_fence();
 }
 
 void buffers_fetch(bool inputs_too)
 {
-    if (meter_has_gpu())
-        meter_require(matrix_gpu_fence());
+    meter_fence();
     for (Buffer *buffer = buffers; buffer; buffer = buffer->next) {
         if (!buffer->device || (buffer->direction == MX_IN && !inputs_too))
             continue;
@@ -322,9 +317,9 @@ __attribute__((noreturn)) static void report_overrun(const Buffer *buffer, const
 void buffers_check_canaries(void)
 {
     for (const Buffer *buffer = buffers; buffer; buffer = buffer->next) {
-        for (const unsigned char *byte = buffer->data; byte > buffer->canaries;)
-            if (*--byte != CANARY)
-                report_overrun(buffer, byte, "a write to");
+        for (const unsigned char *byte = buffer->data; byte > buffer->canaries; byte--)
+            if (byte[-1] != CANARY)
+                report_overrun(buffer, byte - 1, "a write to");
         for (size_t i = 0; buffer->device && buffer->data && i < DEVICE_CANARY_BYTES; i++)
             if (buffer->data[buffer->size_bytes + i] != CANARY)
                 report_overrun(buffer, buffer->data + buffer->size_bytes + i, "a write to");
@@ -361,7 +356,10 @@ void buffers_clear(void)
         buffers = buffer->next;
         if (buffer->mapping)
             munmap(buffer->mapping, buffer->mapping_bytes);
-        (buffer->device ? driver_free : free)(buffer->saved);
+        if (buffer->device)
+            driver_free(buffer->saved);
+        else
+            free(buffer->saved);
         driver_free(buffer->device);
         free(buffer);
     }

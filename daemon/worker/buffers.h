@@ -10,13 +10,13 @@ typedef enum { PLAIN, GUARDED, ON_DEVICE } Placement;
 void *buffers_add(const char *name, int type, int64_t count, int direction, Placement placement);
 size_t buffers_count(void);
 
-/* Remembers what the buffers that are restored hold, and with `outputs_too` MX_OUT ones. Returns whether any
- * is restored. */
-bool buffers_save(bool outputs_too);
+/* Whether any buffer is restored before each call. */
+bool buffers_are_restored(void);
+/* Remembers what those hold, and with `outputs_too` the MX_OUT ones. */
+void buffers_save(bool outputs_too);
 void buffers_restore(bool outputs_too);
 
-/* These find the MX_IN buffers that calls change, as a line for each, and have such restored as MX_INOUT ones
- * are. */
+/* These find the MX_IN buffers that calls change, as a line for each, and have them restored too. */
 void buffers_watch_inputs(void);
 void buffers_list_changed_inputs(char *lines, size_t size);
 void buffers_choose_restored(const char *lines);

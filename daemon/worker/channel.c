@@ -8,19 +8,23 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 enum { NUMBER_BYTES = 24, MESSAGE_BYTES = 4096 };
+
+/* Each of the first is sent as a backslash and the second. */
+static const char plain[] = "\\\t\n", escaped[] = "\\tn";
 
 static void write_all(const char *data, size_t size)
 {
     while (size > 0) {
         ssize_t written = write(CHANNEL_FD, data, size);
-        if (written < 0 && errno != EINTR)
+        if (written < 0 && errno == EINTR)
+            continue;
+        if (written < 0)
             _exit(1);
-        data += written > 0 ? written : 0;
-        size -= written > 0 ? (size_t)written : 0;
+        data += written;
+        size -= (size_t)written;
     }
 }
 
@@ -36,9 +40,10 @@ void channel_send(const char *field, ...)
                 write_all(line, size);
                 size = 0;
             }
-            if (strchr("\\\t\n", *field))
+            const char *special = strchr(plain, *field);
+            if (special)
                 line[size++] = '\\';
-            line[size++] = (char)(*field == '\t' ? 't' : *field == '\n' ? 'n' : *field);
+            line[size++] = (char)(special ? escaped[special - plain] : *field);
         }
         field = va_arg(args, const char *);
         line[size++] = field ? '\t' : '\n';
@@ -89,16 +94,20 @@ int64_t clock_ns(clockid_t clock)
     return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
 }
 
+int64_t usage_ns(const struct rusage *usage)
+{
+    return (usage->ru_utime.tv_sec + usage->ru_stime.tv_sec) * INT64_C(1000000000) +
+           (usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * 1000;
+}
+
 /* CPU time spent by other threads and by children, which tells matrix-run not to pin this case to one CPU. */
 static void send_usage(void)
 {
     struct rusage children;
     getrusage(RUSAGE_CHILDREN, &children);
-    int64_t children_us = (children.ru_utime.tv_sec + children.ru_stime.tv_sec) * INT64_C(1000000) +
-                          children.ru_utime.tv_usec + children.ru_stime.tv_usec;
     int64_t others_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - clock_ns(CLOCK_THREAD_CPUTIME_ID);
     char text[NUMBER_BYTES];
-    channel_send("ok", number(text, others_ns + 1000 * children_us), NULL);
+    channel_send("ok", number(text, others_ns + usage_ns(&children)), NULL);
 }
 
 static void split(Request *request)
@@ -112,7 +121,8 @@ static void split(Request *request)
             request->fields[request->count++] = out;
         } else if (*in == '\\' && in[1]) {
             in++;
-            *out++ = (char)(*in == 't' ? '\t' : *in == 'n' ? '\n' : *in);
+            const char *special = strchr(escaped, *in);
+            *out++ = (char)(special ? plain[special - escaped] : *in);
         } else {
             *out++ = *in;
         }

@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stdint.h>
+#include <sys/resource.h>
 #include <time.h>
 
 enum { CHANNEL_FD = 3, MAX_FIELDS = 128 };
@@ -34,3 +35,5 @@ void *channel_require_memory(void *memory);
 
 /* Reads libc's own clock, whatever has been preloaded to fake the time. */
 int64_t clock_ns(clockid_t clock);
+/* User and system time together. */
+int64_t usage_ns(const struct rusage *usage);

@@ -16,8 +16,11 @@ enum { MAX_COPIED_BYTES = 64 << 20, SUMMARY_BYTES = 80 };
 
 static void hide_folder(Content *content, const char *folder)
 {
-    char *kept = content->data, *next = content->data, *end = next + content->size_bytes, *found;
-    while ((found = memmem(next, (size_t)(end - next), folder, strlen(folder)))) {
+    char *kept = content->data, *next = content->data, *end = next + content->size_bytes;
+    for (;;) {
+        char *found = memmem(next, (size_t)(end - next), folder, strlen(folder));
+        if (!found)
+            break;
         memmove(kept, next, (size_t)(found - next));
         kept += found - next;
         *kept++ = '.';

@@ -1,5 +1,4 @@
-/* Writes outcome files, whose format daemon/runner/job/outcome.h describes. A failed write ends the worker.
- */
+/* Writes outcome files, in the format of daemon/runner/job/outcome.h. A failed write ends the worker. */
 #pragma once
 
 #include <stdint.h>

@@ -185,10 +185,10 @@ void folder_report_elsewhere(Report *report)
 
 char *folder_path_of(const char *name)
 {
-    const char *built =
-        strncmp(name, BUILD_PREFIX "/", sizeof BUILD_PREFIX) == 0 ? name + strlen(BUILD_PREFIX) : NULL;
+    if (strncmp(name, BUILD_PREFIX "/", sizeof BUILD_PREFIX) != 0)
+        return channel_require_memory(strdup(name));
     char *path;
-    if (asprintf(&path, "%s%s", built ? getenv("MATRIX_BUILD") : "", built ? built : name) < 0)
+    if (asprintf(&path, "%s%s", getenv("MATRIX_BUILD"), name + strlen(BUILD_PREFIX)) < 0)
         path = NULL;
     return channel_require_memory(path);
 }

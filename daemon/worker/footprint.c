@@ -135,7 +135,9 @@ static void note_open(int folder, const char *path, int flags, int fd)
 
 static int stream_flags(const char *mode)
 {
-    int direction = strchr(mode, '+') ? O_RDWR : *mode == 'r' ? O_RDONLY : O_WRONLY;
+    int direction = *mode == 'r' ? O_RDONLY : O_WRONLY;
+    if (strchr(mode, '+'))
+        direction = O_RDWR;
     return direction | (*mode == 'w' ? O_TRUNC : 0) | (*mode == 'a' ? O_APPEND : 0);
 }
 

@@ -1,4 +1,4 @@
-/* The log that libmatrix-footprint.so keeps, in memory that all of a side's processes share. */
+/* The log that libmatrix-footprint.so keeps, in memory that all of a variant's processes share. */
 #pragma once
 
 #include <stdint.h>

@@ -1,5 +1,4 @@
-/* What libmatrix-heap.so exports. Workers find it with dlsym, since it is there only in the allocation pass.
- */
+/* What libmatrix-heap.so exports. Workers find it with dlsym: it is there only in the allocation pass. */
 #pragma once
 
 #include <stdint.h>

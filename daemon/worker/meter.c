@@ -37,6 +37,12 @@ bool meter_has_gpu(void)
     return has_gpu;
 }
 
+void meter_fence(void)
+{
+    if (has_gpu)
+        meter_require(matrix_gpu_fence());
+}
+
 void meter_reset(bool reported)
 {
     completed_ns = host_ns = 0;

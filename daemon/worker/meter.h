@@ -8,6 +8,8 @@ void meter_open(void);
 bool meter_has_gpu(void);
 /* Ends the case with the driver's message, if there is one. */
 void meter_require(const char *problem);
+/* Waits for the GPU, if there is one. */
+void meter_fence(void);
 
 /* Forgets the totals. `reported` says that the calls to come are not warm-up. */
 void meter_reset(bool reported);

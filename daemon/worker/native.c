@@ -127,7 +127,8 @@ static int take_request(mx_case *mx)
     channel_receive(&current.request);
     if (request_is(request, "restore")) {
         buffers_choose_restored(request->fields[RESTORE_INPUTS]);
-        current.alone = buffers_save(false) || current.alone;
+        buffers_save(false);
+        current.alone = current.alone || buffers_are_restored();
         channel_receive(&current.request);
     }
     if (request_is(request, "run") && request_number(request, RUN_DROPPED))
@@ -150,12 +151,6 @@ static int take_request(mx_case *mx)
     return current.rechecking;
 }
 
-static void fence(void)
-{
-    if (meter_has_gpu())
-        meter_require(matrix_gpu_fence());
-}
-
 static int api_next(mx_case *mx)
 {
     if (current.phase == DROPPING || current.phase == TIMING || current.phase == SURVEYING)
@@ -166,10 +161,11 @@ static int api_next(mx_case *mx)
         return start_calls(mx);
     switch (current.phase) {
     case SETTING_UP:
-        current.alone = buffers_save(current.rechecking) || meter_has_gpu();
+        buffers_save(current.rechecking);
+        current.alone = buffers_are_restored() || meter_has_gpu();
         if (current.verifying)
             buffers_watch_inputs();
-        fence();
+        meter_fence();
         channel_send("ok", NULL);
         break;
     case DROPPING:
@@ -184,7 +180,7 @@ static int api_next(mx_case *mx)
         slices_reply();
         break;
     case MISLEADING:
-        fence();
+        meter_fence();
         buffers_reveal();
         current.failed = false;
         channel_send("ok", "suspect", "yes", NULL);
@@ -225,10 +221,9 @@ static uint64_t api_seed(mx_case *mx)
 
 static void *api_buffer(mx_case *mx, const char *name, int type, int64_t count, int direction, int on_device)
 {
-    return buffers_add(name, type, count, direction,
-                       on_device && meter_has_gpu() ? ON_DEVICE
-                       : current.verifying          ? GUARDED
-                                                    : PLAIN);
+    if (on_device && meter_has_gpu())
+        return buffers_add(name, type, count, direction, ON_DEVICE);
+    return buffers_add(name, type, count, direction, current.verifying ? GUARDED : PLAIN);
 }
 
 static void *api_stream(mx_case *mx)
@@ -307,10 +302,11 @@ static void serve_case(const struct mx_benchmark *benchmark)
     bool left_early = current.phase != CLOSED;
     if (left_early)
         answer_for_early_return();
-    if (current.request.count > CLOSE_PATH)
+    bool wants_outcome = current.request.count > CLOSE_PATH;
+    if (wants_outcome)
         buffers_fetch(true);
     buffers_check_canaries();
-    if (current.request.count > CLOSE_PATH)
+    if (wants_outcome)
         write_outcome(current.request.fields[CLOSE_PATH]);
     char changes[MESSAGE_BYTES];
     buffers_list_changed_inputs(changes, sizeof changes);
@@ -318,7 +314,7 @@ static void serve_case(const struct mx_benchmark *benchmark)
                    buffers_digest_restored_inputs() == current.first_digest;
     channel_send("ok", "changes", changes, "unrepeatable", repeats ? "" : "yes", "untimed",
                  left_early ? "the benchmark leaves its loop early" : "", "empty",
-                 current.request.count > CLOSE_PATH ? why_no_result() : "", NULL);
+                 wants_outcome ? why_no_result() : "", NULL);
 }
 
 static const struct mx_benchmark *load(const char *library)
@@ -339,26 +335,25 @@ void native_serve(const char *library)
     meter_open();
     crash_catch();
     const struct mx_benchmark *benchmarks = load(library);
+    char facts[64] = "{}";
+    if (benchmarks->cuda_runtime)
+        snprintf(facts, sizeof facts, "{\"cuda_runtime\":\"%d.%d\"}", benchmarks->cuda_runtime / 1000,
+                 benchmarks->cuda_runtime % 1000 / 10);
     surroundings_save();
     channel_send("ok", NULL);
-    for (;;) {
+    for (const Request *request = &current.open;;) {
         channel_receive(&current.open);
-        if (request_is(&current.open, "trace"))
-            matrix_gpu_trace(current.open.fields[TRACE_FOLDER]);
-        bool listing = request_is(&current.open, "list");
+        if (request_is(request, "trace"))
+            matrix_gpu_trace(request->fields[TRACE_FOLDER]);
         for (const struct mx_benchmark *benchmark = benchmarks; benchmark; benchmark = benchmark->next) {
-            if (listing)
+            if (request_is(request, "list"))
                 channel_send("benchmark", benchmark->name, NULL);
-            else if (request_is(&current.open, "open") &&
-                     strcmp(benchmark->name, current.open.fields[OPEN_BENCHMARK]) == 0)
+            else if (request_is(request, "open") &&
+                     strcmp(benchmark->name, request->fields[OPEN_BENCHMARK]) == 0)
                 serve_case(benchmark);
         }
         buffers_clear();
-        char facts[64] = "{}";
-        if (benchmarks->cuda_runtime)
-            snprintf(facts, sizeof facts, "{\"cuda_runtime\":\"%d.%d\"}", benchmarks->cuda_runtime / 1000,
-                     benchmarks->cuda_runtime % 1000 / 10);
-        if (!request_is(&current.open, "open"))
+        if (!request_is(request, "open"))
             channel_send("ok", facts, NULL);
     }
 }

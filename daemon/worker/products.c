@@ -104,9 +104,10 @@ static bool remove_appended(void)
     EACH_PRODUCT(file) {
         Content second = read_written(file);
         size_t size_bytes = file->first.size_bytes;
-        if (may_remove && file->made && size_bytes && second.size_bytes > size_bytes &&
-            memcmp(second.data, file->first.data, size_bytes) == 0 && unlink(file->path) == 0)
-            any = true;
+        bool has_grown = size_bytes && second.size_bytes > size_bytes &&
+                         memcmp(second.data, file->first.data, size_bytes) == 0;
+        if (may_remove && file->made && has_grown)
+            any |= unlink(file->path) == 0;
         free(second.data);
     }
     return any;
@@ -172,9 +173,10 @@ bool products_load(const char *list_path, bool removable)
     FILE *list = fopen(list_path, "re");
     if (!list)
         return false;
-    char *entry = NULL, *slash, *next;
+    char *entry = NULL, *next;
     size_t capacity = 0;
-    while (getdelim(&entry, &capacity, '\0', list) > 0 && (slash = strchr(entry, '/'))) {
+    while (getdelim(&entry, &capacity, '\0', list) > 0 && strchr(entry, '/')) {
+        char *slash = strchr(entry, '/');
         *slash = '\0';
         File *file = append(slash + 1, entry + strcspn(entry, ","));
         file->role = (Role)strtol(entry, &next, 10);

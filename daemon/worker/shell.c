@@ -8,7 +8,6 @@
 #include <spawn.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -132,11 +131,6 @@ static void require_exit(int status, bool logged)
     channel_abort("the command was not found or is not executable (exit status %d)", WEXITSTATUS(status));
 }
 
-static int64_t nanoseconds(struct timeval time)
-{
-    return time.tv_sec * INT64_C(1000000000) + time.tv_usec * 1000;
-}
-
 Exit shell_run(char *const *command, int output, bool logged)
 {
     posix_spawn_file_actions_t actions;
@@ -167,15 +161,16 @@ Exit shell_run(char *const *command, int output, bool logged)
     int status;
     struct rusage usage;
     wait4(pid, &status, 0, &usage);
-    for (size_t turns = 0; turns < PIPE_BYTES / sizeof chunk && drain(&ending, logged); turns++)
-        continue;
+    for (size_t turns = 0; turns < PIPE_BYTES / sizeof chunk; turns++)
+        if (!drain(&ending, logged))
+            break;
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     if (overflows(output))
         channel_abort("the command printed more than %d GiB: if it should, set parity.output: false",
                       MAX_OUTPUT_GIB);
     require_exit(status, logged);
-    ending.time.own_ns = nanoseconds(usage.ru_utime) + nanoseconds(usage.ru_stime);
+    ending.time.own_ns = usage_ns(&usage);
     ending.status = WEXITSTATUS(status);
     ending.printed = ending.printed || size_of(output) > 0;
     return ending;

@@ -4,7 +4,6 @@
 #include <limits.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 
 #include "daemon/worker/workloads.h"
 
@@ -56,9 +55,11 @@ void slice_stop(Slice *slice)
 void slices_begin(const Request *request)
 {
     const char *kind = request->fields[SURVEY_KIND];
-    survey.kind = strcmp(kind, "checked") == 0 ? SURVEY_CHECKED
-                  : strcmp(kind, "fresh") == 0 ? SURVEY_FRESH
-                                               : SURVEY_PLAIN;
+    survey.kind = SURVEY_PLAIN;
+    if (strcmp(kind, "checked") == 0)
+        survey.kind = SURVEY_CHECKED;
+    else if (strcmp(kind, "fresh") == 0)
+        survey.kind = SURVEY_FRESH;
     survey.wanted = request_number(request, SURVEY_SLICES);
     survey.deadline_ns = clock_ns(CLOCK_MONOTONIC) + (int64_t)request_number(request, SURVEY_LIMIT_NS);
     survey.path = request->fields[SURVEY_PATH];

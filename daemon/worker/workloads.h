@@ -11,6 +11,5 @@ enum { SURVEY_KIND = 1, SURVEY_SLICES, SURVEY_CALLS, SURVEY_LIMIT_NS, SURVEY_PAT
 enum { PRODUCTS_PATH = 1, PRODUCTS_REMOVABLE, RESTORE_INPUTS = 1 };
 
 __attribute__((noreturn)) void native_serve(const char *library);
-/* `command` is a shell and its arguments. Without `keep_output`, standard output is no part of the outcome.
- */
+/* `command` is a shell and its arguments. `keep_output` makes standard output a part of the outcome. */
 __attribute__((noreturn)) void command_serve(char *const *command, bool keep_output);

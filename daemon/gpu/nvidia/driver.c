@@ -203,3 +203,12 @@ const char *driver_copy(void *to, const void *from, size_t size_bytes)
                               "copying device memory")
                       : NULL;
 }
+
+/* The driver calls this as it starts, in any process that has CUDA_INJECTION64_PATH set to this library. */
+GPU_EXPORT int InitializeInjection(void);
+int InitializeInjection(void)
+{
+    tracer_start(getenv("MATRIX_TRACE_DIR"));
+    atexit(tracer_finish);
+    return 1;
+}

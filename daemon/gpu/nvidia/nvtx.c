@@ -5,7 +5,6 @@
  * it is the wanted one. */
 #include <stdlib.h>
 #include <string.h>
-#include <time.h>
 #include <wchar.h>
 
 #include "daemon/gpu/nvidia/driver.h"
@@ -17,17 +16,10 @@ enum { MAX_DOMAINS = 64, OTHER_RANGE = 1 };
 /* Each thread has a stack of ranges for each domain. Only the outermost wanted range of a stack matters. */
 static __thread struct {
     int depth, wanted_depth;
-    int64_t start_ns;
+    uint64_t id; /* of the wanted one */
 } stacks[MAX_DOMAINS];
 
 static char wanted_string, other_string; /* their addresses are the handles of registered strings */
-
-static int64_t now_ns(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return now.tv_sec * INT64_C(1000000000) + now.tv_nsec;
-}
 
 static bool is_wanted(const char *name)
 {
@@ -45,21 +37,22 @@ static bool has_wanted_name(const RangeAttributes *attributes)
 {
     if (!attributes || attributes->size < sizeof *attributes)
         return false;
-    return attributes->message_type == MESSAGE_ASCII ? is_wanted(attributes->message)
-           : attributes->message_type == MESSAGE_WIDE
-               ? is_wanted_wide(attributes->message)
-               : attributes->message_type == MESSAGE_REGISTERED && attributes->message == &wanted_string;
+    if (attributes->message_type == MESSAGE_ASCII)
+        return is_wanted(attributes->message);
+    if (attributes->message_type == MESSAGE_WIDE)
+        return is_wanted_wide(attributes->message);
+    return attributes->message_type == MESSAGE_REGISTERED && attributes->message == &wanted_string;
 }
 
 /* A range's id is the time at which it started. */
 static uint64_t start(bool wanted)
 {
-    return wanted ? (uint64_t)now_ns() : OTHER_RANGE;
+    return wanted ? tracer_monotonic_ns() : OTHER_RANGE;
 }
 
 static void end(uint64_t id)
 {
-    int64_t end_ns = now_ns();
+    int64_t end_ns = (int64_t)tracer_monotonic_ns();
     if (id <= OTHER_RANGE)
         return;
     int64_t offset_ns = tracer_clock_offset_ns();
@@ -72,7 +65,7 @@ static int push(uintptr_t domain, bool wanted)
     stack->depth++;
     if (wanted && !stack->wanted_depth) {
         stack->wanted_depth = stack->depth;
-        stack->start_ns = now_ns();
+        stack->id = start(true);
     }
     return stack->depth - 1;
 }
@@ -83,7 +76,7 @@ static int domain_pop(uintptr_t domain)
     if (stack->depth == 0)
         return -1;
     if (stack->depth == stack->wanted_depth) {
-        end((uint64_t)stack->start_ns);
+        end(stack->id);
         stack->wanted_depth = 0;
     }
     return --stack->depth;

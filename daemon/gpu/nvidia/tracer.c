@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "daemon/gpu/nvidia/decode.h"
-#include "daemon/gpu/nvidia/driver.h"
 
 enum { BUFFER_BYTES = 4 << 20 };
 
@@ -27,7 +26,7 @@ static int64_t started_ns;
 static char identity[PATH_MAX + 16], failure[256];
 static uint8_t *spare; /* a buffer whose pages are already touched, so that a request does not stall a call */
 
-static uint64_t monotonic_now(void)
+uint64_t tracer_monotonic_ns(void)
 {
     struct timespec now;
     clock_gettime(CLOCK_MONOTONIC, &now);
@@ -155,7 +154,7 @@ static bool subscribe(void)
     /* The trace is sound without any of these three. */
     cupti.cuptiEnableCallback(1, subscriber, DOMAIN_RUNTIME, CALLBACK_DEVICE_RESET);
     cupti.cuptiSetThreadIdType(THREAD_ID_SYSTEM);
-    stamps_by_our_clock = cupti.cuptiActivityRegisterTimestampCallback(monotonic_now) == 0;
+    stamps_by_our_clock = cupti.cuptiActivityRegisterTimestampCallback(tracer_monotonic_ns) == 0;
     if (!succeeded(cupti.cuptiActivityRegisterCallbacks(request_buffer, complete_buffer), "take buffers"))
         return false;
     for (size_t i = 0; i < sizeof kinds / sizeof *kinds; i++)
@@ -180,10 +179,12 @@ void tracer_start(const char *dir)
         return;
     char path[PATH_MAX];
     snprintf(path, sizeof path, "%s/%d", dir, getpid());
-    if (!(out = fopen(path, "ae")))
+    out = fopen(path, "ae");
+    if (!out)
         return;
     write_line("start");
-    if ((spare = malloc(BUFFER_BYTES)))
+    spare = malloc(BUFFER_BYTES);
+    if (spare)
         explicit_bzero(spare, BUFFER_BYTES);
     running = tracer_identify() && subscribe();
     started_ns = tracer_now_ns();
@@ -197,13 +198,13 @@ int64_t tracer_now_ns(void)
     uint64_t now;
     if (running && !stamps_by_our_clock && cupti.cuptiGetTimestamp(&now) == 0)
         return (int64_t)now;
-    return (int64_t)monotonic_now();
+    return (int64_t)tracer_monotonic_ns();
 }
 
 int64_t tracer_clock_offset_ns(void)
 {
     /* CUPTI's clock is either ours or the calendar's, which is decades ahead. */
-    int64_t offset = tracer_now_ns() - (int64_t)monotonic_now();
+    int64_t offset = tracer_now_ns() - (int64_t)tracer_monotonic_ns();
     return llabs(offset) < 1000000000 ? 0 : offset;
 }
 
@@ -234,13 +235,4 @@ void tracer_finish(void)
     }
     write_state();
     write_line("end");
-}
-
-/* The driver calls this as it starts, in any process that has CUDA_INJECTION64_PATH set to this library. */
-GPU_EXPORT int InitializeInjection(void);
-int InitializeInjection(void)
-{
-    tracer_start(getenv("MATRIX_TRACE_DIR"));
-    atexit(tracer_finish);
-    return 1;
 }

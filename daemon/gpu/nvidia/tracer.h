@@ -13,7 +13,8 @@ const char *tracer_identify(void);
 void tracer_start(const char *dir);
 /* On the clock of the activity records. */
 int64_t tracer_now_ns(void);
-/* The clock's lead over CLOCK_MONOTONIC. */
+uint64_t tracer_monotonic_ns(void);
+/* The first clock's lead over the second. */
 int64_t tracer_clock_offset_ns(void);
 /* `fenced` says that calls of the harness's own come just before and just after it. */
 void tracer_add_range(int64_t start_ns, int64_t end_ns, bool fenced);
