@@ -20,6 +20,7 @@ endif
 unit = [cmocka, client_dep, daemon_dep, runner_dep]
 unit_tests = [
   'analysis',
+  'cache_entry',
   'cron',
   'doctor',
   'footprint',

@@ -72,10 +72,7 @@ static bool check_room(const Attempt *attempt, bool done, GError **error)
 
 static bool measure(Attempt *attempt, GError **error)
 {
-    bool measured = measure_stage(attempt, error);
-    if (!json_object_size(attempt->failure))
-        attempt_clear_blame(attempt);
-    if (measured)
+    if (measure_stage(attempt, error))
         return build_confirm(attempt, error);
     fence_explain_loading(attempt, error);
     return false;

@@ -27,6 +27,7 @@ enum { LINE_BYTES = NAME_BYTES + 16 };
 typedef struct Buffer {
     struct Buffer *next;
     char name[NAME_BYTES];
+    char line[LINE_BYTES]; /* its name in outcomes and remarks, and a newline */
     const ElementType *type;
     int direction;
     int64_t count;
@@ -102,6 +103,7 @@ void *buffers_add(const char *name, int type, int64_t count, int direction, Plac
 
     Buffer *buffer = channel_require_memory(calloc(1, sizeof *buffer));
     snprintf(buffer->name, sizeof buffer->name, "%s", name);
+    snprintf(buffer->line, sizeof buffer->line, "buffer \"%s\"\n", name);
     buffer->type = &element_types[type];
     buffer->direction = direction;
     buffer->is_restored = direction == MX_INOUT;
@@ -173,7 +175,8 @@ void buffers_restore(bool outputs_too)
         meter_fence();
 }
 
-/* Sets `*is_blank` if all its elements are alike, as those of a workspace are before a call. */
+/* Sets `*is_blank`, unless that is NULL, if all its elements are alike, as those of a workspace are before a
+ * call. */
 static uint64_t digest_input(const Buffer *buffer, bool *is_blank)
 {
     unsigned char *fetched = buffer->device ? channel_require_memory(malloc(buffer->size_bytes)) : NULL;
@@ -183,7 +186,8 @@ static uint64_t digest_input(const Buffer *buffer, bool *is_blank)
     }
     const unsigned char *data = fetched ? fetched : buffer->data;
     size_t step = buffer->type->size_bytes;
-    *is_blank = memcmp(data, data + step, buffer->size_bytes - step) == 0;
+    if (is_blank)
+        *is_blank = memcmp(data, data + step, buffer->size_bytes - step) == 0;
     uint64_t digest = digest_add(0, data, buffer->size_bytes);
     free(fetched);
     return digest;
@@ -199,39 +203,27 @@ void buffers_watch_inputs(void)
     }
 }
 
-static void describe(const Buffer *buffer, char line[static LINE_BYTES])
-{
-    snprintf(line, LINE_BYTES, "buffer \"%s\"\n", buffer->name);
-}
-
 void buffers_list_changed_inputs(char *lines, size_t size)
 {
     *lines = '\0';
-    for (const Buffer *buffer = buffers; buffer && strlen(lines) + LINE_BYTES < size; buffer = buffer->next) {
-        bool is_blank;
-        if (buffer->is_watched && digest_input(buffer, &is_blank) != buffer->first_digest)
-            describe(buffer, lines + strlen(lines));
-    }
+    for (const Buffer *buffer = buffers; buffer && strlen(lines) + LINE_BYTES < size; buffer = buffer->next)
+        if (buffer->is_watched && digest_input(buffer, NULL) != buffer->first_digest)
+            snprintf(lines + strlen(lines), LINE_BYTES, "%s", buffer->line);
 }
 
 uint64_t buffers_digest_restored_inputs(void)
 {
     uint64_t digest = 0;
-    for (const Buffer *buffer = buffers; buffer; buffer = buffer->next) {
-        bool is_blank;
+    for (const Buffer *buffer = buffers; buffer; buffer = buffer->next)
         if (buffer->is_watched && buffer->is_restored)
-            digest = 31 * digest + digest_input(buffer, &is_blank);
-    }
+            digest = 31 * digest + digest_input(buffer, NULL);
     return digest;
 }
 
 void buffers_choose_restored(const char *lines)
 {
-    for (Buffer *buffer = buffers; buffer; buffer = buffer->next) {
-        char line[LINE_BYTES];
-        describe(buffer, line);
-        buffer->is_restored = buffer->is_restored || strstr(lines, line);
-    }
+    for (Buffer *buffer = buffers; buffer; buffer = buffer->next)
+        buffer->is_restored = buffer->is_restored || strstr(lines, buffer->line);
 }
 
 void buffers_disguise(Disguise disguise)
@@ -342,9 +334,7 @@ bool buffers_are_guarded(void)
 void buffers_emit(FILE *file)
 {
     for (const Buffer *buffer = buffers; buffer; buffer = buffer->next) {
-        char label[NAME_BYTES + 16];
-        snprintf(label, sizeof label, "buffer \"%s\"", buffer->name);
-        emit_text(file, label);
+        emit_sized_text(file, buffer->line, strlen(buffer->line) - 1);
         emit_array(file, buffer->type->name, buffer->count, buffer->data, buffer->size_bytes);
     }
 }

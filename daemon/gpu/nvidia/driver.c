@@ -9,9 +9,8 @@
 #include "daemon/gpu/nvidia/driver_abi.h"
 #include "daemon/gpu/nvidia/tracer.h"
 
-#define DECLARE(name, ...) int (*name)(__VA_ARGS__);
 static struct {
-    DRIVER_FUNCTIONS(DECLARE)
+    DRIVER_FUNCTIONS(DRIVER_DECLARE)
 } cuda;
 
 static struct {
@@ -199,9 +198,9 @@ const char *driver_fill(void *address, unsigned char value, size_t size_bytes)
 
 const char *driver_copy(void *to, const void *from, size_t size_bytes)
 {
-    return size_bytes ? check(cuda.cuMemcpy((DevicePointer)to, (DevicePointer)from, size_bytes),
-                              "copying device memory")
-                      : NULL;
+    if (!size_bytes)
+        return NULL;
+    return check(cuda.cuMemcpy((DevicePointer)to, (DevicePointer)from, size_bytes), "copying device memory");
 }
 
 /* The driver calls this as it starts, in any process that has CUDA_INJECTION64_PATH set to this library. */

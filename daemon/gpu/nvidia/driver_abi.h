@@ -16,6 +16,7 @@ enum {
 
 typedef unsigned long long DevicePointer;
 
+#define DRIVER_DECLARE(name, ...) int (*name)(__VA_ARGS__);
 #define DRIVER_FUNCTIONS(F)                                                                                  \
     F(cuInit, unsigned flags)                                                                                \
     F(cuGetErrorName, int result, const char **name)                                                         \

@@ -9,10 +9,9 @@
 #include "daemon/gpu/nvidia/driver_abi.h"
 #include "schema/matrix/workload.h"
 
-#define DECLARE(name, ...) int (*name)(__VA_ARGS__);
 static struct {
-    DRIVER_FUNCTIONS(DECLARE)
-    DRIVER_CHECK_FUNCTIONS(DECLARE)
+    DRIVER_FUNCTIONS(DRIVER_DECLARE)
+    DRIVER_CHECK_FUNCTIONS(DRIVER_DECLARE)
 } cuda;
 
 /* An old version and target, since a driver refuses PTX that is newer than itself. */

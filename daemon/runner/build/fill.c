@@ -8,6 +8,7 @@
 #include "daemon/runner/job/provenance.h"
 #include "daemon/runner/job/redirect.h"
 #include "daemon/runner/workloads/assets.h"
+#include "schema/secrets/secrets.h"
 #include "schema/util/fs.h"
 
 static bool is_taken(const Attempt *attempt, const char *entry)
@@ -141,8 +142,10 @@ static bool build_variant(Attempt *attempt, PlacedVariant *placed, json_t *files
     }
     /* Still symbolic, so that two variants' own folders do not read as a difference. */
     json_object_set_new(facts, "variables", provenance_variables(placed));
-    if (placed->variant->recipe)
-        json_object_set_new(facts, "build_command", provenance_text("", placed->variant->recipe));
+    if (placed->variant->recipe) {
+        g_autofree char *command = secrets_mask(NULL, placed->variant->recipe);
+        json_set_text(facts, "build_command", command);
+    }
     variant_place(placed, pairs_get(chosen, key));
     bool cached = false;
     bool built = fill_entry(attempt, placed, files, &cached, error);

@@ -32,7 +32,7 @@ static bool claim_cache(const PlacedVariant *placed, GError **error)
     g_autofree char *last = fs_read_trimmed(path);
     if (placed->own_fd < 0 || streq(last, key))
         return true;
-    cache_entry_sweep_cache(placed->cache_entry);
+    cache_entry_sweep(placed->cache_entry, true);
     return fs_write_all(placed->own_fd, key, strlen(key)) || fail_errno(error, "write", path);
 }
 

@@ -1,7 +1,6 @@
 #include "daemon/runner/build/step.h"
 
 #include "daemon/runner/fence/fence.h"
-#include "daemon/runner/fence/outside.h"
 #include "daemon/runner/job/environment.h"
 #include "daemon/runner/process/child.h"
 #include "schema/util/fs.h"
@@ -17,13 +16,10 @@ bool step_run(Attempt *attempt, const PlacedVariant *placed, const char *command
     int status;
     if (!child_run_shell(command, env, variant_start_dir(placed), &status, error))
         return false;
-    g_autoptr(Footprint) footprint = footprint_collect(placed, started_ns);
     if (status != 0) {
         g_autofree char *how = text_wait_status(status);
         fail(failure, ERROR_FAILED, "%s", how);
         attempt_blame_step(attempt, FAILED_BUILD, placed, log_offset);
-        fence_explain(placed, footprint, failure);
     }
-    /* What a failed target compiled stays for the next. */
-    return outside_record(placed, footprint, started_ns, error) && fence_build(placed, footprint, error);
+    return fence_build(placed, started_ns, failure, error);
 }

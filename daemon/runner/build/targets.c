@@ -9,11 +9,6 @@
 
 enum { MAX_LIST_BYTES = 16 << 20, MAX_NAME_BYTES = 1000 };
 
-static char *targets_path(const Attempt *attempt)
-{
-    return g_build_filename(attempt->dir, JOB_TARGETS, NULL);
-}
-
 typedef struct {
     GPtrArray *all; /* ReportTarget, in the order of listing */
     GHashTable *by_name;
@@ -195,29 +190,14 @@ bool targets_build(Attempt *attempt, GError **error)
         }
     }
     attempt_record_findings(attempt, &(Findings){ .targets = targets });
-    g_autofree char *path = targets_path(attempt);
+    g_autofree char *path = g_build_filename(attempt->dir, JOB_TARGETS, NULL);
     g_autoptr(json_t) json = records_to_json(report_target_type(), targets);
     return json_write_file(path, json, error);
 }
 
 GPtrArray *targets_read(const Attempt *attempt, GError **error)
 {
-    g_autofree char *path = targets_path(attempt);
+    g_autofree char *path = g_build_filename(attempt->dir, JOB_TARGETS, NULL);
     g_autoptr(json_t) json = json_read_file(path, error);
     return records_from_json(report_target_type(), json, error);
-}
-
-bool target_is_on(const json_t *target, const PlacedVariant *placed)
-{
-    const json_t *variants = json_object_get(target, "variants");
-    for (size_t i = 0; i < json_array_size(variants); i++)
-        if (streq(json_text_at(variants, i), placed->variant->name))
-            return true;
-    return false;
-}
-
-json_t *targets_load(const Attempt *attempt, GError **error)
-{
-    g_autofree char *path = targets_path(attempt);
-    return json_read_file(path, error);
 }

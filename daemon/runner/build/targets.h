@@ -8,7 +8,3 @@
 bool targets_build(Attempt *attempt, GError **error);
 /* A ReportTarget for every target that a variant listed. */
 GPtrArray *targets_read(const Attempt *attempt, GError **error);
-
-/* Deprecated: use targets_read(), and texts_have() on a target's `variants`. */
-json_t *targets_load(const Attempt *attempt, GError **error);
-bool target_is_on(const json_t *target, const PlacedVariant *placed);

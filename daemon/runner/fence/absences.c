@@ -3,6 +3,10 @@
 #include "daemon/runner/fence/rules.h"
 #include "schema/util/git.h"
 
+#define IGNORED_FILE_REMEDY                                                                                  \
+    "Your checkout has it, but git ignores it, so no variant gets it. Make it in the build, commit it, or, " \
+    "if it is data, name it by its absolute path"
+
 /* Hidden names are tools' caches and settings. */
 static bool is_hidden(const char *name)
 {
@@ -40,23 +44,26 @@ static char *find_unlisted(const Account *account, Wanted *wanted, const void *c
     return NULL;
 }
 
-/* The first that it tried to open. */
-static char *find_unopened(const Account *account, Wanted *wanted, const void *clue)
+static bool is_named(const char *name, const void *complaint)
+{
+    g_autofree char *base = g_path_get_basename(name);
+    g_autofree char *stem = g_regex_escape_string(base, (int)strcspn(base, "."));
+    g_autofree char *word = g_strconcat("[./'\" ]", stem, "[.'\":]", NULL);
+    return *stem && g_regex_match_simple(word, complaint, G_REGEX_RAW, 0);
+}
+
+/* The first that it tried to open, and that `complaint` names, unless that is NULL. */
+static char *find_unopened(const Account *account, const char *complaint)
 {
     EACH(const Use, use, account->footprint->uses) {
         if (!use->absent || use->written)
             continue;
         Land land = account_land(account, use);
-        if (land.kind == LAND_CHECKOUT && land.twin && wanted(land.name, clue) &&
+        if (land.kind == LAND_CHECKOUT && land.twin && (!complaint || is_named(land.name, complaint)) &&
             is_left_out(account->placed, land.twin, land.name))
             return g_strdup(land.name);
     }
     return NULL;
-}
-
-static bool is_any(const char *name, const void *clue)
-{
-    return true;
 }
 
 /* A package may go on without it, on a slow path that the user never takes. */
@@ -84,23 +91,22 @@ static bool is_unfound_data(const char *name, const void *clue)
     return true;
 }
 
-static bool is_named(const char *name, const void *complaint)
+void absences_explain(const Account *account, GError **error)
 {
-    g_autofree char *base = g_path_get_basename(name);
-    g_autofree char *stem = g_regex_escape_string(base, (int)strcspn(base, "."));
-    g_autofree char *word = g_strconcat("[./'\" ]", stem, "[.'\":]", NULL);
-    return *stem && g_regex_match_simple(word, complaint, G_REGEX_RAW, 0);
-}
-
-char *absences_find_named(const Account *account, const char *complaint)
-{
-    char *name = find_unopened(account, is_named, complaint);
-    return name ? name : find_unlisted(account, is_named, complaint);
+    g_autofree char *complaint =
+        g_strjoin("\n", (*error)->message, account->placed->attempt->blame->log, NULL);
+    g_autofree char *name = find_unopened(account, complaint);
+    if (!name)
+        name = find_unlisted(account, is_named, complaint);
+    if (!name)
+        return;
+    g_autoptr(GError) cause = g_steal_pointer(error);
+    fail(error, ERROR_FAILED, "%s. It lacks %s. " IGNORED_FILE_REMEDY, cause->message, name);
 }
 
 bool rule_ignored_files(const Evidence *evidence, const Account *account, GError **error)
 {
-    g_autofree char *name = find_unopened(account, is_any, NULL);
+    g_autofree char *name = find_unopened(account, NULL);
     if (!name && !account->placed->variant->recipe)
         name = find_unlisted(account, is_extension_module, NULL);
     if (!name)
@@ -185,7 +191,8 @@ static char *name_if_altered(const PlacedVariant *placed, const char *path)
 bool rule_altered_inputs(const Evidence *evidence, const Account *account, GError **error)
 {
     const PlacedVariant *placed = account->placed;
-    if (!variant_is_command(placed) || placed->position != placed->attempt->spec->baseline)
+    const WorkloadKind *kind = workload_kind(placed);
+    if (!kind->whole_process || kind->times_itself || placed->position != placed->attempt->spec->baseline)
         return true;
     EACH(const Use, use, account->footprint->uses) {
         g_autofree char *name = use->read_first && use->saved ? name_if_altered(placed, use->path) : NULL;

@@ -200,7 +200,7 @@ static bool has_touched_sources(const Evidence *evidence, const Account *account
  * of the project. */
 static bool runs_one_install(const Account *account, const Account *other)
 {
-    bool installed = !workload_is_program(&account->placed->variant->workload);
+    bool installed = !workload_kind(account->placed)->whole_process;
     EACH(const Use, use, account->footprint->uses) {
         if (!(use->started || use_is_code(use)) || !is_outside(account, use))
             continue;

@@ -1,5 +1,4 @@
-#include "daemon/runner/fence/edits.h"
-
+#include "daemon/runner/fence/rules.h"
 #include "schema/util/git.h"
 #include "schema/util/text.h"
 
@@ -28,14 +27,16 @@ GPtrArray *edits_list(const Attempt *attempt)
             if (tree->kind == PACK_COMMIT)
                 count_files(counts, placed, tree);
     }
-    GPtrArray *paths = g_ptr_array_new_with_free_func(g_free);
+    GPtrArray *paths = texts_new();
     g_autoptr(GHashTable) listed = g_hash_table_new(g_str_hash, g_str_equal);
     GHashTableIter files;
     void *file, *count;
     for (g_hash_table_iter_init(&files, counts); g_hash_table_iter_next(&files, &file, &count);) {
         char *path = strchr(file, '\t') + 1;
-        if (GPOINTER_TO_UINT(count) < checkouts && g_hash_table_add(listed, path))
-            g_ptr_array_add(paths, g_strdup(path));
+        if (GPOINTER_TO_UINT(count) >= checkouts || g_hash_table_contains(listed, path))
+            continue;
+        g_hash_table_add(listed, path);
+        texts_add(paths, path);
     }
     text_sort(paths);
     return paths;

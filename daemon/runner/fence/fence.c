@@ -1,18 +1,19 @@
 #include "daemon/runner/fence/fence.h"
 
-#include "daemon/runner/fence/edits.h"
 #include "daemon/runner/fence/rules.h"
 
-static Account *account_new(const PlacedVariant *placed, const Footprint *footprint)
+static Account *account_collect(const PlacedVariant *placed, int64_t since_ns)
 {
     Account *account = g_new(Account, 1);
-    *account = (Account){ placed, footprint, territory_new(placed), outside_load(placed->cache_entry) };
+    *account = (Account){ placed, footprint_collect(placed, since_ns), territory_new(placed),
+                          outside_load(placed->cache_entry) };
     return account;
 }
 
 static void account_free(void *data)
 {
     Account *account = data;
+    footprint_free(account->footprint);
     territory_free(account->territory);
     outside_free(account->built);
     g_free(account);
@@ -33,63 +34,64 @@ static bool enforce(const Evidence *evidence, Rule *const *rules, const char *su
     return true;
 }
 
-bool fence_build(const PlacedVariant *placed, const Footprint *footprint, GError **error)
+bool fence_build(const PlacedVariant *placed, int64_t started_ns, GError **failure, GError **error)
 {
     static Rule *const rules[] = { rule_other_trees, NULL };
     g_autoptr(GPtrArray) accounts = g_ptr_array_new_with_free_func(account_free);
-    g_ptr_array_add(accounts, account_new(placed, footprint));
-    return enforce(&(Evidence){ accounts, NULL }, rules, "its build", error);
+    Account *account = account_collect(placed, started_ns);
+    g_ptr_array_add(accounts, account);
+    if (*failure)
+        absences_explain(account, failure);
+    /* What a failed target compiled stays for the next. */
+    return outside_record(placed, account->footprint, account->territory, started_ns, error) &&
+           enforce(&(Evidence){ accounts, NULL }, rules, "its build", error);
 }
 
 /* A worker is killed, and so does not log the libraries that it has loaded since it started. */
 static void add_mappings(Footprint *footprint, const PlacedVariant *placed)
 {
     bool is_native = placed->variant->workload.kind == WORKLOAD_NATIVE;
-    const char *path;
-    json_t *unused;
-    json_object_foreach(placed->mapped_files, path, unused) {
-        Use *use = footprint_add(footprint, path);
+    EACH(const Mapping, mapping, placed->mappings) {
+        Use *use = footprint_add(footprint, mapping->path);
         use->loaded = true;
         use->linked |= is_native;
     }
     /* What it loaded was a copy, which is gone. */
-    json_object_foreach(placed->originals, path, unused)
-        footprint_add(footprint, path)->loaded = true;
+    EACH(const Mapping, original, placed->originals)
+        footprint_add(footprint, original->path)->loaded = true;
 }
 
 /* A device such as /dev/null does not count, but a file that has since been removed does. */
-static bool is_shared(const Attempt *attempt, const Use *use, const Footprint *other)
+static bool is_shared(const Attempt *attempt, const Use *use, const Account *other)
 {
-    const Use *twin = use->written ? g_hash_table_lookup(other->by_path, use->path) : NULL;
+    const Use *twin = use->written ? g_hash_table_lookup(other->footprint->by_path, use->path) : NULL;
     if (!twin || !twin->written || path_within(use->spelled, attempt->scratch_dir))
         return false;
     return access(use->path, F_OK) < 0 || g_file_test(use->path, G_FILE_TEST_IS_REGULAR);
 }
 
-static bool share_a_file(const Attempt *attempt, const GPtrArray *footprints)
+static bool share_a_file(const Attempt *attempt, const GPtrArray *accounts)
 {
-    EACH(const Footprint, footprint, footprints)
-        for (guint other = 0; other < footprint_index; other++)
-            EACH(const Use, use, footprint->uses)
-                if (is_shared(attempt, use, footprints->pdata[other]))
+    EACH(const Account, account, accounts)
+        for (guint other = 0; other < account_index; other++)
+            EACH(const Use, use, account->footprint->uses)
+                if (is_shared(attempt, use, accounts->pdata[other]))
                     return true;
     return false;
 }
 
 static bool judge_all(Attempt *attempt, Rule *const *rules, const char *subject, GError **error)
 {
-    g_autoptr(GPtrArray) footprints = g_ptr_array_new_with_free_func((GDestroyNotify)footprint_free);
     g_autoptr(GPtrArray) accounts = g_ptr_array_new_with_free_func(account_free);
     EACH(const PlacedVariant, placed, attempt->variants) {
-        Footprint *footprint = footprint_collect(placed, attempt->started_ns);
-        add_mappings(footprint, placed);
-        g_ptr_array_add(footprints, footprint);
-        g_ptr_array_add(accounts, account_new(placed, footprint));
+        Account *account = account_collect(placed, attempt->started_ns);
+        add_mappings(account->footprint, placed);
+        g_ptr_array_add(accounts, account);
     }
     EACH(const Account, account, accounts)
         if (!saved_record(account, error))
             return false;
-    attempt->variants_share_files = share_a_file(attempt, footprints);
+    attempt->variants_share_files = share_a_file(attempt, accounts);
     g_autoptr(GPtrArray) edits = edits_list(attempt);
     return enforce(&(Evidence){ accounts, edits }, rules, subject, error);
 }
@@ -109,23 +111,12 @@ bool fence_workloads(Attempt *attempt, GError **error)
     return judge_all(attempt, rules, "it", error);
 }
 
-void fence_explain(const PlacedVariant *placed, const Footprint *footprint, GError **error)
-{
-    g_autoptr(Account) account = account_new(placed, footprint);
-    g_autofree char *complaint = g_strjoin("\n", (*error)->message, placed->attempt->blame->log, NULL);
-    g_autofree char *name = absences_find_named(account, complaint);
-    if (!name)
-        return;
-    g_autoptr(GError) cause = g_steal_pointer(error);
-    fail(error, ERROR_FAILED, "%s. It lacks %s. " IGNORED_FILE_REMEDY, cause->message, name);
-}
-
 void fence_explain_loading(const Attempt *attempt, GError **error)
 {
     EACH(const PlacedVariant, placed, attempt->variants) {
         if (attempt->blame->step != FAILED_LOAD || !streq(attempt->blame->variant, placed->variant->name))
             continue;
-        g_autoptr(Footprint) footprint = footprint_collect(placed, attempt->started_ns);
-        fence_explain(placed, footprint, error);
+        g_autoptr(Account) account = account_collect(placed, attempt->started_ns);
+        absences_explain(account, error);
     }
 }

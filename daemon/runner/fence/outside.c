@@ -4,7 +4,6 @@
 
 #include <inttypes.h>
 
-#include "daemon/runner/fence/territory.h"
 #include "daemon/runner/job/environment.h"
 #include "schema/util/text.h"
 
@@ -207,12 +206,11 @@ static bool hides_inputs(const Use *use)
     return use->unseen && !g_str_has_prefix(name, "ldconfig");
 }
 
-bool outside_record(const PlacedVariant *placed, const Footprint *footprint, int64_t started_ns,
-                    GError **error)
+bool outside_record(const PlacedVariant *placed, const Footprint *footprint, const Territory *territory,
+                    int64_t started_ns, GError **error)
 {
     g_autoptr(Outside) earlier = outside_load(placed->cache_entry);
     g_autoptr(Outside) outside = outside_new();
-    g_autoptr(Territory) territory = territory_new(placed);
     g_auto(GStrv) incidental = incidental_folders(placed);
     EACH(const Entry, entry, earlier->entries)
         carry_over(outside, entry, footprint);

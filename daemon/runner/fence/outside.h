@@ -1,13 +1,14 @@
 /* What a cache entry's build read and wrote outside its own folders. */
 #pragma once
 
+#include "daemon/runner/fence/territory.h"
 #include "daemon/runner/job/footprint.h"
 
 typedef struct Outside Outside;
 
 /* Adds to the cache entry's record what a build command did, which began at `started_ns` by the calendar. */
-bool outside_record(const PlacedVariant *placed, const Footprint *footprint, int64_t started_ns,
-                    GError **error);
+bool outside_record(const PlacedVariant *placed, const Footprint *footprint, const Territory *territory,
+                    int64_t started_ns, GError **error);
 
 /* A cache entry that had no build has an empty one. */
 Outside *outside_load(const char *cache_entry);

@@ -2,13 +2,12 @@
 #pragma once
 
 #include "daemon/runner/fence/outside.h"
-#include "daemon/runner/fence/territory.h"
-#include "daemon/runner/job/footprint.h"
+#include "daemon/runner/workloads/kind.h"
 
 /* What is known of one variant. */
 typedef struct {
     const PlacedVariant *placed;
-    const Footprint *footprint;
+    Footprint *footprint;
     Territory *territory;
     Outside *built; /* what its build did */
 } Account;
@@ -47,12 +46,9 @@ Rule rule_ignored_files, rule_lfs_pointers, rule_filtered_files, rule_altered_in
 /* saved.c: it read what another's call had saved, as far as saved_record() was told. */
 Rule rule_saved_answers;
 
+/* The paths, from the top of a checkout, of the files in which the variants differ. */
+GPtrArray *edits_list(const Attempt *attempt);
 bool saved_record(const Account *account, GError **error);
-
-/* The path of a file that git ignores, that the variant would have found in the user's tree, and that
- * `complaint` names; or NULL. */
-char *absences_find_named(const Account *account, const char *complaint);
-
-#define IGNORED_FILE_REMEDY                                                                                  \
-    "Your checkout has it, but git ignores it, so no variant gets it. Make it in the build, commit it, or, " \
-    "if it is data, name it by its absolute path"
+/* If the error or the blamed log names a file that git ignores, and that the variant would have found in the
+ * user's tree, adds that to the error. */
+void absences_explain(const Account *account, GError **error);

@@ -24,7 +24,6 @@ typedef struct Territory Territory;
 
 Territory *territory_new(const PlacedVariant *placed);
 void territory_free(Territory *territory);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Territory, territory_free)
 
 /* A virtual environment often lies in the user's tree. It is no part of it, but LAND_OUTSIDE. */
 Land territory_find(const Territory *territory, const char *path);

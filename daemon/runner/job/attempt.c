@@ -4,6 +4,15 @@
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 
+/* The baseline is gated only if it has nothing to be compared with. */
+static bool is_gated(const Spec *spec, guint position)
+{
+    guint ungated = spec->reference == spec->baseline ? 1 : 2;
+    if (spec->variants->len == ungated)
+        return position == spec->baseline;
+    return position != spec->baseline && position != spec->reference;
+}
+
 static bool add_variants(Attempt *attempt, GError **error)
 {
     EACH(const Variant, variant, attempt->spec->variants) {
@@ -13,10 +22,33 @@ static bool add_variants(Attempt *attempt, GError **error)
         int footprint_fd = footprint_open(error);
         if (footprint_fd < 0)
             return false;
-        g_ptr_array_add(attempt->variants, placed_variant_new(attempt, attempt->spec, variant_index,
-                                                              g_steal_pointer(&pin), footprint_fd));
+        PlacedVariant *placed = g_new(PlacedVariant, 1);
+        *placed = (PlacedVariant){ .attempt = attempt,
+                                   .variant = variant,
+                                   .position = variant_index,
+                                   .pin = g_steal_pointer(&pin),
+                                   .gated = is_gated(attempt->spec, variant_index),
+                                   .use_fd = -1,
+                                   .own_fd = -1,
+                                   .footprint_fd = footprint_fd,
+                                   .mappings = records_new(mapping_type()),
+                                   .originals = records_new(mapping_type()) };
+        g_ptr_array_add(attempt->variants, placed);
     }
     return true;
+}
+
+static void free_variant(void *data)
+{
+    PlacedVariant *placed = data;
+    variant_unplace(placed);
+    close(placed->footprint_fd);
+    pin_free(placed->pin);
+    g_ptr_array_unref(placed->mappings);
+    g_ptr_array_unref(placed->originals);
+    g_free(placed->interpreter);
+    g_free(placed->device);
+    g_free(placed);
 }
 
 Attempt *attempt_load(const char *dir, GError **error)
@@ -40,19 +72,17 @@ Attempt *attempt_load(const char *dir, GError **error)
         .started_ns = g_get_real_time() * MICROSECOND_NS,
         .gpus = job->submission->gpus,
         .gpu = job->gpu,
-        .self_checks = json_object(),
         .shard = (guint)job->shard,
         .shards = (guint)MAX(job->shards, 1),
         .site = job->shards > 1 ? json_object() : NULL,
         .notes = texts_new(),
-        .variants = g_ptr_array_new_with_free_func((GDestroyNotify)placed_variant_free),
+        .variants = g_ptr_array_new_with_free_func(free_variant),
         .journal_path = journal_path(top, job->attempt),
         .log_path = g_build_filename(top, JOB_LOG, NULL),
         .files_dir = g_build_filename(top, JOB_FILES, NULL),
         .scratch_dir = g_build_filename(top, "scratch", NULL),
         .exchange_dir = g_build_filename(top, "exchange", NULL),
         .blame = failure_new(),
-        .failure = json_object(),
     };
     attempt->full_disk = full_disk_new(attempt->dir, attempt->cache_dir, error);
     if (!attempt->full_disk)
@@ -72,18 +102,15 @@ void attempt_free(Attempt *attempt)
     full_disk_free(attempt->full_disk);
     spec_free(attempt->spec);
     job_description_free(attempt->job);
-    json_decref(attempt->failure);
     failure_free(attempt->blame);
     g_ptr_array_unref(attempt->notes);
     card_free(attempt->card);
-    json_decref(attempt->self_checks);
     json_decref(attempt->site);
     g_free(attempt->journal_path);
     g_free(attempt->log_path);
     g_free(attempt->files_dir);
     g_free(attempt->scratch_dir);
     g_free(attempt->exchange_dir);
-    json_decref(attempt->unmatched);
     g_free(attempt->dir);
     g_free(attempt);
 }
@@ -116,11 +143,7 @@ void attempt_record_finding(const Attempt *attempt, const char *member, json_t *
 
 void attempt_record_findings(const Attempt *attempt, const Findings *findings)
 {
-    json_t *members = findings_to_json(findings);
-    /* A null would replace what an earlier record said. */
-    if (!findings->coverage)
-        json_object_del(members, "coverage");
-    journal_write(attempt->journal, "findings", json_pack("{so}", "members", members));
+    journal_write(attempt->journal, "findings", json_pack("{so}", "members", findings_to_json(findings)));
 }
 
 void attempt_note(Attempt *attempt, const char *format, ...)
@@ -150,16 +173,10 @@ void attempt_blame_step(Attempt *attempt, FailureStep step, const PlacedVariant 
     attempt->blame->step = step;
     set_text(&attempt->blame->variant, placed ? placed->variant->name : NULL);
     set_text(&attempt->blame->log, tail);
-    json_object_set_new(attempt->failure, "blamed", json_true());
 }
 
 void attempt_clear_blame(Attempt *attempt)
 {
     failure_free(attempt->blame);
     attempt->blame = failure_new();
-}
-
-void attempt_blame(Attempt *attempt, const char *step, const PlacedVariant *placed, int64_t log_offset)
-{
-    attempt_blame_step(attempt, (FailureStep)text_index(step, failure_step_names), placed, log_offset);
 }

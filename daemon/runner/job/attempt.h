@@ -18,7 +18,6 @@ struct Attempt {
     const GpuChoice *gpus; /* the model and architecture that the job is for; NULL on a CPU */
     const char *gpu;       /* the UUID of the one that it holds, while measuring */
     Card *card;            /* and what its driver says of it */
-    json_t *self_checks;   /* their outcomes, by what was checked */
     bool on_node;          /* of a cluster */
     guint shard, shards;   /* it measures every `shards`th case, from number `shard` on */
     json_t *site;          /* with several shards: this one's host and GPU, for each of its rows */
@@ -27,10 +26,8 @@ struct Attempt {
     GPtrArray *variants;       /* in the order of the spec's variants */
     bool variants_share_files; /* two of them were seen to write the same one */
     char *journal_path, *log_path, *files_dir, *scratch_dir, *exchange_dir;
-    json_t *unmatched; /* the set of globs that no case of this shard of a harness matches; or NULL */
-    Journal *journal;  /* open only in the process that does the work */
-    Failure *blame;  /* what the `end` record has if the stage fails: the step, the variant, the log's end */
-    json_t *failure; /* deprecated: call attempt_clear_blame() in place of clearing it */
+    Journal *journal; /* open only in the process that does the work */
+    Failure *blame;   /* what the `end` record has if the stage fails: the step, the variant, the log's end */
 };
 
 Attempt *attempt_load(const char *dir, GError **error);
@@ -67,5 +64,3 @@ char *attempt_log_tail(const Attempt *attempt, int64_t log_offset);
 void attempt_blame_step(Attempt *attempt, FailureStep step, const PlacedVariant *placed, int64_t log_offset);
 /* Forgets that, when the job goes on after all. */
 void attempt_clear_blame(Attempt *attempt);
-/* Deprecated: use attempt_blame_step(). */
-void attempt_blame(Attempt *attempt, const char *step, const PlacedVariant *placed, int64_t log_offset);

@@ -112,8 +112,8 @@ char *cache_entry_find_change(const char *entry, bool grows)
     return known ? known : cache_entry_find_change_in(entry, "", grows);
 }
 
-/* Removes what is in cache/, or outside it, and is not listed. An entry that has moved is left alone. */
-static void remove_unlisted(const char *entry, bool in_cache)
+/* An entry that has moved is left alone. */
+void cache_entry_sweep(const char *entry, bool in_cache)
 {
     g_autofree char *mark = g_build_filename(entry, MARK, NULL);
     g_autofree char *verdict = g_build_filename(entry, ALTERED_MARK, NULL);
@@ -130,17 +130,12 @@ static void remove_unlisted(const char *entry, bool in_cache)
             fs_remove(path, NULL);
 }
 
-void cache_entry_sweep_cache(const char *entry)
-{
-    remove_unlisted(entry, true);
-}
-
 int cache_entry_use(const char *entry, bool sweep, GError **error)
 {
     g_autofree char *path = g_strconcat(entry, ".use", NULL);
     g_auto(Fd) fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);
     if (sweep && fd >= 0 && flock(fd, LOCK_EX | LOCK_NB) == 0)
-        remove_unlisted(entry, false);
+        cache_entry_sweep(entry, false);
     if (fd >= 0 && flock(fd, LOCK_SH) == 0)
         return fd_steal(&fd);
     fail_errno(error, "lock", path);

@@ -21,14 +21,14 @@ char *cache_entry_find_change(const char *entry, bool grows);
 char *cache_entry_find_change_in(const char *entry, const char *prefix, bool grows);
 /* Keeps later jobs from using the entry, as if that file of it had been changed. */
 void cache_entry_condemn(const char *entry, const char *path);
-/* Removes what checks and workloads added to its cache/. */
-void cache_entry_sweep_cache(const char *entry);
+/* Removes what checks and workloads added: to its cache/, or outside that. */
+void cache_entry_sweep(const char *entry, bool in_cache);
 
 /* These return a descriptor that holds a lock until it is closed, or -1. */
 
 /* Waits until nothing else is building in the entry. */
 int cache_entry_lock(const char *entry, GError **error);
-/* Says that this job uses it. If no other does, `sweep` first removes what checks and workloads added outside
+/* Says that this job uses it. If no other does, `sweep` first sweeps outside
  * cache/. A build must not sweep: it can be suspended at any moment, while a job that is being timed waits.
  */
 int cache_entry_use(const char *entry, bool sweep, GError **error);

@@ -1,53 +1,5 @@
 #include "daemon/runner/job/placed_variant.h"
 
-/* The baseline is gated only if it has nothing to be compared with. */
-static bool is_gated(const Spec *spec, guint position)
-{
-    guint ungated = spec->reference == spec->baseline ? 1 : 2;
-    if (spec->variants->len == ungated)
-        return position == spec->baseline;
-    return position != spec->baseline && position != spec->reference;
-}
-
-PlacedVariant *placed_variant_new(const Attempt *attempt, const Spec *spec, guint position, Pin *pin,
-                                  int footprint_fd)
-{
-    PlacedVariant *placed = g_new(PlacedVariant, 1);
-    *placed = (PlacedVariant){ .attempt = attempt,
-                               .variant = spec->variants->pdata[position],
-                               .position = position,
-                               .pin = pin,
-                               .gated = is_gated(spec, position),
-                               .footprint_fd = footprint_fd,
-                               .use_fd = -1,
-                               .own_fd = -1,
-                               .mapped_files = json_object(),
-                               .originals = json_object(),
-                               .unmeasured = json_object(),
-                               .tracing = json_object(),
-                               .coverable = json_object(),
-                               .covered = json_object() };
-    return placed;
-}
-
-void placed_variant_free(PlacedVariant *placed)
-{
-    if (!placed)
-        return;
-    close(placed->footprint_fd);
-    pin_free(placed->pin);
-    json_decref(placed->coverable);
-    json_decref(placed->covered);
-    json_decref(placed->mapped_files);
-    json_decref(placed->originals);
-    json_decref(placed->unmeasured);
-    json_decref(placed->tracing);
-    variant_unplace(placed);
-    g_free(placed->interpreter);
-    g_free(placed->device);
-    g_free(placed);
-}
-
 static void clear_folders(PlacedVariant *placed)
 {
     g_clear_pointer(&placed->work_dir, g_free);
@@ -87,14 +39,4 @@ void variant_place(PlacedVariant *placed, const char *cache_entry)
     variant_unplace(placed);
     placed->cache_entry = g_strdup(cache_entry);
     variant_work_in(placed, cache_entry);
-}
-
-bool variant_is_command(const PlacedVariant *placed)
-{
-    return placed->variant->workload.kind == WORKLOAD_COMMAND;
-}
-
-bool variant_has_context(const PlacedVariant *placed)
-{
-    return placed->variant->on_gpu && !workload_is_program(&placed->variant->workload);
 }

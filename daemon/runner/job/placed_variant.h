@@ -5,8 +5,12 @@
 
 typedef struct Attempt Attempt;
 
+/* A file that a process runs code from. One that is gone has no other stamp. */
+#define MAPPING(X) X(TEXT, path) X(BOOL, is_gone) X(INT, inode) X(INT, size_bytes) X(INT, written_ns)
+DECLARE_RECORD(Mapping, mapping, MAPPING)
+
 typedef struct {
-    const Attempt *attempt; /* its owner */
+    const Attempt *attempt; /* which makes and frees it */
     const Variant *variant;
     guint position;
     Pin *pin;
@@ -21,18 +25,10 @@ typedef struct {
     char *device;       /* its model, from then on too */
     int use_fd, own_fd; /* say that the cache entry is in use, and that this job runs in it; or -1 */
     int footprint_fd;
-    json_t *mapped_files; /* private to mappings.h: the code that its workers had loaded when verified */
-    json_t *originals;    /* likewise, the libraries that its workers get copies of */
-    json_t *unmeasured;   /* why it has none of certain metrics, whatever the case */
-    json_t *tracing;      /* the `cupti` that its traces name, and the outcome of its `self_check` */
+    GPtrArray *mappings;  /* what its workers had loaded when it was verified */
+    GPtrArray *originals; /* likewise, the libraries that its workers get copies of */
     bool check_failed;
-    json_t *coverable, *covered; /* for each group, a set of names */
 } PlacedVariant;
-
-/* Takes `pin` and `footprint_fd`. */
-PlacedVariant *placed_variant_new(const Attempt *attempt, const Spec *spec, guint position, Pin *pin,
-                                  int footprint_fd);
-void placed_variant_free(PlacedVariant *placed);
 
 void variant_place(PlacedVariant *placed, const char *cache_entry);
 void variant_unplace(PlacedVariant *placed);
@@ -55,7 +51,3 @@ static inline bool variant_has_targets(const PlacedVariant *placed)
 {
     return placed->variant->workload.list != NULL;
 }
-
-bool variant_is_command(const PlacedVariant *placed);
-/* Whether its workers hold a context on the GPU, and time their calls there. */
-bool variant_has_context(const PlacedVariant *placed);

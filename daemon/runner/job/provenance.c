@@ -103,12 +103,6 @@ json_t *provenance_toolchain(const PlacedVariant *placed)
     return facts;
 }
 
-json_t *provenance_text(const char *name, const char *value)
-{
-    g_autofree char *text = *name ? g_strdup(secrets_publish(NULL, name, value)) : secrets_mask(NULL, value);
-    return json_text(text);
-}
-
 json_t *provenance_variables(const PlacedVariant *placed)
 {
     static const char *const relevant[] = {
@@ -124,7 +118,7 @@ json_t *provenance_variables(const PlacedVariant *placed)
     json_object_update_new(variables, variant_own_env(placed));
     const char *name;
     json_object_foreach(variables, name, value)
-        json_object_set_new(variables, name, provenance_text(name, json_string_value(value)));
+        json_set_text(variables, name, secrets_publish(NULL, name, json_string_value(value)));
     return variables;
 }
 
@@ -151,14 +145,12 @@ json_t *provenance_libraries(const PlacedVariant *placed, pid_t pid)
     /* Larger ones are vendors' libraries, which take seconds to hash and which package versions identify. */
     const int64_t largest_bytes = 16 << 20;
     json_t *hashes = json_object();
-    json_object_update_new(placed->mapped_files, mappings_read(pid));
-    const char *path;
-    json_t *stamp;
-    json_object_foreach(placed->mapped_files, path, stamp) {
+    mappings_note(placed, pid);
+    EACH(const Mapping, mapping, placed->mappings) {
+        const char *path = mapping->path;
         bool own =
             g_str_has_prefix(path, placed->cache_entry) || g_str_has_prefix(path, variant_start_dir(placed));
-        if (json_is_null(stamp) || json_get_int(stamp, "bytes") > largest_bytes ||
-            !(own || strstr(path, "-packages/")))
+        if (mapping->is_gone || mapping->size_bytes > largest_bytes || !(own || strstr(path, "-packages/")))
             continue;
         g_autofree char *hash = fs_hash(path, NULL);
         if (hash)

@@ -10,18 +10,14 @@ double provenance_load(void);
 
 /* The versions of the compilers and the interpreter that a variant's build would find. */
 json_t *provenance_toolchain(const PlacedVariant *placed);
-/* The variant's `env`, and inherited variables that are known to affect speed. Possible secrets are withheld.
- */
+/* The variant's `env`, and inherited variables that are known to affect speed. Secrets are withheld. */
 json_t *provenance_variables(const PlacedVariant *placed);
-/* A variable's value if it is plainly a setting, or else "(withheld)". With an empty `name`, a command,
- * masked. */
-json_t *provenance_text(const char *name, const char *value);
 /* The words of a shell command, any of which may name a program. */
 GStrv provenance_command_words(const char *command);
 /* The SHA-256 of each file at or under `names` in `root`, by its relative path. */
 json_t *provenance_hash_files(const char *root, const GPtrArray *names, GError **error);
 /* The SHA-256 of each shared library that a process has loaded from the variant's own folders or its
- * packages. Also fills in the variant's `mapped_files`. */
+ * packages. It calls mappings_note(). */
 json_t *provenance_libraries(const PlacedVariant *placed, pid_t pid);
 /* The SHA-256 of a JSON value. */
 char *provenance_digest(const json_t *value);

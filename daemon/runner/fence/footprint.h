@@ -1,2 +1,0 @@
-#include "daemon/runner/job/environment.h"
-#include "daemon/runner/job/footprint.h"
