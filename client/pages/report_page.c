@@ -85,12 +85,11 @@ typedef struct {
 static size_t place_of(Gaps *gaps, json_t *by_reason)
 {
     g_autofree char *key = json_to_line(by_reason);
-    void *place = GSIZE_TO_POINTER(json_array_size(gaps->list));
-    if (!g_hash_table_lookup_extended(gaps->places, key, NULL, &place)) {
-        g_hash_table_insert(gaps->places, g_steal_pointer(&key), place);
+    if (!g_hash_table_contains(gaps->places, key)) {
+        g_hash_table_insert(gaps->places, g_strdup(key), GSIZE_TO_POINTER(json_array_size(gaps->list)));
         json_array_append(gaps->list, by_reason);
     }
-    return GPOINTER_TO_SIZE(place);
+    return GPOINTER_TO_SIZE(g_hash_table_lookup(gaps->places, key));
 }
 
 static json_t *describe_case(const ReportRow *row, const char *metric, Gaps *gaps)

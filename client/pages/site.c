@@ -67,13 +67,12 @@ static size_t position_of_run(HistoryPage *page, const SeriesPoint *point)
 {
     g_autofree char *key =
         g_strdup_printf("%" PRId64 " %s", point->job, point->revision ? point->revision : "");
-    void *position = GSIZE_TO_POINTER(json_array_size(page->runs));
-    if (!g_hash_table_lookup_extended(page->positions, key, NULL, &position)) {
-        g_hash_table_insert(page->positions, g_steal_pointer(&key), position);
+    if (!g_hash_table_contains(page->positions, key)) {
+        g_hash_table_insert(page->positions, g_strdup(key), GSIZE_TO_POINTER(json_array_size(page->runs)));
         json_array_append_new(page->runs, json_pack("{sI ss? ss?}", "job", (json_int_t)point->job, "revision",
                                                     point->revision, "time", point->time));
     }
-    return GPOINTER_TO_SIZE(position);
+    return GPOINTER_TO_SIZE(g_hash_table_lookup(page->positions, key));
 }
 
 static json_t *without_points(SeriesHistory series)

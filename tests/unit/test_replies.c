@@ -1,6 +1,7 @@
-/* How the client reads the daemon's replies and progress. */
+/* How the client reads and shows the daemon's replies and progress. */
 #include "client/lib/decode.h"
 #include "client/lib/follow.h"
+#include "client/render/report.h"
 #include "tests/unit/unit.h"
 
 static const char sweep[] =
@@ -42,6 +43,23 @@ static void the_error_after_a_bad_record_is_still_read(void **state)
     assert_string_equal(json_get_text(others, "error"), "why");
 }
 
+static void each_case_of_a_page_points_at_its_own_gaps(void **state)
+{
+    const char *reply =
+        "{\"report\": {\"name\": \"n\", \"settings\": {\"measure\": {}}, \"summary\": {}, \"cases\": ["
+        "{\"case\": \"f\"}, {\"case\": \"g\", \"metrics\": {\"m\": {\"why\": \"no GPU\"}}}]}}";
+    g_autoptr(json_t) others = json_object();
+    g_autoptr(Report) report = decode_member(reply, "report", report_type(), others, NULL);
+    g_autofree char *page = NULL;
+    size_t size;
+    FILE *out = open_memstream(&page, &size);
+    render_report(out, report, &(ReportStyle){ .format = FORMAT_HTML });
+    fclose(out);
+    assert_non_null(strstr(page, "\"gaps\":0},{\"case\":\"g\""));
+    assert_non_null(strstr(page, "\"gaps\":1}]"));
+    assert_non_null(strstr(page, "\"gaps\":[{},{\"no GPU\":[\"m\"]}]"));
+}
+
 static void only_a_count_is_thinned_out_of_a_log(void **state)
 {
     assert_true(follow_counts_on("round 9: 3 of 4 cases open", "round 10: 1 of 4 cases open"));
@@ -58,6 +76,7 @@ int main(void)
         cmocka_unit_test(a_record_is_read_as_from_the_tree),
         cmocka_unit_test(a_reply_that_is_cut_short_never_says_ok),
         cmocka_unit_test(the_error_after_a_bad_record_is_still_read),
+        cmocka_unit_test(each_case_of_a_page_points_at_its_own_gaps),
         cmocka_unit_test(only_a_count_is_thinned_out_of_a_log),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
