@@ -37,7 +37,9 @@ bool executors_configure(Config *config, const ExecutorKind *const *kinds, GErro
     const Node *map = config->document ? node_get(document_root(config->document), "executors") : NULL;
     if (!node_check_map(map, NULL, error))
         return false;
-    for (guint i = 0; !node_is_null(map) && i < map->keys->len; i++)
+    if (!map || node_is_null(map))
+        return true;
+    for (guint i = 0; i < map->keys->len; i++)
         if (!configure_one(config, map->keys->pdata[i], map->items->pdata[i], error))
             return false;
     return true;

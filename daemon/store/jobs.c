@@ -308,7 +308,9 @@ bool jobs_abandon_attached(Store *store, GError **error)
 GPtrArray *jobs_unfinished(Store *store, GError **error)
 {
     g_autoptr(json_t) rows = db_rows(store, error, "SELECT " JOB_COLUMNS UNFINISHED "ORDER BY id", "");
-    GPtrArray *jobs = rows ? g_ptr_array_new_with_free_func(g_free) : NULL;
+    if (!rows)
+        return NULL;
+    GPtrArray *jobs = g_ptr_array_new_with_free_func(g_free);
     for (size_t i = 0; i < json_array_size(rows); i++) {
         g_ptr_array_add(jobs, g_new(Job, 1));
         read_job(json_array_get(rows, i), jobs->pdata[i]);

@@ -1,5 +1,5 @@
 #!/usr/bin/env bats
-# An executor's work_dir that stops answering, or is full. Slurm is scripted: it takes jobs, and runs them when told to.
+# An executor's work_dir that stops answering, is full, or is damaged. Slurm is scripted: it takes jobs, and runs them when told to.
 # shellcheck disable=SC2016 # the scripts expand these
 
 load helpers
@@ -7,11 +7,13 @@ load helpers
 setup() {
     sandbox
     mkdir work bin slurm
-    cc -shared -fPIC -DSTALL_DIR="\"$(pwd -P)/work\"" -DSTALL_FLAG="\"$PWD/stalled\"" "$BATS_TEST_DIRNAME/stall.c" -o stall.so -ldl
+    STALL_DIR=$(pwd -P)/work
+    export STALL_DIR STALL_FLAG=$PWD/stalled
+    cc -shared -fPIC "$BATS_TEST_DIRNAME/stall.c" -o stall.so -ldl
     script sbatch 'while [ $# -gt 1 ]; do [ "$1" != --job-name ] || name=$2; shift; done; echo "$1" >"$name"; echo 7'
     script squeue 'for name in *; do [ ! -e "$name" ] || echo "7|PENDING||$name|Priority|"; done'
     script scancel 'rm -f ./*'
-    printf '%s\n' 'environment: [LD_PRELOAD]' executors: "  far: {slurm: {work_dir: $PWD/work, poll: 1s}}" >config.yaml
+    printf '%s\n' 'environment: [LD_PRELOAD, STALL_*]' executors: "  far: {slurm: {work_dir: $PWD/work, poll: 1s}}" >config.yaml
     printf '%s\n' 'name: far' 'executor: far' 'vars: {hub_token: madeup-hub}' 'check: "true"' >far.yaml
     printf '%s\n' 'name: near' 'check: "true"' >near.yaml
     start
@@ -41,7 +43,7 @@ ask() {
 }
 
 why_has() {
-    ask status "$1" --format json | jq -e --arg part "$2" '.why | contains($part)'
+    contains "$(ask status "$1" --format json | jq -r .why)" "$2"
 }
 
 stop_while_stalled() {
@@ -65,7 +67,7 @@ stop_while_stalled() {
     ask submit near.yaml --wait
     ask submit near.yaml --wait
     ask report near
-    run --separate-stderr ask report 1 --format json
+    run -3 --separate-stderr ask report 1 --format json
     json '.state == "waiting"'
     ask logs near
     eventually why_has 1 "does not answer"
@@ -93,7 +95,7 @@ stop_while_stalled() {
     for job in 4 3 1; do ask cancel $job; done
     run -0 ask status --format json
     json '[.. | objects | select(.name == "far") | .state] == ["cancelled", "cancelled", "cancelled", "cancelled"]'
-    [ -z "$(ls slurm)" ]
+    prints_nothing ls slurm
     stop_while_stalled
 }
 
@@ -117,4 +119,13 @@ for job in 1 2; do until matrixctl status $job | grep pending; do sleep 0.05; do
 END
     PATH=$PWD/bin:$PATH timeout 60 unshare -rm sh -ec \
         'mount -t tmpfs -o size=4m none work; exec matrixd --state-dir "$0" --config config.yaml -- sh scenario' "$STATE"
+}
+
+@test "a damaged journal fails its job, with the end of its log" {
+    ask submit far.yaml
+    eventually why_has 1 pending
+    echo "last words" >>"$STATE/jobs/1/log"
+    echo rubbish >>"$STATE/jobs/1/journal-1.jsonl"
+    run -3 --separate-stderr ask wait 1 --format json
+    json '.state == "failed" and (.error.message | contains("is damaged at byte")) and (.error.log | endswith("last words"))'
 }

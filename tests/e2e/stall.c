@@ -1,5 +1,5 @@
-/* For LD_PRELOAD: a file system that stalls. While the file STALL_FLAG exists, a call waits if it reaches the
- * folder STALL_DIR, through links or by a descriptor too. */
+/* For LD_PRELOAD: a file system that stalls. While the file $STALL_FLAG exists, a call waits if it reaches
+ * the folder $STALL_DIR, through links or by a descriptor too. */
 #define _GNU_SOURCE
 #include <dlfcn.h>
 #include <fcntl.h>
@@ -24,12 +24,13 @@ static int is_inside(const char *path, int which)
         *slash = '\0';
         which = TARGET;
     }
-    return strncmp(real, STALL_DIR, strlen(STALL_DIR)) == 0;
+    const char *dir = getenv("STALL_DIR");
+    return dir && strncmp(real, dir, strlen(dir)) == 0;
 }
 
 static void wait_for(const char *path, int which)
 {
-    while (syscall(SYS_faccessat, AT_FDCWD, STALL_FLAG, F_OK) == 0 && is_inside(path, which))
+    while (syscall(SYS_faccessat, AT_FDCWD, getenv("STALL_FLAG"), F_OK) == 0 && is_inside(path, which))
         usleep(20000);
 }
 
