@@ -7,8 +7,13 @@
 
 #define MEMBER_COUNTS(X)                                                                                     \
     X(INT, total)                                                                                            \
-    X(INT, queued) X(INT, done) X(INT, failed) X(INT, cancelled) X(INT, gate_failed) X(INT, incomplete)      \
-        X(INT, qualified)
+    X(INT, queued)                                                                                           \
+    X(INT, done)                                                                                             \
+    X(INT, failed)                                                                                           \
+    X(INT, cancelled)                                                                                        \
+    X(INT, gate_failed)                                                                                      \
+    X(INT, incomplete)                                                                                       \
+    X(INT, qualified) /* passed, with reasons */
 DECLARE_RECORD(MemberCounts, member_counts, MEMBER_COUNTS)
 
 GArray *sweeps_member_ids(Store *store, int64_t sweep, GError **error)
