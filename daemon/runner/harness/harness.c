@@ -76,7 +76,7 @@ static bool run_suites(Harness *harness, uint32_t round, GError **error)
     const Attempt *attempt = harness->attempt;
     placement_refresh(attempt);
     EACH(Suite, suite, harness->suites) {
-        guint order[SPEC_MAX_VARIANTS];
+        guint order[SPEC_MAX_VARIANTS] = { 0 };
         if (!suite_is_viable(suite))
             continue;
         order_variants(attempt, suite_index, round, order);
