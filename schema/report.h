@@ -286,6 +286,3 @@ ReportVariant *report_find_variant(const Report *report, VariantRole role);
 bool report_has_several_gated(const Report *report);
 void report_summary_add(ReportSummary *summary, Result result);
 int64_t report_summary_count(const ReportSummary *summary, Result result);
-
-/* `row` is an entry of a report's `cases`. */
-Result report_result(const json_t *row);

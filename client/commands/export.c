@@ -10,8 +10,8 @@
 /* Appends a sweep's members, newest first, and then the job itself. Takes `job`, an id or a name. */
 static bool add_job(Link *link, json_t *job, GPtrArray *statuses, GError **error)
 {
-    g_autoptr(json_t) reply = link_ask(link, json_pack("{ss so}", "op", "status", "job", job), error);
-    g_autoptr(JobStatus) status = job_status_from_json(json_object_get(reply, "status"), error);
+    g_autoptr(JobStatus) status = link_ask_record(link, json_pack("{ss so}", "op", "status", "job", job),
+                                                  "status", job_status_type(), error);
     if (!status)
         return false;
     /* Members follow their sweep. */
@@ -64,9 +64,8 @@ static bool select_jobs(Selection *selection, Link *link, char **jobs, const cha
 
 static Report *fetch_report(Link *link, int64_t job, GError **error)
 {
-    g_autoptr(json_t) reply =
-        link_ask(link, json_pack("{ss sI}", "op", "report", "job", (json_int_t)job), error);
-    return report_from_json(json_object_get(reply, "report"), error);
+    return link_ask_record(link, json_pack("{ss sI}", "op", "report", "job", (json_int_t)job), "report",
+                           report_type(), error);
 }
 
 static bool export_document(Link *link, Publisher *publisher, const StoredDocument *document, GError **error)

@@ -367,10 +367,9 @@ GPtrArray *comparison_rows(const Comparison *comparison, int64_t position, GErro
         return NULL;
     if (match->facts.timed) {
         Estimate estimate = unpaired_estimate(&comparison->rule, &match->change, comparison->wander);
-        row->verdict = match->facts.undirected ? VERDICT_UNSURE : estimate.verdict;
-        row->ratio = match->inverted ? 1 / estimate.ratio : estimate.ratio;
-        row->low = match->inverted ? 1 / estimate.high : estimate.low;
-        row->high = match->inverted ? 1 / estimate.low : estimate.high;
+        verdict_fill_row(row, &estimate, match->inverted);
+        if (match->facts.undirected)
+            row->verdict = VERDICT_UNSURE;
     }
     row->gate = gate_of_row(&comparison->spec, &match->facts);
     row->accepted = match->facts.accepted;
