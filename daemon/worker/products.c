@@ -224,9 +224,8 @@ const char *products_find_unlike_cache(void)
 size_t products_count(void)
 {
     size_t products = 0;
-    EACH_PRODUCT(file) {
+    EACH_PRODUCT(file)
         products++;
-    }
     return products;
 }
 
@@ -241,9 +240,8 @@ void products_clear(void)
 
 uint64_t products_digest(uint64_t digest)
 {
-    EACH_PRODUCT(file) {
+    EACH_PRODUCT(file)
         digest = digest_of(digest, read_written(file));
-    }
     return digest;
 }
 

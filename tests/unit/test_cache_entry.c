@@ -55,7 +55,7 @@ static void test_a_moved_entry_is_listed_but_not_swept(void **state)
     g_autoptr(TempDir) entry = sealed_entry();
     g_autofree char *path = g_build_filename(entry, "complete", NULL);
     assert_true(fs_write(path, mark, sizeof mark - 1, NULL));
-    g_autoptr(GPtrArray) listing = cache_entry_list(entry, NULL);
+    g_autoptr(GPtrArray) listing = cache_entry_list(entry);
     assert_int_equal(listing->len, 1);
     assert_string_equal(pairs_get(listing, "build"), "folder");
     cache_entry_sweep(entry, false);

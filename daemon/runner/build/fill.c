@@ -185,7 +185,9 @@ bool fill_entries(Attempt *attempt, GError **error)
     if (!files)
         return false;
     /* The second time, the builds that read the older file are stale. */
-    for (int tries = 1; build_variants(attempt, files, error); tries++) {
+    for (int tries = 1;; tries++) {
+        if (!build_variants(attempt, files, error))
+            return false;
         g_autofree char *conflict = find_conflict(attempt);
         if (!conflict)
             return true;
@@ -195,5 +197,4 @@ bool fill_entries(Attempt *attempt, GError **error)
                         "\"files\"",
                         conflict);
     }
-    return false;
 }

@@ -75,8 +75,10 @@ static bool move_to_copy(PlacedVariant *placed, GError **error)
     fs_write_all(use_fd, "copied", strlen("copied"));
     g_autofree char *copy = g_strdup_printf("%s/" COPIES "/%02u", placed->attempt->dir, placed->position);
     variant_work_in(placed, copy);
-    g_autoptr(GPtrArray) listing = cache_entry_list(placed->cache_entry, error);
-    if (*error || !fs_remove(copy, error) || !fs_make_dir(copy, error))
+    g_autoptr(GPtrArray) listing = cache_entry_list(placed->cache_entry);
+    if (listing->len == 0)
+        return fail(error, ERROR_FAILED, "%s/complete is damaged: delete its folder", placed->cache_entry);
+    if (!fs_remove(copy, error) || !fs_make_dir(copy, error))
         return false;
     EACH(const Pair, item, listing)
         if (!copy_listed(placed, item->name, error))

@@ -62,7 +62,7 @@ static const char *edited_native_source(const Evidence *evidence)
 static bool has_package(const PlacedVariant *placed, const char *installed)
 {
     g_autofree char *mark = g_strdup_printf("%.*s/__init__.py", (int)strcspn(installed, "/"), installed);
-    g_autoptr(GPtrArray) listing = cache_entry_list(placed->cache_entry, NULL);
+    g_autoptr(GPtrArray) listing = cache_entry_list(placed->cache_entry);
     EACH(const Pair, item, listing) {
         const char *path = path_within(item->name, "source");
         if (path && g_str_has_suffix(path, mark) && !installed_name(path) &&
@@ -165,7 +165,7 @@ bool rule_installed_binaries(const Evidence *evidence, const Account *account, G
 {
     const char *cache_entry = account->placed->cache_entry;
     g_autoptr(GHashTable) stand_ins = list_stand_ins(account);
-    g_autoptr(GPtrArray) listing = cache_entry_list(cache_entry, NULL);
+    g_autoptr(GPtrArray) listing = cache_entry_list(cache_entry);
     EACH(const Pair, item, listing) {
         const char *name = item->name;
         g_autofree char *stem = stem_of(name);
@@ -240,14 +240,6 @@ bool rule_unused_sources(const Evidence *evidence, const Account *account, GErro
             : "Run the checkout's own program, by a relative path, and give the job a build if it needs one");
 }
 
-static bool has_read_an_edit(const Evidence *evidence, const Account *account)
-{
-    EACH(const char, name, evidence->edits)
-        if (account_has_read_source(account, name))
-            return true;
-    return false;
-}
-
 /* A program that came with the checkout, or that an earlier run left in a temporary folder. */
 static const char *find_leftover_program(const Account *account)
 {
@@ -269,9 +261,13 @@ bool rule_leftover_programs(const Evidence *evidence, const Account *account, GE
     const char *source = edited_native_source(evidence);
     if (!source)
         return true;
-    EACH(const Account, other, evidence->accounts)
-        if (!is_unbuilt_and_seen(other) || has_read_an_edit(evidence, other))
+    EACH(const Account, other, evidence->accounts) {
+        if (!is_unbuilt_and_seen(other))
             return true;
+        EACH(const char, name, evidence->edits)
+            if (account_has_read_source(other, name))
+                return true;
+    }
     const char *program = find_leftover_program(account);
     EACH(const Account, other, evidence->accounts) {
         const char *theirs = find_leftover_program(other);

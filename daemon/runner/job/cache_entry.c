@@ -55,20 +55,19 @@ bool cache_entry_seal(const char *entry, GError **error)
 
 void cache_entry_restamp(const char *entry)
 {
-    g_autoptr(GPtrArray) listing = cache_entry_list(entry, NULL);
+    g_autoptr(GPtrArray) listing = cache_entry_list(entry);
     g_autoptr(GPtrArray) paths = texts_new();
     EACH(const Pair, item, listing)
         texts_printf(paths, "%s/%s", entry, item->name);
     write_mark(entry, paths, NULL);
 }
 
-GPtrArray *cache_entry_list(const char *entry, GError **error)
+GPtrArray *cache_entry_list(const char *entry)
 {
     g_autofree char *mark = g_build_filename(entry, MARK, NULL);
     GPtrArray *listing = file_read_pairs(mark);
     const Pair *first = listing->len ? listing->pdata[0] : NULL;
     if (!first || !g_str_has_suffix(first->name, MARK)) {
-        fail(error, ERROR_FAILED, "%s is damaged: delete its folder", mark);
         g_ptr_array_set_size(listing, 0);
         return listing;
     }
@@ -91,7 +90,7 @@ char *cache_entry_find_change_in(const char *entry, const char *prefix, bool gro
     g_auto(Fd) lock = grows ? fs_lock(lock_path, false) : -1;
     if (grows && lock < 0)
         return NULL;
-    g_autoptr(GPtrArray) listing = cache_entry_list(entry, NULL);
+    g_autoptr(GPtrArray) listing = cache_entry_list(entry);
     EACH(const Pair, item, listing) {
         if (!g_str_has_prefix(item->name, prefix))
             continue;

@@ -9,9 +9,8 @@ bool cache_entry_is_complete(const char *entry);
 bool cache_entry_seal(const char *entry, GError **error);
 /* Accepts the changes to what it lists, and lists no more. */
 void cache_entry_restamp(const char *entry);
-/* A Pair for each thing that the build left: its path from the entry, and its stamp. Empty if there is no
- * list. */
-GPtrArray *cache_entry_list(const char *entry, GError **error);
+/* Pairs of a path from the entry and a stamp, for all that the build left; none if the mark is damaged. */
+GPtrArray *cache_entry_list(const char *entry);
 
 /* The path, from the entry, of something that the build left and that has since been changed or removed; or
  * NULL. An entry that was once found so stays so. One that `grows` is not looked at while it is being built
@@ -28,7 +27,6 @@ void cache_entry_sweep(const char *entry, bool in_cache);
 
 /* Waits until nothing else is building in the entry. */
 int cache_entry_lock(const char *entry, GError **error);
-/* Says that this job uses it. If no other does, `sweep` first sweeps outside
- * cache/. A build must not sweep: it can be suspended at any moment, while a job that is being timed waits.
- */
+/* Says that this job uses it. If no other does, `sweep` first sweeps outside cache/. A build must not: it can
+ * be suspended at any moment, while a job that is being timed waits for the lock. */
 int cache_entry_use(const char *entry, bool sweep, GError **error);

@@ -2,8 +2,7 @@
  * room again by the time the stage ends. */
 #pragma once
 
-#include <glib.h>
-#include <stdbool.h>
+#include "schema/util/base.h"
 
 typedef struct FullDisk FullDisk;
 
