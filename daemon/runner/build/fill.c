@@ -141,7 +141,7 @@ static bool build_variant(Attempt *attempt, PlacedVariant *placed, json_t *files
         pairs_set(chosen, key, entry);
     }
     /* Still symbolic, so that two variants' own folders do not read as a difference. */
-    json_object_set_new(facts, "variables", provenance_variables(placed));
+    json_object_set_new(facts, "variables", variant_describe_env(placed));
     if (placed->variant->recipe) {
         g_autofree char *command = secrets_mask(NULL, placed->variant->recipe);
         json_set_text(facts, "build_command", command);

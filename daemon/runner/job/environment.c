@@ -5,6 +5,7 @@
 
 #include "daemon/gpu/vendors.h"
 #include "daemon/runner/job/redirect.h"
+#include "schema/secrets/secrets.h"
 #include "schema/spec/template.h"
 #include "schema/util/text.h"
 
@@ -138,11 +139,6 @@ static const char *const jit_caches[] = { "TORCH_EXTENSIONS_DIR", "TORCHINDUCTOR
                                           "NUMBA_CACHE_DIR",      "JAX_COMPILATION_CACHE_DIR",
                                           "WARP_CACHE_PATH",      NULL };
 
-bool variant_has_own_cache(const char *variable)
-{
-    return g_strv_contains(jit_caches, variable);
-}
-
 /* What the workload gets unless the spec says otherwise. */
 static json_t *default_variables(const PlacedVariant *placed)
 {
@@ -174,4 +170,23 @@ bool variable_matches(const char *name, const char *const *globs)
         if (text_matches(*globs, name))
             return true;
     return false;
+}
+
+json_t *variant_describe_env(const PlacedVariant *placed)
+{
+    static const char *const relevant[] = {
+        "CC",         "CXX",    "*FLAGS",  "LD_LIBRARY_PATH", "*_NUM_THREADS", "OMP_*",    "CUDA_*",
+        "OPENBLAS_*", "CUPY_*", "NUMBA_*", "TORCH*",          "PYTORCH_*",     "TRITON_*", "XLA_*",
+        "JAX_*",      "NCCL_*", "CUBLAS*", "CUDNN_*",         "CCCL_*",        NULL
+    };
+    json_t *variables = json_object(), *value;
+    g_auto(GStrv) names = g_listenv();
+    for (char **name = names; *name; name++)
+        if (variable_matches(*name, relevant) && !g_strv_contains(jit_caches, *name))
+            json_set_text(variables, *name, g_getenv(*name));
+    json_object_update_new(variables, variant_own_env(placed));
+    const char *name;
+    json_object_foreach(variables, name, value)
+        json_set_text(variables, name, secrets_publish(NULL, name, json_string_value(value)));
+    return variables;
 }

@@ -16,7 +16,7 @@ json_t *variant_build_variables(const PlacedVariant *placed);
 GStrv variant_build_environment(const PlacedVariant *placed);
 /* For the check and the workload. */
 GStrv variant_environment(const PlacedVariant *placed);
-/* Whether the variable names a JIT cache, for which each variant gets a folder whatever the daemon's says. */
-bool variant_has_own_cache(const char *variable);
+/* The variant's `env`, and inherited variables that are known to affect speed. Secrets are withheld. */
+json_t *variant_describe_env(const PlacedVariant *placed);
 /* `globs` ends with NULL. */
 bool variable_matches(const char *name, const char *const *globs);

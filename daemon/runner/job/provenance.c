@@ -6,7 +6,6 @@
 
 #include "daemon/runner/job/mappings.h"
 #include "daemon/runner/process/child.h"
-#include "schema/secrets/secrets.h"
 #include "schema/util/fs.h"
 
 /* The value in the first line of a file that reads KEY, blanks, a separator and the value. */
@@ -101,25 +100,6 @@ json_t *provenance_toolchain(const PlacedVariant *placed)
         strstr(variant->recipe, "pip"))
         add_version(facts, "build_python", env, "python3", "");
     return facts;
-}
-
-json_t *provenance_variables(const PlacedVariant *placed)
-{
-    static const char *const relevant[] = {
-        "CC",         "CXX",    "*FLAGS",  "LD_LIBRARY_PATH", "*_NUM_THREADS", "OMP_*",    "CUDA_*",
-        "OPENBLAS_*", "CUPY_*", "NUMBA_*", "TORCH*",          "PYTORCH_*",     "TRITON_*", "XLA_*",
-        "JAX_*",      "NCCL_*", "CUBLAS*", "CUDNN_*",         "CCCL_*",        NULL
-    };
-    json_t *variables = json_object(), *value;
-    g_auto(GStrv) names = g_listenv();
-    for (char **name = names; *name; name++)
-        if (variable_matches(*name, relevant) && !variant_has_own_cache(*name))
-            json_set_text(variables, *name, g_getenv(*name));
-    json_object_update_new(variables, variant_own_env(placed));
-    const char *name;
-    json_object_foreach(variables, name, value)
-        json_set_text(variables, name, secrets_publish(NULL, name, json_string_value(value)));
-    return variables;
 }
 
 json_t *provenance_hash_files(const char *root, const GPtrArray *names, GError **error)

@@ -10,8 +10,6 @@ double provenance_load(void);
 
 /* The versions of the compilers and the interpreter that a variant's build would find. */
 json_t *provenance_toolchain(const PlacedVariant *placed);
-/* The variant's `env`, and inherited variables that are known to affect speed. Secrets are withheld. */
-json_t *provenance_variables(const PlacedVariant *placed);
 /* The words of a shell command, any of which may name a program. */
 GStrv provenance_command_words(const char *command);
 /* The SHA-256 of each file at or under `names` in `root`, by its relative path. */
