@@ -37,26 +37,19 @@ static bool finish(FILE *out, const char *path, GError **error)
     return true;
 }
 
-static bool save_json(Link *link, const char *job, bool with_samples, const char *dir, GError **error)
+/* Saves report.json as the daemon sent it, and returns its record. */
+static Report *save_json(Link *link, const char *job, bool with_samples, const char *dir, GError **error)
 {
     g_autoptr(json_t) reply = link_ask(link, fetch_report_request(job, with_samples), error);
     if (!reply)
-        return false;
+        return NULL;
     g_autofree char *path = g_build_filename(dir, "report.json", NULL);
     FILE *out = create(path, error);
     if (!out)
-        return false;
-    cli_print_json(out, json_object_get(reply, "report"), FORMAT_JSON);
-    return finish(out, path, error);
-}
-
-/* Saves report.json as the daemon sent it. The record is made only once that tree is freed. */
-static Report *save_and_decode(Link *link, const char *job, bool with_samples, const char *dir,
-                               GError **error)
-{
-    if (!save_json(link, job, with_samples, dir, error))
         return NULL;
-    return link_decode_reply(link, "report", report_type(), error);
+    const json_t *sent = json_object_get(reply, "report");
+    cli_print_json(out, sent, FORMAT_JSON);
+    return finish(out, path, error) ? report_from_json(sent, error) : NULL;
 }
 
 static bool save_rendered(const Report *report, ReportStyle style, const char *dir, const char *name,
@@ -156,7 +149,7 @@ static bool save_timeline(Link *link, const char *job, const char *dir, GError *
 
 bool artifacts_save(Link *link, const char *job, const char *dir, const char *columns, GError **error)
 {
-    g_autoptr(Report) report = save_and_decode(link, job, true, dir, error);
+    g_autoptr(Report) report = save_json(link, job, true, dir, error);
     if (!report)
         return false;
     return save_rendered(report, (ReportStyle){ FORMAT_MARKDOWN, true, columns }, dir, "report.md", error) &&
@@ -168,7 +161,7 @@ bool artifacts_save(Link *link, const char *job, const char *dir, const char *co
 
 bool artifacts_save_report(Link *link, const char *job, const char *dir, GError **error)
 {
-    g_autoptr(Report) report = save_and_decode(link, job, false, dir, error);
+    g_autoptr(Report) report = save_json(link, job, false, dir, error);
     return report &&
            save_rendered(report, (ReportStyle){ .format = FORMAT_MARKDOWN }, dir, "report.md", error);
 }

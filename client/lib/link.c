@@ -138,9 +138,10 @@ bool link_tell(Link *link, json_t *request, GError **error)
     return reply != NULL;
 }
 
-void *link_decode_reply(Link *link, const char *member, const RecordType *type, GError **error)
+void *link_ask_record(Link *link, json_t *request, const char *member, const RecordType *type, GError **error)
 {
-    do {
+    send_request(link, request);
+    while (read_line(link, error)) {
         g_autofree char *line = g_steal_pointer(&link->line); /* it can be very long */
         g_autoptr(json_t) others = json_object();
         g_autoptr(GError) problem = NULL;
@@ -153,14 +154,8 @@ void *link_decode_reply(Link *link, const char *member, const RecordType *type, 
         if (protocol_check_reply(others, error))
             g_propagate_error(error, g_steal_pointer(&problem));
         return NULL;
-    } while (read_line(link, error));
+    }
     return NULL;
-}
-
-void *link_ask_record(Link *link, json_t *request, const char *member, const RecordType *type, GError **error)
-{
-    send_request(link, request);
-    return read_line(link, error) ? link_decode_reply(link, member, type, error) : NULL;
 }
 
 bool link_upload(Link *link, const char *key, const char *name, const char *path, GError **error)

@@ -23,8 +23,6 @@ bool link_tell(Link *link, json_t *request, GError **error);
 /* Returns the reply's `member` as a record, without ever holding all of it as a tree. */
 void *link_ask_record(Link *link, json_t *request, const char *member, const RecordType *type,
                       GError **error);
-/* The same for the reply that link_ask() has just returned. */
-void *link_decode_reply(Link *link, const char *member, const RecordType *type, GError **error);
 /* The two halves of link_ask(), for a caller with work to do in between. `line` ends with its newline. */
 void link_send_line(Link *link, const char *line, size_t length);
 json_t *link_receive(Link *link, LinkListener *listener, void *data, GError **error);
