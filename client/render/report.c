@@ -5,6 +5,7 @@
 #include "client/pages/report_page.h"
 #include "client/render/prose.h"
 #include "client/render/rows.h"
+#include "client/render/values.h"
 
 static const RowLayout csv_layout = { .keys = "job,name,case,variant,parity,baseline_parity,verdict,ratio,"
                                               "low,high,rounds,metric,baseline,value,gate,detail,accepted" };
@@ -28,7 +29,7 @@ static json_t *describe_line(const Report *report, ReportRow row, Format format)
         row.readings = NULL;
         row.samples = NULL;
     }
-    json_object_update_new(line, report_row_to_json(&row));
+    json_object_update_new(line, format == FORMAT_CSV ? report_row_to_json(&row) : values_row(&row));
     return line;
 }
 
