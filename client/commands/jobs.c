@@ -102,15 +102,8 @@ bool command_logs(Cli *cli, GError **error)
 bool command_timeline(Cli *cli, GError **error)
 {
     const char *glob = NULL;
-    g_autoptr(json_t) timeline = NULL;
-    if (!cli_read(cli, OPTIONS(TEXT_OPTION("case", &glob, "Only these cases", "GLOB")), 1, 1, error) ||
-        !cli_connect(cli, error) || !timeline_fetch(cli->link, cli->args[0], glob, &timeline, error))
+    const GOptionEntry *options = OPTIONS(TEXT_OPTION("case", &glob, "Only these cases", "GLOB"));
+    if (!cli_read(cli, options, 1, 1, error) || !cli_connect(cli, error))
         return false;
-    if (!timeline)
-        return fail(
-            error, ERROR_INPUT,
-            "job %s has no trace%s: only cases that were timed on a GPU, with measure.trace on, have one",
-            cli->args[0], glob ? " of such a case" : "");
-    cli_print_json(stdout, timeline, FORMAT_JSONL);
-    return true;
+    return timeline_print(cli->link, cli->args[0], glob, error);
 }

@@ -138,15 +138,6 @@ static bool save_outputs(Link *link, const char *job, const char *dir, GError **
     return saved;
 }
 
-static bool save_timeline(Link *link, const char *job, const char *dir, GError **error)
-{
-    g_autoptr(json_t) timeline = NULL;
-    g_autofree char *path = g_build_filename(dir, "timeline.json", NULL);
-    if (!timeline_fetch(link, job, NULL, &timeline, error))
-        return false;
-    return !timeline || json_write_file(path, timeline, error);
-}
-
 bool artifacts_save(Link *link, const char *job, const char *dir, const char *columns, GError **error)
 {
     g_autoptr(Report) report = save_json(link, job, true, dir, error);
@@ -156,7 +147,7 @@ bool artifacts_save(Link *link, const char *job, const char *dir, const char *co
            save_rendered(report, (ReportStyle){ FORMAT_HTML, true, columns }, dir, "report.html", error) &&
            save_rendered(report, (ReportStyle){ FORMAT_CSV, true, columns }, dir, "report.csv", error) &&
            save_log(link, job, dir, error) && save_targets(report, dir, error) &&
-           save_outputs(link, job, dir, error) && save_timeline(link, job, dir, error);
+           save_outputs(link, job, dir, error) && timeline_save(link, job, dir, error);
 }
 
 bool artifacts_save_report(Link *link, const char *job, const char *dir, GError **error)

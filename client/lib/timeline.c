@@ -1,5 +1,6 @@
 #include "client/lib/timeline.h"
 
+#include "client/lib/cli.h"
 #include "client/lib/fetch.h"
 #include "schema/util/text.h"
 
@@ -29,7 +30,8 @@ static void add_process(json_t *events, const json_t *record, int process)
     }
 }
 
-bool timeline_fetch(Link *link, const char *job, const char *glob, json_t **timeline, GError **error)
+/* Leaves `*timeline` alone if there is no trace. */
+static bool timeline_fetch(Link *link, const char *job, const char *glob, json_t **timeline, GError **error)
 {
     g_autofree char *text = NULL;
     size_t size;
@@ -50,4 +52,27 @@ bool timeline_fetch(Link *link, const char *job, const char *glob, json_t **time
     if (json_array_size(events))
         *timeline = json_pack("{ss sO}", "displayTimeUnit", "ns", "traceEvents", events);
     return true;
+}
+
+bool timeline_print(Link *link, const char *job, const char *glob, GError **error)
+{
+    g_autoptr(json_t) timeline = NULL;
+    if (!timeline_fetch(link, job, glob, &timeline, error))
+        return false;
+    if (!timeline)
+        return fail(
+            error, ERROR_INPUT,
+            "job %s has no trace%s: only cases that were timed on a GPU, with measure.trace on, have one",
+            job, glob ? " of such a case" : "");
+    cli_print_json(stdout, timeline, FORMAT_JSONL);
+    return true;
+}
+
+bool timeline_save(Link *link, const char *job, const char *dir, GError **error)
+{
+    g_autoptr(json_t) timeline = NULL;
+    g_autofree char *path = g_build_filename(dir, "timeline.json", NULL);
+    if (!timeline_fetch(link, job, NULL, &timeline, error))
+        return false;
+    return !timeline || json_write_file(path, timeline, error);
 }
