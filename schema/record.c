@@ -150,7 +150,7 @@ static json_t *write_list(const Member *member, const GPtrArray *list)
         }
         g_autofree char *key = g_utf8_make_valid(*(char *const *)item, -1);
         const Member *sole = member->type ? sole_member(member->type()) : NULL;
-        if (member->kind == MEMBER_PAIRS)
+        if (!member->type)
             json_set_text(json, key, ((const Pair *)item)->text);
         else if (sole)
             json_object_set_new(json, key, write_value(sole, get(item, sole)));
