@@ -49,6 +49,7 @@ static const char *const compute_mode_names[] = { "default", "exclusive", "prohi
     X(MAYBE_INT, max_sm_clock_mhz)                                                                           \
     X(MAYBE_INT, power_limit_w)                                                                              \
     X(TEXT, throttled_by)                                                                                    \
+    X(BOOL, slowed, .sparse = true)                          /* by a fault; a power cap is none */           \
     X(INTS, processes, .nullable = true, .keeps_null = true) /* the ids of `tenants` */                      \
     X(LIST, tenants, tenant, .nullable = true, .keeps_null = true)
 DECLARE_RECORD(Card, card, CARD)

@@ -36,6 +36,16 @@ Result report_row_result(const ReportRow *row)
     return row->rounds && row->baseline_parity == PARITY_NONE ? RESULT_TIMED : RESULT_UNTIMED;
 }
 
+json_t *report_row_describe(const ReportRow *row)
+{
+    json_t *json = report_row_to_json(row);
+    EACH(const Reading, reading, row->readings)
+        if (reading->verdict != VERDICT_NONE)
+            json_object_update_missing_new(json_object_get(json_object_get(json, "metrics"), reading->name),
+                                           json_pack("{sn sn sn}", "ratio", "low", "high"));
+    return json;
+}
+
 json_t *report_row_to_journal(const ReportRow *row)
 {
     static const char *const columns[] = { "variant", "parity", "baseline_parity", "detail",

@@ -273,6 +273,8 @@ Reading *report_row_reading(const ReportRow *row, const char *metric);
 Reading *report_row_ensure_reading(ReportRow *row, const char *metric);
 Result report_row_result(const ReportRow *row);
 
+/* A row as a report has it, where a reading with a verdict has its bounds even if they are null. */
+json_t *report_row_describe(const ReportRow *row);
 /* A row as a journal's `case` record has it: the columns of the database's `comparisons`, with all other
  * members in `more`. The case's name and the readings' values are in other records, and are left out. */
 json_t *report_row_to_journal(const ReportRow *row);

@@ -181,11 +181,7 @@ static bool export_bencher(Link *link, const GPtrArray *statuses, const char *pa
 bool command_export(Cli *cli, GError **error)
 {
     static const char *const layouts[] = { "ginkgo", "bencher", NULL };
-    g_auto(GStrv) jobs = NULL;
-    g_autofree char *layout = NULL;
-    g_autofree char *glob = NULL;
-    g_autofree char *hardware = NULL;
-    g_autofree char *executor = NULL;
+    char **jobs = NULL, *layout = NULL, *glob = NULL, *hardware = NULL, *executor = NULL;
     const GOptionEntry own[] = {
         TEXT_OPTION("layout", &layout, "ginkgo, or bencher for one job in the Bencher Metric Format",
                     "LAYOUT"),
@@ -196,7 +192,7 @@ bool command_export(Cli *cli, GError **error)
         TEXT_OPTION("executor", &executor, "The second, instead of cuda or reference", "NAME"),
         { 0 },
     };
-    if (!cli_parse(cli, (const GOptionEntry *[]){ own, NULL }, 0, 1, error))
+    if (!cli_read(cli, own, 0, 1, error))
         return false;
     if (layout && text_index(layout, layouts) < 0) {
         g_autofree char *message = text_unknown("layout", layout, layouts);

@@ -188,10 +188,7 @@ static void print_outcome(const Import *import, Format format)
 
 bool command_import(Cli *cli, GError **error)
 {
-    g_autofree char *name = NULL;
-    g_autofree char *revision = NULL;
-    g_autofree char *device = NULL;
-    g_autofree char *unit = NULL;
+    char *name = NULL, *revision = NULL, *device = NULL, *unit = NULL;
     const GOptionEntry own[] = {
         TEXT_OPTION("name", &name, "Keep the history under this name", "NAME"),
         TEXT_OPTION("revision", &revision, "The commit that was measured", "REVISION"),
@@ -200,7 +197,7 @@ bool command_import(Cli *cli, GError **error)
                     "UNIT"),
         { 0 },
     };
-    if (!cli_parse(cli, (const GOptionEntry *[]){ own, NULL }, 1, G_MAXUINT, error))
+    if (!cli_read(cli, own, 1, G_MAXUINT, error))
         return false;
     if (unit && !streq(unit, "ns") && !streq(unit, "s"))
         return fail(error, ERROR_INPUT, "--ginkgo-unit: expected ns or s, found \"%s\"", unit);

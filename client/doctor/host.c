@@ -110,7 +110,7 @@ void host_judge_gpu(const ListedDevice *gpu, GPtrArray *findings)
             "its compute mode is %s", compute_mode_names[gpu->compute_mode]);
     else
         host_add_finding(findings, check, NULL, "%s, %s", gpu->model, gpu->lease ? gpu->lease : "free");
-    if (gpu->throttled_by && !streq(gpu->throttled_by, "its power limit"))
+    if (gpu->slowed)
         host_add_finding(findings, check,
                          "rounds will be repeated: let it cool, or lock its clocks lower with nvidia-smi "
                          "--lock-gpu-clocks",

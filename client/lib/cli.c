@@ -97,11 +97,6 @@ static bool parse(Cli *cli, const GOptionEntry *options, guint min, guint max, G
     return cli->format != FORMAT_HTML || check_html(cli, options, error);
 }
 
-bool cli_parse(Cli *cli, const GOptionEntry *const *groups, guint min, guint max, GError **error)
-{
-    return parse(cli, groups[0], min, max, error);
-}
-
 bool cli_read(Cli *cli, const GOptionEntry *options, guint min, guint max, GError **error)
 {
     bool parsed = parse(cli, options, min, max, error);

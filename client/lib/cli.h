@@ -39,8 +39,6 @@ struct Cli {
  * arguments. The options' values last as long as `cli`. Text options are declared as file names, which GLib
  * passes on whatever the locale. */
 bool cli_read(Cli *cli, const GOptionEntry *options, guint min, guint max, GError **error);
-/* The same for one group of options whose values the caller frees. */
-bool cli_parse(Cli *cli, const GOptionEntry *const *groups, guint min, guint max, GError **error);
 bool cli_connect(Cli *cli, GError **error);
 /* The first of `args` that is not an option that every command has, or the value of one. */
 char **cli_skip_common_options(char **args);

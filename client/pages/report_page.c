@@ -107,7 +107,7 @@ static json_t *describe_case(const ReportRow *row, const char *metric, Gaps *gap
     ReportRow shown = *row;
     shown.readings = measured;
     shown.samples = NULL;
-    json_t *json = values_row(&shown);
+    json_t *json = report_row_describe(&shown);
     json_object_del(json, "benchmark");
     json_object_del(json, "axes");
     json_set_text(json, "result", result_names[report_row_result(row)]);

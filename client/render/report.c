@@ -29,7 +29,7 @@ static json_t *describe_line(const Report *report, ReportRow row, Format format)
         row.readings = NULL;
         row.samples = NULL;
     }
-    json_object_update_new(line, format == FORMAT_CSV ? report_row_to_json(&row) : values_row(&row));
+    json_object_update_new(line, format == FORMAT_CSV ? report_row_to_json(&row) : report_row_describe(&row));
     return line;
 }
 

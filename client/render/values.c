@@ -33,16 +33,6 @@ char *values_plain(const json_t *value)
     return json_is_string(value) ? g_strdup(json_string_value(value)) : json_to_line(value);
 }
 
-json_t *values_row(const ReportRow *row)
-{
-    json_t *json = report_row_to_json(row);
-    EACH(const Reading, reading, row->readings)
-        if (reading->verdict != VERDICT_NONE)
-            json_object_update_missing_new(json_object_get(json_object_get(json, "metrics"), reading->name),
-                                           json_pack("{sn sn sn}", "ratio", "low", "high"));
-    return json;
-}
-
 char *values_change(const FactChange *change)
 {
     g_autofree char *before = values_plain(change->before);

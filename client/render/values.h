@@ -10,8 +10,6 @@ char *values_revision(const char *revision, bool dirty);
 char *values_ratio(double ratio, double low, double high);
 /* Any JSON value, such as a fact of an environment, as text; NULL for null. */
 char *values_plain(const json_t *value);
-/* A row as the daemon writes it, where a reading with a verdict has its bounds even if they are null. */
-json_t *values_row(const ReportRow *row);
 /* "KEY: BEFORE → AFTER". */
 char *values_change(const FactChange *change);
 /* What a bisection found, in a sentence. */

@@ -266,10 +266,7 @@ static void judge(const Comparison *comparison)
         }
         gate_add_row(&tally, &comparison->spec, &match->facts);
     }
-    g_autoptr(json_t) reasons = json_array();
-    comparison->head->gate = gate_decide(&tally, &comparison->spec, reasons);
-    for (size_t i = 0; i < json_array_size(reasons); i++)
-        texts_add(comparison->head->reasons, json_text_at(reasons, i));
+    comparison->head->gate = gate_of_tally(&tally, &comparison->spec, comparison->head->reasons);
 }
 
 static void describe_jobs(const Comparison *comparison)

@@ -85,17 +85,6 @@ static void write_end(ReportWriter *writer, GString *text)
     writer->next = WRITE_NOTHING;
 }
 
-/* A reading with a verdict has its bounds, even if they are null. */
-static json_t *describe_row(const ReportRow *row)
-{
-    json_t *json = report_row_to_json(row);
-    EACH(const Reading, reading, row->readings)
-        if (reading->verdict != VERDICT_NONE)
-            json_object_update_missing_new(json_object_get(json_object_get(json, "metrics"), reading->name),
-                                           json_pack("{sn sn sn}", "ratio", "low", "high"));
-    return json;
-}
-
 static bool write_case(ReportWriter *writer, GString *text, GError **error)
 {
     g_autoptr(GPtrArray) rows =
@@ -110,7 +99,7 @@ static bool write_case(ReportWriter *writer, GString *text, GError **error)
     writer->position++;
     EACH(const ReportRow, row, rows) {
         begin_item(writer, text);
-        append(text, "", describe_row(row));
+        append(text, "", report_row_describe(row));
         summary_add(writer->summary, row);
         if (writer->sweep)
             summary_add(writer->sweep->summary, row);

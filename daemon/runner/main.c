@@ -125,7 +125,7 @@ static void ended(void *data, bool timed_out, int64_t spent_ns)
     g_autofree char *message =
         g_strdup_printf("timed out after %s, while %s: raise \"timeout\" if the job needs longer", limit,
                         stage->building ? "building" : "measuring");
-    attempt_blame_step(attempt, FAILED_TIMEOUT, NULL, 0);
+    attempt_blame(attempt, FAILED_TIMEOUT, NULL, 0);
     finish(stage, message);
 }
 

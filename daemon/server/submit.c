@@ -104,8 +104,8 @@ static bool find_source(Session *session, const json_t *request, Job *like, char
     }
     if (!json_object_get(request, "run"))
         return true;
-    g_autoptr(json_t) run = schedules_get_run(store, json_get_int(request, "run"), error);
-    *dir = run ? config_schedule_dir(session->config, json_get_text(run, "schedule")) : NULL;
+    g_autoptr(ScheduledRun) run = schedules_load_run(store, json_get_int(request, "run"), error);
+    *dir = run ? config_schedule_dir(session->config, run->schedule) : NULL;
     return run != NULL;
 }
 

@@ -178,19 +178,3 @@ void gate_add_shard(GateTally *tally, const GateShare *share)
     }
     tally->evidence += (size_t)share->evidence;
 }
-
-Gate gate_decide(const GateTally *tally, const Spec *spec, json_t *reasons)
-{
-    g_autoptr(GPtrArray) texts = texts_new();
-    Gate gate = gate_of_tally(tally, spec, texts);
-    EACH(const char, text, texts)
-        json_array_append_new(reasons, json_text(text));
-    return gate;
-}
-
-void gate_add_share(GateTally *tally, const json_t *json)
-{
-    g_autoptr(GateShare) share = gate_share_from_json(json, NULL);
-    if (share)
-        gate_add_shard(tally, share);
-}

@@ -80,7 +80,3 @@ DECLARE_RECORD(GateShare, gate_share, GATE_SHARE)
 
 GateShare *gate_share_of(const GateTally *tally);
 void gate_add_shard(GateTally *tally, const GateShare *share);
-
-/* Deprecated: use gate_of_tally() and gate_add_shard(). */
-Gate gate_decide(const GateTally *tally, const Spec *spec, json_t *reasons);
-void gate_add_share(GateTally *tally, const json_t *share);

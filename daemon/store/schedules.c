@@ -165,12 +165,6 @@ ScheduledRun *schedules_load_run(Store *store, int64_t run, GError **error)
     return runs ? g_ptr_array_steal_index(runs, 0) : NULL;
 }
 
-json_t *schedules_get_run(Store *store, int64_t run, GError **error)
-{
-    g_autoptr(ScheduledRun) loaded = schedules_load_run(store, run, error);
-    return loaded ? scheduled_run_to_json(loaded) : NULL;
-}
-
 static bool end_run(Store *store, int64_t run, const char *outcome, const char *detail, GError **error)
 {
     if (!db_run(store, error,

@@ -24,8 +24,6 @@ int64_t schedules_start(Store *store, const char *name, GError **error);
 /* Appends the ids of the runs that have not ended. */
 bool schedules_open_runs(Store *store, GArray *ids, GError **error);
 ScheduledRun *schedules_load_run(Store *store, int64_t run, GError **error);
-/* The same, as JSON. */
-json_t *schedules_get_run(Store *store, int64_t run, GError **error);
 /* A failure without a job gets one, so that the schedule's latest report shows it. An ended run is left as it
  * is. */
 bool schedules_end_run(Store *store, int64_t run, RunOutcome outcome, const char *detail, GError **error);

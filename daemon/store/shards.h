@@ -21,7 +21,7 @@ DECLARE_RECORD(Ending, ending, ENDING)
     X(TEXT, cluster_id)                                                                                      \
     X(INT, journal_offset)                                                                                   \
     X(RECORD, ending, Ending, ending)                                                                        \
-    X(JSON, tally) /* its share of the gate, for gate_add_share() */
+    X(JSON, tally) /* a GateShare, with the set of globs that are `unmatched` */
 DECLARE_RECORD(Shard, shard, SHARD)
 
 Ending *ending_of_failure(const char *message);

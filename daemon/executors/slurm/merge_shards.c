@@ -33,10 +33,16 @@ bool merge_shards(Stage *stage, const Spec *spec, GError **error)
         return true;
     }
     GateTally tally = { 0 };
-    EACH(const Shard, shard, shards)
-        gate_add_share(&tally, shard->tally);
+    EACH(const Shard, shard, shards) {
+        g_autoptr(GateShare) share = gate_share_from_json(shard->tally, NULL);
+        if (share)
+            gate_add_shard(&tally, share);
+    }
+    g_autoptr(GPtrArray) texts = texts_new();
+    Gate gate = gate_of_tally(&tally, spec, texts);
     json_t *reasons = json_array();
-    Gate gate = gate_decide(&tally, spec, reasons);
+    EACH(const char, text, texts)
+        json_array_append_new(reasons, json_text(text));
     g_autoptr(json_t) records =
         json_pack("[{ss ss so}]", "type", "gate", "gate", gate_names[gate], "reasons", reasons);
     if (!ingest_records(store, stage->job.id, records, stage->job.journal_offset, error))

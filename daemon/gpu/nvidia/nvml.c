@@ -280,6 +280,7 @@ static Card *describe_device(void *device)
     card->power_limit_w = read_number("nvmlDeviceGetEnforcedPowerLimit", device, 1000);
     unsigned long long reasons = read_reasons(device);
     const char *slowdown = name_slowdown(reasons);
+    card->slowed = slowdown != NULL;
     card->throttled_by = g_strdup(!slowdown && reasons & REASON_POWER_CAP ? "its power limit" : slowdown);
     card->tenants = list_tenants(device, g_get_real_time() - GPU_IDLE_US);
     if (!card->tenants)

@@ -109,7 +109,7 @@ static bool make_entry(Attempt *attempt, const PlacedVariant *placed, json_t *fi
         attempt_progress(attempt, "checking out %s", placed->variant->name);
     if (lay_out(placed, files, error))
         return build_and_seal(attempt, placed, error);
-    attempt_blame_step(attempt, FAILED_CHECKOUT, placed, fs_size(attempt->log_path));
+    attempt_blame(attempt, FAILED_CHECKOUT, placed, fs_size(attempt->log_path));
     g_prefix_error(error, "the checkout of variant \"%s\" failed: ", placed->variant->name);
     return false;
 }

@@ -19,7 +19,7 @@ bool step_run(Attempt *attempt, const PlacedVariant *placed, const char *command
     if (status != 0) {
         g_autofree char *how = text_wait_status(status);
         fail(failure, ERROR_FAILED, "%s", how);
-        attempt_blame_step(attempt, FAILED_BUILD, placed, log_offset);
+        attempt_blame(attempt, FAILED_BUILD, placed, log_offset);
     }
     return fence_build(placed, started_ns, failure, error);
 }

@@ -70,7 +70,7 @@ static bool list_variant(Attempt *attempt, const PlacedVariant *placed, Listed *
     int64_t log_offset = fs_size(attempt->log_path);
     if (run_list_command(placed, path, error) && add_listed(listed, placed, path, error))
         return true;
-    attempt_blame_step(attempt, FAILED_LIST, placed, log_offset);
+    attempt_blame(attempt, FAILED_LIST, placed, log_offset);
     g_prefix_error(error, "listing the targets of variant \"%s\" failed: ", placed->variant->name);
     return false;
 }

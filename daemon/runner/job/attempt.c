@@ -136,11 +136,6 @@ void attempt_record_environment(const Attempt *attempt, const PlacedVariant *pla
                   json_pack("{ss* so}", "variant", placed ? placed->variant->name : NULL, "facts", facts));
 }
 
-void attempt_record_finding(const Attempt *attempt, const char *member, json_t *value)
-{
-    journal_write(attempt->journal, "findings", json_pack("{s{so}}", "members", member, value));
-}
-
 void attempt_record_findings(const Attempt *attempt, const Findings *findings)
 {
     journal_write(attempt->journal, "findings", json_pack("{so}", "members", findings_to_json(findings)));
@@ -167,7 +162,7 @@ char *attempt_log_tail(const Attempt *attempt, int64_t log_offset)
     return fs_tail(attempt->log_path, log_offset, LINES);
 }
 
-void attempt_blame_step(Attempt *attempt, FailureStep step, const PlacedVariant *placed, int64_t log_offset)
+void attempt_blame(Attempt *attempt, FailureStep step, const PlacedVariant *placed, int64_t log_offset)
 {
     g_autofree char *tail = attempt_log_tail(attempt, log_offset);
     attempt->blame->step = step;

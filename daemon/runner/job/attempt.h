@@ -56,11 +56,9 @@ G_GNUC_PRINTF(2, 3) void attempt_note(Attempt *attempt, const char *format, ...)
 void attempt_enter_busy_phase(Attempt *attempt);
 /* Sets those members of the job's report that are not NULL. */
 void attempt_record_findings(const Attempt *attempt, const Findings *findings);
-/* Deprecated: use attempt_record_findings(). */
-void attempt_record_finding(const Attempt *attempt, const char *member, json_t *value);
 /* The end of what has been logged since `log_offset`. */
 char *attempt_log_tail(const Attempt *attempt, int64_t log_offset);
 /* Notes which step is failing the job, with what it logged. `placed` may be NULL. */
-void attempt_blame_step(Attempt *attempt, FailureStep step, const PlacedVariant *placed, int64_t log_offset);
+void attempt_blame(Attempt *attempt, FailureStep step, const PlacedVariant *placed, int64_t log_offset);
 /* Forgets that, when the job goes on after all. */
 void attempt_clear_blame(Attempt *attempt);

@@ -35,7 +35,7 @@ static void blame_loading(Worker *worker, const char *cause, GError **error)
     g_autoptr(GString) text = g_string_new(cause);
     if (worker->launch.library_copy)
         g_string_replace(text, worker->launch.library_copy, worker->launch.library, 0);
-    attempt_blame_step(worker->measurement->attempt, FAILED_LOAD, worker->placed, worker->log_offset);
+    attempt_blame(worker->measurement->attempt, FAILED_LOAD, worker->placed, worker->log_offset);
     fail(error, ERROR_FAILED, "the workload of variant \"%s\" does not load: %s",
          worker->placed->variant->name, text->str);
 }
