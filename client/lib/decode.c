@@ -4,7 +4,7 @@
 
 typedef struct {
     const char *at, *end;
-    GError *error; /* the first; the reading goes on after it */
+    GError *error; /* the first; only one of syntax ends the reading */
 } Reader;
 
 static char peek(Reader *reader)
@@ -13,37 +13,61 @@ static char peek(Reader *reader)
     return *reader->at;
 }
 
-static void skip(Reader *reader, char mark)
+static bool take(Reader *reader, char mark)
 {
-    if (peek(reader) == mark)
-        reader->at++;
+    if (peek(reader) != mark)
+        return false;
+    reader->at++;
+    return true;
 }
 
-/* NULL, and the end of the reading, if the text is not JSON. */
+static void give_up(Reader *reader, const char *why)
+{
+    reader->at = reader->end;
+    if (!reader->error)
+        fail(&reader->error, ERROR_FAILED, "%s", why);
+}
+
+static void expect(Reader *reader, char mark)
+{
+    if (!take(reader, mark))
+        give_up(reader, "it is cut short, or is not JSON");
+}
+
+/* NULL if the text is not JSON. */
 static json_t *read_value(Reader *reader)
 {
     json_error_t place;
     json_t *value = json_loadb(reader->at, (size_t)(reader->end - reader->at),
                                JSON_DECODE_ANY | JSON_DISABLE_EOF_CHECK, &place);
-    reader->at = value ? reader->at + place.position : reader->end;
-    if (!value && !reader->error)
-        fail(&reader->error, ERROR_FAILED, "%s", place.text);
+    if (value)
+        reader->at += place.position;
+    else
+        give_up(reader, place.text);
     return value;
 }
 
-/* Moves to the next item of an array or an object, or past the mark that closes it. */
-static bool next_item(Reader *reader, char closing)
+/* These move to an item of an array or an object, or past its end. `marks` is "[]" or "{}". */
+static bool first_item(Reader *reader, const char *marks)
 {
-    skip(reader, ',');
-    char next = peek(reader);
-    skip(reader, closing);
-    return next && next != closing;
+    expect(reader, marks[0]);
+    return !take(reader, marks[1]);
+}
+
+static bool next_item(Reader *reader, const char *marks)
+{
+    if (take(reader, ','))
+        return true;
+    expect(reader, marks[1]);
+    return false;
 }
 
 static char *read_key(Reader *reader)
 {
     g_autoptr(json_t) key = read_value(reader);
-    skip(reader, ':');
+    if (!json_is_string(key))
+        give_up(reader, "a key is not a string");
+    expect(reader, ':');
     return g_strdup(json_is_string(key) ? json_string_value(key) : "");
 }
 
@@ -60,8 +84,7 @@ static void *read_record(Reader *reader, const RecordType *type);
 static GPtrArray *read_list(Reader *reader, const RecordType *type)
 {
     GPtrArray *records = records_new(type);
-    skip(reader, '[');
-    while (next_item(reader, ']'))
+    for (bool more = first_item(reader, "[]"); more; more = next_item(reader, "[]"))
         g_ptr_array_add(records, read_record(reader, type));
     return records;
 }
@@ -70,9 +93,10 @@ static GPtrArray *read_list(Reader *reader, const RecordType *type)
 static json_t *read_object(Reader *reader, const RecordType *type, GHashTable *lists)
 {
     json_t *object = json_object();
-    skip(reader, '{');
-    while (next_item(reader, '}')) {
+    for (bool more = first_item(reader, "{}"); more; more = next_item(reader, "{}")) {
         g_autofree char *key = read_key(reader);
+        if (json_object_get(object, key))
+            give_up(reader, "a key is repeated");
         const Member *list = peek(reader) == '[' ? find_list(type, key) : NULL;
         if (list)
             g_hash_table_insert(lists, (void *)list, read_list(reader, list->type()));
@@ -99,14 +123,15 @@ void *decode_member(const char *text, const char *member, const RecordType *type
 {
     Reader reader = { text, text + strlen(text), NULL };
     void *record = NULL;
-    skip(&reader, '{');
-    while (next_item(&reader, '}')) {
+    for (bool more = first_item(&reader, "{}"); more; more = next_item(&reader, "{}")) {
         g_autofree char *key = read_key(&reader);
         if (streq(key, member) && !record)
             record = read_record(&reader, type);
         else
             json_object_set_new(others, key, read_value(&reader));
     }
+    if (peek(&reader))
+        give_up(&reader, "there is text after its end");
     g_autoptr(GError) problem = reader.error;
     if (record && !problem)
         return record;

@@ -27,6 +27,10 @@ fuzz() {
     fuzz formats 5000 "${samples[@]}"
 }
 
+@test "fuzz: replies" {
+    fuzz reply 5000
+}
+
 @test "fuzz: requests" {
     start_daemon
     matrixctl pause

@@ -97,7 +97,8 @@ int main(int argc, char **argv)
     while (argc > 3 && target->name && !streq(target->name, argv[1]))
         target++;
     if (argc < 4 || !target->name) {
-        fputs("usage: fuzz spec|cron|journal|formats|protocol ITERATIONS SEED [SAMPLE_FILE...]\n", stderr);
+        fputs("usage: fuzz spec|cron|journal|formats|reply|protocol ITERATIONS SEED [SAMPLE_FILE...]\n",
+              stderr);
         return 2;
     }
     g_autoptr(GPtrArray) samples = g_ptr_array_new_with_free_func(free_string);

@@ -3,6 +3,7 @@
 #include <sys/socket.h>
 
 #include "client/exchange/parts.h"
+#include "client/lib/decode.h"
 #include "daemon/store/ingest.h"
 #include "daemon/store/jobs.h"
 #include "schema/journal.h"
@@ -62,6 +63,24 @@ static bool feed_journal(const GString *input, GError **error)
     g_autoptr(json_t) report = records && ingest_records(store, job, records, offset, error)
                                    ? report_load(store, job, true, error)
                                    : NULL;
+    return report != NULL;
+}
+
+/* The client's own reader must agree with jansson. */
+static bool feed_reply(const GString *input, GError **error)
+{
+    g_autoptr(json_t) others = json_object();
+    g_autoptr(Report) report = decode_member(input->str, "report", report_type(), others, error);
+    json_error_t problem;
+    g_autoptr(json_t) tree = json_loads(input->str, JSON_REJECT_DUPLICATES, &problem);
+    if (!tree && json_error_code(&problem) == json_error_duplicate_key)
+        return report != NULL;
+    g_autoptr(Report) expected = report_from_json(json_object_get(tree, "report"), NULL);
+    g_autoptr(json_t) found = report_to_json(report);
+    g_autoptr(json_t) wanted = report_to_json(expected);
+    g_assert(json_equal(found, wanted));
+    json_object_del(tree, "report");
+    g_assert(!tree || !json_is_object(tree) || json_equal(tree, others));
     return report != NULL;
 }
 
@@ -138,6 +157,13 @@ const Target targets[] = {
           "{\"type\": \"findings\", \"members\": {\"notes\": [\"x\"], \"unmeasured\": {\"b\": {\"k\": "
           "\"off\"}}}}\n"
           "{\"type\": \"gate\", \"gate\": \"pass\", \"reasons\": []}\n") },
+    { "reply", feed_reply,
+      SAMPLES("{\"ok\": true, \"report\": {\"job\": 1, \"settings\": {\"measure\": {}}, \"coverage\": "
+              "[{\"total\": 1}], "
+              "\"jobs\": [{\"settings\": {\"measure\": {}}, \"cases\": [{\"case\": \"é]}\", \"ratio\": 1.5}, "
+              "{}]}]}}",
+              "{\"report\": {\"coverage\": null, \"settings\": {\"measure\": {}}, \"c\\u0061ses\": [ ]}, "
+              "\"ok\": false}\n") },
     { "protocol", feed_protocol,
       SAMPLES("{\"op\": \"submit\", \"spec\": \"{name: n, check: c, sweep: {a: [1, 2]}}\", \"set\": {}, "
               "\"seed\": 1, \"like\": 1, \"rerun_of\": 1}",

@@ -32,6 +32,24 @@ static void a_reply_that_is_cut_short_never_says_ok(void **state)
     }
 }
 
+static void a_reply_that_is_not_json_gives_no_record(void **state)
+{
+    static const char *const endings[] = {
+        "",
+        ", \"cases\": [{}",
+        ", \"cases\": [{} {}]}}",
+        ",}}",
+        "}} x",
+        ", \"coverage\": [{}], \"coverage\": null}}",
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(endings); i++) {
+        g_autofree char *reply =
+            g_strconcat("{\"ok\": true, \"report\": {\"settings\": {\"measure\": {}}", endings[i], NULL);
+        g_autoptr(json_t) others = json_object();
+        assert_null(decode_member(reply, "report", report_type(), others, NULL));
+    }
+}
+
 static void the_error_after_a_bad_record_is_still_read(void **state)
 {
     g_autoptr(json_t) others = json_object();
@@ -75,6 +93,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_record_is_read_as_from_the_tree),
         cmocka_unit_test(a_reply_that_is_cut_short_never_says_ok),
+        cmocka_unit_test(a_reply_that_is_not_json_gives_no_record),
         cmocka_unit_test(the_error_after_a_bad_record_is_still_read),
         cmocka_unit_test(each_case_of_a_page_points_at_its_own_gaps),
         cmocka_unit_test(only_a_count_is_thinned_out_of_a_log),
