@@ -7,9 +7,9 @@
 #include "schema/util/text.h"
 
 static const RowLayout layout = {
-    .keys = "device,index,model,lease,processes,driver,cuda_driver,arch,memory_bytes,sm_clock_mhz,max_sm_"
-            "clock_mhz,"
-            "memory_clock_mhz,temperature_c,power_w,power_limit_w,throttled_by,ecc,mig,compute_mode,obstacle"
+    .keys = "device,index,model,lease,processes,driver,cuda_driver,arch,memory_bytes,sm_clock_mhz,"
+            "max_sm_clock_mhz,memory_clock_mhz,temperature_c,power_w,power_limit_w,throttled_by,ecc,mig,"
+            "compute_mode,obstacle"
 };
 
 static char *show_fact(const char *key, const json_t *value)

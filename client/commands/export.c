@@ -181,37 +181,33 @@ static bool export_bencher(Link *link, const GPtrArray *statuses, const char *pa
 bool command_export(Cli *cli, GError **error)
 {
     static const char *const layouts[] = { "ginkgo", "bencher", NULL };
-    char **jobs = NULL, *layout = NULL, *glob = NULL, *hardware = NULL, *executor = NULL;
-    const GOptionEntry own[] = {
+    GStrv jobs = NULL;
+    const char *layout = NULL, *glob = NULL, *hardware = NULL, *executor = NULL;
+    const GOptionEntry *options = OPTIONS(
         TEXT_OPTION("layout", &layout, "ginkgo, or bencher for one job in the Bencher Metric Format",
                     "LAYOUT"),
         LIST_OPTION("job", &jobs, "This job, instead of the latest results; repeatable for ginkgo", "JOB"),
         TEXT_OPTION("name", &glob, "Only jobs with this name", "GLOB"),
         TEXT_OPTION("hardware", &hardware, "The first folder under data/, instead of the device's model",
                     "NAME"),
-        TEXT_OPTION("executor", &executor, "The second, instead of cuda or reference", "NAME"),
-        { 0 },
-    };
-    if (!cli_read(cli, own, 0, 1, error))
+        TEXT_OPTION("executor", &executor, "The second, instead of cuda or reference", "NAME"));
+    if (!cli_read(cli, options, 0, 1, error))
         return false;
-    if (layout && text_index(layout, layouts) < 0) {
-        g_autofree char *message = text_unknown("layout", layout, layouts);
-        return fail(error, ERROR_INPUT, "--layout: %s", message);
-    }
+    if (layout && cli_choose("layout", "layout", layout, layouts, error) < 0)
+        return false;
     bool is_ginkgo = streq(layout, "ginkgo");
     if (!layout || (is_ginkgo && !cli->args[0]))
         return fail(error, ERROR_INPUT, "usage: matrixctl export %s", cli->command->arguments);
     if (!is_ginkgo && jobs && jobs[1])
         return fail(error, ERROR_INPUT, "--job: Bencher's format holds one job");
 
-    g_autoptr(Link) link = link_open(cli->socket, error);
     g_autoptr(GPtrArray) statuses = records_new(job_status_type());
     g_autoptr(GHashTable) ids = g_hash_table_new(g_int64_hash, g_int64_equal);
     Selection selection = { statuses, ids };
-    if (!link || !select_jobs(&selection, link, jobs, glob, error))
+    if (!cli_connect(cli, error) || !select_jobs(&selection, cli->link, jobs, glob, error))
         return false;
     if (!is_ginkgo)
-        return export_bencher(link, statuses, cli->args[0], error);
+        return export_bencher(cli->link, statuses, cli->args[0], error);
     g_autoptr(Publisher) publisher = publisher_new(cli->args[0], hardware, executor);
-    return export_ginkgo(link, publisher, &selection, jobs != NULL, error);
+    return export_ginkgo(cli->link, publisher, &selection, jobs != NULL, error);
 }

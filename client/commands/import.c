@@ -33,7 +33,6 @@ typedef struct {
 
 static void import_clear(Import *import)
 {
-    link_free(import->link);
     layout_free(import->layout);
     g_hash_table_unref(import->named);
     g_ptr_array_unref(import->paths);
@@ -188,16 +187,14 @@ static void print_outcome(const Import *import, Format format)
 
 bool command_import(Cli *cli, GError **error)
 {
-    char *name = NULL, *revision = NULL, *device = NULL, *unit = NULL;
-    const GOptionEntry own[] = {
-        TEXT_OPTION("name", &name, "Keep the history under this name", "NAME"),
-        TEXT_OPTION("revision", &revision, "The commit that was measured", "REVISION"),
-        TEXT_OPTION("device", &device, "The device's model", "DEVICE"),
-        TEXT_OPTION("ginkgo-unit", &unit, "The unit of Ginkgo's times, ns or s, instead of inferring it",
-                    "UNIT"),
-        { 0 },
-    };
-    if (!cli_read(cli, own, 1, G_MAXUINT, error))
+    const char *name = NULL, *revision = NULL, *device = NULL, *unit = NULL;
+    const GOptionEntry *options =
+        OPTIONS(TEXT_OPTION("name", &name, "Keep the history under this name", "NAME"),
+                TEXT_OPTION("revision", &revision, "The commit that was measured", "REVISION"),
+                TEXT_OPTION("device", &device, "The device's model", "DEVICE"),
+                TEXT_OPTION("ginkgo-unit", &unit,
+                            "The unit of Ginkgo's times, ns or s, instead of inferring it", "UNIT"));
+    if (!cli_read(cli, options, 1, G_MAXUINT, error))
         return false;
     if (unit && !streq(unit, "ns") && !streq(unit, "s"))
         return fail(error, ERROR_INPUT, "--ginkgo-unit: expected ns or s, found \"%s\"", unit);
@@ -218,8 +215,8 @@ bool command_import(Cli *cli, GError **error)
     for (char **path = cli->args; *path; path++)
         if (!add_path(&import, *path, error))
             return false;
-    import.link = link_open(cli->socket, error);
-    bool sent = import.link != NULL;
+    bool sent = cli_connect(cli, error);
+    import.link = cli->link;
     for (guint i = 0; sent && i < import.paths->len; i++) {
         sent = import_file(&import, import.paths->pdata[i], error);
         show_progress(&import, i + 1);

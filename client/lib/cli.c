@@ -28,7 +28,7 @@ static bool check_option_names(char **args, const GOptionEntry *options, GError 
 {
     g_autoptr(GPtrArray) names = texts_new();
     EACH_OPTION(option, options)
-    texts_printf(names, "--%s", option->long_name);
+        texts_printf(names, "--%s", option->long_name);
     texts_add(names, "--format");
     texts_add(names, "--socket");
     g_ptr_array_add(names, NULL);
@@ -50,8 +50,7 @@ static bool check_html(const Cli *cli, const GOptionEntry *options, GError **err
             "--format html is for commands that print a report, and %s does not\nhint: see `matrixctl "
             "report JOB --format html` and `matrixctl site DIR`",
             cli->command->name);
-    EACH_OPTION(option, options)
-    {
+    EACH_OPTION(option, options) {
         if (streq(option->long_name, "wait") && !*(gboolean *)option->arg_data)
             return fail(error, ERROR_INPUT, "--format html needs --wait");
         if (streq(option->long_name, "print-spec") && *(gboolean *)option->arg_data)
@@ -100,8 +99,7 @@ static bool parse(Cli *cli, const GOptionEntry *options, guint min, guint max, G
 bool cli_read(Cli *cli, const GOptionEntry *options, guint min, guint max, GError **error)
 {
     bool parsed = parse(cli, options, min, max, error);
-    EACH_OPTION(option, options)
-    {
+    EACH_OPTION(option, options) {
         if (option->arg == G_OPTION_ARG_NONE)
             continue;
         void *value = *(void **)option->arg_data;

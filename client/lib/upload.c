@@ -104,9 +104,10 @@ static Pin *pin_once(Upload *upload, const Variant *variant, GError **error)
     g_autofree char *key = variant->path ? g_strdup_printf("%d %s", variant->in_place, variant->path)
                                          : g_strjoin("\n", variant->source, variant->ref, NULL);
     Pin *pin = g_hash_table_lookup(upload->pinned, key);
-    if (!pin)
-        pin = sources_pin(upload->sources, variant, error);
-    if (pin && !g_hash_table_contains(upload->pinned, key))
+    if (pin)
+        return pin_copy(pin);
+    pin = sources_pin(upload->sources, variant, error);
+    if (pin)
         g_hash_table_insert(upload->pinned, g_steal_pointer(&key), pin);
     return pin_copy(pin);
 }

@@ -206,10 +206,10 @@ Judgement *regression_judge(const Report *ends, const Report *report, GError **e
         step.result = judge_step(&regression, report, row);
     else if (regression.kind == REGRESSION_NONE)
         step.result = doubt ? STEP_SKIPPED : STEP_GOOD;
+    /* A counter's steps have one round, and so a detail about their time. */
     if (report->error)
         step.detail = report->error->message;
-    else if (row &&
-             !regression.counter) /* a counter's steps have one round, and so a detail about their time */
+    else if (row && !regression.counter)
         step.detail = row->detail;
     return judgement_copy(&(Judgement){ .kind = regression.kind,
                                         .case_name = regression.row ? regression.row->name : NULL,

@@ -10,9 +10,9 @@
 #define SUCCESSION(X) X(INT, old) X(INT, new) X(ID, shared) X(TEXT, later)
 DECLARE_RECORD(Succession, succession, SUCCESSION)
 
-/* A series belongs to the job ?1 or to a member of that sweep. And the series `o` is of the case or benchmark
- * ?2, while `n` has the name that follows from calling that ?3. */
-#define OF_JOB(name) "(" name " = ?1 OR substr(" name ", 1, length(?1) + 1) = ?1 || '[')"
+/* The series `o` is of the job ?1 or of a member of that sweep. And it is of the case or benchmark ?2, while
+ * `n` has the name that follows from calling that ?3. */
+#define IS_OF_JOB "(o.name = ?1 OR substr(o.name, 1, length(?1) + 1) = ?1 || '[')"
 #define IS_RENAMED                                                                                           \
     "(o.case_name = ?2 OR substr(o.case_name, 1, length(?2) + 1) IN (?2 || '[', ?2 || '/')) "                \
     "AND n.case_name = ?3 || substr(o.case_name, length(?2) + 1)"
@@ -20,17 +20,16 @@ DECLARE_RECORD(Succession, succession, SUCCESSION)
 /* The latest series of the new name is paired with the latest like one of the old name that ends no later. */
 static const char heirs[] =
     "WITH s AS (SELECT *, (SELECT max(ordinal) FROM measurements WHERE series = id) AS last "
-    "  FROM series WHERE " OF_JOB(
-        "name") "), "
-                "n AS (SELECT *, row_number() OVER (PARTITION BY case_name, name, variant, metric, device, "
-                "  method ORDER BY last DESC, id DESC) AS age FROM s WHERE last IS NOT NULL), "
-                "pairs AS (SELECT o.id AS old, n.id AS new, "
-                "  row_number() OVER (PARTITION BY n.id ORDER BY o.last DESC, o.id DESC) AS age "
-                "  FROM s o JOIN n USING (name, variant, metric, device, method) "
-                "  WHERE n.age = 1 AND o.id <> n.id AND o.last <= n.last AND " IS_RENAMED ") "
-                "SELECT old, new, (SELECT job FROM measurements WHERE series = old "
-                "  INTERSECT SELECT job FROM measurements WHERE series = new) AS shared "
-                "FROM pairs WHERE age = 1 ORDER BY shared DESC";
+    "  FROM series o WHERE " IS_OF_JOB "), "
+    "n AS (SELECT *, row_number() OVER (PARTITION BY case_name, name, variant, metric, device, "
+    "  method ORDER BY last DESC, id DESC) AS age FROM s WHERE last IS NOT NULL), "
+    "pairs AS (SELECT o.id AS old, n.id AS new, "
+    "  row_number() OVER (PARTITION BY n.id ORDER BY o.last DESC, o.id DESC) AS age "
+    "  FROM s o JOIN n USING (name, variant, metric, device, method) "
+    "  WHERE n.age = 1 AND o.id <> n.id AND o.last <= n.last AND " IS_RENAMED ") "
+    "SELECT old, new, (SELECT job FROM measurements WHERE series = old "
+    "  INTERSECT SELECT job FROM measurements WHERE series = new) AS shared "
+    "FROM pairs WHERE age = 1 ORDER BY shared DESC";
 
 /* Where a name was joined to itself several times, only the last is found. */
 static const char joined[] =
@@ -38,7 +37,7 @@ static const char joined[] =
     "  WHERE l.old = r.new AND l.turn > r.turn LIMIT 1) AS later "
     "FROM (SELECT old, new, max(turn) AS turn FROM renamed GROUP BY old, new) r "
     "JOIN series o ON o.id = r.old JOIN series n ON n.id = r.new "
-    "WHERE " OF_JOB("o.name") " AND " IS_RENAMED " AND (later IS NULL OR ?2 <> ?3) ORDER BY later IS NULL";
+    "WHERE " IS_OF_JOB " AND " IS_RENAMED " AND (later IS NULL OR ?2 <> ?3) ORDER BY later IS NULL";
 
 /* A pair that stands in the way comes first. */
 static bool check_plan(const Rename *plan, const char *name, const char *from, const char *to, GError **error)

@@ -72,7 +72,8 @@ static char *scratch_path(Sources *sources, GError **error)
         sources->scratch = temp_dir_new(error);
     if (!sources->scratch)
         return NULL;
-    return g_strdup_printf("%s/%u", sources->scratch, sources->snapshots++);
+    sources->snapshots++;
+    return g_strdup_printf("%s/%u", sources->scratch, sources->snapshots);
 }
 
 static bool is_checked_out(const char *dir)
