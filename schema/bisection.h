@@ -1,5 +1,5 @@
 /* A bisection. The client walks the commits, and measures each beside the good one; the daemon judges those
- * jobs. docs/history.md describes the search. */
+ * jobs. docs/history.md describes the search. In a stored result, a word may have been masked as a secret. */
 #pragma once
 
 #include "schema/record.h"
@@ -30,14 +30,14 @@ DECLARE_RECORD(BisectionEnds, bisection_ends, BISECTION_ENDS)
 #define BISECTION_STEP(X)                                                                                    \
     X(TEXT, revision)                                                                                        \
     X(ID, job) /* none if the commit's sources could not be had */                                           \
-    X(WORD, result, StepResult, step_result_names, STEP_SKIPPED)                                             \
+    X(WORD, result, StepResult, step_result_names, STEP_SKIPPED, .lenient = true)                            \
     X(NUMBER, ratio)                                                                                         \
     X(TEXT, detail)
 DECLARE_RECORD(BisectionStep, bisection_step, BISECTION_STEP)
 
 /* What is wrong with the bad end. */
 #define SOUGHT(X)                                                                                            \
-    X(WORD, kind, RegressionKind, regression_kind_names, REGRESSION_NONE)                                    \
+    X(WORD, kind, RegressionKind, regression_kind_names, REGRESSION_NONE, .lenient = true)                   \
     X(TEXT, case_name, .key = "case")                                                                        \
     X(NUMBER, ratio)                                                                                         \
     X(TEXT, doubt)                   /* why it cannot be called good, though nothing is */                   \

@@ -326,11 +326,12 @@ static bool read_list(const Member *member, GPtrArray *list, const json_t *json,
 static bool read_member(const Member *member, const char *key, void *record, const json_t *json,
                         GError **error)
 {
-    if ((!json || json_is_null(json)) && !member->required)
+    bool takes_null = member->kind == MEMBER_JSON && member->keeps_null;
+    if ((!json || (json_is_null(json) && !takes_null)) && !member->required)
         return true;
     const char *expected = find_mismatch(member, json);
     if (expected)
-        return fail(error, ERROR_INPUT, "\"%s\" must be %s", key, expected);
+        return member->lenient || fail(error, ERROR_INPUT, "\"%s\" must be %s", key, expected);
     Value value = get(record, member);
     if (is_list(member))
         value.list = value.list ? value.list : list_new(member);

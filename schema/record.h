@@ -74,7 +74,8 @@ typedef struct {
     bool sparse;     /* it is left out when it is empty */
     bool required;   /* it is an error for it to be absent or null */
     bool nullable;   /* a list that is absent is NULL, and is then left out */
-    bool keeps_null; /* unless it has this too, and is null */
+    bool keeps_null; /* unless it has this too, and is null. In a JSON member, null is then not empty. */
+    bool lenient;    /* a value that does not fit is read as empty */
 } Member;
 
 struct RecordType {

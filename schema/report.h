@@ -30,6 +30,10 @@
     X(TEXT, finished)
 DECLARE_RECORD(JobStatus, job_status, JOB_STATUS)
 
+/* Earlier releases could mask this word as a secret, and took any from an import. */
+#define STORED_BETTER(X, ...)                                                                                \
+    X(WORD, better, Better, better_names, BETTER_UNKNOWN, .lenient = true, __VA_ARGS__)
+
 /* Rows */
 
 /* One metric of a row. NaN was not measured, and then `why` says so. */
@@ -37,7 +41,7 @@ DECLARE_RECORD(JobStatus, job_status, JOB_STATUS)
     X(TEXT, name)                                                                                            \
     X(NUMBER, baseline)                                                                                      \
     X(NUMBER, value)                                                                                         \
-    X(NUMBER, reference, .sparse = true)                                                                     \
+    X(JSON, reference, .sparse = true, .keeps_null = true) /* a number, or null if it has a `why` */         \
     X(TEXT, unit, .sparse = true) /* where the name does not tell it: see reading_unit() */                  \
     X(WORD, better, Better, better_names, BETTER_UNKNOWN, .sparse = true) /* only if it is higher */         \
     X(TEXT, why, .sparse = true)                                                                             \
@@ -94,7 +98,7 @@ DECLARE_RECORD(BestVariant, best_variant, BEST_VARIANT)
     X(JSON, environment, .sparse = true)                                                                     \
     X(RECORD, best, BestVariant, best_variant, .sparse = true)                                               \
     X(TEXT, target, .sparse = true)                                                                          \
-    X(WORD, better, Better, better_names, BETTER_UNKNOWN, .sparse = true) /* only if it is higher */
+    STORED_BETTER(X, .sparse = true) /* only if it is higher */
 DECLARE_RECORD(ReportRow, report_row, REPORT_ROW)
 
 /* Variants */
@@ -138,7 +142,7 @@ DECLARE_RECORD(FactChange, fact_change, FACT_CHANGE)
 #define MEASURE_SETTINGS(X)                                                                                  \
     X(TEXT, metric)                                                                                          \
     X(NUMBER, threshold, .sparse = true)                                                                     \
-    X(WORD, better, Better, better_names, BETTER_UNKNOWN, .sparse = true)                                    \
+    STORED_BETTER(X, .sparse = true)                                                                         \
     X(REST, others)
 DECLARE_RECORD(MeasureSettings, measure_settings, MEASURE_SETTINGS)
 
@@ -231,7 +235,7 @@ DECLARE_RECORD(RepeatedRounds, repeated_rounds, REPEATED_ROUNDS)
 #define SHOWN_FINDINGS(X)                                                                                    \
     X(TEXTS, notes, .sparse = true)                                                                          \
     X(LIST, coverage, coverage, .nullable = true, .sparse = true)                                            \
-    X(LIST, targets, report_target, .sparse = true)                                                          \
+    X(LIST, targets, report_target, .nullable = true)                                                        \
     X(RECORD, timing, ReportTiming, report_timing, .sparse = true)                                           \
     X(RECORD, repeated_rounds, RepeatedRounds, repeated_rounds, .sparse = true)
 

@@ -46,7 +46,7 @@ DECLARE_RECORD(SeriesStep, series_step, SERIES_STEP)
     X(TEXT, metric)                                                                                          \
     X(TEXT, device)                                                                                          \
     X(TEXT, unit)                                                                                            \
-    X(WORD, better, Better, better_names, BETTER_UNKNOWN)                                                    \
+    STORED_BETTER(X)                                                                                         \
     X(TEXT, workload)                                                                                        \
     X(TEXT, method)                                                                                          \
     X(LIST, steps, series_step)                                                                              \

@@ -139,17 +139,14 @@ bool command_compare(Cli *cli, GError **error)
     g_autoptr(json_t) request = parse_request(cli, &all, error);
     if (!request || !cli_connect(cli, error))
         return false;
-    if (cli->format == FORMAT_JSON) {
-        g_autoptr(JobStatus) status = fetch_report_as_json(cli->link, json_incref(request), stdout, error);
-        if (status)
-            cli->status = follow_exit_status(status->state, status->gate);
-        return status != NULL;
-    }
     g_autoptr(Report) report =
-        link_ask_record(cli->link, json_incref(request), "report", report_type(), error);
+        cli->format == FORMAT_JSON
+            ? fetch_report_as_json(cli->link, json_incref(request), stdout, error)
+            : link_ask_record(cli->link, json_incref(request), "report", report_type(), error);
     if (!report || (cli->format == FORMAT_HTML && !add_evidence(cli->link, report, error)))
         return false;
-    render_report(stdout, report, &(ReportStyle){ cli->format, all, NULL });
-    cli->status = follow_exit_status(report->state, report->gate);
+    if (cli->format != FORMAT_JSON)
+        render_report(stdout, report, &(ReportStyle){ cli->format, all, NULL });
+    cli->status = follow_exit_status(report);
     return true;
 }

@@ -14,13 +14,16 @@ Report *fetch_report(Link *link, const char *job, bool with_samples, GError **er
     return link_ask_record(link, fetch_report_request(job, with_samples), "report", report_type(), error);
 }
 
-JobStatus *fetch_report_as_json(Link *link, json_t *request, FILE *out, GError **error)
+Report *fetch_report_as_json(Link *link, json_t *request, FILE *out, GError **error)
 {
     g_autoptr(json_t) reply = link_ask(link, request, error);
     if (!reply)
         return NULL;
-    cli_print_json(out, json_object_get(reply, "report"), FORMAT_JSON);
-    return job_status_from_json(json_object_get(reply, "report"), error);
+    json_t *report = json_object_get(reply, "report");
+    cli_print_json(out, report, FORMAT_JSON);
+    json_object_del(report, "cases");
+    json_object_del(report, "jobs");
+    return report_from_json(report, error);
 }
 
 static bool copy(Link *link, const char *op, const char *job, FILE *out, bool until_finished, GError **error)

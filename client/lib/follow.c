@@ -62,38 +62,37 @@ int64_t follow_progress(Link *link, const char *job, bool cancel_on_exit, GError
     return status ? status->job : 0;
 }
 
-/* Only an import is done and has no gate. */
-int follow_exit_status(JobState state, Gate gate)
+int follow_exit_status(const Report *report)
 {
-    if (state != JOB_DONE || gate == GATE_INCOMPLETE)
+    if (report->state != JOB_DONE)
         return ERROR_FAILED;
-    return gate == GATE_FAIL ? EXIT_GATE_FAILED : EXIT_PASSED;
+    if (report->gate == GATE_PASS || report->imported)
+        return EXIT_PASSED;
+    return report->gate == GATE_FAIL ? EXIT_GATE_FAILED : ERROR_FAILED;
 }
 
-static JobStatus *print_report(const Cli *cli, const char *job, const Viewing *viewing, GError **error)
+static Report *print_report(const Cli *cli, const char *job, const Viewing *viewing, GError **error)
 {
     if (cli->format == FORMAT_JSON)
         return fetch_report_as_json(cli->link, fetch_report_request(job, viewing->samples), stdout, error);
-    g_autoptr(Report) report =
-        fetch_report(cli->link, job, viewing->samples || cli->format == FORMAT_HTML, error);
-    if (!report)
-        return NULL;
-    render_report(stdout, report, &(ReportStyle){ cli->format, viewing->all, viewing->columns });
-    return job_status_copy(&(JobStatus){
-        .job = report->job, .state = report->state, .gate = report->gate, .error = report->error });
+    Report *report = fetch_report(cli->link, job, viewing->samples || cli->format == FORMAT_HTML, error);
+    if (report)
+        render_report(stdout, report, &(ReportStyle){ cli->format, viewing->all, viewing->columns });
+    return report;
 }
 
 bool follow_report(Cli *cli, const char *job, const Viewing *viewing, GError **error)
 {
-    g_autoptr(JobStatus) status = print_report(cli, job, viewing, error);
-    if (!status)
+    g_autoptr(Report) report = print_report(cli, job, viewing, error);
+    if (!report)
         return false;
-    if (cli->format != FORMAT_TABLE && status->error) {
-        const char *log = status->error->log ? status->error->log : "";
-        cli_say("error: %s%s%s", status->error->message, *log ? "\n" : "", log);
+    if (cli->format != FORMAT_TABLE && report->error) {
+        const char *log = report->error->log ? report->error->log : "";
+        cli_say("error: %s%s%s", report->error->message, *log ? "\n" : "", log);
     }
-    cli->status = follow_exit_status(status->state, status->gate);
-    g_autofree char *id = g_strdup_printf("%" PRId64, status->job);
+    cli->status = follow_exit_status(report);
+    g_autofree char *id = g_strdup_printf("%" PRId64, report->job);
+    report_free(g_steal_pointer(&report)); /* the artifacts need as much memory again */
     return !viewing->artifacts || artifacts_save(cli->link, id, viewing->artifacts, viewing->columns, error);
 }
 

@@ -23,6 +23,6 @@ int64_t follow_progress(Link *link, const char *job, bool cancel_on_exit, GError
 bool follow_report(Cli *cli, const char *job, const Viewing *viewing, GError **error);
 /* Both of those. */
 bool follow_job(Cli *cli, const char *job, bool cancel_on_exit, const Viewing *viewing, GError **error);
-int follow_exit_status(JobState state, Gate gate);
+int follow_exit_status(const Report *report);
 /* Whether a line of progress counts on from the one before, as a round's does. */
 bool follow_counts_on(const char *previous, const char *text);

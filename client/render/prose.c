@@ -152,6 +152,8 @@ static void print_coverage(const Page *page, const GPtrArray *coverage)
 
 static void print_targets(const Page *page, const GPtrArray *targets)
 {
+    if (!targets)
+        return;
     g_autoptr(GPtrArray) filtered = g_ptr_array_new();
     EACH(const ReportTarget, target, targets) {
         if (target->status == TARGET_FILTERED)

@@ -5,31 +5,26 @@
 #include "client/pages/report_page.h"
 #include "client/render/prose.h"
 #include "client/render/rows.h"
-#include "client/render/values.h"
 
 static const RowLayout csv_layout = { .keys = "job,name,case,variant,parity,baseline_parity,verdict,ratio,"
                                               "low,high,rounds,metric,baseline,value,gate,detail,accepted" };
 
-/* A line of CSV or JSON Lines has its job's members, and then its row's. One of CSV also has the figures of
- * the metric that the verdict is about. */
-#define LINE_JOB(X) X(INT, job) X(TEXT, name)
-DECLARE_RECORD(LineJob, line_job, LINE_JOB)
-#define LINE_FIGURES(X) X(TEXT, metric) X(NUMBER, baseline) X(NUMBER, value)
-DECLARE_RECORD(LineFigures, line_figures, LINE_FIGURES)
-
+/* A line has its job's members, and then its row's. In CSV, only the main metric's figures stand for the
+ * row's readings and samples. */
 static json_t *describe_line(const Report *report, ReportRow row, Format format)
 {
-    json_t *line = line_job_to_json(&(LineJob){ report->job, report->name });
-    if (format == FORMAT_CSV) {
-        char *metric = report->settings->measure->metric;
-        const Reading *reading = report_row_reading(&row, metric);
-        LineFigures figures = { metric, reading ? reading->baseline : NAN, reading ? reading->value : NAN };
-        json_object_update_new(line, line_figures_to_json(&figures));
-        /* They are long, and no column shows them. */
-        row.readings = NULL;
-        row.samples = NULL;
+    json_t *line = json_pack("{sI ss}", "job", (json_int_t)report->job, "name", report->name);
+    if (format != FORMAT_CSV) {
+        json_object_update_new(line, report_row_describe(&row));
+        return line;
     }
-    json_object_update_new(line, format == FORMAT_CSV ? report_row_to_json(&row) : report_row_describe(&row));
+    const Reading *reading = report_row_reading(&row, report->settings->measure->metric);
+    json_set_text(line, "metric", report->settings->measure->metric);
+    json_object_set_new(line, "baseline", json_finite(reading ? reading->baseline : NAN));
+    json_object_set_new(line, "value", json_finite(reading ? reading->value : NAN));
+    row.readings = NULL;
+    row.samples = NULL;
+    json_object_update_new(line, report_row_to_json(&row));
     return line;
 }
 

@@ -74,8 +74,8 @@ static void add_values(const StoredJob *job, ReportRow *row, const GPtrArray *va
             reading->value = stored->value;
         else if (is_baseline)
             reading->baseline = stored->value;
-        else
-            reading->reference = stored->value;
+        else if (!reading->reference)
+            reading->reference = json_finite(stored->value);
         if (!streq(stored->unit, metric_unit(stored->metric)))
             set_text(&reading->unit, stored->unit);
         if (stored->better == BETTER_HIGHER)

@@ -30,7 +30,10 @@ GPtrArray *reports_rows(Store *store, int64_t job, int64_t *position, GError **e
 #define STORED_VALUE(X)                                                                                      \
     X(TEXT, variant)                                                                                         \
     X(TEXT, metric)                                                                                          \
-    X(TEXT, unit) X(WORD, better, Better, better_names, BETTER_UNKNOWN) X(NUMBER, value) X(TEXT, why)
+    X(TEXT, unit)                                                                                            \
+    STORED_BETTER(X)                                                                                         \
+    X(NUMBER, value)                                                                                         \
+    X(TEXT, why)
 DECLARE_RECORD(StoredValue, stored_value, STORED_VALUE)
 GPtrArray *reports_values(Store *store, int64_t job, int64_t position, GError **error);
 /* Adds a variant's SampledRounds of a case to `rounds`. */
