@@ -12,21 +12,14 @@
 
 enum { QUANTILES = 50 };
 
-static int ascending(const void *a, const void *b)
-{
-    double x = *(const double *)a, y = *(const double *)b;
-    return (x > y) - (x < y);
-}
-
 /* Each stands for an equal share of the samples, and is taken from the middle of that share. */
-static json_t *quantiles_of(GArray *values)
+static json_t *quantiles_of(const GArray *values)
 {
     json_t *quantiles = json_array();
     size_t count = MIN(values->len, QUANTILES);
-    g_array_sort(values, ascending);
+    g_autofree double *sorted = robust_sorted(&g_array_index(values, double, 0), values->len);
     for (size_t i = 0; i < count; i++)
-        json_array_append_new(
-            quantiles, page_number(g_array_index(values, double, (2 * i + 1) * values->len / (2 * count))));
+        json_array_append_new(quantiles, page_number(sorted[(2 * i + 1) * values->len / (2 * count)]));
     return quantiles;
 }
 
