@@ -99,25 +99,31 @@ static bool selects_whole(const Suite *suite)
     return globs->len == 0;
 }
 
-static void list_figures(GPtrArray *names, const SuiteRun *run)
+/* Adds to the set the names of the run's figures, and to the list those that are new. */
+static void list_figures(GHashTable *seen, GPtrArray *names, const SuiteRun *run)
 {
     if (!run->ids)
         return;
     EACH(const Case, id, run->ids) {
         const ResultCase *reading = g_hash_table_lookup(run->by_name, id->name);
-        for (guint i = 0; i < reading->figures->len; i++)
-            texts_add_once(names, g_array_index(reading->figures, Figure, i).metric);
+        for (guint i = 0; i < reading->figures->len; i++) {
+            char *name = (char *)g_array_index(reading->figures, Figure, i).metric;
+            bool is_new = g_hash_table_add(seen, name);
+            if (is_new)
+                g_ptr_array_add(names, name);
+        }
     }
 }
 
 static bool check_metric(const Attempt *attempt, const GPtrArray *suites, GError **error)
 {
     const char *metric = attempt->spec->measure.figure;
-    g_autoptr(GPtrArray) names = texts_new();
+    g_autoptr(GHashTable) seen = g_hash_table_new(g_str_hash, g_str_equal);
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
     EACH(const Suite, suite, suites)
-        for (guint i = 0; i < attempt->variants->len && !texts_have(names, metric); i++)
-            list_figures(names, &suite->variants[i].latest);
-    if (names->len == 0 || texts_have(names, metric))
+        for (guint i = 0; i < attempt->variants->len; i++)
+            list_figures(seen, names, &suite->variants[i].latest);
+    if (names->len == 0 || g_hash_table_contains(seen, metric))
         return true;
     g_ptr_array_add(names, NULL);
     g_autofree char *message = text_unknown("figure", metric, (const char *const *)names->pdata);
