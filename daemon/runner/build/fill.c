@@ -134,7 +134,7 @@ static bool fill_entry(Attempt *attempt, const PlacedVariant *placed, json_t *fi
 static bool build_variant(Attempt *attempt, PlacedVariant *placed, json_t *files, GPtrArray *chosen,
                           GError **error)
 {
-    g_autoptr(json_t) facts = provenance_toolchain(placed);
+    g_autoptr(json_t) facts = build_toolchain(placed);
     g_autofree char *key = build_key(placed, files, facts);
     if (!attempt->spec->compare || !pairs_get(chosen, key)) {
         g_autofree char *entry = choose_intact_entry(attempt, placed, key);

@@ -6,7 +6,55 @@
 #include "daemon/runner/job/redirect.h"
 #include "daemon/runner/process/child.h"
 #include "daemon/runner/workloads/assets.h"
+#include "daemon/runner/workloads/kind.h"
 #include "schema/util/fs.h"
+
+/* The line of `program --version` that contains `marker`. `program` may have words after it, as CC may. */
+static void add_version(json_t *facts, const char *key, char **env, const char *program, const char *marker)
+{
+    g_auto(GStrv) words = g_strsplit(program, " ", 3);
+    if (!words[0] || json_object_get(facts, key))
+        return;
+    g_autofree char *output = words[1] ? child_ask(env, words[0], words[1], "--version", NULL)
+                                       : child_ask(env, words[0], "--version", NULL);
+    g_auto(GStrv) lines = g_strsplit(output ? output : "", "\n", -1);
+    for (char **line = lines; *line && !json_object_get(facts, key); line++)
+        if (strstr(*line, marker))
+            json_set_text(facts, key, *line);
+}
+
+static const char *tool(char **env, const char *variable, const char *usual)
+{
+    return g_environ_getenv(env, variable) ? g_environ_getenv(env, variable) : usual;
+}
+
+/* Any of them may name a program. */
+static GStrv command_words(const char *command)
+{
+    return g_regex_split_simple("[\\s;&|()<>=\"'`]+", command, 0, 0);
+}
+
+json_t *build_toolchain(const PlacedVariant *placed)
+{
+    const Variant *variant = placed->variant;
+    g_auto(GStrv) env = variant_build_environment(placed);
+    json_t *facts = json_object();
+    if (!variant->recipe)
+        return facts;
+    g_auto(GStrv) words = command_words(variant->recipe);
+    for (char **word = words; *word; word++)
+        if (g_regex_match_simple("(^|/)(gcc|g\\+\\+|clang(\\+\\+)?|icp?x|nvc(\\+\\+)?)(-[0-9.]+)?$", *word, 0,
+                                 0))
+            add_version(facts, "compiler", env, *word, "");
+    add_version(facts, "compiler", env, tool(env, "CC", "cc"), "");
+    add_version(facts, "cxx_compiler", env, tool(env, "CXX", "c++"), "");
+    add_version(facts, "cuda_compiler", env, tool(env, "CUDACXX", "nvcc"), "release");
+    /* Asking costs a start of Python, often behind a slow shim. */
+    const WorkloadKind *kind = workload_kind(placed);
+    if ((kind && kind->uses_python) || strstr(variant->recipe, "python") || strstr(variant->recipe, "pip"))
+        add_version(facts, "build_python", env, "python3", "");
+    return facts;
+}
 
 /* A tool's file, size and age notice an upgrade that keeps the version string, without running the tool. */
 static void stamp(json_t *stamps, const char *program, char **env)
@@ -35,7 +83,7 @@ static json_t *tool_stamps(const PlacedVariant *placed)
     g_autoptr(json_t) own = variant_own_env(placed);
     json_object_foreach(own, name, value)
         stamp(stamps, json_string_value(value), env);
-    g_auto(GStrv) words = provenance_command_words(placed->variant->recipe);
+    g_auto(GStrv) words = command_words(placed->variant->recipe);
     for (char **word = words; *word; word++)
         stamp(stamps, *word, env);
     if (placed->variant->python) {

@@ -1,6 +1,7 @@
 #include "daemon/runner/fence/fence.h"
 
 #include "daemon/runner/fence/rules.h"
+#include "daemon/runner/workloads/kind.h"
 
 static Account *account_collect(const PlacedVariant *placed, int64_t since_ns)
 {
@@ -50,11 +51,10 @@ bool fence_build(const PlacedVariant *placed, int64_t started_ns, GError **failu
 /* A worker is killed, and so does not log the libraries that it has loaded since it started. */
 static void add_mappings(Footprint *footprint, const PlacedVariant *placed)
 {
-    bool is_native = placed->variant->workload.kind == WORKLOAD_NATIVE;
     EACH(const Mapping, mapping, placed->mappings) {
         Use *use = footprint_add(footprint, mapping->path);
         use->loaded = true;
-        use->linked |= is_native;
+        use->linked |= workload_kind(placed)->links_libraries;
     }
     /* What it loaded was a copy, which is gone. */
     EACH(const Mapping, original, placed->originals)

@@ -5,7 +5,6 @@
 #include <sys/utsname.h>
 
 #include "daemon/runner/job/mappings.h"
-#include "daemon/runner/process/child.h"
 #include "schema/util/fs.h"
 
 /* The value in the first line of a file that reads KEY, blanks, a separator and the value. */
@@ -54,52 +53,6 @@ json_t *provenance_host(void)
                      json_text(cpu), "cpus", count, "governor", json_text(governor), "architecture",
                      system.machine, "kernel", system.release, "os", json_text(os), "load",
                      json_finite(provenance_load()), "matrixd", MATRIX_VERSION);
-}
-
-/* The line of `program --version` that contains `marker`. `program` may have words after it, as CC may. */
-static void add_version(json_t *facts, const char *key, char **env, const char *program, const char *marker)
-{
-    g_auto(GStrv) words = g_strsplit(program, " ", 3);
-    if (!words[0] || json_object_get(facts, key))
-        return;
-    g_autofree char *output = words[1] ? child_ask(env, words[0], words[1], "--version", NULL)
-                                       : child_ask(env, words[0], "--version", NULL);
-    g_auto(GStrv) lines = g_strsplit(output ? output : "", "\n", -1);
-    for (char **line = lines; *line && !json_object_get(facts, key); line++)
-        if (strstr(*line, marker))
-            json_set_text(facts, key, *line);
-}
-
-static const char *tool(char **env, const char *variable, const char *usual)
-{
-    return g_environ_getenv(env, variable) ? g_environ_getenv(env, variable) : usual;
-}
-
-GStrv provenance_command_words(const char *command)
-{
-    return g_regex_split_simple("[\\s;&|()<>=\"'`]+", command, 0, 0);
-}
-
-json_t *provenance_toolchain(const PlacedVariant *placed)
-{
-    const Variant *variant = placed->variant;
-    g_auto(GStrv) env = variant_build_environment(placed);
-    json_t *facts = json_object();
-    if (!variant->recipe)
-        return facts;
-    g_auto(GStrv) words = provenance_command_words(variant->recipe);
-    for (char **word = words; *word; word++)
-        if (g_regex_match_simple("(^|/)(gcc|g\\+\\+|clang(\\+\\+)?|icp?x|nvc(\\+\\+)?)(-[0-9.]+)?$", *word, 0,
-                                 0))
-            add_version(facts, "compiler", env, *word, "");
-    add_version(facts, "compiler", env, tool(env, "CC", "cc"), "");
-    add_version(facts, "cxx_compiler", env, tool(env, "CXX", "c++"), "");
-    add_version(facts, "cuda_compiler", env, tool(env, "CUDACXX", "nvcc"), "release");
-    /* Asking costs a start of Python, often behind a slow shim. */
-    if (variant->workload.kind == WORKLOAD_PYTHON || strstr(variant->recipe, "python") ||
-        strstr(variant->recipe, "pip"))
-        add_version(facts, "build_python", env, "python3", "");
-    return facts;
 }
 
 json_t *provenance_hash_files(const char *root, const GPtrArray *names, GError **error)

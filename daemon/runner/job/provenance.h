@@ -8,10 +8,6 @@ char *provenance_cpu_model(void);
 json_t *provenance_host(void);
 double provenance_load(void);
 
-/* The versions of the compilers and the interpreter that a variant's build would find. */
-json_t *provenance_toolchain(const PlacedVariant *placed);
-/* The words of a shell command, any of which may name a program. */
-GStrv provenance_command_words(const char *command);
 /* The SHA-256 of each file at or under `names` in `root`, by its relative path. */
 json_t *provenance_hash_files(const char *root, const GPtrArray *names, GError **error);
 /* The SHA-256 of each shared library that a process has loaded from the variant's own folders or its

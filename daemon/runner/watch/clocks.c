@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "daemon/runner/workloads/kind.h"
 #include "schema/util/robust.h"
 
 /* A variant that spends more of its time than this under the power cap is named in the report. */
@@ -85,10 +86,12 @@ void clocks_record(const Clocks *clocks)
         if (work->readings[READING_SM_CLOCK]->len)
             g_string_append_printf(capped, " (%.0f MHz)", median(work->readings[READING_SM_CLOCK]));
     }
-    if (capped->len)
-        attempt_note(clocks->attempt, "The GPU was at its power cap: %s.%s", capped->str,
-                     clocks->attempt->spec->measure.block_ns ||
-                             workload_is_program(&attempt_variant(clocks->attempt, 0)->variant->workload)
-                         ? ""
-                         : " Short turns share one clock speed: measure.block gives each variant its own.");
+    if (capped->len == 0)
+        return;
+    bool has_long_turns = clocks->attempt->spec->measure.block_ns ||
+                          workload_kind(attempt_variant(clocks->attempt, 0))->whole_process;
+    attempt_note(clocks->attempt, "The GPU was at its power cap: %s.%s", capped->str,
+                 has_long_turns
+                     ? ""
+                     : " Short turns share one clock speed: measure.block gives each variant its own.");
 }

@@ -17,6 +17,8 @@ typedef struct {
     bool survives_errors;    /* a worker whose case has erred can take another */
     bool has_lazy_results;   /* a result may put off its work until it is read */
     bool seeds_hashes;       /* it may run Python, so it gets PYTHONHASHSEED */
+    bool links_libraries;    /* what its worker has loaded was linked to it, and not imported */
+    bool uses_python;        /* its build is taken to run python3, whatever the command says */
     int disguises;           /* how many sets of other values the `mislead` request can give its inputs */
     const char *digest_fact; /* the environment's name for the digest of its file; NULL if it has no file */
 

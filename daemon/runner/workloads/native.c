@@ -24,6 +24,6 @@ static bool launch_library(const PlacedVariant *placed, Launch *launch, GError *
 }
 
 /* Its inputs are disguised as zeros, then as their own values in another order. */
-const WorkloadKind native_kind = { .disguises = 2,
-                                   .digest_fact = "library_sha256",
-                                   .launch = launch_library };
+const WorkloadKind native_kind = {
+    .links_libraries = true, .disguises = 2, .digest_fact = "library_sha256", .launch = launch_library
+};

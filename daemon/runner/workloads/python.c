@@ -45,6 +45,7 @@ const WorkloadKind python_kind = {
     .survives_errors = true,
     .has_lazy_results = true,
     .seeds_hashes = true,
+    .uses_python = true,
     .disguises = 1,
     .digest_fact = "module_sha256",
     .prepare = find_interpreter,
