@@ -1,4 +1,4 @@
-runner_sources += files('measure.c')
+runner_sources += files('measure.c', 'stage.c')
 subdir('build')
 subdir('fence')
 subdir('harness')
