@@ -78,7 +78,7 @@ bool suite_is_viable(const Suite *suite)
 {
     const Attempt *attempt = suite->attempt;
     EACH(const PlacedVariant, placed, attempt->variants)
-        if (variant_is_gated(placed) && suite_runs_on(suite, placed))
+        if (placed->gated && suite_runs_on(suite, placed))
             return suite_runs_on(suite, attempt_variant(attempt, attempt->spec->baseline));
     return false;
 }

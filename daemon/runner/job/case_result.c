@@ -45,7 +45,7 @@ static void case_result_free(void *data)
     g_free(case_result->conduct.restored);
     g_ptr_array_unref(case_result->notes);
     best_variant_free(case_result->best);
-    json_decref(case_result->unsteady);
+    g_hash_table_unref(case_result->unsteady);
     g_free(case_result->results);
     g_free(case_result);
 }
@@ -65,7 +65,7 @@ CaseResult *case_result_new(Measurement *measurement, Case *id)
                                  .position = measurement->cases->len * attempt->shards + attempt->shard,
                                  .results = g_new0(VariantResult, attempt->variants->len),
                                  .notes = texts_new(),
-                                 .unsteady = json_object() };
+                                 .unsteady = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
     EACH(const PlacedVariant, placed, attempt->variants) {
         VariantResult *result = &case_result->results[placed_index];
         result->placed = placed;
@@ -166,7 +166,7 @@ void case_result_withdraw(CaseResult *case_result, VariantResult *result, TimeMe
 bool case_result_is_wanted(const CaseResult *case_result)
 {
     EACH_RESULT(result, case_result)
-        if (result->open && variant_is_gated(result->placed))
+        if (result->open && result->placed->gated)
             return true;
     return false;
 }
@@ -215,16 +215,6 @@ ParityRule case_result_rule(const CaseResult *case_result, const char *reference
                          .other_name = name,
                          .is_expectation = !reference_name,
                          .ignored = case_result->unsteady };
-}
-
-void case_result_leave_out(CaseResult *case_result, const char *label)
-{
-    json_object_set_new(case_result->unsteady, label, json_true());
-}
-
-bool case_result_leaves_out(const CaseResult *case_result, const char *label)
-{
-    return json_object_get(case_result->unsteady, label);
 }
 
 int64_t attempt_hang_limit_ns(const Attempt *attempt, int64_t known_ns)

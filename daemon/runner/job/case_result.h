@@ -74,7 +74,7 @@ typedef struct {
     CaseConduct conduct;
     BestVariant *best;     /* with `compare`, once it has been judged */
     bool concurrent;       /* the calls use other threads or processes */
-    json_t *unsteady;      /* the labels of the baseline's outcome that change from call to call, as a set */
+    GHashTable *unsteady;  /* the labels of the baseline's outcome that change from call to call, as a set */
     bool drifts;           /* it has gained such a label since drift_check() */
     bool device_settled;   /* device_ns needs no more rounds */
     double setup_ns;       /* of the latest round */
@@ -128,8 +128,7 @@ static inline bool result_was_timed(const VariantResult *result)
 /* Whether the gate compares it with the baseline. */
 static inline bool result_is_compared(const VariantResult *result)
 {
-    return variant_is_gated(result->placed) &&
-           result->placed->position != result->placed->attempt->spec->baseline;
+    return result->placed->gated && result->placed->position != result->placed->attempt->spec->baseline;
 }
 
 /* Over its rounds; NaN if it has none, or the metric was withdrawn. */
@@ -158,9 +157,6 @@ int64_t case_result_verify_ns(const CaseResult *case_result);
 char *case_result_outcome_path(const CaseResult *case_result, const VariantResult *result);
 /* The spec's tolerances, with unsteady labels left out. A NULL `reference_name` means expected values. */
 ParityRule case_result_rule(const CaseResult *case_result, const char *reference_name, const char *name);
-/* Adds a label to those that are unsteady. */
-void case_result_leave_out(CaseResult *case_result, const char *label);
-bool case_result_leaves_out(const CaseResult *case_result, const char *label);
 
 /* How long to wait for a step that is known to take `known_ns` elsewhere; 0 if nothing is known. */
 int64_t attempt_hang_limit_ns(const Attempt *attempt, int64_t known_ns);

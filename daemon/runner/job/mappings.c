@@ -51,7 +51,7 @@ void mappings_note(const PlacedVariant *placed, pid_t pid)
 static const PlacedVariant *other_user(const PlacedVariant *placed, const char *path)
 {
     EACH(const PlacedVariant, other, placed->attempt->variants)
-        if (other != placed && mappings_have(other, path))
+        if (other != placed && list_find(other->mappings, path))
             return other;
     return NULL;
 }

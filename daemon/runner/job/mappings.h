@@ -10,14 +10,3 @@ void mappings_note(const PlacedVariant *placed, pid_t pid);
 bool mappings_confirm_original(const PlacedVariant *placed, const char *path, GError **error);
 /* Fails if a timing worker has loaded another library than the variant's verifying worker did. */
 bool mappings_confirm(const PlacedVariant *placed, pid_t pid, GError **error);
-
-static inline bool mappings_have(const PlacedVariant *placed, const char *path)
-{
-    return list_find(placed->mappings, path) != NULL;
-}
-
-/* They end with NULL. Free the array; the strings are borrowed. */
-static inline const char **mappings_paths(const PlacedVariant *placed)
-{
-    return list_names(placed->mappings);
-}

@@ -269,7 +269,8 @@ static bool is_written_elsewhere(const Value *key, const Value *other)
 static bool compare_under_key(Comparison *comparison, const Value *key, const Value *reference,
                               const Value *other, int depth)
 {
-    if (depth == 0 && json_object_get(comparison->rule->ignored, comparison->label))
+    GHashTable *ignored = comparison->rule->ignored;
+    if (depth == 0 && ignored && g_hash_table_contains(ignored, comparison->label))
         return true;
     if (depth == 0 && streq(comparison->label, "<inputs>"))
         return compare_inputs(comparison, reference, other);

@@ -41,11 +41,6 @@ static inline const char *variant_start_dir(const PlacedVariant *placed)
     return placed->source_dir ? placed->source_dir : placed->files_dir;
 }
 
-static inline bool variant_is_gated(const PlacedVariant *placed)
-{
-    return placed->gated;
-}
-
 /* Whether it is a harness with targets, which are added to its cache entry one by one. */
 static inline bool variant_has_targets(const PlacedVariant *placed)
 {

@@ -179,7 +179,7 @@ void rows_record(const CaseResult *case_result)
         json_set_text(axes, value->axis, value->text);
     }
     EACH_RESULT(result, case_result) {
-        if (!variant_is_gated(result->placed))
+        if (!result->placed->gated)
             continue;
         g_autoptr(ReportRow) row = make_row(case_result, result);
         json_array_append_new(rows, report_row_to_journal(row));
@@ -249,7 +249,7 @@ void rows_record_gate(const Measurement *measurement, size_t throttled_rounds)
     const PlacedVariant *baseline = attempt_variant(attempt, attempt->spec->baseline);
     GateTally tally = { 0 };
     EACH(const PlacedVariant, placed, attempt->variants) {
-        if (!variant_is_gated(placed))
+        if (!placed->gated)
             continue;
         if (attempt->spec->check)
             gate_add_check(&tally, !placed->check_failed, placed != baseline && baseline->check_failed);

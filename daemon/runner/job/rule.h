@@ -9,5 +9,5 @@ typedef struct {
     /* The reference was written by hand: numbers are compared by value whatever their type, plain data
      * stands for an object's content, and only the labels that it has are looked at. */
     bool is_expectation;
-    json_t *ignored; /* a set of labels that are left out; may be NULL */
+    GHashTable *ignored; /* a set of labels that are left out; may be NULL */
 } ParityRule;

@@ -53,7 +53,7 @@ bool probe_count(Probe *probe, CaseResult *case_result, VariantResult *result, C
     g_autoptr(GPtrArray) calls = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     for (int i = 0; i < count; i++) {
         g_autoptr(GPtrArray) figures = figures_new();
-        request_run(probe->worker, i < warm_ups && !is_dear ? 1 : 0, 1);
+        request_run(probe->worker, i < warm_ups && !is_dear ? 1 : 0, 1, false);
         if (!request_await_counters(probe->worker, limit_ns, figures, error))
             return false;
         if (read)

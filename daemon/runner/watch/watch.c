@@ -22,7 +22,7 @@ struct Watch {
 
 static void record_card(const Attempt *attempt)
 {
-    static const char *const left_out[] = { "vendor", "slowed", "processes", "tenants", "instances" };
+    static const char *const left_out[] = { "vendor", "processes", "tenants", "instances" };
     json_t *facts = card_to_json(attempt->card);
     for (size_t i = 0; i < G_N_ELEMENTS(left_out); i++)
         json_object_del(facts, left_out[i]);
@@ -62,8 +62,8 @@ void watch_close(Watch *watch)
             json_set_int(readings, gpu_reading_names[kind], (int64_t)now[kind]);
     attempt_record_environment(watch->attempt, NULL, json_pack("{so}", "gpu_after", readings));
     clocks_record(watch->clocks);
-    attempt_record_findings(watch->attempt, &(Findings){ .repeated_rounds = &(RepeatedRounds){
-                                                             watch->foreign, watch->throttled } });
+    RepeatedRounds repeated = { watch->foreign, watch->throttled };
+    attempt_record_findings(watch->attempt, &(Findings){ .repeated_rounds = &repeated });
     if (watch->foreign || watch->throttled)
         attempt_note(watch->attempt,
                      "Rounds were done again: %d for a foreign process on the GPU, %d for throttling.",

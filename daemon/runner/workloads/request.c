@@ -59,22 +59,12 @@ void request_conduct(const CaseResult *case_result, Worker *worker)
         request_reading(worker);
 }
 
-static void send_run(Worker *worker, int64_t dropped, int64_t calls, bool own_time)
+void request_run(Worker *worker, int64_t dropped, int64_t calls, bool own_time)
 {
     char numbers[2][24];
     snprintf(numbers[0], sizeof numbers[0], "%" PRId64, dropped);
     snprintf(numbers[1], sizeof numbers[1], "%" PRId64, calls);
     worker_send(worker, "run", numbers[0], numbers[1], own_time ? "1" : NULL);
-}
-
-void request_run(Worker *worker, int64_t dropped, int64_t calls)
-{
-    send_run(worker, dropped, calls, false);
-}
-
-void request_run_in_own_time(Worker *worker, int64_t dropped, int64_t calls)
-{
-    send_run(worker, dropped, calls, true);
 }
 
 /* A worker reports the times that come before device_ns. */
@@ -159,7 +149,7 @@ Remarks *request_call(const CaseResult *case_result, Worker *worker, int64_t cal
         return NULL;
     request_restore(case_result, worker);
     footprint_mark_call(worker_variant(worker), true);
-    request_run(worker, 0, calls);
+    request_run(worker, 0, calls, false);
     int64_t further_ns = 2 * (calls - 1) * (int64_t)case_result_baseline(case_result)->call_ns;
     bool called = request_await_times(worker, limit_ns + further_ns, total_ns, error);
     footprint_mark_call(worker_variant(worker), false);

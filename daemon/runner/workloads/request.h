@@ -31,10 +31,8 @@ void request_restore(const CaseResult *case_result, Worker *worker);
 void request_reading(Worker *worker);
 /* The first of those, and the second if the case times reading. */
 void request_conduct(const CaseResult *case_result, Worker *worker);
-void request_run(Worker *worker, int64_t dropped, int64_t calls);
-/* The same, for times without what other processes took, unless the calls wait for something. */
-void request_run_in_own_time(Worker *worker, int64_t dropped, int64_t calls);
-
+/* With `own_time`, the times leave out what other processes took, unless the calls wait for something. */
+void request_run(Worker *worker, int64_t dropped, int64_t calls, bool own_time);
 /* The reply to `run`: total times, NaN where a metric does not apply. */
 bool request_await_times(Worker *worker, int64_t limit_ns, double total_ns[TIME_N_METRICS], GError **error);
 /* The same reply, for its counters, which it sets among the `figures`. */

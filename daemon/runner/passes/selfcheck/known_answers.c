@@ -76,7 +76,7 @@ static bool open_case(KnownAnswers *answers, const char *name, GError **error)
 
 static bool call(KnownAnswers *answers, double times_ns[TIME_N_METRICS], GError **error)
 {
-    request_run(answers->worker, 1, 1);
+    request_run(answers->worker, 1, 1, false);
     return request_await_times(answers->worker, limit_ns, times_ns, error);
 }
 

@@ -117,7 +117,7 @@ static bool time_pairs(GainCheck *check, Worker *worker, GError **error)
     int64_t limit_ns = hang_limit_ns(check) + (int64_t)(PAIRS * baseline->call_ns);
     double total_ns[TIME_N_METRICS];
     g_auto(SliceReply) reply = { 0 };
-    request_run(worker, 0, 1);
+    request_run(worker, 0, 1, false);
     if (!request_await_times(worker, hang_limit_ns(check), total_ns, error))
         return false;
     slices_ask(worker, &(SliceOrder){ SLICES_FRESH, 2 * PAIRS, 1, SECOND_NS, "" });

@@ -58,9 +58,7 @@ bool participant_receive_block(CaseRound *round, Participant *participant, Block
 bool participant_run_block(CaseRound *round, Participant *participant, Block block, double *total_ns,
                            GError **error)
 {
-    if (participant->samples.by_totals && totals_use_own_time(round->case_result))
-        request_run_in_own_time(participant->worker, block.dropped, block.calls);
-    else
-        request_run(participant->worker, block.dropped, block.calls);
+    bool own_time = participant->samples.by_totals && totals_use_own_time(round->case_result);
+    request_run(participant->worker, block.dropped, block.calls, own_time);
     return participant_receive_block(round, participant, block, total_ns, error);
 }

@@ -12,7 +12,7 @@ enum { LARGEST_FILE_BYTES = 32 << 20, MOST_BYTES = 128 << 20 };
 static bool is_shared(const Attempt *attempt, const char *path)
 {
     EACH(const PlacedVariant, placed, attempt->variants)
-        if (!mappings_have(placed, path))
+        if (!list_find(placed->mappings, path))
             return false;
     return true;
 }
@@ -29,14 +29,13 @@ void placement_refresh(const Attempt *attempt)
 {
     EACH(const PlacedVariant, placed, attempt->variants) {
         int64_t total = 0;
-        g_autofree const char **paths = mappings_paths(placed);
-        for (const char **path = paths; *path; path++) {
-            int64_t size = is_shared(attempt, *path) ? 0 : fs_size(*path);
+        EACH(const Mapping, mapping, placed->mappings) {
+            int64_t size = is_shared(attempt, mapping->path) ? 0 : fs_size(mapping->path);
             if (size == 0 || size > LARGEST_FILE_BYTES)
                 continue;
             total += size;
             if (total <= MOST_BYTES)
-                drop_from_cache(*path);
+                drop_from_cache(mapping->path);
         }
     }
 }

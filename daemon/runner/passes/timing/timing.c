@@ -37,7 +37,7 @@ static double measure_tick_ns(void)
 
 static bool is_timeable(const VariantResult *result)
 {
-    return result_is_timeable(result) && !(result->placed->check_failed && variant_is_gated(result->placed));
+    return result_is_timeable(result) && !(result->placed->check_failed && result->placed->gated);
 }
 
 /* Returns how many comparisons the case will make. */
@@ -49,8 +49,8 @@ static size_t open_results(CaseResult *case_result)
     if (!is_timeable(baseline))
         return 0;
     EACH_RESULT(result, case_result) {
-        result->open = is_timeable(result) && (variant_is_gated(result->placed) || result == baseline ||
-                                               spec->parity.time_reference);
+        result->open = is_timeable(result) &&
+                       (result->placed->gated || result == baseline || spec->parity.time_reference);
         if (result->open && result_is_compared(result))
             comparisons++;
     }
@@ -87,7 +87,7 @@ static void judge_result(const Timing *timing, VariantResult *result)
 {
     if (!result_is_compared(result)) {
         /* A lone variant has nothing to converge on. */
-        result->open = !(variant_is_gated(result->placed) && timing->round >= timing->rule.min_rounds);
+        result->open = !(result->placed->gated && timing->round >= timing->rule.min_rounds);
         return;
     }
     judge_device_time(timing, result);

@@ -52,7 +52,7 @@ static int64_t warm_up_calls(const CaseRound *round, const Participant *particip
 static void ask_to_warm_up(CaseRound *round, Participant *participant)
 {
     if (warm_up_calls(round, participant))
-        request_run(participant->worker, 0, warm_up_calls(round, participant));
+        request_run(participant->worker, 0, warm_up_calls(round, participant), false);
 }
 
 static bool hear_warmed_up(CaseRound *round, Participant *participant, GError **error)

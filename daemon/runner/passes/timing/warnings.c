@@ -28,7 +28,7 @@ static void note_result(CaseResult *case_result, const VariantResult *result)
     size_t rounds = result->round_ns[TIME_COMPLETED]->len;
     for (size_t i = 0; i < rounds; i++)
         logs[i] = log(doubles(result->round_ns[TIME_COMPLETED])[i]);
-    bool exposed = variant_is_gated(result->placed) && result->estimate.verdict == VERDICT_UNSURE;
+    bool exposed = result->placed->gated && result->estimate.verdict == VERDICT_UNSURE;
     double drift = shape_drift(doubles(result->log_ratios), result->log_ratios->len);
     double humps = shape_two_humps(doubles(result->log_ratios), result->log_ratios->len);
     if (exposed && !drift)

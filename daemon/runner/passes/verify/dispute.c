@@ -61,7 +61,8 @@ static bool has_steady_output(const CaseResult *case_result)
     for (size_t i = 0; root && i < root->length; i++) {
         const Value *label = value_key(root, i), value = value_entry(root, i);
         g_autofree char *name = g_strndup(label->data, label->size_bytes);
-        if (value.kind != VALUE_ARRAY && value.size_bytes && !case_result_leaves_out(case_result, name))
+        if (value.kind != VALUE_ARRAY && value.size_bytes &&
+            !g_hash_table_contains(case_result->unsteady, name))
             return true;
     }
     return false;
@@ -76,7 +77,7 @@ static void excuse_logs(const Inquiry *inquiry, VariantResult *result)
         const Difference *difference = result->dispute->pdata[i];
         if (!is_file(result, difference) || !spread_explains(inquiry->spread, difference))
             continue;
-        case_result_leave_out(case_result, difference->label);
+        g_hash_table_add(case_result->unsteady, g_strdup(difference->label));
         case_result_note(case_result, "the %s differs from run to run, so it is not compared",
                          difference->label);
         g_ptr_array_remove_index(result->dispute, i);

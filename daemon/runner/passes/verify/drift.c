@@ -158,7 +158,7 @@ bool drift_check(Measurement *measurement, GError **error)
 {
     Attempt *attempt = measurement->attempt;
     guint baseline = attempt->spec->baseline;
-    if (variant_is_gated(attempt_variant(attempt, baseline)))
+    if (attempt_variant(attempt, baseline)->gated)
         return true;
     g_autoptr(GPtrArray) sequences = plan_sequences(measurement, error);
     if (!sequences || sequences->len == 0)
@@ -168,7 +168,7 @@ bool drift_check(Measurement *measurement, GError **error)
     if (!call_variant(sequences, baseline, true, error) || !call_variant(sequences, baseline, false, error))
         return false;
     EACH(const PlacedVariant, placed, attempt->variants)
-        if (variant_is_gated(placed) && !call_variant(sequences, placed_index, false, error))
+        if (placed->gated && !call_variant(sequences, placed_index, false, error))
             return false;
     return true;
 }

@@ -6,7 +6,7 @@
 static void drop_unsteady(const CaseResult *case_result, GPtrArray *differences)
 {
     for (guint i = differences->len; i-- > 0;)
-        if (case_result_leaves_out(case_result, ((const Difference *)differences->pdata[i])->label))
+        if (g_hash_table_contains(case_result->unsteady, ((const Difference *)differences->pdata[i])->label))
             g_ptr_array_remove_index(differences, i);
 }
 
@@ -47,7 +47,7 @@ bool recheck_outcome(CaseResult *case_result, VariantResult *result, const char 
         return false;
     /* What a command prints or writes may follow the clock, which can tick between one variant's turn and the
      * next. */
-    bool all_disputed = workload_kind(result->placed)->whole_process && !variant_is_gated(baseline->placed);
+    bool all_disputed = workload_kind(result->placed)->whole_process && !baseline->placed->gated;
     g_autoptr(GPtrArray) plain = g_ptr_array_new();
     EACH(Difference, difference, differences)
         if (!all_disputed && !spread_could_be_rounding(difference) &&
@@ -56,7 +56,7 @@ bool recheck_outcome(CaseResult *case_result, VariantResult *result, const char 
     *mismatch = result == baseline ? parity_describe(plain) : parity_explain(plain);
     EACH(const Difference, difference, plain)
         if (result == baseline)
-            case_result_leave_out(case_result, difference->label);
+            g_hash_table_add(case_result->unsteady, g_strdup(difference->label));
     add_earlier(differences, result->dispute);
     drop_unsteady(case_result, differences);
     result_dispute(result, differences);
@@ -75,7 +75,7 @@ void recheck_note_drift(CaseResult *case_result, const char *mismatch)
 void recheck_leave_out(CaseResult *case_result, const GPtrArray *differences)
 {
     EACH(const Difference, difference, differences)
-        case_result_leave_out(case_result, difference->label);
+        g_hash_table_add(case_result->unsteady, g_strdup(difference->label));
     EACH_RESULT(result, case_result)
         if (result->dispute)
             drop_unsteady(case_result, result->dispute);
