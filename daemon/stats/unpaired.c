@@ -49,8 +49,9 @@ Estimate unpaired_estimate(const VerdictRule *rule, const Unpaired *pair, Wander
         estimate.verdict = pair->log_ratio > 0 ? VERDICT_SLOWER : VERDICT_FASTER;
     else
         estimate.verdict = size + half <= band ? VERDICT_SAME : VERDICT_UNSURE;
-    estimate.gate = estimate.low > rule->max_regression    ? GATE_FAIL
-                    : estimate.high > rule->max_regression ? GATE_INCOMPLETE
-                                                           : GATE_PASS;
+    if (estimate.low > rule->max_regression)
+        estimate.gate = GATE_FAIL;
+    else
+        estimate.gate = estimate.high > rule->max_regression ? GATE_INCOMPLETE : GATE_PASS;
     return estimate;
 }

@@ -42,7 +42,8 @@ static File *append(const char *name, const char *omitted)
     files[count] = (File){ .name = channel_require_memory(strdup(name)),
                            .path = folder_path_of(name),
                            .omitted = channel_require_memory(strdup(omitted)) };
-    return &files[count++];
+    count++;
+    return &files[count - 1];
 }
 
 static bool is_listed(const char *name)

@@ -60,9 +60,12 @@ const char *shell_errors(void)
         end--;
     tail[end] = '\0';
     size_t start = end;
-    for (int lines = TAIL_LINES; start > 0 && tail[start - 1]; start--)
-        if (tail[start - 1] == '\n' && --lines == 0)
+    for (int lines = TAIL_LINES; start > 0 && tail[start - 1]; start--) {
+        if (tail[start - 1] == '\n')
+            lines--;
+        if (lines == 0)
             break;
+    }
     return tail + start;
 }
 

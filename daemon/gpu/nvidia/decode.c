@@ -7,7 +7,8 @@
 const char *decode_bind(Cupti *cupti, void *library)
 {
 #define BIND(name, ...)                                                                                      \
-    if (!(cupti->name = dlsym(library, #name)))                                                              \
+    cupti->name = dlsym(library, #name);                                                                     \
+    if (!cupti->name)                                                                                        \
         return #name;
     CUPTI_FUNCTIONS(BIND)
     return NULL;

@@ -79,7 +79,8 @@ static int domain_pop(uintptr_t domain)
         end(stack->id);
         stack->wanted_depth = 0;
     }
-    return --stack->depth;
+    stack->depth--;
+    return stack->depth;
 }
 
 /* clang-format off */
