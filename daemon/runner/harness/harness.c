@@ -141,13 +141,13 @@ static void probe_suite(const Probe *probe, const Suite *suite)
     const Turn turn = { suite, probe->placed, probe->pass->purpose, 0, probe->watch };
     g_autoptr(GError) problem = NULL;
     int64_t took_ns;
-    if (turn_take(&turn, &took_ns, &problem)) {
-        probe->pass->collect_run(probe, timed, suite->id->name);
-        return;
+    if (!turn_take(&turn, &took_ns, &problem)) {
+        turn_show_log(&turn);
+        EACH(CaseResult, case_result, timed)
+            pass_explain_failure(probe->pass, &case_result->results[position], problem);
+        g_ptr_array_set_size(timed, 0);
     }
-    turn_show_log(&turn);
-    EACH(CaseResult, case_result, timed)
-        pass_explain_failure(probe->pass, &case_result->results[position], problem);
+    probe->pass->collect_run(probe, timed, suite->id->name);
 }
 
 static void run_passes(Harness *harness, const Suite *suite)

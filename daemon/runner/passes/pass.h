@@ -32,8 +32,8 @@ struct Pass {
 
     /* Called for each result that was timed, to set its counters. It may pass some over. */
     bool (*collect)(Probe *probe, CaseResult *case_result, VariantResult *result, GError **error);
-    /* The same for a harness, which has just run those cases in one instrumented process, under that name. It
-     * may be NULL. */
+    /* The same for a harness, which has just run those cases in one instrumented process, under that name. A
+     * run that failed has no cases, but may have left facts of the variant. It may be NULL. */
     void (*collect_run)(const Probe *probe, const GPtrArray *cases, const char *name);
 };
 

@@ -51,6 +51,8 @@ static bool collect(Probe *probe, CaseResult *case_result, VariantResult *result
 static void collect_run(const Probe *probe, const GPtrArray *cases, const char *name)
 {
     g_autoptr(Trace) trace = traces_collect(probe->measurement, probe->placed);
+    if (cases->len == 0)
+        return;
     Tally tally = tally_metrics(trace);
     const CaseResult *first = cases->pdata[0];
     const TracedNames *names = NULL;
