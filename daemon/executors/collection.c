@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "daemon/executors/disk.h"
+#include "daemon/executors/errand.h"
 #include "daemon/executors/file_survey.h"
 #include "daemon/executors/filestore.h"
 #include "daemon/executors/vault.h"
@@ -45,7 +46,7 @@ static void go_to(const Survey *survey, const char *path)
     EACH(const Executor, executor, survey->config->executors)
         if (is_here && executor->work_dir && g_str_has_prefix(path, executor->work_dir))
             is_here = false;
-    survey->collection->away_ns = is_here && !g_file_test(path, G_FILE_TEST_IS_SYMLINK) ? 0 : monotonic_ns();
+    errand_note_step(!is_here || g_file_test(path, G_FILE_TEST_IS_SYMLINK));
 }
 
 static void item_clear(void *item)

@@ -8,8 +8,6 @@ typedef struct {
     int64_t max_bytes;
     bool dry_run;
     int64_t freed_bytes, kept_bytes, uncommitted_bytes;
-    _Atomic int64_t
-        away_ns; /* since when it has been at one item that may be on a shared file system; or 0 */
 } Collection;
 
 /* This blocks: it is for an errand in LANE_GC. */

@@ -3,11 +3,13 @@
 #include "daemon/executors/errand.h"
 
 enum { LANE_THREADS = 4 };
+/* What takes longer than this on a shared file system is taken to have stalled. */
+static const int64_t patience_ns = 3 * SECOND_NS;
 
 typedef struct {
     GQueue waiting;
     int running;
-    int64_t moved_ns; /* when one last began */
+    bool is_shared; /* it is an executor's */
 } Lane;
 
 struct Errand {
@@ -17,21 +19,28 @@ struct Errand {
     Errand **slot;
     ErrandStep *run, *done;
     void *data;
-    int64_t began_ns;
-    _Atomic bool has_run;
+    bool has_begun;
+    _Atomic int64_t away_ns; /* since when it has been at a shared file system; or 0 */
 };
 
 /* Like libuv's own pool, these are the process's. */
 static GThreadPool *threads;
 static GHashTable *lanes;
 static GList *running;
+static _Thread_local Errand *current;
+
+void errand_note_step(bool is_shared)
+{
+    current->away_ns = is_shared ? monotonic_ns() : 0;
+}
 
 static void run_in_thread(void *data, void *unused)
 {
-    Errand *errand = data;
-    errand->run(errand->data);
-    errand->has_run = true;
-    uv_async_send(&errand->finished);
+    current = data;
+    errand_note_step(current->lane->is_shared);
+    current->run(current->data);
+    errand_note_step(false);
+    uv_async_send(&current->finished);
 }
 
 static void on_finished(uv_async_t *finished);
@@ -41,7 +50,7 @@ static void move_lane(Lane *lane)
     while (lane->running < LANE_THREADS && lane->waiting.length) {
         Errand *errand = g_queue_pop_head(&lane->waiting);
         lane->running++;
-        lane->moved_ns = errand->began_ns = monotonic_ns();
+        errand->has_begun = true;
         running = g_list_prepend(running, errand);
         uv_async_init(errand->loop, &errand->finished, on_finished);
         g_thread_pool_push(threads, errand, NULL);
@@ -69,8 +78,11 @@ void errand_start(Errand **slot, uv_loop_t *loop, const char *lane, ErrandStep *
         lanes = g_hash_table_new(NULL, NULL);
     }
     const char *key = g_intern_string(lane);
-    if (!g_hash_table_contains(lanes, key))
-        g_hash_table_insert(lanes, (void *)key, g_new0(Lane, 1));
+    if (!g_hash_table_contains(lanes, key)) {
+        Lane *added = g_new0(Lane, 1);
+        added->is_shared = lane && !streq(lane, LANE_REQUESTS) && !streq(lane, LANE_GC);
+        g_hash_table_insert(lanes, (void *)key, added);
+    }
     Errand *errand = g_new(Errand, 1);
     *errand = (Errand){ .loop = loop,
                         .lane = g_hash_table_lookup(lanes, key),
@@ -92,12 +104,20 @@ void errand_abandon(Errand *errand, ErrandStep *free_data, void *data)
         free_data(data);
 }
 
+static bool has_been_away_long(const Errand *errand)
+{
+    int64_t away_ns = errand->away_ns;
+    return away_ns && monotonic_ns() - away_ns > patience_ns;
+}
+
 bool errand_is_stalled(const Errand *errand)
 {
-    if (!errand || errand->has_run)
-        return false;
-    return monotonic_ns() - (errand->began_ns ? errand->began_ns : errand->lane->moved_ns) >
-           ERRAND_PATIENCE_NS;
+    if (!errand || errand->has_begun)
+        return errand && has_been_away_long(errand);
+    for (const GList *link = running; link; link = link->next)
+        if (((const Errand *)link->data)->lane == errand->lane && !has_been_away_long(link->data))
+            return false;
+    return true;
 }
 
 bool errands_are_pending(void)
@@ -108,7 +128,7 @@ bool errands_are_pending(void)
 bool errands_have_stalled(void)
 {
     for (const GList *link = running; link; link = link->next)
-        if (errand_is_stalled(link->data))
+        if (has_been_away_long(link->data))
             return true;
     return false;
 }

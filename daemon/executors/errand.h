@@ -9,8 +9,6 @@
 
 #define LANE_REQUESTS "local requests"
 #define LANE_GC "local gc"
-/* What takes longer than this on a shared file system is taken to have stalled. */
-#define ERRAND_PATIENCE_NS (3 * SECOND_NS)
 
 typedef struct Errand Errand;
 typedef void ErrandStep(void *data);
@@ -21,7 +19,10 @@ void errand_start(Errand **slot, uv_loop_t *loop, const char *lane, ErrandStep *
                   void *data);
 /* Frees `data` as soon as no thread can be using it, in place of `done`. For a NULL errand that is now. */
 void errand_abandon(Errand *errand, ErrandStep *free_data, void *data);
-/* False for NULL. */
+/* For an errand that goes between this host's folders and shared ones: call it before each step. */
+void errand_note_step(bool is_shared);
+/* Whether it waits for a shared file system. Work on this host never stalls, however long it takes, and nor
+ * does NULL. */
 bool errand_is_stalled(const Errand *errand);
 
 bool errands_are_pending(void);

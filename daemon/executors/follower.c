@@ -207,6 +207,5 @@ bool follower_catch_up(Follower *follower, int64_t moment_ns)
 
 const char *follower_obstacle(const Follower *follower)
 {
-    return follower->job.executor && errand_is_stalled(follower->errand) ? FOLDER_STALLED
-                                                                         : follower->obstacle;
+    return errand_is_stalled(follower->errand) ? FOLDER_STALLED : follower->obstacle;
 }

@@ -15,7 +15,6 @@ struct Gc {
     const Config *config;
     void (*wake)(void *data);
     void *data;
-    Collection collection;
     uint64_t started_ms, rested_ms;
     bool wanted;
 };
@@ -48,7 +47,7 @@ static void collect(void *data)
 {
     Gc *gc = data;
     g_autoptr(GError) error = NULL;
-    if (!collection_run(gc->config, &gc->collection, &error))
+    if (!collection_run(gc->config, &(Collection){ .max_bytes = gc->config->max_bytes }, &error))
         daemon_log("%s", error->message);
     /* Its survey grows with the number of jobs, and this thread's heap would keep that size. */
     malloc_trim(0);
@@ -79,13 +78,11 @@ void gc_take_turn(Gc *gc)
     }
     gc->wanted = false;
     gc->started_ms = now;
-    gc->collection = (Collection){ .max_bytes = gc->config->max_bytes };
     errand_start(&gc->errand, gc->timer.loop, LANE_GC, collect, on_collected, gc);
     uv_timer_start(&gc->timer, on_timer, LOOK_AGAIN_MS, LOOK_AGAIN_MS);
 }
 
 bool gc_is_in_the_way(const Gc *gc)
 {
-    int64_t away_ns = gc->collection.away_ns;
-    return gc->errand && (!away_ns || monotonic_ns() - away_ns < ERRAND_PATIENCE_NS);
+    return gc->errand && !errand_is_stalled(gc->errand);
 }

@@ -131,7 +131,7 @@ static const char *find_obstacle(const LocalStage *local)
 {
     if (local->follower)
         return follower_obstacle(local->follower);
-    return local->job.executor && errand_is_stalled(local->errand) ? FOLDER_STALLED : local->obstacle;
+    return errand_is_stalled(local->errand) ? FOLDER_STALLED : local->obstacle;
 }
 
 static void note_stop(LocalStage *local)
