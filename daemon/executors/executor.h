@@ -24,7 +24,7 @@ typedef struct {
     void *own;
     bool busy;    /* a build is loading the CPUs, or a measurement needs them quiet */
     bool blocked; /* it waits for its executor's folder, and other executors' jobs may pass it */
-    bool unsent;  /* nothing of it is at its remote executor */
+    bool idle;    /* nothing of it is running, nor will be while the queue is paused */
 
     StageState state;
     Failure *failure; /* its message also says why a stage was cancelled or interrupted */

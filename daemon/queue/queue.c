@@ -379,9 +379,11 @@ bool queue_is_paused(const Queue *queue)
 
 int64_t queue_count_running(const Queue *queue)
 {
-    int64_t count = queue->stages.here->len;
+    int64_t count = 0;
+    EACH(const Stage, stage, queue->stages.here)
+        count += !stage->idle;
     EACH(const Stage, stage, queue->stages.remote)
-        count += !stage->unsent;
+        count += !stage->idle;
     return count;
 }
 

@@ -99,23 +99,27 @@ stop_while_stalled() {
     stop_while_stalled
 }
 
-@test "a full work_dir refuses its new jobs, and holds up its others but no local one" {
+@test "a full work_dir refuses its new jobs, and holds up its others, but no local one and no pause" {
     unshare -rm mount -t tmpfs -o size=4m none work || skip "needs a mount namespace of its own"
     stop_daemon
     echo "  nodes: {slurm: {work_dir: $PWD/work, poll: 1s, build: node}}" >>config.yaml
     sed 's/^executor:.*/executor: nodes/' far.yaml >nodes.yaml
     cat >scenario <<'END'
 set -ex
-matrixctl pause
+{ cat far.yaml; echo "build: matrixctl pause --socket $MATRIX_SOCKET"; } >pausing.yaml
+matrixctl submit pausing.yaml
+until matrixctl status 1 | grep 'is paused'; do sleep 0.05; done
 matrixctl submit far.yaml
 matrixctl submit nodes.yaml
 cat /dev/zero >work/filler || true
 matrixctl submit far.yaml 2>&1 | grep 'work is full'
 matrixctl resume
 matrixctl submit near.yaml --wait
-for job in 1 2; do until matrixctl status $job | grep 'work is full'; do sleep 0.05; done; done
+for job in 1 2 3; do until matrixctl status $job | grep 'work is full'; do sleep 0.05; done; done
+matrixctl pause --wait
 rm work/filler
-for job in 1 2; do until matrixctl status $job | grep pending; do sleep 0.05; done; done
+matrixctl resume
+for job in 1 2 3; do until matrixctl status $job | grep pending; do sleep 0.05; done; done
 END
     PATH=$PWD/bin:$PATH timeout 60 unshare -rm sh -ec \
         'mount -t tmpfs -o size=4m none work; exec matrixd --state-dir "$0" --config config.yaml -- sh scenario' "$STATE"

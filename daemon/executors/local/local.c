@@ -155,7 +155,8 @@ static bool advance_unstarted(LocalStage *local, GError **error)
         stage_end_with(stage, STAGE_INTERRUPTED, "it was stopped");
         return true;
     }
-    if (local->errand || monotonic_ns() < local->due_ns)
+    stage->idle = local->obstacle && !local->errand && stage->context->paused;
+    if (stage->idle || local->errand || monotonic_ns() < local->due_ns)
         return true;
     if (!local->published)
         local->published = jobs_submission(stage->context->store, stage->job.id, error);

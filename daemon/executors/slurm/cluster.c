@@ -152,7 +152,7 @@ static bool submit(Cluster *cluster, TrackedShard *shard, GError **error)
 {
     if (!tracked_shard_move(shard, SHARD_SENDING, error))
         return false;
-    shard->stage->unsent = false;
+    shard->stage->idle = false;
     start_call(cluster, (Call){ .kind = CALL_SUBMIT,
                                 .settings = shard->settings,
                                 .name = g_strdup(shard->row->name),

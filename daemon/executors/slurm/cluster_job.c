@@ -213,6 +213,9 @@ static bool start_due_errand(ClusterJob *job, GError **error)
     if (job->errand || monotonic_ns() < job->due_ns || !(all_ended || wanted->len))
         return true;
     job->is_merging = ended > 0 && all_ended;
+    /* Preparing looks for room, which may be gone by the end of a pause. */
+    if (!job->is_merging && stage->context->paused)
+        return true;
     const Shard *casualty = find_casualty(job);
     job->task = (Task){ .config = stage->config,
                         .job = stage->job,
@@ -246,7 +249,7 @@ bool cluster_job_advance(ClusterJob *job, const GPtrArray *listings, GError **er
     set_text(&job->why, why);
     if (!start_due_errand(job, error))
         return false;
-    stage->unsent = !is_out && !job->is_merging;
+    stage->idle = !is_out && !job->is_merging;
     return true;
 }
 

@@ -106,8 +106,12 @@ char *slurm_submit(const SlurmSettings *settings, char **inherited, const char *
                    const char *scratch, GError **error)
 {
     g_autofree char *environment = g_build_filename(scratch, name, NULL);
-    if (!write_environment(inherited, environment, error))
+    g_autoptr(GError) problem = NULL;
+    /* This host's disk may be full, which is not held against a job. */
+    if (!write_environment(inherited, environment, &problem)) {
+        g_set_error_literal(error, SLURM_ERROR, SLURM_PASSING, problem->message);
         return NULL;
+    }
     GStrvBuilder *words = command("sbatch", "");
     EACH(const char, option, settings->options)
         g_strv_builder_add(words, option);
