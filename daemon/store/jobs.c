@@ -346,6 +346,21 @@ bool jobs_skip_ids(Store *store, int64_t last, GError **error)
                   last);
 }
 
+Submission *jobs_read_submission(json_t *stored, GError **error)
+{
+    const char *key;
+    json_t *value;
+    void *next;
+    json_object_foreach_safe(stored, next, key, value)
+    {
+        g_autoptr(json_t) alone = json_pack("{ss sO}", "spec", "", key, value);
+        g_autoptr(Submission) fitting = submission_from_json(alone, NULL);
+        if (!fitting)
+            json_object_del(stored, key);
+    }
+    return submission_from_json(stored, error);
+}
+
 Submission *jobs_submission(Store *store, int64_t id, GError **error)
 {
     g_autoptr(json_t) rows = db_rows(
@@ -353,7 +368,7 @@ Submission *jobs_submission(Store *store, int64_t id, GError **error)
     if (rows && json_array_size(rows) == 0)
         return fail_null(error, ERROR_INPUT,
                          "job %" PRId64 " has no spec: it was imported, or never got as far", id);
-    return submission_from_json(json_object_get(json_array_get(rows, 0), "submission"), error);
+    return jobs_read_submission(json_object_get(json_array_get(rows, 0), "submission"), error);
 }
 
 JobStatus *jobs_get_status(Store *store, int64_t id, GError **error)

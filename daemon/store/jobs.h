@@ -62,6 +62,9 @@ int64_t jobs_resolve(Store *store, const json_t *reference, GError **error);
 int64_t jobs_last_id(Store *store, GError **error);
 /* As it may be published: see vault_open(). */
 Submission *jobs_submission(Store *store, int64_t id, GError **error);
+/* Reads a stored one. Earlier releases did not check all its members, and it removes those that do not fit.
+ */
+Submission *jobs_read_submission(json_t *stored, GError **error);
 
 /* These two look at ids above `after`, and never give a sweep, which has no turn of its own. */
 

@@ -1,6 +1,7 @@
 #include "daemon/store/scrub.h"
 
 #include "daemon/store/db.h"
+#include "daemon/store/jobs.h"
 #include "schema/secrets/withhold.h"
 #include "schema/spec/spec.h"
 
@@ -57,7 +58,7 @@ Submission *scrub_schedule_submission(Store *store, const char *name)
 {
     g_autoptr(json_t) rows = db_rows(
         store, NULL, "SELECT submission AS 'submission:json' FROM schedules WHERE name = ?", "t", name);
-    return submission_from_json(json_object_get(json_array_get(rows, 0), "submission"), NULL);
+    return jobs_read_submission(json_object_get(json_array_get(rows, 0), "submission"), NULL);
 }
 
 GPtrArray *scrub_build_keys(Store *store, int64_t job, GError **error)

@@ -193,3 +193,16 @@ all_gone() {
     start_daemon
     eventually in_state 1 cancelled
 }
+
+@test "a stored submission with a member of the wrong type, as the last release allowed, runs and loses its secrets" {
+    printf '%s\n' 'name: odd' 'check: "true"' >job.yaml
+    start_daemon
+    matrixctl pause
+    matrixctl submit job.yaml
+    stop_daemon
+    sqlite3 "$STATE/matrix.db" "DELETE FROM switches; UPDATE submissions SET submission =
+        json_set(submission, '$.rerun_of', 'none', '$.environment', json_object('HUB_TOKEN', 'madeup-hub'))"
+    start_daemon
+    lacks "$(sqlite3 "$STATE/matrix.db" .dump)" madeup-hub
+    timeout 40 matrixctl wait 1
+}
