@@ -1,5 +1,6 @@
 #include "daemon/executors/leases.h"
 
+#include "daemon/executors/errand.h"
 #include "daemon/gpu/host_lock.h"
 #include "daemon/gpu/inventory.h"
 #include "daemon/gpu/tenants.h"
@@ -14,16 +15,15 @@ typedef struct {
 } Claim;
 
 struct Leases {
-    uv_work_t work;
+    Errand *errand;
     uv_loop_t *loop;
     const ForeignRules *foreign;
     void (*wake)(void *data);
     void *data;
     GHashTable *held, *claims; /* by device */
     Inventory *inventory;      /* good for one pass */
-    Inventory *arriving;       /* the thread pool's, while `looking` */
+    Inventory *arriving;       /* the errand's, while there is one */
     uint64_t next_look_ms;
-    bool looking, closed;
 };
 
 static void claim_free(void *data)
@@ -47,15 +47,19 @@ Leases *leases_new(uv_loop_t *loop, const ForeignRules *foreign, void (*wake)(vo
     return leases;
 }
 
-void leases_close(Leases *leases)
+static void destroy(void *data)
 {
-    leases->closed = true;
-    if (leases->looking)
-        return;
+    Leases *leases = data;
     g_hash_table_unref(leases->held);
     g_hash_table_unref(leases->claims);
     inventory_free(leases->inventory);
+    inventory_free(leases->arriving);
     g_free(leases);
+}
+
+void leases_close(Leases *leases)
+{
+    errand_abandon(leases->errand, destroy, leases);
 }
 
 const char *leases_holder(const Leases *leases, const char *device)
@@ -150,21 +154,17 @@ Lease *leases_try(Leases *leases, const GpuChoice *gpus, const char *holder, cha
     return NULL;
 }
 
-static void look(uv_work_t *work)
+static void look(void *leases)
 {
-    ((Leases *)work)->arriving = inventory_take();
+    ((Leases *)leases)->arriving = inventory_take();
 }
 
-static void looked(uv_work_t *work, int status)
+static void on_looked(void *data)
 {
-    Leases *leases = (Leases *)work;
-    leases->looking = false;
-    leases->inventory = leases->arriving;
+    Leases *leases = data;
+    leases->inventory = g_steal_pointer(&leases->arriving);
     leases->next_look_ms = uv_now(leases->loop) + LOOK_AGAIN_MS;
-    if (leases->closed)
-        leases_close(leases);
-    else
-        leases->wake(leases->data);
+    leases->wake(leases->data);
 }
 
 static gboolean is_abandoned(void *uuid, void *data, void *unused)
@@ -180,9 +180,7 @@ bool leases_end_pass(Leases *leases)
     inventory_free(g_steal_pointer(&leases->inventory));
     g_hash_table_foreach_remove(leases->claims, is_abandoned, NULL);
     bool waiting = g_hash_table_size(leases->claims) > 0;
-    if (waiting && !leases->looking && uv_now(leases->loop) >= leases->next_look_ms) {
-        leases->looking = true;
-        uv_queue_work(leases->loop, &leases->work, look, looked);
-    }
+    if (waiting && !leases->errand && uv_now(leases->loop) >= leases->next_look_ms)
+        errand_start(&leases->errand, leases->loop, NULL, look, on_looked, leases);
     return waiting;
 }

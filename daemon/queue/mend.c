@@ -42,7 +42,8 @@ Mend *mend_new(uv_loop_t *loop, Store *store, const Config *config)
 static void on_closed(uv_handle_t *handle)
 {
     Mend *mend = handle->data;
-    if (--mend->open_handles > 0)
+    mend->open_handles--;
+    if (mend->open_handles > 0)
         return;
     if (mend->lock_fd >= 0)
         close(mend->lock_fd);

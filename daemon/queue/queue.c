@@ -9,7 +9,6 @@
 #include "daemon/executors/gc.h"
 #include "daemon/queue/mend.h"
 #include "daemon/queue/stages.h"
-#include "daemon/store/sweeps.h"
 #include "schema/util/fs.h"
 
 /* Scheduled jobs go last, but every so many turns one of them goes first. */
@@ -289,17 +288,6 @@ int64_t queue_submit(Queue *queue, const GPtrArray *pending_jobs, int64_t owner,
     return id;
 }
 
-static bool cancel_members(Queue *queue, int64_t sweep, GError **error)
-{
-    g_autoptr(GArray) members = sweeps_member_ids(queue->context.store, sweep, error);
-    if (!members)
-        return false;
-    for (guint i = 0; i < members->len; i++)
-        if (!queue_cancel(queue, g_array_index(members, int64_t, i), error))
-            return false;
-    return true;
-}
-
 bool queue_cancel(Queue *queue, int64_t id, GError **error)
 {
     Job job;
@@ -313,8 +301,10 @@ bool queue_cancel(Queue *queue, int64_t id, GError **error)
         return lifecycle_move(&queue->context, &job, (Move){ .to = JOB_CANCELLED }, error);
     if (!jobs_request_cancel(queue->context.store, id, error))
         return false;
-    if (job.members)
-        return cancel_members(queue, id, error);
+    /* A sweep's members have the ids after its own. */
+    for (int64_t member = id + 1; member <= id + job.members; member++)
+        if (!queue_cancel(queue, member, error))
+            return false;
     Stage *stage = stages_find(&queue->stages, id);
     if (stage)
         stage_cancel(stage);

@@ -9,6 +9,7 @@
 #include <sys/timerfd.h>
 #include <sys/wait.h>
 
+#include "daemon/executors/errand.h"
 #include "daemon/store/schedules.h"
 #include "schema/util/paths.h"
 #include "schema/util/text.h"
@@ -43,11 +44,6 @@ void scheduler_wake(Scheduler *scheduler)
         set_timer(scheduler, LONG_AGO);
 }
 
-static void free_handle(uv_handle_t *handle)
-{
-    g_free(handle);
-}
-
 static void give_up(Scheduler *scheduler, int64_t run, const char *how)
 {
     g_autoptr(GError) error = NULL;
@@ -64,7 +60,7 @@ static void on_agent_exit(uv_process_t *process, int64_t status, int signal_numb
     g_autofree char *how = text_wait_status(W_EXITCODE((int)status, signal_number));
     g_ptr_array_remove(agent->scheduler->agents, agent);
     give_up(agent->scheduler, agent->run, how);
-    uv_close((uv_handle_t *)process, free_handle);
+    uv_close((uv_handle_t *)process, free_with_handle);
 }
 
 static void start_agent(Scheduler *scheduler, int64_t run)
@@ -96,7 +92,7 @@ static void start_agent(Scheduler *scheduler, int64_t run)
     }
     daemon_log("cannot start %s: %s", program, uv_strerror(problem));
     give_up(scheduler, run, "could not be started");
-    uv_close((uv_handle_t *)&agent->process, free_handle);
+    uv_close((uv_handle_t *)&agent->process, free_with_handle);
 }
 
 static void on_due(uv_poll_t *poll, int status, int events)
@@ -155,7 +151,7 @@ void scheduler_close(Scheduler *scheduler)
 {
     EACH(Agent, agent, scheduler->agents) {
         kill(-agent->process.pid, SIGTERM);
-        uv_close((uv_handle_t *)&agent->process, free_handle);
+        uv_close((uv_handle_t *)&agent->process, free_with_handle);
     }
     uv_close((uv_handle_t *)&scheduler->poll, on_closed);
 }

@@ -2,7 +2,6 @@
 
 #include <sys/socket.h>
 
-#include "daemon/executors/errand.h"
 #include "schema/protocol.h"
 
 enum { MAX_UNSENT_BYTES = 1 << 20 };
@@ -26,15 +25,15 @@ typedef struct {
     void *data;
 } Write;
 
-typedef struct {
-    Connection *connection;
-    const ConnectionWork *work;
-    void *data;
-} Work;
-
-static void release(Connection *connection)
+void connection_keep(Connection *connection)
 {
-    if (--connection->references > 0)
+    connection->references++;
+}
+
+void connection_release(Connection *connection)
+{
+    connection->references--;
+    if (connection->references > 0)
         return;
     connection->events->on_free(connection->data);
     g_string_free(connection->input, true);
@@ -43,7 +42,7 @@ static void release(Connection *connection)
 
 static void on_closed(uv_handle_t *pipe)
 {
-    release(pipe->data);
+    connection_release(pipe->data);
 }
 
 void connection_close(Connection *connection)
@@ -164,7 +163,7 @@ static void on_written(uv_write_t *request, int status)
         connection_close(write->connection);
     if (write->sent)
         write->sent(write->data);
-    release(write->connection);
+    connection_release(write->connection);
 }
 
 static void send_text(Connection *connection, char *line, bool ends_line, void (*sent)(void *data),
@@ -172,7 +171,7 @@ static void send_text(Connection *connection, char *line, bool ends_line, void (
 {
     Write *write = g_new(Write, 1);
     *write = (Write){ .connection = connection, .line = line, .sent = sent, .data = data };
-    connection->references++;
+    connection_keep(connection);
     uv_buf_t buffers[] = { { .base = line, .len = strlen(line) }, { .base = "\n", .len = 1 } };
     if (connection->closed || uv_write(&write->request, (uv_stream_t *)&connection->pipe, buffers,
                                        ends_line ? 2 : 1, on_written) < 0)
@@ -220,30 +219,4 @@ void connection_notify(Connection *connection, json_t *event)
     if (uv_stream_get_write_queue_size((uv_stream_t *)&connection->pipe) < MAX_UNSENT_BYTES)
         connection_send_line(connection, json_to_line(event), NULL, NULL);
     json_decref(event);
-}
-
-static void run_work(void *data)
-{
-    Work *work = data;
-    work->work->run(work->data);
-}
-
-static void on_worked(void *data)
-{
-    g_autofree Work *work = data;
-    work->work->done(work->data);
-    release(work->connection);
-}
-
-void connection_work_in(Connection *connection, const char *lane, const ConnectionWork *work, void *data)
-{
-    Work *request = g_new(Work, 1);
-    *request = (Work){ .connection = connection, .work = work, .data = data };
-    connection->references++;
-    errand_start(NULL, connection->pipe.loop, lane ? lane : LANE_REQUESTS, run_work, on_worked, request);
-}
-
-void connection_work(Connection *connection, const ConnectionWork *work, void *data)
-{
-    connection_work_in(connection, NULL, work, data);
 }

@@ -16,14 +16,11 @@ typedef struct {
     void (*on_free)(void *data);
 } ConnectionEvents;
 
-/* Work for an errand. The connection stays allocated until `done` has run, even if it closes. */
-typedef struct {
-    void (*run)(void *data);
-    void (*done)(void *data);
-} ConnectionWork;
-
 Connection *connection_accept(uv_stream_t *listener, const ConnectionEvents *events, void *data);
 void connection_close(Connection *connection);
+/* Between these two, it stays allocated even if it closes. */
+void connection_keep(Connection *connection);
+void connection_release(Connection *connection);
 bool connection_is_open(const Connection *connection);
 int64_t connection_user(const Connection *connection);
 
@@ -39,7 +36,3 @@ void connection_send_line(Connection *connection, char *line, void (*sent)(void 
 void connection_send_part(Connection *connection, char *part, void (*sent)(void *data), void *data);
 /* Sends a message, which it takes, unless the client has stopped reading. */
 void connection_notify(Connection *connection, json_t *event);
-
-void connection_work(Connection *connection, const ConnectionWork *work, void *data);
-/* The same in that lane, which for the folder of a job is its executor's name. NULL is the usual one. */
-void connection_work_in(Connection *connection, const char *lane, const ConnectionWork *work, void *data);

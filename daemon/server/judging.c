@@ -1,5 +1,5 @@
 /* What the daemon makes of finished jobs, for bisections and scheduled runs. That takes all of a job's rows,
- * so it is done in the thread pool. */
+ * so it is done in an errand. */
 #include <malloc.h>
 
 #include "daemon/analysis/outcome.h"
@@ -9,14 +9,6 @@
 #include "daemon/store/jobs.h"
 
 typedef json_t *Answer(Store *store, const json_t *request, GError **error);
-
-typedef struct {
-    Connection *connection;
-    const char *database;
-    Answer *answer;
-    json_t *request, *reply;
-    GError *error;
-} Question;
 
 /* Readings are most of a row's memory, and only those of gated counters are judged. */
 static void drop_readings(ReportRow *row, const GateSettings *gate)
@@ -87,34 +79,19 @@ static json_t *decide_outcome(Store *store, const json_t *request, GError **erro
     return json_pack("{so}", "ending", run_ending_to_json(ending));
 }
 
-static void answer(void *data)
+static bool answer(Chore *chore, GError **error)
 {
-    Question *question = data;
-    g_autoptr(Store) store = store_open_reader(question->database, &question->error);
-    if (store)
-        question->reply = question->answer(store, question->request, &question->error);
+    Answer *function = *(Answer **)chore->data;
+    g_autoptr(Store) store = store_open_reader(chore->session->config->database, error);
+    chore->reply = store ? function(store, chore->request, error) : NULL;
     malloc_trim(0); /* glibc would keep what the pool's threads have freed */
+    return chore->reply != NULL;
 }
 
-static void deliver(void *data)
+static bool ask(Session *session, json_t *request, Answer *function)
 {
-    g_autofree Question *question = data;
-    if (question->reply)
-        connection_reply(question->connection, question->reply);
-    else
-        connection_fail(question->connection, question->error);
-    json_decref(question->request);
-    g_clear_error(&question->error);
-}
-
-static bool ask(const Session *session, const json_t *request, Answer *function)
-{
-    static const ConnectionWork work = { answer, deliver };
-    Question *question = g_new(Question, 1);
-    *question = (Question){
-        session->connection, session->config->database, function, json_deep_copy(request), NULL, NULL
-    };
-    connection_work(session->connection, &work, question);
+    Chore chore = { .run = answer, .data = g_memdup2(&function, sizeof function), .free_data = g_free };
+    session_start_chore(session, request, NULL, chore);
     return true;
 }
 

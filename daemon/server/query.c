@@ -1,9 +1,10 @@
-/* Reports and history. These can be large, so they are read and serialised in the thread pool, each on a
- * connection of its own. One piece is made only once the client has taken the last. */
+/* Reports and history. These can be large, so they are read and serialised in errands, each with a
+ * database connection of its own. One piece is made only once the client has taken the last. */
 #include <malloc.h>
 
 #include "daemon/analysis/history.h"
 #include "daemon/analysis/report.h"
+#include "daemon/executors/errand.h"
 #include "daemon/gpu/inventory.h"
 #include "daemon/server/session.h"
 #include "daemon/store/jobs.h"
@@ -19,6 +20,7 @@ typedef char *ReadPiece(Query *query, GError **error);
 
 struct Query {
     Connection *connection;
+    uv_loop_t *loop;
     const char *database;
     json_t *request;
     ReadPiece *read;
@@ -38,6 +40,7 @@ static void query_free(Query *query)
     store_free(query->store);
     json_decref(query->request);
     g_clear_error(&query->error);
+    connection_release(query->connection);
     /* glibc would keep what the pool's threads have freed. */
     if (query->is_long)
         malloc_trim(0);
@@ -75,10 +78,9 @@ static void deliver(void *data)
 
 static void request_piece(void *data)
 {
-    static const ConnectionWork work = { read_piece, deliver };
     Query *query = data;
     if (connection_is_open(query->connection))
-        connection_work(query->connection, &work, query);
+        errand_start(NULL, query->loop, LANE_REQUESTS, read_piece, deliver, query);
     else
         query_free(query);
 }
@@ -87,9 +89,11 @@ static bool start(const Session *session, const json_t *request, ReadPiece *read
 {
     Query *query = g_new(Query, 1);
     *query = (Query){ .connection = session->connection,
+                      .loop = session->server->listener.loop,
                       .database = session->config->database,
                       .request = json_deep_copy(request),
                       .read = read };
+    connection_keep(query->connection);
     request_piece(query);
     return true;
 }

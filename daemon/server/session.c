@@ -1,5 +1,6 @@
 #include "daemon/server/session.h"
 
+#include "daemon/executors/errand.h"
 #include "schema/util/fs.h"
 
 bool session_may_touch(const Session *session, int64_t owner, const char *what, GError **error)
@@ -44,12 +45,14 @@ static void finish_chore(void *data)
         connection_reply(connection, chore->reply);
     g_clear_error(&chore->error);
     json_decref(chore->request);
+    connection_release(connection);
 }
 
 void session_start_chore(Session *session, json_t *request, const char *lane, Chore chore)
 {
-    static const ConnectionWork work = { run_chore, finish_chore };
     chore.session = session;
     chore.request = json_incref(request);
-    connection_work_in(session->connection, lane, &work, g_memdup2(&chore, sizeof chore));
+    connection_keep(session->connection);
+    errand_start(NULL, session->server->listener.loop, lane ? lane : LANE_REQUESTS, run_chore, finish_chore,
+                 g_memdup2(&chore, sizeof chore));
 }

@@ -58,7 +58,7 @@ typedef struct Chore {
     GError *error;
 } Chore;
 
-/* `lane` is as for connection_work_in(). */
+/* For the folder of a job, `lane` is its executor's name. NULL is the usual one. */
 void session_start_chore(Session *session, json_t *request, const char *lane, Chore chore);
 /* Removes what has been uploaded. */
 void session_discard_staging(Session *session);

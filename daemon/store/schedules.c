@@ -20,18 +20,14 @@ bool schedules_put(Store *store, const Spec *spec, const Submission *submission,
 {
     g_autoptr(json_t) json = submission_to_json(submission);
     g_autoptr(Cron) cron = cron_parse(spec->schedule.cron, spec->schedule.timezone, error);
-    if (!cron || !db_begin(store, true, error))
-        return false;
-    bool stored =
-        db_run(store, error, "REPLACE INTO schedules VALUES (?, ?, ?, ?, ?, ?)", "tittij", spec->name, owner,
-               spec->schedule.cron, spec->schedule.timezone, cron_next(cron, time(NULL)), json);
-    return db_end(store, stored, error);
+    return cron && db_run_durably(store, error, "REPLACE INTO schedules VALUES (?, ?, ?, ?, ?, ?)", "tittij",
+                                  spec->name, owner, spec->schedule.cron, spec->schedule.timezone,
+                                  cron_next(cron, time(NULL)), json);
 }
 
 bool schedules_remove(Store *store, const char *name, GError **error)
 {
-    return db_begin(store, true, error) &&
-           db_end(store, db_run(store, error, "DELETE FROM schedules WHERE name = ?", "t", name), error);
+    return db_run_durably(store, error, "DELETE FROM schedules WHERE name = ?", "t", name);
 }
 
 GPtrArray *schedules_list(Store *store, int64_t runs, GError **error)

@@ -16,16 +16,6 @@
     X(INT, qualified) /* passed, with reasons */
 DECLARE_RECORD(MemberCounts, member_counts, MEMBER_COUNTS)
 
-GArray *sweeps_member_ids(Store *store, int64_t sweep, GError **error)
-{
-    g_autoptr(json_t) rows =
-        db_rows(store, error, "SELECT id FROM jobs WHERE parent = ? ORDER BY id", "i", sweep);
-    GArray *ids = rows ? g_array_new(false, false, sizeof(int64_t)) : NULL;
-    for (size_t i = 0; i < json_array_size(rows); i++)
-        g_array_append_vals(ids, &(int64_t){ json_get_int(json_array_get(rows, i), "id") }, 1);
-    return ids;
-}
-
 static JobState state_of(const MemberCounts *jobs)
 {
     if (jobs->queued == jobs->total)

@@ -26,7 +26,8 @@ struct Runner {
 static void on_closed(uv_handle_t *handle)
 {
     Runner *runner = handle->data;
-    if (--runner->open_handles > 0)
+    runner->open_handles--;
+    if (runner->open_handles > 0)
         return;
     g_free(runner->state.fate);
     g_free(runner);

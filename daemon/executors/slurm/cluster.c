@@ -1,5 +1,5 @@
-/* Decides which of Slurm's commands is due, for all its executors together. One runs at a time, in the thread
- * pool, so a listing is never older than the latest submission. */
+/* Decides which of Slurm's commands is due, for all its executors together. One runs at a time, in an errand,
+ * so a listing is never older than the latest submission. */
 #include "daemon/executors/slurm/cluster.h"
 
 #include <sys/eventfd.h>
@@ -9,9 +9,9 @@
 
 enum { PASS_MS = 500, FIRST_POLL_MS = 1000, RETRY_MS = 5000 };
 
-typedef enum { CALL_NONE, CALL_SUBMIT, CALL_CANCEL, CALL_LIST } CallKind;
+typedef enum { CALL_SUBMIT, CALL_CANCEL, CALL_LIST } CallKind;
 
-/* The thread pool's, while it runs. */
+/* The errand's, while there is one. */
 typedef struct {
     CallKind kind;
     const SlurmSettings *settings;
@@ -24,15 +24,15 @@ typedef struct {
 
 typedef struct {
     uv_timer_t timer;
-    uv_work_t work;
-    const QueueContext *context; /* NULL once it is closed */
+    Errand *errand;
+    const QueueContext *context;
     const Config *config;
     GPtrArray *stages; /* in the order of their turns */
     Call call;
     GPtrArray *listings; /* the latest */
     GArray *last_calls;  /* to make once it is closed */
     uint64_t poll_ms, longest_poll_ms, next_poll_ms;
-    int closed_fd; /* an eventfd that tells the thread pool that it is closed */
+    int closed_fd; /* an eventfd that tells the errand that it is closed */
 } Cluster;
 
 static void pass(uv_timer_t *timer);
@@ -52,12 +52,12 @@ static void call_clear(void *data)
     g_strfreev(call->environment);
     g_clear_pointer(&call->listings, g_ptr_array_unref);
     g_clear_error(&call->error);
-    *call = (Call){ .kind = CALL_NONE };
+    *call = (Call){ 0 };
 }
 
-static void make_call(uv_work_t *work)
+static void make_call(void *data)
 {
-    Cluster *cluster = work->data;
+    Cluster *cluster = data;
     Call *call = &cluster->call;
     if (call->kind == CALL_SUBMIT) {
         call->id = slurm_submit(call->settings, call->environment, call->name, call->dir,
@@ -111,8 +111,10 @@ static void on_closed(uv_handle_t *timer)
 }
 
 /* There may be no daemon for a long time, and no one is left to keep waiting. */
-static void finish_closing(Cluster *cluster)
+static void finish_closing(void *data)
 {
+    Cluster *cluster = data;
+    call_clear(&cluster->call);
     for (guint i = 0; i < cluster->last_calls->len; i++) {
         const Call *call = &g_array_index(cluster->last_calls, Call, i);
         if (!slurm_cancel(call->name, NULL, call->clusters))
@@ -121,22 +123,18 @@ static void finish_closing(Cluster *cluster)
     uv_close((uv_handle_t *)&cluster->timer, on_closed);
 }
 
-static void on_called(uv_work_t *work, int status)
+static void on_called(void *data)
 {
-    Cluster *cluster = work->data;
-    if (cluster->context)
-        absorb_call(cluster, &cluster->call);
+    Cluster *cluster = data;
+    absorb_call(cluster, &cluster->call);
     call_clear(&cluster->call);
-    if (cluster->context)
-        wake(cluster);
-    else
-        finish_closing(cluster);
+    wake(cluster);
 }
 
 static void start_call(Cluster *cluster, Call call)
 {
     cluster->call = call;
-    uv_queue_work(cluster->timer.loop, &cluster->work, make_call, on_called);
+    errand_start(&cluster->errand, cluster->timer.loop, NULL, make_call, on_called, cluster);
 }
 
 static Call cancel_call(const TrackedShard *shard)
@@ -198,7 +196,7 @@ static void pass(uv_timer_t *timer)
     EACH(const Stage, stage, cluster->stages)
         if (stage->state == STAGE_RUNNING && !cluster_job_advance(stage->own, cluster->listings, &error))
             break;
-    if (!error && cluster->call.kind == CALL_NONE)
+    if (!error && !cluster->errand)
         start_due_call(cluster, &error);
     if (error)
         daemon_log("%s", error->message);
@@ -213,8 +211,7 @@ static void *open_cluster(const QueueContext *context)
         if (executor->kind == &slurm_executor)
             poll_ns = MIN(poll_ns, ((const SlurmSettings *)executor->settings)->poll_ns);
     Cluster *cluster = g_new(Cluster, 1);
-    *cluster = (Cluster){ .work.data = cluster,
-                          .context = context,
+    *cluster = (Cluster){ .context = context,
                           .config = context->config,
                           .stages = g_ptr_array_new(),
                           .last_calls = g_array_new(false, false, sizeof(Call)),
@@ -231,7 +228,6 @@ static void *open_cluster(const QueueContext *context)
 static void close_cluster(void *self)
 {
     Cluster *cluster = self;
-    cluster->context = NULL;
     eventfd_write(cluster->closed_fd, 1);
     uv_timer_stop(&cluster->timer);
     EACH(const Stage, stage, cluster->stages) {
@@ -242,8 +238,7 @@ static void close_cluster(void *self)
             }
         }
     }
-    if (cluster->call.kind == CALL_NONE)
-        finish_closing(cluster);
+    errand_abandon(cluster->errand, finish_closing, cluster);
 }
 
 static bool goes_before(const Job *job, const Job *other)

@@ -1,4 +1,4 @@
-/* Slurm's commands. Each can take many seconds: call them from the thread pool. None touches a job's folder.
+/* Slurm's commands. Each can take many seconds: call them from an errand. None touches a job's folder.
  *
  * A job's id is as `sbatch --parsable` prints it: a number, and ";CLUSTER" if it went to a named cluster. The
  * cluster "" is the one that Slurm's commands ask by default. */
