@@ -22,7 +22,7 @@ struct Watch {
 
 static void record_card(const Attempt *attempt)
 {
-    static const char *const left_out[] = { "vendor", "processes", "tenants", "instances" };
+    static const char *const left_out[] = { "vendor", "slowed", "processes", "tenants", "instances" };
     json_t *facts = card_to_json(attempt->card);
     for (size_t i = 0; i < G_N_ELEMENTS(left_out); i++)
         json_object_del(facts, left_out[i]);
