@@ -84,7 +84,7 @@ static bool answer(Chore *chore, GError **error)
     Answer *function = *(Answer **)chore->data;
     g_autoptr(Store) store = store_open_reader(chore->session->config->database, error);
     chore->reply = store ? function(store, chore->request, error) : NULL;
-    malloc_trim(0); /* glibc would keep what the pool's threads have freed */
+    malloc_trim(0); /* glibc would keep what the errands' threads have freed */
     return chore->reply != NULL;
 }
 

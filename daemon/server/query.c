@@ -41,7 +41,7 @@ static void query_free(Query *query)
     json_decref(query->request);
     g_clear_error(&query->error);
     connection_release(query->connection);
-    /* glibc would keep what the pool's threads have freed. */
+    /* glibc would keep what the errands' threads have freed. */
     if (query->is_long)
         malloc_trim(0);
     g_free(query);

@@ -9,7 +9,7 @@ typedef struct Store Store;
 Store *store_open(const char *path, GError **error);
 /* A read-only connection, for one thread at a time. It sees the database as it was at its first query. */
 Store *store_open_reader(const char *path, GError **error);
-/* Writes a consistent copy of a database that may be in use. This blocks: call it from the thread pool. */
+/* Writes a consistent copy of a database that may be in use. This blocks: call it from an errand. */
 bool store_copy(const char *path, const char *copy, GError **error);
 /* Whether a file of the writer's has been deleted or replaced, so that what it stores would die with it. */
 bool store_is_adrift(const Store *store);
