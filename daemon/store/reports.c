@@ -61,12 +61,16 @@ GPtrArray *reports_skipped_since(Store *store, const char *schedule, int64_t job
         "ti", schedule, job);
 }
 
+/* A damaged journal can give a case any position, and a reader that cannot step past one would never end. */
+#define IS_STEPPABLE "typeof(case_position) = 'integer' AND case_position < 9223372036854775807"
+
 GPtrArray *reports_cases(Store *store, int64_t job, const char *variant, int64_t first, GError **error)
 {
     return db_records(store, case_position_type(), error,
                       "SELECT name, position FROM cases c WHERE job = ?1 AND position >= ?2 AND EXISTS "
                       "(SELECT 1 FROM comparisons WHERE (job, case_position) = (?1, c.position) "
-                      "AND variant = coalesce(?3, variant)) ORDER BY position LIMIT 1000",
+                      "AND variant = coalesce(?3, variant) AND " IS_STEPPABLE
+                      ") ORDER BY position LIMIT 1000",
                       "iit", job, first, variant);
 }
 
@@ -79,7 +83,8 @@ GPtrArray *reports_rows(Store *store, int64_t job, int64_t *position, GError **e
         "FROM comparisons r CROSS JOIN cases c ON c.job = r.job AND c.position = r.case_position "
         "WHERE r.job = ?1 AND r.case_position = "
         "(SELECT case_position FROM comparisons CROSS JOIN variants v USING (job) "
-        "WHERE job = ?1 AND case_position >= ?2 AND v.name = variant ORDER BY case_position LIMIT 1)",
+        "WHERE job = ?1 AND case_position >= ?2 AND v.name = variant AND " IS_STEPPABLE
+        " ORDER BY case_position LIMIT 1)",
         "ii", job, *position);
     g_autoptr(GPtrArray) rows = found ? records_new(report_row_type()) : NULL;
     for (size_t i = 0; i < json_array_size(found); i++) {

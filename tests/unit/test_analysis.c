@@ -70,6 +70,28 @@ static void a_row_of_an_unknown_variant_does_not_end_the_report(void **state)
     assert_string_equal(json_get_text(json_array_get(json_object_get(report, "cases"), 0), "case"), "b");
 }
 
+static void a_case_at_a_senseless_position_is_left_out(void **state)
+{
+    g_autoptr(Store) store = store_open(":memory:", NULL);
+    add_job(store, 1, "{}");
+    static const char *const positions[] = { "''", "1.5", "9223372036854775807" };
+    for (size_t i = 0; i < G_N_ELEMENTS(positions); i++) {
+        g_autofree char *records =
+            g_strdup_printf("[{'type': 'case', 'case': %s, 'name': 'c', 'benchmark': 'c', 'axes': {}, "
+                            "'rows': [{'variant': 'v',"
+                            " 'parity': 'passed', 'notes': [], 'gate': 'pass', 'rounds': 1}]}]",
+                            positions[i]);
+        ingest(store, records);
+    }
+    g_autoptr(ReportWriter) writer = report_writer_for_job(store, 1, false, NULL);
+    g_autoptr(GString) text = g_string_new(NULL);
+    assert_true(report_writer_write(writer, text, 1 << 16, NULL) && report_writer_has_ended(writer));
+    assert_non_null(strstr(text->str, "\"summary\":{\"cases\":2,"));
+    g_autoptr(CompareOptions) options = compare_options_new();
+    g_autoptr(Comparison) comparison = comparison_new(store, 1, 1, options, NULL);
+    assert_non_null(comparison);
+}
+
 static void a_sweep_that_fails_half_way_is_still_json(void **state)
 {
     g_autoptr(Store) store = store_open(":memory:", NULL);
@@ -93,6 +115,7 @@ int main(void)
         cmocka_unit_test(a_comparison_lists_what_differs_but_not_the_seed),
         cmocka_unit_test(a_reading_with_a_verdict_has_its_bounds_even_if_null),
         cmocka_unit_test(a_row_of_an_unknown_variant_does_not_end_the_report),
+        cmocka_unit_test(a_case_at_a_senseless_position_is_left_out),
         cmocka_unit_test(a_sweep_that_fails_half_way_is_still_json),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
