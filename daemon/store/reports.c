@@ -62,7 +62,7 @@ GPtrArray *reports_skipped_since(Store *store, const char *schedule, int64_t job
 }
 
 /* A damaged journal can give a case any position, and a reader that cannot step past one would never end. */
-#define IS_STEPPABLE "typeof(case_position) = 'integer' AND case_position < 9223372036854775807"
+#define IS_STEPPABLE "typeof(case_position) = 'integer' AND case_position <> 9223372036854775807"
 
 GPtrArray *reports_cases(Store *store, int64_t job, const char *variant, int64_t first, GError **error)
 {
