@@ -142,12 +142,10 @@ static json_t *write_list(const Member *member, const GPtrArray *list)
 {
     if (member->kind == MEMBER_LIST)
         return records_to_json(member->type(), list);
-    json_t *json = member->kind == MEMBER_TEXTS ? json_array() : json_object();
+    if (member->kind == MEMBER_TEXTS)
+        return json_texts(list);
+    json_t *json = json_object();
     EACH(const void, item, list) {
-        if (member->kind == MEMBER_TEXTS) {
-            json_array_append_new(json, json_text(item));
-            continue;
-        }
         g_autofree char *key = g_utf8_make_valid(*(char *const *)item, -1);
         const Member *sole = member->type ? sole_member(member->type()) : NULL;
         if (!member->type)

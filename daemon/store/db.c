@@ -29,9 +29,7 @@ static void bind_json(sqlite3_stmt *statement, int index, const json_t *value)
 
 static void bind_texts(sqlite3_stmt *statement, int index, const GPtrArray *texts)
 {
-    g_autoptr(json_t) array = json_array();
-    EACH(const char, text, texts)
-        json_array_append_new(array, json_text(text));
+    g_autoptr(json_t) array = json_texts(texts);
     bind_json(statement, index, array);
 }
 

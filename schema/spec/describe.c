@@ -8,14 +8,6 @@ static json_t *expanded(const char *template, const json_t *variables)
     return json_text(text ? text : template);
 }
 
-static json_t *strings(const GPtrArray *values)
-{
-    json_t *array = json_array();
-    EACH(const char, value, values)
-        json_array_append_new(array, json_text(value));
-    return array;
-}
-
 static json_t *describe_workload(const Workload *workload, const json_t *variables)
 {
     if (!workload->list)
@@ -102,8 +94,8 @@ json_t *spec_describe(const Spec *spec)
 
     json_t *description =
         json_pack("{ss ss sO so so ss? so so sI sf}", "name", spec->name, "device", spec->device, "vars",
-                  spec->vars, "files", strings(spec->files), "variants", variants, "check", spec->check,
-                  "axes", axes, "cases", strings(spec->cases), "priority", (json_int_t)spec->priority,
+                  spec->vars, "files", json_texts(spec->files), "variants", variants, "check", spec->check,
+                  "axes", axes, "cases", json_texts(spec->cases), "priority", (json_int_t)spec->priority,
                   "timeout_s", (double)spec->timeout_ns / 1e9);
     json_object_update_new(description, spec_settings(spec));
     json_object_update_new(description,

@@ -12,6 +12,14 @@ json_t *json_text(const char *text)
     return json_string(valid);
 }
 
+json_t *json_texts(const GPtrArray *texts)
+{
+    json_t *array = json_array();
+    EACH(const char, text, texts)
+        json_array_append_new(array, json_text(text));
+    return array;
+}
+
 json_t *json_finite(double value)
 {
     return isfinite(value) ? json_real(value) : json_null();

@@ -9,6 +9,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(json_t, json_decref)
 
 /* A string with invalid UTF-8 replaced, or null for NULL. */
 json_t *json_text(const char *text);
+/* An array of such strings. */
+json_t *json_texts(const GPtrArray *texts);
 /* A real, or null for NaN and infinities. */
 json_t *json_finite(double value);
 

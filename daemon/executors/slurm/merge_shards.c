@@ -40,9 +40,7 @@ bool merge_shards(Stage *stage, const Spec *spec, GError **error)
     }
     g_autoptr(GPtrArray) texts = texts_new();
     Gate gate = gate_of_tally(&tally, spec, texts);
-    json_t *reasons = json_array();
-    EACH(const char, text, texts)
-        json_array_append_new(reasons, json_text(text));
+    json_t *reasons = json_texts(texts);
     g_autoptr(json_t) records =
         json_pack("[{ss ss so}]", "type", "gate", "gate", gate_names[gate], "reasons", reasons);
     if (!ingest_records(store, stage->job.id, records, stage->job.journal_offset, error))

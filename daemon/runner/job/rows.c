@@ -233,9 +233,7 @@ static void record_gate(const Measurement *measurement, const GateTally *tally)
     g_autoptr(GPtrArray) texts = texts_new();
     Gate gate = gate_of_tally(tally, measurement->attempt->spec, texts);
     g_autoptr(GateShare) own = gate_share_of(tally);
-    json_t *reasons = json_array(), *share = gate_share_to_json(own);
-    EACH(const char, text, texts)
-        json_array_append_new(reasons, json_text(text));
+    json_t *reasons = json_texts(texts), *share = gate_share_to_json(own);
     for (guint i = 0; measurement->unmatched && i < measurement->unmatched->len; i++)
         json_object_set_new(json_ensure_object(share, "unmatched"), measurement->unmatched->pdata[i],
                             json_true());
