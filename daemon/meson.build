@@ -20,7 +20,8 @@ daemon_dep = declare_dependency(
 subdir('worker')
 
 runner_sources = []
+runner_uses = [stats_dep, gpu_dep, libdw, libelf]
 subdir('runner')
 runner_dep = declare_dependency(
-  link_with: static_library('runner', runner_sources, header, python_worker, python_stand_in, dependencies: schema_dep),
-  dependencies: [stats_dep, gpu_dep])
+  link_with: static_library('runner', runner_sources, header, python_worker, python_stand_in, dependencies: runner_uses),
+  dependencies: runner_uses)

@@ -10,6 +10,7 @@
 #define JOB_LOG "log"
 #define JOB_TIMELINE "timeline.jsonl"
 #define JOB_OUTPUTS "outputs.jsonl"
+#define JOB_ARTIFACTS "artifacts.jsonl" /* each has a `path`, and `data` in base64 */
 /* What the build stage leaves for the measure stage. */
 #define JOB_CACHE_ENTRIES "slots.json"
 #define JOB_TARGETS "targets.json"

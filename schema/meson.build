@@ -1,4 +1,5 @@
 schema_sources = files(
+  'cause.c',
   'job_folder.c',
   'journal.c',
   'logcap.c',
@@ -12,7 +13,7 @@ subdir('formats')
 subdir('secrets')
 subdir('spec')
 subdir('util')
-schema_uses = [glib, jansson, libyaml, libm]
+schema_uses = [glib, jansson, libyaml, libm, libstdcxx]
 schema_dep = declare_dependency(
   link_with: static_library('schema', schema_sources, include_directories: root, dependencies: schema_uses),
   include_directories: root,

@@ -5,6 +5,7 @@
 #pragma once
 
 #include "schema/failure.h"
+#include "schema/kernel.h"
 #include "schema/metrics.h"
 #include "schema/words.h"
 
@@ -93,6 +94,8 @@ DECLARE_RECORD(BestVariant, best_variant, BEST_VARIANT)
     X(MAP, readings, reading, .key = "metrics")                                                              \
     X(RECORD, samples, RowSamples, row_samples, .sparse = true)                                              \
     X(BOOL, accepted)                                                                                        \
+    X(LIST, causes, cause)                                                                                   \
+    X(RECORD, profile, RowProfile, row_profile, .sparse = true)                                              \
     X(TEXTS, changes)                                                                                        \
     X(RECORD, trace, RowTrace, row_trace, .sparse = true)                                                    \
     X(JSON, environment, .sparse = true)                                                                     \
@@ -152,6 +155,7 @@ DECLARE_RECORD(CounterLimit, counter_limit, COUNTER_LIMIT)
 #define GATE_SETTINGS(X)                                                                                     \
     X(NUMBER, max_regression) /* NaN for no limit */                                                         \
     X(TEXTS, accept, .nullable = true, .sparse = true)                                                       \
+    X(MAP, max_ratio, counter_limit, .nullable = true, .sparse = true)                                       \
     X(MAP, max_increase, counter_limit, .nullable = true, .sparse = true)                                    \
     X(REST, others)
 DECLARE_RECORD(GateSettings, gate_settings, GATE_SETTINGS)
@@ -236,6 +240,8 @@ DECLARE_RECORD(RepeatedRounds, repeated_rounds, REPEATED_ROUNDS)
     X(TEXTS, notes, .sparse = true)                                                                          \
     X(LIST, coverage, coverage, .nullable = true, .sparse = true)                                            \
     X(LIST, targets, report_target, .nullable = true)                                                        \
+    X(LIST, device_code, device_code, .nullable = true, .sparse = true)                                      \
+    X(LIST, kernels, kernel_change, .nullable = true, .sparse = true)                                        \
     X(RECORD, timing, ReportTiming, report_timing, .sparse = true)                                           \
     X(RECORD, repeated_rounds, RepeatedRounds, repeated_rounds, .sparse = true)
 

@@ -1,6 +1,6 @@
 #include "daemon/gpu/tally.h"
 
-#include <dlfcn.h>
+#include "schema/util/demangle.h"
 
 #include "daemon/gpu/nvidia/cupti_abi.h"
 #include "schema/util/text.h"
@@ -154,28 +154,13 @@ uint64_t tally_busy_ns(const Trace *trace)
     return busy_ns;
 }
 
-/* CUPTI gives C++ kernels their mangled names. The demangler is borrowed if the host has one. */
-static char *readable_name(const Event *event)
-{
-    static char *(*demangle)(const char *, char *, size_t *, int *);
-    static void *library;
-    if (!g_str_has_prefix(event->name, "_Z"))
-        return g_strdup(event->name);
-    if (!library) {
-        library = dlopen("libstdc++.so.6", RTLD_LAZY | RTLD_LOCAL);
-        demangle = library ? dlsym(library, "__cxa_demangle") : NULL;
-    }
-    char *name = demangle ? demangle(event->name, NULL, NULL, NULL) : NULL;
-    return name ? name : g_strdup(event->name);
-}
-
 static void count_names(const Trace *trace, EventKind kind, GPtrArray *names)
 {
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
     EACH(const Event, event, trace->events) {
         if (event->kind != kind)
             continue;
-        g_autofree char *name = readable_name(event);
+        g_autofree char *name = demangle(event->name);
         TracedName *entry = g_hash_table_lookup(by_name, name);
         if (!entry) {
             entry = traced_name_new();
@@ -201,7 +186,7 @@ static const char *const categories[] = { "call", "kernel", "copy", "memset", "m
 static char *title_of(const Event *event)
 {
     if (*event->name)
-        return readable_name(event);
+        return demangle(event->name);
     if (is_transfer(event))
         return g_strdup_printf("copy %.3s", metric_table[transfer_metric(event->direction)].name);
     if (event->kind == EVENT_MEMORY)

@@ -6,7 +6,10 @@
 #include "daemon/runner/harness/harness.h"
 #include "daemon/runner/job/provenance.h"
 #include "daemon/runner/job/rows.h"
+#include "daemon/runner/passes/kernels/kernel_times.h"
+#include "daemon/runner/passes/kernels/kernels.h"
 #include "daemon/runner/passes/pass.h"
+#include "daemon/runner/passes/profile/profile.h"
 #include "daemon/runner/passes/selfcheck/selfcheck.h"
 #include "daemon/runner/passes/timing/timing.h"
 #include "daemon/runner/passes/verify/verify.h"
@@ -139,11 +142,13 @@ static bool measure_workers(Measurement *measurement, Watch *watch, GError **err
         measurement_record_coverage(measurement);
     if (!timing_pass(measurement, watch, NULL, error))
         return false;
-    if (!passes_run(measurement, watch))
+    bool counted = passes_run(measurement, watch), profiled = profile_pass(measurement, watch);
+    if (!counted && !profiled)
         return true;
     selfcheck_update(measurement, watch);
     EACH(CaseResult, case_result, measurement->cases) {
         selfcheck_apply(case_result);
+        kernel_times_blame(case_result);
         if (result_was_timed(case_result_baseline(case_result))) {
             rows_record(case_result);
             rows_record_values(case_result);
@@ -190,8 +195,10 @@ bool measure_stage(Attempt *attempt, GError **error)
     if (!fence_checks(attempt, error))
         return false;
     g_autoptr(Measurement) measurement = measurement_new(attempt);
-    if (!run_workload(measurement, file_hashes, watch, error))
+    measurement->artifacts = measurement_open_file(measurement, JOB_ARTIFACTS, error);
+    if (!measurement->artifacts || !run_workload(measurement, file_hashes, watch, error))
         return false;
+    kernels_compare(measurement);
     selfcheck_note(measurement);
     attempt_record_environment(attempt, NULL,
                                json_pack("{so}", "load_after", json_finite(provenance_load())));

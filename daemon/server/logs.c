@@ -1,5 +1,5 @@
-/* Serving what a job wrote: its log, its timeline and its harnesses' files. Masking them is slow, so it is
- * done in an errand. */
+/* Serving what a job wrote: its log, its timeline, its artifacts and its harnesses' files. Masking them is
+ * slow, so it is done in an errand. */
 #include "daemon/executors/vault.h"
 #include "daemon/server/chunk.h"
 #include "daemon/server/session.h"
@@ -46,4 +46,9 @@ bool logs_timeline(Session *session, json_t *request, GError **error)
 bool logs_outputs(Session *session, json_t *request, GError **error)
 {
     return serve(session, request, JOB_OUTPUTS, error);
+}
+
+bool logs_artifacts(Session *session, json_t *request, GError **error)
+{
+    return serve(session, request, JOB_ARTIFACTS, error);
 }

@@ -29,6 +29,7 @@ static const struct {
     { "logs", logs_log },
     { "timeline", logs_timeline },
     { "outputs", logs_outputs },
+    { "artifacts", logs_artifacts },
     { "annotate", control_annotate },
     { "rename", control_rename },
     { "report", query_report },

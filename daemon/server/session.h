@@ -33,7 +33,7 @@ typedef bool Handler(Session *session, json_t *request, GError **error);
 Handler uploads_missing, uploads_add;
 Handler submit_job, submit_schedule, submit_import;
 Handler control_status, control_wait, control_cancel, control_submission;
-Handler logs_log, logs_timeline, logs_outputs;
+Handler logs_log, logs_timeline, logs_outputs, logs_artifacts;
 Handler devices_list, devices_hold;
 Handler query_report, query_results, query_compare, query_documents, query_history, query_last;
 Handler control_annotate, control_rename;

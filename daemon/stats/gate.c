@@ -34,6 +34,8 @@ static const struct {
     [CAUSE_UNCONFIRMED] = { GATE_INCOMPLETE, "case", "gained only when a call was repeated, or left unread",
                             false },
     [CAUSE_THROTTLED] = { GATE_INCOMPLETE, "round", "had to be kept though the GPU was throttled", false },
+    [CAUSE_KERNEL] = { GATE_FAIL, "kernel", "grew past gate.max_increase", false },
+    [CAUSE_KERNEL_UNREAD] = { GATE_INCOMPLETE, "variant", "had no figure for a limit on kernels", false },
     [CAUSE_NONE] = { GATE_PASS, NULL, NULL, false },
 };
 

@@ -48,6 +48,8 @@ typedef enum {
     CAUSE_UNDIRECTED,
     CAUSE_UNCONFIRMED,
     CAUSE_THROTTLED,
+    CAUSE_KERNEL,
+    CAUSE_KERNEL_UNREAD,
     CAUSE_NONE,
 } GateCause;
 

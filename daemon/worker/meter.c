@@ -8,6 +8,7 @@
 #include "daemon/gpu/nvidia/driver.h"
 #include "daemon/worker/channel.h"
 #include "daemon/worker/heap.h"
+#include "daemon/worker/sampler/sampler.h"
 
 static bool has_gpu;
 static int64_t started_ns, completed_ns, host_ns, event_ns;
@@ -15,6 +16,9 @@ static struct {
     __typeof__(matrix_heap_begin) *begin, *end;
     __typeof__(matrix_heap_read) *read;
 } heap;
+static struct {
+    __typeof__(matrix_sampler_begin) *begin, *end;
+} sampler;
 
 void meter_require(const char *problem)
 {
@@ -30,6 +34,8 @@ void meter_open(void)
     heap.begin = dlsym(RTLD_DEFAULT, "matrix_heap_begin");
     heap.end = dlsym(RTLD_DEFAULT, "matrix_heap_end");
     heap.read = dlsym(RTLD_DEFAULT, "matrix_heap_read");
+    sampler.begin = dlsym(RTLD_DEFAULT, "matrix_sampler_begin");
+    sampler.end = dlsym(RTLD_DEFAULT, "matrix_sampler_end");
 }
 
 bool meter_has_gpu(void)
@@ -57,6 +63,8 @@ void meter_start(void)
         meter_require(matrix_gpu_begin());
     if (heap.begin)
         heap.begin();
+    if (sampler.begin)
+        sampler.begin();
     started_ns = clock_ns(CLOCK_MONOTONIC);
 }
 
@@ -65,6 +73,8 @@ void meter_stop(void)
     int64_t now_ns = clock_ns(CLOCK_MONOTONIC);
     if (heap.end)
         heap.end();
+    if (sampler.end)
+        sampler.end();
     host_ns += now_ns - started_ns;
     if (has_gpu) {
         matrix_gpu_submitted();

@@ -71,12 +71,17 @@ json_t *spec_settings(const Spec *spec)
                                               spec->measure.trace, "trace_range", spec->measure.trace_range,
                                               "flush_l2", spec->measure.flush_l2));
     json_set_text(measure, "stream", spec->measure.default_stream ? "default" : "own");
+    json_object_set_new(measure, "profile",
+                        spec->measure.profile == PROFILE_NONE
+                            ? json_false()
+                            : json_string(profile_scope_names[spec->measure.profile]));
     if (spec->measure.block_ns)
         json_object_set_new(measure, "block_s", json_real((double)spec->measure.block_ns / 1e9));
     json_set_int(parity, "status", spec->parity.status);
     json_set_text(gate, "lost", spec->gate.lost_passes ? "pass" : "incomplete");
     json_object_set_new(gate, "accept", accepted_globs(spec));
     json_object_set(gate, "max_increase", spec->gate.max_increase);
+    json_object_set(gate, "max_ratio", spec->gate.max_ratio);
     return json_pack("{ss* so so so s{ss*}}", "compare", spec->compare, "parity", parity, "measure", measure,
                      "gate", gate, "report", "columns", spec->report_columns);
 }

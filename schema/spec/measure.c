@@ -95,11 +95,22 @@ static bool read_metric(const SpecReader *reader, const Node *map, GError **erro
     return true;
 }
 
+static bool read_profile(const SpecReader *reader, const Node *map, GError **error)
+{
+    bool wanted = true;
+    int scope = PROFILE_CHANGED;
+    if (!field_bool(&reader->fields, map, "profile", &wanted, NULL) &&
+        !field_choice(&reader->fields, map, "profile", profile_scope_names, &scope, error))
+        return false;
+    reader->spec->measure.profile = wanted ? (ProfileScope)scope : PROFILE_NONE;
+    return true;
+}
+
 bool spec_read_measure(const SpecReader *reader, GError **error)
 {
-    static const char *const keys[] = { "threshold",    "budget", "rounds", "metric",      "better",
-                                        "case_timeout", "seed",   "trace",  "trace_range", "flush_l2",
-                                        "stream",       "block",  NULL };
+    static const char *const keys[] = { "threshold",    "budget", "rounds",  "metric",      "better",
+                                        "case_timeout", "seed",   "trace",   "trace_range", "flush_l2",
+                                        "stream",       "block",  "profile", NULL };
     Spec *spec = reader->spec;
     const Fields *fields = &reader->fields;
     const Node *map = node_get(reader->root, "measure");
@@ -112,7 +123,8 @@ bool spec_read_measure(const SpecReader *reader, GError **error)
         !field_duration(fields, map, "case_timeout", &spec->measure.case_timeout_ns, error) ||
         !field_duration(fields, map, "block", &spec->measure.block_ns, error) ||
         !field_int(fields, map, "seed", 0, UINT32_MAX, &spec->measure.seed, error) ||
-        !read_metric(reader, map, error) || !read_gpu_options(reader, map, error))
+        !read_metric(reader, map, error) || !read_profile(reader, map, error) ||
+        !read_gpu_options(reader, map, error))
         return false;
     if (spec->measure.threshold >= 1)
         return node_fail(node_get(map, "threshold"), error,
@@ -142,6 +154,40 @@ static bool read_max_increase(const SpecReader *reader, const Node *map, GError 
     return true;
 }
 
+/* 1.10, or 10%. It leaves `ratio` alone if the key is absent. */
+static bool read_ratio(const SpecReader *reader, const Node *map, const char *key, double *ratio,
+                       GError **error)
+{
+    const char *written = "";
+    if (!field_text(&reader->fields, map, key, &written, error) ||
+        !field_number(&reader->fields, map, key, 0, ratio, error))
+        return false;
+    if (g_str_has_suffix(written, "%") && *ratio >= 1)
+        return node_fail(node_get(map, key), error,
+                         "\"%s\" could mean two things: write a ratio, such as 1.10", written);
+    if (g_str_has_suffix(written, "%"))
+        *ratio += 1;
+    if (*ratio < 1)
+        return node_fail(node_get(map, key), error,
+                         "is a ratio of at least 1: write 1.10, or 10%%, to allow 10%%");
+    return true;
+}
+
+static bool read_max_ratio(const SpecReader *reader, const Node *map, GError **error)
+{
+    static const char *const metrics[] = { "first_call_ns", "cpu_ns", "peak_rss_bytes", "jit_builds", NULL };
+    if (!node_check_map(map, metrics, error))
+        return false;
+    for (const char *const *name = metrics; *name; name++) {
+        double limit = NAN;
+        if (!read_ratio(reader, map, *name, &limit, error))
+            return false;
+        if (!isnan(limit))
+            json_object_set_new(reader->spec->gate.max_ratio, *name, json_real(limit));
+    }
+    return true;
+}
+
 static void add_globs(Spec *spec, GPtrArray *globs, const GPtrArray *more)
 {
     EACH(const char, glob, more)
@@ -167,33 +213,24 @@ static bool read_accept(const SpecReader *reader, const Node *map, GError **erro
 
 bool spec_read_gate(const SpecReader *reader, GError **error)
 {
-    static const char *const keys[] = { "max_regression",   "max_increase", "unsure", "lost",
-                                        "require_complete", "accept",       NULL };
+    static const char *const keys[] = { "max_regression", "max_increase",     "max_ratio", "unsure",
+                                        "lost",           "require_complete", "accept",    NULL };
     static const char *const choices[] = { "incomplete", "pass", NULL };
     Spec *spec = reader->spec;
     const Fields *fields = &reader->fields;
     const Node *map = node_get(reader->root, "gate");
-    const char *written = "";
     int unsure = 0;
     /* Some settings are bound to be slow, or not to suit a case, and that is no regression. */
     int lost = spec->compare != NULL;
     spec->gate.max_regression = spec->compare ? INFINITY : 1.10;
-    if (!node_check_map(map, keys, error) || !field_text(fields, map, "max_regression", &written, error) ||
-        !field_number(fields, map, "max_regression", 0, &spec->gate.max_regression, error) ||
+    if (!node_check_map(map, keys, error) ||
+        !read_ratio(reader, map, "max_regression", &spec->gate.max_regression, error) ||
         !field_choice(fields, map, "unsure", choices, &unsure, error) ||
         !field_choice(fields, map, "lost", choices, &lost, error) ||
         !field_bool(fields, map, "require_complete", &spec->gate.require_complete, error))
         return false;
     spec->gate.unsure_passes = unsure;
     spec->gate.lost_passes = lost;
-    if (!read_max_increase(reader, node_get(map, "max_increase"), error) || !read_accept(reader, map, error))
-        return false;
-    if (g_str_has_suffix(written, "%") && spec->gate.max_regression >= 1)
-        return node_fail(node_get(map, "max_regression"), error,
-                         "\"%s\" could mean two things: write a ratio, such as 1.10", written);
-    if (g_str_has_suffix(written, "%"))
-        spec->gate.max_regression += 1;
-    return spec->gate.max_regression >= 1 ||
-           node_fail(node_get(map, "max_regression"), error,
-                     "is a ratio of at least 1: write 1.10, or 10%%, to allow 10%%");
+    return read_max_increase(reader, node_get(map, "max_increase"), error) &&
+           read_max_ratio(reader, node_get(map, "max_ratio"), error) && read_accept(reader, map, error);
 }

@@ -73,6 +73,10 @@ typedef struct {
     GArray *values; /* AxisValue */
 } Axis;
 
+/* Which cases are profiled. */
+typedef enum { PROFILE_CHANGED, PROFILE_ALL, PROFILE_NONE } ProfileScope;
+static const char *const profile_scope_names[] = { "changed", "all", "false", NULL };
+
 typedef struct {
     const char *name;
     const char *device; /* "cpu", or what picks a GPU */
@@ -106,12 +110,14 @@ typedef struct {
         int64_t block_ns;        /* the shortest block; 0 leaves it to the clock's resolution */
         int64_t seed;            /* negative draws one */
         bool trace, flush_l2;
+        ProfileScope profile;
         bool default_stream;     /* calls run on CUDA's default stream, and not on one of the worker's */
         const char *trace_range; /* or NULL */
     } measure;
     struct {
         double max_regression;
         json_t *max_increase; /* counters to numbers */
+        json_t *max_ratio;    /* metrics to numbers */
         bool unsure_passes, lost_passes;
         bool require_complete;
     } gate;

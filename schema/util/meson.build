@@ -1,4 +1,5 @@
 schema_sources += files(
+  'demangle.c',
   'fs.c',
   'git.c',
   'json.c',

@@ -67,5 +67,6 @@ void shard_folders_merge(const Config *config, int64_t job, int64_t shards)
         logcap_trim(whole_log, config->max_log_bytes);
         move_to_end(own, whole, JOB_TIMELINE);
         move_to_end(own, whole, JOB_OUTPUTS);
+        move_to_end(own, whole, JOB_ARTIFACTS);
     }
 }

@@ -31,6 +31,9 @@ static void case_result_free(void *data)
         g_ptr_array_unref(result->counters);
         g_array_unref(result->device.log_ratios);
         g_ptr_array_unref(result->figures);
+        g_ptr_array_unref(result->kernel_rounds);
+        g_ptr_array_unref(result->causes);
+        row_profile_free(result->profile);
         g_array_unref(result->log_ratios);
         g_array_unref(result->growths);
         g_array_unref(result->spreads);
@@ -71,6 +74,8 @@ CaseResult *case_result_new(Measurement *measurement, Case *id)
         result->placed = placed;
         result->parity = PARITY_MISSING;
         result->counters = figures_new();
+        result->kernel_rounds = g_ptr_array_new();
+        result->causes = records_new(cause_type());
         result->figures = g_ptr_array_new_with_free_func(figure_rounds_free);
         result->device.log_ratios = doubles_new();
         result->growths = doubles_new();

@@ -61,6 +61,9 @@ typedef struct {
     GPtrArray *counters;      /* figures, from the passes */
     const TracedNames *names; /* of kernels and calls, if it was traced */
     GPtrArray *figures;       /* a harness's FigureRounds */
+    GPtrArray *kernel_rounds; /* what kernel_times_add() keeps of each traced round */
+    GPtrArray *causes;
+    RowProfile *profile; /* or NULL */
 } VariantResult;
 
 typedef struct {

@@ -44,6 +44,7 @@ void measurement_free(Measurement *measurement)
     g_clear_pointer(&measurement->self_checks, g_hash_table_unref);
     g_ptr_array_unref(measurement->traced_names);
     journal_free(measurement->timeline);
+    journal_free(measurement->artifacts);
     g_free(measurement);
 }
 
@@ -51,6 +52,13 @@ Journal *measurement_open_file(const Measurement *measurement, const char *name,
 {
     g_autofree char *path = g_build_filename(measurement->attempt->dir, name, NULL);
     return fs_remove(path, error) ? journal_open(path, error) : NULL;
+}
+
+void measurement_add_artifact(const Measurement *measurement, const char *path, const char *text)
+{
+    g_autofree char *data = g_base64_encode((const guchar *)text, strlen(text));
+    journal_write(measurement->artifacts, "artifact",
+                  json_pack("{so ss}", "path", json_text(path), "data", data));
 }
 
 void measurement_add_coverage(Measurement *measurement, const PlacedVariant *placed, const char *group_name,

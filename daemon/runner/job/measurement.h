@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/runner/job/attempt.h"
+#include "daemon/stats/gate.h"
 
 typedef struct SelfCheck SelfCheck;
 
@@ -18,7 +19,8 @@ typedef struct {
     GPtrArray *unmatched;    /* the globs that no case of this shard of a harness matches; or NULL */
     GHashTable *self_checks; /* owns the outcomes, by what was checked; or NULL */
     GPtrArray *traced_names; /* owns those of the results, which a harness's cases share */
-    Journal *timeline;
+    Journal *timeline, *artifacts;
+    GateTally kernel_tally; /* what the builds' CUDA code makes of the gate */
     VariantFacts variants[SPEC_MAX_VARIANTS];
 } Measurement;
 
@@ -28,6 +30,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Measurement, measurement_free)
 
 /* One of the job folder's files of JSON lines, emptied. */
 Journal *measurement_open_file(const Measurement *measurement, const char *name, GError **error);
+/* Keeps a file, which `--artifacts` saves under that relative path. */
+void measurement_add_artifact(const Measurement *measurement, const char *path, const char *text);
 
 /* Takes in names that a workload could cover, or has covered. They end with NULL. */
 void measurement_add_coverage(Measurement *measurement, const PlacedVariant *placed, const char *group,

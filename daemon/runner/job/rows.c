@@ -161,6 +161,10 @@ static ReportRow *make_row(const CaseResult *case_result, const VariantResult *r
         row->trace->baseline = traced_names_copy(result == baseline ? NULL : baseline->names);
         row->trace->value = traced_names_copy(result->names);
     }
+    EACH(const Cause, cause, result->causes)
+        g_ptr_array_add(row->causes, cause_copy(cause));
+    causes_sort(row->causes, result->estimate.ratio >= 1);
+    row->profile = row_profile_copy(result->profile);
     add_notes(row->notes, case_result, result);
     GateRow facts = gate_row(case_result, result, row->notes);
     row->gate = gate_of_row(case_result->attempt->spec, &facts);
@@ -245,7 +249,7 @@ void rows_record_gate(const Measurement *measurement, size_t throttled_rounds)
 {
     const Attempt *attempt = measurement->attempt;
     const PlacedVariant *baseline = attempt_variant(attempt, attempt->spec->baseline);
-    GateTally tally = { 0 };
+    GateTally tally = measurement->kernel_tally;
     EACH(const PlacedVariant, placed, attempt->variants) {
         if (!placed->gated)
             continue;

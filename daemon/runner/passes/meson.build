@@ -4,6 +4,8 @@ runner_sources += files(
   'probe.c',
 )
 subdir('allocation')
+subdir('kernels')
+subdir('profile')
 subdir('selfcheck')
 subdir('timing')
 subdir('trace')

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "daemon/gpu/tally.h"
+#include "daemon/runner/passes/kernels/kernel_times.h"
 #include "daemon/runner/passes/timing/totals.h"
 #include "daemon/runner/workloads/traces.h"
 
@@ -52,6 +53,8 @@ bool participant_receive_block(CaseRound *round, Participant *participant, Block
         total_ns[metric] = NAN;
     if (round->blocks)
         total_ns[TIME_DEVICE] = read_device_ns(round, participant->result, trace, block.calls);
+    if (!isnan(total_ns[TIME_DEVICE]))
+        kernel_times_add(participant->result, round->plan->number, trace, block.calls);
     return true;
 }
 

@@ -129,6 +129,7 @@ void samples_forget(CaseResult *case_result, uint32_t round)
         forget(result->device.log_ratios, round);
         forget(result->growths, round);
         forget(result->spreads, round);
+        g_ptr_array_set_size(result->kernel_rounds, (int)MIN(result->kernel_rounds->len, round - 1));
     }
 }
 

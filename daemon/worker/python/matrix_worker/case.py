@@ -71,6 +71,12 @@ def _peruse(call: Call, get_outputs: Action) -> list[object]:
     return peruse(call, get_outputs)
 
 
+def _count_calls(call: Call) -> list[object]:
+    from .profiling import count_calls
+
+    return count_calls(call)
+
+
 def _find_doubt(call: Call, watch: Watch | None, first_items: doubts.FirstItems, since_ns: int) -> str | None:
     """For a call with no `outputs` or `expected`: why its result may not be its answer."""
     written = watch.written() if watch and doubts.is_status(call.result) else None
@@ -165,6 +171,8 @@ class Case:
                 restorer = _restore_inputs(call, request[1], checks=self.verifying)
                 if survey:
                     survey.restorer = restorer
+            elif request[0] == "count":
+                self._channel.send("ok", *_count_calls(call))
             elif request[0] == "peruse":
                 self._channel.send("ok", *_peruse(call, get_outputs))
             elif request[0] == "mislead" and survey:
@@ -184,6 +192,10 @@ class Case:
         if in_own_time:
             times, own_ns = call.repeat_in_own_time(calls)
             return times if own_ns < 0 else (own_ns, times[1] * own_ns // max(times[0], 1), -1)
+        if self._pass == "profile":
+            from .profiling import sample
+
+            return sample(call, calls)
         if self._pass == "allocate":
             import json
 

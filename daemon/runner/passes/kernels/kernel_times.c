@@ -1,0 +1,9 @@
+#include "daemon/runner/passes/kernels/kernel_times.h"
+
+void kernel_times_add(VariantResult *result, uint32_t round, const Trace *trace, int64_t calls)
+{
+}
+
+void kernel_times_blame(CaseResult *case_result)
+{
+}

@@ -1,0 +1,4 @@
+runner_sources += files(
+  'kernel_times.c',
+  'kernels.c',
+)

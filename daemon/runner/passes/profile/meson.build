@@ -1,0 +1,3 @@
+runner_sources += files(
+  'profile.c',
+)

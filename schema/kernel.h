@@ -1,0 +1,36 @@
+/* How the CUDA code in a variant's build differs from the baseline's. docs/kernels.md describes the members.
+ */
+#pragma once
+
+#include "schema/cause.h"
+#include "schema/words.h"
+
+/* One kernel, for one architecture. A figure is null on a variant that lacks the kernel, or where it takes a
+ * tool that was not found. */
+#define KERNEL_CHANGE(X)                                                                                     \
+    X(TEXT, variant)                                                                                         \
+    X(TEXT, name)                                                                                            \
+    X(TEXT, architecture) /* "sm_90" */                                                                      \
+    X(TEXT, file)         /* that holds it, within the build */                                              \
+    X(BOOL, changed)                                                                                         \
+    X(BOOL, added)                                                                                           \
+    X(BOOL, removed)                                                                                         \
+    X(RECORD, registers, CountPair, count_pair)                                                              \
+    X(RECORD, stack_bytes, CountPair, count_pair)                                                            \
+    X(RECORD, shared_bytes, CountPair, count_pair)                                                           \
+    X(RECORD, instructions, CountPair, count_pair)                                                           \
+    X(RECORD, fp64_ops, CountPair, count_pair)                                                               \
+    X(RECORD, occupancy, NumberPair, number_pair) /* a fraction */                                           \
+    X(TEXT, diff)                                 /* its path among the artifacts */                         \
+    X(WORD, gate, Gate, gate_names, GATE_NONE)                                                               \
+    X(TEXTS, notes)
+DECLARE_RECORD(KernelChange, kernel_change, KERNEL_CHANGE)
+
+/* All of one variant's. `identical` is unknown if some of it could not be read, and then `notes` say why. */
+#define DEVICE_CODE(X)                                                                                       \
+    X(TEXT, variant)                                                                                         \
+    X(INT, kernels)                                                                                          \
+    X(INT, changed)                                                                                          \
+    X(MAYBE_BOOL, identical)                                                                                 \
+    X(TEXTS, notes)
+DECLARE_RECORD(DeviceCode, device_code, DEVICE_CODE)
