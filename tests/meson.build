@@ -21,6 +21,8 @@ unit = [cmocka, client_dep, daemon_dep, runner_dep]
 unit_tests = [
   'analysis',
   'cache_entry',
+  'causes',
+  'costs',
   'cron',
   'doctor',
   'footprint',
@@ -28,6 +30,7 @@ unit_tests = [
   'gate',
   'globs',
   'judging',
+  'kernels',
   'lumps',
   'parity',
   'record',
