@@ -49,6 +49,7 @@ shared_library('matrix-gpu', gpu_sources, 'daemon/gpu/nvidia/nvtx.c', kwargs: ho
 shared_library('matrix-check', 'daemon/gpu/nvidia/known.c', kwargs: hosted_library)
 shared_library('matrix-footprint', 'daemon/worker/footprint.c', kwargs: hosted_library)
 shared_library('matrix-heap', 'daemon/worker/heap.c', kwargs: hosted_library)
+shared_library('matrix-jit', 'daemon/worker/jit.c', kwargs: hosted_library)
 shared_library('matrix-doctor', 'client/doctor/workload.c', kwargs: hosted_library)
 install_headers('schema/matrix/workload.h', subdir: 'matrix')
 
