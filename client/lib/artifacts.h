@@ -1,5 +1,6 @@
-/* What --artifacts saves: the report in each format, the log and the timeline; and of a harness,
- * targets/TARGET.md, and in outputs/VARIANT/SUITE/ the files of its first run. */
+/* What --artifacts saves: the report in each format, the log, the timeline and the job's own artifacts; and
+ * of a harness, targets/TARGET.md, and in outputs/VARIANT/SUITE/ the files of its first run. Those of a
+ * sweep's member are in job-ID/. */
 #pragma once
 
 #include "client/lib/link.h"

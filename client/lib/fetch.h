@@ -10,7 +10,7 @@ Report *fetch_report(Link *link, const char *job, bool with_samples, GError **er
  * this release does not know. Returns it without its cases or a sweep's jobs. */
 Report *fetch_report_as_json(Link *link, json_t *request, FILE *out, GError **error);
 
-/* Copies a job's "timeline" or "outputs", or the "backup", to `out`. */
+/* Copies a job's "timeline", "outputs" or "artifacts", or the "backup", to `out`. */
 bool fetch_file(Link *link, const char *op, const char *job, FILE *out, GError **error);
 /* The same for a job's log, or those of a sweep's members; with `until_finished`, as they grow. */
 bool fetch_logs(Link *link, const char *job, FILE *out, bool until_finished, GError **error);

@@ -7,10 +7,13 @@
 
 #include "client/pages/page.h"
 #include "client/render/cases.h"
+#include "client/render/causes.h"
+#include "client/render/kernels.h"
+#include "client/render/names.h"
 #include "client/render/values.h"
 #include "schema/util/robust.h"
 
-enum { QUANTILES = 50 };
+enum { QUANTILES = 50, NAME_WIDTH = 90 };
 
 /* Each stands for an equal share of the samples, and is taken from the middle of that share. */
 static json_t *quantiles_of(const GArray *values)
@@ -85,6 +88,62 @@ static size_t place_of(Gaps *gaps, json_t *by_reason)
     return GPOINTER_TO_SIZE(g_hash_table_lookup(gaps->places, key));
 }
 
+/* Takes `label`, which stands for the record's name where there is no room for that. */
+static void add_label(json_t *json, char *label)
+{
+    if (!streq(label, json_get_text(json, "name")))
+        json_set_text(json, "label", label);
+    g_free(label);
+}
+
+static void add_cause_words(json_t *json, const ReportRow *row)
+{
+    EACH(const Cause, cause, row->causes) {
+        json_t *entry = json_array_get(json_object_get(json, "causes"), cause_index);
+        g_autofree char *amount = causes_amount(cause);
+        g_autoptr(GPtrArray) facts = causes_facts(cause);
+        g_autofree char *text = texts_join(facts, ", ");
+        json_set_text(entry, "amount", amount);
+        json_set_text(entry, "facts", text);
+        add_label(entry, names_shorten(cause->name, NAME_WIDTH));
+    }
+    if (!row->profile)
+        return;
+    json_t *flames = json_object_get(json_object_get(json, "profile"), "flames");
+    EACH(const Flame, flame, row->profile->flames)
+        add_label(json_array_get(flames, flame_index), names_outline(flame->name));
+}
+
+static json_t *describe_kernel(const KernelChange *kernel)
+{
+    json_t *json = kernel_change_to_json(kernel);
+    g_autofree char *result = kernels_result(kernel);
+    json_set_text(json, "result", result);
+    add_label(json, names_shorten(kernel->name, NAME_WIDTH));
+    g_autoptr(GArray) figures = kernels_figures(kernel);
+    for (guint i = 0; i < figures->len; i++) {
+        const KernelFigure *figure = &g_array_index(figures, KernelFigure, i);
+        json_array_append_new(json_ensure_array(json, "figures"),
+                              json_pack("{ss ss? sb}", "title", figure->title, "text", figure->text,
+                                        "differs", figure->differs));
+    }
+    return json;
+}
+
+/* The kernels that differ go with their variant's device code. */
+static void add_kernels(json_t *page, const Report *report)
+{
+    EACH(const DeviceCode, code, report->device_code) {
+        json_t *entry = json_array_get(json_object_get(page, "device_code"), code_index);
+        g_autofree char *summary = kernels_summary(code);
+        json_set_text(entry, "summary", summary);
+        json_t *list = json_ensure_array(entry, "differing");
+        g_autoptr(GPtrArray) kernels = kernels_changed(report, code->variant);
+        EACH(const KernelChange, kernel, kernels)
+            json_array_append_new(list, describe_kernel(kernel));
+    }
+}
+
 static json_t *describe_case(const ReportRow *row, const char *metric, Gaps *gaps)
 {
     g_autoptr(GPtrArray) measured = g_ptr_array_new();
@@ -105,6 +164,7 @@ static json_t *describe_case(const ReportRow *row, const char *metric, Gaps *gap
     json_object_del(json, "axes");
     json_set_text(json, "result", result_names[report_row_result(row)]);
     json_set_int(json, "gaps", (int64_t)place_of(gaps, by_reason));
+    add_cause_words(json, row);
     if (row->samples) {
         add_distribution(json, "baseline", row->samples->baseline, metric);
         add_distribution(json, "value", row->samples->value, metric);
@@ -116,7 +176,7 @@ static json_t *describe_case(const ReportRow *row, const char *metric, Gaps *gap
 static json_t *describe_report(const Report *report)
 {
     Report head = *report;
-    head.cases = head.variants = head.jobs = NULL;
+    head.cases = head.variants = head.jobs = head.kernels = NULL;
     json_t *page = report_to_json(&head), *cases = json_array(), *variants = json_array();
     g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Gaps gaps = { json_array(), places };
@@ -126,6 +186,8 @@ static json_t *describe_report(const Report *report)
         json_array_append_new(variants, describe_variant(*variant));
     json_object_update_new(page,
                            json_pack("{so so so}", "cases", cases, "variants", variants, "gaps", gaps.list));
+    if (report->device_code)
+        add_kernels(page, report);
     EACH(const Report, member, report->jobs)
         json_array_append_new(json_ensure_array(page, "jobs"), describe_report(member));
 

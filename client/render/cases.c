@@ -4,6 +4,7 @@
 
 #include "client/lib/cli.h"
 #include "client/lib/groups.h"
+#include "client/render/causes.h"
 #include "client/render/values.h"
 #include "schema/spec/cases.h"
 #include "schema/util/text.h"
@@ -39,7 +40,9 @@ static int worst_first(const void *a, const void *b)
         return severity(second) - severity(first);
     if (result != report_row_result(second))
         return (int)result - (int)report_row_result(second);
-    return result == RESULT_SAME ? 0 : (first->ratio < second->ratio) - (first->ratio > second->ratio);
+    if (result == RESULT_SAME)
+        return (second->changes->len > 0) - (first->changes->len > 0);
+    return (first->ratio < second->ratio) - (first->ratio > second->ratio);
 }
 
 /* Which columns a report needs. */
@@ -148,6 +151,20 @@ static void add_remark(Table *table, const char *value, const char *remark)
         table_add_remark(table, *line);
 }
 
+/* A reason that several rows have for naming no cause is left for the report to give once. */
+static void add_causes(Table *table, const ReportRow *row, const char *value, const Groups *unexplained,
+                       bool all)
+{
+    g_autofree char *label = qualify(value, "");
+    causes_add_to_table(table, row, label, all);
+    const char *why = causes_why_none(row);
+    const Group *alike = why ? g_hash_table_lookup(unexplained->by_key, why) : NULL;
+    if (!alike || alike->items->len > 1)
+        return;
+    g_autofree char *remark = g_strconcat("no cause is named: ", why, NULL);
+    add_remark(table, value, remark);
+}
+
 static void add_remarks(Table *table, const ReportRow *row, const char *value)
 {
     g_autofree char *changes = texts_join(row->changes, ", ");
@@ -159,8 +176,9 @@ static void add_remarks(Table *table, const ReportRow *row, const char *value)
         add_remark(table, value, note);
 }
 
-Table *cases_table(const Report *report, size_t limit)
+Table *cases_table(const Report *report, size_t limit, bool all_causes)
 {
+    g_autoptr(Groups) unexplained = causes_group_unexplained(report->cases);
     Shape shape = shape_of(report);
     Table *table = begin_table(&shape);
     add_figure_columns(table, &shape, NULL);
@@ -171,6 +189,7 @@ Table *cases_table(const Report *report, size_t limit)
     EACH(const ReportRow, row, rows) {
         begin_row(table, &shape, row->name, row);
         add_figures(table, &shape, row);
+        add_causes(table, row, NULL, unexplained, all_causes);
         add_remarks(table, row, NULL);
     }
     return table;
@@ -193,8 +212,9 @@ static Groups *group_by_axis(const GPtrArray *rows, const char *axis)
     return groups;
 }
 
-Table *cases_side_by_side(const Report *report, const char *axis)
+Table *cases_side_by_side(const Report *report, const char *axis, bool all_causes)
 {
+    g_autoptr(Groups) unexplained = causes_group_unexplained(report->cases);
     g_autoptr(Groups) lines = groups_new();
     EACH(const ReportRow, row, report->cases) {
         if (!pairs_get(row->axes, axis)) {
@@ -218,8 +238,10 @@ Table *cases_side_by_side(const Report *report, const char *axis)
         begin_row(table, &shape, name, line->items->pdata[0]);
         EACH(const Group, column, columns->list)
             add_figures(table, &shape, groups_first(cells, column->key));
-        EACH(const Group, cell, cells->list)
+        EACH(const Group, cell, cells->list) {
+            add_causes(table, cell->items->pdata[0], cell->key, unexplained, all_causes);
             add_remarks(table, cell->items->pdata[0], cell->key);
+        }
     }
     return table;
 }

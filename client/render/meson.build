@@ -1,6 +1,9 @@
 client_sources += files(
   'cases.c',
+  'causes.c',
   'digest.c',
+  'kernels.c',
+  'names.c',
   'prose.c',
   'report.c',
   'rows.c',

@@ -4,9 +4,11 @@
 #include <math.h>
 
 #include "client/render/cases.h"
+#include "client/render/causes.h"
+#include "client/render/kernels.h"
 #include "client/render/values.h"
 
-enum { SHOWN_CASES = 200, SHOWN_ITEMS = 12 };
+enum { SHOWN_CASES = 200, SHOWN_KERNELS = 30, SHOWN_ITEMS = 12 };
 
 typedef enum { LINE_TITLE, LINE_PARAGRAPH, LINE_ITEM } LineKind;
 
@@ -218,15 +220,46 @@ static void print_cases(const Page *page, const Report *report)
     const char *axis = page->columns;
     if (!axis && shown == count && report->settings->report)
         axis = report->settings->report->columns;
-    g_autoptr(Table) table = axis ? cases_side_by_side(report, axis) : NULL;
+    g_autoptr(Table) table = axis ? cases_side_by_side(report, axis, page->all) : NULL;
     if (table)
         shown = count;
     else
-        table = cases_table(report, shown);
+        table = cases_table(report, shown, page->all);
     fputc('\n', page->out);
     table_print(table, page->out, page->markdown);
     if (shown < count)
         paragraph(page, "These are the worst %u cases: --all shows the other %u.", shown, count - shown);
+}
+
+/* What many rows would otherwise repeat. */
+static void print_about_causes(const Page *page, const GPtrArray *rows)
+{
+    g_autoptr(Groups) unexplained = causes_group_unexplained(rows);
+    EACH(const Group, reason, unexplained->list)
+        if (reason->items->len > 1)
+            paragraph(page, "No cause is named for %u cases: %s", reason->items->len, reason->key);
+    g_autoptr(GPtrArray) hints = causes_hints(rows);
+    guint shown = count_shown(page, hints, SHOWN_ITEMS);
+    for (guint i = 0; i < shown; i++)
+        paragraph(page, "hint: %s", (const char *)hints->pdata[i]);
+}
+
+static void print_device_code(const Page *page, const Report *report, const DeviceCode *code)
+{
+    g_autofree char *summary = kernels_summary(code);
+    paragraph(page, "Device code of %s: %s", code->variant, summary);
+    EACH(const char, note, code->notes)
+        item(page, "%s", note);
+    g_autoptr(GPtrArray) kernels = kernels_changed(report, code->variant);
+    if (kernels->len == 0)
+        return;
+    guint shown = count_shown(page, kernels, SHOWN_KERNELS);
+    g_autoptr(Table) table = kernels_table(kernels, shown);
+    fputc('\n', page->out);
+    table_print(table, page->out, page->markdown);
+    if (shown < kernels->len)
+        paragraph(page, "These are %u kernels: --all shows the other %u.", shown, kernels->len - shown);
+    fputs(page->markdown ? "" : "\n", page->out);
 }
 
 static void print_notes(const Page *page, const GPtrArray *notes)
@@ -241,6 +274,9 @@ static void print_job(const Page *page, const Report *report)
     if (report->cases->len)
         print_cases(page, report);
     fputs(page->markdown ? "" : "\n", page->out);
+    print_about_causes(page, report->cases);
+    for (guint i = 0; report->device_code && i < report->device_code->len; i++)
+        print_device_code(page, report, report->device_code->pdata[i]);
     /* A job that stopped early has learnt more about one variant than another. */
     if (report->state == JOB_DONE)
         print_differences(page, report->differences);
@@ -260,6 +296,12 @@ static void print_job(const Page *page, const Report *report)
 
 static bool is_uneventful(const Report *report)
 {
+    EACH(const ReportRow, row, report->cases)
+        if (row->changes->len || row->causes->len)
+            return false;
+    for (guint i = 0; report->device_code && i < report->device_code->len; i++)
+        if (((const DeviceCode *)report->device_code->pdata[i])->identical != MAYBE_YES)
+            return false;
     const ReportSummary *summary = report->summary;
     return report->gate == GATE_PASS && !summary->slower && !summary->faster && !summary->timed &&
            !report->best && !(report->changed_since && report->changed_since->len);

@@ -3,14 +3,36 @@
 #include <math.h>
 
 #include "client/pages/report_page.h"
+#include "client/render/causes.h"
 #include "client/render/prose.h"
 #include "client/render/rows.h"
 
-static const RowLayout csv_layout = { .keys = "job,name,case,variant,parity,baseline_parity,verdict,ratio,"
-                                              "low,high,rounds,metric,baseline,value,gate,detail,accepted" };
+static const RowLayout csv_layout = {
+    .keys =
+        "job,name,case,variant,parity,baseline_parity,verdict,ratio,low,high,rounds,metric,baseline,value,"
+        "gate,detail,accepted,changes,cause,cause_file,cause_line,cause_ns,cause_low_ns,cause_high_ns,"
+        "cause_touched,why_no_cause,changed_kernels"
+};
+
+static void add_first_cause(json_t *line, const ReportRow *row)
+{
+    json_set_text(line, "why_no_cause", causes_why_none(row));
+    if (row->causes->len == 0)
+        return;
+    const Cause *cause = row->causes->pdata[0];
+    json_set_text(line, "cause", cause->name);
+    json_set_text(line, "cause_file", cause->file ? cause->file : cause->library);
+    if (cause->line != NO_INT)
+        json_set_int(line, "cause_line", cause->line);
+    json_object_set_new(line, "cause_ns", json_finite(cause->delta_ns));
+    json_object_set_new(line, "cause_low_ns", json_finite(cause->low_ns));
+    json_object_set_new(line, "cause_high_ns", json_finite(cause->high_ns));
+    if (cause->touched != MAYBE_UNKNOWN)
+        json_object_set_new(line, "cause_touched", json_boolean(cause->touched == MAYBE_YES));
+}
 
 /* A line has its job's members, and then its row's. In CSV, only the main metric's figures stand for the
- * row's readings and samples. */
+ * row's readings and samples, and the first cause for all. */
 static json_t *describe_line(const Report *report, ReportRow row, Format format)
 {
     json_t *line = json_pack("{sI ss}", "job", (json_int_t)report->job, "name", report->name);
@@ -22,9 +44,16 @@ static json_t *describe_line(const Report *report, ReportRow row, Format format)
     json_set_text(line, "metric", report->settings->measure->metric);
     json_object_set_new(line, "baseline", json_finite(reading ? reading->baseline : NAN));
     json_object_set_new(line, "value", json_finite(reading ? reading->value : NAN));
+    add_first_cause(line, &row);
+    const DeviceCode *code = list_find(report->device_code, row.variant);
+    if (code && (code->changed || code->identical != MAYBE_UNKNOWN))
+        json_set_int(line, "changed_kernels", code->changed);
+    row.profile = NULL;
     row.readings = NULL;
     row.samples = NULL;
     json_object_update_new(line, report_row_to_json(&row));
+    g_autofree char *changes = texts_join(row.changes, ", ");
+    json_set_text(line, "changes", changes);
     return line;
 }
 

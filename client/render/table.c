@@ -2,6 +2,13 @@
 
 #include "schema/util/text.h"
 
+enum { REMARK_INDENT = 4, ALIGNED_WIDTH = 56, LINE_WIDTH = 120 };
+
+typedef struct {
+    char *amount, *subject; /* of a finding; otherwise NULL */
+    char *text;
+} Remark;
+
 typedef struct {
     char *text;
     Tone tone;
@@ -73,13 +80,33 @@ void table_add_column(Table *table, const char *title, bool right, bool code)
     table_add_cell(table, g_strdup(title), TONE_STRONG);
 }
 
-void table_add_remark(Table *table, const char *text)
+static void free_remark(void *data)
+{
+    Remark *remark = data;
+    g_free(remark->amount);
+    g_free(remark->subject);
+    g_free(remark->text);
+    g_free(remark);
+}
+
+static void add_remark(Table *table, Remark remark)
 {
     Cell *last = &g_array_index(table->cells, Cell, table->cells->len - 1);
     if (!last->remarks)
-        last->remarks = g_ptr_array_new_with_free_func(g_free);
-    g_ptr_array_add(last->remarks, g_strdup(text));
+        last->remarks = g_ptr_array_new_with_free_func(free_remark);
+    g_ptr_array_add(last->remarks, g_memdup2(&remark, sizeof remark));
     table->has_remarks = true;
+}
+
+void table_add_remark(Table *table, const char *text)
+{
+    add_remark(table, (Remark){ .text = g_strdup(text) });
+}
+
+void table_add_finding(Table *table, const char *amount, const char *subject, const char *text)
+{
+    add_remark(table, (Remark){ text_printable(amount, false), text_printable(subject, false),
+                                text_printable(text, false) });
 }
 
 void print_toned(FILE *out, const char *text, Tone tone)
@@ -95,6 +122,39 @@ void print_toned(FILE *out, const char *text, Tone tone)
         fputs(safe, out);
 }
 
+/* Its text goes on a line of its own if it would make a long one longer. */
+static void print_finding(FILE *out, const Remark *finding, size_t amounts, size_t subjects)
+{
+    size_t margin = REMARK_INDENT + amounts + 2, own = display_width(finding->subject);
+    fprintf(out, "%*s%s  %s", (int)(amounts - display_width(finding->amount)), "", finding->amount,
+            finding->subject);
+    if (!*finding->text)
+        return;
+    if (margin + MAX(subjects, own) + 2 + display_width(finding->text) > LINE_WIDTH)
+        fprintf(out, "\n%*s", (int)margin + 2, "");
+    else
+        fprintf(out, "%*s", (int)(MAX(subjects, own) - own) + 2, "");
+}
+
+static void print_remarks(FILE *out, const GPtrArray *remarks)
+{
+    size_t amounts = 0, subjects = 0;
+    EACH(const Remark, remark, remarks) {
+        if (!remark->subject)
+            continue;
+        amounts = MAX(amounts, display_width(remark->amount));
+        if (display_width(remark->subject) <= ALIGNED_WIDTH)
+            subjects = MAX(subjects, display_width(remark->subject));
+    }
+    EACH(const Remark, remark, remarks) {
+        fprintf(out, "%*s", REMARK_INDENT, "");
+        if (remark->subject)
+            print_finding(out, remark, amounts, subjects);
+        print_toned(out, remark->text, TONE_FAINT);
+        fputc('\n', out);
+    }
+}
+
 static void print_aligned(const Table *table, FILE *out)
 {
     for (guint i = 0; i < table->cells->len; i++) {
@@ -105,11 +165,8 @@ static void print_aligned(const Table *table, FILE *out)
         fprintf(out, "%*s", layout->right ? padding : 0, "");
         print_toned(out, cell->text, cell->tone);
         fprintf(out, "%*s%s", layout->right || last ? 0 : padding, "", last ? "\n" : "  ");
-        for (guint remark = 0; cell->remarks && remark < cell->remarks->len; remark++) {
-            fputs("    ", out);
-            print_toned(out, cell->remarks->pdata[remark], TONE_FAINT);
-            fputc('\n', out);
-        }
+        if (cell->remarks)
+            print_remarks(out, cell->remarks);
     }
 }
 
@@ -152,6 +209,17 @@ static void print_markdown_cell(FILE *out, const Cell *cell, bool code)
     fputs(cell->tone == TONE_BAD ? "**" : "", out);
 }
 
+static void print_markdown_remark(FILE *out, const Remark *remark)
+{
+    if (remark->subject) {
+        print_markdown(out, remark->amount);
+        fputc(' ', out);
+        print_markdown_cell(out, &(Cell){ remark->subject, TONE_PLAIN, NULL }, true);
+        fputs(*remark->text ? ": " : "", out);
+    }
+    print_markdown(out, remark->text);
+}
+
 static void print_markdown_rule(const Table *table, FILE *out)
 {
     for (guint column = 0; column < table->columns->len; column++)
@@ -172,7 +240,7 @@ static void print_as_markdown(const Table *table, FILE *out)
             fputs(i < columns ? " | notes" : " | ", out);
         for (guint remark = 0; cell->remarks && remark < cell->remarks->len; remark++) {
             fputs(remark ? "<br>" : "", out);
-            print_markdown(out, cell->remarks->pdata[remark]);
+            print_markdown_remark(out, cell->remarks->pdata[remark]);
         }
         fputs(" |\n", out);
         if (i < columns)

@@ -1,5 +1,6 @@
 #include "client/render/values.h"
 
+#include <inttypes.h>
 #include <math.h>
 
 char *values_revision(const char *revision, bool dirty)
@@ -84,7 +85,11 @@ static char *describe_search(const Bisection *result)
     EACH(const char, suspect, result->range)
         if (result->range->len > 1 && suspect_index < SHOWN_SUSPECTS)
             g_string_append_printf(text, "%s%.10s", suspect_index ? ", " : ". The suspects are ", suspect);
-    return g_string_free(g_string_append_c(text, '.'), false);
+    g_string_append_c(text, '.');
+    const BisectionStep *step = result->revision ? list_find(result->steps, result->revision) : NULL;
+    if (step && step->job && result->kind == REGRESSION_SLOWER)
+        g_string_append_printf(text, " For causes, see the report of job %" PRId64 ".", step->job);
+    return g_string_free(text, false);
 }
 
 char *values_bisection(const Bisection *result)

@@ -33,7 +33,7 @@ outputs:
     description: pass, fail or incomplete, or empty if the job did not reach its gate
     value: ${{ steps.summary.outputs.gate }}
   artifacts:
-    description: The folder that holds the report, the samples and the log
+    description: The folder that holds the report, the samples, the log, and any profiles and SASS diffs
     value: ${{ steps.measure.outputs.artifacts }}
 
 runs:

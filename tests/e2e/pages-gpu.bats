@@ -20,7 +20,7 @@ END
     page 0 report.html submit job.yaml --wait
     browse report.html 'text:phrases=.remark.changes' 'text:changed=.trace .changed td:not(:last-child)' \
         'text:titles=h2' expand 'text:gaps=.content details.remark'
-    json '(.phrases[0] | startswith("+1 cudaStreamSynchronize, kernels 3 → 2")) and (.titles | index("What changed in the trace"))'
+    json '(.phrases[0] | startswith("+1 cudaStreamSynchronize, kernels 3 → 2")) and (.titles | index("What else changed"))'
     json '.changed | join(" ") | startswith("spin_kernel(long) 3 2 −1") and contains("cudaStreamSynchronize 0 1 +1")'
     json '.gaps[0] | contains("pool_allocs")'
 }

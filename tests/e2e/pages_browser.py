@@ -8,6 +8,7 @@ Fails if a page logs an error, opens a dialog, or requests anything but the page
   click:SELECTOR      clicks with the mouse; follow:SELECTOR also waits for the page that this leads to
   hover:SELECTOR      moves the mouse to the middle of an element
   type:TEXT           replaces what the filter box holds
+  key:KEY             presses Enter, Escape or an arrow, such as ArrowDown
   expand              opens every <details>, and those that then appear
   open:PAGE   reload   scheme:light|dark   width:PIXELS   scripts:off   shot:FILE.png[,HEIGHT]
 """
@@ -143,6 +144,10 @@ class Browser:
         self.evaluate('document.querySelector(".filter").focus(); document.activeElement.select()')
         self.call("Input.insertText", text=text)
 
+    def press(self, key):
+        self.call("Input.dispatchKeyEvent", type="keyDown", key=key, text="\r" if key == "Enter" else "")
+        self.call("Input.dispatchKeyEvent", type="keyUp", key=key)
+
     def shot(self, argument):
         path, _, height = argument.partition(",")
         size = self.call("Page.getLayoutMetrics")["cssContentSize"]
@@ -166,6 +171,7 @@ class Browser:
             "follow": lambda: self.loading(lambda: self.click(argument)),
             "hover": lambda: self.mouse(argument, "mouseMoved"),
             "type": lambda: self.type(argument),
+            "key": lambda: self.press(argument),
             "expand": lambda: self.evaluate(EXPAND),
             "scheme": lambda: self.call("Emulation.setEmulatedMedia", features=scheme),
             "width": lambda: self.width(argument),

@@ -12,6 +12,14 @@ function unitOf(metric) {
   return metric.endsWith("_ns") ? "ns" : metric.endsWith("_bytes") ? "bytes" : "count";
 }
 
+// What the metrics are that do not describe one warm call's time.
+const METRIC_WORDS = new Map([
+  ["first_call_ns", "the first call in a fresh process"],
+  ["cpu_ns", "CPU time of all threads and children"],
+  ["peak_rss_bytes", "the most resident memory"],
+  ["jit_builds", "compilations up to the end of the first call"],
+]);
+
 const DURATIONS = [
   [7200e9, 3600e9, "h"],
   [120e9, 60e9, "min"],

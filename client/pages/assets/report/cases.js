@@ -51,8 +51,12 @@ function shapeOf(report) {
 function worstFirst(a, b) {
   const gate = (row) => ["incomplete", "fail"].indexOf(row.gate);
   const size = (row) => (row.result === "same" || !row.ratio ? 0 : Math.abs(Math.log(row.ratio)));
+  const changed = (row) => row.changes?.length > 0;
   return (
-    gate(b) - gate(a) || RESULT_ORDER.indexOf(a.result) - RESULT_ORDER.indexOf(b.result) || size(b) - size(a)
+    gate(b) - gate(a) ||
+    RESULT_ORDER.indexOf(a.result) - RESULT_ORDER.indexOf(b.result) ||
+    size(b) - size(a) ||
+    changed(b) - changed(a)
   );
 }
 
@@ -89,6 +93,7 @@ function caseRow(report, shape, scale, row, open) {
       badge(toneOf(row), RESULTS.get(row.result).text),
       qualifiers(row, shape).map((text) => html("span.remark", text)),
     ),
+    leadingCause(row),
   );
   return disclosure("details.case", summary, () => caseDetail(report, shape, row), open);
 }
@@ -121,6 +126,7 @@ function matchingCases(report) {
         RESULTS.get(row.result).text,
         row.detail,
         row.changes,
+        row.causes.flatMap(({ name, file, library }) => [name, file ?? library]),
         row.target,
         row.accepted ? "accepted" : null,
       ),
@@ -136,7 +142,13 @@ function caseList(report) {
   const opened = !report.parent && rows.length <= 5 && rows.find((row) => row.distributions);
   const list = html(shape.compared ? "div.cases" : "div.cases.lone", headingRow(shape, scale));
   const more = paged(list, rows, (row) => caseRow(report, shape, scale, row, row === opened));
-  return [shape.compared && scale && overview(rows, scale, shape), scale && laneLegend(shape), list, more];
+  return [
+    shape.compared && scale && overview(rows, scale, shape),
+    scale && laneLegend(shape),
+    list,
+    more,
+    aboutCauses(rows),
+  ];
 }
 
 // The filter box, and a button for each result that both counts its cases and selects them.

@@ -1,10 +1,10 @@
-// What opens under a case: its distributions, its metrics, and its trace beside the baseline's.
+// What opens under a case: its causes, its distributions, its metrics, and its trace beside the baseline's.
 
-function differenceCell(before, after, unit, better) {
+function differenceCell(before, after, unit, better, verdict) {
   if (before == null || after == null || before === after) return html("td.number");
   const change = `${after > before ? "+" : "−"}${quantity(Math.abs(after - before), unit)}`;
-  // Times always differ a little, and only the verdict says whether that means anything.
-  const exact = unit === "count" || unit === "bytes";
+  // Times and resident memory always differ a little, and only a verdict says whether that means anything.
+  const exact = verdict ? verdict === "slower" || verdict === "faster" : unit === "count" || unit === "bytes";
   const improved = better === "higher" ? after > before : after < before;
   const tone = !exact ? "faint" : improved ? "good" : "doubt";
   return html(`td.number.${tone}`, change);
@@ -16,26 +16,50 @@ function sideTitles(names) {
     : [`>${names.baseline}`, `>${names.value}`, ">difference"];
 }
 
-function sideCells(names, before, after, unit, better) {
+function sideCells(names, before, after, unit, better, verdict) {
   const cell = (value) => html("td.number", quantity(value, unit));
   return names.baseline == null
     ? cell(after)
-    : [cell(before), cell(after), differenceCell(before, after, unit, better)];
+    : [cell(before), cell(after), differenceCell(before, after, unit, better, verdict)];
 }
 
 function isZero([, figure]) {
   return figure.value === 0 && !figure.baseline;
 }
 
+// Of a metric that has a verdict of its own.
+function verdictCell(figure, unit) {
+  if (!figure.verdict) return html("td");
+  const { text, tone } = RESULTS.get(figure.verdict);
+  const word = (unit !== "ns" && { slower: "more", faster: "less" }[figure.verdict]) || text;
+  return html(
+    "td.verdict",
+    badge(tone, word),
+    " ",
+    html("span.whole", ratioText(figure.ratio), " ", html("span.faint", intervalText(figure))),
+  );
+}
+
 function metricsTable(row, names) {
-  const render = ([metric, figure]) =>
-    html(
-      "tr",
-      html("td", html("code", metric), figure.why && html("div.remark", figure.why)),
-      sideCells(names, figure.baseline, figure.value, figure.unit ?? unitOf(metric), figure.better),
-    );
   const shown = Object.entries(row.metrics).filter((entry) => !isZero(entry));
-  return shown.length > 0 && table(["per call", ...sideTitles(names)], shown.map(render));
+  const judged = shown.some(([, figure]) => figure.verdict);
+  const render = ([metric, figure]) => {
+    const unit = figure.unit ?? unitOf(metric);
+    return html(
+      "tr",
+      html(
+        "td",
+        html("code", metric),
+        [METRIC_WORDS.get(metric), figure.why].filter(Boolean).map((text) => html("div.remark", text)),
+      ),
+      sideCells(names, figure.baseline, figure.value, unit, figure.better, figure.verdict),
+      judged && verdictCell(figure, unit),
+    );
+  };
+  const titles = ["metric", ...sideTitles(names), judged && "verdict"];
+  return (
+    shown.length > 0 && html(judged ? "div.metrics.wide" : "div.metrics", table(titles, shown.map(render)))
+  );
 }
 
 // Names whose counts changed come first, then the dearest.
@@ -83,6 +107,8 @@ function caseDetail(report, shape, row) {
   const gapList = () => gaps.map(([why, metrics]) => html("p", html("b", `${why}: `), metrics.join(", ")));
   return html(
     "div.columns",
+    causesTable(row, names),
+    flameGraph(row, names),
     distributions(row, names, shape.unitOf(row)),
     metricsTable(row, names),
     html(

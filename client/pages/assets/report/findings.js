@@ -55,6 +55,7 @@ function outcomeBanner(report) {
     html("p.lead", html("strong", title), " ", outcomeReason(report)),
     report.summary.cases > 0 && html("p", report.counts),
     means(report),
+    deviceCodeLines(report),
     differenceLine(report),
     report.bisect && html("p", html("b", report.bisect)),
     report.error && [
@@ -120,7 +121,7 @@ function sinceSection(report) {
 }
 
 // Across all cases: each phrase, such as "+1 cudaStreamSynchronize", with the cases that have it.
-function traceSection(report) {
+function changesSection(report) {
   const shape = shapeOf(report);
   const found = report.cases.flatMap((row) => (row.changes ?? []).map((phrase) => ({ phrase, row })));
   const groups = [...groupBy(found, ({ phrase }) => phrase)].sort(([, a], [, b]) => b.length - a.length);
@@ -139,9 +140,7 @@ function traceSection(report) {
       ),
     );
   };
-  return (
-    groups.length > 0 && section("What changed in the trace", pagedTable(["per call", "in"], groups, render))
-  );
+  return groups.length > 0 && section("What else changed", pagedTable(["change", "in"], groups, render));
 }
 
 function coverageSection(report) {

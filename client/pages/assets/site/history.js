@@ -1,16 +1,22 @@
 // The history of the case that the address names: a chart for each of its series.
 
-function seriesSection(series) {
+function seriesSection(series, namesMetric) {
   const runs = series.runs.map((position) => DATA.site.runs[position]);
   const about = [
-    series.metric,
+    !namesMetric && series.metric,
+    METRIC_WORDS.get(series.metric),
     series.better === "higher" && "higher is better",
     counted(runs.length, "point"),
     !series.versioned && versionText(series),
   ];
   return html(
     "section.series",
-    html("h2", `${series.variant} on ${series.device}`, versionTag(series)),
+    html(
+      "h2",
+      namesMetric && `${series.metric}: `,
+      `${series.variant} on ${series.device}`,
+      versionTag(series),
+    ),
     html("p.faint", about.filter(Boolean).join(" · ")),
     chart(series, runs),
     series.steps.length > 0 &&
@@ -34,8 +40,10 @@ function showHistory() {
       wanted(b) - wanted(a) ||
       a.earlier - b.earlier ||
       byName(a.device, b.device) ||
-      byName(a.variant, b.variant),
+      byName(a.variant, b.variant) ||
+      byMetric(a.metric, b.metric),
   );
+  const namesMetric = distinct(own.map((series) => series.metric)).length > 1;
   document.title = `${chosen("case")}: ${DATA.site.title}`;
   return showPage(
     html(
@@ -44,7 +52,7 @@ function showHistory() {
       html("h1", caseName(chosen("case"))),
       html("p.faint", `${chosen("name")} · oldest commit first`),
     ),
-    own.map(seriesSection),
+    own.map((series) => seriesSection(series, namesMetric)),
   );
 }
 

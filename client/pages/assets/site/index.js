@@ -25,7 +25,7 @@ function showIndex({ site, series: all }) {
       byName(a.case, b.case) ||
       byName(a.variant, b.variant) ||
       byName(a.device, b.device) ||
-      byName(a.metric, b.metric) ||
+      byMetric(a.metric, b.metric) ||
       a.earlier - b.earlier,
   );
   const texts = all.map(searchText);

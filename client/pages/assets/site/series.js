@@ -18,6 +18,13 @@ function markVersions(all, lastOf) {
   }
 }
 
+// The main time comes first, and then what a warm time hides.
+function byMetric(a, b) {
+  const rank = (metric) =>
+    metric === "completed_ns" || metric === "time_ns" ? 0 : METRIC_WORDS.has(metric) ? 1 : 2;
+  return rank(a) - rank(b) || byName(a, b);
+}
+
 function versionText(series) {
   return [series.workload && `workload ${series.workload.slice(0, 8)}`, series.method]
     .filter(Boolean)
