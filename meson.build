@@ -29,6 +29,7 @@ embed = find_program('schema/util/embed')
 
 subdir('schema')
 subdir('daemon')
+subdir('daemon/worker/sampler')
 subdir('client')
 
 # The programs find each other in the folder that they are in, so they are all declared here.
@@ -50,6 +51,7 @@ shared_library('matrix-check', 'daemon/gpu/nvidia/known.c', kwargs: hosted_libra
 shared_library('matrix-footprint', 'daemon/worker/footprint.c', kwargs: hosted_library)
 shared_library('matrix-heap', 'daemon/worker/heap.c', kwargs: hosted_library)
 shared_library('matrix-jit', 'daemon/worker/jit.c', kwargs: hosted_library)
+shared_library('matrix-sampler', sampler_sources, kwargs: hosted_library)
 shared_library('matrix-doctor', 'client/doctor/workload.c', kwargs: hosted_library)
 install_headers('schema/matrix/workload.h', subdir: 'matrix')
 

@@ -1,3 +1,18 @@
 runner_sources += files(
+  'blame.c',
+  'contrast.c',
+  'entries.c',
+  'explain.c',
+  'flames.c',
+  'places.c',
   'profile.c',
+  'recorder.c',
+  'renames.c',
+  'samples.c',
+  'shift.c',
+  'site.c',
+  'source.c',
+  'subject.c',
+  'symbols.c',
+  'turns.c',
 )

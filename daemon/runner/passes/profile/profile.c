@@ -1,6 +1,206 @@
 #include "daemon/runner/passes/profile/profile.h"
 
+#include "daemon/runner/passes/profile/explain.h"
+#include "daemon/runner/passes/profile/turns.h"
+#include "daemon/runner/passes/timing/placement.h"
+#include "daemon/runner/process/tree.h"
+#include "schema/util/fs.h"
+#include "schema/util/text.h"
+
+enum { FEWEST_ROUNDS = 4 };
+/* A job's minute, less what explaining takes after the last round. */
+static const int64_t longest_ns = 56 * SECOND_NS;
+
+typedef struct {
+    Measurement *measurement;
+    Watch *watch;
+    GPtrArray *subjects;
+    Profilers profilers;
+    Places *places[SPEC_MAX_VARIANTS];
+    bool has_workers;
+    uint32_t round;
+    double startup_ns; /* of the latest workers */
+} Profiling;
+
+static void stop_workers(Profiling *profiling)
+{
+    for (guint i = 0; i < profiling->measurement->attempt->variants->len; i++)
+        g_clear_pointer(&profiling->profilers.workers[i], worker_free);
+    tree_end(0);
+    profiling->has_workers = false;
+}
+
+static bool is_needed(const Profiling *profiling, const PlacedVariant *placed)
+{
+    EACH(const Subject, subject, profiling->subjects)
+        EACH(const VariantResult, result, subject->results)
+            if (subject->is_open && result->placed == placed)
+                return true;
+    return false;
+}
+
+static bool start_workers(Profiling *profiling, GError **error)
+{
+    Attempt *attempt = profiling->measurement->attempt;
+    Profilers *profilers = &profiling->profilers;
+    int64_t started_ns = monotonic_ns();
+    placement_refresh(attempt);
+    for (guint turn = 0, count = attempt->variants->len; turn < count; turn++) {
+        guint i = (turn + profiling->round) % count;
+        const PlacedVariant *placed = attempt_variant(attempt, i);
+        if (!is_needed(profiling, placed))
+            continue;
+        if (!profilers->recorders[i])
+            profilers->recorders[i] = recorder_new(placed, error);
+        if (!profilers->recorders[i])
+            return false;
+        profilers->workers[i] =
+            worker_start(profiling->measurement, placed, &for_profiling, profiling->round, error);
+        if (!profilers->workers[i] ||
+            (attempt_is_in_turn(attempt) && !worker_await(profilers->workers[i], error)))
+            return false;
+    }
+    for (guint i = 0; !attempt_is_in_turn(attempt) && i < attempt->variants->len; i++)
+        if (profilers->workers[i] && !worker_await(profilers->workers[i], error))
+            return false;
+    profiling->startup_ns = (double)(monotonic_ns() - started_ns);
+    profiling->has_workers = true;
+    return true;
+}
+
+/* Ends it with the rounds that it has, or with that reason if they are too few. */
+static void finish(const Profiling *profiling, Subject *subject, const char *why)
+{
+    if (subject->rounds >= FEWEST_ROUNDS) {
+        explain_subject(subject, profiling->places);
+        explain_save_stacks(subject);
+    }
+    subject_give_up(subject, why);
+}
+
+static void fail_subject(const Profiling *profiling, Subject *subject, const GError *problem)
+{
+    g_autofree char *why = g_strconcat("the profile failed: ", problem->message, NULL);
+    finish(profiling, subject, why);
+}
+
+static void run_out_of_time(const Profiling *profiling, Subject *subject)
+{
+    bool is_worst = subject == profiling->subjects->pdata[0];
+    finish(profiling, subject,
+           is_worst ? "not profiled: four rounds of it would take more time than a job's profiles get"
+                    : "not profiled: the time that a job's profiles get went on worse cases");
+}
+
+static double rounds_to_go(const Subject *subject)
+{
+    return subject_next_look(subject) - subject->rounds;
+}
+
+/* Whether its rounds can be had as well as those of the worse cases, which come before it. The worst case
+ * that is still open makes do with fewer. */
+static bool has_time_for(const Profiling *profiling, const Subject *subject)
+{
+    double rounds = rounds_to_go(subject), needed_ns = rounds * subject->round_ns;
+    bool is_first = true;
+    EACH(const Subject, worse, profiling->subjects) {
+        if (worse == subject)
+            break;
+        if (!worse->is_open)
+            continue;
+        is_first = false;
+        rounds = MAX(rounds, rounds_to_go(worse));
+        needed_ns += rounds_to_go(worse) * worse->round_ns;
+    }
+    if (is_first) {
+        rounds = MAX(FEWEST_ROUNDS - (int)subject->rounds, 1);
+        needed_ns = rounds * subject->round_ns;
+    }
+    needed_ns += (rounds - profiling->has_workers) * profiling->startup_ns;
+    /* Better to start fewer than to leave them half done. */
+    double caution = subject->rounds || is_first ? 1 : 1.15;
+    return caution * needed_ns < (double)(profiling->profilers.deadline_ns - monotonic_ns());
+}
+
+static void take_round(Profiling *profiling, Subject *subject)
+{
+    g_autoptr(GError) problem = NULL;
+    guint look = subject_next_look(subject);
+    int64_t started_ns = monotonic_ns();
+    if (!turns_take(&profiling->profilers, subject, &problem)) {
+        stop_workers(profiling);
+        if (monotonic_ns() >= profiling->profilers.deadline_ns)
+            run_out_of_time(profiling, subject);
+        else if (subject->has_failed)
+            fail_subject(profiling, subject, problem);
+        subject->has_failed = true;
+        return;
+    }
+    /* The first also reads symbols and counts calls, so it is only a bound. */
+    double round_ns = (double)(monotonic_ns() - started_ns);
+    subject->round_ns = subject->rounds > 1 ? round_ns : MIN(round_ns, 1.5 * subject->round_ns);
+    if (subject->rounds < look || (explain_subject(subject, profiling->places) && look < PROFILE_MAX_ROUNDS))
+        return;
+    explain_save_stacks(subject);
+    subject->is_open = false;
+}
+
+/* Returns whether any case is still open. */
+static bool run_round(Profiling *profiling)
+{
+    g_autoptr(GError) start_problem = NULL;
+    bool goes_on = false;
+    EACH(Subject, subject, profiling->subjects) {
+        if (subject->is_open && !has_time_for(profiling, subject))
+            run_out_of_time(profiling, subject);
+        if (!subject->is_open)
+            continue;
+        if (!start_problem && (profiling->has_workers || start_workers(profiling, &start_problem)))
+            take_round(profiling, subject);
+        else
+            fail_subject(profiling, subject, start_problem);
+        goes_on = goes_on || subject->is_open;
+    }
+    stop_workers(profiling);
+    return goes_on;
+}
+
+/* Profiles must not be why the job times out. */
+static int64_t spare_ns(const Attempt *attempt)
+{
+    g_autofree char *path = g_build_filename(attempt->dir, JOB_BUILD_TIME, NULL);
+    g_autofree char *built = fs_read_trimmed(path);
+    int64_t spent_ns = g_get_real_time() * MICROSECOND_NS - attempt->started_ns +
+                       (built ? g_ascii_strtoll(built, NULL, 10) : 0);
+    return (attempt->spec->timeout_ns - spent_ns) / 2;
+}
+
 bool profile_pass(Measurement *measurement, Watch *watch)
 {
-    return false;
+    Attempt *attempt = measurement->attempt;
+    g_autoptr(GPtrArray) subjects = subjects_choose(measurement);
+    if (subjects->len == 0)
+        return false;
+    if (watch_is_exclusive(watch)) {
+        EACH(Subject, subject, subjects)
+            subject_give_up(subject,
+                            "not profiled: the GPU is in exclusive mode, so the variants cannot take turns");
+        return true;
+    }
+    attempt_progress(attempt, "profiling %u case%s", subjects->len, plural(subjects->len));
+    g_autoptr(GHashTable) symbols = entries_symbols_new();
+    Profiling profiling = { measurement, watch, subjects, .profilers.symbols = symbols };
+    profiling.profilers.deadline_ns = monotonic_ns() + MIN(longest_ns, spare_ns(attempt));
+    affinity_init(&profiling.profilers.affinity);
+    EACH(const PlacedVariant, placed, attempt->variants)
+        profiling.places[placed_index] =
+            places_new(attempt_variant(attempt, attempt->spec->baseline), placed);
+    while (run_round(&profiling))
+        profiling.round++;
+    for (guint i = 0; i < attempt->variants->len; i++) {
+        recorder_free(profiling.profilers.recorders[i]);
+        places_free(profiling.places[i]);
+    }
+    attempt_clear_blame(attempt);
+    return true;
 }

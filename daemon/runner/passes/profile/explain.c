@@ -1,0 +1,185 @@
+#include "daemon/runner/passes/profile/explain.h"
+
+#include <math.h>
+
+#include "daemon/runner/passes/profile/flames.h"
+#include "daemon/runner/passes/profile/renames.h"
+#include "daemon/runner/passes/profile/source.h"
+#include "daemon/runner/workloads/kind.h"
+#include "schema/util/robust.h"
+
+/* Of each look. A case that has not changed gets one, and others up to three. */
+static const double alpha = 0.003;
+/* A cause explains at least this share of the change, and causes that explain that much are enough. */
+static const double least_share = 0.1, enough_share = 0.5;
+
+static bool is_on_caller(const StackSamples *samples, guint rounds)
+{
+    double caller_ns = 0, total_ns = 0;
+    for (guint round = 0; round < rounds; round++) {
+        caller_ns += samples->caller_ns[round];
+        total_ns += samples->total_ns[round];
+    }
+    return caller_ns > 0.98 * total_ns;
+}
+
+/* Each round is taken as shares of the baseline's time in it, since the machine's speed drifts; or of the
+ * other's, if that has far more samples. They are shares of the time that the report gives, where that is the
+ * time of the one thread that was sampled. */
+static bool choose_scale(const Subject *subject, guint position, Scale *scale)
+{
+    const VariantResult *baseline = subject->results->pdata[0], *result = subject->results->pdata[position];
+    bool is_far_slower = result->estimate.ratio > 2;
+    const StackSamples *samples = subject->samples[is_far_slower ? position : 0];
+    double call_ns = result_median_ns(is_far_slower ? result : baseline, TIME_COMPLETED);
+    if (result->placed->variant->on_gpu || baseline->placed->variant->on_gpu ||
+        !is_on_caller(samples, subject->rounds))
+        call_ns = robust_median(samples->total_ns, subject->rounds) /
+                  (double)(subject->blocks * subject->block_calls);
+    *scale = (Scale){ .rounds = subject->rounds, .period_ns = (double)subject->period_ns };
+    for (guint round = 0; round < subject->rounds; round++) {
+        scale->factor[round] = call_ns / samples->total_ns[round];
+        if (!isfinite(scale->factor[round]))
+            return false;
+    }
+    return true;
+}
+
+static bool waits_for_child(const Function *within)
+{
+    return within &&
+           g_regex_match_simple("^_*(wait(pid|3|4)|sigsuspend)$", function_site(within)->name, 0, 0);
+}
+
+static char *hint_for(const Blame *blame)
+{
+    const Site *site = function_site(blame->function);
+    if (waits_for_child(blame->within))
+        return g_strdup(
+            "it waits for a process that is blocked or cannot be sampled, as a static program cannot");
+    if (site->kind == SITE_UNNAMED)
+        return g_strdup_printf(
+            "%s is stripped: build it with -g and do not strip it, or install its debugging symbols",
+            site->name);
+    if (site->kind == SITE_NATIVE && !site->path)
+        return g_strdup("build with -g for files, lines and inlined functions");
+    return NULL;
+}
+
+static Cause *describe(const Blame *blame, const Sampling *sampling, const Places *places)
+{
+    const Function *function = blame->function;
+    const Site *site = function_site(function), *before = function->site[BEFORE];
+    double margin_ns = shift_margin_ns(&blame->shift, sampling, shift_bar(sampling, 0.05));
+    Cause *cause = cause_new();
+    cause->name = g_strdup(site->name);
+    cause->file =
+        site->path ? g_strdup(places_shorten(places, function_variant(function), site->path)) : NULL;
+    cause->line = site->line ? site->line : NO_INT;
+    cause->library = site->library ? g_path_get_basename(site->library) : NULL;
+    cause->delta_ns = shift_ns(&blame->shift);
+    cause->low_ns = cause->delta_ns - margin_ns;
+    cause->high_ns = cause->delta_ns + margin_ns;
+    cause->time_ns = number_pair_copy(&(NumberPair){ blame->shift.ns[BEFORE], blame->shift.ns[AFTER] });
+    if ((function->calls[BEFORE] || function->calls[AFTER]) && !function->is_elsewhere)
+        cause->calls = count_pair_copy(&(CountPair){ function->calls[BEFORE], function->calls[AFTER] });
+    cause->touched = source_is_touched(function, places);
+    if (before && before->name != site->name && site->kind != SITE_UNNAMED)
+        cause->replaces = g_strdup(before->name);
+    cause->within = blame->within ? g_strdup(function_site(blame->within)->name) : NULL;
+    cause->hint = hint_for(blame);
+    return cause;
+}
+
+/* Why the samples may not be of the call's work, or NULL. */
+static char *why_unseen(const VariantResult *result, const StackSamples *samples, double sampled_ns)
+{
+    const char *name = result->placed->variant->name;
+    if (samples->unread_python)
+        return g_strdup_printf(
+            "the sampler cannot read the frames of %s's Python: it knows 3.8 to 3.15, with the GIL", name);
+    double share = sampled_ns / result_median_ns(result, TIME_COMPLETED);
+    if (share > 0.3 || result->placed->variant->on_gpu)
+        return NULL;
+    return g_strdup_printf(
+        "only %.0f%% of %s's time could be sampled: a program must be linked dynamically, inherit "
+        "LD_PRELOAD, and leave SIGURG alone",
+        100 * share, name);
+}
+
+static char *why_unseen_in_pair(const Subject *subject, guint position)
+{
+    char *why = NULL;
+    for (guint i = 0; !why && i <= position; i += position) {
+        double total_ns = 0;
+        for (guint round = 0; round < subject->rounds; round++)
+            total_ns += subject->samples[i]->total_ns[round];
+        const VariantResult *result = subject->results->pdata[i];
+        double calls = (double)(subject->rounds * subject->blocks * subject->block_calls);
+        /* One that is far quicker than the other may have no samples, by chance. */
+        bool is_due = calls * result->call_ns > 50 * (double)subject->period_ns;
+        why = is_due ? why_unseen(result, subject->samples[i], total_ns / calls) : NULL;
+    }
+    return why;
+}
+
+/* Returns the share of the change that the causes explain. */
+static double explain_result(const Subject *subject, guint position, Places *places)
+{
+    VariantResult *result = subject->results->pdata[position];
+    const StackSamples *samples[PAIR] = { subject->samples[0], subject->samples[position] };
+    g_ptr_array_set_size(result->causes, 0);
+    row_profile_free(result->profile);
+    RowProfile *profile = result->profile = row_profile_new();
+    profile->rounds = subject->rounds;
+    for (guint round = 0; round < subject->rounds; round++)
+        profile->samples += samples[BEFORE]->count[round] + samples[AFTER]->count[round];
+    profile->why = why_unseen_in_pair(subject, position);
+    Scale scale;
+    if (!profile->why && !choose_scale(subject, position, &scale))
+        profile->why = g_strdup("a round had no samples");
+    if (profile->why)
+        return 1;
+
+    g_autoptr(Contrast) contrast = contrast_of_samples(samples, &scale, places);
+    renames_resolve(contrast);
+    double baseline_ns = result_median_ns(subject->results->pdata[0], TIME_COMPLETED);
+    double change_ns = (result->estimate.ratio - 1) * baseline_ns, explained_ns = 0;
+    BlameRule rule = { alpha, result->placed->attempt->spec->measure.threshold / 2 * baseline_ns };
+    flames_list(contrast, places, rule, profile->flames);
+    rule.least_ns = fmax(rule.least_ns, least_share * fabs(change_ns));
+    g_autoptr(GArray) blames = blame_find(contrast, rule);
+    for (guint i = 0; i < blames->len; i++) {
+        Cause *cause = describe(&g_array_index(blames, Blame, i), &contrast->sampling, places);
+        g_ptr_array_add(result->causes, cause);
+        explained_ns += cause->delta_ns;
+    }
+    if (blames->len == 0)
+        profile->why = g_strdup("no function's time changed by more than noise");
+    return explained_ns / change_ns;
+}
+
+bool explain_subject(const Subject *subject, Places *const *places)
+{
+    bool wants_more = false;
+    for (guint i = 1; i < subject->results->len; i++) {
+        const VariantResult *result = subject->results->pdata[i];
+        double share = explain_result(subject, i, places[result->placed->position]);
+        /* On a GPU, kernels may explain the rest. */
+        wants_more = wants_more ||
+                     (result_has_changed(result) && !result->placed->variant->on_gpu && share < enough_share);
+    }
+    return wants_more;
+}
+
+void explain_save_stacks(const Subject *subject)
+{
+    const CaseResult *case_result = subject->case_result;
+    g_autofree char *folder = g_uri_escape_string(case_result->id->name, "[]=,+ ", true);
+    EACH(const VariantResult, result, subject->results) {
+        g_autofree char *file = g_uri_escape_string(result->placed->variant->name, "=,+ ", true);
+        g_autofree char *path = g_strdup_printf("profiles/%s/%s.folded", folder, file);
+        g_autofree char *folded = stack_samples_fold(subject->samples[result_index]);
+        measurement_add_artifact(case_result->measurement, path, folded);
+    }
+}

@@ -1,0 +1,114 @@
+#include "daemon/runner/passes/profile/subject.h"
+
+#include <math.h>
+
+#include "daemon/runner/workloads/kind.h"
+
+enum { BLOCKS = 8, ROUNDS_A_LOOK = 6 };
+/* A sample costs some microseconds, and more of them in a round would add little to what rounds can tell. */
+static const double shortest_period_ns = 50e3, most_samples = 2500;
+/* How long the slowest variant runs in a round. The smaller the change, the more samples it takes to place.
+ */
+static const double longest_turn_ns = 85e6, shortest_turn_ns = 24e6, change_for_longest = 0.05;
+static const double plain_change = 0.25, warm_up_ns = 2e6;
+
+static void subject_free(void *data)
+{
+    Subject *subject = data;
+    for (guint i = 0; i < subject->results->len; i++)
+        stack_samples_free(subject->samples[i]);
+    g_ptr_array_unref(subject->results);
+    g_free(subject);
+}
+
+static bool is_wanted(const VariantResult *result)
+{
+    ProfileScope scope = result->placed->attempt->spec->measure.profile;
+    return result_is_compared(result) && result_is_sound(result) && result->estimate.rounds &&
+           (scope == PROFILE_ALL || (scope == PROFILE_CHANGED && result_has_changed(result)));
+}
+
+/* Slower comes before faster, and that before the rest. */
+static double severity_of(const VariantResult *result)
+{
+    double size = 1 - exp(-fabs(log(result->estimate.ratio)));
+    if (!result_has_changed(result))
+        return size;
+    return size + (result->estimate.verdict == VERDICT_SLOWER ? 2 : 1);
+}
+
+static void plan(Subject *subject)
+{
+    double slowest_ns = 0, all_ns = 0, smallest_change = INFINITY;
+    int64_t timed_calls = 0;
+    EACH(const VariantResult, result, subject->results) {
+        slowest_ns = fmax(slowest_ns, result->call_ns);
+        all_ns += result->call_ns;
+        timed_calls = MAX(timed_calls,
+                          result->latest_round.calls * result->latest_round.blocks_ns[TIME_COMPLETED]->len);
+        if (result_index == 0)
+            continue;
+        smallest_change =
+            fmin(smallest_change, result_has_changed(result) ? fabs(log(result->estimate.ratio)) : 0);
+        subject->severity = fmax(subject->severity, severity_of(result));
+    }
+    double turn_ns = longest_turn_ns * change_for_longest / fmax(smallest_change, change_for_longest);
+    double calls = ceil(fmax(turn_ns, shortest_turn_ns) / slowest_ns);
+    /* The rounds found how many calls it takes to have the rare slow ones among them. */
+    if (subject->case_result->conduct.by_totals)
+        calls = fmax(calls, (double)timed_calls);
+    const PlacedVariant *placed = case_result_baseline(subject->case_result)->placed;
+    subject->is_plain = smallest_change >= log1p(plain_change);
+    subject->blocks = (int64_t)fmin(calls, BLOCKS);
+    subject->block_calls = (int64_t)round(calls / (double)subject->blocks);
+    subject->warm_up_calls =
+        workload_kind(placed)->whole_process ? 0 : (int64_t)ceil(warm_up_ns / slowest_ns);
+    subject->period_ns = (int64_t)fmin(fmax(shortest_period_ns, calls * slowest_ns / most_samples), 10e6);
+    subject->round_ns = subject->case_result->setup_ns + calls * all_ns;
+}
+
+static int worst_first(const void *first, const void *second)
+{
+    double a = (*(const Subject *const *)first)->severity, b = (*(const Subject *const *)second)->severity;
+    return (a < b) - (a > b);
+}
+
+GPtrArray *subjects_choose(const Measurement *measurement)
+{
+    GPtrArray *subjects = g_ptr_array_new_with_free_func(subject_free);
+    EACH(CaseResult, case_result, measurement->cases) {
+        g_autoptr(GPtrArray) results = g_ptr_array_new();
+        g_ptr_array_add(results, case_result_baseline(case_result));
+        EACH_RESULT(result, case_result)
+            if (is_wanted(result))
+                g_ptr_array_add(results, result);
+        if (results->len == 1 || !result_was_timed(case_result_baseline(case_result)))
+            continue;
+        Subject *subject = g_new0(Subject, 1);
+        *subject =
+            (Subject){ .case_result = case_result, .results = g_steal_pointer(&results), .is_open = true };
+        for (guint i = 0; i < subject->results->len; i++)
+            subject->samples[i] = stack_samples_new();
+        plan(subject);
+        g_ptr_array_add(subjects, subject);
+    }
+    g_ptr_array_sort(subjects, worst_first);
+    return subjects;
+}
+
+guint subject_next_look(const Subject *subject)
+{
+    guint next = (subject->rounds / ROUNDS_A_LOOK + 1) * ROUNDS_A_LOOK;
+    return subject->is_plain ? next : MAX(next, 2 * ROUNDS_A_LOOK);
+}
+
+void subject_give_up(Subject *subject, const char *why)
+{
+    subject->is_open = false;
+    EACH(VariantResult, result, subject->results) {
+        if (result_index == 0 || result->profile)
+            continue;
+        result->profile = row_profile_new();
+        result->profile->why = g_strdup(why);
+    }
+}

@@ -1,0 +1,32 @@
+/* A case that is being profiled. */
+#pragma once
+
+#include "daemon/runner/job/case_result.h"
+#include "daemon/runner/passes/profile/samples.h"
+
+typedef struct {
+    CaseResult *case_result;
+    GPtrArray *results;                       /* the baseline's, then those to be explained */
+    StackSamples *samples[SPEC_MAX_VARIANTS]; /* in that order */
+    double severity;                          /* the worst cases have the highest */
+    bool is_plain;                            /* every change is large, so few samples can explain it */
+    int64_t blocks, block_calls;              /* of each variant, in a round */
+    int64_t warm_up_calls;
+    int64_t period_ns;
+    double round_ns; /* what a round takes: a guess, until there has been one */
+    guint rounds;    /* so far */
+    bool has_failed; /* once */
+    bool is_open;
+} Subject;
+
+/* Those that the spec wants profiled, worst first. */
+GPtrArray *subjects_choose(const Measurement *measurement);
+/* How many rounds it has when they are next judged. */
+guint subject_next_look(const Subject *subject);
+/* Gives each of its results that reason for having no profile. */
+void subject_give_up(Subject *subject, const char *why);
+
+static inline bool result_has_changed(const VariantResult *result)
+{
+    return result->estimate.verdict == VERDICT_SLOWER || result->estimate.verdict == VERDICT_FASTER;
+}

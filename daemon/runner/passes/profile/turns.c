@@ -1,0 +1,129 @@
+#include "daemon/runner/passes/profile/turns.h"
+
+#include "daemon/runner/workloads/request.h"
+
+typedef struct {
+    Profilers *profilers;
+    Subject *subject;
+    int64_t hang_ns;
+} Turns;
+
+static Worker *worker_of(const Turns *turns, const VariantResult *result)
+{
+    return turns->profilers->workers[result->placed->position];
+}
+
+static int64_t limit_ns(const Turns *turns)
+{
+    return CLAMP(turns->profilers->deadline_ns - monotonic_ns(), 1, turns->hang_ns);
+}
+
+static bool run(const Turns *turns, const VariantResult *result, int64_t calls, GError **error)
+{
+    request_run(worker_of(turns, result), 0, calls, false);
+    return worker_receive_ok(worker_of(turns, result), limit_ns(turns), error);
+}
+
+static bool set_up(const Turns *turns, const VariantResult *result, GError **error)
+{
+    const Subject *subject = turns->subject;
+    Recorder *recorder = turns->profilers->recorders[result->placed->position];
+    recorder_reset(recorder, subject->period_ns);
+    request_open(worker_of(turns, result), subject->case_result->id, false);
+    if (!worker_receive_ok(worker_of(turns, result), limit_ns(turns), error))
+        return false;
+    request_conduct(subject->case_result, worker_of(turns, result));
+    if (subject->warm_up_calls && !run(turns, result, subject->warm_up_calls, error))
+        return false;
+    recorder_reset(recorder, subject->period_ns);
+    return true;
+}
+
+static void pin(const Turns *turns, bool pinned)
+{
+    if (turns->subject->case_result->concurrent)
+        return;
+    if (pinned)
+        affinity_choose(&turns->profilers->affinity);
+    EACH(const VariantResult, result, turns->subject->results)
+        affinity_apply(&turns->profilers->affinity, worker_pid(worker_of(turns, result)), pinned);
+}
+
+/* The order turns about from block to block, and from round to round. */
+static bool run_blocks(const Turns *turns, GError **error)
+{
+    const Subject *subject = turns->subject;
+    guint count = subject->results->len;
+    pin(turns, true);
+    for (int64_t block = 0; block < subject->blocks; block++) {
+        for (guint turn = 0; turn < count; turn++) {
+            guint position = (block + subject->rounds) % 2 ? count - 1 - turn : turn;
+            if (!run(turns, subject->results->pdata[position], subject->block_calls, error))
+                return false;
+        }
+    }
+    pin(turns, false);
+    return true;
+}
+
+static bool read_samples(const Turns *turns, const VariantResult *result, StackSamples *samples,
+                         GError **error)
+{
+    const PlacedVariant *placed = result->placed;
+    g_autofree char *library = workload_kind(placed)->links_libraries ? workload_path(placed) : NULL;
+    EntryReader reader = { turns->profilers->symbols, worker_pid(worker_of(turns, result)), library, samples,
+                           turns->subject->rounds };
+    return recorder_read(turns->profilers->recorders[placed->position], &reader, error);
+}
+
+static bool count_calls(const Turns *turns, const VariantResult *result, StackSamples *samples,
+                        GError **error)
+{
+    enum { MISSES_THREADS = 1, FIRST_FUNCTION, FIELDS_PER_FUNCTION = 3 };
+    if (samples->call_counts || !workload_kind(result->placed)->uses_python)
+        return true;
+    worker_send(worker_of(turns, result), "count");
+    g_auto(GStrv) fields = worker_receive_fields(worker_of(turns, result), 1, limit_ns(turns), error);
+    if (!fields)
+        return false;
+    samples->counts_miss_threads = streq(fields[MISSES_THREADS], "1");
+    samples->call_counts = g_array_new(false, false, sizeof(CallCount));
+    for (char **field = fields + FIRST_FUNCTION; field[0] && field[1] && field[2];
+         field += FIELDS_PER_FUNCTION) {
+        CallCount count = { site_intern((Site){ .kind = SITE_PYTHON, .name = field[0], .path = field[1] }),
+                            g_ascii_strtoll(field[2], NULL, 10) };
+        g_array_append_val(samples->call_counts, count);
+    }
+    return true;
+}
+
+static bool play(const Turns *turns, GError **error)
+{
+    Subject *subject = turns->subject;
+    EACH(const VariantResult, result, subject->results)
+        if (!set_up(turns, result, error))
+            return false;
+    if (!run_blocks(turns, error))
+        return false;
+    EACH(const VariantResult, result, subject->results) {
+        StackSamples *samples = subject->samples[result_index];
+        if (!read_samples(turns, result, samples, error) || !count_calls(turns, result, samples, error) ||
+            !request_close(worker_of(turns, result), limit_ns(turns), error))
+            return false;
+    }
+    return true;
+}
+
+bool turns_take(Profilers *profilers, Subject *subject, GError **error)
+{
+    /* A case may hang under the sampler alone, and should not take all the others' time to show it. */
+    int64_t known_ns = case_result_verify_ns(subject->case_result) + (int64_t)subject->round_ns;
+    Turns turns = { profilers, subject, 5 * SECOND_NS + 10 * known_ns };
+    if (play(&turns, error)) {
+        subject->rounds++;
+        return true;
+    }
+    for (guint i = 0; i < subject->results->len; i++)
+        stack_samples_forget(subject->samples[i], subject->rounds);
+    return false;
+}

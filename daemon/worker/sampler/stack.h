@@ -1,0 +1,17 @@
+/* Takes a sample of the current thread's stack. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Returns whether samples can be taken. */
+bool stack_open(void);
+
+typedef struct {
+    uint64_t resumes_at; /* the sampler's own frames end at this address */
+    uint64_t callee;     /* the function that was called from there; 0 if the code was interrupted there */
+    bool on_caller;
+} Moment;
+
+/* Safe in a signal handler. */
+void stack_log(Moment moment, int64_t weight_ns);
