@@ -29,6 +29,8 @@ static const Command commands[] = {
       command_export },
     { "devices", "", "Show the devices, who holds them, and their readings", command_devices },
     { "hold", "-- COMMAND...", "Run a command with a device to itself", command_hold },
+    { "debug", "JOB CASE [-- TOOL...]", "Run one case on its build, under gdb, perf or the like",
+      command_debug },
     { "pause", "", "Let running jobs end, and start no more", command_pause },
     { "resume", "", "Start jobs again", command_resume },
     { "gc", "", "Remove the oldest caches and logs; never results", command_gc },

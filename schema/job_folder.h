@@ -23,6 +23,23 @@ enum { CONTROL_SUSPEND = 's', CONTROL_RESUME = 'r' };
 #define STAGE_CPUS(X) X(INTS, build) X(INTS, measure)
 DECLARE_RECORD(StageCpus, stage_cpus, STAGE_CPUS)
 
+/* A folder for `matrixctl debug` is in the daemon's staging folder, and its name starts so. It has a job's
+ * description and cache entries, and links to its files and sources. */
+#define DEBUG_FOLDER_PREFIX "debug-"
+
+/* What a `debug` request asks for. */
+#define DEBUG_PLAN(X)                                                                                        \
+    X(TEXT, name, .key = "case", .required = true)                                                           \
+    X(TEXT, variant, .required = true)                                                                       \
+    X(TEXT, target, .sparse = true) /* this and the next two are from the case's row, if it has one */       \
+    X(PAIRS, axes, .nullable = true)                                                                         \
+    X(BOOL, timed)                                                                                           \
+    X(INT, calls)         /* 0 for the usual number */                                                       \
+    X(INT, duration_ns)   /* to go on calling for, in their place */                                         \
+    X(PAIRS, environment) /* these two are the daemon's to set: what the job inherits, */                    \
+    X(BOOL, lacks_files)  /* and whether gc has taken some of its files */
+DECLARE_RECORD(DebugPlan, debug_plan, DEBUG_PLAN)
+
 #define JOB_DESCRIPTION_MEMBERS(X)                                                                           \
     X(INT, format) /* JOURNAL_FORMAT */                                                                      \
     X(INT, job)                                                                                              \
@@ -37,7 +54,8 @@ DECLARE_RECORD(StageCpus, stage_cpus, STAGE_CPUS)
     X(RECORD, cpus, StageCpus, stage_cpus, .sparse = true)                                                   \
     X(INT, shard, .sparse = true)                                                                            \
     X(INT, shards, .sparse = true)                                                                           \
-    X(BOOL, build_here, .sparse = true) /* on the cluster's node */
+    X(BOOL, build_here, .sparse = true) /* on the cluster's node */                                          \
+    X(RECORD, debug, DebugPlan, debug_plan, .sparse = true)
 DECLARE_RECORD(JobDescription, job_description, JOB_DESCRIPTION_MEMBERS)
 
 JobDescription *job_folder_read(const char *dir, GError **error);

@@ -24,6 +24,7 @@ bool command_schedule(Cli *cli, GError **error);
 bool command_timeline(Cli *cli, GError **error);
 bool command_devices(Cli *cli, GError **error);
 bool command_hold(Cli *cli, GError **error);
+bool command_debug(Cli *cli, GError **error);
 bool command_doctor(Cli *cli, GError **error);
 bool command_pause(Cli *cli, GError **error);
 bool command_resume(Cli *cli, GError **error);

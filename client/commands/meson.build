@@ -2,6 +2,7 @@ client_sources += files(
   'ab.c',
   'bisect.c',
   'compare.c',
+  'debug.c',
   'devices.c',
   'doctor.c',
   'export.c',

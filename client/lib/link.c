@@ -61,6 +61,11 @@ Link *link_open_or_embed(const char *socket, char **argv, GError **error)
                      g_strerror(errno));
 }
 
+int link_fd(const Link *link)
+{
+    return fileno(link->input);
+}
+
 void link_signal_end(const Link *link)
 {
     int fd = fileno(link->input);

@@ -28,5 +28,7 @@ void link_send_line(Link *link, const char *line, size_t length);
 json_t *link_receive(Link *link, LinkListener *listener, void *data, GError **error);
 /* Sends a file's content in `upload` requests. `key` is "file" or "commit". */
 bool link_upload(Link *link, const char *key, const char *name, const char *path, GError **error);
+/* The socket, which programs do not inherit. */
+int link_fd(const Link *link);
 /* Has SIGIO sent to this process once the daemon closes the connection, or says anything more. */
 void link_signal_end(const Link *link);

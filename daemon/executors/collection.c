@@ -167,18 +167,34 @@ static void survey_all(Survey *survey)
     }
 }
 
-static void note_unfinished(Survey *survey, Job *job)
+static void note_start(Survey *survey, const char *executor, int64_t started_ns)
 {
-    g_hash_table_add(survey->unfinished, &job->id);
-    if (!job->started_at)
-        return;
-    int64_t started_ns = (job->started_at - 1) * SECOND_NS;
     /* If the clock has been set back since, nothing shows what the job is using. */
     if (started_ns > g_get_real_time() * MICROSECOND_NS)
         started_ns = 0;
     survey->any_cutoff_ns = MIN(survey->any_cutoff_ns, started_ns);
-    if (streq(config_executor(survey->config, job->executor)->cache_dir, survey->config->cache_dir))
+    if (streq(config_executor(survey->config, executor)->cache_dir, survey->config->cache_dir))
         survey->cutoff_ns = MIN(survey->cutoff_ns, started_ns);
+}
+
+static void note_unfinished(Survey *survey, Job *job)
+{
+    g_hash_table_add(survey->unfinished, &job->id);
+    if (job->started_at)
+        note_start(survey, job->executor, (job->started_at - 1) * SECOND_NS);
+}
+
+/* What `matrixctl debug` uses is kept like an unfinished job's. */
+static void note_debugging(Survey *survey)
+{
+    const char *staging_dir = survey->config->staging_dir;
+    g_autoptr(GDir) dir = g_dir_open(staging_dir, 0, NULL);
+    for (const char *name; dir && (name = g_dir_read_name(dir));) {
+        g_autofree char *path = g_build_filename(staging_dir, name, JOB_DESCRIPTION, NULL);
+        int64_t written_ns = g_str_has_prefix(name, DEBUG_FOLDER_PREFIX) ? modified_ns(path, "") : 0;
+        if (written_ns)
+            note_start(survey, NULL, written_ns);
+    }
 }
 
 static int by_turn(const void *a, const void *b)
@@ -239,6 +255,7 @@ bool collection_run(const Config *config, Collection *collection, GError **error
     store_free(g_steal_pointer(&store));
     EACH(Job, job, jobs)
         note_unfinished(&survey, job);
+    note_debugging(&survey);
     EACH(char, commit, commits)
         g_hash_table_add(snapshots, commit);
     survey_all(&survey);

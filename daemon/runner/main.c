@@ -1,5 +1,6 @@
 /* matrix-run: runs one stage of the job in a folder, and appends what it learns to the job's journal. */
 #include "daemon/gpu/inventory.h"
+#include "daemon/runner/debug/debug.h"
 #include "daemon/runner/job/provenance.h"
 #include "daemon/runner/process/limits.h"
 #include "daemon/runner/process/tree.h"
@@ -24,6 +25,8 @@ int main(int argc, char **argv)
         tree_end_strays(argv[2], (pid_t)strtol(argv[3], NULL, 10));
         return 0;
     }
+    if (argc >= 5 && streq(argv[1], "debug"))
+        return debug_run(argv[2], argv[3], (int)strtol(argv[4], NULL, 10), argv + 5);
     if (argc < 3 || argc > 4 ||
         !g_strv_contains((const char *[]){ "build", "measure", "node", NULL }, argv[1])) {
         fputs("usage: matrix-run build|measure|node JOB_FOLDER [CONTROL_FD]\nmatrixd starts this program for "

@@ -1,5 +1,6 @@
 runner_sources += files('measure.c', 'stage.c')
 subdir('build')
+subdir('debug')
 subdir('fence')
 subdir('harness')
 subdir('job')

@@ -55,12 +55,23 @@ static void on_hold_news(void *data, const char *device, const GpuChoice *gpus, 
 {
     Session *session = data;
     if (device)
-        connection_reply(session->connection, json_pack("{ss ss? ss}", "device", device, "visible",
-                                                        gpus ? gpu_choice_visible(gpus, device) : NULL,
-                                                        "variable", gpu_vendor_of(gpus)->visible_variable));
+        connection_reply(session->connection,
+                         json_pack("{ss ss? ss ss*}", "device", device, "visible",
+                                   gpus ? gpu_choice_visible(gpus, device) : NULL, "variable",
+                                   gpu_vendor_of(gpus)->visible_variable, "folder", session->debug_dir));
     else
         connection_notify(session->connection,
                           json_pack("{ss so}", "event", "progress", "text", json_text(why)));
+}
+
+void devices_claim(Session *session, const GpuChoice *gpus, const char *holder)
+{
+    session->hold = queue_hold(session->server->queue, gpus, holder, on_hold_news, session);
+}
+
+bool devices_may_claim(const Session *session, GError **error)
+{
+    return !session->hold || fail(error, ERROR_INPUT, "this connection already holds a device: open another");
 }
 
 static bool queue_up(Chore *chore, GError **error)
@@ -76,14 +87,14 @@ static bool queue_up(Chore *chore, GError **error)
     }
     g_autofree char *holder =
         g_strdup_printf("hold (%s)", json_get_text_or(chore->request, "label", "no label"));
-    session->hold = queue_hold(session->server->queue, gpus, holder, on_hold_news, session);
+    devices_claim(session, gpus, holder);
     return true;
 }
 
 bool devices_hold(Session *session, json_t *request, GError **error)
 {
-    if (session->hold)
-        return fail(error, ERROR_INPUT, "this connection already holds a device: open another");
+    if (!devices_may_claim(session, error))
+        return false;
     session_start_chore(session, request, NULL,
                         (Chore){ .run = take_inventory, .finish = queue_up, .free_data = inventory_free });
     return true;

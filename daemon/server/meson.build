@@ -2,6 +2,7 @@ daemon_sources += files(
   'chunk.c',
   'connection.c',
   'control.c',
+  'debug.c',
   'devices.c',
   'intake.c',
   'judging.c',

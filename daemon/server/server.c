@@ -41,6 +41,7 @@ static const struct {
     { "last", query_last },
     { "devices", devices_list },
     { "hold", devices_hold },
+    { "debug", debug_open },
     { "schedule", submit_schedule },
     { "schedules", schedule_list },
     { "unschedule", schedule_remove },
@@ -90,6 +91,7 @@ static void on_free(void *data)
 {
     Session *session = data;
     session_discard_staging(session);
+    debug_close(session);
     g_array_unref(session->dependent_jobs);
     g_free(session);
 }

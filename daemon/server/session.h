@@ -25,6 +25,7 @@ typedef struct {
     int64_t awaited_job; /* of the current `wait` or `cancel` */
     bool wants_progress;
     Hold *hold;             /* released when the connection closes */
+    char *debug_dir;        /* removed then too; or NULL */
     GArray *dependent_jobs; /* cancelled when the connection closes */
 } Session;
 
@@ -35,6 +36,7 @@ Handler submit_job, submit_schedule, submit_import;
 Handler control_status, control_wait, control_cancel, control_submission;
 Handler logs_log, logs_timeline, logs_outputs, logs_artifacts;
 Handler devices_list, devices_hold;
+Handler debug_open;
 Handler query_report, query_results, query_compare, query_documents, query_history, query_last;
 Handler control_annotate, control_rename;
 Handler judging_ends, judging_step, judging_outcome;
@@ -62,6 +64,12 @@ typedef struct Chore {
 void session_start_chore(Session *session, json_t *request, const char *lane, Chore chore);
 /* Removes what has been uploaded. */
 void session_discard_staging(Session *session);
+/* Removes the folder that debug_open() made, if any. */
+void debug_close(Session *session);
+/* Queues for a device, and replies once the session holds it. NULL `gpus` is the cpu. */
+void devices_claim(Session *session, const GpuChoice *gpus, const char *holder);
+/* Refuses a session that has done so already. */
+bool devices_may_claim(const Session *session, GError **error);
 /* The job that the request names. */
 bool session_find_job(const Session *session, const json_t *request, Job *job, GError **error);
 

@@ -21,7 +21,7 @@ typedef struct {
     pid_t child;
     int signal_fd, parent_fd, control_fd;
     int64_t timeout_ns, spent_ns;
-    bool suspended;
+    bool suspended, passes_signals;
     const Supervision *tended; /* or NULL */
 } Watch;
 
@@ -75,8 +75,12 @@ static int watch_child(Watch *watch)
             break;
         }
         bool parent_has_gone = fds[1].revents, has_order = fds[2].revents;
-        if (info.ssi_signo != SIGCHLD || parent_has_gone)
+        bool is_signalled = info.ssi_signo != SIGCHLD;
+        if ((is_signalled && !watch->passes_signals) || parent_has_gone)
             break;
+        /* A terminal sends its signals to the child as well. */
+        if (is_signalled && info.ssi_code != SI_KERNEL)
+            kill(watch->child, (int)info.ssi_signo);
         if (has_order && !obey(watch))
             break;
     }
@@ -104,6 +108,8 @@ int supervisor_run(const Supervision *supervision)
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGHUP);
+    if (supervision->passes_signals)
+        sigaddset(&signals, SIGQUIT);
     sigprocmask(SIG_BLOCK, &signals, NULL);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
     int alive[2];
@@ -111,7 +117,11 @@ int supervisor_run(const Supervision *supervision)
     if (signal_fd < 0 || pipe2(alive, O_CLOEXEC) < 0)
         return STATUS_STOPPED;
 
-    Watch watch = { .signal_fd = signal_fd, .parent_fd = -1, .control_fd = -1, .timeout_ns = INT64_MAX };
+    Watch watch = { .signal_fd = signal_fd,
+                    .parent_fd = -1,
+                    .control_fd = -1,
+                    .timeout_ns = INT64_MAX,
+                    .passes_signals = supervision->passes_signals };
     watch.child = fork_as_subreaper(GUARD_NAME);
     if (watch.child != 0) {
         int status = watch_child(&watch);
@@ -124,7 +134,7 @@ int supervisor_run(const Supervision *supervision)
     watch.parent_fd = alive[0];
     watch.control_fd = supervision->control_fd;
     watch.timeout_ns = supervision->timeout_ns;
-    watch.tended = supervision;
+    watch.tended = supervision->tend ? supervision : NULL;
     watch.child = fork_as_subreaper("matrix-run");
     if (watch.child == 0) {
         sigprocmask(SIG_UNBLOCK, &signals, NULL);

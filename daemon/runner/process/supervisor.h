@@ -9,8 +9,9 @@ typedef struct {
     int (*work)(void *data);
     /* Called once the work and all its descendants are gone. */
     void (*ended)(void *data, bool timed_out, int64_t spent_ns);
-    void (*tend)(void *data); /* called several times a second meanwhile */
+    void (*tend)(void *data); /* called several times a second meanwhile; may be NULL */
     void *data;
+    bool passes_signals; /* on to the work, which they would otherwise end */
 } Supervision;
 
 /* Returns in each of the three processes, with the status for it to exit with. */

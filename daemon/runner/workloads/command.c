@@ -7,7 +7,8 @@ static bool launch_command(const PlacedVariant *placed, Launch *launch, GError *
 {
     g_autofree char *worker = paths_program("matrix-worker");
     g_auto(GStrv) shell = script_argv(placed->variant->workload.text);
-    strv_add(launch->argv, worker, placed->attempt->spec->parity.output ? "command" : "quiet-command");
+    if (!launch->is_debugged)
+        strv_add(launch->argv, worker, placed->attempt->spec->parity.output ? "command" : "quiet-command");
     strv_add_all(launch->argv, (const char *const *)shell);
     return true;
 }

@@ -9,6 +9,7 @@ typedef struct {
     GStrv env;
     char *library;      /* the path of a library that the process is to load, or NULL */
     char *library_copy; /* a private copy to load in its place, which launch_clear() removes; or NULL */
+    bool is_debugged;   /* see Purpose */
 } Launch;
 
 typedef struct {

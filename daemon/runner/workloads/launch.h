@@ -10,6 +10,9 @@ typedef struct {
                          files */
     /* Adds what measures the process, which no process that is timed may have. It may be NULL. */
     bool (*instrument)(const PlacedVariant *placed, Launch *launch, GError **error);
+    /* The user's tool starts it. A worker then loads the build's own library and finds its channel through
+     * ATTACH_VARIABLE, and a command has no worker. */
+    bool is_debugged;
 } Purpose;
 
 extern const Purpose for_verifying, for_timing;

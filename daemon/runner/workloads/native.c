@@ -14,7 +14,7 @@ static bool launch_library(const PlacedVariant *placed, Launch *launch, GError *
         return fail(error, ERROR_FAILED, "there is no library at %s: is that where the build puts it?",
                     launch->library);
     g_autofree char *dir = g_path_get_dirname(launch->library);
-    if (access(dir, W_OK) == 0)
+    if (!launch->is_debugged && access(dir, W_OK) == 0)
         launch->library_copy = g_strdup_printf("%s/.matrix-%08x.so", dir, g_random_int());
     if (launch->library_copy && !fs_copy(launch->library, launch->library_copy, error))
         return false;

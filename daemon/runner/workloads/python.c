@@ -2,6 +2,7 @@
 #include "daemon/runner/process/child.h"
 #include "daemon/runner/workloads/assets.h"
 #include "daemon/runner/workloads/kind.h"
+#include "daemon/worker/attach.h"
 
 /* `python -c` would put the current folder first on the path; the worker arranges the path itself. */
 static const char python_start[] =
@@ -11,6 +12,16 @@ static const char python_start[] =
     "from matrix_worker.serve import main\n"
     "del sys.path[0]\n"
     "main()\n";
+
+/* What daemon/worker/attach.c does for a native workload. */
+static const char python_attach[] =
+    "import _socket, os\n"
+    "os.chdir(os.environ.pop('" ATTACH_VARIABLE "'))\n"
+    "channel = _socket.socket(_socket.AF_UNIX)\n"
+    "channel.connect('" ATTACH_SOCKET "')\n"
+    "channel.detach() if channel.fileno() == 3 else os.dup2(channel.fileno(), 3)\n"
+    "channel.close()\n"
+    "os.chdir('" ATTACH_START "')\n";
 
 static bool find_interpreter(PlacedVariant *placed, GError **error)
 {
@@ -37,7 +48,8 @@ static bool launch_interpreter(const PlacedVariant *placed, Launch *launch, GErr
     if (!package)
         return false;
     g_autofree char *path = workload_path(placed);
-    strv_add(launch->argv, placed->interpreter, "-c", python_start, package, path);
+    g_autofree char *start = g_strconcat(launch->is_debugged ? python_attach : "", python_start, NULL);
+    strv_add(launch->argv, placed->interpreter, "-c", start, package, path);
     return true;
 }
 

@@ -18,7 +18,8 @@ struct Worker {
     const PlacedVariant *placed;
     const Purpose *purpose;
     Launch launch;
-    pid_t pid; /* 0 once reaped */
+    pid_t pid;  /* 0 once reaped */
+    pid_t tool; /* in its place, for one that was adopted; or 0 */
     int fd;
     GString *input;
     int64_t log_offset; /* where the current case's output starts */
@@ -76,10 +77,9 @@ static bool spawn(Worker *worker, uint32_t round, GError **error)
     return worker->pid > 0;
 }
 
-Worker *worker_start(Measurement *measurement, const PlacedVariant *placed, const Purpose *purpose,
-                     uint32_t round, GError **error)
+static Worker *worker_new(Measurement *measurement, const PlacedVariant *placed, const Purpose *purpose)
 {
-    g_autoptr(Worker) worker = g_new(Worker, 1);
+    Worker *worker = g_new(Worker, 1);
     *worker = (Worker){ .measurement = measurement,
                         .placed = placed,
                         .purpose = purpose,
@@ -89,6 +89,22 @@ Worker *worker_start(Measurement *measurement, const PlacedVariant *placed, cons
                         .input = g_string_new(NULL),
                         .log_offset = fs_size(placed->attempt->log_path),
                         .usable = true };
+    return worker;
+}
+
+Worker *worker_adopt(Measurement *measurement, const PlacedVariant *placed, const Purpose *purpose, int fd,
+                     pid_t tool)
+{
+    Worker *worker = worker_new(measurement, placed, purpose);
+    worker->fd = fd;
+    worker->tool = tool;
+    return worker;
+}
+
+Worker *worker_start(Measurement *measurement, const PlacedVariant *placed, const Purpose *purpose,
+                     uint32_t round, GError **error)
+{
+    g_autoptr(Worker) worker = worker_new(measurement, placed, purpose);
     g_autoptr(GError) problem = NULL;
     if (spawn(worker, round, &problem))
         return g_steal_pointer(&worker);
@@ -98,6 +114,8 @@ Worker *worker_start(Measurement *measurement, const PlacedVariant *placed, cons
 
 int64_t worker_load_limit_ns(const Worker *worker)
 {
+    if (worker->tool)
+        return INT64_MAX;
     int64_t own_ns = worker->placed->attempt->spec->measure.case_timeout_ns;
     return own_ns ? MAX(own_ns, 60 * SECOND_NS) : 600 * SECOND_NS;
 }
@@ -253,16 +271,24 @@ static bool broke(Worker *worker, const char *what, GError **error)
 static bool has_exited(const Worker *worker)
 {
     siginfo_t info = { 0 };
-    return waitid(P_PID, (id_t)worker->pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid != 0;
+    pid_t pid = worker->tool ? worker->tool : worker->pid;
+    return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid != 0;
 }
 
-static bool crashed(Worker *worker, GError **error)
+static char *describe_end(Worker *worker)
 {
+    if (worker->tool)
+        return g_strdup(worker->crash_site || worker->traceback ? "crash" : "the process ended early");
     /* Its descriptors close a moment before its status can be read. */
     for (int i = 0; i < 2000 && !has_exited(worker); i++)
         g_usleep(1000);
     g_autofree char *how = text_wait_status(reap(worker));
-    g_autofree char *what = g_strdup_printf("crash: the process %s", how);
+    return g_strdup_printf("crash: the process %s", how);
+}
+
+static bool crashed(Worker *worker, GError **error)
+{
+    g_autofree char *what = describe_end(worker);
     if (worker->traceback) {
         g_autofree char *workload = workload_path(worker->placed);
         worker->crash_site = crash_site_in_traceback(worker->traceback->str, workload);

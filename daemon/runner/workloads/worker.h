@@ -9,6 +9,10 @@ typedef struct Worker Worker;
 
 Worker *worker_start(Measurement *measurement, const PlacedVariant *placed, const Purpose *purpose,
                      uint32_t round, GError **error);
+/* A worker that `tool`, a child of this process, has started, and that has connected on `fd`, which it takes.
+ * Neither is ever killed or reaped here. */
+Worker *worker_adopt(Measurement *measurement, const PlacedVariant *placed, const Purpose *purpose, int fd,
+                     pid_t tool);
 /* Waits until the workload is loaded. Failing to load ends the job. */
 bool worker_await(Worker *worker, GError **error);
 /* Does both to replace `*worker`, which may be NULL, unless that can take another case. */
