@@ -110,8 +110,7 @@ void causes_add_to_table(Table *table, const ReportRow *row, const char *label, 
         g_autofree char *lead = g_strconcat(label, amount, NULL);
         g_autofree char *subject = describe_subject(cause);
         g_autoptr(GPtrArray) facts = causes_facts(cause);
-        g_autofree char *text = texts_join(facts, ", ");
-        table_add_finding(table, lead, subject, text);
+        table_add_finding(table, lead, subject, facts);
     }
     g_autofree char *rest = g_strdup_printf("%sand %u more (--all)", label, count - shown);
     if (shown < count)

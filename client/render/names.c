@@ -32,14 +32,14 @@ static const char *find_closing(const char *open)
     return NULL;
 }
 
-/* Keeps none of the parameters, and `kept` characters of each list of template arguments. Python's "<lambda>"
+/* Keeps none of the parameters, and `kept` characters of each list of template arguments. A "<lambda>"
  * follows no name, so it is no such list. */
 static char *abridge(const char *name, size_t kept)
 {
     GString *text = g_string_new(NULL);
     for (const char *at = name; *at; at += token_size(at)) {
         g_string_append_len(text, at, (gssize)token_size(at));
-        if (token_size(at) > 1 || !strchr("<(", *at) || at == name || at[-1] == '.')
+        if (token_size(at) > 1 || !strchr("<(", *at) || at == name || strchr(".:", at[-1]))
             continue;
         const char *close = find_closing(at);
         if (!close)

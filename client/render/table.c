@@ -1,12 +1,13 @@
 #include "client/render/table.h"
 
+#include "schema/util/lists.h"
 #include "schema/util/text.h"
 
 enum { REMARK_INDENT = 4, ALIGNED_WIDTH = 56, LINE_WIDTH = 120 };
 
 typedef struct {
     char *amount, *subject; /* of a finding; otherwise NULL */
-    char *text;
+    GPtrArray *phrases;
 } Remark;
 
 typedef struct {
@@ -85,7 +86,7 @@ static void free_remark(void *data)
     Remark *remark = data;
     g_free(remark->amount);
     g_free(remark->subject);
-    g_free(remark->text);
+    g_ptr_array_unref(remark->phrases);
     g_free(remark);
 }
 
@@ -100,13 +101,17 @@ static void add_remark(Table *table, Remark remark)
 
 void table_add_remark(Table *table, const char *text)
 {
-    add_remark(table, (Remark){ .text = g_strdup(text) });
+    GPtrArray *phrases = texts_new();
+    texts_add(phrases, text);
+    add_remark(table, (Remark){ .phrases = phrases });
 }
 
-void table_add_finding(Table *table, const char *amount, const char *subject, const char *text)
+void table_add_finding(Table *table, const char *amount, const char *subject, const GPtrArray *phrases)
 {
-    add_remark(table, (Remark){ text_printable(amount, false), text_printable(subject, false),
-                                text_printable(text, false) });
+    Remark finding = { text_printable(amount, false), text_printable(subject, false), texts_new() };
+    EACH(const char, phrase, phrases)
+        g_ptr_array_add(finding.phrases, text_printable(phrase, false));
+    add_remark(table, finding);
 }
 
 void print_toned(FILE *out, const char *text, Tone tone)
@@ -122,18 +127,26 @@ void print_toned(FILE *out, const char *text, Tone tone)
         fputs(safe, out);
 }
 
-/* Its text goes on a line of its own if it would make a long one longer. */
+/* A phrase that would make the line too long starts another. */
 static void print_finding(FILE *out, const Remark *finding, size_t amounts, size_t subjects)
 {
-    size_t margin = REMARK_INDENT + amounts + 2, own = display_width(finding->subject);
+    size_t margin = REMARK_INDENT + amounts + 2, column = margin + display_width(finding->subject);
     fprintf(out, "%*s%s  %s", (int)(amounts - display_width(finding->amount)), "", finding->amount,
             finding->subject);
-    if (!*finding->text)
-        return;
-    if (margin + MAX(subjects, own) + 2 + display_width(finding->text) > LINE_WIDTH)
-        fprintf(out, "\n%*s", (int)margin + 2, "");
-    else
-        fprintf(out, "%*s", (int)(MAX(subjects, own) - own) + 2, "");
+    size_t start = MAX(margin + subjects, column) + 2;
+    EACH(const char, phrase, finding->phrases) {
+        g_autofree char *text =
+            g_strconcat(phrase, phrase_index + 1 < finding->phrases->len ? "," : "", NULL);
+        if (start + display_width(text) > LINE_WIDTH) {
+            fputc('\n', out);
+            column = 0;
+            start = margin + 2;
+        }
+        fprintf(out, "%*s", (int)(start - column), "");
+        print_toned(out, text, TONE_FAINT);
+        column = start + display_width(text);
+        start = column + 1;
+    }
 }
 
 static void print_remarks(FILE *out, const GPtrArray *remarks)
@@ -150,7 +163,8 @@ static void print_remarks(FILE *out, const GPtrArray *remarks)
         fprintf(out, "%*s", REMARK_INDENT, "");
         if (remark->subject)
             print_finding(out, remark, amounts, subjects);
-        print_toned(out, remark->text, TONE_FAINT);
+        else
+            print_toned(out, remark->phrases->pdata[0], TONE_FAINT);
         fputc('\n', out);
     }
 }
@@ -215,9 +229,10 @@ static void print_markdown_remark(FILE *out, const Remark *remark)
         print_markdown(out, remark->amount);
         fputc(' ', out);
         print_markdown_cell(out, &(Cell){ remark->subject, TONE_PLAIN, NULL }, true);
-        fputs(*remark->text ? ": " : "", out);
+        fputs(remark->phrases->len ? ": " : "", out);
     }
-    print_markdown(out, remark->text);
+    g_autofree char *text = texts_join(remark->phrases, ", ");
+    print_markdown(out, text);
 }
 
 static void print_markdown_rule(const Table *table, FILE *out)

@@ -18,7 +18,7 @@ void table_add_cell(Table *table, char *text, Tone tone);
 /* A remark on the row just completed. */
 void table_add_remark(Table *table, const char *text);
 /* A remark in three parts, which line up with those of the row's other findings. `subject` is code. */
-void table_add_finding(Table *table, const char *amount, const char *subject, const char *text);
+void table_add_finding(Table *table, const char *amount, const char *subject, const GPtrArray *phrases);
 
 void table_print(const Table *table, FILE *out, bool markdown);
 

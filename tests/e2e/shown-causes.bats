@@ -46,12 +46,15 @@ artifacts() {
         cause("ns::operator<<(std::ostream&, \($x))"; 54200; 5010),
         cause("(anonymous namespace)::box<\($x)>::operator()(\($x)) const"; 999900; 100),
         cause("é\($x).<locals>.<lambda>"; 2.5e9; 1e7) + {high_ns: 3e9},
+        cause("run<\($x)>::<lambda>"; 20; 1) + {replaces: $x, within: $x, touched: false},
         cause("open<\($x)"; 0.5; 0.2),
         {name: null, file: "/"}]}])'
     run -0 matrixctl report 1 --all
     contains "$output" "+54 ± 6 µs  ns::operator<<(…)"
     contains "$output" "+1.00 ± 0.01 ms  (anonymous namespace)::box<xxxxxxxx…>::operator()(…) const"
     contains "$output" "+2.5 ± 0.5 s  éxxxxxxxxxxxxxx…xxxxxxxxxxxxxxxxxxxxxxxxxx.<locals>.<lambda>"
+    contains "$output" "x…>::<lambda>"
+    [ "$(LC_ALL=C.UTF-8 wc -L <<<"$output")" -le 120 ]
     contains "$output" "+0.50 ± 0.20 ns  open<xxxxxxxxxx…x"
 }
 
@@ -132,13 +135,13 @@ artifacts() {
     local shown='[...document.querySelectorAll(".case[open] .frame:not([hidden])")]'
     local widths="$shown.map((frame) => Math.round(parseFloat(frame.style.width)))"
     browse report.html 'text:leading=.leading b' 'click:.case summary' "eval:both=$widths" \
-        "eval:fills=$shown.map((frame) => getComputedStyle(frame).backgroundColor)" 'text:labels=.frame' 'text:gone=.frame.gone' \
+        "eval:fills=$shown.map((frame) => getComputedStyle(frame).backgroundColor)" 'text:labels=.frame' 'text:gone=.frame.gone' 'text:named=.frame.named' \
         'hover:.frame:nth-child(6)' 'text:hovered=.frame-readout' 'click:.frame:nth-child(2)' "eval:zoomed=$widths" \
         key:ArrowDown key:ArrowLeft 'text:focused=.frame-readout' key:Enter "eval:entered=$widths" key:Escape "eval:back=$widths" \
         'click:.flames .tools button:nth-of-type(2)' "eval:baseline=$widths" \
         width:380 expand 'eval:overflow=document.documentElement.scrollWidth - innerWidth' \
         'text:symbols=code.symbol' 'text:verdicts=.verdict' 'text:kernel=.kernels tr:first-child td:not(:first-child)'
-    json '.leading == ["+54 ± 6 µs", "+54 ± 6 µs"] and .gone == ["▼cached"]'
+    json '.leading == ["+54 ± 6 µs", "+54 ± 6 µs"] and .gone == ["▼cached"] and .named == [.labels[2, 3, 6]]'
     json '.labels == ["▲field", "▲select", "▲_impl", "▲void thrust::detail::merge_sort<…>(…)", "▲memset", "noisy", "▼cached", "steady"]'
     json '.fills[5] == .fills[7] and (.fills[5] as $neutral | [.fills[] | select(. == $neutral)] | length) == 2'
     json '.both == [100, 69, 21, 25, 13, 17, 8, 23] and .zoomed == [100, 100, 30, 37, 19, 25] and .back == .both'

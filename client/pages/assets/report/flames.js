@@ -60,11 +60,21 @@ function frameTimes(frame, names) {
   ];
 }
 
-// Where there is little room, a name gives up its namespaces first.
+// A function that moved is faster under one caller and slower under another, and may be named for only one.
+function isNamed({ name, file, before, after }, causes) {
+  return causes.some(
+    (cause) =>
+      cause.name === name &&
+      (!cause.file || cause.file === file) &&
+      directionOf(cause.delta_ns) === directionOf(after - before),
+  );
+}
+
+// Where there is little room, a name gives up its namespaces and its class first.
 function frameButton(frame, names, named) {
   const { changed, before, after } = frame;
   const label = frame.label ?? frame.name ?? "?";
-  const at = label.lastIndexOf("::");
+  const [, scope, own] = label.match(frame.file?.endsWith(".py") ? /^(.*\.(?=.))?(.*)$/s : /^(.*::)?(.*)$/s);
   const strong = Math.abs(after - before) > 0.25 * Math.max(before, after);
   const classes = [
     changed && directionOf(after - before),
@@ -76,8 +86,8 @@ function frameButton(frame, names, named) {
     `button.frame.${classes.filter(Boolean).join(".")}`,
     { tabindex: -1, "aria-label": [label, ...frameTimes(frame, names)].join("; ") },
     changed && html("i", after < before ? "▼" : "▲"),
-    at > 0 && html("span.scope", label.slice(0, at + 2)),
-    html("span", at > 0 ? label.slice(at + 2) : label),
+    scope && html("span.scope", scope),
+    html("span", own),
   );
 }
 
@@ -109,9 +119,7 @@ function flameGraph(row, names) {
   if (!row.profile?.flames?.length) return null;
   const frames = linkFrames(row.profile.flames);
   const [root] = frames;
-  const named = new Set(row.causes.map(({ name, file }) => JSON.stringify([name, file])));
-  const isNamed = ({ name, file }) => [file, null].some((place) => named.has(JSON.stringify([name, place])));
-  const buttons = frames.map((frame) => frameButton(frame, names, isNamed(frame)));
+  const buttons = frames.map((frame) => frameButton(frame, names, isNamed(frame, row.causes)));
   const readout = html("div.frame-readout");
   const graph = html("div.frames", { role: "group", "aria-label": "Flame graph" }, buttons);
   const widths = [
