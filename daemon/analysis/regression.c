@@ -33,23 +33,45 @@ static double harm(const ReportRow *row, double ratio)
     return row->better == BETTER_HIGHER ? -log(ratio) : log(ratio);
 }
 
-/* How far a counter rose past its limit; NaN if it was not measured. */
+/* A count has no verdict, and a single round no interval. */
+static double excess_of_ratio(const Reading *reading, double limit)
+{
+    if (reading->verdict == VERDICT_NONE)
+        return reading->value - limit * reading->baseline;
+    if (isnan(reading->low))
+        return reading->verdict == VERDICT_SAME ? 0 : reading->ratio - limit;
+    if (reading->verdict == VERDICT_SAME || reading->high <= limit)
+        return 0;
+    return reading->low > limit ? reading->low - limit : NAN;
+}
+
+/* How far a metric rose past its limit, under gate.max_increase or gate.max_ratio; NaN if that is not known.
+ */
 static double excess(const Report *report, const ReportRow *row, const char *counter)
 {
     const GateSettings *gate = report->settings->gate;
-    const CounterLimit *limit = gate ? list_find(gate->max_increase, counter) : NULL;
     const Reading *reading = report_row_reading(row, counter);
-    return limit && reading ? reading->value - reading->baseline - limit->limit : NAN;
+    if (!gate || !reading)
+        return NAN;
+    const CounterLimit *increase = list_find(gate->max_increase, counter),
+                       *ratio = list_find(gate->max_ratio, counter);
+    return fmax(increase ? reading->value - reading->baseline - increase->limit : NAN,
+                ratio ? excess_of_ratio(reading, ratio->limit) : NAN);
 }
 
 static const char *risen_counter(const Report *report, const ReportRow *row)
 {
     const GateSettings *gate = report->settings->gate;
-    if (!gate || !gate->max_increase)
+    if (!gate)
         return NULL;
-    EACH(const CounterLimit, limit, gate->max_increase)
-        if (excess(report, row, limit->metric) > 0)
-            return limit->metric;
+    const GPtrArray *lists[] = { gate->max_increase, gate->max_ratio };
+    for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
+        if (!lists[i])
+            continue;
+        EACH(const CounterLimit, limit, lists[i])
+            if (excess(report, row, limit->metric) > 0)
+                return limit->metric;
+    }
     return NULL;
 }
 

@@ -132,6 +132,27 @@ static void parity_and_counters_are_judged_by_their_own_case(void **state)
     assert_int_equal(result_of(risen, "'cases': [" COUNTED(null, "") "]"), STEP_SKIPPED);
 }
 
+#define LIMITED(metric, reading)                                                                             \
+    "'settings': {'measure': {}, 'gate': {'max_ratio': {'" metric                                            \
+    "': 1.5}}}, 'cases': [{'case': 'f', " SOUND ", 'metrics': {'" metric "': {" reading "}}}]"
+#define FIRST_CALL(verdict, ratio, low, high)                                                                \
+    LIMITED("first_call_ns", "'verdict': '" verdict "', 'ratio': " #ratio ", 'low': " #low ", "              \
+                                                                                           "'high': " #high)
+
+static void a_limit_on_a_ratio_is_sought_as_a_counter_is(void **state)
+{
+    const char *ends = FIRST_CALL("slower", 3, 2.5, 3.5);
+    assert_sought(ends, REGRESSION_COUNTER, "f", STEP_BAD);
+    assert_int_equal(result_of(ends, FIRST_CALL("slower", 2, 1.6, 2.5)), STEP_BAD);
+    assert_int_equal(result_of(ends, FIRST_CALL("slower", 1.3, 1.2, 1.4)), STEP_GOOD);
+    assert_int_equal(result_of(ends, FIRST_CALL("same", 3, null, null)), STEP_GOOD);
+    assert_int_equal(result_of(ends, FIRST_CALL("slower", 1.5, 1.2, 1.8)), STEP_SKIPPED);
+    assert_int_equal(result_of(ends, LIMITED("first_call_ns", "'baseline': 1, 'value': null")), STEP_SKIPPED);
+    const char *builds = LIMITED("jit_builds", "'baseline': 0, 'value': 1");
+    assert_sought(builds, REGRESSION_COUNTER, "f", STEP_BAD);
+    assert_int_equal(result_of(builds, LIMITED("jit_builds", "'baseline': 0, 'value': 0")), STEP_GOOD);
+}
+
 static void ends_that_did_not_finish_are_refused(void **state)
 {
     g_autoptr(Report) ends = report_of(1, "'state': 'failed', 'error': {'message': 'no build'}");
@@ -163,6 +184,7 @@ int main(void)
         cmocka_unit_test(a_slowdown_with_no_limit_does_not_hide_a_counter),
         cmocka_unit_test(a_commit_is_bad_past_a_quarter_of_the_slowdown),
         cmocka_unit_test(parity_and_counters_are_judged_by_their_own_case),
+        cmocka_unit_test(a_limit_on_a_ratio_is_sought_as_a_counter_is),
         cmocka_unit_test(ends_that_did_not_finish_are_refused),
         cmocka_unit_test(a_search_starts_from_the_variant_of_the_worst_case),
     };
