@@ -4,6 +4,7 @@ const char *const better_names[] = { NULL, "lower", "higher", NULL };
 
 #define TIME(name_) .name = name_, .unit = "ns", .better = BETTER_LOWER
 #define COUNTER(name_, unit_) .name = name_, .unit = unit_, .better = BETTER_LOWER, .gateable = true
+#define COST(name_, unit_) .name = name_, .unit = unit_, .better = BETTER_LOWER, .noise = 0.05
 
 const Metric metric_table[N_METRICS] = {
     [TIME_COMPLETED] = { TIME("completed_ns") },
@@ -32,6 +33,10 @@ const Metric metric_table[N_METRICS] = {
     [METRIC_HEAP_ALLOCS] = { COUNTER("heap_allocs", "count"), "heap allocations", 11, .noise = 0.05 },
     [METRIC_HEAP_ALLOC_BYTES] = { COUNTER("heap_alloc_bytes", "bytes") },
     [METRIC_HEAP_PEAK_BYTES] = { COUNTER("heap_peak_bytes", "bytes"), "heap peak", 12, .noise = 0.05 },
+    [METRIC_JIT_BUILDS] = { COUNTER("jit_builds", "count"), "JIT builds", 13 },
+    [METRIC_FIRST_CALL_NS] = { COST("first_call_ns", "ns"), .label = "first call", 14 },
+    [METRIC_CPU_NS] = { COST("cpu_ns", "ns"), .label = "CPU time", 15 },
+    [METRIC_PEAK_RSS_BYTES] = { COST("peak_rss_bytes", "bytes"), .label = "peak memory", 16 },
 };
 
 Better better_from_name(const char *name)

@@ -1,4 +1,5 @@
-/* The metrics that matrixd measures itself, in one table. docs/reports.md and docs/gpu.md describe them.
+/* The metrics that matrixd measures itself, in one table. docs/reports.md, docs/costs.md and docs/gpu.md
+ * describe them.
  *
  * A harness's metric, or an imported one, is not in it. So a report's Reading has its own name, unit and
  * direction. */
@@ -52,6 +53,10 @@ typedef enum {
     METRIC_HEAP_ALLOCS,
     METRIC_HEAP_ALLOC_BYTES,
     METRIC_HEAP_PEAK_BYTES,
+    METRIC_JIT_BUILDS,
+    METRIC_FIRST_CALL_NS,
+    METRIC_CPU_NS,
+    METRIC_PEAK_RSS_BYTES,
     N_METRICS,
 } MetricId;
 
@@ -76,10 +81,12 @@ typedef struct {
 
 #define ALL_METRICS ((MetricRange){ 0, N_METRICS })
 #define TIME_METRICS ((MetricRange){ 0, TIME_N_METRICS })
-#define COUNTER_METRICS ((MetricRange){ TIME_N_METRICS, N_METRICS })
+#define COUNTER_METRICS ((MetricRange){ TIME_N_METRICS, METRIC_FIRST_CALL_NS })
 #define TRACE_METRICS ((MetricRange){ METRIC_KERNEL_LAUNCHES, METRIC_POOL_ALLOCS })
 #define POOL_METRICS ((MetricRange){ METRIC_POOL_ALLOCS, METRIC_HEAP_ALLOCS })
-#define HEAP_METRICS ((MetricRange){ METRIC_HEAP_ALLOCS, N_METRICS })
+#define HEAP_METRICS ((MetricRange){ METRIC_HEAP_ALLOCS, METRIC_JIT_BUILDS })
+/* These have verdicts of their own. */
+#define COST_METRICS ((MetricRange){ METRIC_FIRST_CALL_NS, N_METRICS })
 
 #define EACH_METRIC(metric, range)                                                                           \
     for (const Metric *metric = metric_table + (range).first; metric < metric_table + (range).end; metric++)

@@ -46,7 +46,7 @@ DECLARE_RECORD(JobStatus, job_status, JOB_STATUS)
     X(TEXT, unit, .sparse = true) /* where the name does not tell it: see reading_unit() */                  \
     X(WORD, better, Better, better_names, BETTER_UNKNOWN, .sparse = true) /* only if it is higher */         \
     X(TEXT, why, .sparse = true)                                                                             \
-    X(WORD, verdict, Verdict, verdict_names, VERDICT_NONE, .sparse = true) /* these are device_ns's own */   \
+    X(WORD, verdict, Verdict, verdict_names, VERDICT_NONE, .sparse = true) /* these four are its own */      \
     X(NUMBER, ratio, .sparse = true)                                                                         \
     X(NUMBER, low, .sparse = true)                                                                           \
     X(NUMBER, high, .sparse = true)

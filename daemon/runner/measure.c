@@ -6,6 +6,7 @@
 #include "daemon/runner/harness/harness.h"
 #include "daemon/runner/job/provenance.h"
 #include "daemon/runner/job/rows.h"
+#include "daemon/runner/passes/costs/costs.h"
 #include "daemon/runner/passes/kernels/kernel_times.h"
 #include "daemon/runner/passes/kernels/kernels.h"
 #include "daemon/runner/passes/pass.h"
@@ -117,6 +118,7 @@ static void record_untimed(Measurement *measurement)
     EACH(const PlacedVariant, placed, measurement->attempt->variants) {
         GPtrArray *reasons = measurement->variants[placed_index].unmeasured;
         timing_list_unmeasured(placed, reasons);
+        costs_list_unmeasured(placed, reasons);
         passes_list_unmeasured(placed, reasons);
         of_variant[placed_index] = (Unmeasured){ (char *)placed->variant->name, reasons };
         g_ptr_array_add(all, &of_variant[placed_index]);
@@ -135,13 +137,16 @@ static bool measure_harness(Measurement *measurement, Watch *watch, GError **err
 
 static bool measure_workers(Measurement *measurement, Watch *watch, GError **error)
 {
+    int64_t started = monotonic_ns();
     if (!verify_pass(measurement, error))
         return false;
+    costs_begin(measurement);
     record_untimed(measurement);
     if (measurement->attempt->shards == 1)
         measurement_record_coverage(measurement);
     if (!timing_pass(measurement, watch, NULL, error))
         return false;
+    costs_pass(measurement, watch, (double)(monotonic_ns() - started));
     bool counted = passes_run(measurement, watch), profiled = profile_pass(measurement, watch);
     if (!counted && !profiled)
         return true;

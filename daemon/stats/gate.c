@@ -36,6 +36,10 @@ static const struct {
     [CAUSE_THROTTLED] = { GATE_INCOMPLETE, "round", "had to be kept though the GPU was throttled", false },
     [CAUSE_KERNEL] = { GATE_FAIL, "kernel", "grew past gate.max_increase", false },
     [CAUSE_KERNEL_UNREAD] = { GATE_INCOMPLETE, "variant", "had no figure for a limit on kernels", false },
+    [CAUSE_COST] = { GATE_FAIL, "case", "went past gate.max_ratio", false },
+    [CAUSE_COST_UNSURE] = { GATE_INCOMPLETE, "case", "may have gone past gate.max_ratio", false },
+    [CAUSE_COST_UNMEASURED] = { GATE_INCOMPLETE, "case", "lacked a metric that gate.max_ratio limits",
+                                false },
     [CAUSE_NONE] = { GATE_PASS, NULL, NULL, false },
 };
 
@@ -64,6 +68,8 @@ static GateCause plain_cause_of(const Spec *spec, const GateRow *row)
         return CAUSE_REGRESSION;
     if (row->counters == GATE_FAIL)
         return CAUSE_COUNTER;
+    if (row->costs == GATE_FAIL)
+        return CAUSE_COST;
     if (row->baseline_parity == PARITY_ERROR || row->reference_parity == PARITY_ERROR)
         return CAUSE_BASELINE_ERROR;
     if (is_lost(row) && !spec->gate.lost_passes)
@@ -74,8 +80,12 @@ static GateCause plain_cause_of(const Spec *spec, const GateRow *row)
         return CAUSE_UNDIRECTED;
     if (row->counters == GATE_INCOMPLETE)
         return CAUSE_UNCOUNTED;
+    if (row->lacks_cost)
+        return CAUSE_COST_UNMEASURED;
     if (row->speed == GATE_INCOMPLETE && !spec->gate.unsure_passes)
         return row->unconfirmed ? CAUSE_UNCONFIRMED : CAUSE_UNSURE;
+    if (row->costs == GATE_INCOMPLETE && !spec->gate.unsure_passes)
+        return CAUSE_COST_UNSURE;
     if ((row->lacks_figure && !row->baseline_lacks_figure) ||
         ((row->lacks_figure || row->baseline_lacks_figure) && spec->gate.require_complete))
         return CAUSE_UNMEASURED;

@@ -22,6 +22,8 @@ typedef struct {
     bool lacks_figure, baseline_lacks_figure; /* it ran, but gave no value to compare */
     Gate speed;                               /* from its estimate */
     Gate counters;                            /* from gate.max_increase, and whether its trace is whole */
+    Gate costs;                               /* from gate.max_ratio */
+    bool lacks_cost;                          /* that has a limit there */
 } GateRow;
 
 /* Shards' tallies are stored in this order, so add to its end. */
@@ -50,6 +52,9 @@ typedef enum {
     CAUSE_THROTTLED,
     CAUSE_KERNEL,
     CAUSE_KERNEL_UNREAD,
+    CAUSE_COST,
+    CAUSE_COST_UNSURE,
+    CAUSE_COST_UNMEASURED,
     CAUSE_NONE,
 } GateCause;
 

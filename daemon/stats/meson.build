@@ -1,4 +1,5 @@
 stats_sources += files(
+  'cost.c',
   'gate.c',
   'lumps.c',
   'pace.c',

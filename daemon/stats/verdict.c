@@ -157,3 +157,11 @@ void verdict_fill_row(ReportRow *row, const Estimate *estimate, bool inverted)
     row->low = inverted ? 1 / estimate->high : estimate->low;
     row->high = inverted ? 1 / estimate->low : estimate->high;
 }
+
+void verdict_fill_reading(Reading *reading, const Estimate *estimate)
+{
+    reading->verdict = estimate->verdict;
+    reading->ratio = estimate->ratio;
+    reading->low = estimate->low;
+    reading->high = estimate->high;
+}

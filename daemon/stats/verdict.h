@@ -35,3 +35,4 @@ char *verdict_advise(const VerdictRule *rule, const Estimate *estimate);
 /* Sets the row's verdict and interval. With `inverted`, the estimate was made of a figure that is better
  * higher. */
 void verdict_fill_row(ReportRow *row, const Estimate *estimate, bool inverted);
+void verdict_fill_reading(Reading *reading, const Estimate *estimate);

@@ -58,11 +58,14 @@ static const char *number(char *text, int64_t value)
     return text;
 }
 
-void channel_send_times(int64_t completed_ns, int64_t host_ns, int64_t event_ns, const char *counters)
+void channel_send_times(int64_t completed_ns, int64_t host_ns, int64_t event_ns, const char *counters,
+                        const Used *used)
 {
-    char text[3][NUMBER_BYTES];
+    char text[6][NUMBER_BYTES];
+    Used given = used ? *used : (Used){ -1, -1, -1 };
     channel_send("ok", number(text[0], completed_ns), number(text[1], host_ns), number(text[2], event_ns),
-                 counters, NULL);
+                 counters, number(text[3], given.cpu_ns), number(text[4], given.own_ns),
+                 number(text[5], given.peak_bytes), NULL);
 }
 
 void channel_abort(const char *format, ...)
@@ -100,14 +103,15 @@ int64_t usage_ns(const struct rusage *usage)
            (usage->ru_utime.tv_usec + usage->ru_stime.tv_usec) * 1000;
 }
 
-/* CPU time spent by other threads and by children, which tells matrix-run not to pin this case to one CPU. */
+/* The CPU time of other threads and of children, and the largest child's peak of memory. */
 static void send_usage(void)
 {
     struct rusage children;
     getrusage(RUSAGE_CHILDREN, &children);
     int64_t others_ns = clock_ns(CLOCK_PROCESS_CPUTIME_ID) - clock_ns(CLOCK_THREAD_CPUTIME_ID);
-    char text[NUMBER_BYTES];
-    channel_send("ok", number(text, others_ns + usage_ns(&children)), NULL);
+    char text[2][NUMBER_BYTES];
+    channel_send("ok", number(text[0], others_ns + usage_ns(&children)),
+                 number(text[1], children.ru_maxrss * 1024), NULL);
 }
 
 static void split(Request *request)

@@ -26,8 +26,14 @@ uint64_t request_number(const Request *request, int index);
 
 /* Sends the fields, up to NULL. Safe in a signal handler. */
 __attribute__((sentinel)) void channel_send(const char *field, ...);
-/* The reply to `run`. A negative time is none; `counters` is a JSON object, or empty. */
-void channel_send_times(int64_t completed_ns, int64_t host_ns, int64_t event_ns, const char *counters);
+/* What the calls of a `run` used, as daemon/runner/workloads/request.h describes it. */
+typedef struct {
+    int64_t cpu_ns, own_ns, peak_bytes;
+} Used;
+/* The reply to `run`. A negative figure is none; `counters` is a JSON object, or empty; `used` may be NULL.
+ */
+void channel_send_times(int64_t completed_ns, int64_t host_ns, int64_t event_ns, const char *counters,
+                        const Used *used);
 /* Reports an error as the current request's reply, and exits. */
 __attribute__((noreturn, format(printf, 1, 2))) void channel_abort(const char *format, ...);
 /* Returns `memory`, or does that if it is NULL. */

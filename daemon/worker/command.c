@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
+#include <sys/param.h>
 
 #include "daemon/worker/digest.h"
 #include "daemon/worker/emit.h"
@@ -68,9 +69,14 @@ static void run(const Request *request)
     for (uint64_t i = 0; i < request_number(request, RUN_DROPPED); i++)
         call();
     int64_t total_ns = 0;
-    for (uint64_t i = 0; i < request_number(request, RUN_CALLS); i++)
-        total_ns += call().wall_ns;
-    channel_send_times(total_ns, total_ns, -1, "");
+    Used used = { .own_ns = -1 };
+    for (uint64_t i = 0; i < request_number(request, RUN_CALLS); i++) {
+        Slice time = call();
+        total_ns += time.wall_ns;
+        used.cpu_ns += time.own_ns;
+        used.peak_bytes = MAX(used.peak_bytes, current.latest.peak_bytes);
+    }
+    channel_send_times(total_ns, total_ns, -1, "", &used);
 }
 
 static void survey(const Request *request)

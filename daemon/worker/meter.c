@@ -86,7 +86,7 @@ void meter_stop(void)
     completed_ns += now_ns - started_ns;
 }
 
-void meter_report(void)
+void meter_report(const Used *used)
 {
     char counters[128] = "";
     if (has_gpu)
@@ -96,5 +96,5 @@ void meter_report(void)
                  "{\"heap_allocs\":%" PRId64 ",\"heap_alloc_bytes\":%" PRId64 ",\"heap_peak_bytes\":%" PRId64
                  "}",
                  heap.read(HEAP_ALLOCS), heap.read(HEAP_BYTES), heap.read(HEAP_PEAK));
-    channel_send_times(completed_ns, host_ns, event_ns, counters);
+    channel_send_times(completed_ns, host_ns, event_ns, counters, used);
 }

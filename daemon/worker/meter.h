@@ -1,7 +1,7 @@
 /* Measures the calls of a native workload: the clocks, and in their passes the GPU's trace or the heap. */
 #pragma once
 
-#include <stdbool.h>
+#include "daemon/worker/channel.h"
 
 /* Opens the GPU if the job gives this process one. A failure ends the worker. */
 void meter_open(void);
@@ -16,5 +16,5 @@ void meter_reset(bool reported);
 /* Around a batch of calls, which on a GPU is one call. */
 void meter_start(void);
 void meter_stop(void);
-/* Replies to `run` with the totals. */
-void meter_report(void);
+/* Replies to `run` with the totals. `used` may be NULL. */
+void meter_report(const Used *used);

@@ -27,8 +27,9 @@ static struct {
     Request open, request;
     bool verifying, rechecking;
     Phase phase;
-    bool alone;  /* each call is prepared and timed by itself */
-    bool sliced; /* the calls are timed into `slice` as well */
+    bool alone;    /* each call is prepared and timed by itself */
+    bool sliced;   /* the calls are timed into `slice` as well */
+    bool by_meter; /* which only says what they used */
     Slice slice;
     uint64_t calls_left;
     uint64_t started_calls; /* or blocks, unless they are alone */
@@ -68,8 +69,11 @@ static int start_calls(mx_case *mx)
     if (current.alone)
         buffers_restore(false);
     mx->remaining = calls - 1;
+    /* Whichever clock gives the time is innermost. */
+    if (current.sliced && current.by_meter)
+        slice_start();
     meter_start();
-    if (current.sliced)
+    if (current.sliced && !current.by_meter)
         slice_start();
     return 1;
 }
@@ -85,8 +89,9 @@ static int enter(mx_case *mx, Phase phase, uint64_t calls)
 {
     current.phase = phase;
     current.calls_left = calls;
-    current.sliced =
-        phase == SURVEYING || (phase == TIMING && request_number(&current.request, RUN_OWN_TIME));
+    current.sliced = phase == SURVEYING || (phase == TIMING && current.request.count > RUN_CLOCK);
+    current.by_meter =
+        phase == TIMING && current.sliced && strcmp(current.request.fields[RUN_CLOCK], "cpu") == 0;
     current.slice = (Slice){ 0 };
     meter_reset(phase == TIMING);
     return start_calls(mx);
@@ -94,10 +99,11 @@ static int enter(mx_case *mx, Phase phase, uint64_t calls)
 
 static void report_times(void)
 {
-    if (current.sliced && current.slice.own_ns >= 0)
-        channel_send_times(current.slice.own_ns, current.slice.own_ns, -1, "");
+    Used used = { current.slice.cpu_ns, current.slice.own_ns, -1 };
+    if (current.sliced && !current.by_meter && used.own_ns >= 0)
+        channel_send_times(used.own_ns, used.own_ns, -1, "", &used);
     else
-        meter_report();
+        meter_report(current.sliced ? &used : NULL);
 }
 
 static int start_slice(mx_case *mx)
@@ -272,7 +278,7 @@ static void answer_for_early_return(void)
         channel_send("ok", NULL);
         channel_expect(&current.request, "run");
     }
-    channel_send_times(0, 0, -1, "");
+    channel_send_times(0, 0, -1, "", NULL);
     channel_expect(&current.request, "close");
 }
 

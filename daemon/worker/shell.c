@@ -174,6 +174,7 @@ Exit shell_run(char *const *command, int output, bool logged)
                       MAX_OUTPUT_GIB);
     require_exit(status, logged);
     ending.time.own_ns = usage_ns(&usage);
+    ending.peak_bytes = usage.ru_maxrss * 1024;
     ending.status = WEXITSTATUS(status);
     ending.printed = ending.printed || size_of(output) > 0;
     return ending;

@@ -4,7 +4,8 @@
 #include "daemon/worker/slices.h"
 
 typedef struct {
-    Slice time; /* its own time is the CPU time of all its processes */
+    Slice time;         /* its own time is the CPU time of all its processes */
+    int64_t peak_bytes; /* of the largest of them */
     int status;
     bool printed;
 } Exit;

@@ -46,6 +46,7 @@ void slice_stop(Slice *slice)
     slice->switched = slice->switched || usage.ru_nivcsw != switches;
     switches = usage.ru_nivcsw;
     slice->wall_ns += wall_ns;
+    slice->cpu_ns += cpu_ns < wall_ns ? cpu_ns : wall_ns;
     if (slice->own_ns < 0 || usage.ru_nvcsw != started.waits)
         slice->own_ns = -1;
     else

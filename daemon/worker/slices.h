@@ -6,6 +6,7 @@
 typedef struct {
     int64_t wall_ns;
     int64_t own_ns; /* without the time that other processes took; negative if that is not known */
+    int64_t cpu_ns; /* of this thread */
     bool switched;  /* another process had the CPU since the last slice ended */
 } Slice;
 

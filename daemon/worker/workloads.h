@@ -6,7 +6,7 @@
 /* The fields of an `open` request. Each axis then has three: its name, its type and its text. */
 enum { OPEN_PASS = 1, OPEN_BENCHMARK, OPEN_AXES, FIELDS_PER_AXIS = 3, AXIS_TEXT = 2 };
 /* The fields of the other requests. */
-enum { RUN_DROPPED = 1, RUN_CALLS, RUN_OWN_TIME, CLOSE_PATH = 1, TRACE_FOLDER = 1, MISLEAD_DISGUISE = 1 };
+enum { RUN_DROPPED = 1, RUN_CALLS, RUN_CLOCK, CLOSE_PATH = 1, TRACE_FOLDER = 1, MISLEAD_DISGUISE = 1 };
 enum { SURVEY_KIND = 1, SURVEY_SLICES, SURVEY_CALLS, SURVEY_LIMIT_NS, SURVEY_PATH };
 enum { PRODUCTS_PATH = 1, PRODUCTS_REMOVABLE, RESTORE_INPUTS = 1 };
 

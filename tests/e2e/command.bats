@@ -71,7 +71,7 @@ command_job() {
     [ "$(git status --porcelain)" = " M work.sh" ]
     run -4 matrixctl status
     run -0 --separate-stderr matrixd -- matrixctl results --format json
-    json 'length == 4'
+    json 'map(select(.metric == "completed_ns")) | length == 2'
 }
 
 # bats test_tags=sanitize

@@ -37,6 +37,8 @@ static void case_result_free(void *data)
         g_array_unref(result->log_ratios);
         g_array_unref(result->growths);
         g_array_unref(result->spreads);
+        for (Cost cost = 0; cost < N_COSTS; cost++)
+            g_array_unref(result->costs.samples[cost]);
         for (int metric = 0; metric < TIME_N_METRICS; metric++) {
             g_array_unref(result->round_ns[metric]);
             g_array_unref(result->round_mean_ns[metric]);
@@ -81,6 +83,8 @@ CaseResult *case_result_new(Measurement *measurement, Case *id)
         result->growths = doubles_new();
         result->spreads = doubles_new();
         result->log_ratios = doubles_new();
+        for (Cost cost = 0; cost < N_COSTS; cost++)
+            result->costs.samples[cost] = g_array_new(false, false, sizeof(CostSample));
         for (int metric = 0; metric < TIME_N_METRICS; metric++) {
             result->round_ns[metric] = doubles_new();
             result->round_mean_ns[metric] = doubles_new();

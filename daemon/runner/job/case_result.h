@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/runner/job/conduct.h"
+#include "daemon/runner/job/cost_samples.h"
 #include "daemon/runner/job/figures.h"
 #include "daemon/runner/job/measurement.h"
 #include "daemon/runner/job/parity.h"
@@ -33,7 +34,7 @@ typedef struct {
     char *untimed;        /* why the workload cannot be timed, or NULL */
     bool declines_timing; /* the workload passes timed=False */
     int64_t verify_ns;    /* set-up, one call and clean-up */
-    double first_call_ns;
+    double first_call_ns; /* as it was verified, and so after other cases */
 
     bool open; /* more rounds are wanted */
     double call_ns;
@@ -57,6 +58,7 @@ typedef struct {
         double resolution;
         Estimate estimate;
     } device; /* device_ns has an interval whichever metric decides */
+    VariantCosts costs;
 
     GPtrArray *counters;      /* figures, from the passes */
     const TracedNames *names; /* of kernels and calls, if it was traced */

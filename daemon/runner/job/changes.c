@@ -75,7 +75,8 @@ void changes_note_device_time(const VariantResult *baseline, const VariantResult
     texts_add(notes, text->str);
 }
 
-static const char *why_missing(const CaseResult *case_result, const VariantResult *result, const char *metric)
+const char *changes_why_missing(const CaseResult *case_result, const VariantResult *result,
+                                const char *metric)
 {
     if (!isnan(figures_value(result->counters, metric)))
         result = case_result_baseline(case_result);
@@ -107,7 +108,7 @@ Gate changes_judge(const CaseResult *case_result, const VariantResult *result, G
             gate = MAX(gate, GATE_INCOMPLETE);
             if (!partial)
                 texts_printf(notes, "%s is gated but was not measured: %s", metric,
-                             why_missing(case_result, result, metric));
+                             changes_why_missing(case_result, result, metric));
         } else if (increase > json_number_value(limit)) {
             gate = GATE_FAIL;
             g_autofree char *by = text_quantity(increase, metric_unit(metric));

@@ -8,6 +8,9 @@ void changes_describe(const VariantResult *baseline, const VariantResult *result
 /* Where much of a call's time is not on the GPU, appends to `notes` what the GPU's part did. */
 void changes_note_device_time(const VariantResult *baseline, const VariantResult *result, GPtrArray *notes);
 
+/* Why the result lacks the metric; or if it has that as a counter, why its baseline does. */
+const char *changes_why_missing(const CaseResult *case_result, const VariantResult *result,
+                                const char *metric);
 /* Judges the result's counters against gate.max_increase, and appends a note for each that is past its limit
  * or cannot be judged. A trace that was asked for and is partial cannot be judged either. */
 Gate changes_judge(const CaseResult *case_result, const VariantResult *result, GPtrArray *notes);

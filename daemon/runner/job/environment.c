@@ -139,11 +139,32 @@ static const char *const jit_caches[] = { "TORCH_EXTENSIONS_DIR", "TORCHINDUCTOR
                                           "NUMBA_CACHE_DIR",      "JAX_COMPILATION_CACHE_DIR",
                                           "WARP_CACHE_PATH",      NULL };
 
+char *variant_jit_caches(const PlacedVariant *placed)
+{
+    return g_strdup_printf("%s/jit-%02u", placed->attempt->scratch_dir, placed->position);
+}
+
+static GStrv move_cache(GStrv env, const PlacedVariant *placed, const char *name, const char *folder)
+{
+    if (json_object_get(placed->variant->env, name) || json_object_get(placed->attempt->spec->vars, name))
+        return env;
+    g_autofree char *path = g_build_filename(folder, name, NULL);
+    return g_environ_setenv(env, name, path, true);
+}
+
+/* The driver's cache, which NVRTC uses too, is keyed by content, so other processes may share it. */
+GStrv environ_move_jit_caches(GStrv env, const PlacedVariant *placed, const char *folder)
+{
+    for (const char *const *name = jit_caches; *name; name++)
+        env = move_cache(env, placed, *name, folder);
+    return move_cache(env, placed, "CUDA_CACHE_PATH", folder);
+}
+
 /* What the workload gets unless the spec says otherwise. */
 static json_t *default_variables(const PlacedVariant *placed)
 {
     json_t *variables = json_object();
-    g_autofree char *caches = g_strdup_printf("%s/jit-%02u", placed->attempt->scratch_dir, placed->position);
+    g_autofree char *caches = variant_jit_caches(placed);
     for (const char *const *name = jit_caches; *name; name++)
         set_path(variables, *name, caches, *name);
     /* Otherwise Triton would tune anew in each round, and JAX would take most of the GPU's memory. */

@@ -16,6 +16,10 @@ json_t *variant_build_variables(const PlacedVariant *placed);
 GStrv variant_build_environment(const PlacedVariant *placed);
 /* For the check and the workload. */
 GStrv variant_environment(const PlacedVariant *placed);
+/* The folder that holds its JIT caches for this job, once a library has made one. */
+char *variant_jit_caches(const PlacedVariant *placed);
+/* Takes its environment, and returns one with those in another folder. One that the spec places stays. */
+GStrv environ_move_jit_caches(GStrv env, const PlacedVariant *placed, const char *folder);
 /* The variant's `env`, and inherited variables that are known to affect speed. Secrets are withheld. */
 json_t *variant_describe_env(const PlacedVariant *placed);
 /* `globs` ends with NULL. */

@@ -125,16 +125,37 @@ Footprint *footprint_parse(const char *log, size_t size, int64_t since_ns)
     return footprint;
 }
 
-Footprint *footprint_collect(const PlacedVariant *placed, int64_t since_ns)
+static char *read_records(const PlacedVariant *placed, size_t *size, bool *is_whole)
 {
     uint64_t wanted = 0;
-    ssize_t size = pread(placed->footprint_fd, &wanted, sizeof wanted, offsetof(FootprintLog, wanted_bytes));
+    ssize_t got = pread(placed->footprint_fd, &wanted, sizeof wanted, offsetof(FootprintLog, wanted_bytes));
     size_t kept = MIN(wanted, FOOTPRINT_BYTES);
-    g_autofree char *records = g_malloc(kept + 1);
-    if (size > 0)
-        size = pread(placed->footprint_fd, records, kept, offsetof(FootprintLog, records));
-    Footprint *footprint = footprint_parse(records, (size_t)MAX(size, 0), since_ns);
-    footprint->partial |= (int64_t)wanted != size;
+    char *records = g_malloc(kept + 1);
+    if (got > 0)
+        got = pread(placed->footprint_fd, records, kept, offsetof(FootprintLog, records));
+    *size = (size_t)MAX(got, 0);
+    *is_whole = (int64_t)wanted == got;
+    return records;
+}
+
+bool footprint_mentions(const PlacedVariant *placed, const char *const *parts)
+{
+    size_t size;
+    bool is_whole;
+    g_autofree char *records = read_records(placed, &size, &is_whole);
+    for (; *parts; parts++)
+        if (memmem(records, size, *parts, strlen(*parts)))
+            return true;
+    return false;
+}
+
+Footprint *footprint_collect(const PlacedVariant *placed, int64_t since_ns)
+{
+    size_t size;
+    bool is_whole;
+    g_autofree char *records = read_records(placed, &size, &is_whole);
+    Footprint *footprint = footprint_parse(records, size, since_ns);
+    footprint->partial |= !is_whole;
     fallocate(placed->footprint_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, sizeof(FootprintLog));
     return footprint;
 }

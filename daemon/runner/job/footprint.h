@@ -29,6 +29,8 @@ int footprint_open(GError **error);
 GStrv footprint_watch(const PlacedVariant *placed, GStrv env);
 /* Says whether the variant's processes are now making a measured call. */
 void footprint_mark_call(const PlacedVariant *placed, bool in_call);
+/* Whether a path that is yet to be collected has one of those parts, which end with NULL. */
+bool footprint_mentions(const PlacedVariant *placed, const char *const *parts);
 /* What the variant's processes have used since the last call. A file that was opened for updating counts as
  * written if it has changed since `since_ns`, by the calendar. */
 Footprint *footprint_collect(const PlacedVariant *placed, int64_t since_ns);

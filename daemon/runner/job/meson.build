@@ -3,6 +3,7 @@ runner_sources += files(
   'cache_entry.c',
   'case_result.c',
   'changes.c',
+  'costs.c',
   'difference.c',
   'elements.c',
   'environment.c',

@@ -9,6 +9,9 @@ typedef struct Attempt Attempt;
 #define MAPPING(X) X(TEXT, path) X(BOOL, is_gone) X(INT, inode) X(INT, size_bytes) X(INT, written_ns)
 DECLARE_RECORD(Mapping, mapping, MAPPING)
 
+/* Whether it has loaded a compiler whose builds are counted. A worker that broke can no longer be asked. */
+typedef enum { COMPILERS_NONE, COMPILERS_UNKNOWN, COMPILERS_LOADED } Compilers;
+
 typedef struct {
     const Attempt *attempt; /* which makes and frees it */
     const Variant *variant;
@@ -27,6 +30,7 @@ typedef struct {
     int footprint_fd;
     GPtrArray *mappings;  /* what its workers had loaded when it was verified */
     GPtrArray *originals; /* likewise, the libraries that its workers get copies of */
+    Compilers compilers;  /* likewise */
     bool check_failed;
 } PlacedVariant;
 

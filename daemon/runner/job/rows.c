@@ -1,6 +1,7 @@
 #include "daemon/runner/job/rows.h"
 
 #include "daemon/runner/job/changes.h"
+#include "daemon/runner/job/costs.h"
 #include "daemon/stats/gate.h"
 #include "schema/util/robust.h"
 
@@ -32,13 +33,13 @@ static bool is_accepted(const CaseResult *case_result, const VariantResult *resu
            (case_result->target && gate_accepts(globs, case_result->target, case_result->target));
 }
 
-/* Appends to `notes` what the counters have against the result. */
+/* Appends to `notes` what the counters and the costs have against the result. */
 static GateRow gate_row(const CaseResult *case_result, const VariantResult *result, GPtrArray *notes)
 {
     const Spec *spec = case_result->attempt->spec;
     const VariantResult *baseline = case_result_baseline(case_result),
                         *reference = &case_result->results[spec->reference];
-    return (GateRow){
+    GateRow facts = {
         .parity = result->parity,
         .baseline_parity = result == baseline ? PARITY_MISSING : baseline->parity,
         .reference_parity = reference == baseline ? PARITY_MISSING : reference->parity,
@@ -55,6 +56,8 @@ static GateRow gate_row(const CaseResult *case_result, const VariantResult *resu
         .counters = changes_judge(case_result, result, notes),
         .speed = result->estimate.rounds ? result->estimate.gate : GATE_PASS,
     };
+    costs_judge(case_result, result, &facts, notes);
+    return facts;
 }
 
 static char *describe_other(const VariantResult *other)
@@ -124,14 +127,9 @@ static void add_speed(ReportRow *row, const CaseResult *case_result, const Varia
 {
     row->rounds = result->round_ns[TIME_COMPLETED]->len;
     row->better = case_result->higher_is_better ? BETTER_HIGHER : BETTER_UNKNOWN;
-    const Estimate *device = &result->device.estimate;
-    if (device->rounds) {
-        Reading *reading = report_row_ensure_reading(row, metric_table[TIME_DEVICE].name);
-        reading->verdict = device->verdict;
-        reading->ratio = device->ratio;
-        reading->low = device->low;
-        reading->high = device->high;
-    }
+    if (result->device.estimate.rounds)
+        verdict_fill_reading(report_row_ensure_reading(row, metric_table[TIME_DEVICE].name),
+                             &result->device.estimate);
     if (!result->estimate.rounds)
         return;
     verdict_fill_row(row, &result->estimate, case_result->higher_is_better);
@@ -155,6 +153,7 @@ static ReportRow *make_row(const CaseResult *case_result, const VariantResult *r
     if (result != baseline) {
         row->baseline_parity = baseline->parity;
         changes_describe(baseline, result, row->changes);
+        costs_fill_row(row, case_result, result);
     }
     if (result->names || baseline->names) {
         row->trace = row_trace_new();
@@ -216,6 +215,9 @@ static void record_values(const CaseResult *case_result, const VariantResult *re
         if (result->round_ns[metric]->len || result->withdrawn[metric])
             set_value(metrics, metric_table[metric].name, result_median_ns(result, metric),
                       result->withdrawn[metric]);
+    for (Cost cost = 0; cost < N_COSTS; cost++)
+        if (result->costs.samples[cost]->len)
+            set_value(metrics, cost_metric(cost)->name, costs_median(result, cost), NULL);
     EACH(const Figure, counter, result->counters)
         set_value(metrics, counter->metric, counter->value, counter->why);
     journal_write(attempt->journal, "values",

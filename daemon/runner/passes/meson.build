@@ -4,6 +4,7 @@ runner_sources += files(
   'probe.c',
 )
 subdir('allocation')
+subdir('costs')
 subdir('kernels')
 subdir('profile')
 subdir('selfcheck')

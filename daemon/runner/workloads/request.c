@@ -59,28 +59,60 @@ void request_conduct(const CaseResult *case_result, Worker *worker)
         request_reading(worker);
 }
 
-void request_run(Worker *worker, int64_t dropped, int64_t calls, bool own_time)
+static void send_run(Worker *worker, int64_t dropped, int64_t calls, const char *clock)
 {
     char numbers[2][24];
     snprintf(numbers[0], sizeof numbers[0], "%" PRId64, dropped);
     snprintf(numbers[1], sizeof numbers[1], "%" PRId64, calls);
-    worker_send(worker, "run", numbers[0], numbers[1], own_time ? "1" : NULL);
+    worker_send(worker, "run", numbers[0], numbers[1], clock);
+}
+
+void request_run(Worker *worker, int64_t dropped, int64_t calls, bool own_time)
+{
+    send_run(worker, dropped, calls, own_time ? "own" : NULL);
+}
+
+void request_metered_run(Worker *worker, int64_t dropped, int64_t calls)
+{
+    send_run(worker, dropped, calls, "cpu");
 }
 
 /* A worker reports the times that come before device_ns. */
 enum { REPORTED_TIMES = TIME_DEVICE };
 
-bool request_await_times(Worker *worker, int64_t limit_ns, double total_ns[TIME_N_METRICS], GError **error)
+/* A negative figure is none. */
+static double read_figure(char **fields, guint index)
 {
+    double value = index < g_strv_length(fields) && *fields[index] ? g_ascii_strtod(fields[index], NULL) : -1;
+    return value >= 0 && isfinite(value) ? value : NAN;
+}
+
+bool request_await_used(Worker *worker, int64_t limit_ns, double total_ns[TIME_N_METRICS], Used *used,
+                        GError **error)
+{
+    enum { CPU = 1 + REPORTED_TIMES + 1, OWN, PEAK }; /* after the counters */
     g_auto(GStrv) fields = worker_receive_fields(worker, REPORTED_TIMES, limit_ns, error);
     if (!fields)
         return false;
-    for (int i = 0; i < REPORTED_TIMES; i++) {
-        double value = g_ascii_strtod(fields[1 + i], NULL);
-        total_ns[i] = value < 0 ? NAN : value;
-    }
+    for (guint i = 0; i < REPORTED_TIMES; i++)
+        total_ns[i] = read_figure(fields, 1 + i);
     total_ns[TIME_DEVICE] = NAN;
+    *used = (Used){ read_figure(fields, CPU), read_figure(fields, OWN), read_figure(fields, PEAK) };
     return true;
+}
+
+bool request_await_times(Worker *worker, int64_t limit_ns, double total_ns[TIME_N_METRICS], GError **error)
+{
+    return request_await_used(worker, limit_ns, total_ns, &(Used){ 0 }, error);
+}
+
+bool request_others(Worker *worker, int64_t limit_ns, Others *others, GError **error)
+{
+    worker_send(worker, "usage");
+    g_auto(GStrv) fields = worker_receive_fields(worker, 2, limit_ns, error);
+    if (fields)
+        *others = (Others){ fmax(read_figure(fields, 1), 0), fmax(read_figure(fields, 2), 0) };
+    return fields != NULL;
 }
 
 bool request_await_counters(Worker *worker, int64_t limit_ns, GPtrArray *figures, GError **error)

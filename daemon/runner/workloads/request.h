@@ -23,6 +23,19 @@
     X(INT, read_ns)
 DECLARE_RECORD(Remarks, remarks, REMARKS)
 
+/* What the calls of a `run` used. Each is NaN unless the worker says. */
+typedef struct {
+    double cpu_ns;     /* of the thread that made them, or of all of a command's processes */
+    double own_ns;     /* their time without what other processes took; not known if they waited */
+    double peak_bytes; /* of a command's largest process */
+} Used;
+
+/* What a worker's other threads, and the children that it has reaped, have used since it started. */
+typedef struct {
+    double cpu_ns;
+    double peak_bytes; /* of the largest child */
+} Others;
+
 /* With `recheck`, the case's `close` will ask for its outcome, and the case can be surveyed. */
 void request_open(Worker *worker, const Case *id, bool recheck);
 /* Tells a worker that has just opened the case which inputs to put back before each call. */
@@ -33,14 +46,20 @@ void request_reading(Worker *worker);
 void request_conduct(const CaseResult *case_result, Worker *worker);
 /* With `own_time`, the times leave out what other processes took, unless the calls wait for something. */
 void request_run(Worker *worker, int64_t dropped, int64_t calls, bool own_time);
+/* A run whose times are left as they are, and whose reply says what the calls used, as one in own time does.
+ */
+void request_metered_run(Worker *worker, int64_t dropped, int64_t calls);
 /* The reply to `run`: total times, NaN where a metric does not apply. */
 bool request_await_times(Worker *worker, int64_t limit_ns, double total_ns[TIME_N_METRICS], GError **error);
+bool request_await_used(Worker *worker, int64_t limit_ns, double total_ns[TIME_N_METRICS], Used *used,
+                        GError **error);
 /* The same reply, for its counters, which it sets among the `figures`. */
 bool request_await_counters(Worker *worker, int64_t limit_ns, GPtrArray *figures, GError **error);
 Remarks *request_await_remarks(Worker *worker, int64_t limit_ns, GError **error);
 
 /* These wait for their replies. */
 
+bool request_others(Worker *worker, int64_t limit_ns, Others *others, GError **error);
 /* Closes the case, without its outcome. */
 bool request_close(Worker *worker, int64_t limit_ns, GError **error);
 /* Makes a timing worker that has a context trace its further cases, for traces_collect(). */

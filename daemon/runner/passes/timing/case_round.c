@@ -3,6 +3,7 @@
 #include <signal.h>
 
 #include "daemon/runner/passes/timing/block_plan.h"
+#include "daemon/runner/passes/timing/metering.h"
 #include "daemon/runner/passes/timing/survey.h"
 #include "daemon/runner/passes/timing/totals.h"
 #include "daemon/runner/passes/timing/warm_up.h"
@@ -40,7 +41,10 @@ static bool take_turn(CaseRound *round, Participant *participant, int block, GEr
     freeze(round, participant, false);
     watch_mark(watch);
     Block calls = { samples->block.dropped + (block ? 0 : samples->lead_in), samples->block.calls };
-    if (!participant_run_block(round, participant, calls, total_ns, error))
+    bool ran = metering_covers(round, block)
+                   ? participant_meter_block(round, participant, calls, total_ns, error)
+                   : participant_run_block(round, participant, calls, total_ns, error);
+    if (!ran)
         return false;
     watch_sample(watch, participant->result->placed);
     freeze(round, participant, true);
@@ -130,6 +134,7 @@ static void record(const CaseRound *round)
             round->baseline && participant != round->baseline ? &round->baseline->samples : NULL;
         samples_keep(round->case_result, participant->result, &participant->samples, baseline,
                      round->plan->limits.tick_ns);
+        metering_keep(round, participant);
         totals_watch(participant->result, &participant->samples);
         g_ptr_array_add(kept, participant->result);
     }
@@ -159,7 +164,8 @@ static bool play(CaseRound *round, GError **error)
     if (!prepared || !survey(round, error))
         return false;
     block_plan_make(round);
-    return take_turns(round, error) && close_and_recheck(round, error);
+    return metering_begin(round, error) && take_turns(round, error) && metering_end(round, error) &&
+           close_and_recheck(round, error);
 }
 
 /* A foreign process can also be why a worker failed, by taking the GPU's memory. */
@@ -201,6 +207,8 @@ RoundEnd case_round_run(WorkerSet *worker_set, CaseResult *case_result, const Ro
     if (participants->len == 0)
         return ROUND_DONE;
     worker_set_shuffle(worker_set, participants->pdata, participants->len);
+    round.is_first = !worker_set->has_served;
+    worker_set->has_served = true;
     bool played = play(&round, &fault->problem);
     fault->result = round.addressed;
     return conclude(&round, played, error);

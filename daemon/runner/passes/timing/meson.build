@@ -3,6 +3,7 @@ runner_sources += files(
   'case_round.c',
   'gain.c',
   'gain_check.c',
+  'metering.c',
   'participant.c',
   'placement.c',
   'round.c',

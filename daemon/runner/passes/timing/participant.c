@@ -38,12 +38,12 @@ static double read_device_ns(CaseRound *round, VariantResult *result, const Trac
     return busy_ns;
 }
 
-bool participant_receive_block(CaseRound *round, Participant *participant, Block block, double *total_ns,
-                               GError **error)
+static bool receive_block(CaseRound *round, Participant *participant, Block block, double *total_ns,
+                          Used *used, GError **error)
 {
     int64_t calls = block.dropped + block.calls;
-    if (!request_await_times(participant->worker, participant_limit_ns(round, participant, calls), total_ns,
-                             error))
+    if (!request_await_used(participant->worker, participant_limit_ns(round, participant, calls), total_ns,
+                            used, error))
         return false;
     round->worker_set->workload_ns += total_ns[TIME_COMPLETED] * (double)calls / (double)block.calls;
     if (!round->plan->traced)
@@ -58,10 +58,37 @@ bool participant_receive_block(CaseRound *round, Participant *participant, Block
     return true;
 }
 
+bool participant_receive_block(CaseRound *round, Participant *participant, Block block, double *total_ns,
+                               GError **error)
+{
+    return receive_block(round, participant, block, total_ns, &(Used){ 0 }, error);
+}
+
+static bool uses_own_time(const CaseRound *round, const Participant *participant)
+{
+    return participant->samples.by_totals && totals_use_own_time(round->case_result);
+}
+
 bool participant_run_block(CaseRound *round, Participant *participant, Block block, double *total_ns,
                            GError **error)
 {
-    bool own_time = participant->samples.by_totals && totals_use_own_time(round->case_result);
-    request_run(participant->worker, block.dropped, block.calls, own_time);
+    request_run(participant->worker, block.dropped, block.calls, uses_own_time(round, participant));
     return participant_receive_block(round, participant, block, total_ns, error);
+}
+
+bool participant_meter_block(CaseRound *round, Participant *participant, Block block, double *total_ns,
+                             GError **error)
+{
+    Meters *meters = &participant->meters;
+    Used used;
+    if (uses_own_time(round, participant))
+        request_run(participant->worker, block.dropped, block.calls, true);
+    else
+        request_metered_run(participant->worker, block.dropped, block.calls);
+    if (!receive_block(round, participant, block, total_ns, &used, error))
+        return false;
+    if (!isnan(used.cpu_ns))
+        meters->cpu_ns[meters->blocks++] = used.cpu_ns / (double)block.calls;
+    meters->peak_bytes = fmax(meters->peak_bytes, used.peak_bytes);
+    return true;
 }

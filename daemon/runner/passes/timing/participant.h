@@ -12,10 +12,20 @@ typedef struct {
     bool rehearsal; /* nothing is kept */
 } RoundPlan;
 
+/* What the calls of a round used besides time. */
+typedef struct {
+    size_t blocks;                  /* that were metered */
+    double cpu_ns[PACE_MAX_BLOCKS]; /* per call */
+    double peak_bytes;              /* of a command */
+    double others_ns;               /* of other threads and children: before the blocks, and then in them */
+    double held_bytes;              /* before the blocks */
+} Meters;
+
 typedef struct {
     VariantResult *result;
     Worker *worker;
     Samples samples;
+    Meters meters;
 } Participant;
 
 typedef struct {
@@ -24,6 +34,7 @@ typedef struct {
     const RoundPlan *plan;
     GPtrArray *participants;  /* in random order */
     Participant *baseline;    /* NULL if the variants alternate whole rounds and it is another's turn */
+    bool is_first;            /* its workers have served no other case */
     int blocks;               /* 0 until the variants have warmed up */
     VariantResult *addressed; /* whose reply was last awaited, and so whom an error is about */
 } CaseRound;
@@ -36,3 +47,6 @@ bool participant_receive_block(CaseRound *round, Participant *participant, Block
                                GError **error);
 bool participant_run_block(CaseRound *round, Participant *participant, Block block, double *total_ns,
                            GError **error);
+/* The same, which also adds the block to its meters. */
+bool participant_meter_block(CaseRound *round, Participant *participant, Block block, double *total_ns,
+                             GError **error);

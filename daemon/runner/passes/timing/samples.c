@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "daemon/runner/job/costs.h"
 #include "daemon/runner/workloads/kind.h"
 #include "schema/util/robust.h"
 
@@ -129,6 +130,8 @@ void samples_forget(CaseResult *case_result, uint32_t round)
         forget(result->device.log_ratios, round);
         forget(result->growths, round);
         forget(result->spreads, round);
+        for (Cost cost = 0; cost < N_COSTS; cost++)
+            costs_forget(result, cost, round);
         g_ptr_array_set_size(result->kernel_rounds, (int)MIN(result->kernel_rounds->len, round - 1));
     }
 }

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "daemon/runner/passes/costs/usage.h"
 #include "daemon/runner/passes/timing/totals.h"
 #include "daemon/runner/passes/verify/recheck.h"
 #include "daemon/runner/workloads/slices.h"
@@ -306,8 +307,10 @@ static bool check_calls(Survey *survey, double calls, GError **error)
         order(subject, SLICES_CHECKED, calls, 1, survey->check_ns);
     if (!run_orders(survey, error) || !convict(survey, error))
         return false;
-    EACH(Subject, subject, survey->subjects)
+    EACH(Subject, subject, survey->subjects) {
         subject->result->conduct.surveyed = true;
+        subject->result->costs.surveyed_bytes = usage_held_bytes(worker_pid(subject->worker));
+    }
     weigh_reading(survey);
     for (guint i = survey->subjects->len; i-- > 0;)
         if (!((const Subject *)survey->subjects->pdata[i])->result->open)

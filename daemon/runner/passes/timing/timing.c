@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "daemon/runner/job/costs.h"
 #include "daemon/runner/job/rows.h"
 #include "daemon/runner/passes/timing/gain.h"
 #include "daemon/runner/passes/timing/round.h"
@@ -83,13 +84,8 @@ static bool is_device_settled(const CaseResult *case_result)
     return compared && case_result->attempt->spec->measure.metric != TIME_DEVICE;
 }
 
-static void judge_result(const Timing *timing, VariantResult *result)
+static void judge_time(const Timing *timing, VariantResult *result)
 {
-    if (!result_is_compared(result)) {
-        /* A lone variant has nothing to converge on. */
-        result->open = !(result->placed->gated && timing->round >= timing->rule.min_rounds);
-        return;
-    }
     judge_device_time(timing, result);
     Estimate estimate = verdict_estimate(&timing->rule, doubles(result->log_ratios), result->log_ratios->len,
                                          result->resolution, timing->last);
@@ -101,6 +97,36 @@ static void judge_result(const Timing *timing, VariantResult *result)
         result->advice = verdict_advise(&timing->rule, &result->estimate);
 }
 
+/* A command's peak is measured in its rounds, as every CPU time is. */
+static bool has_open_limit(const Timing *timing, const CaseResult *case_result, const VariantResult *result)
+{
+    Cost last = workload_kind(result->placed)->whole_process ? COST_PEAK_RSS : COST_CPU;
+    for (Cost cost = COST_CPU; cost <= last; cost++) {
+        if (isinf(costs_limit(timing->attempt->spec, cost_metric(cost))))
+            continue;
+        Gate gate = costs_estimate(case_result, result, cost).gate;
+        if (gate == GATE_INCOMPLETE || (gate == GATE_FAIL && !timing->look))
+            return true;
+    }
+    return false;
+}
+
+/* Rounds that only a limit asks for leave the time's estimate as it was. */
+static void judge_result(const Timing *timing, const CaseResult *case_result, VariantResult *result)
+{
+    if (!result_is_compared(result)) {
+        /* A lone variant has nothing to converge on. */
+        result->open = !(result->placed->gated && timing->round >= timing->rule.min_rounds);
+        return;
+    }
+    if (!result->costs.awaits_limit)
+        judge_time(timing, result);
+    if (result->open && !result->costs.awaits_limit)
+        return;
+    result->costs.awaits_limit = !timing->last && has_open_limit(timing, case_result, result);
+    result->open = result->costs.awaits_limit;
+}
+
 static void judge_round(Timing *timing)
 {
     bool glance = verdict_is_glance(&timing->rule, timing->round);
@@ -108,7 +134,7 @@ static void judge_round(Timing *timing)
         totals_compare(case_result);
         EACH_RESULT(result, case_result)
             if (result->open && (timing->look || glance || timing->round == 1 || !result_is_compared(result)))
-                judge_result(timing, result);
+                judge_result(timing, case_result, result);
         if (timing->attempt->spec->compare && (timing->look || glance))
             tuning_judge(case_result, &timing->rule, timing->look, timing->last);
         case_result->device_settled = case_result->device_settled || is_device_settled(case_result);

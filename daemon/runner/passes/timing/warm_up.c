@@ -2,6 +2,8 @@
 
 #include <math.h>
 
+#include "daemon/runner/passes/timing/metering.h"
+
 /* Set-up that takes longer than this is worth doing on several CPUs. */
 static const double dear_setup_ns = 5e6;
 
@@ -90,12 +92,10 @@ static bool helper_time(CaseRound *round, double *total_ns, GError **error)
 {
     *total_ns = 0;
     EACH(Participant, participant, round->participants) {
-        worker_send(participant->worker, "usage");
-        g_auto(GStrv) fields =
-            worker_receive(participant->worker, participant_limit_ns(round, participant, 0), error);
-        if (!fields)
+        Others others;
+        if (!request_others(participant->worker, participant_limit_ns(round, participant, 0), &others, error))
             return false;
-        *total_ns += fields[1] ? g_ascii_strtod(fields[1], NULL) : 0;
+        *total_ns += others.cpu_ns;
     }
     return true;
 }
@@ -123,11 +123,16 @@ bool warm_up_case(CaseRound *round, GError **error)
     if (round->plan->traced)
         return prepare_all(round, ask_to_open, hear_opened, error) &&
                prepare_all(round, ask_to_warm_up, hear_warmed_up, error);
+    bool is_fresh = metering_wants_first_call(round);
+    if (is_fresh)
+        metering_before_opening(round);
     int64_t started = monotonic_ns();
     if (!prepare_all(round, ask_to_open, hear_opened, error) ||
         (case_result->concurrent && !helper_time(round, &helper_before, error)))
         return false;
     int64_t opened = monotonic_ns();
+    if (is_fresh && !metering_first_call(round, error))
+        return false;
     if (!prepare_all(round, ask_to_warm_up, hear_warmed_up, error))
         return false;
     case_result->setup_ns = (double)(monotonic_ns() - started);

@@ -38,6 +38,7 @@ bool worker_set_start(WorkerSet *worker_set, const bool *wanted, uint32_t round,
     EACH(PlacedVariant, placed, worker_set->attempt->variants)
         if (wanted[placed_index])
             g_ptr_array_add(variants, placed);
+    worker_set->has_served = false;
     watch_wait_until_clear(worker_set->watch);
     placement_refresh(worker_set->attempt);
     worker_set_shuffle(worker_set, variants->pdata, variants->len);

@@ -13,6 +13,7 @@ typedef struct {
     Affinity affinity;
     double startup_ns, setup_ns, workload_ns; /* in all rounds: loading, set-up and warm-up, and calls */
     bool pinned;
+    bool has_served;  /* these workers have opened a case */
     bool has_threads; /* some worker has shown threads, which must not inherit a pin */
     Worker *workers[SPEC_MAX_VARIANTS];
 } WorkerSet;

@@ -2,6 +2,8 @@
 
 #include "daemon/runner/fence/fence.h"
 #include "daemon/runner/job/provenance.h"
+#include "daemon/runner/passes/costs/compilers.h"
+#include "daemon/runner/passes/costs/usage.h"
 #include "daemon/runner/passes/verify/catalog.h"
 #include "daemon/runner/passes/verify/dispute.h"
 #include "daemon/runner/passes/verify/judge.h"
@@ -23,6 +25,7 @@ static bool verify_result(CaseResult *case_result, VariantResult *result, Worker
     const Spec *spec = case_result->attempt->spec;
     g_autofree char *path = case_result_outcome_path(case_result, result);
     g_autoptr(GError) problem = NULL;
+    double resident_bytes = usage_reset_peak(worker_pid(worker));
     int64_t started = monotonic_ns();
     g_autoptr(Remarks) remarks = request_call(case_result, worker, 1, path, &result->first_call_ns, &problem);
     if (!remarks) {
@@ -30,6 +33,7 @@ static bool verify_result(CaseResult *case_result, VariantResult *result, Worker
         return result_absorb(result, problem, "", error);
     }
     result->verify_ns = monotonic_ns() - started;
+    result->costs.verify_peak_bytes = usage_peak_bytes(worker_pid(worker)) - resident_bytes;
     if (!judge_first_call(case_result, result, path, remarks, error))
         return false;
     if (result->placed->position != spec->reference && result->placed->position != spec->baseline)
@@ -41,7 +45,7 @@ static bool verify_result(CaseResult *case_result, VariantResult *result, Worker
 static bool verify_variant(Measurement *measurement, guint position, GPtrArray *workers, GError **error)
 {
     Attempt *attempt = measurement->attempt;
-    const PlacedVariant *placed = attempt_variant(attempt, position);
+    PlacedVariant *placed = attempt_variant(attempt, position);
     g_autoptr(Worker) worker = g_steal_pointer(&workers->pdata[position]);
     attempt_progress(attempt, "verifying %s", placed->variant->name);
     int64_t reported = monotonic_ns();
@@ -52,6 +56,8 @@ static bool verify_variant(Measurement *measurement, guint position, GPtrArray *
         if (!worker_ensure(&worker, measurement, placed, &for_verifying, error) ||
             !verify_result(case_result, result, worker, error))
             return false;
+        if (!worker_is_usable(worker) && !workload_kind(placed)->whole_process)
+            placed->compilers = COMPILERS_UNKNOWN;
         if (monotonic_ns() - reported > 2 * SECOND_NS) {
             attempt_progress(attempt, "verifying %s: %u of %u cases", placed->variant->name,
                              case_result_index + 1, measurement->cases->len);
@@ -102,6 +108,9 @@ static bool verify_all(Measurement *measurement, GError **error)
     for (guint i = 0; i < attempt->variants->len; i++)
         if (i != reference && i != baseline && !verify_variant(measurement, i, workers, error))
             return false;
+    EACH(PlacedVariant, placed, attempt->variants)
+        if (compilers_were_loaded(placed))
+            placed->compilers = COMPILERS_LOADED;
     return dispute_settle(measurement, error) && restore_decide(measurement, error) &&
            fence_workloads(attempt, error);
 }

@@ -30,6 +30,11 @@ def _split_raises(raises: Raises | None) -> tuple[ExceptionTypes, str]:
     return raises or (), ""
 
 
+def _total(times: list[Times]) -> Times:
+    events = -1 if any(time[2] < 0 for time in times) else sum(time[2] for time in times)
+    return sum(time[0] for time in times), sum(time[1] for time in times), events
+
+
 def _holds_jax_arrays(result: object) -> bool:
     jax = sys.modules.get("jax")
     if jax is None:
@@ -175,25 +180,24 @@ class Call:
                 self._await_jax(self.result)
                 completed = now()
             return completed - started, returned - started, -1
-        times = [self.once() for _ in range(calls)]
-        events = -1 if any(time[2] < 0 for time in times) else sum(time[2] for time in times)
-        return sum(time[0] for time in times), sum(time[1] for time in times), events
+        return _total([self.once() for _ in range(calls)])
 
-    def repeat_in_own_time(self, calls: int) -> tuple[Times, int]:
-        """The total times, and the completed time without what other processes took; negative if unknown."""
+    def repeat_metered(self, calls: int) -> tuple[Times, int, int]:
+        """The total times, and what a stopwatch reads of them."""
         if self._is_bare:
             stopwatch = Stopwatch()
             times = self.repeat(calls)
-            return times, stopwatch.own_ns(times[0])
-        completed = host = own = 0
+            return (times, *stopwatch.read(times[0]))
+        each = []
+        cpu = own = 0
         for _ in range(calls):
             self._prepare()
             stopwatch = Stopwatch()
             times = self._make()
-            own_ns = stopwatch.own_ns(times[0])
-            own = -1 if min(own, own_ns) < 0 else own + own_ns
-            completed, host = completed + times[0], host + times[1]
-        return (completed, host, -1), own
+            cpu_ns, own_ns = stopwatch.read(times[0])
+            cpu, own = cpu + cpu_ns, -1 if min(own, own_ns) < 0 else own + own_ns
+            each.append(times)
+        return _total(each), cpu, own
 
     def probe(self, before: Action, after: Action) -> None:
         """Makes one call, with two actions as close around it as they can be."""

@@ -182,16 +182,22 @@ class Case:
                 self._channel.send("ok", *survey.answer(request[1], slices, calls, limit_ns, request[5]))
             else:
                 call.repeat(int(request[1]))
-                self._channel.send("ok", *self._run(call, int(request[2]), in_own_time=len(request) > 3))
+                self._channel.send("ok", *self._run(call, int(request[2]), *request[3:4]))
         self._closed = True
         if restorer and not restorer.has_repeated():
             self._remarks["unrepeatable"] = "yes"
         return request
 
-    def _run(self, call: Call, calls: int, in_own_time: bool) -> tuple[object, ...]:
-        if in_own_time:
-            times, own_ns = call.repeat_in_own_time(calls)
-            return times if own_ns < 0 else (own_ns, times[1] * own_ns // max(times[0], 1), -1)
+    def _run(self, call: Call, calls: int, clock: str = "") -> tuple[object, ...]:
+        if clock:
+            times, cpu_ns, own_ns = call.repeat_metered(calls)
+            if clock == "own" and own_ns >= 0:
+                times = own_ns, times[1] * own_ns // max(times[0], 1), -1
+            return (*times, "", cpu_ns, own_ns)
+        if self._pass == "leak":
+            times = call.repeat(calls)
+            gc.collect()  # garbage that waits for the collector is no leak
+            return times
         if self._pass == "profile":
             from .profiling import sample
 

@@ -21,11 +21,11 @@ def _unescape(field: str) -> str:
     return re.sub(r"\\(.)", lambda match: _UNESCAPES.get(match[1], match[1]), field)
 
 
-def _helper_cpu_ns() -> int:
-    """CPU time of other threads and of children: a case that has any is not pinned to one CPU."""
+def _usage() -> tuple[int, int]:
+    """The CPU time of other threads and of children, and the largest child's peak of memory."""
     children = resource.getrusage(resource.RUSAGE_CHILDREN)
     others = Clock.process_ns() - Clock.thread_ns()
-    return others + int((children.ru_utime + children.ru_stime) * 1e9)
+    return others + int((children.ru_utime + children.ru_stime) * 1e9), children.ru_maxrss * 1024
 
 
 def flush_output() -> None:
@@ -56,4 +56,4 @@ class Channel:
                 os._exit(0)
             if line != b"usage\n":
                 return [_unescape(field) for field in os.fsdecode(line[:-1]).split("\t")]
-            self.send("ok", _helper_cpu_ns())
+            self.send("ok", *_usage())

@@ -28,14 +28,14 @@ class Stopwatch:
         self._waits = resource.getrusage(resource.RUSAGE_THREAD).ru_nvcsw
         self._started_ns = Clock.thread_ns()
 
-    def own_ns(self, wall_ns: int) -> int:
-        """Negative if the thread chose to wait."""
+    def read(self, wall_ns: int) -> tuple[int, int]:
+        """The thread's CPU time, and its own time, which is negative if it chose to wait."""
         usage = resource.getrusage(resource.RUSAGE_THREAD)
-        cpu_ns = Clock.thread_ns() - self._started_ns
+        cpu_ns = min(Clock.thread_ns() - self._started_ns, wall_ns)
         Stopwatch.switches = usage.ru_nivcsw
         if usage.ru_nvcsw != self._waits:
-            return -1
-        return cpu_ns if 0 < cpu_ns < wall_ns else wall_ns
+            return cpu_ns, -1
+        return cpu_ns, cpu_ns or wall_ns
 
 
 def time_alone(action: Callable[[], object]) -> tuple[object, int]:
@@ -43,5 +43,5 @@ def time_alone(action: Callable[[], object]) -> tuple[object, int]:
     stopwatch, started = Stopwatch(), Clock.wall_ns()
     value = action()
     wall_ns = Clock.wall_ns() - started
-    own_ns = stopwatch.own_ns(wall_ns)
+    _, own_ns = stopwatch.read(wall_ns)
     return value, wall_ns if own_ns < 0 else own_ns

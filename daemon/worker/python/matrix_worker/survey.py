@@ -43,7 +43,7 @@ class Survey:
             if kind == "checked" or (kind == "fresh" and index % 2 == 0):
                 self._outputs.restore()
             switches = Stopwatch.switches
-            (wall_ns, _, _), own_ns = self._call.repeat_in_own_time(calls)
+            (wall_ns, _, _), _, own_ns = self._call.repeat_metered(calls)
             times += wall_ns, own_ns, int(Stopwatch.switches != switches)
             if kind == "checked":
                 outputs, read_ns = self._read()

@@ -1,0 +1,102 @@
+#include "daemon/runner/passes/costs/fresh.h"
+
+#include <math.h>
+
+#include "daemon/runner/job/costs.h"
+#include "daemon/runner/passes/costs/compilers.h"
+#include "daemon/runner/passes/costs/first_call.h"
+#include "daemon/runner/passes/costs/usage.h"
+#include "daemon/runner/process/tree.h"
+
+static const Purpose for_first_calls = { .name = "first", .instrument = compilers_instrument };
+
+typedef struct {
+    VariantResult *result;
+    Worker *worker;
+    GError *problem;
+} Entrant;
+
+static void load(Entrant *entrant, CaseResult *case_result, uint32_t pair)
+{
+    entrant->worker = worker_start(case_result->measurement, entrant->result->placed, &for_first_calls, pair,
+                                   &entrant->problem);
+}
+
+/* With empty caches it may have to compile what verifying found compiled, so no time is known for it. */
+static bool call(const Entrant *entrant, const CaseResult *case_result, uint32_t pair, GError **error)
+{
+    VariantResult *result = entrant->result;
+    Worker *worker = entrant->worker;
+    int64_t limit_ns = case_result_hang_limit_ns(case_result, 0);
+    usage_reset_peak(worker_pid(worker));
+    request_open(worker, case_result->id, false);
+    if (!worker_receive_ok(worker, limit_ns, error))
+        return false;
+    request_conduct(case_result, worker);
+    if (!first_call_measure(result, worker, pair, limit_ns, error))
+        return false;
+    figures_set(result->counters, metric_table[METRIC_JIT_BUILDS].name,
+                compilers_count_builds(result->placed), NULL);
+    return request_close(worker, limit_ns, error);
+}
+
+static void finish(Entrant *entrant, const CaseResult *case_result, uint32_t pair)
+{
+    if (!entrant->problem)
+        call(entrant, case_result, pair, &entrant->problem);
+    g_clear_pointer(&entrant->worker, worker_free);
+}
+
+static void await(Entrant *entrant)
+{
+    if (entrant->worker)
+        worker_await(entrant->worker, &entrant->problem);
+}
+
+static void explain_failure(VariantResult *result, const GError *problem)
+{
+    g_autofree char *why = g_strconcat("a fresh process failed: ", problem->message, NULL);
+    costs_forget(result, COST_FIRST_CALL, 0);
+    figures_set(result->counters, cost_metric(COST_FIRST_CALL)->name, NAN, why);
+    if (result->placed->compilers != COMPILERS_NONE)
+        figures_set(result->counters, metric_table[METRIC_JIT_BUILDS].name, NAN, why);
+    if (workload_kind(result->placed)->whole_process)
+        return;
+    costs_forget(result, COST_PEAK_RSS, 0);
+    figures_set(result->counters, cost_metric(COST_PEAK_RSS)->name, NAN, why);
+}
+
+/* The variants may load side by side, but only one runs at a time. Each pair reverses the last one's order.
+ */
+bool fresh_run_pair(CaseResult *case_result, Watch *watch, uint32_t pair)
+{
+    Attempt *attempt = case_result->measurement->attempt;
+    Entrant entrants[SPEC_MAX_VARIANTS];
+    guint count = 0, variants = attempt->variants->len;
+    for (guint i = 0; i < variants; i++) {
+        VariantResult *result = &case_result->results[(pair + attempt->seed) % 2 ? i : variants - 1 - i];
+        if (result_was_timed(result))
+            entrants[count++] = (Entrant){ .result = result };
+    }
+    guint together = attempt_is_in_turn(attempt) ? 1 : count;
+    for (guint first = 0; first < count; first += together) {
+        watch_wait_until_clear(watch);
+        for (guint i = first; i < first + together; i++)
+            load(&entrants[i], case_result, pair);
+        for (guint i = first; i < first + together; i++)
+            await(&entrants[i]);
+        for (guint i = first; i < first + together; i++)
+            finish(&entrants[i], case_result, pair);
+        tree_end(0);
+    }
+    bool sound = true;
+    for (guint i = 0; i < count; i++) {
+        if (!entrants[i].problem)
+            continue;
+        explain_failure(entrants[i].result, entrants[i].problem);
+        g_error_free(entrants[i].problem);
+        attempt_clear_blame(attempt);
+        sound = false;
+    }
+    return sound;
+}

@@ -1,0 +1,143 @@
+#include "daemon/runner/passes/timing/metering.h"
+
+#include <math.h>
+
+#include "daemon/runner/job/costs.h"
+#include "daemon/runner/passes/costs/compilers.h"
+#include "daemon/runner/passes/costs/first_call.h"
+#include "daemon/runner/passes/costs/usage.h"
+#include "schema/util/robust.h"
+
+/* Reading a CPU clock is a system call. It is outside the timed calls, but those that are quicker than this
+ * might feel it in their caches, so most of their blocks go without. */
+static const double insensitive_call_ns = 100e3;
+enum { METERED_BLOCKS = 2 };
+
+static bool is_kept(const CaseRound *round)
+{
+    return !round->plan->traced && !round->plan->rehearsal;
+}
+
+/* A round that rechecks keeps copies of the outputs. */
+bool metering_wants_first_call(const CaseRound *round)
+{
+    if (!round->is_first || !is_kept(round) || round->plan->recheck || !round->baseline ||
+        participant_is_command(round->baseline))
+        return false;
+    EACH(const Participant, participant, round->participants)
+        if (fmax(participant->result->first_call_ns, participant->result->call_ns) > DEAR_FIRST_CALL_NS)
+            return false;
+    return !compilers_may_have_cached(round->case_result->attempt);
+}
+
+void metering_before_opening(const CaseRound *round)
+{
+    EACH(const Participant, participant, round->participants)
+        usage_reset_peak(worker_pid(participant->worker));
+}
+
+bool metering_first_call(CaseRound *round, GError **error)
+{
+    EACH(Participant, participant, round->participants) {
+        /* The round may be played again, after another variant's fault. */
+        costs_forget(participant->result, COST_FIRST_CALL, round->plan->number);
+        costs_forget(participant->result, COST_PEAK_RSS, round->plan->number);
+        if (!first_call_measure(participant->result, participant->worker, round->plan->number,
+                                participant_limit_ns(round, participant, 1), error))
+            return false;
+    }
+    return true;
+}
+
+bool metering_covers(const CaseRound *round, int block)
+{
+    const CaseResult *case_result = round->case_result;
+    bool are_dear = true;
+    EACH(const Participant, participant, round->participants)
+        are_dear = are_dear && participant->result->call_ns > insensitive_call_ns;
+    return is_kept(round) &&
+           (block >= round->blocks - METERED_BLOCKS || are_dear || case_result->conduct.by_totals);
+}
+
+/* The CPU time so far of all but the thread that makes the calls. A command's is all in its blocks. */
+static bool read_others(CaseRound *round, Participant *participant, double *cpu_ns, GError **error)
+{
+    bool has_children = participant->result->costs.has_children;
+    Others others = { 0 };
+    if (!participant_is_command(participant) && (round->case_result->concurrent || has_children) &&
+        !request_others(participant->worker, participant_limit_ns(round, participant, 0), &others, error))
+        return false;
+    *cpu_ns =
+        others.cpu_ns + (has_children ? usage_of_descendants(worker_pid(participant->worker)).cpu_ns : 0);
+    return true;
+}
+
+bool metering_begin(CaseRound *round, GError **error)
+{
+    if (!is_kept(round))
+        return true;
+    EACH(Participant, participant, round->participants) {
+        pid_t pid = worker_pid(participant->worker);
+        if (round->plan->number == 1)
+            participant->result->costs.has_children = usage_of_descendants(pid).count > 0;
+        participant->meters.held_bytes = usage_held_bytes(pid);
+        if (!read_others(round, participant, &participant->meters.others_ns, error))
+            return false;
+    }
+    return true;
+}
+
+static void note_growth(const Participant *participant)
+{
+    VariantCosts *costs = &participant->result->costs;
+    double held_bytes = usage_held_bytes(worker_pid(participant->worker));
+    costs->growing_rounds += held_bytes > participant->meters.held_bytes;
+    if (costs->surveyed_bytes)
+        costs->growth_bytes = held_bytes - costs->surveyed_bytes;
+    costs->surveyed_bytes = 0;
+}
+
+bool metering_end(CaseRound *round, GError **error)
+{
+    if (!is_kept(round))
+        return true;
+    EACH(Participant, participant, round->participants) {
+        double others_ns;
+        if (!read_others(round, participant, &others_ns, error))
+            return false;
+        participant->meters.others_ns = fmax(others_ns - participant->meters.others_ns, 0);
+        if (!participant_is_command(participant))
+            note_growth(participant);
+    }
+    return true;
+}
+
+static double typical_cpu_ns(const Participant *participant)
+{
+    const Meters *meters = &participant->meters;
+    double sum_ns = 0;
+    for (size_t i = 0; i < meters->blocks; i++)
+        sum_ns += meters->cpu_ns[i];
+    return participant->samples.by_totals ? sum_ns / (double)meters->blocks
+                                          : robust_median(meters->cpu_ns, meters->blocks);
+}
+
+void metering_keep(const CaseRound *round, const Participant *participant)
+{
+    const Samples *samples = &participant->samples;
+    const Meters *meters = &participant->meters;
+    VariantResult *result = participant->result;
+    uint32_t number = round->plan->number;
+    if (meters->blocks == 0)
+        return;
+    int64_t calls = samples->lead_in + round->blocks * (samples->block.dropped + samples->block.calls);
+    double cpu_ns = typical_cpu_ns(participant) + meters->others_ns / (double)calls;
+    costs_add(result, COST_CPU, (CostSample){ number, cpu_ns, NAN });
+    if (!participant_is_command(participant))
+        return;
+    costs_add(result, COST_PEAK_RSS, (CostSample){ number, meters->peak_bytes, NAN });
+    /* Each run of a command is a first call, unless it has left a cache. */
+    double run_ns = g_array_index(result->round_ns[TIME_COMPLETED], double, number - 1);
+    if (!compilers_may_have_cached(round->case_result->attempt))
+        costs_add(result, COST_FIRST_CALL, (CostSample){ number, run_ns, NAN });
+}

@@ -1,0 +1,19 @@
+/* What a round shows of a case's other costs, at next to no expense: its CPU time, whether its memory grows,
+ * and for the round's first case its first call and peak. */
+#pragma once
+
+#include "daemon/runner/passes/timing/participant.h"
+
+/* Whether the case leads the round, and its first call there is as good as one in a process of its own. */
+bool metering_wants_first_call(const CaseRound *round);
+/* For such a case: before it is opened, and after. */
+void metering_before_opening(const CaseRound *round);
+bool metering_first_call(CaseRound *round, GError **error);
+
+/* Whether the workers are to read their CPU clocks around that block. */
+bool metering_covers(const CaseRound *round, int block);
+/* Before the blocks, and after. */
+bool metering_begin(CaseRound *round, GError **error);
+bool metering_end(CaseRound *round, GError **error);
+/* Adds the round's samples to the participant's result. */
+void metering_keep(const CaseRound *round, const Participant *participant);
