@@ -3,6 +3,6 @@
 #pragma once
 
 /* Names a folder that has the socket, and a link to where the workload starts. */
-#define ATTACH_VARIABLE "MATRIX_DEBUG"
+#define ATTACH_VARIABLE "MATRIX_DEBUG_FOLDER"
 #define ATTACH_SOCKET "channel"
 #define ATTACH_START "start"
