@@ -18,7 +18,7 @@ typedef struct {
     atomic_int
         unread_python; /* an interpreter's frames are laid out in a way that the sampler does not know */
     atomic_int lacks_unwinder; /* a process could not load it */
-    atomic_llong accounted_ns; /* the weight of all samples */
+    atomic_llong accounted_ns; /* the time that all samples account for */
     atomic_ullong used_bytes;  /* past the capacity if entries were lost */
     /* A process's CPU clock runs on through exec. This is how much of it has been sampled. */
     struct {
@@ -53,6 +53,7 @@ typedef struct {
     EntryHead head;
     int64_t weight_ns;
     uint16_t native_frames, python_frames;
-    uint32_t on_caller; /* the thread that makes the calls */
-    uint64_t frames[];  /* addresses within instructions, then keys of codes; each from the innermost */
+    uint16_t on_caller; /* the thread that makes the calls */
+    uint16_t waiting;
+    uint64_t frames[]; /* addresses within instructions, then keys of codes; each from the innermost */
 } SampleEntry;

@@ -83,6 +83,7 @@ void stack_log(Moment moment, int64_t weight_ns)
     entry->native_frames = (uint16_t)native;
     entry->python_frames = (uint16_t)python;
     entry->on_caller = moment.on_caller;
+    entry->waiting = moment.waiting;
     memcpy(entry->frames, frames, frames_bytes);
     writer_finish(&entry->head, ENTRY_SAMPLE);
 }

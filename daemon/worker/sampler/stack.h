@@ -10,7 +10,7 @@ bool stack_open(void);
 typedef struct {
     uint64_t resumes_at; /* the sampler's own frames end at this address */
     uint64_t callee;     /* the function that was called from there; 0 if the code was interrupted there */
-    bool on_caller;
+    bool on_caller, waiting;
 } Moment;
 
 /* Safe in a signal handler. */

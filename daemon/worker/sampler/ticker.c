@@ -36,10 +36,11 @@ static _Thread_local __attribute__((tls_model("initial-exec"))) struct {
     bool leads, makes_calls, has_cpu_timer;
     timer_t wall_timer, cpu_timer;
     uint64_t random;
-    int64_t interval_ns, cpu_ns; /* that the timer was set for, and the thread's clock then */
-    int64_t waited_ns;           /* since it was last found running */
-    int64_t accounted_ns;        /* the log's, when this thread last looked */
-    int64_t covered_ns;          /* what others accounted for, beyond this thread's waits so far */
+    int64_t interval_ns;     /* that the timer was set for */
+    int64_t wall_ns, cpu_ns; /* when it was */
+    int64_t waited_ns;       /* since it was last found running */
+    int64_t accounted_ns;    /* the log's, when this thread last looked */
+    int64_t covered_ns;      /* what others accounted for, beyond this thread's waits so far */
 } self;
 
 static int64_t now_ns(clockid_t clock)
@@ -79,6 +80,7 @@ static int64_t set_timer(timer_t timer, int64_t interval_ns)
 static void tick_in(int64_t interval_ns)
 {
     self.interval_ns = interval_ns;
+    self.wall_ns = now_ns(CLOCK_MONOTONIC);
     self.cpu_ns = now_ns(CLOCK_THREAD_CPUTIME_ID);
     self.accounted_ns = sample_log->accounted_ns;
     self.state = TICKING;
@@ -100,7 +102,9 @@ static void charge(Moment moment, int64_t weight_ns)
         return;
     moment.on_caller = self.makes_calls;
     stack_log(moment, weight_ns);
-    sample_log->accounted_ns += weight_ns;
+    /* One who waits for this thread also waits while it is sampled, or kept from its CPU. */
+    bool ran_on = !moment.waiting && self.state == TICKING && !self.waited_ns;
+    sample_log->accounted_ns += ran_on ? now_ns(CLOCK_MONOTONIC) - self.wall_ns : weight_ns;
 }
 
 /* The others' samples come in steps, so a little of what they cover is carried to the next wait. */
@@ -111,6 +115,7 @@ static void charge_wait(Moment moment, int64_t wait_ns)
     self.covered_ns += sample_log->accounted_ns - self.accounted_ns;
     int64_t covered_ns = least(self.covered_ns, wait_ns);
     self.covered_ns = least(self.covered_ns - covered_ns, 4 * (int64_t)sample_log->period_ns);
+    moment.waiting = true;
     charge(moment, wait_ns - covered_ns);
 }
 

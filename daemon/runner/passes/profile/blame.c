@@ -13,7 +13,8 @@ typedef struct {
     const Contrast *contrast;
     BlameRule rule;
     Bar bar, callee_bar;
-    Shift *sums; /* by function */
+    Shift *sums;      /* by function */
+    double *whole_ns; /* likewise, its shift before any stacks were set aside */
 } Search;
 
 static Rank highest_rank(const Stack *stack)
@@ -51,11 +52,15 @@ static GPtrArray *select_stacks(const GPtrArray *stacks, const Function *functio
     return selected;
 }
 
-static bool qualifies(const Search *search, const Shift *shift, const Blame *caller)
+/* What is left of a function is not a cause if its time only moved to stacks that have been blamed. */
+static bool qualifies(const Search *search, const Function *function, const Blame *caller)
 {
+    const Shift *shift = &search->sums[function->id];
     double share = caller ? shift_ns(shift) / shift_ns(&caller->shift) : 1;
-    return fabs(shift_ns(shift)) >= search->rule.least_ns && share > 0 &&
-           shift_passes(shift, &search->contrast->sampling,
+    if (fabs(shift_ns(shift)) < search->rule.least_ns || share <= 0 ||
+        search->whole_ns[function->id] / shift_ns(shift) < most)
+        return false;
+    return shift_passes(shift, &search->contrast->sampling,
                         caller && share > most ? search->callee_bar : search->bar);
 }
 
@@ -66,7 +71,7 @@ static Blame find_largest(const Search *search, const GPtrArray *stacks, const B
     Blame largest = { 0 };
     EACH(const Function, function, search->contrast->functions) {
         const Shift *shift = &search->sums[function->id];
-        if (fabs(shift_ns(shift)) > fabs(shift_ns(&largest.shift)) && qualifies(search, shift, caller))
+        if (fabs(shift_ns(shift)) > fabs(shift_ns(&largest.shift)) && qualifies(search, function, caller))
             largest = (Blame){ function, *shift, NULL };
     }
     return largest;
@@ -142,7 +147,6 @@ static const Function *find_within(const Search *search, const GPtrArray *stacks
 static guint count_suspects(const Search *search)
 {
     guint count = 0;
-    sum_below(search, search->contrast->stacks, NULL);
     for (guint i = 0; i < search->contrast->functions->len; i++)
         count += fmax(search->sums[i].ns[BEFORE], search->sums[i].ns[AFTER]) >= search->rule.least_ns;
     return MAX(count, 1);
@@ -153,6 +157,10 @@ GArray *blame_find(const Contrast *contrast, BlameRule rule)
     g_autofree Shift *sums = g_new(Shift, contrast->functions->len + 1);
     Search search = { contrast, rule, .callee_bar = shift_bar(&contrast->sampling, callee_alpha),
                       .sums = sums };
+    g_autofree double *whole_ns = search.whole_ns = g_new0(double, contrast->functions->len + 1);
+    sum_below(&search, contrast->stacks, NULL);
+    for (guint i = 0; i < contrast->functions->len; i++)
+        whole_ns[i] = shift_ns(&sums[i]);
     search.bar = shift_bar(&contrast->sampling, rule.alpha / count_suspects(&search));
     GArray *blames = g_array_new(false, false, sizeof(Blame));
     g_autoptr(GPtrArray) left = g_ptr_array_ref(contrast->stacks);

@@ -162,16 +162,25 @@ static bool add_native(const EntryReader *reader, const Process *process, const 
     return true;
 }
 
+static bool is_comprehension(const Site *site)
+{
+    return g_str_has_suffix(site->name, "comp>") || g_str_has_suffix(site->name, "<genexpr>");
+}
+
 static void add_python(const Process *process, const SampleEntry *entry, GPtrArray *sites)
 {
-    for (int i = 0; i < entry->python_frames; i++) {
-        const Site *site =
-            g_hash_table_lookup(process->codes, GSIZE_TO_POINTER(entry->frames[entry->native_frames + i]));
-        if (site && strstr(site->path, "/matrix_worker/"))
-            return;
+    for (int i = entry->native_frames; i < entry->native_frames + entry->python_frames; i++) {
+        const Site *site = g_hash_table_lookup(process->codes, GSIZE_TO_POINTER(entry->frames[i]));
         /* The interpreter's trampolines have these for files. */
-        if (site && !streq(site->path, "<shim>") && !streq(site->path, "__init__"))
-            add_site(sites, site);
+        if (!site || streq(site->path, "<shim>") || streq(site->path, "__init__"))
+            continue;
+        if (strstr(site->path, "/matrix_worker/"))
+            return;
+        /* People take a comprehension for a part of its function, and so does Python from 3.12 on. */
+        const Site *callee = sites->len ? sites->pdata[sites->len - 1] : NULL;
+        if (callee && callee->path == site->path && is_comprehension(callee))
+            g_ptr_array_remove_index(sites, sites->len - 1);
+        add_site(sites, site);
     }
 }
 
@@ -195,7 +204,8 @@ static void read_sample(const EntryReader *reader, const Process *process, const
         sites->pdata[i] = sites->pdata[sites->len - 1 - i];
         sites->pdata[sites->len - 1 - i] = inner;
     }
-    stack_samples_add(reader->samples, sites, reader->round, (double)entry->weight_ns, entry->on_caller);
+    stack_samples_add(reader->samples, sites, reader->round, (double)entry->weight_ns,
+                      entry->on_caller && !entry->waiting);
 }
 
 void entries_read(const EntryReader *reader, const void *entries, size_t size_bytes)

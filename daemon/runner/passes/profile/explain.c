@@ -25,7 +25,7 @@ static bool is_on_caller(const StackSamples *samples, guint rounds)
 
 /* Each round is taken as shares of the baseline's time in it, since the machine's speed drifts; or of the
  * other's, if that has far more samples. They are shares of the time that the report gives, where that is the
- * time of the one thread that was sampled. */
+ * running time of one thread. */
 static bool choose_scale(const Subject *subject, guint position, Scale *scale)
 {
     const VariantResult *baseline = subject->results->pdata[0], *result = subject->results->pdata[position];
@@ -91,36 +91,29 @@ static Cause *describe(const Blame *blame, const Sampling *sampling, const Place
     return cause;
 }
 
-/* Why the samples may not be of the call's work, or NULL. */
-static char *why_unseen(const VariantResult *result, const StackSamples *samples, double sampled_ns)
+static const char unread_python[] =
+    "Python's own functions are seen only in CPython 3.8 to 3.15, with the GIL";
+
+/* The share of a variant's time that its samples stand for; 1 where they cannot show it. */
+static double share_seen(const Subject *subject, guint position)
 {
-    const char *name = result->placed->variant->name;
-    if (samples->unread_python)
-        return g_strdup_printf(
-            "the sampler cannot read the frames of %s's Python: it knows 3.8 to 3.15, with the GIL", name);
-    double share = sampled_ns / result_median_ns(result, TIME_COMPLETED);
-    if (share > 0.3 || result->placed->variant->on_gpu)
-        return NULL;
-    return g_strdup_printf(
-        "only %.0f%% of %s's time could be sampled: a program must be linked dynamically, inherit "
-        "LD_PRELOAD, and leave SIGURG alone",
-        100 * share, name);
+    const VariantResult *result = subject->results->pdata[position];
+    double seen_ns = 0,
+           due_ns = (double)(subject->rounds * subject->blocks * subject->block_calls) * result->call_ns;
+    for (guint round = 0; round < subject->rounds; round++)
+        seen_ns += subject->samples[position]->total_ns[round];
+    return result->placed->variant->on_gpu || due_ns < 50 * (double)subject->period_ns ? 1 : seen_ns / due_ns;
 }
 
-static char *why_unseen_in_pair(const Subject *subject, guint position)
+static char *why_none(const Subject *subject, guint position)
 {
-    char *why = NULL;
-    for (guint i = 0; !why && i <= position; i += position) {
-        double total_ns = 0;
-        for (guint round = 0; round < subject->rounds; round++)
-            total_ns += subject->samples[i]->total_ns[round];
-        const VariantResult *result = subject->results->pdata[i];
-        double calls = (double)(subject->rounds * subject->blocks * subject->block_calls);
-        /* One that is far quicker than the other may have no samples, by chance. */
-        bool is_due = calls * result->call_ns > 50 * (double)subject->period_ns;
-        why = is_due ? why_unseen(result, subject->samples[i], total_ns / calls) : NULL;
-    }
-    return why;
+    double share = fmin(share_seen(subject, 0), share_seen(subject, position));
+    if (share > 0.25)
+        return g_strdup("no function's time changed by more than noise");
+    return g_strdup_printf(
+        "only %.0f%% of the time could be sampled: a program must be linked dynamically, inherit "
+        "LD_PRELOAD, and leave SIGURG alone",
+        100 * share);
 }
 
 /* Returns the share of the change that the causes explain. */
@@ -134,12 +127,11 @@ static double explain_result(const Subject *subject, guint position, Places *pla
     profile->rounds = subject->rounds;
     for (guint round = 0; round < subject->rounds; round++)
         profile->samples += samples[BEFORE]->count[round] + samples[AFTER]->count[round];
-    profile->why = why_unseen_in_pair(subject, position);
     Scale scale;
-    if (!profile->why && !choose_scale(subject, position, &scale))
-        profile->why = g_strdup("a round had no samples");
-    if (profile->why)
+    if (!choose_scale(subject, position, &scale)) {
+        profile->why = why_none(subject, position);
         return 1;
+    }
 
     g_autoptr(Contrast) contrast = contrast_of_samples(samples, &scale, places);
     renames_resolve(contrast);
@@ -151,11 +143,13 @@ static double explain_result(const Subject *subject, guint position, Places *pla
     g_autoptr(GArray) blames = blame_find(contrast, rule);
     for (guint i = 0; i < blames->len; i++) {
         Cause *cause = describe(&g_array_index(blames, Blame, i), &contrast->sampling, places);
+        if (samples[BEFORE]->unread_python || samples[AFTER]->unread_python)
+            set_text(&cause->hint, unread_python);
         g_ptr_array_add(result->causes, cause);
         explained_ns += cause->delta_ns;
     }
     if (blames->len == 0)
-        profile->why = g_strdup("no function's time changed by more than noise");
+        profile->why = why_none(subject, position);
     return explained_ns / change_ns;
 }
 

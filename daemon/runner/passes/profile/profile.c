@@ -126,6 +126,8 @@ static void take_round(Profiling *profiling, Subject *subject)
 {
     g_autoptr(GError) problem = NULL;
     guint look = subject_next_look(subject);
+    if (subject->rounds == 0)
+        subject_plan(subject, profiling->startup_ns / profiling->subjects->len);
     int64_t started_ns = monotonic_ns();
     if (!turns_take(&profiling->profilers, subject, &problem)) {
         stop_workers(profiling);

@@ -6,47 +6,44 @@
 
 /* With fewer samples than this, chance may be why the other variant has none. */
 static const double least_samples = 12;
-/* The most by which the times of two functions differ, if they are taken for one. */
-static const double widest_ratio = 10;
 
 /* A function that only one variant has. */
 typedef struct {
     Function *function;
     int variant;
     double ns;
-    guint depth;
-    const Stack *heaviest; /* of its stacks, which is where it has that depth */
-    bool is_paired;
+    const Stack *heaviest; /* of its stacks */
+    guint depth;           /* in that */
 } Loner;
 
-static int compare_loners(const void *first, const void *second)
+static bool is_shared(const Function *function)
 {
-    const Loner *a = first, *b = second;
-    return a->depth != b->depth ? (a->depth > b->depth) - (a->depth < b->depth)
-                                : (a->ns < b->ns) - (a->ns > b->ns);
+    return function->site[BEFORE] && function->site[AFTER];
 }
 
-/* Callers come first. */
-static GArray *find_loners(const Contrast *contrast)
+static void add_stack(Loner *all, const Stack *stack)
+{
+    EACH(Function, function, stack->functions) {
+        Loner *loner = &all[function->id];
+        int variant = function_variant(function);
+        if (is_shared(function) || function->calls[!variant] ||
+            stack_find(stack, function) != (int)function_index)
+            continue;
+        loner->ns += stack->shift.ns[variant];
+        if (!loner->heaviest || stack->shift.ns[variant] > loner->heaviest->shift.ns[variant])
+            *loner = (Loner){ function, variant, loner->ns, stack, function_index };
+    }
+}
+
+static GPtrArray *find_loners(const Contrast *contrast)
 {
     g_autofree Loner *all = g_new0(Loner, contrast->functions->len + 1);
-    EACH(const Stack, stack, contrast->stacks) {
-        EACH(Function, function, stack->functions) {
-            Loner *loner = &all[function->id];
-            int variant = function_variant(function);
-            if (function->site[!variant] || function->calls[!variant] ||
-                stack_find(stack, function) != (int)function_index)
-                continue;
-            loner->ns += stack->shift.ns[variant];
-            if (!loner->heaviest || stack->shift.ns[variant] > loner->heaviest->shift.ns[variant])
-                *loner = (Loner){ function, variant, loner->ns, function_index, stack, false };
-        }
-    }
-    GArray *loners = g_array_new(false, false, sizeof(Loner));
+    EACH(const Stack, stack, contrast->stacks)
+        add_stack(all, stack);
+    GPtrArray *loners = g_ptr_array_new_with_free_func(g_free);
     for (guint i = 0; i < contrast->functions->len; i++)
-        if (all[i].ns >= least_samples * contrast->sampling.grain_ns)
-            g_array_append_val(loners, all[i]);
-    g_array_sort(loners, compare_loners);
+        if (all[i].function && all[i].ns >= least_samples * contrast->sampling.grain_ns)
+            g_ptr_array_add(loners, g_memdup2(&all[i], sizeof all[i]));
     return loners;
 }
 
@@ -55,16 +52,93 @@ static const Function *caller_of(const Loner *loner)
     return loner->depth ? loner->heaviest->functions->pdata[loner->depth - 1] : NULL;
 }
 
-/* How unlike they are; INFINITY if they cannot be one. */
-static double distance(const Loner *gone, const Loner *added, bool by_name)
+static const Site *site_of(const Loner *loner)
 {
-    const Site *before = gone->function->site[BEFORE], *after = added->function->site[AFTER];
-    double apart = fabs(log(gone->ns / added->ns));
-    if (by_name)
-        return before->name == after->name ? apart : INFINITY;
-    bool may_be = caller_of(gone) == caller_of(added) && gone->function->rank == added->function->rank &&
-                  before->kind == after->kind && apart <= log(widest_ratio);
-    return may_be ? apart : INFINITY;
+    return loner->function->site[loner->variant];
+}
+
+/* Without its class, its namespaces and its parameters. */
+static char *bare_name(const Loner *loner)
+{
+    const char *name = site_of(loner)->name, *end = name + strcspn(name, "(<"), *start = end;
+    while (start > name && !strchr(".: ", start[-1]))
+        start--;
+    return g_strndup(start, (size_t)(end - start));
+}
+
+/* The longest text that both names hold, as a share of the longer. */
+static double likeness(const Loner *first, const Loner *second)
+{
+    g_autofree char *a = bare_name(first);
+    g_autofree char *b = bare_name(second);
+    size_t longest = 0;
+    for (const char *i = a; *i; i++)
+        for (const char *j = b; *j; j++)
+            while (strlen(i) > longest && strncmp(i, j, longest + 1) == 0)
+                longest++;
+    return (double)longest / (double)MAX(MAX(strlen(a), strlen(b)), 1);
+}
+
+/* They have one caller, and could be one function. */
+static bool are_opposite(const Loner *a, const Loner *b)
+{
+    return a->variant != b->variant && caller_of(a) == caller_of(b) &&
+           a->function->rank == b->function->rank && site_of(a)->kind == site_of(b)->kind;
+}
+
+static bool has_one_opposite(const Loner *loner, const GPtrArray *loners)
+{
+    guint count = 0;
+    EACH(const Loner, other, loners)
+        count += are_opposite(loner, other);
+    return count == 1;
+}
+
+/* A function that only passed the call on to one that both variants have was not renamed, unless the other
+ * calls that too. */
+static bool keeps_callee(const Contrast *contrast, const Loner *loner, const Loner *other)
+{
+    const GPtrArray *functions = loner->heaviest->functions;
+    const Function *callee = loner->depth + 1 < functions->len ? functions->pdata[loner->depth + 1] : NULL;
+    if (!callee || !is_shared(callee) || callee->rank < loner->function->rank)
+        return true;
+    EACH(const Stack, stack, contrast->stacks) {
+        int position = stack_find(stack, other->function);
+        if (position >= 0 && stack_find(stack, callee) > position)
+            return true;
+    }
+    return false;
+}
+
+/* How unlike they are; INFINITY if they cannot be one. */
+static double distance(const Contrast *contrast, const Loner *a, const Loner *b, const GPtrArray *loners)
+{
+    const double widest_ratio = 10, closest_ratio = 1.25, alike = 0.5;
+    double apart = fabs(log(a->ns / b->ns));
+    if (a->variant != b->variant && site_of(a)->name == site_of(b)->name)
+        return -1 / (1 + apart);
+    if (!are_opposite(a, b) || apart > log(widest_ratio))
+        return INFINITY;
+    double names = likeness(a, b);
+    bool may_be = names >= alike || apart <= log(closest_ratio) ||
+                  (has_one_opposite(a, loners) && has_one_opposite(b, loners));
+    if (!may_be || !keeps_callee(contrast, a, b) || !keeps_callee(contrast, b, a))
+        return INFINITY;
+    return apart + 4 * (1 - names);
+}
+
+static Loner *nearest_to(const Contrast *contrast, const Loner *loner, const GPtrArray *loners)
+{
+    Loner *nearest = NULL;
+    double least = INFINITY;
+    EACH(Loner, other, loners) {
+        double apart = distance(contrast, loner, other, loners);
+        if (apart < least) {
+            least = apart;
+            nearest = other;
+        }
+    }
+    return nearest;
 }
 
 static void merge(const Contrast *contrast, const Function *gone, Function *added)
@@ -78,54 +152,29 @@ static void merge(const Contrast *contrast, const Function *gone, Function *adde
             stack->functions->pdata[position] = added;
 }
 
-#define EACH_LONER(loner, loners)                                                                            \
-    for (Loner *loner = (Loner *)(void *)(loners)->data,                                                     \
-               *loner##_end = (loners)->len ? loner + (loners)->len : loner;                                 \
-         loner != loner##_end; loner++)
-
-static Loner *nearest_to(const Loner *loner, const GArray *loners, bool by_name)
+/* Pairs those that are each other's nearest, and returns whether there were any. Their callees then have one
+ * caller. */
+static bool pair_up(const Contrast *contrast, GPtrArray *loners)
 {
-    Loner *nearest = NULL;
-    double least = INFINITY;
-    EACH_LONER(other, loners)
-    {
-        if (other->is_paired || other->variant == loner->variant)
+    guint count = loners->len;
+    for (guint i = 0; i < loners->len; i++) {
+        Loner *added = loners->pdata[i];
+        Loner *gone = added->variant == AFTER ? nearest_to(contrast, added, loners) : NULL;
+        if (!gone || nearest_to(contrast, gone, loners) != added)
             continue;
-        double apart =
-            loner->variant == BEFORE ? distance(loner, other, by_name) : distance(other, loner, by_name);
-        if (apart < least) {
-            least = apart;
-            nearest = other;
-        }
+        merge(contrast, gone->function, added->function);
+        g_ptr_array_remove(loners, gone);
+        g_ptr_array_remove(loners, added);
     }
-    return nearest;
-}
-
-/* Two are paired when each is the other's nearest. That may give others the same caller, or a new nearest. */
-static void pair_up(const Contrast *contrast, GArray *loners, bool by_name)
-{
-    for (bool goes_on = true; goes_on;) {
-        goes_on = false;
-        EACH_LONER(added, loners)
-        {
-            Loner *gone =
-                added->variant == AFTER && !added->is_paired ? nearest_to(added, loners, by_name) : NULL;
-            if (!gone || nearest_to(gone, loners, by_name) != added)
-                continue;
-            merge(contrast, gone->function, added->function);
-            gone->is_paired = added->is_paired = goes_on = true;
-        }
-    }
+    return loners->len < count;
 }
 
 /* The nearest caller that both variants have; NULL stands for the whole call. */
 static const Function *shared_caller_of(const Loner *loner)
 {
-    for (guint depth = loner->depth; depth-- > 0;) {
-        const Function *caller = loner->heaviest->functions->pdata[depth];
-        if (caller->site[BEFORE] && caller->site[AFTER])
-            return caller;
-    }
+    for (guint depth = loner->depth; depth-- > 0;)
+        if (is_shared(loner->heaviest->functions->pdata[depth]))
+            return loner->heaviest->functions->pdata[depth];
     return NULL;
 }
 
@@ -144,11 +193,10 @@ static bool is_made_up_for(const Contrast *contrast, const Loner *loner, Bar bar
 
 void renames_resolve(Contrast *contrast)
 {
-    g_autoptr(GArray) loners = find_loners(contrast);
-    pair_up(contrast, loners, true);
-    pair_up(contrast, loners, false);
+    g_autoptr(GPtrArray) loners = find_loners(contrast);
+    while (pair_up(contrast, loners))
+        continue;
     Bar bar = shift_bar(&contrast->sampling, 0.01);
-    EACH_LONER(loner, loners)
-    if (!loner->is_paired)
+    EACH(const Loner, loner, loners)
         loner->function->is_inlined = is_made_up_for(contrast, loner, bar);
 }

@@ -42,7 +42,7 @@ void stack_samples_free(StackSamples *samples)
 }
 
 void stack_samples_add(StackSamples *samples, const GPtrArray *sites, guint round, double weight_ns,
-                       bool on_caller)
+                       bool caller_runs)
 {
     SampledStack *stack = g_hash_table_lookup(samples->by_sites, sites);
     if (!stack) {
@@ -54,7 +54,7 @@ void stack_samples_add(StackSamples *samples, const GPtrArray *sites, guint roun
     stack->ns[round] += weight_ns;
     samples->count[round]++;
     samples->total_ns[round] += weight_ns;
-    if (on_caller)
+    if (caller_runs)
         samples->caller_ns[round] += weight_ns;
 }
 

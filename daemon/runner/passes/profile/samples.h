@@ -23,7 +23,7 @@ typedef struct {
     GHashTable *by_sites;
     int64_t count[PROFILE_MAX_ROUNDS];
     double total_ns[PROFILE_MAX_ROUNDS];
-    double caller_ns[PROFILE_MAX_ROUNDS]; /* of the thread that makes the calls */
+    double caller_ns[PROFILE_MAX_ROUNDS]; /* for which the thread that makes the calls was running */
     GArray *call_counts;                  /* of one call's Python functions; NULL if they were not counted */
     bool counts_miss_threads;
     bool unread_python; /* the sampler does not know the interpreter */
@@ -34,7 +34,7 @@ void stack_samples_free(StackSamples *samples);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(StackSamples, stack_samples_free)
 
 void stack_samples_add(StackSamples *samples, const GPtrArray *sites, guint round, double weight_ns,
-                       bool on_caller);
+                       bool caller_runs);
 void stack_samples_forget(StackSamples *samples, guint round);
 /* A line for each stack, as flamegraph.pl and speedscope read them: its names, and its nanoseconds. */
 char *stack_samples_fold(const StackSamples *samples);

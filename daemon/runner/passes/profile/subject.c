@@ -9,7 +9,7 @@ enum { BLOCKS = 8, ROUNDS_A_LOOK = 6 };
 static const double shortest_period_ns = 50e3, most_samples = 2500;
 /* How long the slowest variant runs in a round. The smaller the change, the more samples it takes to place.
  */
-static const double longest_turn_ns = 85e6, shortest_turn_ns = 24e6, change_for_longest = 0.05;
+static const double longest_turn_ns = 45e6, shortest_turn_ns = 20e6, change_for_longest = 0.05;
 static const double plain_change = 0.25, warm_up_ns = 2e6;
 
 static void subject_free(void *data)
@@ -37,7 +37,7 @@ static double severity_of(const VariantResult *result)
     return size + (result->estimate.verdict == VERDICT_SLOWER ? 2 : 1);
 }
 
-static void plan(Subject *subject)
+void subject_plan(Subject *subject, double startup_ns)
 {
     double slowest_ns = 0, all_ns = 0, smallest_change = INFINITY;
     int64_t timed_calls = 0;
@@ -53,7 +53,8 @@ static void plan(Subject *subject)
         subject->severity = fmax(subject->severity, severity_of(result));
     }
     double turn_ns = longest_turn_ns * change_for_longest / fmax(smallest_change, change_for_longest);
-    double calls = ceil(fmax(turn_ns, shortest_turn_ns) / slowest_ns);
+    double cheap_ns = fmin((startup_ns + subject->case_result->setup_ns) / 4, 2 * longest_turn_ns);
+    double calls = ceil(fmax(turn_ns, fmax(cheap_ns, shortest_turn_ns)) / slowest_ns);
     /* The rounds found how many calls it takes to have the rare slow ones among them. */
     if (subject->case_result->conduct.by_totals)
         calls = fmax(calls, (double)timed_calls);
@@ -89,7 +90,7 @@ GPtrArray *subjects_choose(const Measurement *measurement)
             (Subject){ .case_result = case_result, .results = g_steal_pointer(&results), .is_open = true };
         for (guint i = 0; i < subject->results->len; i++)
             subject->samples[i] = stack_samples_new();
-        plan(subject);
+        subject_plan(subject, 0);
         g_ptr_array_add(subjects, subject);
     }
     g_ptr_array_sort(subjects, worst_first);

@@ -21,6 +21,9 @@ typedef struct {
 
 /* Those that the spec wants profiled, worst first. */
 GPtrArray *subjects_choose(const Measurement *measurement);
+/* Sizes its rounds, before the first. The longer its share of starting their processes, the more they sample.
+ */
+void subject_plan(Subject *subject, double startup_ns);
 /* How many rounds it has when they are next judged. */
 guint subject_next_look(const Subject *subject);
 /* Gives each of its results that reason for having no profile. */
