@@ -35,8 +35,14 @@ class Daemon:
         return json.loads(output_of(*self._command(*words), allowed=GATE_STATUSES))
 
     def _submit(self, spec, *options):
-        self._spec.write_text(json.dumps(spec))
+        """Unless the spec asks for one, no profile is made: it comes after the verdicts that are measured."""
+        self._spec.write_text(json.dumps({**spec, "measure": {"profile": False, **spec.get("measure", {})}}))
         return self._ask("submit", self._spec, *options)
+
+    def report(self, spec):
+        report = self._submit(spec, "--wait")
+        _summarize(report)
+        return report
 
     def prepare(self, spec):
         """Fills the build cache."""
