@@ -167,7 +167,7 @@ static void add_causes(Table *table, const ReportRow *row, const char *value, co
 
 static void add_remarks(Table *table, const ReportRow *row, const char *value)
 {
-    g_autofree char *changes = texts_join(row->changes, ", ");
+    g_autofree char *changes = values_phrases(row->changes);
     if (*changes)
         add_remark(table, value, changes);
     if (row->detail)

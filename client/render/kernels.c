@@ -11,13 +11,14 @@ enum { NAME_WIDTH = 48 };
 char *kernels_summary(const DeviceCode *code)
 {
     if (code->identical == MAYBE_YES)
-        return g_strdup_printf("identical to the baseline's (%" PRId64 " kernel%s)", code->kernels,
-                               plural(code->kernels));
+        return g_strdup("identical to the baseline's");
     if (code->changed)
         return g_strdup_printf("%" PRId64 " of %" PRId64 " kernel%s changed", code->changed, code->kernels,
                                plural(code->kernels));
-    return g_strdup(code->identical == MAYBE_NO ? "it differs, but in no kernel's own code"
-                                                : "no change was found, but not all of it could be compared");
+    if (code->identical == MAYBE_NO)
+        return g_strdup("it differs, but in no kernel's own code");
+    return g_strdup(code->kernels ? "no change was found, but not all of it could be compared"
+                                  : "no kernel was compared");
 }
 
 static int severity(const KernelChange *kernel)

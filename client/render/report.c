@@ -6,6 +6,7 @@
 #include "client/render/causes.h"
 #include "client/render/prose.h"
 #include "client/render/rows.h"
+#include "client/render/values.h"
 
 static const RowLayout csv_layout = {
     .keys =
@@ -52,7 +53,7 @@ static json_t *describe_line(const Report *report, ReportRow row, Format format)
     row.readings = NULL;
     row.samples = NULL;
     json_object_update_new(line, report_row_to_json(&row));
-    g_autofree char *changes = texts_join(row.changes, ", ");
+    g_autofree char *changes = values_phrases(row.changes);
     json_set_text(line, "changes", changes);
     return line;
 }

@@ -42,10 +42,27 @@ char *values_change(const FactChange *change)
                            after ? after : "(none)");
 }
 
+char *values_phrases(const GPtrArray *phrases)
+{
+    EACH(const char, phrase, phrases)
+        if (strchr(phrase, ','))
+            return texts_join(phrases, "; ");
+    return texts_join(phrases, ", ");
+}
+
 /* Any client can annotate its job, so a result may lack any member. */
 static const char *or_blank(const char *text)
 {
     return text ? text : "";
+}
+
+/* A bisection does not say which setting it went by, and either can limit jit_builds. */
+static const char *name_limit(const char *counter)
+{
+    const Metric *metric = metric_find(counter);
+    if (metric == &metric_table[METRIC_JIT_BUILDS])
+        return "the gate's limit";
+    return metric && !metric->gateable ? "gate.max_ratio" : "gate.max_increase";
 }
 
 static void append_regression(GString *text, const Bisection *result)
@@ -55,7 +72,8 @@ static void append_regression(GString *text, const Bisection *result)
     if (result->kind == REGRESSION_SLOWER)
         g_string_append_printf(text, "%s goes to %.2f×", name, isnan(own) ? whole : own);
     else if (result->kind == REGRESSION_COUNTER)
-        g_string_append_printf(text, "%s raises %s past gate.max_increase", name, or_blank(result->counter));
+        g_string_append_printf(text, "%s raises %s past %s", name, or_blank(result->counter),
+                               name_limit(result->counter));
     else if (result->case_name)
         g_string_append_printf(text, "%s fails parity", name);
     else

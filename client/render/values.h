@@ -12,6 +12,8 @@ char *values_ratio(double ratio, double low, double high);
 char *values_plain(const json_t *value);
 /* "KEY: BEFORE → AFTER". */
 char *values_change(const FactChange *change);
+/* With commas between them, or semicolons if one has a comma of its own. */
+char *values_phrases(const GPtrArray *phrases);
 /* What a bisection found, in a sentence. */
 char *values_bisection(const Bisection *result);
 /* The same for the one in a report, or NULL. */

@@ -73,6 +73,19 @@ artifacts() {
 }
 
 # bats test_tags=sanitize
+@test "shown: costs stay apart in a row, and a bisection names the limit that one passed" {
+    canned 'report([cold | .changes = ["first call 1 ms → 2 ms, 2.00×", "JIT builds 0 → 1"]])
+        + {bisect: {confirmed: true, revision: "abc", kind: "counter", case: "cold", counter: "first_call_ns"}}'
+    run -0 matrixctl report 1
+    contains "$output" "2.00×; JIT builds"
+    contains "$output" "cold raises first_call_ns past gate.max_ratio."
+    canned 'report([]) + {bisect: {confirmed: true, revision: "abc", kind: "slower", case: "f", ratio: 2,
+        steps: [{revision: "def", job: 6}, {revision: "abc", job: 7}]}}'
+    run -0 matrixctl report 1
+    contains "$output" "For causes, see the report of job 7."
+}
+
+# bats test_tags=sanitize
 @test "shown: CSV ends with the first cause, and JSON Lines has them all" {
     canned 'report([field, cold, unexplained("lone"; "nothing stood out")]) + device_code'
     run -0 matrixctl report 1 --format csv
@@ -102,7 +115,7 @@ artifacts() {
     contains "$output" $'not all of it could be compared\n  a.so is cut short'
     contains "$output" "first call 50.0 ms → 100 ms"
     run -0 matrixctl report 1 --all
-    contains "$output" "Device code of candidate: identical to the baseline's (2 kernels)"
+    contains "$output" "Device code of candidate: identical to the baseline's"
 }
 
 # bats test_tags=sanitize

@@ -93,6 +93,10 @@ function factText(value) {
         : JSON.stringify(value);
 }
 
+function phrasesText(phrases) {
+  return phrases.join(phrases.some((phrase) => phrase.includes(",")) ? "; " : ", ");
+}
+
 function changeText({ key, before, after }) {
   return `${key}: ${factText(before)} → ${factText(after)}`;
 }

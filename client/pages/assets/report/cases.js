@@ -80,7 +80,7 @@ function caseRow(report, shape, scale, row, open) {
       "span.subject",
       caseName(row.case),
       shape.several && html("span.tag", row.variant),
-      row.changes?.length > 0 && html("span.remark.changes", row.changes.join(", ")),
+      row.changes?.length > 0 && html("span.remark.changes", phrasesText(row.changes)),
       [row.detail, ...(row.notes ?? [])].filter(Boolean).map((text) => html("span.remark", text)),
     ),
     shape.compared && value("baseline"),

@@ -8,9 +8,11 @@ function deviceCodeLines(report) {
 
 function kernelRow(kernel) {
   const tone = { fail: "bad", incomplete: "doubt" }[kernel.gate] ?? "neutral";
+  const threads = kernel.block_threads?.value ?? kernel.block_threads?.baseline;
   const facts = [
     kernel.architecture,
     kernel.file,
+    threads && `occupancy with ${counted(threads, "thread")} a block`,
     kernel.diff && `SASS diff among the artifacts: ${kernel.diff}`,
   ];
   return html(
