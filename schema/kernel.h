@@ -5,6 +5,18 @@
 #include "schema/cause.h"
 #include "schema/words.h"
 
+/* Members of a KernelChange, and keys of gate.max_increase. */
+typedef enum {
+    KERNEL_REGISTERS,
+    KERNEL_STACK_BYTES,
+    KERNEL_SHARED_BYTES,
+    KERNEL_INSTRUCTIONS,
+    KERNEL_FP64_OPS,
+    KERNEL_N_FIGURES,
+} KernelFigure;
+static const char *const kernel_figure_names[] = { "registers",    "stack_bytes", "shared_bytes",
+                                                   "instructions", "fp64_ops",    NULL };
+
 /* One kernel, for one architecture. A figure is null on a variant that lacks the kernel, or where it takes a
  * tool that was not found. */
 #define KERNEL_CHANGE(X)                                                                                     \
@@ -20,8 +32,9 @@
     X(RECORD, shared_bytes, CountPair, count_pair)                                                           \
     X(RECORD, instructions, CountPair, count_pair)                                                           \
     X(RECORD, fp64_ops, CountPair, count_pair)                                                               \
-    X(RECORD, occupancy, NumberPair, number_pair) /* a fraction */                                           \
-    X(TEXT, diff)                                 /* its path among the artifacts */                         \
+    X(RECORD, occupancy, NumberPair, number_pair)   /* a fraction */                                         \
+    X(RECORD, block_threads, CountPair, count_pair) /* that the occupancy is for */                          \
+    X(TEXT, diff)                                   /* its path among the artifacts */                       \
     X(WORD, gate, Gate, gate_names, GATE_NONE)                                                               \
     X(TEXTS, notes)
 DECLARE_RECORD(KernelChange, kernel_change, KERNEL_CHANGE)

@@ -154,6 +154,21 @@ uint64_t tally_busy_ns(const Trace *trace)
     return busy_ns;
 }
 
+uint64_t tally_idle_ns(const Trace *trace)
+{
+    uint64_t idle_ns = 0;
+    const Event *latest = NULL; /* to end */
+    EACH(const Event, event, trace->events) {
+        if (!event_is_work(event))
+            continue;
+        if (latest && latest->range == event->range && event->start_ns > latest->end_ns)
+            idle_ns += event->start_ns - latest->end_ns;
+        if (!latest || event->end_ns > latest->end_ns)
+            latest = event;
+    }
+    return idle_ns;
+}
+
 static void count_names(const Trace *trace, EventKind kind, GPtrArray *names)
 {
     g_autoptr(GHashTable) by_name = g_hash_table_new(g_str_hash, g_str_equal);
@@ -202,6 +217,11 @@ static char *lane_of(const Event *event)
                            event->lane);
 }
 
+static json_t *describe_shape(const uint64_t shape[3])
+{
+    return json_pack("[III]", (json_int_t)shape[0], (json_int_t)shape[1], (json_int_t)shape[2]);
+}
+
 json_t *tally_timeline(const Trace *trace)
 {
     json_t *timeline = json_array();
@@ -214,6 +234,10 @@ json_t *tally_timeline(const Trace *trace)
         json_t *details = json_pack("{sI}", "correlation", (json_int_t)event->id);
         if (event->bytes)
             json_set_int(details, "bytes", (int64_t)event->bytes);
+        if (event->kind == EVENT_KERNEL) {
+            json_object_set_new(details, "grid", describe_shape(event->grid));
+            json_object_set_new(details, "block", describe_shape(event->block));
+        }
         json_array_append_new(timeline, json_pack("{ss ss so ss sf sf so}", "ph", "X", "cat",
                                                   categories[event->kind], "name", json_text(name), "lane",
                                                   lane, "ts", (double)(event->start_ns - origin_ns) / 1e3,

@@ -13,6 +13,8 @@ typedef struct {
 Tally tally_metrics(const Trace *trace);
 /* For how long the GPU ran any kernel, copy or fill. Gaps do not count, and overlaps count once. */
 uint64_t tally_busy_ns(const Trace *trace);
+/* The gaps between the first and the last work of each range, in which the GPU ran none. */
+uint64_t tally_idle_ns(const Trace *trace);
 TracedNames *tally_names(const Trace *trace);
 /* The events in Chrome's trace format, timed from the first, without process ids. */
 json_t *tally_timeline(const Trace *trace);

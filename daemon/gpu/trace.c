@@ -9,9 +9,10 @@
 static const char *const kind_names[] = { "call",    "kernel", "copy",   "memset", "memory", "range",
                                           "loading", "own",    "failed", "span",   NULL };
 /* The numbers of each kind of line, ending with 0. */
-static const size_t layouts[][10] = {
+static const size_t layouts[][11] = {
     [EVENT_CALL] = { AT(id), AT(start_ns), AT(end_ns), AT(lane), AT(is_runtime) },
-    [EVENT_KERNEL] = { AT(id), AT(start_ns), AT(end_ns), AT(lane) },
+    [EVENT_KERNEL] = { AT(id), AT(start_ns), AT(end_ns), AT(lane), AT(grid[0]), AT(grid[1]), AT(grid[2]),
+                       AT(block[0]), AT(block[1]), AT(block[2]) },
     [EVENT_COPY] = { AT(id), AT(start_ns), AT(end_ns), AT(lane), AT(bytes), AT(direction), AT(memory),
                      AT(runtime_id), AT(source) },
     [EVENT_MEMSET] = { AT(id), AT(start_ns), AT(end_ns), AT(lane), AT(bytes) },
@@ -108,8 +109,9 @@ static GPtrArray *parse(Trace *trace, const char *text)
 #define KEY(number) GSIZE_TO_POINTER((size_t)(number))
 
 typedef struct {
-    GHashTable *own, *failed, *known, *counted; /* sets of ids */
-    uint64_t first_id, last_id;                 /* no call outside these began in a range */
+    GHashTable *own, *failed, *known; /* sets of ids */
+    GHashTable *counted;              /* from a call's id to its range */
+    uint64_t first_id, last_id;       /* no call outside these began in a range */
 } Calls;
 
 static bool has_id(GHashTable *ids, const Event *event)
@@ -164,9 +166,12 @@ static void check_fences(Trace *trace, const GPtrArray *events, Calls *calls)
         lose(trace, unseen);
 }
 
-static void keep(Trace *trace, const Event *event)
+static void keep(Trace *trace, const Event *event, const Calls *calls)
 {
-    g_ptr_array_add(trace->events, g_memdup2(event, sizeof *event));
+    Event *kept = g_memdup2(event, sizeof *event);
+    uint64_t call = g_hash_table_contains(calls->counted, KEY(event->id)) ? event->id : event->runtime_id;
+    kept->range = GPOINTER_TO_UINT(g_hash_table_lookup(calls->counted, KEY(call)));
+    g_ptr_array_add(trace->events, kept);
 }
 
 static void select_calls(Trace *trace, const GPtrArray *events, bool whole, const Calls *calls)
@@ -194,9 +199,9 @@ static void select_calls(Trace *trace, const GPtrArray *events, bool whole, cons
                       event->end_ns <= GPOINTER_TO_SIZE(g_hash_table_lookup(runtime_ends, KEY(event->lane)));
         if (event->is_runtime)
             g_hash_table_insert(runtime_ends, KEY(event->lane), KEY(event->end_ns));
-        bool is_new = g_hash_table_add(calls->counted, KEY(event->id));
+        bool is_new = g_hash_table_insert(calls->counted, KEY(event->id), KEY(trace->ranges));
         if (is_new && !nested)
-            keep(trace, event);
+            keep(trace, event, calls);
     }
 }
 
@@ -218,7 +223,7 @@ static void select_work(Trace *trace, const GPtrArray *events, bool whole, const
         if (event->kind != EVENT_MEMORY ||
             g_hash_table_add(seen, g_strdup_printf("%" G_GUINT64_FORMAT " %d %" G_GUINT64_FORMAT, event->id,
                                                    (int)event->operation, event->address)))
-            keep(trace, event);
+            keep(trace, event, calls);
     }
 }
 

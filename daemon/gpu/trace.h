@@ -3,7 +3,8 @@
  * Its file has a line for each record, in no particular order. Times are nanoseconds; ID ties GPU work to the
  * call that caused it.
  *
- *   call ID START END THREAD IS_RUNTIME NAME        kernel ID START END STREAM NAME
+ *   call ID START END THREAD IS_RUNTIME NAME
+ *   kernel ID START END STREAM GRID_X GRID_Y GRID_Z BLOCK_X BLOCK_Y BLOCK_Z NAME
  *   copy ID START END STREAM BYTES DIRECTION DESTINATION RUNTIME_ID SOURCE
  *   memset ID START END STREAM BYTES                memory ID TIME OPERATION KIND BYTES ADDRESS
  *   range FENCED START END                          a stretch of time whose calls count
@@ -32,9 +33,11 @@ typedef enum {
 typedef struct {
     EventKind kind;
     guint process; /* which of the trace's files */
+    guint range;   /* which range it counts for, from 1; or 0 */
     uint64_t id, runtime_id, start_ns, end_ns;
     uint64_t lane; /* a call's thread, or the stream of GPU work */
     uint64_t is_runtime, bytes, direction, memory, source, operation, address;
+    uint64_t grid[3], block[3];
     const char *name;
 } Event;
 

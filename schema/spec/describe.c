@@ -80,7 +80,9 @@ json_t *spec_settings(const Spec *spec)
     json_set_int(parity, "status", spec->parity.status);
     json_set_text(gate, "lost", spec->gate.lost_passes ? "pass" : "incomplete");
     json_object_set_new(gate, "accept", accepted_globs(spec));
-    json_object_set(gate, "max_increase", spec->gate.max_increase);
+    json_t *max_increase = json_copy(spec->gate.max_increase);
+    json_object_update(max_increase, spec->gate.max_kernel_increase);
+    json_object_set_new(gate, "max_increase", max_increase);
     json_object_set(gate, "max_ratio", spec->gate.max_ratio);
     return json_pack("{ss* so so so s{ss*}}", "compare", spec->compare, "parity", parity, "measure", measure,
                      "gate", gate, "report", "columns", spec->report_columns);

@@ -184,6 +184,7 @@ Spec *spec_load(const Submission *submission, GError **error)
     spec->vars = json_object();
     spec->sweep = json_object();
     spec->gate.max_increase = json_object();
+    spec->gate.max_kernel_increase = json_object();
     spec->gate.max_ratio = json_object();
     spec->files = g_ptr_array_new();
     spec->cases = g_ptr_array_new();
@@ -216,6 +217,7 @@ void spec_free(Spec *spec)
     json_decref(spec->vars);
     json_decref(spec->sweep);
     json_decref(spec->gate.max_increase);
+    json_decref(spec->gate.max_kernel_increase);
     json_decref(spec->gate.max_ratio);
     g_ptr_array_unref(spec->files);
     g_ptr_array_unref(spec->cases);

@@ -1,6 +1,7 @@
 /* Reads `measure` and `gate`. */
 #include <math.h>
 
+#include "schema/kernel.h"
 #include "schema/spec/parts.h"
 #include "schema/util/text.h"
 
@@ -35,13 +36,22 @@ static bool read_rounds(const SpecReader *reader, const Node *measure, GError **
     return true;
 }
 
+static bool gates_a_counter(const SpecReader *reader)
+{
+    const Node *limits = node_get(node_get(reader->root, "gate"), "max_increase");
+    g_autofree const char **counters = metric_names(COUNTER_METRICS);
+    for (const char **name = counters; *name; name++)
+        if (node_get(limits, *name))
+            return true;
+    return false;
+}
+
 static bool read_gpu_options(const SpecReader *reader, const Node *map, GError **error)
 {
     static const char *const streams[] = { "own", "default", NULL };
     Spec *spec = reader->spec;
-    bool gated = !node_is_null(node_get(node_get(reader->root, "gate"), "max_increase"));
     int stream = 0;
-    spec->measure.trace = gated || !streq(spec->device, "cpu");
+    spec->measure.trace = gates_a_counter(reader) || !streq(spec->device, "cpu");
     if (!field_bool(&reader->fields, map, "trace", &spec->measure.trace, error) ||
         !field_bool(&reader->fields, map, "flush_l2", &spec->measure.flush_l2, error) ||
         !field_choice(&reader->fields, map, "stream", streams, &stream, error) ||
@@ -139,17 +149,25 @@ bool spec_read_measure(const SpecReader *reader, GError **error)
 
 static bool read_max_increase(const SpecReader *reader, const Node *map, GError **error)
 {
+    Spec *spec = reader->spec;
     g_autofree const char **counters = metric_names(COUNTER_METRICS);
-    if (!node_check_map(map, counters, error))
+    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
+    strv_add_all(builder, counters);
+    strv_add_all(builder, kernel_figure_names);
+    g_auto(GStrv) names = g_strv_builder_end(builder);
+    if (!node_check_map(map, (const char *const *)names, error))
         return false;
-    for (const char **name = counters; *name; name++) {
+    for (char **name = names; *name; name++) {
         double limit = -1;
+        bool of_kernels = text_index(*name, kernel_figure_names) >= 0;
         if (!field_number(&reader->fields, map, *name, 0, &limit, error))
             return false;
         if (limit >= 0 && g_str_has_suffix(node_get(map, *name)->text, "%"))
-            return node_fail(node_get(map, *name), error, "is a difference for each call, not a percentage");
+            return node_fail(node_get(map, *name), error, "is a difference for each %s, not a percentage",
+                             of_kernels ? "kernel" : "call");
         if (limit >= 0)
-            json_object_set_new(reader->spec->gate.max_increase, *name, json_real(limit));
+            json_object_set_new(of_kernels ? spec->gate.max_kernel_increase : spec->gate.max_increase, *name,
+                                json_real(limit));
     }
     return true;
 }

@@ -116,8 +116,9 @@ typedef struct {
     } measure;
     struct {
         double max_regression;
-        json_t *max_increase; /* counters to numbers */
-        json_t *max_ratio;    /* metrics to numbers */
+        json_t *max_increase;        /* counters to numbers */
+        json_t *max_kernel_increase; /* the rest of that key: kernels' figures to numbers */
+        json_t *max_ratio;           /* metrics to numbers */
         bool unsure_passes, lost_passes;
         bool require_complete;
     } gate;

@@ -197,7 +197,9 @@ static bool check_workloads(const SpecReader *reader, const Node *variants, GErr
                          with->name);
     if (with)
         return spec_check_harnesses(reader, variants, error);
-    return reader->spec->check ||
+    /* Builds alone can be compared, by their CUDA code. */
+    bool compares_builds = without && without->build && reader->spec->variants->len > 1;
+    return reader->spec->check || compares_builds ||
            node_fail(reader->root, error,
                      "\"workload\" or \"check\" is required: add a line such as \"workload: {command: "
                      "./my-program}\"");

@@ -141,6 +141,14 @@ CUresult gpu_wait(void)
     return CUDA_SUCCESS;
 }
 
+static int grid_x = 1, block_x = 1;
+
+void fake_shape(int blocks, int threads)
+{
+    grid_x = blocks;
+    block_x = threads;
+}
+
 CUresult gpu_launch(const Call *call, const char *name, uint64_t duration_ns, void *stream)
 {
     uint64_t start = enqueue(duration_ns, stream);
@@ -149,6 +157,12 @@ CUresult gpu_launch(const Call *call, const char *name, uint64_t duration_ns, vo
                              .end = start + duration_ns,
                              .streamId = stream_id(stream),
                              .correlationId = call->correlationId,
+                             .gridX = grid_x,
+                             .gridY = 1,
+                             .gridZ = 1,
+                             .blockX = block_x,
+                             .blockY = 1,
+                             .blockZ = 1,
                              .name = name });
     return CUDA_SUCCESS;
 }

@@ -13,6 +13,8 @@
 
 /* Launches a kernel as cudaLaunchKernel would. `body`, which may be NULL, is called with `data`. */
 void fake_launch(const char *name, uint64_t duration_ns, void *stream, void (*body)(void *), void *data);
+/* The shape of the kernels that are launched from now on, along x. At first it is one thread. */
+void fake_shape(int blocks, int threads);
 /* Where a kernel's body finds a device address. */
 void *fake_memory(const void *address);
 /* Gives the context a sticky error. */

@@ -82,6 +82,8 @@ static void test_layouts_fit_the_oldest_records(void **state)
 {
     AT(KernelRecord, start, CUpti_ActivityKernel9, start);
     AT(KernelRecord, stream, CUpti_ActivityKernel9, streamId);
+    AT(KernelRecord, grid, CUpti_ActivityKernel9, gridX);
+    AT(KernelRecord, block, CUpti_ActivityKernel9, blockX);
     AT(KernelRecord, correlation, CUpti_ActivityKernel9, correlationId);
     AT(KernelRecord, name, CUpti_ActivityKernel9, name);
     AT(CopyRecord, to, CUpti_ActivityMemcpy5, dstKind);
@@ -120,7 +122,8 @@ static void test_every_kind_of_record_is_decoded(void **state)
         CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel, .start = 1, .end = 2, .threadId = 3, .correlationId = 15,
         .returnValue = 1);
     ADD(buffer, NewestKernel, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .start = 6, .end = 7, .streamId = 8,
-        .correlationId = 4, .name = "two words");
+        .gridX = 21, .gridY = 22, .gridZ = 23, .blockX = 31, .blockY = 32, .blockZ = 33, .correlationId = 4,
+        .name = "two words");
     ADD(buffer, CUpti_ActivityMemcpy6, CUPTI_ACTIVITY_KIND_MEMCPY, .copyKind = 2, .srcKind = 3, .dstKind = 1,
         .bytes = 16, .start = 6, .end = 7, .streamId = 8, .correlationId = 5, .runtimeCorrelationId = 9);
     ADD(buffer, CUpti_ActivityMemcpyPtoP4, CUPTI_ACTIVITY_KIND_MEMCPY2, .copyKind = 10, .dstKind = 3,
@@ -141,7 +144,7 @@ static void test_every_kind_of_record_is_decoded(void **state)
                                 "call 5 1 2 3 0 cuMemcpyDtoHAsync\n"
                                 "call 15 1 2 3 0 cuLaunchKernel\n"
                                 "failed 15\n"
-                                "kernel 4 6 7 8 two words\n"
+                                "kernel 4 6 7 8 21 22 23 31 32 33 two words\n"
                                 "copy 5 6 7 8 16 2 1 9 3\n"
                                 "copy 10 6 7 8 32 10 3 0 0\n"
                                 "memset 11 6 7 8 64\n"
@@ -159,6 +162,11 @@ static void test_an_invalid_record_loses_the_trace(void **state)
                 "memset 1 0 0 0 0\nlost CUPTI delivered a record that cannot be read (error 21)\n");
 }
 
+static int32_t extent(const json_t *args, const char *shape, size_t axis)
+{
+    return (int32_t)json_integer_value(json_array_get(json_object_get(args, shape), axis));
+}
+
 /* Kineto keeps decoded records, in microseconds. */
 static void add_recorded(GByteArray *buffer, const json_t *event)
 {
@@ -173,7 +181,10 @@ static void add_recorded(GByteArray *buffer, const json_t *event)
             start, end, .threadId = lane, .correlationId = id);
     if (streq(category, "kernel"))
         ADD(buffer, NewestKernel, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL, .start = start, .end = end,
-            .streamId = lane, .correlationId = id, .name = name);
+            .streamId = lane, .correlationId = id, .name = name, .gridX = extent(args, "grid", 0),
+            .gridY = extent(args, "grid", 1), .gridZ = extent(args, "grid", 2),
+            .blockX = extent(args, "block", 0), .blockY = extent(args, "block", 1),
+            .blockZ = extent(args, "block", 2));
     if (streq(category, "gpu_memset"))
         ADD(buffer, CUpti_ActivityMemset4, CUPTI_ACTIVITY_KIND_MEMSET, .bytes = bytes, .start = start,
             .end = end, .streamId = lane, .correlationId = id);

@@ -30,16 +30,16 @@ static int64_t value(const Tally *found, MetricId metric)
 static void test_work_counts_if_its_call_starts_in_a_range(void **state)
 {
     Tally metrics = tally("start\n"
-                          "kernel 3 900 950 7 late\n"
+                          "kernel 3 900 950 7 1 1 1 1 1 1 late\n"
                           "call 1 50 150 1 1 cudaLaunchKernel\n"
-                          "kernel 1 110 190 7 launched_before\n"
+                          "kernel 1 110 190 7 1 1 1 1 1 1 launched_before\n"
                           "call 3 199 300 2 0 cuLaunchKernel\n"
                           "call 4 201 210 1 1 cudaDeviceSynchronize\n"
                           "call 5 160 170 1 0 cuCtxSynchronize\n"
                           "own 5\n"
                           "call 6 171 175 1 1 cudaGraphLaunch\n"
-                          "kernel 6 200 205 7 node\n"
-                          "kernel 6 205 210 7 node\n"
+                          "kernel 6 200 205 7 1 1 1 1 1 1 node\n"
+                          "kernel 6 205 210 7 1 1 1 1 1 1 node\n"
                           "range 0 100 200\n"
                           "end\n");
     assert_int_equal(value(&metrics, METRIC_KERNEL_LAUNCHES), 3);
@@ -110,7 +110,8 @@ static void test_what_is_harmless_keeps_the_trace(void **state)
         /* Launches that have no kernel of their own. */
         "call 3 110 120 1 1 cudaLaunchKernel\nfailed 3\n",
         "call 3 110 111 1 1 cudaStreamBeginCapture\ncall 4 112 120 1 1 cudaLaunchKernel\n",
-        "call 3 110 120 1 1 cudaLaunchKernel\ncall 4 111 119 1 1 cudaLaunchKernel\nkernel 4 130 140 7 k\n",
+        "call 3 110 120 1 1 cudaLaunchKernel\ncall 4 111 119 1 1 cudaLaunchKernel\nkernel 4 130 140 7 1 1 1 "
+        "1 1 1 k\n",
     };
     for (size_t i = 0; i < G_N_ELEMENTS(oddities); i++) {
         g_autofree char *text =
@@ -122,10 +123,10 @@ static void test_what_is_harmless_keeps_the_trace(void **state)
 
 static void test_busy_time_leaves_out_gaps_and_counts_overlaps_once(void **state)
 {
-    g_autoptr(Trace) trace =
-        read_trace("start\nrange 0 100 200\ncall 1 101 102 1 1 cudaGraphLaunch\n"
-                   "kernel 1 300 340 7 first\nkernel 1 310 320 8 inside\nkernel 1 330 350 9 across\n"
-                   "copy 1 400 405 7 8 8 3 0 3\nmemset 1 500 502 7 8\nend\n");
+    g_autoptr(Trace) trace = read_trace("start\nrange 0 100 200\ncall 1 101 102 1 1 cudaGraphLaunch\n"
+                                        "kernel 1 300 340 7 1 1 1 1 1 1 first\nkernel 1 310 320 8 1 1 1 1 1 "
+                                        "1 inside\nkernel 1 330 350 9 1 1 1 1 1 1 across\n"
+                                        "copy 1 400 405 7 8 8 3 0 3\nmemset 1 500 502 7 8\nend\n");
     assert_int_equal(tally_busy_ns(trace), 57);
 }
 
@@ -133,10 +134,11 @@ static void test_a_call_is_on_other_streams_if_all_its_work_is(void **state)
 {
     static const char marked[] =
         "start\nown 1\ncall 1 80 81 1 0 cuMemsetD8Async\nmemset 1 82 83 13 1\nrange 0 100 200\n"
-        "call 2 101 102 1 1 cudaGraphLaunch\nkernel 2 110 120 13 a\nkernel 2 110 120 20 b\n";
+        "call 2 101 102 1 1 cudaGraphLaunch\nkernel 2 110 120 13 1 1 1 1 1 1 a\nkernel 2 110 120 20 1 1 1 1 "
+        "1 1 b\n";
     g_autofree char *graph = g_strconcat(marked, "end\n", NULL);
-    g_autofree char *stray =
-        g_strconcat(marked, "call 3 103 104 1 1 cudaLaunchKernel\nkernel 3 110 120 20 c\nend\n", NULL);
+    g_autofree char *stray = g_strconcat(
+        marked, "call 3 103 104 1 1 cudaLaunchKernel\nkernel 3 110 120 20 1 1 1 1 1 1 c\nend\n", NULL);
     g_autoptr(Trace) covered = read_trace(graph);
     g_autoptr(Trace) uncovered = read_trace(stray);
     assert_false(covered->other_streams);
@@ -158,7 +160,7 @@ static void test_a_flawed_trace_has_a_reason_for_every_metric(void **state)
         { "start\nend\nrange 0 100 200\n", "has no end" },
         { "start\nrange 0 100 200\ncall 1 x\nend\n", "damaged" },
         { "start\nrange 0 100 200\ncall 1 0 0 1 1 cudaFree\nend\n", "did not collect" },
-        { "start\nrange 0 100 200\nkernel 0 150 160 7 orphan\nend\n", "cannot be tied" },
+        { "start\nrange 0 100 200\nkernel 0 150 160 7 1 1 1 1 1 1 orphan\nend\n", "cannot be tied" },
         { "start\nrange 0 100 200\ncall 1 150 0 1 1 cudaStreamSynchronize\nend\n", "did not collect" },
         { "start\nrange 0 100 200\ncall 1 150 160 1 1 cudaLaunchKernel\nend\n", "no record of some kernels" },
         { "start\nrange 0 100 200\nspan 0 50 300\ncall 1 9000000000 9000000001 1 1 cudaFree\nend\n",
@@ -166,7 +168,8 @@ static void test_a_flawed_trace_has_a_reason_for_every_metric(void **state)
         { "start\nrange 0 100 200\ncall 1 150 160 1 1 cudaLaunchCooperativeKernel\nend\n",
           "no record of some kernels" },
         { "start\nrange 0 100 200\ncall 1 150 160 1 1 cudaGraphLaunch\nend\n", "no record of some kernels" },
-        { "start\nrange 0 100 200\ncall 1 150 160 1 1 cudaGraphLaunch\nkernel 1 170 180 7 a\nkernel 1 180 "
+        { "start\nrange 0 100 200\ncall 1 150 160 1 1 cudaGraphLaunch\nkernel 1 170 180 7 1 1 1 1 1 1 "
+          "a\nkernel 1 180 "
           "190 7 b\n"
           "call 2 161 162 1 1 cudaLaunchKernel\nend\n",
           "no record of some kernels" },

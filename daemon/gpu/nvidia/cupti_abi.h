@@ -47,8 +47,8 @@ typedef struct {
 typedef struct {
     uint32_t kind, unused[3];
     uint64_t start, end, completed;
-    uint32_t device, context, stream, shape[10], correlation;
-    int64_t grid;
+    uint32_t device, context, stream, grid[3], block[3], memory[4], correlation;
+    int64_t grid_id;
     const char *name;
 } KernelRecord;
 

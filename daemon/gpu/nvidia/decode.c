@@ -29,6 +29,15 @@ static void decode_api(const Cupti *cupti, const ApiRecord *call, FILE *out)
         fprintf(out, "failed %" PRIu32 "\n", call->correlation);
 }
 
+static void decode_kernel(const KernelRecord *kernel, FILE *out)
+{
+    fprintf(out, "kernel %" PRIu32 " %" PRIu64 " %" PRIu64 " %" PRIu32, kernel->correlation, kernel->start,
+            kernel->end, kernel->stream);
+    fprintf(out, " %" PRIu32 " %" PRIu32 " %" PRIu32, kernel->grid[0], kernel->grid[1], kernel->grid[2]);
+    fprintf(out, " %" PRIu32 " %" PRIu32 " %" PRIu32, kernel->block[0], kernel->block[1], kernel->block[2]);
+    fprintf(out, " %s\n", kernel->name && !strchr(kernel->name, '\n') ? kernel->name : "unknown");
+}
+
 static void decode_copy(const CopyRecord *copy, FILE *out)
 {
     uint32_t id = copy->kind == ACTIVITY_PEER_COPY ? copy->peer_correlation : copy->correlation;
@@ -43,7 +52,6 @@ static void decode_copy(const CopyRecord *copy, FILE *out)
 
 static void decode_record(const Cupti *cupti, const void *record, FILE *out)
 {
-    const KernelRecord *kernel = record;
     const MemoryRecord *memory = record;
     const OverheadRecord *overhead = record;
     const ExternalRecord *external = record;
@@ -54,9 +62,7 @@ static void decode_record(const Cupti *cupti, const void *record, FILE *out)
         decode_api(cupti, record, out);
         break;
     case ACTIVITY_KERNEL:
-        fprintf(out, "kernel %" PRIu32 " %" PRIu64 " %" PRIu64 " %" PRIu32 " %s\n", kernel->correlation,
-                kernel->start, kernel->end, kernel->stream,
-                kernel->name && !strchr(kernel->name, '\n') ? kernel->name : "unknown");
+        decode_kernel(record, out);
         break;
     case ACTIVITY_COPY:
     case ACTIVITY_PEER_COPY:

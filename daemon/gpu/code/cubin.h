@@ -1,0 +1,5 @@
+#pragma once
+
+#include "daemon/gpu/code/module.h"
+
+Module *cubin_read(GBytes *image, GStringChunk *names, GError **error);
