@@ -64,6 +64,10 @@ python_with_tables() {
     python_with awkward==2.15.1 pandas==3.1.2 polars==2.2.0 pyarrow==27.0.0 scipy==1.17.1 xarray==2026.9.0
 }
 
+python_with_nvdisasm() {
+    python_with nvidia-cuda-nvdisasm==13.5.76
+}
+
 python_with_jax() {
     python_with jax==0.10.2 jaxlib==0.10.2
 }

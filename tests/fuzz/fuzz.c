@@ -5,7 +5,6 @@
 #include <fcntl.h>
 #include <signal.h>
 
-#include "schema/util/fs.h"
 #include "tests/fuzz/targets.h"
 
 static GString *current;
@@ -86,6 +85,15 @@ static void mutate(GRand *random, GString *text, const GString *other)
     }
 }
 
+/* Small numbers make other indexes and sizes, which get further than random bytes do. */
+static void overwrite(GRand *random, GString *bytes)
+{
+    for (size_t count = 1 + pick(random, 8); bytes->len && count > 0; count--)
+        bytes->str[pick(random, bytes->len)] = (char)pick(random, pick(random, 2) ? 256 : 8);
+    if (pick(random, 50) == 0)
+        g_string_truncate(bytes, pick(random, bytes->len));
+}
+
 static void free_string(void *text)
 {
     g_string_free(text, true);
@@ -97,7 +105,8 @@ int main(int argc, char **argv)
     while (argc > 3 && target->name && !streq(target->name, argv[1]))
         target++;
     if (argc < 4 || !target->name) {
-        fputs("usage: fuzz spec|cron|journal|formats|reply|protocol ITERATIONS SEED [SAMPLE_FILE...]\n",
+        fputs("usage: fuzz spec|cron|journal|formats|reply|protocol|cubin|ptx|sass ITERATIONS SEED "
+              "[SAMPLE_FILE...]\n",
               stderr);
         return 2;
     }
@@ -105,8 +114,10 @@ int main(int argc, char **argv)
     for (const char *const *sample = target->samples; *sample; sample++)
         g_ptr_array_add(samples, g_string_new(*sample));
     for (int i = 4; i < argc; i++) {
-        g_autofree char *text = fs_read_trimmed(argv[i]);
-        g_ptr_array_add(samples, g_string_new(text));
+        g_autofree char *text = NULL;
+        size_t size = 0;
+        g_file_get_contents(argv[i], &text, &size, NULL);
+        g_ptr_array_add(samples, g_string_new_len(text, (gssize)size));
     }
     g_autoptr(GRand) random = g_rand_new_with_seed((guint32)g_ascii_strtoull(argv[3], NULL, 10));
     g_autoptr(GString) text = current = g_string_new(NULL);
@@ -114,8 +125,11 @@ int main(int argc, char **argv)
     g_log_set_always_fatal(G_LOG_LEVEL_CRITICAL | G_LOG_LEVEL_WARNING);
     int64_t iterations = g_ascii_strtoll(argv[2], NULL, 10), accepted = 0;
     for (int64_t i = 0; i < iterations; i++) {
-        g_string_assign(text, ((const GString *)samples->pdata[pick(random, samples->len)])->str);
-        for (size_t changes = 1 + pick(random, 3); changes > 0; changes--)
+        const GString *sample = samples->pdata[pick(random, samples->len)];
+        g_string_append_len(g_string_truncate(text, 0), sample->str, (gssize)sample->len);
+        if (target->is_binary)
+            overwrite(random, text);
+        for (size_t changes = target->is_binary ? 0 : 1 + pick(random, 3); changes > 0; changes--)
             mutate(random, text, samples->pdata[pick(random, samples->len)]);
         g_autoptr(GError) error = NULL;
         if (target->feed(text, &error))

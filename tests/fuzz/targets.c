@@ -4,6 +4,11 @@
 
 #include "client/exchange/parts.h"
 #include "client/lib/decode.h"
+#include "daemon/gpu/code/cubin.h"
+#include "daemon/gpu/code/image.h"
+#include "daemon/gpu/code/ptx.h"
+#include "daemon/gpu/code/sass.h"
+#include "daemon/gpu/code/symbols.h"
 #include "daemon/store/ingest.h"
 #include "daemon/store/jobs.h"
 #include "schema/journal.h"
@@ -98,6 +103,48 @@ static bool feed_protocol(const GString *input, GError **error)
     return !g_str_has_prefix(reply, "{\"ok\":false") || fail(error, ERROR_INPUT, "%s", reply);
 }
 
+static bool read_device_code(const GString *input, const char *file_name, GError **error)
+{
+    g_autoptr(GStringChunk) names = g_string_chunk_new(1024);
+    g_autoptr(GBytes) content = g_bytes_new(input->str, input->len);
+    g_autoptr(GPtrArray) images = images_find(content, file_name);
+    EACH(const Image, image, images) {
+        g_autoptr(GBytes) bytes = image_unpack(image, error);
+        if (!bytes)
+            return false;
+        g_autoptr(Module) module =
+            image->kind == IMAGE_PTX ? ptx_read(bytes, names, true, error) : cubin_read(bytes, names, error);
+        if (!module)
+            return false;
+        EACH(const Definition, definition, module->definitions) {
+            g_autofree char *title = symbol_title(definition->name);
+            g_free(title_abbreviate(title, KEEP_TEMPLATE));
+            g_ptr_array_unref(definition_reach(definition));
+        }
+    }
+    return images->len > 0 || fail(error, ERROR_INPUT, "it has no device code");
+}
+
+static bool feed_cubin(const GString *input, GError **error)
+{
+    return read_device_code(input, "sample", error);
+}
+
+static bool feed_ptx(const GString *input, GError **error)
+{
+    return read_device_code(input, "sample.ptx", error);
+}
+
+static bool feed_sass(const GString *input, GError **error)
+{
+    g_autoptr(GStringChunk) names = g_string_chunk_new(1024);
+    g_autoptr(Module) module = module_new(names);
+    Definition *kernel = module_define(module, DEFINES_KERNEL, "k");
+    kernel->symbol = 1;
+    sass_read(module, input->str);
+    return kernel->listing || fail(error, ERROR_INPUT, "the kernel is not listed");
+}
+
 #define SAMPLES(...)                                                                                         \
     (const char *const[])                                                                                    \
     {                                                                                                        \
@@ -106,16 +153,18 @@ static bool feed_protocol(const GString *input, GError **error)
 
 const Target targets[] = {
     { "spec", feed_spec,
-      SAMPLES("name: n\nvars: &v {x: 1}\nsource: .\nvariants: {a: {ref: \"@last\"}, b: {ref: \"${x}\", env: "
-              "*v}}\ncheck: c\n"
-              "sweep: {y: [1, 2]}\nschedule: {cron: \"@daily\", timezone: UTC, bisect: true}\nexecutor: "
-              "e\nshards: 2\n",
-              "{name: n, workload: {command: c}, axes: {k: [1, 2], j: [a]}, compare: k, baseline: 2, cases: "
-              "[\"c*\"], "
-              "measure: {rounds: {min: 1, max: 2}, budget: 1s}, gate: {max_increase: {sync_calls: 0}}}") },
-    { "cron", feed_cron, SAMPLES("0 2 * * *", "*/15 0-6/2 1,15 jan-mar mon-fri", "@weekly", "59 23 29 2 7") },
+      .samples = SAMPLES(
+          "name: n\nvars: &v {x: 1}\nsource: .\nvariants: {a: {ref: \"@last\"}, b: {ref: \"${x}\", env: "
+          "*v}}\ncheck: c\n"
+          "sweep: {y: [1, 2]}\nschedule: {cron: \"@daily\", timezone: UTC, bisect: true}\nexecutor: "
+          "e\nshards: 2\n",
+          "{name: n, workload: {command: c}, axes: {k: [1, 2], j: [a]}, compare: k, baseline: 2, cases: "
+          "[\"c*\"], "
+          "measure: {rounds: {min: 1, max: 2}, budget: 1s}, gate: {max_increase: {sync_calls: 0}}}") },
+    { "cron", feed_cron,
+      .samples = SAMPLES("0 2 * * *", "*/15 0-6/2 1,15 jan-mar mon-fri", "@weekly", "59 23 29 2 7") },
     { "formats", feed_formats,
-      SAMPLES(
+      .samples = SAMPLES(
           "{\"results\": [{\"command\": \"a\", \"mean\": 1, \"stddev\": null, \"times\": [1, 2], "
           "\"exit_codes\": [0, 0]}]}",
           "[{\"filename\": \"a.mtx\", \"spmv\": {\"csr\": {\"completed\": true, \"time\": 1, \"storage\": "
@@ -143,7 +192,7 @@ const Target targets[] = {
           "\"2026-01-01T00:00:00Z\"}\n"
           "{\"name\": \"n\", \"case\": \"f[a=1]\", \"variant\": \"b\", \"metric\": \"m\", \"value\": 2}\n") },
     { "journal", feed_journal,
-      SAMPLES(
+      .samples = SAMPLES(
           "{\"type\": \"environment\", \"variant\": \"a\", \"facts\": {\"host\": \"h\"}}\n"
           "{\"type\": \"series\", \"variant\": \"b\", \"device\": \"d\", \"workload\": \"w\", \"method\": "
           "\"m\"}\n"
@@ -158,39 +207,50 @@ const Target targets[] = {
           "\"off\"}}}}\n"
           "{\"type\": \"gate\", \"gate\": \"pass\", \"reasons\": []}\n") },
     { "reply", feed_reply,
-      SAMPLES("{\"ok\": true, \"report\": {\"job\": 1, \"settings\": {\"measure\": {}}, \"coverage\": "
-              "[{\"total\": 1}], "
-              "\"jobs\": [{\"settings\": {\"measure\": {}}, \"cases\": [{\"case\": \"é]}\", \"ratio\": 1.5}, "
-              "{}]}]}}",
-              "{\"report\": {\"coverage\": null, \"settings\": {\"measure\": {}}, \"c\\u0061ses\": [ ]}, "
-              "\"ok\": false}\n") },
+      .samples = SAMPLES(
+          "{\"ok\": true, \"report\": {\"job\": 1, \"settings\": {\"measure\": {}}, \"coverage\": "
+          "[{\"total\": 1}], "
+          "\"jobs\": [{\"settings\": {\"measure\": {}}, \"cases\": [{\"case\": \"é]}\", \"ratio\": 1.5}, "
+          "{}]}]}}",
+          "{\"report\": {\"coverage\": null, \"settings\": {\"measure\": {}}, \"c\\u0061ses\": [ ]}, "
+          "\"ok\": false}\n") },
     { "protocol", feed_protocol,
-      SAMPLES("{\"op\": \"submit\", \"spec\": \"{name: n, check: c, sweep: {a: [1, 2]}}\", \"set\": {}, "
-              "\"seed\": 1, \"like\": 1, \"rerun_of\": 1}",
-              "{\"op\": \"submit\", \"spec\": \"{name: n, check: c, source: .}\", \"pair\": {\"good\": "
-              "\"a\", \"bad\": \"b\"}, \"run\": 1, "
-              "\"pins\": {\"good\": {\"trees\": [{\"path\": \"\", \"commit\": \"a\"}]}}}",
-              "{\"op\": \"import\", \"parts\": [{\"key\": \"k\", \"job\": {\"key\": \"j\", \"name\": \"i\", "
-              "\"format\": \"f\", \"metric\": \"m\", "
-              "\"time\": 1, \"may_overlap\": true, \"variants\": {\"v\": {\"device\": \"d\", \"method\": "
-              "\"m\", \"environment\": "
-              "{}}}}, \"units\": {\"m\": {\"unit\": \"ns\"}}, "
-              "\"cases\": [[\"c[a=1]\", \"c\", [\"a\", \"1\"], [\"v\", {\"samples\": {\"m\": [1]}}, \"m\", "
-              "1]]]}]}",
-              "{\"op\": \"compare\", \"baseline\": \"i\", \"job\": \"i\", \"variants\": [\"v\"], \"across\": "
-              "[\"device\"], \"metric\": \"m\", \"threshold\": 0.1}",
-              "{\"op\": \"results\", \"name\": \"i\", \"case\": \"c*\", \"latest\": true, \"since\": 0, "
-              "\"limit\": 5}",
-              "{\"op\": \"history\", \"metric\": \"m\", \"points\": true, \"after\": 0}",
-              "{\"op\": \"report\", \"job\": \"i\", \"samples\": true}",
-              "{\"op\": \"upload\", \"file\": \"a/b\", \"data\": \"AAAA\"}",
-              "{\"op\": \"missing\", \"commits\": []}", "{\"op\": \"logs\", \"job\": 1, \"offset\": 0}",
-              "{\"op\": \"cancel\", \"job\": \"n\"}", "{\"op\": \"status\", \"limit\": 3}",
-              "{\"op\": \"rename\", \"name\": \"i\", \"from\": \"c\", \"to\": \"d\", \"undo\": false}",
-              "{\"op\": \"annotate\", \"job\": 1, \"bisect\": {}}",
-              "{\"op\": \"last\", \"name\": \"n\", \"variant\": \"v\"}",
-              "{\"op\": \"end_run\", \"run\": 1, \"outcome\": \"failure\"}",
-              "{\"op\": \"documents\", \"job\": 1, \"after\": 0}",
-              "{\"op\": \"unschedule\", \"name\": \"n\"}") },
+      .samples = SAMPLES(
+          "{\"op\": \"submit\", \"spec\": \"{name: n, check: c, sweep: {a: [1, 2]}}\", \"set\": {}, "
+          "\"seed\": 1, \"like\": 1, \"rerun_of\": 1}",
+          "{\"op\": \"submit\", \"spec\": \"{name: n, check: c, source: .}\", \"pair\": {\"good\": "
+          "\"a\", \"bad\": \"b\"}, \"run\": 1, "
+          "\"pins\": {\"good\": {\"trees\": [{\"path\": \"\", \"commit\": \"a\"}]}}}",
+          "{\"op\": \"import\", \"parts\": [{\"key\": \"k\", \"job\": {\"key\": \"j\", \"name\": \"i\", "
+          "\"format\": \"f\", \"metric\": \"m\", "
+          "\"time\": 1, \"may_overlap\": true, \"variants\": {\"v\": {\"device\": \"d\", \"method\": "
+          "\"m\", \"environment\": "
+          "{}}}}, \"units\": {\"m\": {\"unit\": \"ns\"}}, "
+          "\"cases\": [[\"c[a=1]\", \"c\", [\"a\", \"1\"], [\"v\", {\"samples\": {\"m\": [1]}}, \"m\", "
+          "1]]]}]}",
+          "{\"op\": \"compare\", \"baseline\": \"i\", \"job\": \"i\", \"variants\": [\"v\"], \"across\": "
+          "[\"device\"], \"metric\": \"m\", \"threshold\": 0.1}",
+          "{\"op\": \"results\", \"name\": \"i\", \"case\": \"c*\", \"latest\": true, \"since\": 0, "
+          "\"limit\": 5}",
+          "{\"op\": \"history\", \"metric\": \"m\", \"points\": true, \"after\": 0}",
+          "{\"op\": \"report\", \"job\": \"i\", \"samples\": true}",
+          "{\"op\": \"upload\", \"file\": \"a/b\", \"data\": \"AAAA\"}",
+          "{\"op\": \"missing\", \"commits\": []}", "{\"op\": \"logs\", \"job\": 1, \"offset\": 0}",
+          "{\"op\": \"cancel\", \"job\": \"n\"}", "{\"op\": \"status\", \"limit\": 3}",
+          "{\"op\": \"rename\", \"name\": \"i\", \"from\": \"c\", \"to\": \"d\", \"undo\": false}",
+          "{\"op\": \"annotate\", \"job\": 1, \"bisect\": {}}",
+          "{\"op\": \"last\", \"name\": \"n\", \"variant\": \"v\"}",
+          "{\"op\": \"end_run\", \"run\": 1, \"outcome\": \"failure\"}",
+          "{\"op\": \"documents\", \"job\": 1, \"after\": 0}", "{\"op\": \"unschedule\", \"name\": \"n\"}") },
+    { "cubin", feed_cubin, .samples = SAMPLES("\x50\xed\x55\xba is how a fatbin starts"), .is_binary = true },
+    { "ptx", feed_ptx,
+      .samples = SAMPLES(
+          ".version 9.0\n.target sm_90\n.global .b8 $str[3] = {47, 97, 0};\n.func (.param .b32 r) f(.param "
+          ".b32 f_param_0) { ret; }\n"
+          ".entry __nv_static_22__08714691_4_k_cu_table__ZN33_GLOBAL__N__08714691_4_k_cu_table1kIiEEvv() "
+          "{\n.loc 1 2 3\n$L__BB0_1: call f, ($str); /* c */ bra $L__BB0_1;\n}\n") },
+    { "sass", feed_sass,
+      .samples = SAMPLES("\t.section\t.text.k,\"ax\",@progbits\nk:\n /*0000*/ @!P0 DFMA R2, R2, R4, R6 "
+                         ";\n.L_x_1:\n /*0010*/ BRA `(.L_x_1);\n") },
     { 0 },
 };

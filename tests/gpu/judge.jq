@@ -42,6 +42,15 @@ def planted($variant):
        found: (group_by(.benchmark) | map("\(.[0].benchmark) \(map(by_gpu_time) | tally)"
            + " (about \(map(.metrics.device_ns.ratio) | sort | .[length / 2 | floor] | shown))") | join("; "))};
 
+# Each case launches one kernel, once.
+def blamed($variant):
+    [finished.cases[] | select(.variant == $variant and by_gpu_time == "slower")
+     | [.causes[] | select(.kind == "kernel" and .grid != null)][0]] as $causes
+    | ($causes | map(select(. != null and .low_ns > 0 and .calls.value == 1 and .block.value[0] >= 1))) as $right
+    | {ok: ($causes != [] and 10 * ($right | length) >= 9 * ($causes | length)),
+       found: ("\($right | length) of \($causes | length)"
+           + ($right | unique_by(.name) | map("; \(.name), \(.grid.value) blocks of \(.block.value)") | add // ""))};
+
 def one_launch:
     finished.cases | {ok: (length > 0 and all(.parity == "passed" and value("kernel_launches") == 1)),
                       found: (map("\(.case) \(.parity), \(value("kernel_launches")) launched; \(times)") | join("; "))};

@@ -8,6 +8,7 @@
 #include "daemon/gpu/nvidia/driver_abi.h"
 #include "daemon/gpu/nvidia/nvtx_abi.h"
 #include "daemon/gpu/tally.h"
+#include "daemon/runner/passes/kernels/blame.h"
 #include "tests/fakes/records.h"
 #include "tests/unit/unit.h"
 
@@ -82,8 +83,8 @@ static void test_layouts_fit_the_oldest_records(void **state)
 {
     AT(KernelRecord, start, CUpti_ActivityKernel9, start);
     AT(KernelRecord, stream, CUpti_ActivityKernel9, streamId);
-    AT(KernelRecord, grid, CUpti_ActivityKernel9, gridX);
-    AT(KernelRecord, block, CUpti_ActivityKernel9, blockX);
+    AT(KernelRecord, grid[0], CUpti_ActivityKernel9, gridX);
+    AT(KernelRecord, block[0], CUpti_ActivityKernel9, blockX);
     AT(KernelRecord, correlation, CUpti_ActivityKernel9, correlationId);
     AT(KernelRecord, name, CUpti_ActivityKernel9, name);
     AT(CopyRecord, to, CUpti_ActivityMemcpy5, dstKind);
@@ -246,6 +247,108 @@ static void test_recordings_from_an_a100_add_up(void **state)
     }
 }
 
+/* What is done to a recording. Its rounds are made up: each of its times gets noise of 2%. */
+typedef struct {
+    const char *kernel; /* a part of the name of one that is slower; or NULL */
+    double factor;
+    double late_ns; /* added to the gap ahead of the last work */
+} Plant;
+
+static GPtrArray *make_rounds(const Trace *recording, Plant plant, GRand *random)
+{
+    GPtrArray *rounds = g_ptr_array_new_with_free_func(kernel_round_free);
+    while (rounds->len < 6) {
+        g_autoptr(Trace) trace = trace_new();
+        uint64_t recorded_ns = 0, now_ns = 0;
+        Event *last = NULL;
+        EACH(const Event, event, recording->events) {
+            if (!event_is_work(event))
+                continue;
+            double noise =
+                1 + 0.02 * sqrt(-2 * log(1 - g_rand_double(random))) * cos(2 * M_PI * g_rand_double(random));
+            double factor = plant.kernel && strstr(event->name, plant.kernel) ? plant.factor : 1;
+            uint64_t gap_ns =
+                last && event->start_ns > recorded_ns ? MIN(event->start_ns - recorded_ns, 10000) : 0;
+            last = g_memdup2(event, sizeof *event);
+            last->start_ns = now_ns + (uint64_t)((double)gap_ns * noise);
+            last->end_ns =
+                last->start_ns + (uint64_t)((double)(event->end_ns - event->start_ns) * noise * factor);
+            now_ns = last->end_ns;
+            recorded_ns = event->end_ns;
+            g_ptr_array_add(trace->events, last);
+        }
+        assert_non_null(last);
+        last->start_ns += (uint64_t)plant.late_ns;
+        last->end_ns += (uint64_t)plant.late_ns;
+        g_ptr_array_add(rounds, kernel_round_new());
+        kernel_round_add(rounds->pdata[rounds->len - 1], trace, 1);
+    }
+    return rounds;
+}
+
+static GPtrArray *blame_plant(const Trace *recording, Plant plant, GRand *random)
+{
+    g_autoptr(GPtrArray) baseline = make_rounds(recording, (Plant){ 0 }, random);
+    g_autoptr(GPtrArray) own = make_rounds(recording, plant, random);
+    GPtrArray *causes = records_new(cause_type());
+    blame_kernels(baseline, own, &(BlameRule){ .threshold = 0.02, .with_idle = true }, causes);
+    return causes;
+}
+
+static void test_a_slower_kernel_of_a_recording_is_blamed(void **state)
+{
+    if (!g_getenv("MATRIX_TEST_DATA"))
+        skip();
+    g_autoptr(Trace) recording = replay("alexnet");
+    g_autoptr(GRand) random = g_rand_new_with_seed(1);
+    int named = 0, covered = 0;
+    for (int trial = 0; trial < 200; trial++) {
+        g_autoptr(GPtrArray) causes =
+            blame_plant(recording, (Plant){ "ampere_sgemm_32x32_sliced1x4_tn", 1.5, 0 }, random);
+        const Cause *cause = causes->len ? causes->pdata[0] : NULL;
+        if (!cause || !streq(cause->name, "ampere_sgemm_32x32_sliced1x4_tn"))
+            continue;
+        named++;
+        covered += cause->low_ns <= 1310500 && 1310500 <= cause->high_ns;
+        SAME(cause->calls->value, 6);
+        g_autoptr(json_t) shapes =
+            json_pack("[oo]", shape_pair_to_json(cause->grid), shape_pair_to_json(cause->block));
+        assert_text(
+            json_to_line(shapes),
+            "[{\"baseline\":[32,4,6],\"value\":[32,4,6]},{\"baseline\":[128,1,1],\"value\":[128,1,1]}]");
+    }
+    print_message("named first in %d of 200, and within its interval in %d\n", named, covered);
+    assert_in_range(named, 190, 200);
+    assert_in_range(covered, 182, 200);
+}
+
+static void test_a_recording_is_seldom_blamed_for_noise(void **state)
+{
+    if (!g_getenv("MATRIX_TEST_DATA"))
+        skip();
+    g_autoptr(Trace) recording = replay("alexnet");
+    g_autoptr(GRand) random = g_rand_new_with_seed(2);
+    int blamed = 0;
+    for (int trial = 0; trial < 1000; trial++) {
+        g_autoptr(GPtrArray) causes = blame_plant(recording, (Plant){ 0 }, random);
+        blamed += causes->len > 0;
+    }
+    print_message("blamed in %d of 1000\n", blamed);
+    assert_in_range(blamed, 0, 10);
+}
+
+static void test_a_late_launch_in_a_recording_is_an_idle_gap(void **state)
+{
+    if (!g_getenv("MATRIX_TEST_DATA"))
+        skip();
+    g_autoptr(Trace) recording = replay("event-sync");
+    g_autoptr(GRand) random = g_rand_new_with_seed(3);
+    g_autoptr(GPtrArray) causes = blame_plant(recording, (Plant){ .late_ns = 50000 }, random);
+    SAME(causes->len, 1);
+    assert_string_equal(((Cause *)causes->pdata[0])->name, BLAME_IDLE);
+    assert_near(((Cause *)causes->pdata[0])->delta_ns, 50000, 1000);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -254,6 +357,9 @@ int main(void)
         cmocka_unit_test(test_every_kind_of_record_is_decoded),
         cmocka_unit_test(test_an_invalid_record_loses_the_trace),
         cmocka_unit_test(test_recordings_from_an_a100_add_up),
+        cmocka_unit_test(test_a_slower_kernel_of_a_recording_is_blamed),
+        cmocka_unit_test(test_a_recording_is_seldom_blamed_for_noise),
+        cmocka_unit_test(test_a_late_launch_in_a_recording_is_an_idle_gap),
     };
     return cmocka_run_group_tests_name("cupti", tests, load_cupti, NULL);
 }

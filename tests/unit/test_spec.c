@@ -65,6 +65,44 @@ static void a_harness_keeps_its_commands_and_expands_its_filters(void **state)
     assert_string_equal(json_get_text(json_object_get(description, "measure"), "better"), "higher");
 }
 
+static void the_profile_has_three_scopes(void **state)
+{
+    static const struct {
+        const char *text;
+        ProfileScope scope;
+    } table[] = {
+        { BASE, PROFILE_CHANGED },
+        { BASE "measure: {profile: changed}", PROFILE_CHANGED },
+        { BASE "measure: {profile: true}", PROFILE_CHANGED },
+        { BASE "measure: {profile: all}", PROFILE_ALL },
+        { BASE "measure: {profile: false}", PROFILE_NONE },
+    };
+    for (size_t i = 0; i < G_N_ELEMENTS(table); i++) {
+        g_autoptr(Spec) spec = load(table[i].text, NULL);
+        assert_int_equal(spec->measure.profile, table[i].scope);
+    }
+}
+
+static void a_limit_on_a_ratio_may_be_a_percentage(void **state)
+{
+    g_autoptr(Spec) spec = load(BASE "gate: {max_ratio: {first_call_ns: 1.5, peak_rss_bytes: 25%}}", NULL);
+    assert_text(json_to_line(spec->gate.max_ratio), "{\"first_call_ns\":1.5,\"peak_rss_bytes\":1.25}");
+}
+
+static void limits_on_kernels_need_neither_a_trace_nor_a_workload(void **state)
+{
+    g_autoptr(Spec) spec =
+        load("name: x\nbuild: b\nvariants: {a: {}, b: {}}\ngate: {max_increase: {registers: 8}}", NULL);
+    assert_false(spec->measure.trace);
+    assert_int_equal(json_object_size(spec->gate.max_increase), 0);
+
+    g_autoptr(Spec) both = load(BASE "gate: {max_increase: {fp64_ops: 0, sync_calls: 1}}", NULL);
+    g_autoptr(json_t) settings = spec_settings(both);
+    assert_true(both->measure.trace);
+    assert_text(json_to_line(json_object_get(json_object_get(settings, "gate"), "max_increase")),
+                "{\"sync_calls\":1.0,\"fp64_ops\":0.0}");
+}
+
 static void tolerances_may_differ_by_type(void **state)
 {
     g_autoptr(Spec) spec =
@@ -140,6 +178,16 @@ static void errors_name_the_place_and_the_remedy(void **state)
         { BASE "measure: {threshold: 2}", "f:3: measure.threshold: *as in 2%" },
         { BASE "measure: {rounds: {min: 9, max: 7}}", "f:3: measure.rounds: min is greater*" },
         { BASE "gate: {max_regression: 0.1}", "f:3: gate.max_regression: *write 1.10*" },
+        { BASE "measure: {profile: some}", "f:3: measure.profile: unknown value*" },
+        { BASE "gate: {max_ratio: {cpu_ns: 0.5}}", "f:3: gate.max_ratio.cpu_ns: is a ratio of at least 1*" },
+        { BASE "gate: {max_ratio: {cpu_ns: 150%}}", "f:3: gate.max_ratio.cpu_ns: *could mean two things*" },
+        { BASE "gate: {max_ratio: {first_call: 2}}",
+          "f:3: gate.max_ratio: *did you mean \"first_call_ns\"?" },
+        { BASE "gate: {max_increase: {register: 0}}",
+          "f:3: gate.max_increase: *did you mean \"registers\"?" },
+        { BASE "gate: {max_increase: {registers: 5%}}",
+          "f:3: gate.max_increase.registers: *for each kernel*" },
+        { "name: x\nbuild: b", "f:1: \"workload\" or \"check\" is required*" },
         { BASE "parity: {rtol: nan}", "f:3: parity.rtol: expected a number*" },
         { BASE "parity: {rtol: {flaot32: 1}}", "f:3: parity.rtol: *did you mean \"float32\"?" },
         { BASE "parity: {atol: {float16: -1}}", "f:3: parity.atol.float16: must be at least 0*" },
@@ -206,6 +254,9 @@ int main(void)
         cmocka_unit_test(defaults_are_the_documented_ones),
         cmocka_unit_test(variants_inherit_and_override),
         cmocka_unit_test(a_harness_keeps_its_commands_and_expands_its_filters),
+        cmocka_unit_test(the_profile_has_three_scopes),
+        cmocka_unit_test(a_limit_on_a_ratio_may_be_a_percentage),
+        cmocka_unit_test(limits_on_kernels_need_neither_a_trace_nor_a_workload),
         cmocka_unit_test(tolerances_may_differ_by_type),
         cmocka_unit_test(errors_name_the_place_and_the_remedy),
         cmocka_unit_test(nesting_and_aliases_are_bounded),

@@ -246,7 +246,8 @@ static void add_code(const Reader *reader, Definition *function, GChecksum *dige
     for (size_t at = 0; has_banks && readable && at + INSTRUCTION_BYTES <= section->size;
          at += INSTRUCTION_BYTES) {
         ConstantOperand operand;
-        if (!operand_read(section->bytes, at, &operand) || !add_operand(reader, function, digest, &operand))
+        if (!operand_read(reader->module->sm, section->bytes, at, &operand) ||
+            !add_operand(reader, function, digest, &operand))
             continue;
         digest_add_number(digest, at);
         uint64_t word;

@@ -1,4 +1,5 @@
-/* NVIDIA does not document the encoding. This agrees with nvdisasm from sm_70 to sm_121. */
+/* NVIDIA does not document the encoding. This was checked against nvdisasm from sm_75 to sm_121, and
+ * sm_70 shares the encoding of sm_75. */
 #include "daemon/gpu/code/operand.h"
 
 enum {
@@ -8,14 +9,19 @@ enum {
     OPCODE_ULDC = 0xab9,
     OPCODE_INDEXED_ULDC = 0xabb
 };
-/* The opcode's top digit, where the second or the third source of arithmetic is a constant. */
-enum { FORM_SECOND = 0xa, FORM_THIRD = 0x6 };
 enum { MAX_LOOK_BACK_BYTES = 1024 * INSTRUCTION_BYTES };
 enum { WIDTH_64 = 5, WIDTH_128 = 6 };
 
 bool operand_is_readable(int sm)
 {
     return sm >= 70 && sm <= 121;
+}
+
+/* The top digit is 0xa where the second source is a constant, and 0x6 where the third is. Conversions and
+ * special functions follow. From sm_100 on, only loads read constants. */
+static bool computes_with_constant(int sm, uint64_t opcode)
+{
+    return sm < 100 && (opcode >> 8 == 0xa || opcode >> 8 == 0x6 || (opcode >= 0xb00 && opcode <= 0xb13));
 }
 
 /* A call of printf, malloc or an assertion's handler moves the offset of its address into a register first.
@@ -37,14 +43,14 @@ static void resolve_index(const char *code, size_t position, uint64_t index_regi
     }
 }
 
-bool operand_read(const char *code, size_t position, ConstantOperand *operand)
+bool operand_read(int sm, const char *code, size_t position, ConstantOperand *operand)
 {
     uint64_t instruction[2];
     memcpy(instruction, code + position, sizeof instruction);
-    uint64_t word = instruction[0], opcode = word & 0xfff, form = opcode >> 8;
+    uint64_t word = instruction[0], opcode = word & 0xfff;
     bool loads = opcode == OPCODE_LDC || opcode == OPCODE_LDCU;
     operand->bank = (int)(word >> 54 & 0x1f);
-    if ((!loads && form != FORM_SECOND && form != FORM_THIRD) ||
+    if ((!loads && !computes_with_constant(sm, opcode)) ||
         (operand->bank != BANK_CONSTANTS && operand->bank != BANK_ADDRESSES))
         return false;
     int shift = opcode == OPCODE_LDCU ? 37 : 38;

@@ -19,4 +19,4 @@ typedef struct {
 /* Whether the encoding of that architecture is known. */
 bool operand_is_readable(int sm);
 /* False if the instruction at that position of the code reads neither of those banks. */
-bool operand_read(const char *code, size_t position, ConstantOperand *operand);
+bool operand_read(int sm, const char *code, size_t position, ConstantOperand *operand);

@@ -69,6 +69,7 @@ step_planted() {
         "measure: {metric: device_ns, $(rounds 24 50)}" "gate: {max_regression: 1.5}"
     check_timed "3% more work" "slower in 9 of 10" 'planted("three")'
     check_timed "10% more work" "slower in 9 of 10" 'planted("ten")'
+    check_timed "The cause of 10% more work" "its kernel, with a grid and a block, in 9 of 10" 'blamed("ten")'
 }
 
 # The copy and its source take 12.5 MiB, which the L2 cache of an A100 or an H100 holds.

@@ -98,18 +98,27 @@ KernelChange *entry_new(const Match *match, const char *variant)
 
 bool entries_note_others(const GPtrArray *matches, GPtrArray *notes)
 {
-    g_autoptr(GHashTable) seen = g_hash_table_new(NULL, NULL);
+    static const char *const fates[] = { [1 << BEFORE] = " (removed)", [1 << AFTER] = " (added)", "" };
+    g_autoptr(GHashTable) builds = g_hash_table_new(NULL, NULL); /* by name, a bit for each that has it */
+    EACH(const Match, match, matches) {
+        void *name = (void *)match_latest(match)->definition->name;
+        guint bits = GPOINTER_TO_UINT(g_hash_table_lookup(builds, name));
+        for (int which = BEFORE; which <= AFTER; which++)
+            bits |= match->of[which].definition ? 1U << which : 0;
+        g_hash_table_insert(builds, name, GUINT_TO_POINTER(bits));
+    }
     g_autoptr(GPtrArray) titles = texts_new();
     const Definition *definition = NULL;
     EACH(const Match, match, matches) {
         definition = match_latest(match)->definition;
-        if (!match_is_changed(match) || !g_hash_table_add(seen, (void *)definition->name))
+        guint bits = GPOINTER_TO_UINT(g_hash_table_lookup(builds, definition->name));
+        if (!bits || !match_is_changed(match))
             continue;
+        g_hash_table_remove(builds, definition->name);
         g_autofree char *title = symbol_title(definition->name);
-        const char *fate = match->of[AFTER].definition ? " (added)" : " (removed)";
-        texts_printf(titles, "%s%s", title, match_is_paired(match) ? "" : fate);
+        texts_printf(titles, "%s%s", title, fates[bits]);
     }
-    if (titles->len == 0)
+    if (!definition || titles->len == 0)
         return false;
     g_autofree char *named = join_some(titles);
     texts_printf(notes, "Device %s that differ: %s.",

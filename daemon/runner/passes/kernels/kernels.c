@@ -235,6 +235,22 @@ static bool may_grow_when_linked(const GPtrArray *kernels, const GPtrArray *func
     return unlinked && changed;
 }
 
+static void note_architectures(const Comparison *comparison, const Selection *selection)
+{
+    g_autoptr(GPtrArray) before = texts_new();
+    g_autoptr(GPtrArray) after = texts_new();
+    EACH(const Piece, piece, selection->pieces[BEFORE])
+        texts_add_once(before, piece->architecture);
+    EACH(const Piece, piece, selection->pieces[AFTER])
+        texts_add_once(after, piece->architecture);
+    text_sort(before);
+    text_sort(after);
+    g_autofree char *old = texts_join(before, ", ");
+    g_autofree char *new = texts_join(after, ", ");
+    if (before->len && after->len && !streq(old, new) && !selection->skipped && !selection->partial)
+        texts_printf(comparison->summary->notes, "It is built for %s, and the baseline for %s.", new, old);
+}
+
 static void note_doubts(Comparison *comparison, const Selection *selection, const GPtrArray *kernels,
                         const GPtrArray *functions)
 {
@@ -268,6 +284,7 @@ static bool compare_builds(Comparison *comparison, GStringChunk *names)
     if (!found && !limited)
         return false;
     sort_matches(comparison, kernels);
+    note_architectures(comparison, &selection);
     bool functions_differ = entries_note_others(functions, summary->notes);
     bool variables_differ = entries_note_others(variables, summary->notes);
     note_doubts(comparison, &selection, kernels, functions);
