@@ -13,7 +13,7 @@ typedef enum {
     KERNEL_INSTRUCTIONS,
     KERNEL_FP64_OPS,
     KERNEL_N_FIGURES,
-} KernelFigure;
+} KernelQuantity;
 static const char *const kernel_figure_names[] = { "registers",    "stack_bytes", "shared_bytes",
                                                    "instructions", "fp64_ops",    NULL };
 

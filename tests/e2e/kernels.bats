@@ -21,7 +21,9 @@ __global__ void pick(float *p, const int *at)
     float local[32];
     for (int i = 0; i < 32; i++)
         local[i] = CHANGED ? (float)(p[i] * 1.1) : p[i] * 1.1f;
-    p[0] = local[CHANGED ? *at : 3];
+    for (int i = 1; CHANGED && i < *at; i++)
+        local[at[i]] += p[i];
+    p[0] = local[3];
 }
 __global__ void speaks(int *p) { if (CHANGED) printf("%d\n", *p); }
 static __global__ void shares(float *p)

@@ -170,7 +170,7 @@ static void test_a_flawed_trace_has_a_reason_for_every_metric(void **state)
         { "start\nrange 0 100 200\ncall 1 150 160 1 1 cudaGraphLaunch\nend\n", "no record of some kernels" },
         { "start\nrange 0 100 200\ncall 1 150 160 1 1 cudaGraphLaunch\nkernel 1 170 180 7 1 1 1 1 1 1 "
           "a\nkernel 1 180 "
-          "190 7 b\n"
+          "190 7 1 1 1 1 1 1 b\n"
           "call 2 161 162 1 1 cudaLaunchKernel\nend\n",
           "no record of some kernels" },
         { "start\nrange 1 100 200\nend\n", "lacks the fences" },

@@ -106,12 +106,14 @@ char *title_abbreviate(const char *title, Abbreviation abbreviation)
     for (const char *c = whole->str; *c && (depth > 0 || *c != '('); c++) {
         bool in_arguments = depth > 0 || *c == '<';
         depth += (*c == '<') - (*c == '>');
+        if (in_arguments && abbreviation == KEEP_NAME)
+            continue;
         if (!in_arguments && (*c == ' ' || *c == ':')) {
             g_string_truncate(kept, 0);
         } else if (*c == ':') {
             while (kept->len && is_word(kept->str[kept->len - 1]))
                 g_string_truncate(kept, kept->len - 1);
-        } else if (!in_arguments || abbreviation == KEEP_TEMPLATE) {
+        } else {
             g_string_append_c(kept, *c);
         }
     }

@@ -7,7 +7,7 @@
 
 enum { USUAL_BLOCK_THREADS = 256, MAX_NAMED = 5 };
 
-static CountPair *pair_of(const Match *match, KernelFigure figure)
+static CountPair *pair_of(const Match *match, KernelQuantity figure)
 {
     return count_pair_copy(&(CountPair){ instance_figure(&match->of[BEFORE], figure),
                                          instance_figure(&match->of[AFTER], figure) });

@@ -22,13 +22,13 @@ GrowthRule growth_rule(const Spec *spec)
 void growth_rule_add_removed(GrowthRule *rule, const Match *match)
 {
     rule->any_removed = true;
-    for (KernelFigure figure = 0; figure < KERNEL_N_FIGURES; figure++) {
+    for (KernelQuantity figure = 0; figure < KERNEL_N_FIGURES; figure++) {
         int64_t value = instance_figure(&match->of[BEFORE], figure);
         rule->least_removed[figure] = MIN(rule->least_removed[figure], value);
     }
 }
 
-static Gate judge_figure(const GrowthRule *rule, const Match *match, KernelFigure figure, GPtrArray *notes)
+static Gate judge_figure(const GrowthRule *rule, const Match *match, KernelQuantity figure, GPtrArray *notes)
 {
     const char *name = kernel_figure_names[figure];
     bool paired = match_is_paired(match);
@@ -55,7 +55,7 @@ Gate growth_judge(const GrowthRule *rule, const Match *match, GPtrArray *notes)
     bool comparable = match_is_paired(match) ? match->of[BEFORE].digest != match->of[AFTER].digest
                                              : match->of[AFTER].definition && rule->any_removed;
     Gate gate = GATE_PASS;
-    for (KernelFigure figure = 0; comparable && figure < KERNEL_N_FIGURES; figure++) {
+    for (KernelQuantity figure = 0; comparable && figure < KERNEL_N_FIGURES; figure++) {
         Gate own = isnan(rule->limits[figure]) ? GATE_PASS : judge_figure(rule, match, figure, notes);
         gate = MAX(gate, own);
     }

@@ -178,7 +178,7 @@ bool match_is_changed(const Match *match)
            match->of[BEFORE].digest != match->of[AFTER].digest;
 }
 
-int64_t instance_figure(const Instance *instance, KernelFigure figure)
+int64_t instance_figure(const Instance *instance, KernelQuantity figure)
 {
     if (!instance->definition)
         return NO_INT;

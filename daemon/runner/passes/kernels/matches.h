@@ -32,4 +32,4 @@ static inline const Instance *match_latest(const Match *match)
 bool match_is_renamed(const Match *match);
 bool match_is_changed(const Match *match);
 /* With the functions that it calls, for the figures that add up; or NO_INT. */
-int64_t instance_figure(const Instance *instance, KernelFigure figure);
+int64_t instance_figure(const Instance *instance, KernelQuantity figure);
