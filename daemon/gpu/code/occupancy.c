@@ -1,5 +1,4 @@
-/* The rules are those of the toolkit's cuda_occupancy.h. The limits are from "Compute Capabilities" in the
- * CUDA Programming Guide. */
+/* The rules are those of the toolkit's cuda_occupancy.h, and the limits those of CCCL's cuda::arch_traits. */
 #include "daemon/gpu/code/occupancy.h"
 
 #include <math.h>
@@ -12,10 +11,10 @@ typedef struct {
 } Multiprocessor;
 
 static const Multiprocessor known[] = {
-    { 70, 64, 32, 96 },   { 72, 64, 32, 96 },   { 75, 32, 16, 64 },   { 80, 64, 32, 164 },
-    { 86, 48, 16, 100 },  { 87, 48, 16, 164 },  { 89, 48, 24, 100 },  { 90, 64, 32, 228 },
-    { 100, 64, 32, 228 }, { 101, 48, 24, 228 }, { 103, 64, 32, 228 }, { 110, 48, 24, 228 },
-    { 120, 48, 24, 100 }, { 121, 48, 24, 100 },
+    { 70, 64, 32, 96 },   { 75, 32, 16, 64 },   { 80, 64, 32, 164 },  { 86, 48, 16, 100 },
+    { 87, 48, 16, 164 },  { 88, 48, 16, 100 },  { 89, 48, 24, 100 },  { 90, 64, 32, 228 },
+    { 100, 64, 32, 228 }, { 101, 48, 24, 228 }, { 103, 64, 32, 228 }, { 107, 32, 16, 228 },
+    { 110, 48, 24, 228 }, { 120, 48, 24, 100 }, { 121, 48, 24, 100 },
 };
 
 static int64_t round_up(int64_t value, int64_t unit)
