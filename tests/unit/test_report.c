@@ -70,7 +70,8 @@ static void a_row_goes_through_the_journal(void **state)
     g_autoptr(json_t) written = json_loads(
         "{\"variant\": \"b\", \"parity\": \"passed\", \"baseline_parity\": null, \"detail\": null,"
         " \"notes\": [\"a note\"], \"gate\": \"fail\", \"verdict\": \"slower\", \"ratio\": 2.0, \"low\": 1.5,"
-        " \"high\": 2.5, \"rounds\": 6, \"more\": {\"accepted\": true, \"changes\": [\"+1 cudaFree\"],"
+        " \"high\": 2.5, \"rounds\": 6, \"more\": {\"accepted\": true, \"causes\": [], \"changes\": [\"+1 "
+        "cudaFree\"],"
         " \"metrics\": {\"device_ns\": {\"verdict\": \"same\", \"ratio\": 1.0, \"low\": 0.5, \"high\": 1.5}},"
         " \"trace\": {\"baseline\": null, \"value\": {\"kernels\": {\"k\": {\"count\": 1, \"total_ns\": 5}},"
         " \"calls\": {}}}, \"environment\": {\"host\": \"n1\"}, \"best\": {\"variant\": \"b\", \"ties\": []},"

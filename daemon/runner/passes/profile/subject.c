@@ -48,8 +48,7 @@ void subject_plan(Subject *subject, double startup_ns)
                           result->latest_round.calls * result->latest_round.blocks_ns[TIME_COMPLETED]->len);
         if (result_index == 0)
             continue;
-        smallest_change =
-            fmin(smallest_change, result_has_changed(result) ? fabs(log(result->estimate.ratio)) : 0);
+        smallest_change = fmin(smallest_change, fabs(log(result->estimate.ratio)));
         subject->severity = fmax(subject->severity, severity_of(result));
     }
     double turn_ns = longest_turn_ns * change_for_longest / fmax(smallest_change, change_for_longest);
