@@ -128,7 +128,6 @@ static void take_round(Profiling *profiling, Subject *subject)
     guint look = subject_next_look(subject);
     if (subject->rounds == 0)
         subject_plan(subject, profiling->startup_ns / profiling->subjects->len);
-    int64_t started_ns = monotonic_ns();
     if (!turns_take(&profiling->profilers, subject, &problem)) {
         stop_workers(profiling);
         if (monotonic_ns() >= profiling->profilers.deadline_ns)
@@ -138,9 +137,6 @@ static void take_round(Profiling *profiling, Subject *subject)
         subject->has_failed = true;
         return;
     }
-    /* The first also reads symbols and counts calls, so it is only a bound. */
-    double round_ns = (double)(monotonic_ns() - started_ns);
-    subject->round_ns = subject->rounds > 1 ? round_ns : MIN(round_ns, 1.5 * subject->round_ns);
     if (subject->rounds < look || (explain_subject(subject, profiling->places) && look < PROFILE_MAX_ROUNDS))
         return;
     explain_save_stacks(subject);

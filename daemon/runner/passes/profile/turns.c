@@ -100,11 +100,14 @@ static bool count_calls(const Turns *turns, const VariantResult *result, StackSa
 static bool play(const Turns *turns, GError **error)
 {
     Subject *subject = turns->subject;
+    int64_t started_ns = monotonic_ns();
     EACH(const VariantResult, result, subject->results)
         if (!set_up(turns, result, error))
             return false;
     if (!run_blocks(turns, error))
         return false;
+    /* What follows takes long only the first time. */
+    subject->round_ns = (double)(monotonic_ns() - started_ns);
     EACH(const VariantResult, result, subject->results) {
         StackSamples *samples = subject->samples[result_index];
         if (!read_samples(turns, result, samples, error) || !count_calls(turns, result, samples, error) ||
