@@ -3,10 +3,11 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "client/lib/groups.h"
 #include "client/render/names.h"
 #include "schema/util/text.h"
 
-enum { NAME_WIDTH = 48 };
+enum { NAME_WIDTH = 48, REMARK_WIDTH = 116 };
 
 char *kernels_summary(const DeviceCode *code)
 {
@@ -45,11 +46,12 @@ GPtrArray *kernels_changed(const Report *report, const char *variant)
 }
 
 /* Takes both texts, either of which may be NULL. */
-static void add_figure(GArray *figures, const char *title, char *before, char *after)
+static void add_figure(GArray *figures, const KernelChange *kernel, const char *title, char *before,
+                       char *after)
 {
     KernelFigure figure = { title, NULL, before && after && !streq(before, after) };
-    if (g_strcmp0(before, after) == 0)
-        figure.text = g_strdup(after);
+    if (streq(before, after) || kernel->added || kernel->removed)
+        figure.text = g_strdup(kernel->removed ? before : after);
     else
         figure.text = g_strdup_printf("%s → %s", before ? before : "-", after ? after : "-");
     g_array_append_val(figures, figure);
@@ -63,9 +65,10 @@ static char *describe_count(int64_t count, const char *unit)
     return count == NO_INT ? NULL : g_strdup_printf("%" PRId64 "%s", count, count ? unit : "");
 }
 
-static void add_counts(GArray *figures, const char *title, const CountPair *pair, const char *unit)
+static void add_counts(GArray *figures, const KernelChange *kernel, const char *title, const CountPair *pair,
+                       const char *unit)
 {
-    add_figure(figures, title, describe_count(pair ? pair->baseline : NO_INT, unit),
+    add_figure(figures, kernel, title, describe_count(pair ? pair->baseline : NO_INT, unit),
                describe_count(pair ? pair->value : NO_INT, unit));
 }
 
@@ -83,13 +86,13 @@ GArray *kernels_figures(const KernelChange *kernel)
 {
     GArray *figures = g_array_new(false, false, sizeof(KernelFigure));
     g_array_set_clear_func(figures, clear_figure);
-    add_counts(figures, "registers", kernel->registers, "");
-    add_counts(figures, "stack", kernel->stack_bytes, " B");
-    add_counts(figures, "shared", kernel->shared_bytes, " B");
-    add_counts(figures, "instructions", kernel->instructions, "");
-    add_counts(figures, "FP64", kernel->fp64_ops, "");
+    add_counts(figures, kernel, "registers", kernel->registers, "");
+    add_counts(figures, kernel, "stack", kernel->stack_bytes, " B");
+    add_counts(figures, kernel, "shared", kernel->shared_bytes, " B");
+    add_counts(figures, kernel, "instructions", kernel->instructions, "");
+    add_counts(figures, kernel, "FP64", kernel->fp64_ops, "");
     const NumberPair *occupancy = kernel->occupancy;
-    add_figure(figures, "occupancy", describe_share(occupancy ? occupancy->baseline : NAN),
+    add_figure(figures, kernel, "occupancy", describe_share(occupancy ? occupancy->baseline : NAN),
                describe_share(occupancy ? occupancy->value : NAN));
     return figures;
 }
@@ -115,13 +118,29 @@ static Table *begin_table(void)
     return table;
 }
 
+/* Whether another of the kernels would look the same, as instances of one template may. */
+static bool has_namesake(const KernelChange *kernel, const Groups *by_label, const char *label)
+{
+    const Group *alike = g_hash_table_lookup(by_label->by_key, label);
+    EACH(const KernelChange, other, alike->items)
+        if (!streq(other->name, kernel->name))
+            return true;
+    return false;
+}
+
 Table *kernels_table(const GPtrArray *kernels, size_t limit)
 {
     static const Tone tones[] = { TONE_PLAIN, TONE_DOUBT, TONE_BAD };
+    g_autoptr(GPtrArray) labels = texts_new();
+    g_autoptr(Groups) by_label = groups_new();
+    EACH(const KernelChange, kernel, kernels) {
+        g_ptr_array_add(labels, names_shorten(kernel->name, NAME_WIDTH));
+        groups_add(by_label, labels->pdata[kernel_index], kernel);
+    }
     Table *table = begin_table();
     for (size_t row = 0; row < MIN(kernels->len, limit); row++) {
         const KernelChange *kernel = kernels->pdata[row];
-        table_add_cell(table, names_shorten(kernel->name, NAME_WIDTH), TONE_PLAIN);
+        table_add_cell(table, g_strdup(labels->pdata[row]), TONE_PLAIN);
         table_add_cell(table, g_strdup(kernel->architecture), TONE_PLAIN);
         g_autoptr(GArray) figures = kernels_figures(kernel);
         for (guint i = 0; i < figures->len; i++) {
@@ -129,6 +148,10 @@ Table *kernels_table(const GPtrArray *kernels, size_t limit)
             table_add_cell(table, g_strdup(figure->text), figure->differs ? TONE_PLAIN : TONE_FAINT);
         }
         table_add_cell(table, kernels_result(kernel), tones[severity(kernel)]);
+        if (has_namesake(kernel, by_label, labels->pdata[row])) {
+            g_autofree char *longer = names_shorten(kernel->name, REMARK_WIDTH);
+            table_add_remark(table, longer);
+        }
         EACH(const char, note, kernel->notes)
             table_add_remark(table, note);
     }

@@ -13,7 +13,7 @@ Table *kernels_table(const GPtrArray *kernels, size_t limit);
 
 typedef struct {
     const char *title;
-    char *text; /* "31 → 32", or one figure if it did not change; NULL if neither is known */
+    char *text; /* "31 → 32", or one figure if there is no other; NULL if neither is known */
     bool differs;
 } KernelFigure;
 

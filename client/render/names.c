@@ -32,11 +32,26 @@ static const char *find_closing(const char *open)
     return NULL;
 }
 
+/* "std::vector<std::string>" gives "vector<string>". */
+static char *without_namespaces(const char *start, const char *end)
+{
+    GString *text = g_string_new(NULL);
+    for (const char *at = start; at < end;) {
+        size_t word = strspn(at, G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "_");
+        bool qualifies = word && g_str_has_prefix(at + word, "::");
+        size_t size = qualifies ? word + strlen("::") : MAX(word, 1);
+        g_string_append_len(text, at, qualifies ? 0 : (gssize)size);
+        at += size;
+    }
+    return g_string_free(text, false);
+}
+
 /* Keeps none of the parameters, and `kept` characters of each list of template arguments. A "<lambda>"
  * follows no name, so it is no such list. */
 static char *abridge(const char *name, size_t kept)
 {
     GString *text = g_string_new(NULL);
+    name += g_str_has_prefix(name, "void ") ? strlen("void ") : 0;
     for (const char *at = name; *at; at += token_size(at)) {
         g_string_append_len(text, at, (gssize)token_size(at));
         if (token_size(at) > 1 || !strchr("<(", *at) || at == name || strchr(".:", at[-1]))
@@ -44,7 +59,7 @@ static char *abridge(const char *name, size_t kept)
         const char *close = find_closing(at);
         if (!close)
             return g_string_free(g_string_append(text, at + 1), false);
-        g_autofree char *inside = g_strndup(at + 1, (size_t)(close - at - 1));
+        g_autofree char *inside = without_namespaces(at + 1, close);
         size_t room = *at == '<' ? kept : 0;
         bool fits = length_of(inside) <= room + 1;
         g_autofree char *start = g_utf8_substring(inside, 0, fits ? -1 : (glong)room);

@@ -27,8 +27,8 @@ artifacts() {
     run -0 matrixctl report 1
     local squeezed
     squeezed=$(tr -s ' \n' ' ' <<<"$output")
-    contains "$squeezed" "slower +54 ± 6 µs ak_without_named_axis.py:52 _impl 0 → 1 calls, in the diff +26 ± 2 µs sort.h:7 void"
-    contains "$squeezed" "merge_sort<thrust::zip_iterator…>(…) not in the diff, in place of old_sort, mostly in memset"
+    contains "$squeezed" "slower +54 ± 6 µs ak_without_named_axis.py:52 _impl 0 → 1 calls, in the diff +26 ± 2 µs sort.h:7 thrust::"
+    contains "$squeezed" "merge_sort<zip_iterator<tuple<device_pt…>(…) not in the diff, in place of old_sort, mostly in memset"
     contains "$squeezed" "+1.26 ± 0.04 µs libz.so.1: inflate and 1 more (--all)"
     contains "$squeezed" "+20.0 ± 0.3 µs pick(float*, int const*) 2 launches, grid 64 → 32×2 lone"
     contains "$squeezed" "no cause is named: nothing stood out"
@@ -106,7 +106,10 @@ artifacts() {
     squeezed=$(tr -s ' \n' ' ' <<<"$output")
     contains "$squeezed" "Device code of candidate: 3 of 40 kernels changed kernel for registers stack shared instructions FP64"
     contains "$squeezed" "result pick(float*, int const*) sm_90 31 → 32 0 → 128 B 1024 B 112 → 344 - 100% → 75% changed, past a limit it now"
-    contains "$squeezed" "fresh() sm_90 - → 8"
+    contains "$squeezed" "fresh() sm_90 8 0 1024 B"
+    canned 'report([]) + device_code | .kernels = [kernel("void a::k<a::\("x" * 50), \(1, 2)>(int*)")]'
+    run -0 matrixctl report 1
+    contains "$output" "x, 2>(int*)"
     canned 'def member($id; $code): report([]) + {job: $id, name: "m\($id)", device_code: [{variant: "candidate", kernels: 2} + $code]};
         report([]) + {jobs: [member(2; {identical: true}), member(3; {identical: null, notes: ["a.so is cut short"]}),
             report([cold]) + {job: 4}]}'
@@ -155,11 +158,11 @@ artifacts() {
         width:380 expand 'eval:overflow=document.documentElement.scrollWidth - innerWidth' \
         'text:symbols=code.symbol' 'text:verdicts=.verdict' 'text:kernel=.kernels tr:first-child td:not(:first-child)'
     json '.leading == ["+54 ± 6 µs", "+54 ± 6 µs"] and .gone == ["▼cached"] and .named == [.labels[2, 3, 6]]'
-    json '.labels == ["▲field", "▲select", "▲_impl", "▲void thrust::detail::merge_sort<…>(…)", "▲memset", "noisy", "▼cached", "steady"]'
+    json '.labels == ["▲field", "▲select", "▲_impl", "▲thrust::detail::merge_sort<…>(…)", "▲memset", "noisy", "▼cached", "steady"]'
     json '.fills[5] == .fills[7] and (.fills[5] as $neutral | [.fills[] | select(. == $neutral)] | length) == 2'
     json '.both == [100, 69, 21, 25, 13, 17, 8, 23] and .zoomed == [100, 100, 30, 37, 19, 25] and .back == .both'
     json '.entered == [100, 100, 100] and .baseline == [100, 50, 20, 5, 20, 20, 30]'
-    json '.hovered[0] | contains("+5.00 µs [+3.00 µs, +7.00 µs], within noise") and contains("20.0 µs → candidate 25.0 µs")'
+    json '.hovered[0] | contains("+5.00 µs [+3.00 µs, +7.00 µs], too small or unsure") and contains("20.0 µs → candidate 25.0 µs")'
     json '.focused[0] | endswith("awkward/operations/ak_without_named_axis.py:52 _impl") and contains("slower baseline not seen")'
     json '.verdicts == ["slower 2.00× [1.90, 2.10]", "same 1.00× [0.99, 1.01]", "less 0.50× [0.49, 0.51]"]'
     json '.kernel == ["31 → 32", "0 → 128 B", "1024 B", "112 → 344", "–", "100% → 75%", "changed, past a limit"]'

@@ -43,8 +43,10 @@ function signedTime(time) {
   return time == null ? ABSENT : `${time < 0 ? "−" : "+"}${quantity(Math.abs(time), "ns")}`;
 }
 
-function frameVerdict({ changed, before, after }) {
-  return !changed ? "within noise" : after < before ? "faster" : "slower";
+// An interval is for one frame alone, and of hundreds some exclude zero by chance.
+function frameVerdict({ changed, before, after, low_ns, high_ns }) {
+  if (changed) return after < before ? "faster" : "slower";
+  return low_ns > 0 || high_ns < 0 ? "too small or unsure to mark among so many frames" : "within noise";
 }
 
 // A function that no sample fell in may still exist.
