@@ -13,6 +13,9 @@ compile() {
 #include <stdio.h>
 __constant__ float scale = 2, weight = CHANGED ? 5 : 4;
 __device__ __noinline__ float helper(float x) { return x * (CHANGED ? 7 : 3); }
+#if CHANGED
+__device__ struct {} unused;
+#endif
 __global__ void calls(float *p) { p[0] = helper(p[1]); }
 __global__ void weighs(float *p) { p[0] *= weight; }
 __global__ void scales(float *p) { p[0] *= scale; }
@@ -89,6 +92,7 @@ PICK='first(.kernels[] | select(.name == "pick(float*, int const*)" and .archite
         builds_job new $file "check: 'true'" "env: {PATH: '$PWD/bin:$PATH'}"
         submit 0
         json "$CHANGED"' == ["calls", "pick", "speaks", "weighs"] and .device_code[0].identical == false'
+        json 'any(.device_code[0].notes[]; . == "Device variables that differ: weight.")'
         json 'any(.kernels[]; .name == "weighs(float*)" and .notes[0] == "what it uses changed: weight")'
     done
     json 'any(.device_code[0].notes[]; test("nvdisasm exited with status 1"))'
@@ -161,6 +165,18 @@ PICK='first(.kernels[] | select(.name == "pick(float*, int const*)" and .archite
     json '.kernels[0] | .added and .shared_bytes == {baseline: null, value: 32}'
 }
 
+@test "kernels: relocatable code is listed only where the linked code does not say the same" {
+    mkdir bin && ln -s /bin/false bin/nvdisasm
+    local broken="env: {PATH: '$PWD/bin:$PATH'}" limit="gate: {max_increase: {registers: 255}}"
+    builds_job new "linked.cubin relocatable.cubin" "$broken" "$limit"
+    submit 0
+    json '(.kernels | length == 8) and all(.kernels[]; .file == "build/linked.cubin")'
+    builds_job new "relocatable.cubin ../old/linked.cubin" "$broken" "$limit"
+    submit 3
+    json '.device_code[0] | .identical == false and any(.notes[]; test("does not link"))'
+    json "$PICK"' | .changed and .file == "build/relocatable.cubin"'
+}
+
 # bats test_tags=sanitize
 @test "fuzz: cubins, fatbins, PTX and SASS" {
     local from=$BATS_FILE_TMPDIR/new count=$((500 * ${FUZZ_SCALE:-1}))
@@ -172,7 +188,7 @@ PICK='first(.kernels[] | select(.name == "pick(float*, int const*)" and .archite
 # bats test_tags=sanitize
 @test "fakes: a slower case is blamed on its kernel, with its launches and shape" {
     need_fakes
-    gpu_job "measure: {metric: device_ns, rounds: 6}" "gate: {max_regression: 10}" <<'END'
+    gpu_job "measure: {metric: device_ns, rounds: 6, budget: 1s}" "gate: {max_regression: 10}" <<'END'
 MX_BENCH(solve)
 {
     while (mx_next(mx)) {

@@ -144,6 +144,16 @@ static void a_kernel_is_followed_through_a_change_of_name(void **state)
                 "extra +4000 []; a -2000 []; ");
 }
 
+static void namesakes_are_paired_with_their_nearest(void **state)
+{
+    assert_text(describe_blame(LAUNCHES({ "sort<old, int>()", 9000 }, { "sort<old, float>()", 5000 }),
+                               LAUNCHES({ "sort<new, float>()", 6000 }, { "sort<new, int>()", 9000 }), 0),
+                "sort<new, float>() +1000 [sort<old, float>()]; ");
+    assert_text(
+        describe_blame(LAUNCHES({ "f<1>()", 9000 }, { "f<2>()", 5000 }), LAUNCHES({ "f<3>()", 6000 }), 0),
+        "f<1>() -9000 []; f<3>() +6000 []; f<2>() -5000 []; ");
+}
+
 static void trifles_are_not_blamed(void **state)
 {
     assert_text(describe_blame(LAUNCHES({ "a", 1000000 }), LAUNCHES({ "a", 1005000 }), 0), "");
@@ -160,6 +170,7 @@ int main(void)
         cmocka_unit_test(fp64_operations_include_conversions),
         cmocka_unit_test(idle_gaps_are_those_within_a_call),
         cmocka_unit_test(a_kernel_is_followed_through_a_change_of_name),
+        cmocka_unit_test(namesakes_are_paired_with_their_nearest),
         cmocka_unit_test(trifles_are_not_blamed),
     };
     return cmocka_run_group_tests_name("kernels", tests, NULL, NULL);

@@ -91,11 +91,14 @@ static void define_data(Reader *reader, size_t index)
 {
     const Symbol *symbol = &reader->all->symbols[index];
     const Section *section = &reader->all->sections[symbol->section];
+    /* Headers define many empty objects, each of one byte with no value. */
+    bool is_empty = symbol->entry.st_size == 1 && !section->bytes;
     if (symbol_is_string(symbol->name) && section->bytes)
         reader->of_symbol[index] = module_define_string(
             reader->module, section->bytes + symbol->entry.st_value, symbol->entry.st_size);
     else
-        reader->of_symbol[index] = module_define(reader->module, DEFINES_DATA, symbol->name);
+        reader->of_symbol[index] =
+            module_define(reader->module, is_empty ? DEFINES_PART : DEFINES_DATA, symbol->name);
     if (section == reader->constants)
         g_ptr_array_add(reader->constant_symbols, (void *)symbol);
 }
@@ -357,7 +360,7 @@ static void read_variables(const Reader *reader)
         const Symbol *symbol = &reader->all->symbols[i];
         const Section *section = &reader->all->sections[symbol->section];
         Definition *variable = reader->of_symbol[i];
-        if (!variable || variable->kind != DEFINES_DATA)
+        if (!variable || definition_is_code(variable) || variable->digest)
             continue;
         GChecksum *digest = digest_new();
         digest_add_text(digest, section->name);

@@ -103,6 +103,10 @@ static void define(Reader *reader, Statement *statement)
         bool is_function = kind == DEFINES_KERNEL || kind == DEFINES_FUNCTION;
         if (is_function && *token_at(reader, statement->end - 1) != '}')
             return;
+        /* Headers define many empty objects, each of one byte with no value. */
+        if (streq(token_at(reader, i - 1), ".b8") && streq(token_at(reader, i + 2), "1") &&
+            i + 5 == statement->end)
+            kind = DEFINES_PART;
         statement->definition = !is_function && symbol_is_string(token)
                                     ? define_string(reader, statement)
                                     : module_define(reader->module, kind, token);

@@ -179,12 +179,18 @@ static char *key_any(const void *item)
     return is_kernel(item) ? g_strdup("") : NULL;
 }
 
+/* With which two are paired only if neither has a rival. */
+static char *no_title(const void *item)
+{
+    return g_strdup("");
+}
+
 /* Those that stay single are paired with `nothing`. */
 static GArray *pair_tracks(GPtrArray *before, GPtrArray *after, Track *nothing)
 {
     static const CoupleRule rules[] = {
-        { key_title, false },   { key_template, true }, { key_bare_name, true },
-        { key_launches, true }, { key_any, true },
+        { key_title, NULL },        { key_template, key_title }, { key_bare_name, key_title },
+        { key_launches, no_title }, { key_any, no_title },
     };
     GArray *couples = g_array_new(false, false, sizeof(Couple));
     g_autoptr(GPtrArray) removed = g_ptr_array_new();

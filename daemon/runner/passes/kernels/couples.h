@@ -12,7 +12,9 @@ typedef struct {
 
 typedef struct {
     char *(*key)(const void *item); /* a new string; or NULL, if the item is not to be paired by this rule */
-    bool only_if_unique;            /* otherwise those with one key are paired in their order */
+    /* Without this, those that share a key are paired in their order. With it, two are paired only if each
+     * one's title, a new string, is the nearest to the other's. */
+    char *(*title)(const void *item);
 } CoupleRule;
 
 /* Moves those that have equal keys from `single` to `couples`, which is of Couple. */

@@ -23,6 +23,7 @@ typedef struct {
     GPtrArray *entries;
     GPtrArray *changed, *unchanged; /* matches of kernels */
     GHashTable *compiled; /* the names of the kernels that have SASS, to whether any of it changed */
+    bool has_unlinked;    /* some kernels are only relocatable */
     bool in_doubt;        /* a limit cannot be vouched for */
 } Comparison;
 
@@ -56,18 +57,40 @@ static int by_interest(const void *a, const void *b)
     return strcmp(name_of(first), name_of(second));
 }
 
-/* A kernel's PTX is left out if its SASS says the same. */
+static bool is_relocatable(const Match *match)
+{
+    return match_latest(match)->piece->module->relocatable;
+}
+
+/* `names` is from those of kernels to whether any of their matches has changed. */
+static void add_name(GHashTable *names, const Match *match)
+{
+    if (!g_hash_table_lookup(names, name_of(match)))
+        g_hash_table_insert(names, (void *)name_of(match), GINT_TO_POINTER(match_is_changed(match)));
+}
+
+static bool says_no_more(GHashTable *names, const Match *match, bool changed)
+{
+    return g_hash_table_contains(names, name_of(match)) &&
+           (!changed || g_hash_table_lookup(names, name_of(match)));
+}
+
+/* A kernel's PTX is left out if its SASS says the same, and so is its relocatable code if it was linked. */
 static void sort_matches(Comparison *comparison, const GPtrArray *matches)
 {
-    GHashTable *compiled = comparison->compiled;
-    EACH(const Match, match, matches)
-        if (!is_ptx(match) && !g_hash_table_lookup(compiled, name_of(match)))
-            g_hash_table_insert(compiled, (void *)name_of(match), GINT_TO_POINTER(match_is_changed(match)));
+    g_autoptr(GHashTable) linked = g_hash_table_new(NULL, NULL);
+    EACH(const Match, match, matches) {
+        if (!is_ptx(match))
+            add_name(comparison->compiled, match);
+        if (!is_ptx(match) && !is_relocatable(match))
+            add_name(linked, match);
+    }
     EACH(Match, match, matches) {
         bool changed = match_is_changed(match);
-        if (is_ptx(match) && g_hash_table_contains(compiled, name_of(match)) &&
-            (!changed || g_hash_table_lookup(compiled, name_of(match))))
+        if ((is_ptx(match) && says_no_more(comparison->compiled, match, changed)) ||
+            (is_relocatable(match) && says_no_more(linked, match, changed && match_is_paired(match))))
             continue;
+        comparison->has_unlinked = comparison->has_unlinked || is_relocatable(match);
         g_ptr_array_add(changed ? comparison->changed : comparison->unchanged, match);
     }
     g_ptr_array_sort(comparison->changed, by_interest);
@@ -225,14 +248,12 @@ static bool has_kernels(const GPtrArray *matches, int which)
 }
 
 /* What a function adds to a kernel of another object is not known until they are linked. */
-static bool may_grow_when_linked(const GPtrArray *kernels, const GPtrArray *functions)
+static bool may_grow_when_linked(const Comparison *comparison, const GPtrArray *functions)
 {
-    bool unlinked = false, changed = false;
-    EACH(const Match, match, kernels)
-        unlinked = unlinked || match_latest(match)->piece->module->relocatable;
     EACH(const Match, match, functions)
-        changed = changed || (match_is_changed(match) && match_latest(match)->piece->module->relocatable);
-    return unlinked && changed;
+        if (comparison->has_unlinked && is_relocatable(match) && match_is_changed(match))
+            return true;
+    return false;
 }
 
 static void note_architectures(const Comparison *comparison, const Selection *selection)
@@ -251,23 +272,28 @@ static void note_architectures(const Comparison *comparison, const Selection *se
         texts_printf(comparison->summary->notes, "It is built for %s, and the baseline for %s.", new, old);
 }
 
+static bool uses_outside_python(const PlacedVariant *placed)
+{
+    const char *python = placed->interpreter;
+    return python && !path_within(python, placed->cache_entry) &&
+           !(placed->checkout_dir && path_within(python, placed->checkout_dir));
+}
+
 static void note_doubts(Comparison *comparison, const Selection *selection, const GPtrArray *kernels,
                         const GPtrArray *functions)
 {
     const char *doubt = NULL;
     if (!selection->skipped && !selection->partial && !has_kernels(kernels, AFTER))
         doubt = "No kernel was found in the build.";
-    else if (may_grow_when_linked(kernels, functions))
+    else if (may_grow_when_linked(comparison, functions))
         doubt = "Relocatable functions changed, and the build does not link the kernels that may call them.";
     if (doubt)
         texts_add(comparison->summary->notes, doubt);
     comparison->in_doubt = doubt || selection->partial;
     if (!streq(comparison->baseline->interpreter, comparison->placed->interpreter) &&
-        comparison->placed->interpreter &&
-        !path_within(comparison->placed->interpreter, comparison->placed->work_dir) &&
-        !path_within(comparison->placed->interpreter, comparison->placed->cache_entry))
+        uses_outside_python(comparison->placed))
         texts_add(comparison->summary->notes,
-                  "The variants' Python environments are no part of their builds, and were not compared.");
+                  "Its Python environment is no part of its build, and was not compared.");
 }
 
 /* Returns whether there is anything to say. */
@@ -337,8 +363,17 @@ void kernels_compare(Measurement *measurement)
         summary->variant = g_strdup(placed->variant->name);
         if (code->pieces->len || baseline_code->pieces->len)
             attempt_progress(attempt, "comparing the CUDA code of %s", placed->variant->name);
-        Comparison comparison = { measurement, baseline, placed,  baseline_code, code,     share,
-                                  summary,     entries,  changed, unchanged,     compiled, false };
+        Comparison comparison = { .measurement = measurement,
+                                  .baseline = baseline,
+                                  .placed = placed,
+                                  .baseline_code = baseline_code,
+                                  .code = code,
+                                  .share = share,
+                                  .summary = summary,
+                                  .entries = entries,
+                                  .changed = changed,
+                                  .unchanged = unchanged,
+                                  .compiled = compiled };
         if (compare_builds(&comparison, names))
             g_ptr_array_add(summaries, g_steal_pointer(&summary));
     }

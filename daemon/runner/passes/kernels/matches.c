@@ -3,10 +3,16 @@
 #include "daemon/gpu/code/symbols.h"
 
 /* Names are kept once, so a name's address stands for it. */
-static char *key_name(const void *item)
+static char *key_name_alone(const void *item)
 {
     const Instance *instance = item;
     return g_strdup_printf("%s %p", instance->piece->architecture, (void *)instance->definition->name);
+}
+
+static char *key_name(const void *item)
+{
+    g_autofree char *name = key_name_alone(item);
+    return g_strdup_printf("%s %d", name, ((const Instance *)item)->piece->module->relocatable);
 }
 
 static char *key_name_and_code(const void *item)
@@ -33,11 +39,17 @@ static char *key_code(const void *item)
     return g_strdup_printf("%s %" G_GUINT64_FORMAT, instance->piece->architecture, instance->digest);
 }
 
+static char *title_of(const void *item)
+{
+    return symbol_title(((const Instance *)item)->definition->name);
+}
+
 static char *key_abbreviation(const Instance *instance, Abbreviation abbreviation)
 {
-    g_autofree char *title = symbol_title(instance->definition->name);
+    g_autofree char *title = title_of(instance);
     g_autofree char *kept = title_abbreviate(title, abbreviation);
-    return g_strdup_printf("%s %s", instance->piece->architecture, kept);
+    return g_strdup_printf("%s %d %s", instance->piece->architecture, instance->piece->module->relocatable,
+                           kept);
 }
 
 static char *key_template(const void *item)
@@ -78,11 +90,9 @@ static GHashTable *set_new(void)
     return g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
 }
 
-/* Relocatable code counts only where the build does not also have it linked. */
 static GPtrArray *list_instances(GPtrArray *pieces, DefinitionKind kind)
 {
     GPtrArray *instances = g_ptr_array_new_with_free_func(g_free);
-    g_autoptr(GHashTable) linked = set_new();
     g_ptr_array_sort(pieces, linked_first);
     EACH(Piece, piece, pieces) {
         EACH(Definition, definition, piece->module->definitions) {
@@ -91,11 +101,7 @@ static GPtrArray *list_instances(GPtrArray *pieces, DefinitionKind kind)
             Instance instance = { piece, definition,
                                   kind == DEFINES_KERNEL ? digest_with_uses(definition)
                                                          : definition->digest };
-            g_autofree char *key = key_name(&instance);
-            if (!piece->module->relocatable)
-                g_hash_table_add(linked, g_steal_pointer(&key));
-            else if (g_hash_table_contains(linked, key))
-                continue;
+
             g_ptr_array_add(instances, g_memdup2(&instance, sizeof instance));
         }
     }
@@ -132,13 +138,14 @@ static void add_match(GPtrArray *matches, GHashTable *seen, const Instance *befo
 GPtrArray *matches_find(const Selection *selection, DefinitionKind kind)
 {
     /* Static kernels of several files can have one name. */
-    static const CoupleRule by_name[] = { { key_everything, false },
-                                          { key_name_and_file, false },
-                                          { key_name_and_code, false },
-                                          { key_name, false } };
-    static const CoupleRule renamed[] = { { key_template, true },
-                                          { key_code, false },
-                                          { key_bare_name, true } };
+    static const CoupleRule by_name[] = { { key_everything, NULL },
+                                          { key_name_and_file, NULL },
+                                          { key_name_and_code, NULL },
+                                          { key_name, NULL },
+                                          { key_name_alone, NULL } };
+    static const CoupleRule renamed[] = { { key_template, title_of },
+                                          { key_code, NULL },
+                                          { key_bare_name, title_of } };
     g_autoptr(GPtrArray) before = list_instances(selection->pieces[BEFORE], kind);
     g_autoptr(GPtrArray) after = list_instances(selection->pieces[AFTER], kind);
     g_autoptr(GPtrArray) removed = g_ptr_array_new();

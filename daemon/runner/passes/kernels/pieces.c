@@ -23,6 +23,7 @@ void build_code_free(BuildCode *code)
     g_ptr_array_unref(code->pieces);
     g_ptr_array_unref(code->images);
     g_ptr_array_unref(code->files);
+    g_free(code->unopened);
     g_free(code->nvdisasm);
     g_free(code);
 }
@@ -38,15 +39,18 @@ static bool may_hold_code(const char *path, const struct stat *status)
            (ending && text_index(ending, endings) >= 0);
 }
 
-static GBytes *map_file(const char *path)
+static GBytes *map_file(BuildCode *code, const char *path)
 {
-    g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, NULL);
+    g_autoptr(GError) problem = NULL;
+    g_autoptr(GMappedFile) file = g_mapped_file_new(path, false, &problem);
+    if (!file)
+        set_text(&code->unopened, problem->message);
     return file ? g_mapped_file_get_bytes(file) : NULL;
 }
 
 static void add_file(BuildCode *code, const char *path, const char *label, const char *within)
 {
-    g_autoptr(GBytes) content = map_file(path);
+    g_autoptr(GBytes) content = map_file(code, path);
     g_autoptr(GPtrArray) images = content ? images_find(content, path) : NULL;
     if (!images || images->len == 0)
         return;

@@ -16,6 +16,7 @@ typedef struct {
 typedef struct {
     GPtrArray *pieces;
     GPtrArray *images, *files; /* own what those point to */
+    char *unopened;            /* why a file that may hold more could not be opened; or NULL */
     char *nvdisasm;            /* one that the build installed; or NULL */
 } BuildCode;
 

@@ -153,6 +153,11 @@ Selection selection_make(const BuildCode *baseline, const BuildCode *own, bool t
     g_autoptr(GPtrArray) files = list_files(baseline, own);
     select_differing(&selection, files, thorough, names, notes);
     select_same(&selection, files, names, notes);
+    const char *unopened = own->unopened ? own->unopened : baseline->unopened;
+    if (unopened && files->len) {
+        texts_printf(notes, "There may be more code: %s.", unopened);
+        selection.partial = true;
+    }
     return selection;
 }
 
