@@ -7,6 +7,7 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/param.h>
 
 #include "daemon/gpu/nvidia/driver.h"
 #include "daemon/worker/buffers.h"
@@ -26,6 +27,8 @@ typedef enum { SETTING_UP, DROPPING, TIMING, SURVEYING, MISLEADING, RECHECKING, 
 static struct {
     Request open, request;
     bool verifying, rechecking;
+    bool is_first;     /* the case is open for its first call alone */
+    int64_t queued_ns; /* before that */
     Phase phase;
     bool alone;    /* each call is prepared and timed by itself */
     bool sliced;   /* the calls are timed into `slice` as well */
@@ -94,12 +97,16 @@ static int enter(mx_case *mx, Phase phase, uint64_t calls)
         phase == TIMING && current.sliced && strcmp(current.request.fields[RUN_CLOCK], "cpu") == 0;
     current.slice = (Slice){ 0 };
     meter_reset(phase == TIMING);
+    if (current.is_first)
+        current.queued_ns = slice_queued_ns();
     return start_calls(mx);
 }
 
 static void report_times(void)
 {
     Used used = { current.slice.cpu_ns, current.slice.own_ns, -1 };
+    if (current.is_first && used.own_ns < 0)
+        used.own_ns = MAX(used.cpu_ns, current.slice.wall_ns - (slice_queued_ns() - current.queued_ns));
     if (current.sliced && !current.by_meter && used.own_ns >= 0)
         channel_send_times(used.own_ns, used.own_ns, -1, "", &used);
     else
@@ -294,6 +301,7 @@ static void serve_case(const struct mx_benchmark *benchmark)
     mx_case mx = { 0, &api };
     current.verifying = strcmp(current.open.fields[OPEN_PASS], "verify") == 0;
     current.rechecking = strcmp(current.open.fields[OPEN_PASS], "recheck") == 0;
+    current.is_first = strcmp(current.open.fields[OPEN_PASS], "first") == 0;
     current.phase = SETTING_UP;
     current.calls_left = current.started_calls = 0;
     current.skipped = current.failed = false;

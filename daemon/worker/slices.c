@@ -1,9 +1,12 @@
 #include "daemon/worker/slices.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "daemon/worker/workloads.h"
 
@@ -51,6 +54,17 @@ void slice_stop(Slice *slice)
         slice->own_ns = -1;
     else
         slice->own_ns += cpu_ns > 0 && cpu_ns < wall_ns ? cpu_ns : wall_ns;
+}
+
+int64_t slice_queued_ns(void)
+{
+    char text[3 * NUMBER_BYTES + 1] = "";
+    int fd = open("/proc/thread-self/schedstat", O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return 0;
+    const char *second = read(fd, text, sizeof text - 1) > 0 ? strchr(text, ' ') : NULL;
+    close(fd);
+    return second ? strtoll(second, NULL, 10) : 0;
 }
 
 void slices_begin(const Request *request)

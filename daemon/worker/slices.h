@@ -13,6 +13,8 @@ typedef struct {
 /* Around calls on this thread. Their time is added to `slice`. */
 void slice_start(void);
 void slice_stop(Slice *slice);
+/* How long this thread has been ready to run and had no CPU, so far; 0 if Linux does not say. */
+int64_t slice_queued_ns(void);
 
 typedef enum {
     SURVEY_PLAIN,

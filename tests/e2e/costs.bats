@@ -148,3 +148,20 @@ END
     json 'row("links") | .gate == "pass" and .metrics.jit_builds == {baseline: 2, value: 2}'
     json 'row("looks_up") | .gate == "fail" and .metrics.jit_builds == {baseline: 0, value: 1} and any(.changes[]; . == "JIT builds 0 → 1")'
 }
+
+@test "Numba's builds are counted, though verifying has left them in its cache" {
+    PYTHON=$(python_with numba==0.68.1) python_job "${QUICK[@]}" <<'END'
+import numba
+@numba.njit(cache=True)
+def double(x):
+    return 2 * x
+@numba.njit(cache=True)
+def quadruple(x):
+    return double(double(x))
+def bench_compiles(case):
+    case.measure(lambda: quadruple(1))
+END
+    sed -i 's/baseline: {}, //' job.yaml
+    submit 0
+    json '.cases[0].metrics | .jit_builds.value == 2 and .first_call_ns.value > .completed_ns.value'
+}

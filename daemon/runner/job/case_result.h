@@ -82,6 +82,7 @@ typedef struct {
     GHashTable *unsteady;  /* the labels of the baseline's outcome that change from call to call, as a set */
     bool drifts;           /* it has gained such a label since drift_check() */
     bool device_settled;   /* device_ns needs no more rounds */
+    guint rounds_led;      /* in which it came first, and could have its first call measured */
     double setup_ns;       /* of the latest round */
     char *target;          /* a harness's, or NULL */
     bool shares_runs;      /* the harness runs other cases in the same process */

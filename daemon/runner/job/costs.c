@@ -10,6 +10,7 @@
 static const double first_call_floor_ns = 1e6, peak_floor_bytes = 2 << 20, cpu_floor_share = 0.01;
 /* Linux counts resident pages in batches. */
 static const double peak_resolution_bytes = 128 << 10;
+enum { PAIRS_FOR_VERDICT = 6 };
 
 void costs_add(VariantResult *result, Cost cost, CostSample sample)
 {
@@ -100,7 +101,7 @@ Estimate costs_estimate(const CaseResult *case_result, const VariantResult *resu
 
 static char *describe_ratio(const Estimate *estimate)
 {
-    if (isnan(estimate->low))
+    if (estimate->rounds < PAIRS_FOR_VERDICT) /* the interval of fewer can be absurdly wide */
         return g_strdup_printf("%.2f×", estimate->ratio);
     return g_strdup_printf("%.2f× [%.2f, %.2f]", estimate->ratio, estimate->low, estimate->high);
 }
@@ -149,6 +150,26 @@ void costs_fill_row(ReportRow *row, const CaseResult *case_result, const Variant
             continue;
         verdict_fill_reading(report_row_ensure_reading(row, cost_metric(cost)->name), &estimate);
         add_phrase(row->changes, case_result_baseline(case_result), result, cost, &estimate);
+    }
+}
+
+static bool is_slow(const VariantResult *result, double first_ns)
+{
+    return first_ns > 100e6 && first_ns > 10 * result->call_ns;
+}
+
+/* Verifying may have filled a cache that later processes cannot be kept from. */
+void costs_note_first_calls(const CaseResult *case_result, GPtrArray *notes)
+{
+    EACH_RESULT(result, case_result) {
+        double fresh_ns = costs_median(result, COST_FIRST_CALL);
+        bool recurs = is_slow(result, fresh_ns);
+        if (!result_was_timed(result) || (!recurs && !is_slow(result, result->first_call_ns)))
+            continue;
+        g_autofree char *first = text_duration(recurs ? fresh_ns : result->first_call_ns);
+        texts_printf(notes, "%s has a slow first call (%s), %s", result->placed->variant->name, first,
+                     fresh_ns < result->first_call_ns / 4 && !recurs ? "but only in the job's first process"
+                                                                     : "which the warm time leaves out");
     }
 }
 

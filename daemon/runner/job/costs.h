@@ -18,6 +18,8 @@ Estimate costs_estimate(const CaseResult *case_result, const VariantResult *resu
 
 /* Sets the estimates of the row's readings, and adds a phrase to its `changes` for each that changed. */
 void costs_fill_row(ReportRow *row, const CaseResult *case_result, const VariantResult *result);
+/* Appends a note for each variant whose first call dwarfs a warm one. */
+void costs_note_first_calls(const CaseResult *case_result, GPtrArray *notes);
 /* Sets what gate.max_ratio makes of the result, and appends a note for each limit that it does not pass. */
 void costs_judge(const CaseResult *case_result, const VariantResult *result, GateRow *facts,
                  GPtrArray *notes);

@@ -120,6 +120,7 @@ static void add_notes(GPtrArray *notes, const CaseResult *case_result, const Var
         note_witness(notes, baseline, result, result->answer == ANSWER_SAME);
     if (reference != baseline)
         note_witness(notes, reference, result, false);
+    costs_note_first_calls(case_result, notes);
     changes_note_device_time(baseline, result, notes);
 }
 

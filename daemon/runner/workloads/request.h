@@ -25,8 +25,8 @@ DECLARE_RECORD(Remarks, remarks, REMARKS)
 
 /* What the calls of a `run` used. Each is NaN unless the worker says. */
 typedef struct {
-    double cpu_ns;     /* of the thread that made them, or of all of a command's processes */
-    double own_ns;     /* their time without what other processes took; not known if they waited */
+    double cpu_ns; /* of the thread that made them, or of all of a command's processes */
+    double own_ns; /* their time without what other processes took; if they waited, only of a first call */
     double peak_bytes; /* of a command's largest process */
 } Used;
 

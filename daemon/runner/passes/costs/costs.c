@@ -14,7 +14,8 @@
 
 enum { FIRST_LOOK = 6, MOST_PAIRS = 96 };
 /* Allowances: shares of the job's time so far, and what a short job gets. */
-static const double glance_share = 0.1, least_glance_ns = 0.5e9, inquiry_share = 0.5, least_inquiry_ns = 30e9;
+static const double glance_share = 0.1, least_glance_ns = 0.5e9, inquiry_share = 0.5, least_inquiry_ns = 20e9,
+                    least_change_ns = 60e9;
 
 typedef struct {
     CaseResult *case_result;
@@ -26,7 +27,8 @@ typedef struct {
 typedef struct {
     Measurement *measurement;
     Watch *watch;
-    double job_ns;
+    double job_ns, budget_ns;
+    int64_t hang_limit_ns;
     double glancing_ns, inquiring_ns; /* spent so far */
     double quickest_pair_ns;          /* 0 until there is one */
     bool found_change;
@@ -62,9 +64,9 @@ static bool is_glance(const Sweep *sweep, const Subject *subject)
 static bool can_afford(const Sweep *sweep, const Subject *subject)
 {
     const Spec *spec = sweep->measurement->attempt->spec;
-    double pair_ns = predict_pair_ns(sweep, subject), budget_ns = (double)spec->measure.budget_ns;
+    double pair_ns = predict_pair_ns(sweep, subject);
     if (subject->need == NEED_GATE)
-        return subject->pairs < MOST_PAIRS && sweep->inquiring_ns < budget_ns;
+        return subject->pairs < MOST_PAIRS && sweep->inquiring_ns + pair_ns <= sweep->budget_ns;
     if (subject->pairs >= spec->measure.max_rounds)
         return false;
     if (is_glance(sweep, subject))
@@ -72,8 +74,10 @@ static bool can_afford(const Sweep *sweep, const Subject *subject)
                sweep->glancing_ns + pair_ns <= fmax(least_glance_ns, glance_share * sweep->job_ns);
     double allowance_ns = fmax(least_inquiry_ns, inquiry_share * sweep->job_ns);
     /* However dear a first call is, one case gets its value, and one that seems to differ its verdict. */
-    allowance_ns = fmax(allowance_ns, pair_ns * (subject->need == NEED_CHANGE ? FIRST_LOOK + 2 : 1));
-    return sweep->inquiring_ns + pair_ns <= fmin(allowance_ns, budget_ns);
+    allowance_ns = fmax(allowance_ns, pair_ns);
+    if (subject->need == NEED_CHANGE)
+        allowance_ns = fmax(fmax(allowance_ns, least_change_ns), pair_ns * (FIRST_LOOK + 2));
+    return sweep->inquiring_ns + pair_ns <= fmin(allowance_ns, sweep->budget_ns);
 }
 
 /* What the rounds gave has chosen the case, so it cannot also be the evidence. */
@@ -94,7 +98,7 @@ static void run_pair(Sweep *sweep, Subject *subject, guint look)
     if (subject->pairs == 0)
         forget_rounds(case_result);
     subject->pairs++;
-    bool sound = fresh_run_pair(case_result, sweep->watch, subject->pairs);
+    bool sound = fresh_run_pair(case_result, sweep->watch, subject->pairs, sweep->hang_limit_ns);
     subject->pair_ns = (double)(monotonic_ns() - started);
     *account_ns += subject->pair_ns;
     if (!sweep->quickest_pair_ns || subject->pair_ns < sweep->quickest_pair_ns)
@@ -148,17 +152,26 @@ static void note_shortfall(const Sweep *sweep, const GArray *subjects)
                      count, plural(count));
 }
 
+/* With empty caches, a case may have to compile what any other did as it was verified. */
+static int64_t find_hang_limit_ns(const Measurement *measurement)
+{
+    int64_t longest_ns = 0;
+    EACH(const CaseResult, case_result, measurement->cases)
+        longest_ns = MAX(longest_ns, case_result_verify_ns(case_result));
+    return attempt_hang_limit_ns(measurement->attempt, longest_ns);
+}
+
 void costs_pass(Measurement *measurement, Watch *watch, double job_ns)
 {
-    Sweep sweep = { .measurement = measurement, .watch = watch, .job_ns = job_ns };
+    const Spec *spec = measurement->attempt->spec;
+    /* A job that has its verdicts must not run into its timeout for these. */
+    double budget_ns = fmin((double)spec->measure.budget_ns, ((double)spec->timeout_ns - job_ns) / 4);
+    Sweep sweep = { measurement, watch, job_ns, budget_ns, .hang_limit_ns = find_hang_limit_ns(measurement) };
     g_autoptr(GArray) subjects = g_array_new(false, false, sizeof(Subject));
     EACH(CaseResult, case_result, measurement->cases) {
         Subject subject = { case_result, .need = need_at_first(case_result) };
         if (subject.need != NEED_NONE)
             g_array_append_val(subjects, subject);
-        sweep.found_change =
-            sweep.found_change || (subject.need == NEED_NONE && need_found_change(case_result) &&
-                                   !workload_kind(case_result->results->placed)->whole_process);
     }
     for (guint look = FIRST_LOOK; look <= MOST_PAIRS; look *= 2) {
         g_array_sort(subjects, by_need);
@@ -166,9 +179,7 @@ void costs_pass(Measurement *measurement, Watch *watch, double job_ns)
             bring_to_look(&sweep, &g_array_index(subjects, Subject, i), look);
     }
     note_shortfall(&sweep, subjects);
-    leaks_find(measurement, watch,
-               fmin(fmax(least_inquiry_ns, inquiry_share * job_ns) / 2,
-                    (double)measurement->attempt->spec->measure.budget_ns));
+    leaks_find(measurement, watch, fmin(fmax(least_inquiry_ns, inquiry_share * job_ns) / 2, budget_ns));
 }
 
 void costs_list_unmeasured(const PlacedVariant *placed, GPtrArray *unmeasured)

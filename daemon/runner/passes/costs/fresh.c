@@ -14,20 +14,19 @@ typedef struct {
     VariantResult *result;
     Worker *worker;
     GError *problem;
-} Entrant;
+} Process;
 
-static void load(Entrant *entrant, CaseResult *case_result, uint32_t pair)
+static void load(Process *process, CaseResult *case_result, uint32_t pair)
 {
-    entrant->worker = worker_start(case_result->measurement, entrant->result->placed, &for_first_calls, pair,
-                                   &entrant->problem);
+    process->worker = worker_start(case_result->measurement, process->result->placed, &for_first_calls, pair,
+                                   &process->problem);
 }
 
-/* With empty caches it may have to compile what verifying found compiled, so no time is known for it. */
-static bool call(const Entrant *entrant, const CaseResult *case_result, uint32_t pair, GError **error)
+static bool call(const Process *process, const CaseResult *case_result, uint32_t pair, int64_t limit_ns,
+                 GError **error)
 {
-    VariantResult *result = entrant->result;
-    Worker *worker = entrant->worker;
-    int64_t limit_ns = case_result_hang_limit_ns(case_result, 0);
+    VariantResult *result = process->result;
+    Worker *worker = process->worker;
     usage_reset_peak(worker_pid(worker));
     request_open(worker, case_result->id, false);
     if (!worker_receive_ok(worker, limit_ns, error))
@@ -40,17 +39,17 @@ static bool call(const Entrant *entrant, const CaseResult *case_result, uint32_t
     return request_close(worker, limit_ns, error);
 }
 
-static void finish(Entrant *entrant, const CaseResult *case_result, uint32_t pair)
+static void finish(Process *process, const CaseResult *case_result, uint32_t pair, int64_t limit_ns)
 {
-    if (!entrant->problem)
-        call(entrant, case_result, pair, &entrant->problem);
-    g_clear_pointer(&entrant->worker, worker_free);
+    if (!process->problem)
+        call(process, case_result, pair, limit_ns, &process->problem);
+    g_clear_pointer(&process->worker, worker_free);
 }
 
-static void await(Entrant *entrant)
+static void await(Process *process)
 {
-    if (entrant->worker)
-        worker_await(entrant->worker, &entrant->problem);
+    if (process->worker)
+        worker_await(process->worker, &process->problem);
 }
 
 static void explain_failure(VariantResult *result, const GError *problem)
@@ -68,33 +67,33 @@ static void explain_failure(VariantResult *result, const GError *problem)
 
 /* The variants may load side by side, but only one runs at a time. Each pair reverses the last one's order.
  */
-bool fresh_run_pair(CaseResult *case_result, Watch *watch, uint32_t pair)
+bool fresh_run_pair(CaseResult *case_result, Watch *watch, uint32_t pair, int64_t limit_ns)
 {
     Attempt *attempt = case_result->measurement->attempt;
-    Entrant entrants[SPEC_MAX_VARIANTS];
+    Process processes[SPEC_MAX_VARIANTS];
     guint count = 0, variants = attempt->variants->len;
     for (guint i = 0; i < variants; i++) {
         VariantResult *result = &case_result->results[(pair + attempt->seed) % 2 ? i : variants - 1 - i];
         if (result_was_timed(result))
-            entrants[count++] = (Entrant){ .result = result };
+            processes[count++] = (Process){ .result = result };
     }
     guint together = attempt_is_in_turn(attempt) ? 1 : count;
     for (guint first = 0; first < count; first += together) {
         watch_wait_until_clear(watch);
         for (guint i = first; i < first + together; i++)
-            load(&entrants[i], case_result, pair);
+            load(&processes[i], case_result, pair);
         for (guint i = first; i < first + together; i++)
-            await(&entrants[i]);
+            await(&processes[i]);
         for (guint i = first; i < first + together; i++)
-            finish(&entrants[i], case_result, pair);
+            finish(&processes[i], case_result, pair, limit_ns);
         tree_end(0);
     }
     bool sound = true;
     for (guint i = 0; i < count; i++) {
-        if (!entrants[i].problem)
+        if (!processes[i].problem)
             continue;
-        explain_failure(entrants[i].result, entrants[i].problem);
-        g_error_free(entrants[i].problem);
+        explain_failure(processes[i].result, processes[i].problem);
+        g_error_free(processes[i].problem);
         attempt_clear_blame(attempt);
         sound = false;
     }

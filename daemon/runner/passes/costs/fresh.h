@@ -8,4 +8,4 @@
 /* Adds a sample of the first call and the peak to each result that was timed, and counts its builds. Pairs
  * are numbered from 1. Returns false if a process failed, and then its result has the reason in their place.
  */
-bool fresh_run_pair(CaseResult *case_result, Watch *watch, uint32_t pair);
+bool fresh_run_pair(CaseResult *case_result, Watch *watch, uint32_t pair, int64_t limit_ns);

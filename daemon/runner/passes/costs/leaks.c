@@ -14,9 +14,10 @@
 /* The survey's own records take up to half as much. */
 static const double suspect_bytes = 512 << 10;
 static const double level_bytes = 32 << 10, most_bytes = 1 << 30;
-static const double shortest_ns = 50e6, longest_ns = 2e9;
-/* Until about so many calls, the heap's free space can hide a leak. */
-enum { CALLS_FOR_LEVEL = 4000, FEWEST_CALLS = 20, ROUNDS_FOR_HABIT = 6 };
+static const double shortest_ns = 100e6, longest_ns = 2e9;
+/* The heap's free space can hide a leak at first, so memory is level only after more calls than a survey's.
+ */
+enum { CALLS_FOR_LEVEL = 1500, FEWEST_CALLS = 20, ROUNDS_FOR_HABIT = 6 };
 
 static const Purpose for_leaks = { .name = "leak" };
 

@@ -6,11 +6,11 @@
 #include "daemon/runner/passes/costs/first_call.h"
 #include "daemon/runner/workloads/kind.h"
 
-/* A first call's ratio that is unlikely to be noise, and one that the pairs are meant to find. */
+/* A ratio that is worth following up from a single pair, and one that the pairs are meant to find. */
 static const double striking_ratio = 1.25, sought_ratio = 1.1;
 /* A first call that is within this of a warm one has nothing to add to the warm one's verdict. */
 static const double warm_share = 0.1;
-enum { PAIRS_FOR_GIVING_UP = 24 };
+enum { PAIRS_FOR_VERDICT = 6, PAIRS_FOR_GIVING_UP = 24 };
 
 static bool is_dear(const VariantResult *result, double first_ns, double least_ns)
 {
@@ -45,7 +45,8 @@ static Need need_of_first_call(const CaseResult *case_result, const VariantResul
         return NEED_NONE;
     if (pairs && estimate.verdict != VERDICT_UNSURE)
         return NEED_NONE;
-    if (is_striking(before_ns, before_ns * estimate.ratio, striking_ratio, floor_ns))
+    double ratio = pairs < PAIRS_FOR_VERDICT ? striking_ratio : 1 + cost_metric(COST_FIRST_CALL)->noise;
+    if (is_striking(before_ns, before_ns * estimate.ratio, ratio, floor_ns))
         return NEED_CHANGE;
     if (pairs >= PAIRS_FOR_GIVING_UP && estimate.high < sought_ratio && estimate.low > 1 / sought_ratio)
         return NEED_NONE;

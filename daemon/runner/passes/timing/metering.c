@@ -10,12 +10,25 @@
 
 /* Reading a CPU clock is a system call. It is outside the timed calls, but those that are quicker than this
  * might feel it in their caches, so most of their blocks go without. */
-static const double insensitive_call_ns = 100e3;
-enum { METERED_BLOCKS = 2 };
+static const double insensitive_call_ns = 10e3;
+/* An interpreter takes a few more pages for a long while after it is warm. */
+static const double python_slack_bytes = 64 << 10;
+enum { BLOCKS_PER_METERED_PAIR = 6 };
 
 static bool is_kept(const CaseRound *round)
 {
     return !round->plan->traced && !round->plan->rehearsal;
+}
+
+void metering_choose_leader(GPtrArray *cases)
+{
+    CaseResult *leader = cases->pdata[0];
+    EACH(CaseResult, case_result, cases)
+        if (case_result->rounds_led < leader->rounds_led)
+            leader = case_result;
+    leader->rounds_led++;
+    g_ptr_array_remove(cases, leader);
+    g_ptr_array_insert(cases, 0, leader);
 }
 
 /* A round that rechecks keeps copies of the outputs. */
@@ -55,8 +68,8 @@ bool metering_covers(const CaseRound *round, int block)
     bool are_dear = true;
     EACH(const Participant, participant, round->participants)
         are_dear = are_dear && participant->result->call_ns > insensitive_call_ns;
-    return is_kept(round) &&
-           (block >= round->blocks - METERED_BLOCKS || are_dear || case_result->conduct.by_totals);
+    int metered = 2 * MAX(round->blocks / BLOCKS_PER_METERED_PAIR, 1);
+    return is_kept(round) && (block >= round->blocks - metered || are_dear || case_result->conduct.by_totals);
 }
 
 /* The CPU time so far of all but the thread that makes the calls. A command's is all in its blocks. */
@@ -91,7 +104,8 @@ static void note_growth(const Participant *participant)
 {
     VariantCosts *costs = &participant->result->costs;
     double held_bytes = usage_held_bytes(worker_pid(participant->worker));
-    costs->growing_rounds += held_bytes > participant->meters.held_bytes;
+    double slack_bytes = workload_kind(participant->result->placed)->uses_python ? python_slack_bytes : 0;
+    costs->growing_rounds += held_bytes > participant->meters.held_bytes + slack_bytes;
     if (costs->surveyed_bytes)
         costs->growth_bytes = held_bytes - costs->surveyed_bytes;
     costs->surveyed_bytes = 0;

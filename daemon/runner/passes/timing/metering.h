@@ -4,6 +4,8 @@
 
 #include "daemon/runner/passes/timing/participant.h"
 
+/* Moves to the front the first of the shuffled cases that have led least often. */
+void metering_choose_leader(GPtrArray *cases);
 /* Whether the case leads the round, and its first call there is as good as one in a process of its own. */
 bool metering_wants_first_call(const CaseRound *round);
 /* For such a case: before it is opened, and after. */

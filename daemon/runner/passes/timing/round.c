@@ -4,6 +4,7 @@
 
 #include "daemon/runner/passes/selfcheck/selfcheck.h"
 #include "daemon/runner/passes/timing/case_round.h"
+#include "daemon/runner/passes/timing/metering.h"
 #include "daemon/runner/passes/timing/samples.h"
 
 /* The budget is divided as if every case needed this many rounds. */
@@ -262,6 +263,8 @@ static bool time_batches(RoundState *state, RoundPlan plan, GError **error)
 {
     /* In a fixed order, what one case leaves in the heap would always fall on the same neighbour. */
     worker_set_shuffle(state->worker_set, state->open->pdata, state->open->len);
+    if (!plan.recheck)
+        metering_choose_leader(state->open);
     BatchEnd end = state->alternating ? BATCH_DONE : time_batch((Batch){ state, NULL, plan }, error);
     if (end == BATCH_CROWDED)
         round_start_alternating(state, "The GPU's memory does not seem to hold all variants at once");

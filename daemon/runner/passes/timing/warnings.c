@@ -3,15 +3,10 @@
 #include <math.h>
 
 #include "daemon/stats/shape.h"
-#include "schema/util/text.h"
 
 static void note_result(CaseResult *case_result, const VariantResult *result)
 {
     const char *name = result->placed->variant->name;
-    if (result->first_call_ns > 100e6 && result->first_call_ns > 10 * result->call_ns) {
-        g_autofree char *first = text_duration(result->first_call_ns);
-        case_result_note(case_result, "%s has a slow first call (%s), which is not timed", name, first);
-    }
     if (lumps_period(&result->conduct.found))
         case_result_note(case_result,
                          "%s has rare slow calls, about one in %.0f, so the times are means of long runs",

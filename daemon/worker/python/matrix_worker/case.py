@@ -13,7 +13,7 @@ from typing import TYPE_CHECKING, Any, NoReturn
 from . import doubts, outcome
 from .call import Action, Call, Raises
 from .channel import Channel
-from .clock import Clock
+from .clock import Clock, queued_ns
 
 if TYPE_CHECKING:
     from .clobber import Restorer, Watch
@@ -189,6 +189,12 @@ class Case:
         return request
 
     def _run(self, call: Call, calls: int, clock: str = "") -> tuple[object, ...]:
+        if self._pass == "first":
+            before_ns = queued_ns()
+            times, cpu_ns, own_ns = call.repeat_metered(calls)
+            if own_ns < 0:
+                own_ns = max(cpu_ns, times[0] - (queued_ns() - before_ns))
+            return (*times, "", cpu_ns, own_ns)
         if clock:
             times, cpu_ns, own_ns = call.repeat_metered(calls)
             if clock == "own" and own_ns >= 0:

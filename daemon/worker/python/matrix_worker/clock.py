@@ -38,6 +38,15 @@ class Stopwatch:
         return cpu_ns, cpu_ns or wall_ns
 
 
+def queued_ns() -> int:
+    """How long this thread has been ready to run and had no CPU, so far; 0 if Linux does not say."""
+    try:
+        with open("/proc/thread-self/schedstat", "rb") as file:
+            return int(file.read().split()[1])
+    except OSError:
+        return 0
+
+
 def time_alone(action: Callable[[], object]) -> tuple[object, int]:
     """What the action returns, and its time without what other processes took."""
     stopwatch, started = Stopwatch(), Clock.wall_ns()
