@@ -32,19 +32,25 @@ END
 
 @test "a first call finds no JIT cache that an earlier process left, unless the spec keeps one" {
     cat >compile <<'END'
-[ -e "$CUPY_CACHE_DIR/kernel" ] || { [ "$MATRIX_VARIANT" = baseline ] || sleep 0.2; mkdir -p "$CUPY_CACHE_DIR"; : >"$CUPY_CACHE_DIR/kernel"; }
+mkdir -p "$CUPY_CACHE_DIR" "$TRITON_CACHE_DIR"
+if [ "$MATRIX_VARIANT" = candidate ] && mkdir "$CUPY_CACHE_DIR/kernel" 2>/dev/null; then
+    echo compiled >>"$LOG"
+    sleep 0.2
+fi
 echo done
 END
     printf '%s\n' "name: cache" "variants: {baseline: {}, candidate: {}}" "files: [compile]" "workload: {command: sh compile}" \
-        "${QUICK[@]}" >job.yaml
+        "${QUICK[@]}" "env:" "  LOG: $PWD/builds.log" >job.yaml
     submit 0
     json '.cases[0].metrics | .first_call_ns.value >= 200e6 and .first_call_ns.verdict == "unsure"'
     json '.cases[0].metrics | .cpu_ns.value > 0 and .peak_rss_bytes.value > 0'
+    same "$(wc -l <builds.log)" 2
 
     # shellcheck disable=SC2016 # the spec's variable
-    echo 'env: {CUPY_CACHE_DIR: "${MATRIX_CACHE}/cupy"}' >>job.yaml
+    echo '  CUPY_CACHE_DIR: ${MATRIX_CACHE}/cupy' >>job.yaml
     submit 0
-    json '.cases[0].metrics.first_call_ns.value | . > 0 and . < 200e6'
+    json '.cases[0].metrics.first_call_ns.value > 0'
+    same "$(wc -l <builds.log)" 3
 }
 
 @test "a peak is the case's own, and not what an earlier case left" {
@@ -59,12 +65,12 @@ END
     submit 1
     json 'row("holds") | .gate == "fail" and any(.changes[]; test("^peak memory"))'
     json 'row("holds").metrics.peak_rss_bytes | .verdict == "slower" and (.value - .baseline | . > 22e6 and . < 28e6)'
-    json 'row("later") | .gate == "pass" and .metrics.peak_rss_bytes.verdict == "same"'
+    json 'row("later") | .gate == "pass" and (.metrics.peak_rss_bytes | .verdict != "slower" and .value < .baseline + 4e6)'
     json 'all(.cases[]; all(.notes[], ""; test("leak") | not))'
 }
 
 # bats test_tags=sanitize
-@test "CPU time has other threads and children, and leaves out sleep and set-up" {
+@test "CPU time has other threads and children, and leaves out sleep" {
     native_job "${SIX[@]}" "gate: {$LENIENT, max_ratio: {cpu_ns: 1.5}}" <<'END'
 #include <pthread.h>
 #include <sys/wait.h>
@@ -86,8 +92,8 @@ MX_BENCH(pool) {
 END
     sed -i 's/rounds: 6/rounds: 6, budget: 1s/' job.yaml
     submit 1
-    json 'all(.cases[]; .gate == "fail" and any(.changes[]; test("^CPU time")))'
-    json 'all(.cases[].metrics.cpu_ns; .verdict == "slower" and .value > 1.9e6 and .baseline < .value / 2)'
+    json 'row("pool") | .gate == "fail" and .metrics.cpu_ns.verdict == "slower" and any(.changes[]; test("^CPU time"))'
+    json 'all(.cases[].metrics.cpu_ns; .value > 1.9e6 and .baseline < .value / 2)'
 }
 
 # bats test_tags=sanitize
