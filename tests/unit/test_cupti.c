@@ -277,7 +277,7 @@ static GPtrArray *make_rounds(const Trace *recording, Plant plant, GRand *random
             recorded_ns = event->end_ns;
             g_ptr_array_add(trace->events, last);
         }
-        assert_non_null(last);
+        g_assert(last);
         last->start_ns += (uint64_t)plant.late_ns;
         last->end_ns += (uint64_t)plant.late_ns;
         g_ptr_array_add(rounds, kernel_round_new());

@@ -58,7 +58,7 @@ static void note_changed_uses(const Match *match, GPtrArray *notes)
 static void add_notes(const Match *match, GPtrArray *notes)
 {
     const Module *module = match_latest(match)->piece->module;
-    if (match_is_renamed(match)) {
+    if (match_is_paired(match) && match_is_renamed(match)) {
         g_autofree char *earlier = symbol_title(match->of[BEFORE].definition->name);
         bool same = match->of[BEFORE].digest == match->of[AFTER].digest;
         texts_printf(notes, "it was %s%s", earlier, same ? ", with the same code" : "");
