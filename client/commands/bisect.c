@@ -1,8 +1,12 @@
 /* matrixctl bisect. */
 #include "client/lib/bisect.h"
 
+#include <inttypes.h>
+
 #include "client/commands/commands.h"
+#include "client/lib/fetch.h"
 #include "client/lib/submission.h"
+#include "client/render/cases.h"
 #include "client/render/values.h"
 #include "schema/util/text.h"
 
@@ -24,6 +28,21 @@ static Bisection *search_from_spec(Cli *cli, const Overrides *overrides, GError 
     return bisect_between(cli->link, submission, cli->args[1], cli->args[2], error);
 }
 
+/* The worst row of the job that measured the blamed commit, with its causes. */
+static void print_causes(const Cli *cli, const Bisection *result)
+{
+    const BisectionStep *step = result->revision ? list_find(result->steps, result->revision) : NULL;
+    if (!step || result->kind != REGRESSION_SLOWER)
+        return;
+    g_autofree char *job = g_strdup_printf("%" PRId64, step->job);
+    g_autoptr(Report) report = fetch_report(cli->link, job, false, NULL);
+    if (!report)
+        return;
+    g_autoptr(Table) table = cases_table(report, 1, false);
+    table_print(table, stdout, cli->format == FORMAT_MARKDOWN);
+    putchar('\n');
+}
+
 bool command_bisect(Cli *cli, GError **error)
 {
     Overrides overrides = { 0 };
@@ -35,10 +54,12 @@ bool command_bisect(Cli *cli, GError **error)
         return false;
     g_autofree char *sentence = values_bisection(result);
     g_autofree char *safe = text_printable(sentence, false);
-    if (format_is_json(cli->format))
+    if (format_is_json(cli->format)) {
         cli_print_record(cli, bisection_type(), result);
-    else
+    } else {
+        print_causes(cli, result);
         puts(safe);
+    }
     cli->status = result->revision ? EXIT_PASSED : ERROR_FAILED;
     return true;
 }

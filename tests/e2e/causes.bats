@@ -88,11 +88,13 @@ namespace lib {
 template <class T> __attribute__((noinline)) void scan(T turns) { SPIN(turns) }
 }
 MX_BENCH(scan) { while (mx_next(mx)) try { lib::scan(CANDIDATE ? 400000 : 100000); throw 1; } catch (int) {} }
+MX_BENCH(lambda) { while (mx_next(mx)) [] { SPIN(CANDIDATE ? 400000 : 10000) }(); }
 END
     native_job "${PROFILED[@]}" </dev/null
     sed -i 's/bench\.c\b/bench.cc/g; s/cc -O1/c++ -O2 -g/' job.yaml
     submit 0
     blames scan 'void lib::scan_blocks<int>(int)' '.replaces == "void lib::scan<int>(int)" and .time_ns.baseline > 0'
+    blames lambda 'mx_bench_lambda::<lambda>' '.file == "bench.cc" and .line == 10'
 }
 
 # bats test_tags=sanitize

@@ -1,6 +1,7 @@
 /* The profile pass without its processes: choosing causes among made-up stacks, and what it parses. */
 #include "daemon/runner/passes/profile/blame.h"
 #include "daemon/runner/passes/profile/entries.h"
+#include "daemon/runner/passes/profile/loners.h"
 #include "daemon/runner/passes/profile/renames.h"
 #include "daemon/runner/passes/profile/source.h"
 #include "daemon/runner/passes/profile/symbols.h"
@@ -36,32 +37,36 @@ static Function *find_function(Contrast *contrast, const char *name, const Path 
     return function;
 }
 
-/* Each round has the noise of counting samples, and 3% from its processes. The paths end with an empty one.
- */
+/* Each round has the noise of counting samples, and 3% from its processes. */
+static void add_stack(Contrast *contrast, const Path *path, int variant, GRand *random)
+{
+    Stack *stack = contrast_add_stack(contrast);
+    g_auto(GStrv) names = g_strsplit(path->stack, " ", -1);
+    for (char **name = names; *name; name++)
+        g_ptr_array_add(stack->functions, find_function(contrast, *name, path));
+    for (int round = 0; round < ROUNDS; round++) {
+        double ns = path->ns[variant] * (1 + 0.03 * normal(random));
+        ns += sqrt(ns * contrast->sampling.grain_ns * ROUNDS) * normal(random);
+        stack->shift.ns[variant] += ns / ROUNDS;
+        stack->shift.delta_ns[round] = variant == AFTER ? ns : -ns;
+    }
+}
+
+/* The paths end with an empty one. */
 static Contrast *simulate(const Path *paths, GRand *random)
 {
     Sampling sampling = { .rounds = ROUNDS };
     for (const Path *path = paths; path->stack; path++)
         for (int variant = 0; variant < PAIR; variant++)
             sampling.total_ns[variant] += path->ns[variant];
-    double sample_ns = sampling.total_ns[BEFORE] / SAMPLES_A_ROUND;
-    sampling.grain_ns = sample_ns / ROUNDS;
+    sampling.grain_ns = sampling.total_ns[BEFORE] / SAMPLES_A_ROUND / ROUNDS;
     Contrast *contrast = contrast_new(&sampling);
-    for (const Path *path = paths; path->stack; path++) {
-        Stack *stack = contrast_add_stack(contrast);
-        g_auto(GStrv) names = g_strsplit(path->stack, " ", -1);
-        for (char **name = names; *name; name++)
-            g_ptr_array_add(stack->functions, find_function(contrast, *name, path));
-        for (int round = 0; round < ROUNDS; round++) {
-            for (int variant = 0; variant < PAIR; variant++) {
-                double ns = path->ns[variant] * (1 + 0.03 * normal(random));
-                ns += sqrt(ns * sample_ns) * normal(random);
-                stack->shift.ns[variant] += ns / ROUNDS;
-                stack->shift.delta_ns[round] += variant == AFTER ? ns : -ns;
-            }
-        }
-    }
+    for (const Path *path = paths; path->stack; path++)
+        for (int variant = 0; variant < PAIR; variant++)
+            if (path->ns[variant] > 0)
+                add_stack(contrast, path, variant, random);
     renames_resolve(contrast);
+    loners_discount(contrast);
     return contrast;
 }
 
@@ -113,7 +118,7 @@ static void a_caller_is_named_for_callees_that_grew_together(void **state)
     assert_text(EXPLAIN({ "main p a", { 10, 20 } }, { "main p b", { 10, 20 } }, { "main p c", { 10, 20 } },
                         { "main p d", { 10, 20 } }, { "main e", { 50, 50 } }),
                 "p +40");
-    assert_text(EXPLAIN({ "main new a", { 0, 10 } }, { "main new", { 0, 10 } }, { "main a", { 50, 50 } }),
+    assert_text(EXPLAIN({ "main new a", { 0, 7 } }, { "main new", { 0, 13 } }, { "main a", { 50, 50 } }),
                 "new +20");
 }
 
@@ -142,6 +147,13 @@ static void time_that_only_moved_is_not_blamed(void **state)
                 "d +20");
     assert_text(EXPLAIN({ "main p", { 25, 5 } }, { "main p a", { 0, 40 } }, { "main d", { 50, 50 } }),
                 "p +20");
+    /* New wrappers are blamed for what they add. */
+    assert_text(EXPLAIN({ "main a", { 40, 0 } }, { "main w a", { 0, 40 } }, { "main w", { 0, 20 } }),
+                "w +20");
+    assert_text(EXPLAIN({ "main a", { 40, 0 } }, { "main v w a", { 0, 40 } }, { "main v w", { 0, 20 } }),
+                "w +20");
+    assert_text(EXPLAIN({ "main a", { 40, 0 } }, { "main w a", { 0, 60 } }, { "main d", { 20, 20 } }),
+                "a +20");
     /* A wrapper is gone, and an unrelated function is new. */
     assert_text(EXPLAIN({ "main wrap a", { 30, 0 } }, { "main a", { 0, 30 } }, { "main new", { 0, 20 } }),
                 "new +20");
@@ -173,7 +185,7 @@ static void the_error_rates_hold(void **state)
             continue;
         named++;
         held += fabs(shift_ns(&first->shift) - 3) <=
-                shift_margin_ns(&first->shift, &planted->sampling, shift_bar(&planted->sampling, 0.05));
+                shift_interval_ns(&first->shift, &planted->sampling, shift_bar(&planted->sampling, 0.05));
     }
     assert_in_range(wrongly, 0, TRIALS / 100);
     assert_in_range(named, TRIALS * 95 / 100, TRIALS);

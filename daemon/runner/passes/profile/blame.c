@@ -99,8 +99,8 @@ static bool is_entry(const GPtrArray *stacks, const Function *function)
 static bool is_part_of(const Blame *callee, const Blame *caller)
 {
     double share = shift_ns(&callee->shift) / shift_ns(&caller->shift);
-    if (growth(&caller->shift) == 1)
-        return share < 0.7;
+    if (!function_is_shared(caller->function))
+        return share < most;
     return share < 0.4 && growth(&caller->shift) >= 0.75 * growth(&callee->shift);
 }
 

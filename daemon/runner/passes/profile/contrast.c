@@ -148,7 +148,7 @@ static void add_calls(const Matcher *matcher, int variant, const GArray *counts)
 static void rank_functions(const Contrast *contrast, Places *places)
 {
     EACH(const Function, function, contrast->functions) {
-        if (!function->site[BEFORE] || !function->site[AFTER])
+        if (!function_is_shared(function))
             continue;
         places_learn(places, function->site[BEFORE]->path, function->site[AFTER]->path);
         places_learn(places, function->site[BEFORE]->library, function->site[AFTER]->library);
@@ -164,7 +164,7 @@ static void rank_functions(const Contrast *contrast, Places *places)
 
 Contrast *contrast_of_samples(const StackSamples *const samples[PAIR], const Scale *scale, Places *places)
 {
-    Sampling sampling = { .rounds = scale->rounds };
+    Sampling sampling = { .rounds = scale->rounds, .doubt = scale->doubt };
     for (guint round = 0; round < scale->rounds; round++)
         sampling.grain_ns += scale->period_ns * scale->factor[round] / scale->rounds / scale->rounds;
     g_autoptr(GHashTable) by_key = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);

@@ -28,6 +28,7 @@ typedef struct {
     guint rounds;
     double factor[PROFILE_MAX_ROUNDS];
     double period_ns;
+    double doubt; /* see Sampling */
 } Scale;
 
 Contrast *contrast_new(const Sampling *sampling);
@@ -48,6 +49,11 @@ static inline int function_variant(const Function *function)
 static inline const Site *function_site(const Function *function)
 {
     return function->site[function_variant(function)];
+}
+
+static inline bool function_is_shared(const Function *function)
+{
+    return function->site[BEFORE] && function->site[AFTER];
 }
 
 /* Its first position, or -1. */

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "daemon/runner/passes/profile/flames.h"
+#include "daemon/runner/passes/profile/loners.h"
 #include "daemon/runner/passes/profile/renames.h"
 #include "daemon/runner/passes/profile/source.h"
 #include "daemon/runner/workloads/kind.h"
@@ -31,12 +32,20 @@ static bool choose_scale(const Subject *subject, guint position, Scale *scale)
     const VariantResult *baseline = subject->results->pdata[0], *result = subject->results->pdata[position];
     bool is_far_slower = result->estimate.ratio > 2;
     const StackSamples *samples = subject->samples[is_far_slower ? position : 0];
-    double call_ns = result_median_ns(is_far_slower ? result : baseline, TIME_COMPLETED);
+    const GArray *timed = (is_far_slower ? result : baseline)->round_ns[TIME_COMPLETED];
+    const double *rounds_ns = doubles(timed);
+    guint rounds = timed->len;
+    double calls = 1;
     if (result->placed->variant->on_gpu || baseline->placed->variant->on_gpu ||
-        !is_on_caller(samples, subject->rounds))
-        call_ns = robust_median(samples->total_ns, subject->rounds) /
-                  (double)(subject->blocks * subject->block_calls);
-    *scale = (Scale){ .rounds = subject->rounds, .period_ns = (double)subject->period_ns };
+        !is_on_caller(samples, subject->rounds)) {
+        rounds_ns = samples->total_ns;
+        rounds = subject->rounds;
+        calls = (double)(subject->blocks * subject->block_calls);
+    }
+    double call_ns = robust_median(rounds_ns, rounds) / calls;
+    /* A median's standard error is 1.25 times a mean's. Sampling itself bends shares by a percent or so. */
+    double doubt = fmax(2.5 * robust_spread(rounds_ns, rounds) / calls / call_ns / sqrt(rounds), 0.02);
+    *scale = (Scale){ .rounds = subject->rounds, .period_ns = (double)subject->period_ns, .doubt = doubt };
     for (guint round = 0; round < subject->rounds; round++) {
         scale->factor[round] = call_ns / samples->total_ns[round];
         if (!isfinite(scale->factor[round]))
@@ -70,7 +79,7 @@ static Cause *describe(const Blame *blame, const Sampling *sampling, const Place
 {
     const Function *function = blame->function;
     const Site *site = function_site(function), *before = function->site[BEFORE];
-    double margin_ns = shift_margin_ns(&blame->shift, sampling, shift_bar(sampling, 0.05));
+    double margin_ns = shift_interval_ns(&blame->shift, sampling, shift_bar(sampling, 0.05));
     Cause *cause = cause_new();
     cause->name = g_strdup(site->name);
     cause->file =
@@ -140,6 +149,7 @@ static double explain_result(const Subject *subject, guint position, Places *pla
     BlameRule rule = { alpha, result->placed->attempt->spec->measure.threshold / 2 * baseline_ns };
     flames_list(contrast, places, rule, profile->flames);
     rule.least_ns = fmax(rule.least_ns, least_share * fabs(change_ns));
+    loners_discount(contrast);
     g_autoptr(GArray) blames = blame_find(contrast, rule);
     for (guint i = 0; i < blames->len; i++) {
         Cause *cause = describe(&g_array_index(blames, Blame, i), &contrast->sampling, places);

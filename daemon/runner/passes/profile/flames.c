@@ -15,7 +15,7 @@ typedef struct {
     const Sampling *sampling;
     const Places *places;
     double narrowest_ns, least_ns;
-    Bar bar, interval;
+    Bar bar, callee_bar, interval;
     GPtrArray *flames;
 } Painter;
 
@@ -72,7 +72,8 @@ static void name_flame(Flame *flame, const Function *function, const Places *pla
         flame->line = site->line;
 }
 
-static void paint(const Painter *painter, Path *path, int depth)
+/* Below a change that is beyond noise, the bar is lower: the question is no longer whether there is one. */
+static void paint(const Painter *painter, Path *path, int depth, Bar bar)
 {
     Flame *flame = flame_new();
     if (path->function)
@@ -80,19 +81,19 @@ static void paint(const Painter *painter, Path *path, int depth)
     else
         flame->name = g_strdup("all");
     double delta_ns = shift_ns(&path->shift);
-    double margin_ns = shift_margin_ns(&path->shift, painter->sampling, painter->interval);
+    double margin_ns = shift_interval_ns(&path->shift, painter->sampling, painter->interval);
     flame->depth = depth;
     flame->baseline_ns = rounded(path->shift.ns[BEFORE]);
     flame->value_ns = rounded(path->shift.ns[AFTER]);
     flame->low_ns = rounded(delta_ns - margin_ns);
     flame->high_ns = rounded(delta_ns + margin_ns);
     flame->changed =
-        fabs(delta_ns) >= painter->least_ns && shift_passes(&path->shift, painter->sampling, painter->bar);
+        fabs(delta_ns) >= painter->least_ns && shift_passes(&path->shift, painter->sampling, bar);
     g_ptr_array_add(painter->flames, flame);
     g_ptr_array_sort(path->callees, widest_first);
     EACH(Path, callee, path->callees)
         if (width_ns(callee) > painter->narrowest_ns)
-            paint(painter, callee, depth + 1);
+            paint(painter, callee, depth + 1, flame->changed ? painter->callee_bar : painter->bar);
 }
 
 void flames_list(const Contrast *contrast, const Places *places, BlameRule rule, GPtrArray *flames)
@@ -120,7 +121,8 @@ void flames_list(const Contrast *contrast, const Places *places, BlameRule rule,
                         narrowest_ns,
                         rule.least_ns,
                         shift_bar(sampling, rule.alpha / compared),
+                        shift_bar(sampling, rule.alpha),
                         shift_bar(sampling, 0.05),
                         flames };
-    paint(&painter, root, 0);
+    paint(&painter, root, 0, shift_bar(sampling, rule.alpha));
 }

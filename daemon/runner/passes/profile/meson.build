@@ -4,6 +4,7 @@ runner_sources += files(
   'entries.c',
   'explain.c',
   'flames.c',
+  'loners.c',
   'places.c',
   'profile.c',
   'recorder.c',

@@ -1,51 +1,8 @@
-/* Left alone, a renamed function would be blamed for all of its time, and so would one that the baseline has
- * inlined without debugging information to say so. */
 #include "daemon/runner/passes/profile/renames.h"
 
 #include <math.h>
 
-/* With fewer samples than this, chance may be why the other variant has none. */
-static const double least_samples = 12;
-
-/* A function that only one variant has. */
-typedef struct {
-    Function *function;
-    int variant;
-    double ns;
-    const Stack *heaviest; /* of its stacks */
-    guint depth;           /* in that */
-} Loner;
-
-static bool is_shared(const Function *function)
-{
-    return function->site[BEFORE] && function->site[AFTER];
-}
-
-static void add_stack(Loner *all, const Stack *stack)
-{
-    EACH(Function, function, stack->functions) {
-        Loner *loner = &all[function->id];
-        int variant = function_variant(function);
-        if (is_shared(function) || function->calls[!variant] ||
-            stack_find(stack, function) != (int)function_index)
-            continue;
-        loner->ns += stack->shift.ns[variant];
-        if (!loner->heaviest || stack->shift.ns[variant] > loner->heaviest->shift.ns[variant])
-            *loner = (Loner){ function, variant, loner->ns, stack, function_index };
-    }
-}
-
-static GPtrArray *find_loners(const Contrast *contrast)
-{
-    g_autofree Loner *all = g_new0(Loner, contrast->functions->len + 1);
-    EACH(const Stack, stack, contrast->stacks)
-        add_stack(all, stack);
-    GPtrArray *loners = g_ptr_array_new_with_free_func(g_free);
-    for (guint i = 0; i < contrast->functions->len; i++)
-        if (all[i].function && all[i].ns >= least_samples * contrast->sampling.grain_ns)
-            g_ptr_array_add(loners, g_memdup2(&all[i], sizeof all[i]));
-    return loners;
-}
+#include "daemon/runner/passes/profile/loners.h"
 
 static const Function *caller_of(const Loner *loner)
 {
@@ -100,7 +57,7 @@ static bool keeps_callee(const Contrast *contrast, const Loner *loner, const Lon
 {
     const GPtrArray *functions = loner->heaviest->functions;
     const Function *callee = loner->depth + 1 < functions->len ? functions->pdata[loner->depth + 1] : NULL;
-    if (!callee || !is_shared(callee) || callee->rank < loner->function->rank)
+    if (!callee || !function_is_shared(callee) || callee->rank < loner->function->rank)
         return true;
     EACH(const Stack, stack, contrast->stacks) {
         int position = stack_find(stack, other->function);
@@ -169,34 +126,9 @@ static bool pair_up(const Contrast *contrast, GPtrArray *loners)
     return loners->len < count;
 }
 
-/* The nearest caller that both variants have; NULL stands for the whole call. */
-static const Function *shared_caller_of(const Loner *loner)
-{
-    for (guint depth = loner->depth; depth-- > 0;)
-        if (is_shared(loner->heaviest->functions->pdata[depth]))
-            return loner->heaviest->functions->pdata[depth];
-    return NULL;
-}
-
-/* Whether the rest of its caller's time went the other way, by a good part of the function's. */
-static bool is_made_up_for(const Contrast *contrast, const Loner *loner, Bar bar)
-{
-    const double part = 0.2;
-    const Function *caller = shared_caller_of(loner);
-    Shift rest = { 0 };
-    EACH(const Stack, stack, contrast->stacks)
-        if ((!caller || stack_find(stack, caller) >= 0) && stack_find(stack, loner->function) < 0)
-            shift_add(&rest, &stack->shift, 1);
-    double other_way_ns = loner->variant == AFTER ? -shift_ns(&rest) : shift_ns(&rest);
-    return other_way_ns > part * loner->ns && shift_passes(&rest, &contrast->sampling, bar);
-}
-
 void renames_resolve(Contrast *contrast)
 {
-    g_autoptr(GPtrArray) loners = find_loners(contrast);
+    g_autoptr(GPtrArray) loners = loners_find(contrast);
     while (pair_up(contrast, loners))
         continue;
-    Bar bar = shift_bar(&contrast->sampling, 0.01);
-    EACH(const Loner, loner, loners)
-        loner->function->is_inlined = is_made_up_for(contrast, loner, bar);
 }

@@ -1,7 +1,7 @@
-/* Functions that only one variant has, though its time is in both. */
+/* Left alone, a function that was renamed would be blamed for all of its time. */
 #pragma once
 
 #include "daemon/runner/passes/profile/contrast.h"
 
-/* Makes one function of each that was renamed, moved or replaced, and marks those that one build inlined. */
+/* Makes one function of each that was renamed, moved to another file or replaced. */
 void renames_resolve(Contrast *contrast);

@@ -22,7 +22,7 @@ Bar shift_bar(const Sampling *sampling, double alpha)
     return (Bar){ student_critical(alpha, sampling->rounds - 1), student_critical(alpha, normal_df) };
 }
 
-double shift_margin_ns(const Shift *shift, const Sampling *sampling, Bar bar)
+static double margin_ns(const Shift *shift, const Sampling *sampling, Bar bar)
 {
     double squares = 0, binomial = 0, rounds = sampling->rounds;
     for (guint round = 0; round < sampling->rounds; round++)
@@ -33,7 +33,12 @@ double shift_margin_ns(const Shift *shift, const Sampling *sampling, Bar bar)
     return fmax(bar.observed * sqrt(squares / (rounds - 1) / rounds), bar.counted * sqrt(fmax(binomial, 0)));
 }
 
+double shift_interval_ns(const Shift *shift, const Sampling *sampling, Bar bar)
+{
+    return hypot(margin_ns(shift, sampling, bar), sampling->doubt * shift_ns(shift));
+}
+
 bool shift_passes(const Shift *shift, const Sampling *sampling, Bar bar)
 {
-    return fabs(shift_ns(shift)) > shift_margin_ns(shift, sampling, bar);
+    return fabs(shift_ns(shift)) > margin_ns(shift, sampling, bar);
 }

@@ -15,6 +15,7 @@ typedef struct {
     guint rounds;
     double total_ns[PAIR];
     double grain_ns; /* what one sample adds to a mean */
+    double doubt;    /* the share by which all times may be out together, at 95% */
 } Sampling;
 
 /* The multiples of a standard error that a shift must exceed. */
@@ -31,6 +32,6 @@ static inline double shift_ns(const Shift *shift)
 
 /* A bar that noise passes with at most that chance. */
 Bar shift_bar(const Sampling *sampling, double alpha);
-/* Half the width of the interval that the bar gives. */
-double shift_margin_ns(const Shift *shift, const Sampling *sampling, Bar bar);
+/* Half the width of its interval, given the bar for 5%. */
+double shift_interval_ns(const Shift *shift, const Sampling *sampling, Bar bar);
 bool shift_passes(const Shift *shift, const Sampling *sampling, Bar bar);

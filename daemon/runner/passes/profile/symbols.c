@@ -165,46 +165,53 @@ static Dwarf_Die origin_of(Dwarf_Die die)
     return die;
 }
 
-/* GCC gives a lambda no name but operator(). */
-static char *name_lambda(Dwarf_Die *die)
+static const Site *describe(const Symbols *symbols, const char *name, Dwarf_Die *declaration)
 {
-    g_autofree Dwarf_Die *scopes = NULL;
-    int count = dwarf_getscopes_die(die, &scopes);
-    for (int i = 1; i < count; i++) {
-        const char *name = dwarf_diename(&scopes[i]);
-        if (name)
-            return g_strconcat(
-                name, dwarf_tag(&scopes[i]) == DW_TAG_subprogram ? "::<lambda>" : "::operator()", NULL);
-    }
-    return g_strdup("<lambda>");
+    g_autofree char *path = declaring_file(declaration);
+    int line = 0;
+    dwarf_decl_line(declaration, &line);
+    return site_intern((Site){ SITE_NATIVE, line, name, path, symbols->unnamed->library });
 }
 
-static char *name_function(Dwarf_Die *die)
+/* GCC gives a lambda no name but operator(), and its place only to the class around it. */
+static const Site *describe_lambda(const Symbols *symbols, Dwarf_Die *die)
+{
+    g_autofree Dwarf_Die *scopes = NULL;
+    int count = dwarf_getscopes_die(die, &scopes), named = 1;
+    while (named < count - 1 && !dwarf_diename(&scopes[named]))
+        named++;
+    if (named >= count - 1)
+        return describe(symbols, "<lambda>", count > 1 ? &scopes[1] : die);
+    bool is_class = named == 1;
+    g_autofree char *name =
+        g_strconcat(dwarf_diename(&scopes[named]), is_class ? "::operator()" : "::<lambda>", NULL);
+    return describe(symbols, name, is_class ? die : &scopes[1]);
+}
+
+/* NULL if it has no name. */
+static const Site *describe_function(const Symbols *symbols, Dwarf_Die *die)
 {
     const char *linked = text_of(die, DW_AT_linkage_name), *name = dwarf_diename(die);
-    if (linked && (!name || g_str_has_prefix(linked, "_Z")))
-        return symbols_plain_name(linked);
-    if (!name)
+    Dwarf_Attribute attribute;
+    bool is_mangled = linked && (!name || g_str_has_prefix(linked, "_Z"));
+    if (streq(name, "operator()") && (!is_mangled || !dwarf_attr_integrate(die, DW_AT_decl_file, &attribute)))
+        return describe_lambda(symbols, die);
+    if (!is_mangled && !name)
         return NULL;
-    if (streq(name, "operator()"))
-        return name_lambda(die);
-    return strchr(name, '<') ? g_strdup(name) : symbols_plain_name(name);
+    /* A template's arguments may have dots. */
+    g_autofree char *plain =
+        !is_mangled && strchr(name, '<') ? g_strdup(name) : symbols_plain_name(is_mangled ? linked : name);
+    return describe(symbols, plain, die);
 }
 
 static void add_function(Symbols *symbols, Dwarf_Die *die, GPtrArray *sites)
 {
     Dwarf_Die origin = origin_of(*die);
     const Site *site = g_hash_table_lookup(symbols->sites, origin.addr);
-    if (!site) {
-        g_autofree char *name = name_function(&origin);
-        g_autofree char *path = declaring_file(die);
-        int line = 0;
-        dwarf_decl_line(die, &line);
-        if (!name)
-            return;
-        site = site_intern((Site){ SITE_NATIVE, line, name, path, symbols->unnamed->library });
-        g_hash_table_insert(symbols->sites, origin.addr, (void *)site);
-    }
+    site = site ? site : describe_function(symbols, &origin);
+    if (!site)
+        return;
+    g_hash_table_insert(symbols->sites, origin.addr, (void *)site);
     g_ptr_array_add(sites, (void *)site);
 }
 
