@@ -29,7 +29,6 @@ embed = find_program('schema/util/embed')
 
 subdir('schema')
 subdir('daemon')
-subdir('daemon/worker/sampler')
 subdir('client')
 
 # The programs find each other in the folder that they are in, so they are all declared here.

@@ -49,6 +49,13 @@ static Judgement *await_judgement(const Search *search, int64_t job, GError **er
     return link_ask_record(search->link, request, "judgement", judgement_type(), error);
 }
 
+/* Whether what is sought is measured over the rounds. */
+static bool takes_rounds(const Bisection *result)
+{
+    return result->kind == REGRESSION_SLOWER || streq(result->counter, metric_table[METRIC_CPU_NS].name) ||
+           streq(result->counter, metric_table[METRIC_PEAK_RSS_BYTES].name);
+}
+
 static Judgement *measure(const Search *search, const char *commit, GError **error)
 {
     g_autoptr(Submission) submission = submission_copy(search->submission);
@@ -56,7 +63,7 @@ static Judgement *measure(const Search *search, const char *commit, GError **err
         g_ptr_array_set_size(submission->cases, 0);
     for (const char *const *glob = search->cases; glob && *glob; glob++)
         texts_add(submission->cases, *glob);
-    if (search->ends && search->result->kind != REGRESSION_SLOWER)
+    if (search->ends && !takes_rounds(search->result))
         submission->rounds = 1;
     g_autoptr(Spec) spec = load_pair(submission, search->result->good, commit, error);
     if (!spec)

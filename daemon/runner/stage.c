@@ -135,6 +135,7 @@ int stage_run(Attempt *attempt, const char *name, const char *refusal, int contr
     Stage stage = { attempt, name, streq(name, "build"), refusal, spent_path };
     g_autofree char *spent = stage.building ? NULL : fs_read_trimmed(spent_path);
     int64_t left_ns = attempt->spec->timeout_ns - (spent ? g_ascii_strtoll(spent, NULL, 10) : 0);
+    attempt->deadline_ns = monotonic_ns() + left_ns;
     return supervisor_run(&(Supervision){ control_fd, left_ns, work, ended, tend, &stage, false });
 }
 

@@ -1,4 +1,5 @@
 worker_sources = files(
+  'attach.c',
   'buffers.c',
   'channel.c',
   'command.c',
@@ -60,3 +61,5 @@ python_stand_in = custom_target('python-stand-in',
   output: 'stand_in.c',
   command: [embed, 'embedded_stand_in', '@INPUT@'],
   capture: true)
+
+subdir('sampler')

@@ -85,11 +85,11 @@ load helpers
     run -0 matrixctl results --case 'f[n=2]' --variant 'cand*' --metric completed_ns --format json
     json 'map(.job) == [3, 2, 1] and .[1].series == .[2].series and .[0].series != .[1].series'
     json ".[0] | .name == \"native\" and .revision == \"$(git -C project rev-parse HEAD)\" and .unit == \"ns\" and .value > 0 and (.time | fromdate) > 0"
-    rows() { matrixctl results --format jsonl "$@" | wc -l; }
-    [ "$(rows)" = 24 ]
-    [ "$(rows --job 2 --case f)" = 8 ]
-    [ "$(rows --revision v1 --since 1h --device cpu)" = 12 ]
-    [ "$(rows --revision "$(git -C project rev-parse --short HEAD)" --name 'nat*')" = 12 ]
+    rows() { matrixctl results --format jsonl --metric completed_ns "$@" | wc -l; }
+    [ "$(rows)" = 12 ]
+    [ "$(rows --job 2 --case f)" = 4 ]
+    [ "$(rows --revision v1 --since 1h --device cpu)" = 6 ]
+    [ "$(rows --revision "$(git -C project rev-parse --short HEAD)" --name 'nat*')" = 6 ]
     [ "$(rows --limit 5)" = 5 ]
     [ "$(rows --since 2999-01-01)" = 0 ]
     [ "$(matrixctl results --format csv | head -1)" = job,name,case,variant,revision,device,time,metric,value,unit,series,dirty ]
@@ -103,7 +103,7 @@ load helpers
     # shellcheck disable=SC2154 # `run` sets it
     contains "$stderr" "--limit 0"
     run -0 matrixctl results --format json --limit 0
-    json 'length == 1200 and (unique | length) == 1200'
+    json '(map(select(.metric == "completed_ns")) | length) == 600 and length > 1200 and (unique | length) == length'
     contains "$(matrixctl report 1)" "--all shows the other 100"
 }
 

@@ -4,4 +4,3 @@ runner_sources += files(
   'program.c',
   'tool.c',
 )
-worker_sources += files('../../worker/attach.c')

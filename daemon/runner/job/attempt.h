@@ -15,6 +15,7 @@ struct Attempt {
     const char *cache_dir;
     uint32_t seed;
     int64_t started_ns;    /* of this stage, by the calendar */
+    int64_t deadline_ns;   /* of the job's timeout, by the monotonic clock, unless the stage is suspended */
     const GpuChoice *gpus; /* the model and architecture that the job is for; NULL on a CPU */
     const char *gpu;       /* the UUID of the one that it holds, while measuring */
     Card *card;            /* and what its driver says of it */

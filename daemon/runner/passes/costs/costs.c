@@ -165,7 +165,8 @@ void costs_pass(Measurement *measurement, Watch *watch, double job_ns)
 {
     const Spec *spec = measurement->attempt->spec;
     /* A job that has its verdicts must not run into its timeout for these. */
-    double budget_ns = fmin((double)spec->measure.budget_ns, ((double)spec->timeout_ns - job_ns) / 4);
+    double budget_ns = fmin((double)spec->measure.budget_ns,
+                            (double)(measurement->attempt->deadline_ns - monotonic_ns()) / 4);
     Sweep sweep = { measurement, watch, job_ns, budget_ns, .hang_limit_ns = find_hang_limit_ns(measurement) };
     g_autoptr(GArray) subjects = g_array_new(false, false, sizeof(Subject));
     EACH(CaseResult, case_result, measurement->cases) {

@@ -2,9 +2,6 @@
 
 #include "daemon/runner/passes/profile/explain.h"
 #include "daemon/runner/passes/profile/turns.h"
-#include "daemon/runner/passes/timing/placement.h"
-#include "daemon/runner/process/tree.h"
-#include "schema/util/fs.h"
 #include "schema/util/text.h"
 
 enum { FEWEST_ROUNDS = 4 };
@@ -12,8 +9,6 @@ enum { FEWEST_ROUNDS = 4 };
 static const int64_t longest_ns = 56 * SECOND_NS;
 
 typedef struct {
-    Measurement *measurement;
-    Watch *watch;
     GPtrArray *subjects;
     Profilers profilers;
     Places *places[SPEC_MAX_VARIANTS];
@@ -24,48 +19,27 @@ typedef struct {
 
 static void stop_workers(Profiling *profiling)
 {
-    for (guint i = 0; i < profiling->measurement->attempt->variants->len; i++)
-        g_clear_pointer(&profiling->profilers.workers[i], worker_free);
-    tree_end(0);
+    worker_set_stop(profiling->profilers.worker_set);
     profiling->has_workers = false;
-}
-
-static bool is_needed(const Profiling *profiling, const PlacedVariant *placed)
-{
-    EACH(const Subject, subject, profiling->subjects)
-        EACH(const VariantResult, result, subject->results)
-            if (subject->is_open && result->placed == placed)
-                return true;
-    return false;
 }
 
 static bool start_workers(Profiling *profiling, GError **error)
 {
-    Attempt *attempt = profiling->measurement->attempt;
     Profilers *profilers = &profiling->profilers;
-    int64_t started_ns = monotonic_ns();
-    placement_refresh(attempt);
-    for (guint turn = 0, count = attempt->variants->len; turn < count; turn++) {
-        guint i = (turn + profiling->round) % count;
-        const PlacedVariant *placed = attempt_variant(attempt, i);
-        if (!is_needed(profiling, placed))
-            continue;
-        if (!profilers->recorders[i])
-            profilers->recorders[i] = recorder_new(placed, error);
-        if (!profilers->recorders[i])
-            return false;
-        profilers->workers[i] =
-            worker_start(profiling->measurement, placed, &for_profiling, profiling->round, error);
-        if (!profilers->workers[i] ||
-            (attempt_is_in_turn(attempt) && !worker_await(profilers->workers[i], error)))
+    bool wanted[SPEC_MAX_VARIANTS] = { false };
+    EACH(const Subject, subject, profiling->subjects)
+        EACH(const VariantResult, result, subject->results)
+            wanted[result->placed->position] |= subject->is_open;
+    EACH(const PlacedVariant, placed, profilers->worker_set->attempt->variants) {
+        if (wanted[placed_index] && !profilers->recorders[placed_index])
+            profilers->recorders[placed_index] = recorder_new(placed, error);
+        if (wanted[placed_index] && !profilers->recorders[placed_index])
             return false;
     }
-    for (guint i = 0; !attempt_is_in_turn(attempt) && i < attempt->variants->len; i++)
-        if (profilers->workers[i] && !worker_await(profilers->workers[i], error))
-            return false;
+    int64_t started_ns = monotonic_ns();
+    profiling->has_workers = worker_set_start(profilers->worker_set, wanted, profiling->round, error);
     profiling->startup_ns = (double)(monotonic_ns() - started_ns);
-    profiling->has_workers = true;
-    return true;
+    return profiling->has_workers;
 }
 
 /* Ends it with the rounds that it has, or with that reason if they are too few. */
@@ -163,16 +137,6 @@ static bool run_round(Profiling *profiling)
     return goes_on;
 }
 
-/* Profiles must not be why the job times out. */
-static int64_t spare_ns(const Attempt *attempt)
-{
-    g_autofree char *path = g_build_filename(attempt->dir, JOB_BUILD_TIME, NULL);
-    g_autofree char *built = fs_read_trimmed(path);
-    int64_t spent_ns = g_get_real_time() * MICROSECOND_NS - attempt->started_ns +
-                       (built ? g_ascii_strtoll(built, NULL, 10) : 0);
-    return (attempt->spec->timeout_ns - spent_ns) / 2;
-}
-
 bool profile_pass(Measurement *measurement, Watch *watch)
 {
     Attempt *attempt = measurement->attempt;
@@ -187,9 +151,14 @@ bool profile_pass(Measurement *measurement, Watch *watch)
     }
     attempt_progress(attempt, "profiling %u case%s", subjects->len, plural(subjects->len));
     g_autoptr(GHashTable) symbols = entries_symbols_new();
-    Profiling profiling = { measurement, watch, subjects, .profilers.symbols = symbols };
-    profiling.profilers.deadline_ns = monotonic_ns() + MIN(longest_ns, spare_ns(attempt));
-    affinity_init(&profiling.profilers.affinity);
+    g_auto(WorkerSet) worker_set = { 0 };
+    /* It does not wait for the GPU to be clear: samples of the host would not show a stranger there. */
+    worker_set_init(&worker_set, measurement, NULL, &for_profiling);
+    /* Profiles must not be why the job times out. */
+    int64_t allowed_ns = MIN(longest_ns, (attempt->deadline_ns - monotonic_ns()) / 2);
+    Profiling profiling = { subjects, .profilers = { .worker_set = &worker_set,
+                                                     .symbols = symbols,
+                                                     .deadline_ns = monotonic_ns() + allowed_ns } };
     EACH(const PlacedVariant, placed, attempt->variants)
         profiling.places[placed_index] =
             places_new(attempt_variant(attempt, attempt->spec->baseline), placed);

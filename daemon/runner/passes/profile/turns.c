@@ -1,7 +1,5 @@
 #include "daemon/runner/passes/profile/turns.h"
 
-#include "daemon/runner/workloads/request.h"
-
 typedef struct {
     Profilers *profilers;
     Subject *subject;
@@ -10,7 +8,7 @@ typedef struct {
 
 static Worker *worker_of(const Turns *turns, const VariantResult *result)
 {
-    return turns->profilers->workers[result->placed->position];
+    return turns->profilers->worker_set->workers[result->placed->position];
 }
 
 static int64_t limit_ns(const Turns *turns)
@@ -39,22 +37,12 @@ static bool set_up(const Turns *turns, const VariantResult *result, GError **err
     return true;
 }
 
-static void pin(const Turns *turns, bool pinned)
-{
-    if (turns->subject->case_result->concurrent)
-        return;
-    if (pinned)
-        affinity_choose(&turns->profilers->affinity);
-    EACH(const VariantResult, result, turns->subject->results)
-        affinity_apply(&turns->profilers->affinity, worker_pid(worker_of(turns, result)), pinned);
-}
-
 /* The order turns about from block to block, and from round to round. */
 static bool run_blocks(const Turns *turns, GError **error)
 {
     const Subject *subject = turns->subject;
     guint count = subject->results->len;
-    pin(turns, true);
+    worker_set_pin(turns->profilers->worker_set, !subject->case_result->concurrent);
     for (int64_t block = 0; block < subject->blocks; block++) {
         for (guint turn = 0; turn < count; turn++) {
             guint position = (block + subject->rounds) % 2 ? count - 1 - turn : turn;
@@ -62,7 +50,7 @@ static bool run_blocks(const Turns *turns, GError **error)
                 return false;
         }
     }
-    pin(turns, false);
+    worker_set_pin(turns->profilers->worker_set, false);
     return true;
 }
 

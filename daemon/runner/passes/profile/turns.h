@@ -3,15 +3,12 @@
 
 #include "daemon/runner/passes/profile/recorder.h"
 #include "daemon/runner/passes/profile/subject.h"
-#include "daemon/runner/process/affinity.h"
-#include "daemon/runner/workloads/worker.h"
+#include "daemon/runner/passes/timing/worker_set.h"
 
-/* By variant. */
 typedef struct {
-    Worker *workers[SPEC_MAX_VARIANTS];
-    Recorder *recorders[SPEC_MAX_VARIANTS];
+    WorkerSet *worker_set;
+    Recorder *recorders[SPEC_MAX_VARIANTS]; /* by variant */
     GHashTable *symbols;
-    Affinity affinity;
     int64_t deadline_ns;
 } Profilers;
 

@@ -53,6 +53,10 @@ static bool receive_block(CaseRound *round, Participant *participant, Block bloc
         total_ns[metric] = NAN;
     if (round->blocks)
         total_ns[TIME_DEVICE] = read_device_ns(round, participant->result, trace, block.calls);
+    /* An earlier try at this round may have been spoiled. */
+    GPtrArray *kept = participant->result->kernel_rounds;
+    if (participant->samples.blocks == 0)
+        g_ptr_array_set_size(kept, (int)MIN(kept->len, round->plan->number - 1));
     if (!isnan(total_ns[TIME_DEVICE]))
         kernel_times_add(participant->result, round->plan->number, trace, block.calls);
     return true;

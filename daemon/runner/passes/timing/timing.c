@@ -198,7 +198,7 @@ bool timing_pass(Measurement *measurement, Watch *watch, const Rounds *own, GErr
     const Spec *spec = attempt->spec;
     g_auto(WorkerSet) worker_set = { 0 };
     g_autoptr(GPtrArray) open = g_ptr_array_new();
-    worker_set_init(&worker_set, measurement, watch);
+    worker_set_init(&worker_set, measurement, watch, &for_timing);
     RoundState state = { .worker_set = &worker_set, .open = open, .tick_ns = measure_tick_ns() };
     Timing timing = { .attempt = attempt,
                       .rule = { spec->measure.threshold, spec->gate.max_regression,

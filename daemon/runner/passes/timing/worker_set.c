@@ -4,12 +4,13 @@
 #include "daemon/runner/passes/timing/placement.h"
 #include "daemon/runner/process/tree.h"
 
-void worker_set_init(WorkerSet *worker_set, Measurement *measurement, Watch *watch)
+void worker_set_init(WorkerSet *worker_set, Measurement *measurement, Watch *watch, const Purpose *purpose)
 {
     Attempt *attempt = measurement->attempt;
     *worker_set = (WorkerSet){ .measurement = measurement,
                                .attempt = attempt,
                                .watch = watch,
+                               .purpose = purpose,
                                .random = g_rand_new_with_seed(attempt->seed) };
     affinity_init(&worker_set->affinity);
 }
@@ -45,7 +46,7 @@ bool worker_set_start(WorkerSet *worker_set, const bool *wanted, uint32_t round,
     bool in_turn = attempt_is_in_turn(worker_set->attempt);
     int64_t started = monotonic_ns();
     EACH(const PlacedVariant, placed, variants) {
-        Worker *worker = worker_start(worker_set->measurement, placed, &for_timing, round, error);
+        Worker *worker = worker_start(worker_set->measurement, placed, worker_set->purpose, round, error);
         worker_set->workers[placed->position] = worker;
         if (!worker || (in_turn && !worker_await(worker, error)))
             return false;

@@ -1,4 +1,4 @@
-/* A round's workers: one fresh process for each variant that is still being timed. */
+/* A round's workers: one fresh process for each variant that takes part in it. */
 #pragma once
 
 #include "daemon/runner/process/affinity.h"
@@ -9,6 +9,7 @@ typedef struct {
     Measurement *measurement;
     Attempt *attempt;
     Watch *watch;
+    const Purpose *purpose;
     GRand *random;
     Affinity affinity;
     double startup_ns, setup_ns, workload_ns; /* in all rounds: loading, set-up and warm-up, and calls */
@@ -18,7 +19,7 @@ typedef struct {
     Worker *workers[SPEC_MAX_VARIANTS];
 } WorkerSet;
 
-void worker_set_init(WorkerSet *worker_set, Measurement *measurement, Watch *watch);
+void worker_set_init(WorkerSet *worker_set, Measurement *measurement, Watch *watch, const Purpose *purpose);
 void worker_set_clear(WorkerSet *worker_set);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(WorkerSet, worker_set_clear)
 

@@ -199,6 +199,19 @@ class Call:
             each.append(times)
         return _total(each), cpu, own
 
+    def repeat_between(self, calls: int, before: Action, after: Action) -> None:
+        """Makes the calls, with two actions around all that is timed of them, and no reset."""
+        for _ in range(1 if self._is_bare else calls):
+            self._prepare()
+            before()
+            try:
+                if self._is_bare:
+                    self.repeat(calls)
+                else:
+                    self._make()
+            finally:
+                after()
+
     def probe(self, before: Action, after: Action) -> None:
         """Makes one call, with two actions as close around it as they can be."""
         function = self._function if self._is_decided else self.subject

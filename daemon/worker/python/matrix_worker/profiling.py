@@ -8,28 +8,19 @@ import inspect
 import sys
 import threading
 from types import CodeType, FrameType
+from typing import Any
 
-from .call import Action, Call, Times
+from .call import Call, Times
 
 _RESUMABLE = inspect.CO_GENERATOR | inspect.CO_COROUTINE | inspect.CO_ASYNC_GENERATOR
 _process = ctypes.PyDLL(None)
-
-
-def _repeat_between(call: Call, calls: int, before: Action, after: Action) -> None:
-    for _ in range(1 if call._is_bare else calls):
-        call._prepare()
-        before()
-        try:
-            call.repeat(calls) if call._is_bare else call._make()
-        finally:
-            after()
 
 
 def sample(call: Call, calls: int) -> Times:
     """Makes the calls. Their times are of no use, since sampling slows them."""
     if not hasattr(_process, "matrix_sampler_begin"):
         return call.repeat(calls)
-    _repeat_between(call, calls, _process.matrix_sampler_begin, _process.matrix_sampler_end)
+    call.repeat_between(calls, _process.matrix_sampler_begin, _process.matrix_sampler_end)
     return 0, 0, -1
 
 
@@ -40,7 +31,7 @@ def _start_of(code: CodeType) -> int:
 
 def count_calls(call: Call) -> list[object]:
     """Whether there are threads that it cannot follow, then each function's name, file and calls."""
-    # Codes of different files can be equal, and list.append needs no lock.
+    # Codes of different files can be equal, so they go by id. Each thread has its own counts, for want of a lock.
     counts: dict[tuple[int, int, int], list[int]] = {}
     codes: dict[int, CodeType] = {}
 
@@ -49,12 +40,12 @@ def count_calls(call: Call) -> list[object]:
             codes[id(frame.f_code)] = frame.f_code
             counts.setdefault((threading.get_ident(), id(frame.f_code), frame.f_lasti), [0])[0] += 1
 
-    def follow(function: object) -> None:
+    def follow(function: Any) -> None:
         getattr(threading, "setprofile_all_threads", threading.setprofile)(function)
-        sys.setprofile(function)  # type: ignore[arg-type]
+        sys.setprofile(function)
 
     misses_threads = sys.version_info < (3, 12) and threading.active_count() > 1
-    _repeat_between(call, 1, lambda: follow(note), lambda: follow(None))
+    call.repeat_between(1, lambda: follow(note), lambda: follow(None))
     reply: list[object] = [int(misses_threads)]
     for (_, identity, position), (count,) in list(counts.items()):
         code = codes[identity]
