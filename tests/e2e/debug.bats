@@ -164,6 +164,7 @@ END
     submit 3
     run -3 matrixctl debug 1 first
     contains "$output" "does not load: AssertionError: broken import"
+    run -3 matrixctl debug 1 first -- env
     run -2 matrixctl debug 1 frist --variant baseline
     contains "$output" 'did you mean "first"?'
     run -0 matrixctl debug 1 first --variant baseline
@@ -181,7 +182,10 @@ END
     run -2 matrixctl debug 2 'command[n=4]' --duration 1s
     contains "$output" "use --calls"
     need gdb
-    for job in 1 2; do
+    command_job 'mkdir -p out && A="&& ./b" out/../program "a; $n" $MATRIX_VARIANT 2>&1; echo | /bin/cat' 'parity: {output: false}'
+    submit 0
+    rm program.c
+    for job in 1 3 2; do
         run -0 matrixctl debug $job 'command[n=3]' -- gdb -nx -batch -ex 'break program.c:2' -ex run -ex run -ex continue --args
         same "$(grep -c 'Breakpoint 1, main (argc=3' <<<"$output")" 2
         contains "$output" 'a; 3|candidate|1'

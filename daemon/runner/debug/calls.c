@@ -187,8 +187,10 @@ bool calls_debug(Attempt *attempt, const PlacedVariant *placed, const Tool *tool
         return false;
     int case_status = serve_all(&calls, listener, pid);
     *status = tool_wait(pid);
-    /* Unless a signal ended it, a worker's own status says little of its case. */
-    if (!*tool->words && *status <= SHELL_SIGNAL_BASE && case_status)
+    /* Unless a signal ended it, a worker's own status says little of its case, and most tools hand that on.
+     * In gdb, users end cases on purpose. */
+    bool says_little = *tool->words ? *status == 0 && !tool_is_gdb(tool) : *status <= SHELL_SIGNAL_BASE;
+    if (says_little && case_status)
         *status = case_status;
     return true;
 }

@@ -3,4 +3,5 @@ runner_sources += files(
   'debug.c',
   'program.c',
   'tool.c',
+  'words.c',
 )

@@ -5,23 +5,23 @@
 
 #include <inttypes.h>
 
+#include "daemon/runner/debug/words.h"
 #include "daemon/runner/harness/turn.h"
-#include "daemon/runner/job/files.h"
-#include "daemon/runner/process/child.h"
+#include "daemon/runner/process/script.h"
+#include "schema/util/fs.h"
 #include "schema/util/text.h"
 
 #define USERS_DIR_VARIABLE "MATRIX_DEBUG_FROM"
 #define USERS_DIR "%q{" USERS_DIR_VARIABLE "}/"
 
 /* Without the hook, a second `run` would start the program that was followed, with the wrong arguments. */
-static const char gdb_follows_shell[] = "set follow-fork-mode child\n"
-                                        "define hook-run\n"
-                                        "if $_inferior != 1\n"
-                                        "eval \"kill inferiors %d\", $_inferior\n"
-                                        "inferior 1\n"
-                                        "end\n"
-                                        "file /bin/sh\n"
-                                        "end\n";
+static const char gdb_restarts_shell[] = "define hook-run\n"
+                                         "if $_inferior != 1\n"
+                                         "eval \"kill inferiors %d\", $_inferior\n"
+                                         "inferior 1\n"
+                                         "end\n"
+                                         "file /bin/sh\n"
+                                         "end\n";
 
 static const Purpose for_debugging = { .name = "time", .is_debugged = true };
 
@@ -66,36 +66,6 @@ static bool set_variables(Launch *launch, const PlacedVariant *placed, const Cas
     launch_set(launch, "MATRIX_OUTPUT", output);
     launch_set(launch, "MATRIX_TARGET", attempt->job->debug->target);
     return fs_make_parent(output, error);
-}
-
-/* Whether, outside quotes, it has nothing that joins or redirects commands, and nothing in it runs one. */
-static bool is_simple(const char *command)
-{
-    return g_regex_match_simple(
-        "^(?!.*(\\$\\(|`))('[^']*+'|\"(\\\\.|[^\"\\\\])*+\"|\\\\.|[^'\"\\\\\n;&|<>()#])++\\s*$", command,
-        G_REGEX_RAW | G_REGEX_DOTALL, 0);
-}
-
-/* The words of a command that only starts one compiled program, as the shell expands them; or NULL. */
-static GStrv find_program(const PlacedVariant *placed, char **env)
-{
-    const char *command = placed->variant->workload.text, *dir = variant_start_dir(placed);
-    g_autofree char *script = g_strconcat("printf '%s\\0' ", command, NULL);
-    g_autofree char *path = g_build_filename(placed->attempt->scratch_dir, "words", NULL);
-    g_autofree char *text = NULL;
-    size_t size;
-    int status;
-    if (!is_simple(command) || !child_capture_shell(script, env, dir, path, &status, NULL) || status != 0 ||
-        !g_file_get_contents(path, &text, &size, NULL))
-        return NULL;
-    g_autofree char *program = strchr(text, '/') ? g_canonicalize_filename(text, dir) : child_find(text, env);
-    if (!program || !file_is_machine_code(program))
-        return NULL;
-    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
-    g_strv_builder_add(words, program);
-    for (size_t at = strlen(text) + 1; at < size; at += strlen(text + at) + 1)
-        g_strv_builder_add(words, text + at);
-    return g_strv_builder_end(words);
 }
 
 /* Calls stop at the first that does not exit as the command is meant to. */
@@ -147,9 +117,13 @@ bool program_debug(const PlacedVariant *placed, const Tool *tool, int *status, G
     if (!id || !launch_prepare(&launch, placed, &for_debugging, 0, error) ||
         !set_variables(&launch, placed, id, error))
         return false;
+    bool is_gdb = tool_is_gdb(tool), is_once = plan->calls <= 1;
     g_auto(GStrv) shell = g_strv_builder_end(launch.argv);
-    g_auto(GStrv) program = tool_is_gdb(tool) ? find_program(placed, launch.env) : NULL;
-    bool is_direct = program && plan->calls <= 1;
+    g_auto(GStrv) program = is_gdb ? words_of_program(placed, launch.env) : NULL;
+    g_autofree char *with_exec = is_gdb && is_once && !program ? words_with_exec(placed, launch.env) : NULL;
+    bool is_direct = program && is_once;
+    if (with_exec)
+        program = script_argv(with_exec);
     if (!is_direct)
         add_shell(launch.argv, placed, MAX(plan->calls, 1));
     strv_add_all(launch.argv, (const char *const *)(program ? program : shell));
@@ -158,10 +132,13 @@ bool program_debug(const PlacedVariant *placed, const Tool *tool, int *status, G
     tool_say("running %s of %s in %s", plan->name, plan->variant, variant_start_dir(placed));
     if (workload_kind(placed)->times_itself)
         tool_say("note: the harness runs all the cases that its command selects");
-    if (tool_is_gdb(tool) && !is_direct)
+    if (with_exec)
+        tool_say("note: gdb is given the program after `exec`, and the command ends there: %s", with_exec);
+    else if (is_gdb && !is_direct)
         tool_say("note: this needs a shell, so gdb follows the first program that the shell starts");
     g_autofree char *gdb_commands =
-        is_direct ? g_strdup_printf("set cwd %s\n", variant_start_dir(placed)) : g_strdup(gdb_follows_shell);
+        is_direct ? g_strdup_printf("set cwd %s\n", variant_start_dir(placed))
+                  : g_strconcat(with_exec ? "" : "set follow-fork-mode child\n", gdb_restarts_shell, NULL);
     pid_t pid = tool_start(&(Tool){ words, tool->users_env }, placed, &launch, gdb_commands, error);
     if (pid < 0)
         return false;
