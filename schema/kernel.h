@@ -22,6 +22,7 @@ static const char *const kernel_figure_names[] = { "registers",    "stack_bytes"
 #define KERNEL_CHANGE(X)                                                                                     \
     X(TEXT, variant)                                                                                         \
     X(TEXT, name)                                                                                            \
+    X(TEXT, replaces)     /* the baseline's name for it, if that is another */                               \
     X(TEXT, architecture) /* "sm_90" */                                                                      \
     X(TEXT, file)         /* that holds it, within the build */                                              \
     X(BOOL, changed)                                                                                         \

@@ -127,8 +127,11 @@ PICK='first(.kernels[] | select(.name == "pick(float*, int const*)" and .archite
         submit 3
         json '.reasons == ["1 variant had no figure for a limit on kernels"]'
     done
-    builds_job another/path k.ptx "gate: {max_increase: {fp64_ops: 0}}"
+    builds_job another/path k.ptx "gate: {max_increase: {fp64_ops: 0}}" "check: 'true'"
     submit 0
+    sed -i 's/, candidate: .*/}/' job.yaml
+    submit 3
+    json '.reasons == ["1 variant had no figure for a limit on kernels"]'
     builds_job new k.cu "check: 'true'"
     submit 0
     json '.kernels == null and .device_code == null'
@@ -163,6 +166,37 @@ PICK='first(.kernels[] | select(.name == "pick(float*, int const*)" and .archite
     build b _Z4sortPf 16 _Z5mergePf 32
     submit 0
     json '.kernels[0] | .added and .shared_bytes == {baseline: null, value: 32}'
+    local long
+    long=$(printf 'x%.0s' {1..100})
+    build a "_Z4sortI100${long}Li128EEvPf" 16 && build b "_Z4sortI100${long}Li256EEvPf" 16
+    submit 0
+    json ".kernels[0] | .replaces == \"void sort<$long, 128>(float*)\""' and .notes == ["it was …128>(float*), with the same code"]'
+}
+
+# Usage: points SM VALUE
+# Prints a kernel that only hands on the address of a constant, and one that leaves it alone.
+points() {
+    printf '%s\n' '.version 9.0' ".target sm_$1" '.address_size 64' ".const .u32 table[2] = {1, $2};" '.entry idle() { ret; }' \
+        '.entry points(.param .u64 p) { .reg .u64 %a, %b; ld.param.u64 %a, [p]; cvta.const.u64 %b, table; st.global.u64 [%a], %b; ret; }'
+}
+
+@test "kernels: one changes with a constant that it points to, and PTX for a later GPU is held to the limits" {
+    mkdir -p bin a b/site-packages && ln -s /bin/false bin/nvdisasm
+    printf '%s\n' "name: points" "build: 'true'" "variants: {a: {path: a}, b: {path: b}}" "env: {PATH: '$PWD/bin:$PATH'}" \
+        "gate: {max_increase: {registers: 0}}" >job.yaml
+    points 80 2 >a/k.ptx
+    points 80 3 >b/site-packages/k.ptx
+    for sm in 80 90 100; do
+        ptxas -arch sm_$sm a/k.ptx -o a/$sm.cubin
+        ptxas -arch sm_$sm b/site-packages/k.ptx -o b/$sm.cubin
+    done
+    submit 0
+    json '[.kernels[] | select(.changed) | .name + " " + .architecture] | sort == ["points sm_100", "points sm_80", "points sm_90"]'
+    json 'any(.device_code[0].notes[]; test("compiled at run time"))'
+    points 120 2 >a/k.ptx
+    points 120 3 >b/site-packages/k.ptx
+    submit 3
+    json '.kernels[0] | .architecture == "compute_120" and .gate == "incomplete"'
 }
 
 @test "kernels: relocatable code is listed only where the linked code does not say the same" {

@@ -24,6 +24,12 @@ static bool computes_with_constant(int sm, uint64_t opcode)
     return sm < 100 && (opcode >> 8 == 0xa || opcode >> 8 == 0x6 || (opcode >= 0xb00 && opcode <= 0xb13));
 }
 
+/* Where bank 0 has the address that a pointer to a __constant__ variable is made from. */
+static uint64_t constants_pointer(int sm)
+{
+    return sm >= 100 ? 0x120 : sm >= 90 ? 0xd0 : 0x50;
+}
+
 /* A call of printf, malloc or an assertion's handler moves the offset of its address into a register first.
  */
 static void resolve_index(const char *code, size_t position, uint64_t index_register,
@@ -50,12 +56,17 @@ bool operand_read(int sm, const char *code, size_t position, ConstantOperand *op
     uint64_t word = instruction[0], opcode = word & 0xfff;
     bool loads = opcode == OPCODE_LDC || opcode == OPCODE_LDCU;
     operand->bank = (int)(word >> 54 & 0x1f);
-    if ((!loads && !computes_with_constant(sm, opcode)) ||
-        (operand->bank != BANK_CONSTANTS && operand->bank != BANK_ADDRESSES))
+    if (!loads && !computes_with_constant(sm, opcode))
         return false;
     int shift = opcode == OPCODE_LDCU ? 37 : 38;
     operand->offset_bits = (UINT64_C(1) << 54) - (UINT64_C(1) << shift);
     operand->offset = (word & operand->offset_bits) >> shift;
+    if (operand->bank == 0 && operand->offset == constants_pointer(sm)) {
+        *operand = (ConstantOperand){ .bank = BANK_CONSTANTS, .indexed = true };
+        return true;
+    }
+    if (operand->bank != BANK_CONSTANTS && operand->bank != BANK_ADDRESSES)
+        return false;
     uint64_t width = loads || opcode == OPCODE_ULDC ? instruction[1] >> 9 & 7 : 0;
     operand->size_bytes = width == WIDTH_128 ? 16 : width == WIDTH_64 ? 8 : 4;
     operand->indexed = opcode == OPCODE_INDEXED_ULDC || (loads && (word >> 24 & 0xff) != 0xff);

@@ -18,5 +18,6 @@ typedef struct {
 
 /* Whether the encoding of that architecture is known. */
 bool operand_is_readable(int sm);
-/* False if the instruction at that position of the code reads neither of those banks. */
+/* False if the instruction at that position of the code reads neither of those banks. One that makes a
+ * pointer to a constant counts as an indexed read. */
 bool operand_read(int sm, const char *code, size_t position, ConstantOperand *operand);

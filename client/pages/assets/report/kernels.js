@@ -13,7 +13,7 @@ function kernelRow(kernel) {
     kernel.architecture,
     kernel.file,
     threads && `occupancy with ${counted(threads, "thread")} a block`,
-    kernel.diff && `SASS diff among the artifacts: ${kernel.diff}`,
+    kernel.diff && `its diff is among the artifacts: ${kernel.diff}`,
   ];
   return html(
     "tr",

@@ -5,7 +5,7 @@
 #include "daemon/gpu/code/occupancy.h"
 #include "daemon/gpu/code/symbols.h"
 
-enum { USUAL_BLOCK_THREADS = 256, MAX_NAMED = 5 };
+enum { USUAL_BLOCK_THREADS = 256, MAX_NAMED = 5, MAX_TITLE = 72 };
 
 static CountPair *pair_of(const Match *match, KernelQuantity figure)
 {
@@ -28,6 +28,28 @@ static double occupancy(const Instance *instance)
                         instance_figure(instance, KERNEL_SHARED_BYTES), block_threads(instance));
 }
 
+/* A template's whole name can fill a screen. */
+static char *brief_title(const char *symbol)
+{
+    g_autofree char *title = symbol_title(symbol);
+    g_autofree char *bare = title_abbreviate(title, KEEP_NAME);
+    return strlen(title) <= MAX_TITLE || !*bare ? g_steal_pointer(&title) : g_strconcat(bare, "(…)", NULL);
+}
+
+/* Of a long title, the part from the first word in which it differs from `other`. */
+static char *distinct_part(const char *title, const char *other)
+{
+    if (strlen(title) <= MAX_TITLE)
+        return g_strdup(title);
+    size_t start = 0;
+    for (size_t i = 0; title[i] && title[i + 1] && title[i] == other[i]; i++)
+        if (strchr(" :<(", title[i]))
+            start = i + 1;
+    bool is_cut = g_utf8_strlen(title + start, -1) > MAX_TITLE;
+    g_autofree char *part = is_cut ? g_utf8_substring(title + start, 0, MAX_TITLE) : g_strdup(title + start);
+    return g_strconcat(start ? "…" : "", part, is_cut ? "…" : "", NULL);
+}
+
 /* "a, b, c and 2 more" */
 static char *join_some(GPtrArray *titles)
 {
@@ -48,18 +70,19 @@ static void note_changed_uses(const Match *match, GPtrArray *notes)
     EACH(const Definition, used, after) {
         const Definition *earlier = g_hash_table_lookup(by_name, used->name);
         if (used_index > 0 && earlier && earlier->digest != used->digest)
-            g_ptr_array_add(titles, symbol_title(used->name));
+            g_ptr_array_add(titles, brief_title(used->name));
     }
     g_autofree char *named = join_some(titles);
     if (titles->len)
         texts_printf(notes, "what it uses changed: %s", named);
 }
 
-static void add_notes(const Match *match, GPtrArray *notes)
+static void add_notes(const Match *match, KernelChange *entry)
 {
+    GPtrArray *notes = entry->notes;
     const Module *module = match_latest(match)->piece->module;
-    if (match_is_paired(match) && match_is_renamed(match)) {
-        g_autofree char *earlier = symbol_title(match->of[BEFORE].definition->name);
+    if (entry->replaces) {
+        g_autofree char *earlier = distinct_part(entry->replaces, entry->name);
         bool same = match->of[BEFORE].digest == match->of[AFTER].digest;
         texts_printf(notes, "it was %s%s", earlier, same ? ", with the same code" : "");
     }
@@ -79,6 +102,8 @@ KernelChange *entry_new(const Match *match, const char *variant)
     KernelChange *entry = kernel_change_new();
     entry->variant = g_strdup(variant);
     entry->name = symbol_title(latest->definition->name);
+    if (match_is_renamed(match))
+        entry->replaces = symbol_title(before->definition->name);
     entry->architecture = g_strdup(latest->piece->architecture);
     entry->file = g_strdup(latest->piece->file);
     entry->changed = match_is_changed(match);
@@ -92,7 +117,7 @@ KernelChange *entry_new(const Match *match, const char *variant)
     entry->occupancy = number_pair_copy(&(NumberPair){ occupancy(before), occupancy(after) });
     entry->block_threads = count_pair_copy(&(CountPair){ block_threads(before), block_threads(after) });
     if (entry->changed)
-        add_notes(match, entry->notes);
+        add_notes(match, entry);
     return entry;
 }
 
@@ -115,7 +140,7 @@ bool entries_note_others(const GPtrArray *matches, GPtrArray *notes)
         if (!bits || !match_is_changed(match))
             continue;
         g_hash_table_remove(builds, definition->name);
-        g_autofree char *title = symbol_title(definition->name);
+        g_autofree char *title = brief_title(definition->name);
         texts_printf(titles, "%s%s", title, fates[bits]);
     }
     if (!definition || titles->len == 0)

@@ -22,9 +22,9 @@ typedef struct {
     DeviceCode *summary;
     GPtrArray *entries;
     GPtrArray *changed, *unchanged; /* matches of kernels */
-    GHashTable *compiled; /* the names of the kernels that have SASS, to whether any of it changed */
-    bool has_unlinked;    /* some kernels are only relocatable */
-    bool in_doubt;        /* a limit cannot be vouched for */
+    GHashTable *newest; /* from the name of each kernel that has SASS to its newest architecture */
+    bool has_unlinked;  /* some kernels are only relocatable */
+    bool in_doubt;      /* a limit cannot be vouched for */
 } Comparison;
 
 static bool is_ptx(const Match *match)
@@ -75,19 +75,35 @@ static bool says_no_more(GHashTable *names, const Match *match, bool changed)
            (!changed || g_hash_table_lookup(names, name_of(match)));
 }
 
+static int newest_sm(const Comparison *comparison, const Match *match)
+{
+    return GPOINTER_TO_INT(g_hash_table_lookup(comparison->newest, name_of(match)));
+}
+
+/* Whether it is PTX that the kernel's SASS stands for. PTX for a later architecture than any of that is what
+ * runs there. */
+static bool is_superseded(const Comparison *comparison, const Match *match)
+{
+    return is_ptx(match) && newest_sm(comparison, match) >= match_latest(match)->piece->module->sm;
+}
+
 /* A kernel's PTX is left out if its SASS says the same, and so is its relocatable code if it was linked. */
 static void sort_matches(Comparison *comparison, const GPtrArray *matches)
 {
     g_autoptr(GHashTable) linked = g_hash_table_new(NULL, NULL);
+    g_autoptr(GHashTable) compiled = g_hash_table_new(NULL, NULL);
     EACH(const Match, match, matches) {
-        if (!is_ptx(match))
-            add_name(comparison->compiled, match);
-        if (!is_ptx(match) && !is_relocatable(match))
+        if (is_ptx(match))
+            continue;
+        int sm = MAX(newest_sm(comparison, match), match_latest(match)->piece->module->sm);
+        g_hash_table_insert(comparison->newest, (void *)name_of(match), GINT_TO_POINTER(sm));
+        add_name(compiled, match);
+        if (!is_relocatable(match))
             add_name(linked, match);
     }
     EACH(Match, match, matches) {
         bool changed = match_is_changed(match);
-        if ((is_ptx(match) && says_no_more(comparison->compiled, match, changed)) ||
+        if ((is_superseded(comparison, match) && says_no_more(compiled, match, changed)) ||
             (is_relocatable(match) && says_no_more(linked, match, changed && match_is_paired(match))))
             continue;
         comparison->has_unlinked = comparison->has_unlinked || is_relocatable(match);
@@ -109,17 +125,11 @@ static void disassemble(Comparison *comparison, const GPtrArray *matches, int64_
     listings_make(comparison->placed, nvdisasm, matches, deadline_ns, comparison->summary->notes);
 }
 
-/* PTX is not what runs, where there is SASS too. */
-static bool is_judged(const Comparison *comparison, const Match *match)
-{
-    return !is_ptx(match) || !g_hash_table_contains(comparison->compiled, name_of(match));
-}
-
 static GrowthRule rule_of(const Comparison *comparison)
 {
     GrowthRule rule = growth_rule(comparison->placed->attempt->spec);
     EACH(const Match, match, comparison->changed)
-        if (!match->of[AFTER].definition && is_judged(comparison, match))
+        if (!match->of[AFTER].definition && !is_superseded(comparison, match))
             growth_rule_add_removed(&rule, match);
     return rule;
 }
@@ -127,7 +137,7 @@ static GrowthRule rule_of(const Comparison *comparison)
 static Gate judge(const Comparison *comparison, const GrowthRule *rule, const Match *match, GPtrArray *notes,
                   bool *accepted)
 {
-    Gate gate = is_judged(comparison, match) ? growth_judge(rule, match, notes) : GATE_PASS;
+    Gate gate = is_superseded(comparison, match) ? GATE_PASS : growth_judge(rule, match, notes);
     g_autofree char *title = gate == GATE_PASS ? NULL : symbol_title(name_of(match));
     g_autofree char *bare = title ? title_abbreviate(title, KEEP_NAME) : NULL;
     *accepted = title && gate_accepts(comparison->placed->variant->accept, title, bare);
@@ -279,6 +289,15 @@ static bool uses_outside_python(const PlacedVariant *placed)
            !(placed->checkout_dir && path_within(python, placed->checkout_dir));
 }
 
+/* The code that was found may then be only that of others' packages. */
+static bool runs_python(const Comparison *comparison)
+{
+    EACH(const char, file, comparison->code->files)
+        if (strstr(file, "-packages/"))
+            return true;
+    return comparison->placed->variant->workload.kind == WORKLOAD_PYTHON;
+}
+
 static void note_doubts(Comparison *comparison, const Selection *selection, const GPtrArray *kernels,
                         const GPtrArray *functions)
 {
@@ -294,6 +313,9 @@ static void note_doubts(Comparison *comparison, const Selection *selection, cons
         uses_outside_python(comparison->placed))
         texts_add(comparison->summary->notes,
                   "Its Python environment is no part of its build, and was not compared.");
+    if (runs_python(comparison))
+        texts_add(comparison->summary->notes,
+                  "Kernels that are compiled at run time, as by CuPy, Numba or Triton, were not compared.");
 }
 
 /* Returns whether there is anything to say. */
@@ -345,6 +367,8 @@ void kernels_compare(Measurement *measurement)
 {
     Attempt *attempt = measurement->attempt;
     guint share = count_comparisons(attempt);
+    if (share == 0 && attempt->shard == 0 && growth_is_limited(attempt->spec))
+        measurement->kernel_tally.causes[CAUSE_KERNEL_UNREAD]++;
     if (share == 0)
         return;
     const PlacedVariant *baseline = attempt_variant(attempt, attempt->spec->baseline);
@@ -359,7 +383,7 @@ void kernels_compare(Measurement *measurement)
         g_autoptr(DeviceCode) summary = device_code_new();
         g_autoptr(GPtrArray) changed = g_ptr_array_new();
         g_autoptr(GPtrArray) unchanged = g_ptr_array_new();
-        g_autoptr(GHashTable) compiled = g_hash_table_new(NULL, NULL);
+        g_autoptr(GHashTable) newest = g_hash_table_new(NULL, NULL);
         summary->variant = g_strdup(placed->variant->name);
         if (code->pieces->len || baseline_code->pieces->len)
             attempt_progress(attempt, "comparing the CUDA code of %s", placed->variant->name);
@@ -373,7 +397,7 @@ void kernels_compare(Measurement *measurement)
                                   .entries = entries,
                                   .changed = changed,
                                   .unchanged = unchanged,
-                                  .compiled = compiled };
+                                  .newest = newest };
         if (compare_builds(&comparison, names))
             g_ptr_array_add(summaries, g_steal_pointer(&summary));
     }
