@@ -69,6 +69,54 @@ END
     json 'all(.cases[]; all(.notes[], ""; test("leak") | not))'
 }
 
+@test "a peak covers later calls, and no child that loading ran" {
+    native_job "${QUICK[@]}" <<'END'
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+static void *volatile kept;
+static void use(size_t size) { kept = memset(malloc(size), 1, size); free(kept); }
+__attribute__((constructor)) static void load(void) { if (!fork()) { use(48 << 20); _exit(0); } wait(0); }
+MX_BENCH(later) { for (int call = 1; mx_next(mx); call++) if (CANDIDATE && call == 10) use(40 << 20); }
+END
+    submit 0
+    json '.cases[0].metrics.peak_rss_bytes | .value - .baseline | . > 38e6 and . < 46e6'
+}
+
+@test "a first call is measured where only a round's order shows that it is dear" {
+    native_job 'measure: {rounds: 5}' "gate: {$LENIENT}" <<'END'
+#include <stdlib.h>
+#include <unistd.h>
+/* A job that uses a JIT cache takes no first calls from its rounds. */
+__attribute__((constructor)) static void load(void) { if (system("mkdir -p $CUPY_CACHE_DIR")) abort(); }
+static void lazily(void) { static int done; if (!done++) usleep(60000); }
+MX_BENCH(always) { while (mx_next(mx)) lazily(); }
+MX_BENCH(newly) { while (mx_next(mx)) if (CANDIDATE) lazily(); }
+END
+    submit 0
+    json 'row("newly").metrics.first_call_ns.value >= 60e6'
+}
+
+@test "CPU time has a thread that only some calls start" {
+    native_job 'measure: {rounds: 3}' "gate: {$LENIENT}" <<'END'
+#include <pthread.h>
+#include <time.h>
+static double now(void) { struct timespec t; clock_gettime(CLOCK_THREAD_CPUTIME_ID, &t); return t.tv_sec + t.tv_nsec / 1e9; }
+static void spin(double seconds) { for (double end = now() + seconds; now() < end;); }
+static void *work(void *unused) { spin(0.002); return 0; }
+MX_BENCH(flushes) {
+    pthread_t t;
+    for (int call = 1; mx_next(mx); call++) {
+        spin(0.0001);
+        if (CANDIDATE && call % 10 == 0) { pthread_create(&t, 0, work, 0); pthread_join(t, 0); }
+    }
+}
+END
+    submit 0
+    json '.cases[0].metrics.cpu_ns.ratio > 2'
+}
+
 # bats test_tags=sanitize
 @test "CPU time has other threads and children, and leaves out sleep" {
     native_job "${SIX[@]}" "gate: {$LENIENT, max_ratio: {cpu_ns: 1.5}}" <<'END'
@@ -104,11 +152,14 @@ END
 static void *volatile kept;
 static void keep(size_t size) { kept = memset(malloc(size), 1, size); }
 MX_BENCH(loses) { while (mx_next(mx)) if (CANDIDATE) keep(100 << 10); }
+MX_BENCH(always) { while (mx_next(mx)) keep(100 << 10); }
 MX_BENCH(caches) { for (int held = 0; mx_next(mx); held++) if (held < 300) keep(100 << 10); }
 END
     submit 0
     json '[row("loses").notes[] | select(test("leak"))] | length == 1 and (.[0] | test("^candidate has a leak of (99|10[0-9])[.0-9]* KiB a call"))'
-    json 'all(row("caches").notes[], ""; test("leak") | not)'
+    json 'any(row("loses").changes[]; test("^leak of (99|10[0-9])[.0-9]* KiB a call$"))'
+    json 'row("always") | ([.notes[] | select(test("leak"))] | length == 2) and all(.changes[], ""; test("leak") | not)'
+    json 'all(row("caches") | .notes[], .changes[], ""; test("leak") | not)'
     contains "$(matrixctl logs 1)" "watching the memory of baseline in caches"
 }
 

@@ -16,9 +16,13 @@ typedef struct {
     GArray *samples[N_COSTS];
     bool awaits_limit; /* its time is settled, and its rounds go on only for gate.max_ratio */
     bool has_children; /* processes that last from call to call */
+    bool has_helpers;  /* other threads or children that work for it, if only now and then */
+    double leak_bytes; /* of each call; 0 unless one was found */
 
     /* These only raise suspicions. */
     double verify_peak_bytes; /* by how much verifying raised the process's resident memory */
+    double warm_up_excess_ns; /* the most by which a warm-up took over twice as long as warm calls would */
+    double later_peak_bytes;  /* by how much the first round's calls raised the peak of its warm-up */
     double surveyed_bytes;    /* what its worker held as the survey's plain calls began; 0 at other times */
     double growth_bytes;      /* from then to the end of that round */
     guint growing_rounds;     /* in which its blocks added to that */

@@ -142,6 +142,15 @@ static void add_phrase(GPtrArray *phrases, const VariantResult *baseline, const 
                  is_unsure ? " unsure" : "");
 }
 
+/* One that the baseline has too is no change. Its rate is only rough. */
+static void add_leak(GPtrArray *phrases, const VariantResult *baseline, const VariantResult *result)
+{
+    if (result->costs.leak_bytes <= 2 * baseline->costs.leak_bytes)
+        return;
+    g_autofree char *size = text_quantity(result->costs.leak_bytes, "bytes");
+    texts_printf(phrases, "leak of %s a call", size);
+}
+
 void costs_fill_row(ReportRow *row, const CaseResult *case_result, const VariantResult *result)
 {
     for (Cost cost = 0; cost < N_COSTS; cost++) {
@@ -151,6 +160,7 @@ void costs_fill_row(ReportRow *row, const CaseResult *case_result, const Variant
         verdict_fill_reading(report_row_ensure_reading(row, cost_metric(cost)->name), &estimate);
         add_phrase(row->changes, case_result_baseline(case_result), result, cost, &estimate);
     }
+    add_leak(row->changes, case_result_baseline(case_result), result);
 }
 
 static bool is_slow(const VariantResult *result, double first_ns)
@@ -164,12 +174,14 @@ void costs_note_first_calls(const CaseResult *case_result, GPtrArray *notes)
     EACH_RESULT(result, case_result) {
         double fresh_ns = costs_median(result, COST_FIRST_CALL);
         bool recurs = is_slow(result, fresh_ns);
-        if (!result_was_timed(result) || (!recurs && !is_slow(result, result->first_call_ns)))
+        bool was_once = fresh_ns < result->first_call_ns / 4;
+        bool was_slow = is_slow(result, result->first_call_ns) && (was_once || isnan(fresh_ns));
+        if (!result_was_timed(result) || (!recurs && !was_slow))
             continue;
         g_autofree char *first = text_duration(recurs ? fresh_ns : result->first_call_ns);
         texts_printf(notes, "%s has a slow first call (%s), %s", result->placed->variant->name, first,
-                     fresh_ns < result->first_call_ns / 4 && !recurs ? "but only in the job's first process"
-                                                                     : "which the warm time leaves out");
+                     was_once && !recurs ? "but only in the job's first process"
+                                         : "which the warm time leaves out");
     }
 }
 

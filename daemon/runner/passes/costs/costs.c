@@ -31,7 +31,7 @@ typedef struct {
     int64_t hang_limit_ns;
     double glancing_ns, inquiring_ns; /* spent so far */
     double quickest_pair_ns;          /* 0 until there is one */
-    bool found_change;
+    bool suspects_all;
 } Sweep;
 
 void costs_begin(Measurement *measurement)
@@ -58,7 +58,7 @@ static double predict_pair_ns(const Sweep *sweep, const Subject *subject)
 /* Cases share what a first call sets up, and verifying shows that only in the first of them. */
 static bool is_glance(const Sweep *sweep, const Subject *subject)
 {
-    return subject->need == NEED_GLANCE && !sweep->found_change;
+    return subject->need == NEED_GLANCE && !sweep->suspects_all;
 }
 
 static bool can_afford(const Sweep *sweep, const Subject *subject)
@@ -121,7 +121,7 @@ static void bring_to_look(Sweep *sweep, Subject *subject, guint look)
     }
     if (subject->pairs == before)
         return;
-    sweep->found_change = sweep->found_change || need_found_change(subject->case_result);
+    sweep->suspects_all = sweep->suspects_all || need_reaches_others(subject->case_result);
     rows_record(subject->case_result);
     rows_record_values(subject->case_result);
 }
@@ -133,8 +133,7 @@ static int by_need(const void *a, const void *b)
         return (int)second->need - (int)first->need;
     if (first->need == NEED_GLANCE)
         return 0; /* so that every job reaches the same ones */
-    double more_ns =
-        need_verified_excess_ns(second->case_result) - need_verified_excess_ns(first->case_result);
+    double more_ns = need_excess_ns(second->case_result) - need_excess_ns(first->case_result);
     return (more_ns > 0) - (more_ns < 0);
 }
 

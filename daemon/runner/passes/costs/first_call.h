@@ -1,4 +1,4 @@
-/* A case's first call in a worker that has served no other, and the memory that it took to get there. */
+/* A case's first call in a worker that has served no other. */
 #pragma once
 
 #include "daemon/runner/workloads/request.h"
@@ -6,7 +6,6 @@
 /* A first call that is slower than a warm one by this much is worth processes of its own. */
 #define DEAR_FIRST_CALL_NS 5e6
 
-/* Makes the call, in a worker that has just opened the case, and adds the samples to the result as that
- * pair's. The worker's peak is to be reset before it opens the case. */
+/* Makes the call, in a worker that has just opened the case, and adds it to the result as that pair's. */
 bool first_call_measure(VariantResult *result, Worker *worker, uint32_t pair, int64_t limit_ns,
                         GError **error);

@@ -5,7 +5,7 @@
 #include "daemon/runner/job/costs.h"
 #include "daemon/runner/passes/costs/compilers.h"
 #include "daemon/runner/passes/costs/first_call.h"
-#include "daemon/runner/passes/costs/usage.h"
+#include "daemon/runner/passes/costs/peak.h"
 #include "daemon/runner/process/tree.h"
 
 static const Purpose for_first_calls = { .name = "first", .instrument = compilers_instrument };
@@ -22,12 +22,24 @@ static void load(Process *process, CaseResult *case_result, uint32_t pair)
                                    &process->problem);
 }
 
+static bool call_on(const Process *process, int64_t calls, int64_t limit_ns, GError **error)
+{
+    double total_ns[TIME_N_METRICS];
+    if (calls == 0)
+        return true;
+    request_run(process->worker, 0, calls, false);
+    return request_await_times(process->worker, limit_ns + 2 * calls * (int64_t)process->result->call_ns,
+                               total_ns, error);
+}
+
 static bool call(const Process *process, const CaseResult *case_result, uint32_t pair, int64_t limit_ns,
                  GError **error)
 {
     VariantResult *result = process->result;
     Worker *worker = process->worker;
-    usage_reset_peak(worker_pid(worker));
+    Peak peak;
+    if (!peak_begin(&peak, worker, limit_ns, error))
+        return false;
     request_open(worker, case_result->id, false);
     if (!worker_receive_ok(worker, limit_ns, error))
         return false;
@@ -36,6 +48,10 @@ static bool call(const Process *process, const CaseResult *case_result, uint32_t
         return false;
     figures_set(result->counters, metric_table[METRIC_JIT_BUILDS].name,
                 compilers_count_builds(result->placed), NULL);
+    if (!workload_kind(result->placed)->whole_process &&
+        (!call_on(process, peak_later_calls(case_result), limit_ns, error) ||
+         !peak_sample(&peak, result, worker, pair, limit_ns, error)))
+        return false;
     return request_close(worker, limit_ns, error);
 }
 

@@ -11,8 +11,8 @@
 #include "daemon/stats/cost.h"
 #include "schema/util/text.h"
 
-/* The survey's own records take up to half as much. */
-static const double suspect_bytes = 512 << 10;
+/* The survey's own records take up to half as much, but the same on the baseline. */
+static const double suspect_bytes = 512 << 10, suspect_excess_bytes = 128 << 10;
 static const double level_bytes = 32 << 10, most_bytes = 1 << 30;
 static const double shortest_ns = 100e6, longest_ns = 2e9;
 /* The heap's free space can hide a leak at first, so memory is level only after more calls than a survey's.
@@ -21,10 +21,11 @@ enum { CALLS_FOR_LEVEL = 1500, FEWEST_CALLS = 20, ROUNDS_FOR_HABIT = 6 };
 
 static const Purpose for_leaks = { .name = "leak" };
 
-static bool is_suspect(const VariantResult *result)
+static bool is_suspect(const VariantResult *result, const VariantResult *baseline)
 {
     guint rounds = result->round_ns[TIME_COMPLETED]->len;
-    return rounds && (result->costs.growth_bytes > suspect_bytes ||
+    double least_bytes = fmin(suspect_bytes, fmax(baseline->costs.growth_bytes, 0) + suspect_excess_bytes);
+    return rounds && (result->costs.growth_bytes > least_bytes ||
                       (rounds >= ROUNDS_FOR_HABIT && 3 * result->costs.growing_rounds > 2 * rounds));
 }
 
@@ -63,7 +64,7 @@ static bool watch_calls(const CaseResult *case_result, const VariantResult *resu
 }
 
 /* A process that a leak has killed has shown it all the same. */
-static void examine(CaseResult *case_result, const VariantResult *result, Watch *watch)
+static void examine(CaseResult *case_result, VariantResult *result, Watch *watch)
 {
     Attempt *attempt = case_result->measurement->attempt;
     const char *name = result->placed->variant->name;
@@ -81,28 +82,44 @@ static void examine(CaseResult *case_result, const VariantResult *result, Watch 
     double bytes = leak_bytes_per_call(all, holdings->len);
     if (!bytes)
         return;
-    g_autofree char *size = text_quantity(bytes < 1 ? bytes : round(bytes), "bytes");
+    result->costs.leak_bytes = bytes < 1 ? bytes : round(bytes);
+    g_autofree char *size = text_quantity(result->costs.leak_bytes, "bytes");
     case_result_note(case_result, "%s has a leak of %s a call: its memory still grew after %.0f calls", name,
                      size, all[holdings->len - 1].calls);
     rows_record(case_result);
 }
 
+static bool examine_by(CaseResult *case_result, VariantResult *result, Watch *watch, double deadline_ns)
+{
+    if ((double)monotonic_ns() + FEWEST_CALLS * result->call_ns >= deadline_ns)
+        return false;
+    examine(case_result, result, watch);
+    return true;
+}
+
+/* Returns whether there was time. A leak is a change only if the baseline lacks it, suspect or not. */
+static bool examine_case(CaseResult *case_result, Watch *watch, double deadline_ns)
+{
+    VariantResult *baseline = case_result_baseline(case_result);
+    bool had_time = true, has_leak = false;
+    EACH_RESULT(result, case_result) {
+        if (result != baseline && is_suspect(result, baseline))
+            had_time = examine_by(case_result, result, watch, deadline_ns) && had_time;
+        has_leak = has_leak || result->costs.leak_bytes > 0;
+    }
+    if (has_leak)
+        examine(case_result, baseline, watch);
+    else if (is_suspect(baseline, baseline))
+        had_time = examine_by(case_result, baseline, watch, deadline_ns) && had_time;
+    return had_time;
+}
+
 void leaks_find(Measurement *measurement, Watch *watch, double allowance_ns)
 {
-    int64_t started = monotonic_ns();
+    double deadline_ns = (double)monotonic_ns() + allowance_ns;
     guint left_out = 0;
-    EACH(CaseResult, case_result, measurement->cases) {
-        bool is_left_out = false;
-        EACH_RESULT(result, case_result) {
-            if (!is_suspect(result))
-                continue;
-            if ((double)(monotonic_ns() - started) + FEWEST_CALLS * result->call_ns < allowance_ns)
-                examine(case_result, result, watch);
-            else
-                is_left_out = true;
-        }
-        left_out += is_left_out;
-    }
+    EACH(CaseResult, case_result, measurement->cases)
+        left_out += !examine_case(case_result, watch, deadline_ns);
     if (left_out)
         attempt_note(measurement->attempt,
                      "Memory grew in the rounds of %u case%s, and there was no time to see whether it stops.",

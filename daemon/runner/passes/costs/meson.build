@@ -5,6 +5,7 @@ runner_sources += files(
   'fresh.c',
   'leaks.c',
   'need.c',
+  'peak.c',
   'usage.c',
 )
 runner_sources += custom_target('numba-hook',

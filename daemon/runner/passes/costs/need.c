@@ -87,9 +87,12 @@ static Need need_of_hints(const CaseResult *case_result, const VariantResult *re
     if (dear &&
         is_striking(baseline->first_call_ns, result->first_call_ns, striking_ratio, DEAR_FIRST_CALL_NS))
         return NEED_CHANGE;
-    if (fabs(result->costs.verify_peak_bytes - baseline->costs.verify_peak_bytes) >
+    if (fmax(fabs(result->costs.verify_peak_bytes - baseline->costs.verify_peak_bytes),
+             fabs(result->costs.later_peak_bytes - baseline->costs.later_peak_bytes)) >
         costs_floor(baseline, COST_PEAK_RSS))
         return NEED_CHANGE;
+    dear =
+        dear || fmax(result->costs.warm_up_excess_ns, baseline->costs.warm_up_excess_ns) > DEAR_FIRST_CALL_NS;
     return dear || result->placed->compilers == COMPILERS_LOADED ? NEED_DEAR : NEED_GLANCE;
 }
 
@@ -132,21 +135,24 @@ Need need_after(const CaseResult *case_result, guint pairs)
     return most;
 }
 
-bool need_found_change(const CaseResult *case_result)
+bool need_reaches_others(const CaseResult *case_result)
 {
     EACH_RESULT(result, case_result) {
         Estimate call = costs_estimate(case_result, result, COST_FIRST_CALL),
                  peak = costs_estimate(case_result, result, COST_PEAK_RSS);
-        if (has_changed(&call) || has_changed(&peak))
+        bool was_hidden = is_dear(result, costs_median(result, COST_FIRST_CALL), DEAR_FIRST_CALL_NS) &&
+                          !is_dear(result, result->first_call_ns, DEAR_FIRST_CALL_NS);
+        if (has_changed(&call) || has_changed(&peak) || was_hidden)
             return true;
     }
     return false;
 }
 
-double need_verified_excess_ns(const CaseResult *case_result)
+double need_excess_ns(const CaseResult *case_result)
 {
     double most_ns = 0;
     EACH_RESULT(result, case_result)
-        most_ns = fmax(most_ns, result->first_call_ns - result->call_ns);
+        most_ns =
+            fmax(most_ns, fmax(result->first_call_ns - result->call_ns, result->costs.warm_up_excess_ns));
     return most_ns;
 }

@@ -15,7 +15,8 @@ typedef enum {
 Need need_at_first(const CaseResult *case_result);
 /* After that many pairs. */
 Need need_after(const CaseResult *case_result, guint pairs);
-/* Whether its first call or its peak has been found to differ. */
-bool need_found_change(const CaseResult *case_result);
-/* The most by which a first call took longer than a warm one, as it was verified. */
-double need_verified_excess_ns(const CaseResult *case_result);
+/* Whether its first call or its peak has been found to differ, or its first call to be dear though verifying
+ * hid that. Other cases may then share the cause. */
+bool need_reaches_others(const CaseResult *case_result);
+/* The most by which a first call took longer than a warm one, as it was verified or warmed up. */
+double need_excess_ns(const CaseResult *case_result);

@@ -13,11 +13,19 @@
 static const double insensitive_call_ns = 10e3;
 /* An interpreter takes a few more pages for a long while after it is warm. */
 static const double python_slack_bytes = 64 << 10;
+/* Of the time of a case's first round. */
+static const double helpers_share = 0.005, least_helpers_ns = 50e3;
 enum { BLOCKS_PER_METERED_PAIR = 6 };
 
 static bool is_kept(const CaseRound *round)
 {
     return !round->plan->traced && !round->plan->rehearsal;
+}
+
+/* The first round has the survey's many calls, so it shows what only some calls do. */
+static bool is_scouting(const CaseRound *round, const Participant *participant)
+{
+    return is_kept(round) && round->plan->number == 1 && !participant_is_command(participant);
 }
 
 void metering_choose_leader(GPtrArray *cases)
@@ -35,7 +43,7 @@ void metering_choose_leader(GPtrArray *cases)
 bool metering_wants_first_call(const CaseRound *round)
 {
     if (!round->is_first || !is_kept(round) || round->plan->recheck || !round->baseline ||
-        participant_is_command(round->baseline))
+        participant_is_command(round->baseline) || peak_later_calls(round->case_result))
         return false;
     EACH(const Participant, participant, round->participants)
         if (fmax(participant->result->first_call_ns, participant->result->call_ns) > DEAR_FIRST_CALL_NS)
@@ -43,10 +51,15 @@ bool metering_wants_first_call(const CaseRound *round)
     return !compilers_may_have_cached(round->case_result->attempt);
 }
 
-void metering_before_opening(const CaseRound *round)
+bool metering_before_opening(CaseRound *round, GError **error)
 {
-    EACH(const Participant, participant, round->participants)
-        usage_reset_peak(worker_pid(participant->worker));
+    bool is_fresh = metering_wants_first_call(round);
+    EACH(Participant, participant, round->participants)
+        if ((is_fresh || is_scouting(round, participant)) &&
+            !peak_begin(&participant->meters.peak, participant->worker,
+                        participant_limit_ns(round, participant, 0), error))
+            return false;
+    return true;
 }
 
 bool metering_first_call(CaseRound *round, GError **error)
@@ -55,8 +68,11 @@ bool metering_first_call(CaseRound *round, GError **error)
         /* The round may be played again, after another variant's fault. */
         costs_forget(participant->result, COST_FIRST_CALL, round->plan->number);
         costs_forget(participant->result, COST_PEAK_RSS, round->plan->number);
-        if (!first_call_measure(participant->result, participant->worker, round->plan->number,
-                                participant_limit_ns(round, participant, 1), error))
+        int64_t limit_ns = participant_limit_ns(round, participant, 1);
+        if (!first_call_measure(participant->result, participant->worker, round->plan->number, limit_ns,
+                                error) ||
+            !peak_sample(&participant->meters.peak, participant->result, participant->worker,
+                         round->plan->number, limit_ns, error))
             return false;
     }
     return true;
@@ -72,16 +88,62 @@ bool metering_covers(const CaseRound *round, int block)
     return is_kept(round) && (block >= round->blocks - metered || are_dear || case_result->conduct.by_totals);
 }
 
-/* The CPU time so far of all but the thread that makes the calls. A command's is all in its blocks. */
+/* The CPU time so far of all but the thread that makes the calls. A command's is all in its blocks. Threads
+ * that an earlier case has left spinning are no cost of a case that uses none. */
 static bool read_others(CaseRound *round, Participant *participant, double *cpu_ns, GError **error)
 {
     bool has_children = participant->result->costs.has_children;
     Others others = { 0 };
-    if (!participant_is_command(participant) && (round->case_result->concurrent || has_children) &&
+    bool has_others =
+        round->case_result->concurrent || has_children || participant->result->costs.has_helpers;
+    if (!participant_is_command(participant) && (has_others || is_scouting(round, participant)) &&
         !request_others(participant->worker, participant_limit_ns(round, participant, 0), &others, error))
         return false;
     *cpu_ns =
         others.cpu_ns + (has_children ? usage_of_descendants(worker_pid(participant->worker)).cpu_ns : 0);
+    return true;
+}
+
+/* What cases share is set up by the first of them, and each round has another order. */
+void metering_note_warm_up(const CaseRound *round, const Participant *participant, int64_t calls,
+                           double total_ns)
+{
+    VariantResult *result = participant->result;
+    if (is_kept(round) && result->call_ns)
+        result->costs.warm_up_excess_ns =
+            fmax(result->costs.warm_up_excess_ns, total_ns - 2 * (double)calls * result->call_ns);
+}
+
+static bool read_peak(CaseRound *round, Participant *participant, double *bytes, GError **error)
+{
+    return peak_read(&participant->meters.peak, participant->worker,
+                     participant_limit_ns(round, participant, 0), bytes, error);
+}
+
+bool metering_after_warm_up(CaseRound *round, GError **error)
+{
+    EACH(Participant, participant, round->participants) {
+        Meters *meters = &participant->meters;
+        if (!is_scouting(round, participant))
+            continue;
+        meters->warm.at_ns = monotonic_ns();
+        if (!read_peak(round, participant, &meters->warm.peak_bytes, error) ||
+            !read_others(round, participant, &meters->warm.others_ns, error))
+            return false;
+    }
+    return true;
+}
+
+static bool end_scouting(CaseRound *round, Participant *participant, double others_ns, GError **error)
+{
+    const Meters *meters = &participant->meters;
+    VariantCosts *costs = &participant->result->costs;
+    double peak_bytes, elapsed_ns = (double)(monotonic_ns() - meters->warm.at_ns);
+    if (!read_peak(round, participant, &peak_bytes, error))
+        return false;
+    costs->later_peak_bytes = peak_bytes - meters->warm.peak_bytes;
+    costs->has_helpers = !round->case_result->concurrent &&
+                         others_ns - meters->warm.others_ns > helpers_share * elapsed_ns + least_helpers_ns;
     return true;
 }
 
@@ -117,7 +179,8 @@ bool metering_end(CaseRound *round, GError **error)
         return true;
     EACH(Participant, participant, round->participants) {
         double others_ns;
-        if (!read_others(round, participant, &others_ns, error))
+        if (!read_others(round, participant, &others_ns, error) ||
+            (is_scouting(round, participant) && !end_scouting(round, participant, others_ns, error)))
             return false;
         participant->meters.others_ns = fmax(others_ns - participant->meters.others_ns, 0);
         if (!participant_is_command(participant))

@@ -8,9 +8,13 @@
 void metering_choose_leader(GPtrArray *cases);
 /* Whether the case leads the round, and its first call there is as good as one in a process of its own. */
 bool metering_wants_first_call(const CaseRound *round);
-/* For such a case: before it is opened, and after. */
-void metering_before_opening(const CaseRound *round);
+/* For such a case, once it is open. */
 bool metering_first_call(CaseRound *round, GError **error);
+/* For every case. */
+bool metering_before_opening(CaseRound *round, GError **error);
+void metering_note_warm_up(const CaseRound *round, const Participant *participant, int64_t calls,
+                           double total_ns);
+bool metering_after_warm_up(CaseRound *round, GError **error);
 
 /* Whether the workers are to read their CPU clocks around that block. */
 bool metering_covers(const CaseRound *round, int block);

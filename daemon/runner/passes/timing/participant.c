@@ -38,8 +38,8 @@ static double read_device_ns(CaseRound *round, VariantResult *result, const Trac
     return busy_ns;
 }
 
-static bool receive_block(CaseRound *round, Participant *participant, Block block, double *total_ns,
-                          Used *used, GError **error)
+bool participant_receive_block(CaseRound *round, Participant *participant, Block block, double *total_ns,
+                               Used *used, GError **error)
 {
     int64_t calls = block.dropped + block.calls;
     if (!request_await_used(participant->worker, participant_limit_ns(round, participant, calls), total_ns,
@@ -62,12 +62,6 @@ static bool receive_block(CaseRound *round, Participant *participant, Block bloc
     return true;
 }
 
-bool participant_receive_block(CaseRound *round, Participant *participant, Block block, double *total_ns,
-                               GError **error)
-{
-    return receive_block(round, participant, block, total_ns, &(Used){ 0 }, error);
-}
-
 static bool uses_own_time(const CaseRound *round, const Participant *participant)
 {
     return participant->samples.by_totals && totals_use_own_time(round->case_result);
@@ -77,7 +71,7 @@ bool participant_run_block(CaseRound *round, Participant *participant, Block blo
                            GError **error)
 {
     request_run(participant->worker, block.dropped, block.calls, uses_own_time(round, participant));
-    return participant_receive_block(round, participant, block, total_ns, error);
+    return participant_receive_block(round, participant, block, total_ns, &(Used){ 0 }, error);
 }
 
 bool participant_meter_block(CaseRound *round, Participant *participant, Block block, double *total_ns,
@@ -89,7 +83,7 @@ bool participant_meter_block(CaseRound *round, Participant *participant, Block b
         request_run(participant->worker, block.dropped, block.calls, true);
     else
         request_metered_run(participant->worker, block.dropped, block.calls);
-    if (!receive_block(round, participant, block, total_ns, &used, error))
+    if (!participant_receive_block(round, participant, block, total_ns, &used, error))
         return false;
     if (!isnan(used.cpu_ns))
         meters->cpu_ns[meters->blocks++] = used.cpu_ns / (double)block.calls;

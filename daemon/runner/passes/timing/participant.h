@@ -1,6 +1,7 @@
 /* The variants that take part in one round of one case, and a block of calls on one of them. */
 #pragma once
 
+#include "daemon/runner/passes/costs/peak.h"
 #include "daemon/runner/passes/timing/samples.h"
 #include "daemon/runner/passes/timing/worker_set.h"
 
@@ -19,6 +20,11 @@ typedef struct {
     double peak_bytes;              /* of a command */
     double others_ns;               /* of other threads and children: before the blocks, and then in them */
     double held_bytes;              /* before the blocks */
+    Peak peak;
+    struct {
+        int64_t at_ns;
+        double peak_bytes, others_ns;
+    } warm; /* in the first round, as the warm-up ended */
 } Meters;
 
 typedef struct {
@@ -44,7 +50,7 @@ bool participant_is_command(const Participant *participant);
 int64_t participant_limit_ns(CaseRound *round, Participant *participant, int64_t calls);
 /* These give a block's total for each TimeMetric, or NaN. The first is for one that has been asked for. */
 bool participant_receive_block(CaseRound *round, Participant *participant, Block block, double *total_ns,
-                               GError **error);
+                               Used *used, GError **error);
 bool participant_run_block(CaseRound *round, Participant *participant, Block block, double *total_ns,
                            GError **error);
 /* The same, which also adds the block to its meters. */

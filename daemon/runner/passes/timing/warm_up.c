@@ -54,14 +54,21 @@ static int64_t warm_up_calls(const CaseRound *round, const Participant *particip
 static void ask_to_warm_up(CaseRound *round, Participant *participant)
 {
     if (warm_up_calls(round, participant))
-        request_run(participant->worker, 0, warm_up_calls(round, participant), false);
+        request_metered_run(participant->worker, 0, warm_up_calls(round, participant));
 }
 
 static bool hear_warmed_up(CaseRound *round, Participant *participant, GError **error)
 {
     double total_ns[TIME_N_METRICS];
     int64_t calls = warm_up_calls(round, participant);
-    return calls == 0 || participant_receive_block(round, participant, (Block){ 0, calls }, total_ns, error);
+    Used used;
+    if (calls == 0)
+        return true;
+    if (!participant_receive_block(round, participant, (Block){ 0, calls }, total_ns, &used, error))
+        return false;
+    metering_note_warm_up(round, participant, calls,
+                          isnan(used.own_ns) ? total_ns[TIME_COMPLETED] : used.own_ns);
+    return true;
 }
 
 /* Finds roughly how long a warm call takes, by lengthening a block until the clock resolves it. */
@@ -124,8 +131,8 @@ bool warm_up_case(CaseRound *round, GError **error)
         return prepare_all(round, ask_to_open, hear_opened, error) &&
                prepare_all(round, ask_to_warm_up, hear_warmed_up, error);
     bool is_fresh = metering_wants_first_call(round);
-    if (is_fresh)
-        metering_before_opening(round);
+    if (!metering_before_opening(round, error))
+        return false;
     int64_t started = monotonic_ns();
     if (!prepare_all(round, ask_to_open, hear_opened, error) ||
         (case_result->concurrent && !helper_time(round, &helper_before, error)))
@@ -136,6 +143,8 @@ bool warm_up_case(CaseRound *round, GError **error)
     if (!prepare_all(round, ask_to_warm_up, hear_warmed_up, error))
         return false;
     case_result->setup_ns = (double)(monotonic_ns() - started);
+    if (!metering_after_warm_up(round, error))
+        return false;
     EACH(Participant, participant, round->participants)
         if (participant->result->call_ns == 0 && !calibrate(round, participant, error))
             return false;
