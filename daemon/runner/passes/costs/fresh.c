@@ -14,6 +14,7 @@ typedef struct {
     VariantResult *result;
     Worker *worker;
     GError *problem;
+    bool reads_peak;
 } Process;
 
 static void load(Process *process, CaseResult *case_result, uint32_t pair)
@@ -48,9 +49,8 @@ static bool call(const Process *process, const CaseResult *case_result, uint32_t
         return false;
     figures_set(result->counters, metric_table[METRIC_JIT_BUILDS].name,
                 compilers_count_builds(result->placed), NULL);
-    if (!workload_kind(result->placed)->whole_process &&
-        (!call_on(process, peak_later_calls(case_result), limit_ns, error) ||
-         !peak_sample(&peak, result, worker, pair, limit_ns, error)))
+    if (process->reads_peak && (!call_on(process, peak_later_calls(case_result), limit_ns, error) ||
+                                !peak_sample(&peak, result, worker, pair, limit_ns, error)))
         return false;
     return request_close(worker, limit_ns, error);
 }
@@ -87,11 +87,12 @@ bool fresh_run_pair(CaseResult *case_result, Watch *watch, uint32_t pair, int64_
 {
     Attempt *attempt = case_result->measurement->attempt;
     Process processes[SPEC_MAX_VARIANTS];
+    bool reads_peak = peak_is_wanted(case_result);
     guint count = 0, variants = attempt->variants->len;
     for (guint i = 0; i < variants; i++) {
         VariantResult *result = &case_result->results[(pair + attempt->seed) % 2 ? i : variants - 1 - i];
         if (result_was_timed(result))
-            processes[count++] = (Process){ .result = result };
+            processes[count++] = (Process){ .result = result, .reads_peak = reads_peak };
     }
     guint together = attempt_is_in_turn(attempt) ? 1 : count;
     for (guint first = 0; first < count; first += together) {

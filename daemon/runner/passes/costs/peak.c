@@ -49,7 +49,20 @@ int64_t peak_later_calls(const CaseResult *case_result)
         are_needed = are_needed || result->costs.later_peak_bytes > costs_floor(baseline, COST_PEAK_RSS);
         call_ns = fmax(call_ns, result->call_ns);
     }
-    if (!are_needed || workload_kind(baseline->placed)->whole_process)
+    if (!are_needed)
         return 0;
     return (int64_t)ceil(CLAMP(usual_calls * call_ns, shortest_ns, longest_ns) / call_ns);
+}
+
+bool peak_is_wanted(const CaseResult *case_result)
+{
+    const VariantResult *baseline = case_result_baseline(case_result);
+    if (workload_kind(baseline->placed)->whole_process)
+        return false;
+    EACH_RESULT(result, case_result) {
+        Estimate estimate = costs_estimate(case_result, result, COST_PEAK_RSS);
+        if (estimate.rounds && (estimate.verdict != VERDICT_SAME || estimate.gate != GATE_PASS))
+            return true;
+    }
+    return baseline->costs.samples[COST_PEAK_RSS]->len == 0 || peak_later_calls(case_result) == 0;
 }

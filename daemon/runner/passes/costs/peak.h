@@ -18,3 +18,6 @@ bool peak_sample(const Peak *peak, VariantResult *result, Worker *worker, uint32
 /* How many calls every variant makes between its first and the reading of its peak. There are none where the
  * first round has shown that they add nothing, unless the peak has a limit. */
 int64_t peak_later_calls(const CaseResult *case_result);
+/* Whether the next pair is to read it. A command's rounds do, and later calls stop once the variants agree.
+ */
+bool peak_is_wanted(const CaseResult *case_result);
