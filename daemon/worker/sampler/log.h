@@ -7,7 +7,7 @@
 
 #define SAMPLE_LOG_VARIABLE "MATRIX_SAMPLES" /* has its path */
 
-enum { SAMPLE_LOG_BYTES = 256 << 20, MAX_NATIVE_FRAMES = 256, MAX_PYTHON_FRAMES = 192, CPU_STAMPS = 64 };
+enum { SAMPLE_LOG_BYTES = 256 << 20, MAX_NATIVE_FRAMES = 2048, MAX_PYTHON_FRAMES = 1024, CPU_STAMPS = 64 };
 
 typedef struct {
     int32_t runner;        /* its process, whose children are the workers */

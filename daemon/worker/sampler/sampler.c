@@ -5,6 +5,7 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <threads.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -40,6 +41,7 @@ static void start_main_thread(void)
 static void end_thread(void *unused)
 {
     ticker_stop();
+    stack_close_thread();
 }
 
 static void open_sampler(void)
@@ -69,31 +71,66 @@ __attribute__((constructor)) static void open_once(void)
 
 typedef struct {
     void *(*function)(void *);
+    int (*c11_function)(void *); /* or this */
     void *argument;
 } ThreadStart;
 
-static void *run_thread(void *data)
+/* NULL if the thread is not to be sampled. */
+static ThreadStart *prepare_thread(ThreadStart start)
 {
-    ThreadStart start = *(ThreadStart *)data;
-    free(data);
+    open_once();
+    ThreadStart *kept = is_sampling ? malloc(sizeof *kept) : NULL;
+    if (kept)
+        *kept = start;
+    return kept;
+}
+
+static ThreadStart enter_thread(ThreadStart *kept)
+{
+    ThreadStart start = *kept;
+    free(kept);
     pthread_setspecific(thread_end, &thread_end);
     ticker_start(false);
+    return start;
+}
+
+static void *run_thread(void *data)
+{
+    ThreadStart start = enter_thread(data);
     return start.function(start.argument);
+}
+
+static int run_c11_thread(void *data)
+{
+    ThreadStart start = enter_thread(data);
+    return start.c11_function(start.argument);
 }
 
 EXPORTED int pthread_create(pthread_t *thread, const pthread_attr_t *attributes, void *(*function)(void *),
                             void *argument)
 {
     __typeof__(pthread_create) *create = dlsym(RTLD_NEXT, "pthread_create");
-    open_once();
-    ThreadStart *start = is_sampling ? malloc(sizeof *start) : NULL;
+    ThreadStart *start = prepare_thread((ThreadStart){ .function = function, .argument = argument });
     if (!start)
         return create(thread, attributes, function, argument);
-    *start = (ThreadStart){ function, argument };
     int problem = create(thread, attributes, run_thread, start);
     if (problem)
         free(start);
     return problem;
+}
+
+/* glibc's does not go through pthread_create's symbol. */
+// NOLINTNEXTLINE(readability-inconsistent-declaration-parameter-name)
+EXPORTED int thrd_create(thrd_t *thread, thrd_start_t function, void *argument)
+{
+    __typeof__(thrd_create) *create = dlsym(RTLD_NEXT, "thrd_create");
+    ThreadStart *start = prepare_thread((ThreadStart){ .c11_function = function, .argument = argument });
+    if (!start)
+        return create(thread, function, argument);
+    int status = create(thread, run_c11_thread, start);
+    if (status != thrd_success)
+        free(start);
+    return status;
 }
 
 EXPORTED void matrix_sampler_begin(void)

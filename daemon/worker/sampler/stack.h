@@ -6,6 +6,9 @@
 
 /* Returns whether samples can be taken. */
 bool stack_open(void);
+/* The same for the current thread, which must not be in a signal handler. */
+bool stack_open_thread(void);
+void stack_close_thread(void);
 
 typedef struct {
     uint64_t resumes_at; /* the sampler's own frames end at this address */
@@ -13,5 +16,5 @@ typedef struct {
     bool on_caller, waiting;
 } Moment;
 
-/* Safe in a signal handler. */
+/* Safe in a signal handler, on a thread that is open. */
 void stack_log(Moment moment, int64_t weight_ns);

@@ -22,7 +22,10 @@
 /* A program that resets its handlers ignores this one, and few have a use for it. */
 #define TICK_SIGNAL SIGURG
 
-enum { SECOND_NS = 1000000000, WAITS_BEFORE_DOZING = 40, LONGEST_FAULT_NS = 500000 };
+enum { SECOND_NS = 1000000000, LONGEST_FAULT_NS = 500000 };
+/* A waiting thread is looked at ever less often: after this part of the time that it has waited. It dozes
+ * only once that is as coarse as a timer of CPU time, or a pool's threads would begin each turn unsampled. */
+enum { WAIT_PARTS = 40, SCHEDULER_TICK_NS = 4000000 };
 
 typedef enum {
     UNSAMPLED,
@@ -178,10 +181,10 @@ static void tick(Interruption interruption)
     }
     if (self.waited_ns && self.makes_calls && !sample_log->calling)
         self.state = RESTING;
-    else if (self.waited_ns < WAITS_BEFORE_DOZING * period_ns)
+    else if (self.waited_ns < WAIT_PARTS * period_ns)
         tick_in(period_ns / 2 + random_below(period_ns));
-    else if (self.leads)
-        tick_in(self.waited_ns / WAITS_BEFORE_DOZING);
+    else if (self.leads || self.waited_ns / WAIT_PARTS < SCHEDULER_TICK_NS)
+        tick_in(self.waited_ns / WAIT_PARTS);
     else
         doze();
 }
@@ -196,17 +199,23 @@ static void on_signal(int number, siginfo_t *info, void *context)
 
 void ticker_install(void)
 {
-    sigaction(TICK_SIGNAL,
-              &(struct sigaction){ .sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART }, NULL);
+    struct sigaction action = { .sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | SA_RESTART };
+    /* The program's handlers may wait, or jump away, which they must not do in the middle of a sample. */
+    sigfillset(&action.sa_mask);
+    sigdelset(&action.sa_mask, SIGSEGV);
+    sigaction(TICK_SIGNAL, &action, NULL);
 }
 
 void ticker_start(bool leads)
 {
     memset(&self, 0, sizeof self);
     self.leads = leads;
-    self.random = (uint64_t)now_ns(CLOCK_MONOTONIC);
-    if (!create_timer(CLOCK_MONOTONIC, &self.wall_timer))
+    int64_t started_ns = now_ns(CLOCK_MONOTONIC);
+    self.random = (uint64_t)started_ns;
+    if (!stack_open_thread() || !create_timer(CLOCK_MONOTONIC, &self.wall_timer))
         return;
+    /* That takes long, and is not to be charged to a thread that waits for this one. */
+    sample_log->accounted_ns += now_ns(CLOCK_MONOTONIC) - started_ns;
     sigset_t ticks;
     sigemptyset(&ticks);
     sigaddset(&ticks, TICK_SIGNAL);
