@@ -77,6 +77,87 @@ END
     blames clear clearing '.within != null and .file == null and (.hint | contains("-g"))'
 }
 
+# bats test_tags=sanitize
+@test "deep stacks, C11 threads and a handler of SIGSEGV get their causes, and a blocked signal none" {
+    native_job "${PROFILED[@]}" <<END
+#include <signal.h>
+#include <sys/mman.h>
+#include <threads.h>
+#define KEPT __attribute__((noinline))
+$SPIN
+KEPT void slow(void) { SPIN(CANDIDATE ? 400000 : 50000) }
+KEPT void descend(int depth) { if (depth) descend(depth - 1); else SPIN(200000) __asm__ volatile(""); }
+KEPT void outer(void) { descend(CANDIDATE ? 600 : 10); __asm__ volatile(""); }
+KEPT int in_thread(void *unused) { SPIN(CANDIDATE ? 5000000 : 500000) return 0; }
+static char *page;
+static void allow(int number) { mprotect(page, 1, PROT_WRITE); }
+MX_BENCH(deep) { while (mx_next(mx)) { outer(); slow(); } }
+MX_BENCH(c11) { thrd_t t; while (mx_next(mx)) { thrd_create(&t, in_thread, NULL); thrd_join(t, NULL); } }
+MX_BENCH(faults)
+{
+    struct sigaction old;
+    page = mmap(NULL, 1, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    sigaction(SIGSEGV, &(struct sigaction){ .sa_handler = allow }, &old);
+    for (; mx_next(mx); slow())
+        for (int i = 0; i < 10; i++) { mprotect(page, 1, PROT_NONE); *(volatile char *)page = 1; }
+    sigaction(SIGSEGV, &old, NULL);
+}
+MX_BENCH(blocks)
+{
+    sigset_t all, old;
+    sigfillset(&all);
+    pthread_sigmask(SIG_BLOCK, NULL, &old);
+    while (mx_next(mx)) { if (CANDIDATE) pthread_sigmask(SIG_BLOCK, &all, NULL); slow(); }
+    pthread_sigmask(SIG_SETMASK, &old, NULL);
+}
+END
+    submit 0
+    blames deep slow
+    blames faults slow
+    json 'all(row("deep").causes[]; .name != "outer") and any(row("c11").causes[]; .name == "in_thread")'
+    json 'row("blocks") | .causes == [] and (.profile.why | contains("SIGURG"))'
+}
+
+# bats test_tags=sanitize
+@test "of two static functions of one name, the one that changed is named, from split debugging information" {
+    local source="$SPIN
+static __attribute__((noinline)) void helper(void) { SPIN(TURNS) }
+void NAME(void) { helper(); }"
+    commit repo a/util.c "$(sed 's/TURNS/500000/; s/NAME/a/' <<<"$source")"
+    commit repo b/util.c "$(sed 's/TURNS/30000/; s/NAME/b/' <<<"$source")"
+    commit repo b/util.c "$(sed 's/TURNS/400000/; s/NAME/b/' <<<"$source")"
+    printf '%s\n' '#include <matrix/workload.h>' 'void a(void), b(void);' 'MX_BENCH(both) { while (mx_next(mx)) { a(); b(); } }' >bench.c
+    cat >job.yaml <<'END'
+name: causes
+source: repo
+files: [bench.c]
+variants: {baseline: {ref: HEAD~1}, candidate: {ref: HEAD}}
+build: |
+  for part in a b; do cc -O1 -g -gsplit-dwarf -fPIC -c $part/util.c -o $part/util.o; done
+  cc $MATRIX_CFLAGS -shared -fPIC ?/util.o "$MATRIX_FILES/bench.c" -o "$MATRIX_BUILD/bench.so"
+workload: {native: "${MATRIX_BUILD}/bench.so"}
+END
+    printf '%s\n' "${PROFILED[@]}" >>job.yaml
+    submit 0
+    blames both helper '.file == "b/util.c" and .line == 2 and .touched'
+}
+
+@test "a script keeps its descriptors under the sampler, and a command that gives up there has no causes" {
+    seq 12 >in.txt
+    cat >copy.sh <<'END'
+[[ $script == copies || -z $MATRIX_SAMPLES ]] || { echo "not here" >&2 && exit 3; }
+exec 3<in.txt 4>.copy
+descend() { if (($1)); then descend $(($1 - 1)); else read -r line <&3 && echo "$line" >&4; fi; }
+for depth in {1..12}; do descend "$depth"; done
+cmp in.txt .copy >&2 && echo copied
+END
+    printf '%s\n' 'name: causes' 'files: [copy.sh, in.txt]' 'variants: {baseline: {}, candidate: {}}' \
+        'axes: {script: [copies, refuses]}' 'workload: {command: bash copy.sh}' "${PROFILED[@]}" >job.yaml
+    submit 0
+    json 'row("command[script=copies]").profile.rounds >= 6'
+    json 'row("command[script=refuses]") | .causes == [] and (.profile.why | test("status 3 on baseline.*not here"))'
+}
+
 @test "C++ functions are demangled and matched through renaming, and exceptions still work" {
     cat >bench.cc <<END
 #include <matrix/workload.h>

@@ -4,6 +4,7 @@
 #include "daemon/runner/passes/profile/loners.h"
 #include "daemon/runner/passes/profile/renames.h"
 #include "daemon/runner/passes/profile/source.h"
+#include "daemon/runner/passes/profile/subject.h"
 #include "daemon/runner/passes/profile/symbols.h"
 #include "daemon/worker/sampler/log.h"
 #include "schema/util/lists.h"
@@ -11,7 +12,8 @@
 
 enum { ROUNDS = 12, SAMPLES_A_ROUND = 900 };
 
-/* Its names have spaces between them. One that starts with _ is of the runtime. */
+/* Its names have spaces between them. One that starts with _ is of the runtime, and _spin keeps no one
+ * waiting. */
 typedef struct {
     const char *stack;
     double ns[PAIR];
@@ -73,8 +75,12 @@ static Contrast *simulate(const Path *paths, GRand *random)
 static GArray *blame(const Contrast *contrast)
 {
     const double *total_ns = contrast->sampling.total_ns;
-    return blame_find(contrast, (BlameRule){ 0.003, fmax(total_ns[BEFORE] / 100,
-                                                         fabs(total_ns[AFTER] - total_ns[BEFORE]) / 10) });
+    double change_ns = 0;
+    EACH(const Stack, stack, contrast->stacks)
+        if (!streq(function_site(stack->functions->pdata[stack->functions->len - 1])->name, "_spin"))
+            change_ns += shift_ns(&stack->shift);
+    return blame_find(contrast,
+                      (BlameRule){ 0.003, fmax(total_ns[BEFORE] / 100, fabs(change_ns) / 10), change_ns });
 }
 
 /* Each cause as "NAME[=WAS][>WITHIN] DELTA", to the nearest ten. */
@@ -128,6 +134,13 @@ static void the_runtime_is_charged_to_its_caller(void **state)
                 "a>_memset +20");
     assert_text(EXPLAIN({ "main a _qsort less", { 10, 30 } }, { "main d", { 50, 50 } }), "less +20");
     assert_text(EXPLAIN({ "_thread _pool", { 10, 30 } }, { "main d", { 50, 50 } }), "_pool +20");
+}
+
+static void idle_threads_that_spin_are_not_blamed(void **state)
+{
+    assert_text(EXPLAIN({ "main serial", { 50, 70 } }, { "_thread _spin", { 150, 210 } }), "serial +20");
+    assert_text(EXPLAIN({ "main serial", { 50, 80 } }, { "_thread _work", { 10, 30 } }),
+                "serial +30, _work +20");
 }
 
 static void time_that_only_moved_is_not_blamed(void **state)
@@ -277,6 +290,20 @@ static void a_log_becomes_folded_stacks(void **state)
                 "all;(prog);f (m.py);lib:x.so;(code compiled at run time) 700\n");
 }
 
+static void a_round_is_shortened_for_dear_resets(void **state)
+{
+    CaseResult case_result = { 0 };
+    Subject subject = {
+        .case_result = &case_result, .blocks = 8, .block_calls = 5000, .warm_up_calls = 2000
+    };
+    subject_fit(&subject, 1500);
+    assert_int_equal(subject.block_calls, 5000);
+    assert_int_equal(subject.warm_up_calls, 2000);
+    subject_fit(&subject, 1e6);
+    assert_int_equal(subject.block_calls, 25);
+    assert_int_equal(subject.warm_up_calls, 4);
+}
+
 static void mutate(guint8 *bytes, size_t size, GRand *random, const char *alphabet)
 {
     for (int left = g_rand_int_range(random, 1, 6); left > 0; left--)
@@ -309,11 +336,13 @@ int main(void)
         cmocka_unit_test(the_deepest_function_that_explains_is_named),
         cmocka_unit_test(a_caller_is_named_for_callees_that_grew_together),
         cmocka_unit_test(the_runtime_is_charged_to_its_caller),
+        cmocka_unit_test(idle_threads_that_spin_are_not_blamed),
         cmocka_unit_test(time_that_only_moved_is_not_blamed),
         cmocka_unit_test(the_error_rates_hold),
         cmocka_unit_test(a_name_is_the_same_in_every_build),
         cmocka_unit_test(a_definition_ends_where_its_language_says),
         cmocka_unit_test(a_log_becomes_folded_stacks),
+        cmocka_unit_test(a_round_is_shortened_for_dear_resets),
         cmocka_unit_test(damaged_input_is_survived),
     };
     return cmocka_run_group_tests_name("causes", tests, NULL, NULL);

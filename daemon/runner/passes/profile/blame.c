@@ -152,6 +152,28 @@ static guint count_suspects(const Search *search)
     return MAX(count, 1);
 }
 
+/* The idle threads of OpenMP's and BLAS's pools spin, and so for longer when other code is slower. Once code
+ * of a higher rank explains most of the change, such code is kept only if it brings the sum nearer to it. */
+static void drop_bystanders(GArray *blames, double change_ns)
+{
+    Rank highest = RANK_RUNTIME;
+    double explained_ns = 0;
+    for (guint i = 0; i < blames->len; i++)
+        highest = MAX(highest, g_array_index(blames, Blame, i).function->rank);
+    for (guint i = 0; i < blames->len; i++) {
+        const Blame *blame = &g_array_index(blames, Blame, i);
+        explained_ns += blame->function->rank == highest ? shift_ns(&blame->shift) : 0;
+    }
+    if (explained_ns / change_ns < most)
+        return;
+    double left_ns = change_ns - explained_ns;
+    for (guint i = blames->len; i-- > 0;) {
+        const Blame *blame = &g_array_index(blames, Blame, i);
+        if (blame->function->rank < highest && fabs(left_ns - shift_ns(&blame->shift)) > fabs(left_ns))
+            g_array_remove_index(blames, i);
+    }
+}
+
 GArray *blame_find(const Contrast *contrast, BlameRule rule)
 {
     g_autofree Shift *sums = g_new(Shift, contrast->functions->len + 1);
@@ -178,5 +200,6 @@ GArray *blame_find(const Contrast *contrast, BlameRule rule)
         g_ptr_array_unref(left);
         left = rest;
     }
+    drop_bystanders(blames, rule.change_ns);
     return blames;
 }

@@ -10,8 +10,9 @@ typedef struct {
 } Blame;
 
 typedef struct {
-    double alpha;    /* the chance of blaming anything if nothing has changed */
-    double least_ns; /* a smaller shift explains too little */
+    double alpha;     /* the chance of blaming anything if nothing has changed */
+    double least_ns;  /* a smaller shift explains too little */
+    double change_ns; /* of the case */
 } BlameRule;
 
 /* An array of Blame. */

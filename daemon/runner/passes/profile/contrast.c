@@ -1,5 +1,7 @@
 #include "daemon/runner/passes/profile/contrast.h"
 
+#include "daemon/runner/passes/profile/namesakes.h"
+
 static void stack_free(void *data)
 {
     g_ptr_array_unref(((Stack *)data)->functions);
@@ -55,11 +57,6 @@ Shift stacks_shift(const GPtrArray *stacks, const Function *function)
 }
 
 typedef struct {
-    Function *function;
-    double ns;
-} SiteUse;
-
-typedef struct {
     Contrast *contrast;
     Places *places;
     GHashTable *by_key;     /* functions */
@@ -89,20 +86,15 @@ static Function *find_function(Matcher *matcher, int variant, const Site *site)
     return function;
 }
 
-static Function *use_site(Matcher *matcher, int variant, const Site *site, double ns)
+static SiteUse *use_site(Matcher *matcher, int variant, const Site *site)
 {
     SiteUse *use = g_hash_table_lookup(matcher->uses[variant], site);
     if (!use) {
         use = g_new(SiteUse, 1);
-        *use = (SiteUse){ find_function(matcher, variant, site), 0 };
+        *use = (SiteUse){ site, find_function(matcher, variant, site)->id, 0 };
         g_hash_table_insert(matcher->uses[variant], (void *)site, use);
     }
-    use->ns += ns;
-    if (use->ns > use->function->site_ns[variant]) {
-        use->function->site[variant] = site;
-        use->function->site_ns[variant] = use->ns;
-    }
-    return use->function;
+    return use;
 }
 
 static bool is_uncounted(const StackSamples *samples, const SampledStack *sampled)
@@ -126,10 +118,15 @@ static void add_stacks(Matcher *matcher, int variant, const StackSamples *sample
         Stack *stack = contrast_add_stack(matcher->contrast);
         stack->shift = shift;
         matcher->contrast->sampling.total_ns[variant] += shift.ns[variant];
-        EACH(const Site, site, sampled->sites) {
-            Function *function = use_site(matcher, variant, site, shift.ns[variant]);
+        g_ptr_array_set_size(stack->functions, (int)sampled->sites->len);
+        for (guint i = sampled->sites->len; i-- > 0;) {
+            SiteUse *use = use_site(matcher, variant, sampled->sites->pdata[i]);
+            Function *function = stack->functions->pdata[i] =
+                matcher->contrast->functions->pdata[use->function];
             function->is_elsewhere = function->is_elsewhere || is_uncounted(samples, sampled);
-            g_ptr_array_add(stack->functions, function);
+            if (function->latest != stack)
+                use->ns += shift.ns[variant];
+            function->latest = stack;
         }
     }
 }
@@ -142,6 +139,28 @@ static void add_calls(const Matcher *matcher, int variant, const GArray *counts)
         Function *function = g_hash_table_lookup(matcher->by_key, key);
         if (function)
             function->calls[variant] += count->calls;
+    }
+}
+
+/* An array of uses for each function. */
+static GPtrArray *group_uses(const Matcher *matcher, int variant)
+{
+    GPtrArray *groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    for (guint i = 0; i < matcher->contrast->functions->len; i++)
+        g_ptr_array_add(groups, g_ptr_array_new());
+    g_autoptr(GList) uses = g_hash_table_get_values(matcher->uses[variant]);
+    for (const GList *link = uses; link; link = link->next)
+        g_ptr_array_add(groups->pdata[((const SiteUse *)link->data)->function], link->data);
+    return groups;
+}
+
+static void choose_sites(const Matcher *matcher)
+{
+    g_autoptr(GPtrArray) before = group_uses(matcher, BEFORE);
+    g_autoptr(GPtrArray) after = group_uses(matcher, AFTER);
+    EACH(Function, function, matcher->contrast->functions) {
+        GPtrArray *uses[PAIR] = { before->pdata[function->id], after->pdata[function->id] };
+        namesakes_choose(uses, matcher->places, function->site);
     }
 }
 
@@ -175,6 +194,7 @@ Contrast *contrast_of_samples(const StackSamples *const samples[PAIR], const Sca
         add_stacks(&matcher, variant, samples[variant], scale);
     for (int variant = 0; variant < PAIR; variant++)
         add_calls(&matcher, variant, samples[variant]->call_counts);
+    choose_sites(&matcher);
     rank_functions(matcher.contrast, places);
     return matcher.contrast;
 }

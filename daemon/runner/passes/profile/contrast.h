@@ -5,12 +5,12 @@
 
 typedef struct {
     guint id;               /* its position among them */
-    const Site *site[PAIR]; /* where most of its time was; NULL on a variant that had none */
-    double site_ns[PAIR];
-    int64_t calls[PAIR]; /* of a Python function, in one call of the case */
+    const Site *site[PAIR]; /* NULL on a variant that had none */
+    int64_t calls[PAIR];    /* of a Python function, in one call of the case */
     Rank rank;
-    bool is_elsewhere; /* it was seen where its calls cannot be counted */
-    bool is_inlined;   /* one variant has its time under its caller's name */
+    bool is_elsewhere;  /* it was seen where its calls cannot be counted */
+    const void *latest; /* of the stacks that it was added to */
+    bool is_inlined;    /* one variant has its time under its caller's name */
 } Function;
 
 typedef struct {

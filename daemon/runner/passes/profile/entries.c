@@ -167,6 +167,11 @@ static bool is_comprehension(const Site *site)
     return g_str_has_suffix(site->name, "comp>") || g_str_has_suffix(site->name, "<genexpr>");
 }
 
+static bool is_of_worker(const Site *site)
+{
+    return strstr(site->path, "/matrix_worker/");
+}
+
 static void add_python(const Process *process, const SampleEntry *entry, GPtrArray *sites)
 {
     for (int i = entry->native_frames; i < entry->native_frames + entry->python_frames; i++) {
@@ -174,7 +179,7 @@ static void add_python(const Process *process, const SampleEntry *entry, GPtrArr
         /* The interpreter's trampolines have these for files. */
         if (!site || streq(site->path, "<shim>") || streq(site->path, "__init__"))
             continue;
-        if (strstr(site->path, "/matrix_worker/"))
+        if (is_of_worker(site))
             return;
         /* People take a comprehension for a part of its function, and so does Python from 3.12 on. */
         const Site *callee = sites->len ? sites->pdata[sites->len - 1] : NULL;
@@ -182,6 +187,17 @@ static void add_python(const Process *process, const SampleEntry *entry, GPtrArr
             g_ptr_array_remove_index(sites, sites->len - 1);
         add_site(sites, site);
     }
+}
+
+/* Around each call that has a reset, a Python worker takes a microsecond that is sampled and was not timed.
+ */
+static bool is_between_calls(const Process *process, const SampleEntry *entry)
+{
+    const Site *site =
+        entry->python_frames
+            ? g_hash_table_lookup(process->codes, GSIZE_TO_POINTER(entry->frames[entry->native_frames]))
+            : NULL;
+    return site && is_of_worker(site) && g_str_has_suffix(site->name, "repeat_between");
 }
 
 static void read_sample(const EntryReader *reader, const Process *process, const SampleEntry *entry,
@@ -205,7 +221,7 @@ static void read_sample(const EntryReader *reader, const Process *process, const
         sites->pdata[sites->len - 1 - i] = inner;
     }
     stack_samples_add(reader->samples, sites, reader->round, (double)entry->weight_ns,
-                      entry->on_caller && !entry->waiting);
+                      entry->on_caller && !entry->waiting && !is_between_calls(process, entry));
 }
 
 void entries_read(const EntryReader *reader, const void *entries, size_t size_bytes)

@@ -13,6 +13,8 @@
 static const double alpha = 0.003;
 /* A cause explains at least this share of the change, and causes that explain that much are enough. */
 static const double least_share = 0.1, enough_share = 0.5;
+/* Of a variant's time. If its samples stand for less, something kept them from being taken. */
+static const double least_seen = 0.25;
 
 static bool is_on_caller(const StackSamples *samples, guint rounds)
 {
@@ -114,14 +116,21 @@ static double share_seen(const Subject *subject, guint position)
     return result->placed->variant->on_gpu || due_ns < 50 * (double)subject->period_ns ? 1 : seen_ns / due_ns;
 }
 
-static char *why_none(const Subject *subject, guint position)
+/* Beside a variant that was hardly sampled, all of the other's functions would seem to have changed. */
+static bool is_seen_unevenly(const Subject *subject, guint position)
+{
+    double before = share_seen(subject, 0), after = share_seen(subject, position);
+    return fmin(before, after) < least_seen * fmin(fmax(before, after), 1);
+}
+
+static char *why_none(const Subject *subject, guint position, const char *otherwise)
 {
     double share = fmin(share_seen(subject, 0), share_seen(subject, position));
-    if (share > 0.25)
-        return g_strdup("no function's time changed by more than noise");
+    if (share >= least_seen)
+        return g_strdup(otherwise);
     return g_strdup_printf(
         "only %.0f%% of the time could be sampled: a program must be linked dynamically, inherit "
-        "LD_PRELOAD, and leave SIGURG alone",
+        "LD_PRELOAD, neither block nor handle SIGURG, and not be kept from its CPUs",
         100 * share);
 }
 
@@ -137,8 +146,9 @@ static double explain_result(const Subject *subject, guint position, Places *pla
     for (guint round = 0; round < subject->rounds; round++)
         profile->samples += samples[BEFORE]->count[round] + samples[AFTER]->count[round];
     Scale scale;
-    if (!choose_scale(subject, position, &scale)) {
-        profile->why = why_none(subject, position);
+    if (is_seen_unevenly(subject, position) || !choose_scale(subject, position, &scale)) {
+        profile->why =
+            why_none(subject, position, "too few samples: nearly all of its time goes on preparing calls");
         return 1;
     }
 
@@ -146,7 +156,7 @@ static double explain_result(const Subject *subject, guint position, Places *pla
     renames_resolve(contrast);
     double baseline_ns = result_median_ns(subject->results->pdata[0], TIME_COMPLETED);
     double change_ns = (result->estimate.ratio - 1) * baseline_ns, explained_ns = 0;
-    BlameRule rule = { alpha, result->placed->attempt->spec->measure.threshold / 2 * baseline_ns };
+    BlameRule rule = { alpha, result->placed->attempt->spec->measure.threshold / 2 * baseline_ns, change_ns };
     flames_list(contrast, places, rule, profile->flames);
     rule.least_ns = fmax(rule.least_ns, least_share * fabs(change_ns));
     loners_discount(contrast);
@@ -159,7 +169,7 @@ static double explain_result(const Subject *subject, guint position, Places *pla
         explained_ns += cause->delta_ns;
     }
     if (blames->len == 0)
-        profile->why = why_none(subject, position);
+        profile->why = why_none(subject, position, "no function's time changed by more than noise");
     return explained_ns / change_ns;
 }
 

@@ -5,6 +5,7 @@ runner_sources += files(
   'explain.c',
   'flames.c',
   'loners.c',
+  'namesakes.c',
   'places.c',
   'profile.c',
   'recorder.c',

@@ -219,7 +219,8 @@ static bool package_is_alike(Places *places, int variant, const char *path)
 
 static bool is_standard_source(const char *path)
 {
-    return strstr(path, "/include/c++/") || g_str_has_prefix(path, "/rustc/") ||
+    return strstr(path, "/include/c++/") || strstr(path, "/include/python3.") ||
+           g_str_has_prefix(path, "/rustc/") ||
            (strstr(path, "/lib/") && (strstr(path, "/gcc/") || strstr(path, "/clang/")) &&
             strstr(path, "/include/"));
 }
@@ -239,7 +240,7 @@ Rank places_rank(Places *places, int variant, const Site *site)
 {
     const char *file = site->library ? site->library : site->path;
     if (site->kind == SITE_LABEL || *file == '<' || (site->library && places_is_runtime(site->library)) ||
-        (site->path && is_standard_source(site->path)))
+        (site->path && is_standard_source(site->path)) || g_str_has_prefix(site->name, "__Pyx_"))
         return RANK_RUNTIME;
     if (within_packages(file))
         return package_is_alike(places, variant, file) ? RANK_INSTALLED : RANK_OWN;

@@ -23,7 +23,7 @@ typedef struct {
     GHashTable *by_sites;
     int64_t count[PROFILE_MAX_ROUNDS];
     double total_ns[PROFILE_MAX_ROUNDS];
-    double caller_ns[PROFILE_MAX_ROUNDS]; /* for which the thread that makes the calls was running */
+    double caller_ns[PROFILE_MAX_ROUNDS]; /* for which the thread that makes the calls was running one */
     GArray *call_counts;                  /* of one call's Python functions; NULL if they were not counted */
     bool counts_miss_threads;
     bool unread_python; /* the sampler does not know the interpreter */

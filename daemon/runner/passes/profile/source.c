@@ -113,6 +113,9 @@ static Maybe is_lacking(const Function *function, const Places *places, int vari
         return MAYBE_UNKNOWN;
     if (!other_text || streq(text, other_text))
         return other_text ? MAYBE_NO : MAYBE_YES;
+    /* Cython's C has the numbers of the source's lines, so an edit changes every function below it. */
+    if (g_str_has_prefix(site->name, "__pyx_"))
+        return MAYBE_UNKNOWN;
     g_autofree char *definition = source_definition(text, site->line, site->kind == SITE_PYTHON);
     if (!definition)
         return MAYBE_UNKNOWN;

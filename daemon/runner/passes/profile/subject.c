@@ -10,6 +10,7 @@ static const double shortest_period_ns = 50e3, most_samples = 2500;
 /* How long the slowest variant runs in a round. The smaller the change, the more samples it takes to place.
  */
 static const double longest_turn_ns = 45e6, shortest_turn_ns = 20e6, change_for_longest = 0.05;
+static const double longest_whole_turn_ns = 200e6;
 static const double plain_change = 0.25, warm_up_ns = 2e6;
 
 static void subject_free(void *data)
@@ -65,6 +66,15 @@ void subject_plan(Subject *subject, double startup_ns)
         workload_kind(placed)->whole_process ? 0 : (int64_t)ceil(warm_up_ns / slowest_ns);
     subject->period_ns = (int64_t)fmin(fmax(shortest_period_ns, calls * slowest_ns / most_samples), 10e6);
     subject->round_ns = subject->case_result->setup_ns + calls * all_ns;
+}
+
+void subject_fit(Subject *subject, double whole_call_ns)
+{
+    subject->warm_up_calls = MIN(subject->warm_up_calls, (int64_t)ceil(2 * warm_up_ns / whole_call_ns));
+    if (subject->case_result->conduct.by_totals)
+        return;
+    double block_calls = ceil(longest_whole_turn_ns / (double)subject->blocks / whole_call_ns);
+    subject->block_calls = MIN(subject->block_calls, (int64_t)block_calls);
 }
 
 static int worst_first(const void *first, const void *second)

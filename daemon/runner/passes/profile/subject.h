@@ -24,6 +24,8 @@ GPtrArray *subjects_choose(const Measurement *measurement);
 /* Sizes its rounds, before the first. The longer its share of starting their processes, the more they sample.
  */
 void subject_plan(Subject *subject, double startup_ns);
+/* Shortens them if a call takes that long with its reset, or with putting its inputs back. */
+void subject_fit(Subject *subject, double whole_call_ns);
 /* How many rounds it has when they are next judged. */
 guint subject_next_look(const Subject *subject);
 /* Gives each of its results that reason for having no profile. */

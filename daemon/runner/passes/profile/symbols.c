@@ -82,9 +82,10 @@ static Dwarf_Die *find_span(GArray *spans, Dwarf_Addr address)
 static void list_units(Symbols *symbols)
 {
     Dwarf *dwarf = dwfl_module_getdwarf(symbols->module, &symbols->dwarf_bias);
-    Dwarf_Die die;
-    for (Dwarf_CU *unit = NULL; dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, NULL, &die, NULL) == 0;)
-        add_spans(&die, symbols->units);
+    Dwarf_Die die, split; /* -gsplit-dwarf leaves a skeleton, and the rest in a .dwo file */
+    uint8_t type;
+    for (Dwarf_CU *unit = NULL; dwarf && dwarf_get_units(dwarf, unit, &unit, NULL, &type, &die, &split) == 0;)
+        add_spans(type == DW_UT_skeleton && split.addr ? &split : &die, symbols->units);
     g_array_sort(symbols->units, compare_spans);
 }
 

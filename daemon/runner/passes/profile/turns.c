@@ -1,5 +1,8 @@
 #include "daemon/runner/passes/profile/turns.h"
 
+#include <inttypes.h>
+#include <time.h>
+
 typedef struct {
     Profilers *profilers;
     Subject *subject;
@@ -22,6 +25,37 @@ static bool run(const Turns *turns, const VariantResult *result, int64_t calls, 
     return worker_receive_ok(worker_of(turns, result), limit_ns(turns), error);
 }
 
+/* 0 if it cannot be read. */
+static int64_t cpu_used_ns(const Worker *worker)
+{
+    clockid_t clock;
+    struct timespec used = { 0 };
+    if (clock_getcpuclockid(worker_pid(worker), &clock) == 0)
+        clock_gettime(clock, &used);
+    return used.tv_sec * SECOND_NS + used.tv_nsec;
+}
+
+/* Finds what a warm call takes with all that is done before it, untimed. A busy machine lengthens its wall
+ * time, and idle threads that spin its CPU time, so the shorter counts. */
+static bool fit_plan(const Turns *turns, const VariantResult *result, GError **error)
+{
+    const int64_t enough_ns = 20 * MILLISECOND_NS;
+    const Worker *worker = worker_of(turns, result);
+    if (!run(turns, result, 1, error))
+        return false;
+    for (int64_t calls = 1;; calls *= 4) {
+        int64_t started_ns = monotonic_ns(), used_ns = cpu_used_ns(worker);
+        if (!run(turns, result, calls, error))
+            return false;
+        int64_t wall_ns = monotonic_ns() - started_ns, cpu_ns = cpu_used_ns(worker) - used_ns;
+        int64_t took_ns = MAX(MIN(wall_ns, cpu_ns), 1);
+        if (took_ns >= enough_ns || calls >= turns->subject->warm_up_calls) {
+            subject_fit(turns->subject, (double)took_ns / (double)calls);
+            return true;
+        }
+    }
+}
+
 static bool set_up(const Turns *turns, const VariantResult *result, GError **error)
 {
     const Subject *subject = turns->subject;
@@ -31,6 +65,8 @@ static bool set_up(const Turns *turns, const VariantResult *result, GError **err
     if (!worker_receive_ok(worker_of(turns, result), limit_ns(turns), error))
         return false;
     request_conduct(subject->case_result, worker_of(turns, result));
+    if (subject->rounds == 0 && subject->warm_up_calls > 1 && !fit_plan(turns, result, error))
+        return false;
     if (subject->warm_up_calls && !run(turns, result, subject->warm_up_calls, error))
         return false;
     recorder_reset(recorder, subject->period_ns);
@@ -85,6 +121,21 @@ static bool count_calls(const Turns *turns, const VariantResult *result, StackSa
     return true;
 }
 
+/* A command that gives up under the sampler, as one built with ASan does, has not done its work. */
+static bool close_case(const Turns *turns, const VariantResult *result, GError **error)
+{
+    worker_send(worker_of(turns, result), "close");
+    g_autoptr(Remarks) remarks = request_await_remarks(worker_of(turns, result), limit_ns(turns), error);
+    if (!remarks)
+        return false;
+    if (remarks->status == NO_INT || remarks->status == result->placed->attempt->spec->parity.status)
+        return true;
+    return fail(error, ERROR_FAILED,
+                "under the sampler, the command exited with status %" PRId64 " on %s%s%s", remarks->status,
+                result->placed->variant->name, remarks->errors ? "; it last wrote: " : "",
+                remarks->errors ? remarks->errors : "");
+}
+
 static bool play(const Turns *turns, GError **error)
 {
     Subject *subject = turns->subject;
@@ -99,7 +150,7 @@ static bool play(const Turns *turns, GError **error)
     EACH(const VariantResult, result, subject->results) {
         StackSamples *samples = subject->samples[result_index];
         if (!read_samples(turns, result, samples, error) || !count_calls(turns, result, samples, error) ||
-            !request_close(worker_of(turns, result), limit_ns(turns), error))
+            !close_case(turns, result, error))
             return false;
     }
     return true;
