@@ -1,5 +1,6 @@
 #include "daemon/runner/passes/timing/case_round.h"
 
+#include <math.h>
 #include <signal.h>
 
 #include "daemon/runner/passes/timing/block_plan.h"
@@ -158,8 +159,9 @@ static bool play(CaseRound *round, GError **error)
     int64_t started = monotonic_ns();
     double workload_before_ns = worker_set->workload_ns;
     bool prepared = warm_up_case(round, error);
-    worker_set->setup_ns +=
-        (double)(monotonic_ns() - started) - (worker_set->workload_ns - workload_before_ns);
+    /* Variants that warm up at once make more time in calls than has passed. */
+    double calls_ns = worker_set->workload_ns - workload_before_ns;
+    worker_set->setup_ns += fmax((double)(monotonic_ns() - started) - calls_ns, 0);
     watch_adopt(worker_set->watch, prepared && worker_set_has_context(worker_set));
     if (!prepared || !survey(round, error))
         return false;
