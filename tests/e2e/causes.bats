@@ -42,6 +42,7 @@ END
     submit 1 job.yaml --artifacts saved
     blames work culprit '.kind == "function" and .file == "src/lib.c" and .line == 3 and .touched and .library == "bench.so"'
     blames delegate untouched '.line == 2 and .touched == false and .calls == null'
+    # shellcheck disable=SC2016 # jq's variable
     json 'row("work") | (.metrics.completed_ns | .value - .baseline) as $change | .causes[0].delta_ns / $change | . > 0.5 and . < 2'
     json 'row("work").profile | .why == null and .flames[0].depth == 0 and any(.flames[]; .name == "culprit" and .changed)'
     grep -qE '^all;.*;work;culprit [0-9]+$' saved/profiles/work/candidate.folded
@@ -156,6 +157,18 @@ END
     submit 0
     json 'row("command[script=copies]").profile.rounds >= 6'
     json 'row("command[script=refuses]") | .causes == [] and (.profile.why | test("status 3 on baseline.*not here"))'
+}
+
+@test "a variant that is far slower leaves another its samples, and its times are of one call" {
+    native_job "${PROFILED[@]}" <<END
+$SPIN
+__attribute__((noinline)) void slow(void) { SPIN(CANDIDATE) }
+MX_BENCH(work) { while (mx_next(mx)) slow(); }
+END
+    sed -i 's/^variants:.*/variants: {baseline: {env: {CANDIDATE: 5000}}, near: {env: {CANDIDATE: 20000}}, far: {env: {CANDIDATE: 9000000}}}/' job.yaml
+    submit 0
+    json 'all(.cases[]; .causes[0].name == "slow")'
+    json '.cases[] | select(.variant == "near") | .profile.samples > 200 and (.causes[0].time_ns | .value / .baseline | . > 2 and . < 8)'
 }
 
 @test "C++ functions are demangled and matched through renaming, and exceptions still work" {

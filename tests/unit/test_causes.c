@@ -93,6 +93,7 @@ static char *explain(const Path *paths)
     for (guint i = 0; i < blames->len; i++) {
         const Blame *found = &g_array_index(blames, Blame, i);
         const Site *site = function_site(found->function), *was = found->function->site[BEFORE];
+        g_assert(site);
         bool is_renamed = was && was != site;
         texts_printf(texts, "%s%s%s%s%s %+.0f", site->name, is_renamed ? "=" : "",
                      is_renamed ? was->name : "", found->within ? ">" : "",
@@ -102,7 +103,7 @@ static char *explain(const Path *paths)
     return texts_join(texts, ", ");
 }
 
-#define EXPLAIN(...) explain((const Path[]){ __VA_ARGS__, { NULL } })
+#define EXPLAIN(...) explain((const Path[]){ __VA_ARGS__, { 0 } })
 
 static void the_deepest_function_that_explains_is_named(void **state)
 {

@@ -58,12 +58,18 @@ void stack_samples_add(StackSamples *samples, const GPtrArray *sites, guint roun
         samples->caller_ns[round] += weight_ns;
 }
 
-void stack_samples_forget(StackSamples *samples, guint round)
+void stack_samples_scale(StackSamples *samples, guint round, double factor)
 {
     EACH(SampledStack, stack, samples->stacks)
-        stack->ns[round] = 0;
+        stack->ns[round] *= factor;
+    samples->total_ns[round] *= factor;
+    samples->caller_ns[round] *= factor;
+}
+
+void stack_samples_forget(StackSamples *samples, guint round)
+{
+    stack_samples_scale(samples, round, 0);
     samples->count[round] = 0;
-    samples->total_ns[round] = samples->caller_ns[round] = 0;
 }
 
 /* A semicolon ends a name, and a newline a stack. */

@@ -35,6 +35,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(StackSamples, stack_samples_free)
 
 void stack_samples_add(StackSamples *samples, const GPtrArray *sites, guint round, double weight_ns,
                        bool caller_runs);
+void stack_samples_scale(StackSamples *samples, guint round, double factor);
 void stack_samples_forget(StackSamples *samples, guint round);
 /* A line for each stack, as flamegraph.pl and speedscope read them: its names, and its nanoseconds. */
 char *stack_samples_fold(const StackSamples *samples);

@@ -38,13 +38,27 @@ static double severity_of(const VariantResult *result)
     return size + (result->estimate.verdict == VERDICT_SLOWER ? 2 : 1);
 }
 
+/* Returns the time of one call on each variant, with its repeats. */
+static double choose_repeats(Subject *subject, double slowest_ns)
+{
+    const VariantResult *baseline = subject->results->pdata[0];
+    double all_ns = 0;
+    subject->repeats[0] = 1;
+    for (guint i = 1; i < subject->results->len; i++) {
+        const VariantResult *result = subject->results->pdata[i];
+        subject->repeats[i] = (int64_t)(slowest_ns / fmax(result->call_ns, baseline->call_ns));
+        subject->repeats[0] = MAX(subject->repeats[0], subject->repeats[i]);
+        all_ns += (double)subject->repeats[i] * result->call_ns;
+    }
+    return all_ns + (double)subject->repeats[0] * baseline->call_ns;
+}
+
 void subject_plan(Subject *subject, double startup_ns)
 {
-    double slowest_ns = 0, all_ns = 0, smallest_change = INFINITY;
+    double slowest_ns = 0, smallest_change = INFINITY;
     int64_t timed_calls = 0;
     EACH(const VariantResult, result, subject->results) {
         slowest_ns = fmax(slowest_ns, result->call_ns);
-        all_ns += result->call_ns;
         timed_calls = MAX(timed_calls,
                           result->latest_round.calls * result->latest_round.blocks_ns[TIME_COMPLETED]->len);
         if (result_index == 0)
@@ -65,7 +79,7 @@ void subject_plan(Subject *subject, double startup_ns)
     subject->warm_up_calls =
         workload_kind(placed)->whole_process ? 0 : (int64_t)ceil(warm_up_ns / slowest_ns);
     subject->period_ns = (int64_t)fmin(fmax(shortest_period_ns, calls * slowest_ns / most_samples), 10e6);
-    subject->round_ns = subject->case_result->setup_ns + calls * all_ns;
+    subject->round_ns = subject->case_result->setup_ns + calls * choose_repeats(subject, slowest_ns);
 }
 
 void subject_fit(Subject *subject, double whole_call_ns)

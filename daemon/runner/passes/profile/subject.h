@@ -12,6 +12,9 @@ typedef struct {
     bool is_plain;                            /* every change is large, so few samples can explain it */
     int64_t blocks, block_calls;              /* of each variant, in a round */
     int64_t warm_up_calls;
+    /* By result. Beside a far slower variant, the others make so many times those calls, or they would have
+     * hardly a sample. Their times are divided by it. */
+    int64_t repeats[SPEC_MAX_VARIANTS];
     int64_t period_ns;
     double round_ns; /* what a round takes: a guess, until there has been one */
     guint rounds;    /* so far */

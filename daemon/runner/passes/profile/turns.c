@@ -37,7 +37,7 @@ static int64_t cpu_used_ns(const Worker *worker)
 
 /* Finds what a warm call takes with all that is done before it, untimed. A busy machine lengthens its wall
  * time, and idle threads that spin its CPU time, so the shorter counts. */
-static bool fit_plan(const Turns *turns, const VariantResult *result, GError **error)
+static bool fit_plan(const Turns *turns, const VariantResult *result, int64_t repeats, GError **error)
 {
     const int64_t enough_ns = 20 * MILLISECOND_NS;
     const Worker *worker = worker_of(turns, result);
@@ -49,14 +49,14 @@ static bool fit_plan(const Turns *turns, const VariantResult *result, GError **e
             return false;
         int64_t wall_ns = monotonic_ns() - started_ns, cpu_ns = cpu_used_ns(worker) - used_ns;
         int64_t took_ns = MAX(MIN(wall_ns, cpu_ns), 1);
-        if (took_ns >= enough_ns || calls >= turns->subject->warm_up_calls) {
-            subject_fit(turns->subject, (double)took_ns / (double)calls);
+        if (took_ns >= enough_ns || calls >= repeats * turns->subject->warm_up_calls) {
+            subject_fit(turns->subject, (double)(repeats * took_ns) / (double)calls);
             return true;
         }
     }
 }
 
-static bool set_up(const Turns *turns, const VariantResult *result, GError **error)
+static bool set_up(const Turns *turns, const VariantResult *result, int64_t repeats, GError **error)
 {
     const Subject *subject = turns->subject;
     Recorder *recorder = turns->profilers->recorders[result->placed->position];
@@ -65,9 +65,10 @@ static bool set_up(const Turns *turns, const VariantResult *result, GError **err
     if (!worker_receive_ok(worker_of(turns, result), limit_ns(turns), error))
         return false;
     request_conduct(subject->case_result, worker_of(turns, result));
-    if (subject->rounds == 0 && subject->warm_up_calls > 1 && !fit_plan(turns, result, error))
+    if (subject->rounds == 0 && repeats * subject->warm_up_calls > 1 &&
+        !fit_plan(turns, result, repeats, error))
         return false;
-    if (subject->warm_up_calls && !run(turns, result, subject->warm_up_calls, error))
+    if (subject->warm_up_calls && !run(turns, result, repeats * subject->warm_up_calls, error))
         return false;
     recorder_reset(recorder, subject->period_ns);
     return true;
@@ -82,7 +83,8 @@ static bool run_blocks(const Turns *turns, GError **error)
     for (int64_t block = 0; block < subject->blocks; block++) {
         for (guint turn = 0; turn < count; turn++) {
             guint position = (block + subject->rounds) % 2 ? count - 1 - turn : turn;
-            if (!run(turns, subject->results->pdata[position], subject->block_calls, error))
+            if (!run(turns, subject->results->pdata[position],
+                     subject->repeats[position] * subject->block_calls, error))
                 return false;
         }
     }
@@ -141,7 +143,7 @@ static bool play(const Turns *turns, GError **error)
     Subject *subject = turns->subject;
     int64_t started_ns = monotonic_ns();
     EACH(const VariantResult, result, subject->results)
-        if (!set_up(turns, result, error))
+        if (!set_up(turns, result, subject->repeats[result_index], error))
             return false;
     if (!run_blocks(turns, error))
         return false;
@@ -152,6 +154,7 @@ static bool play(const Turns *turns, GError **error)
         if (!read_samples(turns, result, samples, error) || !count_calls(turns, result, samples, error) ||
             !close_case(turns, result, error))
             return false;
+        stack_samples_scale(samples, subject->rounds, 1 / (double)subject->repeats[result_index]);
     }
     return true;
 }
