@@ -70,6 +70,7 @@ DECLARE_RECORD(Caller, caller, CALLER)
     X(MAYBE_INT, priority, .sparse = true)                                                                   \
     X(MAYBE_INT, rounds, .sparse = true)                                                                     \
     X(MAYBE_INT, seed, .sparse = true)                                                                       \
+    X(BOOL, verdicts_only, .sparse = true)                                                                   \
     X(PAIRS, environment, .nullable = true)                                                                  \
     X(RECORD, process, Caller, caller, .sparse = true)                                                       \
     X(MAP, pins, pin, .sparse = true)                                                                        \

@@ -13,7 +13,7 @@
 static Bisection *search_from_job(Cli *cli, const Overrides *overrides, GError **error)
 {
     if (overrides->set || overrides->axes || overrides->name || overrides->priority || overrides->rounds ||
-        overrides->seed)
+        overrides->seed || overrides->verdicts_only)
         return fail_null(error, ERROR_INPUT, "a job is bisected as it was submitted: only --case applies");
     return cli_connect(cli, error) ? bisect_job(cli->link, cli->args[0], overrides->cases, error) : NULL;
 }

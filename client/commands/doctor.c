@@ -48,6 +48,7 @@ static Report *compare_with_itself(Link *link, const char *gpu, GError **error)
         json_object_set_new(spec, "env", json_pack("{ss}", "MATRIX_SELF_CHECK", "always"));
     g_autoptr(Submission) submission = submission_new();
     submission->spec = json_to_line(spec);
+    submission->verdicts_only = true;
     int64_t id = upload_submit(NULL, link, submission, true, error);
     g_autofree char *job = g_strdup_printf("%" PRId64, id);
     if (!id || !follow_progress(link, job, false, error))

@@ -16,6 +16,7 @@ Submission *submission_of_text(const char *text, const char *file, const char *d
     submission->file = g_strdup(file);
     submission->directory = g_strdup(directory);
     submission->name = g_strdup(overrides->name);
+    submission->verdicts_only = overrides->verdicts_only;
     for (char **pair = overrides->set; pair && *pair; pair++) {
         g_auto(GStrv) parts = cli_split_pair("set", *pair, error);
         if (!parts)

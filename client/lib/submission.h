@@ -7,6 +7,7 @@
 typedef struct {
     GStrv set, cases, axes;
     const char *name, *priority, *rounds, *seed;
+    gboolean verdicts_only;
 } Overrides;
 
 #define SET_OPTION(overrides)                                                                                \
@@ -17,7 +18,9 @@ typedef struct {
         TEXT_OPTION("name", &(overrides).name, "Keep the job's history under this name", "NAME"),            \
         TEXT_OPTION("priority", &(overrides).priority, "Higher goes first", "N"),                            \
         TEXT_OPTION("rounds", &(overrides).rounds, "Time for at most this many rounds", "N"),                \
-        TEXT_OPTION("seed", &(overrides).seed, "Use this seed instead of a new one", "N")
+        TEXT_OPTION("seed", &(overrides).seed, "Use this seed instead of a new one", "N"),                   \
+        FLAG_OPTION("verdicts-only", 0, &(overrides).verdicts_only,                                          \
+                    "Spend no time on profiles, leaks, or first calls that have no limit")
 
 /* `file` is the spec's name in messages, and `directory` is where its paths start. */
 Submission *submission_of_text(const char *text, const char *file, const char *directory,

@@ -112,7 +112,8 @@ static bool read_profile(const SpecReader *reader, const Node *map, GError **err
     if (!field_bool(&reader->fields, map, "profile", &wanted, NULL) &&
         !field_choice(&reader->fields, map, "profile", profile_scope_names, &scope, error))
         return false;
-    reader->spec->measure.profile = wanted ? (ProfileScope)scope : PROFILE_NONE;
+    reader->spec->measure.profile =
+        wanted && !reader->submission->verdicts_only ? (ProfileScope)scope : PROFILE_NONE;
     return true;
 }
 

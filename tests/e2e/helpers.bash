@@ -63,10 +63,13 @@ kill_daemon() {
 }
 
 # Usage: submit STATUS [SPEC [OPTION...]]
-# Waits for the job, requires that exit status, and leaves the JSON report in $output.
+# Waits for the job, requires that exit status, and leaves the JSON report in $output. Profiles and first calls would
+# double the time of most jobs here, so only those of a test that sets WHOLE_JOBS have them.
 submit() {
+    local options=(--verdicts-only)
+    [ -z "${WHOLE_JOBS:-}" ] || options=()
     [ -n "${DAEMON:-}" ] || start_daemon
-    run "-$1" --separate-stderr matrixctl submit "${2:-job.yaml}" --wait --format json "${@:3}"
+    run "-$1" --separate-stderr matrixctl submit "${2:-job.yaml}" --wait --format json "${options[@]}" "${@:3}"
 }
 
 # Usage: json EXPRESSION

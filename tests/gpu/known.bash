@@ -1,7 +1,7 @@
 # shellcheck shell=bash
 # Jobs whose counts are known, and those counts. The same tests run on a real GPU and on the fakes.
 # KERNELS is a library with the kernels of spin.h, RUNTIME links the CUDA runtime if that library lacks it, and
-# CUDA_INCLUDE has the headers. SPIN_NAME is the kernel's name in reports, on a host that cannot demangle it.
+# CUDA_INCLUDE has the headers.
 
 # Usage: cuda_cc ARGUMENT...
 cuda_cc() {
@@ -48,7 +48,7 @@ check_native_counts() {
     counts elsewhere kernel_launches=1
     json 'row("elsewhere").metrics.completed_ns.value >= 1990000'
     json 'row("default_stream").metrics.event_ns.value >= 1990000'
-    json 'row("launches").trace.value | .kernels["'"${SPIN_NAME:-spin_kernel(long)}"'"].count == 3 and .calls.cudaLaunchKernel.count == 3'
+    json 'row("launches").trace.value | .kernels["spin_kernel(long)"].count == 3 and .calls.cudaLaunchKernel.count == 3'
     # The sticky error comes before this case, and costs only its own.
     json '(row("fault") | .parity == "error" and (.detail | test("ILLEGAL_ADDRESS"))) and row("spin").rounds > 0'
 }

@@ -135,9 +135,8 @@ static void parity_and_counters_are_judged_by_their_own_case(void **state)
 #define LIMITED(metric, reading)                                                                             \
     "'settings': {'measure': {}, 'gate': {'max_ratio': {'" metric                                            \
     "': 1.5}}}, 'cases': [{'case': 'f', " SOUND ", 'metrics': {'" metric "': {" reading "}}}]"
-#define FIRST_CALL(verdict, ratio, low, high)                                                                \
-    LIMITED("first_call_ns", "'verdict': '" verdict "', 'ratio': " #ratio ", 'low': " #low ", "              \
-                                                                                           "'high': " #high)
+#define INTERVAL(ratio, low, high) "'ratio': " #ratio ", 'low': " #low ", 'high': " #high
+#define FIRST_CALL(verdict, ...) LIMITED("first_call_ns", "'verdict': '" verdict "', " INTERVAL(__VA_ARGS__))
 
 static void a_limit_on_a_ratio_is_sought_as_a_counter_is(void **state)
 {

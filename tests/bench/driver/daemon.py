@@ -35,8 +35,7 @@ class Daemon:
         return json.loads(output_of(*self._command(*words), allowed=GATE_STATUSES))
 
     def _submit(self, spec, *options):
-        """Unless the spec asks for one, no profile is made: it comes after the verdicts that are measured."""
-        self._spec.write_text(json.dumps({**spec, "measure": {"profile": False, **spec.get("measure", {})}}))
+        self._spec.write_text(json.dumps(spec))
         return self._ask("submit", self._spec, *options)
 
     def report(self, spec):
@@ -51,7 +50,7 @@ class Daemon:
     def run(self, spec, seed, timed):
         """With `timed`, a case that has no time is an error."""
         started = time.monotonic()
-        report = self._submit(spec, "--wait", f"--seed={seed}")
+        report = self._submit(spec, "--wait", "--verdicts-only", f"--seed={seed}")
         return {**_summarize(report, timed), "seed": seed, "seconds": time.monotonic() - started}
 
     def race(self, spec, seed, limit_s):

@@ -3,7 +3,6 @@
 # Code whose launches, copies, waits and allocations are known gives exactly those counts.
 
 step_counts() {
-    "$TOOLS/probe" library libstdc++.so.6 || export SPIN_NAME=_Z11spin_kernell
     job native "workload: {native: '$TOOLS/known.so'}" "measure: {rounds: 1}"
     check_known "Counts from C, and a sticky error that costs one case" check_native_counts
     job program "workload: {command: '\"$TOOLS/program\"'}" "measure: {rounds: 1}"
