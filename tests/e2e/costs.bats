@@ -3,6 +3,9 @@
 
 load helpers
 
+# shellcheck disable=SC2034 # for `submit`
+WHOLE_JOBS=1
+
 # Enough for a verdict on a large change. The calls' own times decide nothing here.
 SIX=('measure: {rounds: 6}')
 LENIENT='max_regression: 1000, unsure: pass'
@@ -221,4 +224,16 @@ END
     sed -i 's/baseline: {}, //' job.yaml
     submit 0
     json '.cases[0].metrics | .jit_builds.value == 2 and .first_call_ns.value > .completed_ns.value'
+}
+
+@test "--verdicts-only measures a first call only for its limit, and makes no profile" {
+    native_job 'measure: {rounds: 6, profile: all}' "gate: {$LENIENT}" <<'END'
+#include <unistd.h>
+MX_BENCH(cold) { for (int calls = 0; mx_next(mx); calls++) if (!calls) usleep(CANDIDATE ? 60000 : 6000); }
+END
+    submit 0 job.yaml --verdicts-only
+    json 'row("cold") | .profile == null and (.metrics.first_call_ns | .value == null and (.why | contains("--verdicts-only")))'
+    sed -i 's/^gate: {/&max_ratio: {first_call_ns: 1.5}, /' job.yaml
+    submit 1 job.yaml --verdicts-only
+    json 'row("cold").metrics.first_call_ns.verdict == "slower"'
 }

@@ -119,7 +119,6 @@ sys.exit(os.waitpid(pid, 0)[1] != 6 << 8)
 END
 }
 
-# bats test_tags=sanitize
 @test "debug: a Python case gets its input back before each call, and its failures are shown" {
     mkdir lib
     echo 'ORDER = range(50, 0, -1)' >lib/data.py

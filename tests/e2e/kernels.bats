@@ -77,7 +77,6 @@ builds_job() {
 CHANGED='([.kernels[] | select(.changed) | .name | sub("\\(.*"; "")] | unique)'
 PICK='first(.kernels[] | select(.name == "pick(float*, int const*)" and .architecture == "sm_90"))'
 
-# bats test_tags=sanitize
 @test "kernels: the same source at another path is identical, and only what changed is called so" {
     for file in libk.so.1 libk.a lz4.fatbin k.ptx relocatable.cubin linked.cubin; do
         builds_job another/path $file "check: 'true'"
@@ -222,6 +221,8 @@ points() {
 # bats test_tags=sanitize
 @test "fakes: a slower case is blamed on its kernel, with its launches and shape" {
     need_fakes
+    # shellcheck disable=SC2034 # for `submit`
+    WHOLE_JOBS=1
     gpu_job "measure: {metric: device_ns, rounds: 6, budget: 1s}" "gate: {max_regression: 10}" <<'END'
 MX_BENCH(solve)
 {

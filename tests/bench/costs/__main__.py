@@ -52,9 +52,7 @@ def run_job(daemon: Daemon, language: str, shape: str, turns_per_ms: int, seed: 
         "axes": {"plant": ["none", "tenth"]},
         **WORKLOADS[language],
     }
-    report = daemon._submit(spec, "--wait", f"--seed={seed}")
-    if report["state"] != "done":
-        raise RuntimeError(f"a job ended as {report['state']}: {report['error']}")
+    report = daemon.report(spec, f"--seed={seed}")
     return {row["axes"]["plant"]: row for row in report["cases"]}
 
 

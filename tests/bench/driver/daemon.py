@@ -38,8 +38,8 @@ class Daemon:
         self._spec.write_text(json.dumps(spec))
         return self._ask("submit", self._spec, *options)
 
-    def report(self, spec):
-        report = self._submit(spec, "--wait")
+    def report(self, spec, *options):
+        report = self._submit(spec, "--wait", *options)
         _summarize(report)
         return report
 

@@ -67,7 +67,7 @@ static bool can_afford(const Sweep *sweep, const Subject *subject)
     double pair_ns = predict_pair_ns(sweep, subject);
     if (subject->need == NEED_GATE)
         return subject->pairs < MOST_PAIRS && sweep->inquiring_ns + pair_ns <= sweep->budget_ns;
-    if (subject->pairs >= spec->measure.max_rounds)
+    if (subject->pairs >= spec->measure.max_rounds || sweep->measurement->attempt->submission->verdicts_only)
         return false;
     if (is_glance(sweep, subject))
         return !is_quick(sweep) &&
@@ -178,6 +178,8 @@ void costs_pass(Measurement *measurement, Watch *watch, double job_ns)
         for (guint i = 0; i < subjects->len; i++)
             bring_to_look(&sweep, &g_array_index(subjects, Subject, i), look);
     }
+    if (measurement->attempt->submission->verdicts_only)
+        return;
     note_shortfall(&sweep, subjects);
     leaks_find(measurement, watch, fmin(fmax(least_inquiry_ns, inquiry_share * job_ns) / 2, budget_ns));
 }
@@ -188,6 +190,8 @@ void costs_list_unmeasured(const PlacedVariant *placed, GPtrArray *unmeasured)
     const char *cpu = "the job ended before a round";
     if (placed->attempt->spec->measure.max_rounds < FIRST_LOOK)
         fresh = "it takes fresh processes, which a job of under 6 rounds starts only for a dear first call";
+    if (placed->attempt->submission->verdicts_only)
+        fresh = "it takes fresh processes, which --verdicts-only starts only for a limit";
     if (workload_kind(placed)->times_itself)
         fresh = cpu = "a harness makes its own calls";
     EACH_METRIC(metric, COST_METRICS)
