@@ -4,6 +4,9 @@
 
 load helpers
 
+# shellcheck disable=SC2034 # for `submit`
+WHOLE_JOBS=1
+
 PROFILED=('measure: {rounds: 1, profile: all}' 'gate: {unsure: pass}')
 SPIN='#define SPIN(turns) for (long i = 0, x = 1; i < (turns); i++) { x *= 77; __asm__ volatile("" : "+r"(x)); }'
 

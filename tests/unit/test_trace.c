@@ -110,8 +110,8 @@ static void test_what_is_harmless_keeps_the_trace(void **state)
         /* Launches that have no kernel of their own. */
         "call 3 110 120 1 1 cudaLaunchKernel\nfailed 3\n",
         "call 3 110 111 1 1 cudaStreamBeginCapture\ncall 4 112 120 1 1 cudaLaunchKernel\n",
-        "call 3 110 120 1 1 cudaLaunchKernel\ncall 4 111 119 1 1 cudaLaunchKernel\nkernel 4 130 140 7 1 1 1 "
-        "1 1 1 k\n",
+        ("call 3 110 120 1 1 cudaLaunchKernel\ncall 4 111 119 1 1 cudaLaunchKernel\n"
+         "kernel 4 130 140 7 1 1 1 1 1 1 k\n"),
     };
     for (size_t i = 0; i < G_N_ELEMENTS(oddities); i++) {
         g_autofree char *text =

@@ -5,6 +5,12 @@
 #include <string.h>
 #include <unistd.h>
 
+static const char *variable(const char *name)
+{
+    const char *value = getenv(name);
+    return value ? value : "";
+}
+
 static volatile uint64_t sink;
 static char *volatile block;
 
@@ -20,14 +26,14 @@ static void spin(int64_t turns)
 
 static int64_t planted(mx_case *mx, int64_t amount)
 {
-    int is_planted =
-        strcmp(getenv("MATRIX_VARIANT"), "candidate") == 0 && strcmp(mx_axis_str(mx, "plant"), "tenth") == 0;
+    int is_planted = strcmp(variable("MATRIX_VARIANT"), "candidate") == 0 &&
+                     strcmp(mx_axis_str(mx, "plant"), "tenth") == 0;
     return is_planted ? amount + amount / 10 : amount;
 }
 
 static int64_t turns_in_us(int64_t us)
 {
-    return us * strtoll(getenv("TURNS_PER_MS"), NULL, 10) / 1000;
+    return us * strtoll(variable("TURNS_PER_MS"), NULL, 10) / 1000;
 }
 
 /* All cases share what the first call sets up, as a library's do. */

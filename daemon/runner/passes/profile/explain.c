@@ -46,10 +46,10 @@ static bool choose_scale(const Subject *subject, guint position, Scale *scale)
     }
     double call_ns = robust_median(rounds_ns, rounds) / calls;
     /* A median's standard error is 1.25 times a mean's. Sampling itself bends shares by a percent or so. */
-    double doubt = fmax(2.5 * robust_spread(rounds_ns, rounds) / calls / call_ns / sqrt(rounds), 0.02);
+    double doubt = 2.5 * robust_spread(rounds_ns, rounds) / calls / call_ns / sqrt(rounds);
     *scale = (Scale){ .rounds = subject->rounds,
                       .period_ns = (double)subject->period_ns / (double)subject->repeats[position],
-                      .doubt = doubt };
+                      .doubt = CLAMP(doubt, 0.02, 0.5) };
     for (guint round = 0; round < subject->rounds; round++) {
         scale->factor[round] = call_ns / samples->total_ns[round];
         if (!isfinite(scale->factor[round]))

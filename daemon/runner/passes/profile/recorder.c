@@ -42,7 +42,8 @@ Recorder *recorder_new(const PlacedVariant *placed, GError **error)
     if (log == MAP_FAILED)
         return fail_null(error, ERROR_FAILED, "cannot make room for samples: %s", g_strerror(errno));
     log->runner = getpid();
-    log->whole_process = log->calling = workload_kind(placed)->whole_process;
+    log->whole_process = workload_kind(placed)->whole_process;
+    log->calling = log->whole_process;
     log->period_ns = MILLISECOND_NS;
     Recorder *recorder = g_new(Recorder, 1);
     *recorder = (Recorder){ fd_steal(&fd), log };

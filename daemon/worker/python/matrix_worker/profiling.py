@@ -31,7 +31,7 @@ def _start_of(code: CodeType) -> int:
 
 def count_calls(call: Call) -> list[object]:
     """Whether there are threads that it cannot follow, then each function's name, file and calls."""
-    # Codes of different files can be equal, so they go by id. Each thread has its own counts, for want of a lock.
+    # Codes of different files can be equal, so they go by id. Counts are by thread, so they need no lock.
     counts: dict[tuple[int, int, int], list[int]] = {}
     codes: dict[int, CodeType] = {}
 
