@@ -81,7 +81,6 @@ END
     blames clear clearing '.within != null and .file == null and (.hint | contains("-g"))'
 }
 
-# bats test_tags=sanitize
 @test "deep stacks, C11 threads and a handler of SIGSEGV get their causes, and a blocked signal none" {
     native_job "${PROFILED[@]}" <<END
 #include <signal.h>
