@@ -168,6 +168,9 @@ static void time_that_only_moved_is_not_blamed(void **state)
                 "w +20");
     assert_text(EXPLAIN({ "main a", { 40, 0 } }, { "main w a", { 0, 60 } }, { "main d", { 20, 20 } }),
                 "a +20");
+    assert_text(EXPLAIN({ "main f", { 60, 0 } }, { "main w f", { 0, 60 } }, { "main w f a", { 0, 20 } },
+                        { "main w f b", { 0, 30 } }, { "main w", { 0, 20 } }),
+                "b +30, a +20, w +20");
     /* A wrapper is gone, and an unrelated function is new. */
     assert_text(EXPLAIN({ "main wrap a", { 30, 0 } }, { "main a", { 0, 30 } }, { "main new", { 0, 20 } }),
                 "new +20");

@@ -95,13 +95,14 @@ static bool is_entry(const GPtrArray *stacks, const Function *function)
     return true;
 }
 
-/* Whether the callee is just one part of a caller that is new, or that grew all over. */
-static bool is_part_of(const Blame *callee, const Blame *caller)
+/* Whether the blame is just one part of a caller that is new, or that grew all over. `callee` is the caller's
+ * largest, on the way to it. */
+static bool is_part_of(const Blame *blame, const Blame *callee, const Blame *caller)
 {
-    double share = shift_ns(&callee->shift) / shift_ns(&caller->shift);
     if (!function_is_shared(caller->function))
-        return share < most;
-    return share < 0.4 && growth(&caller->shift) >= 0.75 * growth(&callee->shift);
+        return shift_ns(&callee->shift) / shift_ns(&caller->shift) < most;
+    double share = shift_ns(&blame->shift) / shift_ns(&caller->shift);
+    return share < 0.4 && growth(&caller->shift) >= 0.75 * growth(&blame->shift);
 }
 
 static Blame find_deepest(const Search *search, const GPtrArray *stacks)
@@ -119,7 +120,8 @@ static Blame find_deepest(const Search *search, const GPtrArray *stacks)
     }
     for (guint i = path->len; i-- > 1;) {
         const Blame *caller = &g_array_index(path, Blame, i - 1);
-        if (is_part_of(&chosen, caller) && !is_entry(stacks, caller->function))
+        if (is_part_of(&chosen, &g_array_index(path, Blame, i), caller) &&
+            !is_entry(stacks, caller->function))
             chosen = *caller;
     }
     return chosen;
