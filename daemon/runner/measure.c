@@ -146,7 +146,9 @@ static bool measure_workers(Measurement *measurement, Watch *watch, GError **err
         measurement_record_coverage(measurement);
     if (!timing_pass(measurement, watch, NULL, error))
         return false;
+    measurement->load_deadline_ns = monotonic_ns() + (measurement->attempt->deadline_ns - monotonic_ns()) / 2;
     costs_pass(measurement, watch, (double)(monotonic_ns() - started));
+    measurement->load_deadline_ns = 0;
     bool counted = passes_run(measurement, watch), profiled = profile_pass(measurement, watch);
     if (!counted && !profiled)
         return true;

@@ -287,3 +287,14 @@ END
     blames 'work[turns=900000]' slow
     json 'row("work[turns=100000]") | .causes == [] and (.profile.why | contains("worse cases"))'
 }
+
+@test "a workload that hangs as it loads under the sampler does not run its job into the timeout" {
+    native_job "${PROFILED[@]}" 'timeout: 20s' <<'END'
+#include <stdlib.h>
+#include <unistd.h>
+__attribute__((constructor)) static void load(void) { if (getenv("MATRIX_SAMPLES")) sleep(1000); }
+MX_BENCH(work) { while (mx_next(mx)); }
+END
+    submit 0
+    json '.state == "done" and (row("work").profile.why | test("^the profile failed: .*does not load"))'
+}

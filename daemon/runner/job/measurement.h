@@ -20,7 +20,8 @@ typedef struct {
     GHashTable *self_checks; /* owns the outcomes, by what was checked; or NULL */
     GPtrArray *traced_names; /* owns those of the results, which a harness's cases share */
     Journal *timeline, *artifacts;
-    GateTally kernel_tally; /* what the builds' CUDA code makes of the gate */
+    int64_t load_deadline_ns; /* for the workers of a pass that the job can do without; otherwise 0 */
+    GateTally kernel_tally;   /* what the builds' CUDA code makes of the gate */
     VariantFacts variants[SPEC_MAX_VARIANTS];
 } Measurement;
 

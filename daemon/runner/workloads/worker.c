@@ -117,7 +117,9 @@ int64_t worker_load_limit_ns(const Worker *worker)
     if (worker->tool)
         return INT64_MAX;
     int64_t own_ns = worker->placed->attempt->spec->measure.case_timeout_ns;
-    return own_ns ? MAX(own_ns, 60 * SECOND_NS) : 600 * SECOND_NS;
+    int64_t limit_ns = own_ns ? MAX(own_ns, 60 * SECOND_NS) : 600 * SECOND_NS;
+    int64_t deadline_ns = worker->measurement->load_deadline_ns, left_ns = deadline_ns - monotonic_ns();
+    return deadline_ns ? CLAMP(left_ns, 1, limit_ns) : limit_ns;
 }
 
 bool worker_await(Worker *worker, GError **error)

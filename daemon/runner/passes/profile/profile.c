@@ -162,8 +162,10 @@ bool profile_pass(Measurement *measurement, Watch *watch)
     EACH(const PlacedVariant, placed, attempt->variants)
         profiling.places[placed_index] =
             places_new(attempt_variant(attempt, attempt->spec->baseline), placed);
+    measurement->load_deadline_ns = profiling.profilers.deadline_ns;
     while (run_round(&profiling))
         profiling.round++;
+    measurement->load_deadline_ns = 0;
     for (guint i = 0; i < attempt->variants->len; i++) {
         recorder_free(profiling.profilers.recorders[i]);
         places_free(profiling.places[i]);
