@@ -27,7 +27,7 @@ static void add_interpreter(json_t *interpreters, const Spec *spec, const Varian
     g_autofree char *python =
         template_expand(variant->python ? variant->python : "python3", spec->vars, NULL);
     if (!python || json_object_get(interpreters, python) ||
-        (!variant->python && variant->workload.kind != WORKLOAD_PYTHON))
+        (!variant->python && !workload_is_python(&variant->workload)))
         return;
     g_autofree char *packages = NULL;
     g_spawn_sync(strchr(python, '/') ? spec->directory : "/",

@@ -41,7 +41,7 @@ bool spec_check_harnesses(const SpecReader *reader, const Node *variants, GError
     const Variant *first = reader->spec->variants->pdata[0];
     EACH(const Variant, variant, reader->spec->variants) {
         const Node *node = node_get(variants, variant->name);
-        if ((variant->workload.kind == WORKLOAD_HARNESS) != (first->workload.kind == WORKLOAD_HARNESS))
+        if (workload_is_harness(&variant->workload) != workload_is_harness(&first->workload))
             return node_fail(
                 node, error,
                 "cannot be compared with \"%s\", since only one is a harness: a harness does its "

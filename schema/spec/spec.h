@@ -24,6 +24,10 @@ typedef enum {
     WORKLOAD_PYTHON,
     WORKLOAD_COMMAND,
     WORKLOAD_HARNESS,
+    WORKLOAD_ASV,
+    WORKLOAD_PYTEST,
+    WORKLOAD_GOOGLE_BENCHMARK,
+    WORKLOAD_NVBENCH,
     WORKLOAD_NONE
 } WorkloadKindId;
 extern const char *const workload_kind_names[];
@@ -38,10 +42,28 @@ typedef struct {
     GPtrArray *targets;       /* GRegex; none selects all */
 } Workload;
 
+/* Whether it is a program that does its own timing, and writes a result file. */
+static inline bool workload_is_harness(const Workload *workload)
+{
+    return workload->kind == WORKLOAD_HARNESS || workload->kind == WORKLOAD_GOOGLE_BENCHMARK ||
+           workload->kind == WORKLOAD_NVBENCH;
+}
+
+/* Whether it is a suite that was written for another Python tool. */
+static inline bool workload_is_python_suite(const Workload *workload)
+{
+    return workload->kind == WORKLOAD_ASV || workload->kind == WORKLOAD_PYTEST;
+}
+
+static inline bool workload_is_python(const Workload *workload)
+{
+    return workload->kind == WORKLOAD_PYTHON || workload_is_python_suite(workload);
+}
+
 /* Whether each run is a whole program of the user's, which nothing of ours is loaded into. */
 static inline bool workload_is_program(const Workload *workload)
 {
-    return workload->kind == WORKLOAD_COMMAND || workload->kind == WORKLOAD_HARNESS;
+    return workload->kind == WORKLOAD_COMMAND || workload_is_harness(workload);
 }
 
 typedef struct {
@@ -140,7 +162,7 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(Spec, spec_free)
 
 static inline bool spec_is_harness(const Spec *spec)
 {
-    return ((const Variant *)spec->variants->pdata[0])->workload.kind == WORKLOAD_HARNESS;
+    return workload_is_harness(&((const Variant *)spec->variants->pdata[0])->workload);
 }
 
 /* The spec with its defaults filled in and its variables replaced. */

@@ -4,7 +4,8 @@
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 
-const char *const workload_kind_names[] = { "native", "python", "command", "harness", NULL };
+const char *const workload_kind_names[] = { "native", "python",           "command", "harness", "asv",
+                                            "pytest", "google_benchmark", "nvbench", NULL };
 
 static const char *const built_in_variables[] = {
     "MATRIX_SOURCE", "MATRIX_BUILD",   "MATRIX_FILES",    "MATRIX_INCLUDE",   "MATRIX_CFLAGS",
@@ -99,11 +100,13 @@ static bool read_workload(const SpecReader *reader, const Node *map, Workload *w
     if (!node_check_map(map, workload_kind_names, error))
         return false;
     if (node_is_null(map) || map->keys->len != 1)
-        return node_fail(map, error, "give exactly one of native, python, command and harness");
+        return node_fail(map, error,
+                         "give exactly one of native, python, command, harness, asv, pytest, "
+                         "google_benchmark and nvbench");
     const char *key = ((const Node *)map->keys->pdata[0])->text;
     workload->kind = (WorkloadKindId)text_index(key, workload_kind_names);
     workload->place = spec_keep_place(spec, node_get(map, key));
-    if (workload->kind == WORKLOAD_HARNESS && node_get(map, key)->kind != NODE_SCALAR)
+    if (workload_is_harness(workload) && node_get(map, key)->kind != NODE_SCALAR)
         return spec_read_harness(reader, node_get(map, key), workload, error);
     if (workload_is_program(workload))
         return field_text(&reader->verbatim, map, key, &workload->text, error);

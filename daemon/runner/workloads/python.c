@@ -1,7 +1,8 @@
 /* A Python module of benchmarks, which the variant's own interpreter imports. */
+#include "daemon/runner/workloads/python.h"
+
 #include "daemon/runner/process/child.h"
 #include "daemon/runner/workloads/assets.h"
-#include "daemon/runner/workloads/kind.h"
 #include "daemon/worker/attach.h"
 
 /* `python -c` would put the current folder first on the path; the worker arranges the path itself. */
@@ -23,7 +24,7 @@ static const char python_attach[] =
     "channel.close()\n"
     "os.chdir('" ATTACH_START "')\n";
 
-static bool find_interpreter(PlacedVariant *placed, GError **error)
+bool python_find_interpreter(PlacedVariant *placed, GError **error)
 {
     g_autofree char *name =
         variant_expand(placed, placed->variant->python ? placed->variant->python : "python3");
@@ -42,15 +43,21 @@ static bool find_interpreter(PlacedVariant *placed, GError **error)
     return true;
 }
 
-static bool launch_interpreter(const PlacedVariant *placed, Launch *launch, GError **error)
+bool python_launch(const PlacedVariant *placed, const char *loader, const char *argument, Launch *launch,
+                   GError **error)
 {
     g_autofree char *package = assets_install_python(placed->attempt->cache_dir, error);
     if (!package)
         return false;
-    g_autofree char *path = workload_path(placed);
     g_autofree char *start = g_strconcat(launch->is_debugged ? python_attach : "", python_start, NULL);
-    strv_add(launch->argv, placed->interpreter, "-c", start, package, path);
+    strv_add(launch->argv, placed->interpreter, "-c", start, package, loader, argument);
     return true;
+}
+
+static bool launch_module(const PlacedVariant *placed, Launch *launch, GError **error)
+{
+    g_autofree char *path = workload_path(placed);
+    return python_launch(placed, "module", path, launch, error);
 }
 
 const WorkloadKind python_kind = {
@@ -60,6 +67,6 @@ const WorkloadKind python_kind = {
     .uses_python = true,
     .disguises = 1,
     .digest_fact = "module_sha256",
-    .prepare = find_interpreter,
-    .launch = launch_interpreter,
+    .prepare = python_find_interpreter,
+    .launch = launch_module,
 };

@@ -295,7 +295,7 @@ static bool runs_python(const Comparison *comparison)
     EACH(const char, file, comparison->code->files)
         if (strstr(file, "-packages/"))
             return true;
-    return comparison->placed->variant->workload.kind == WORKLOAD_PYTHON;
+    return workload_is_python(&comparison->placed->variant->workload);
 }
 
 static void note_doubts(Comparison *comparison, const Selection *selection, const GPtrArray *kernels,

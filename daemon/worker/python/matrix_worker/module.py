@@ -7,6 +7,7 @@ import importlib.util
 import os
 import sys
 from types import ModuleType
+from typing import Callable, NoReturn
 
 # Under its own name, a workload called awkward.py would hide the package that it measures.
 NAME = "matrix_workload"
@@ -23,6 +24,11 @@ def load(path: str) -> ModuleType:
     module = sys.modules[NAME] = importlib.util.module_from_spec(spec)
     loader.exec_module(module)
     return module
+
+
+def run(path: str, serve: Callable[[object], NoReturn]) -> NoReturn:
+    sys.path.insert(0, os.path.dirname(path))
+    serve(load(path))
 
 
 def load_in_child() -> None:

@@ -3,15 +3,15 @@
 from __future__ import annotations
 
 import gc
+import importlib
 import os
 import sys
-from typing import TYPE_CHECKING, Any, Callable
+from typing import TYPE_CHECKING, Any, Callable, NoReturn
 
 from . import lazy, naming, provenance
 from .call import describe_exception
 from .case import Case, Skip
 from .channel import Channel, flush_output
-from .module import load
 
 if TYPE_CHECKING:
     from .gpu import Gpu
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 Benchmark = Callable[[Case], object]
 
 
-def _extend_path(workload: str) -> None:
+def _extend_path() -> None:
     """Puts the variant's checkout after PYTHONPATH and ahead of installed packages.
 
     An environment that the variant built for itself goes first instead, so that a package installed from the
@@ -33,7 +33,6 @@ def _extend_path(workload: str) -> None:
     explicit = {os.path.abspath(path) for path in os.environ.get("PYTHONPATH", "").split(os.pathsep) if path}
     position = len(sys.path) if own_environment else len(explicit)
     sys.path[position:position] = [tree for tree in trees if os.path.isdir(tree)]
-    sys.path[:0] = [os.path.dirname(workload)]
     sys.path.append(os.environ["MATRIX_FILES"])
 
 
@@ -74,13 +73,9 @@ def _report(error: BaseException) -> str:
 
 
 class Workload:
-    def __init__(self, channel: Channel, path: str) -> None:
+    def __init__(self, channel: Channel, module: Any, gpu: Gpu | None) -> None:
         self._channel = channel
-        # The driver reads its variables as it starts, and a module may set them. A whole trace cannot wait,
-        # though: it begins before there is a context.
-        early = _open_gpu() if "MATRIX_TRACE_DIR" in os.environ else None
-        module = load(path)
-        self._gpu = early or _open_gpu()
+        self._gpu = gpu
         coverage = getattr(module, "coverage", None)
         self._coverage: Callable[[], dict[str, list[str]]] = coverage if callable(coverage) else dict
         self._benchmarks: dict[str, Benchmark] = {}
@@ -181,19 +176,8 @@ def _scatter_holes() -> list[bytes]:
     return [block for block, low in zip(blocks, noise[::2]) if low % 4]
 
 
-def main() -> None:
-    _ballast = _scatter_heap()
-    channel = Channel()
-    del sys.argv[0]
-    _extend_path(sys.argv[0])
-    try:
-        workload = Workload(channel, sys.argv[0])
-    except BaseException as error:
-        message = _report(error)
-        flush_output()
-        channel.send("error", message)
-        return
-    _more_ballast = _scatter_holes()
+def _serve(channel: Channel, workload: Workload) -> NoReturn:
+    _ballast = _scatter_holes()
     # What the imports left behind is not the workload's garbage: collections need not walk it.
     gc.freeze()
     channel.send("ok")
@@ -201,3 +185,25 @@ def main() -> None:
         reply = workload.answer(channel.receive())
         flush_output()
         channel.send(*reply)
+
+
+def main() -> None:
+    """Its arguments are a loader and what that is to load.
+
+    A loader's `run(argument, serve)` calls `serve` with a workload module, or with an object that has cases().
+    """
+    _ballast = _scatter_heap()
+    channel = Channel()
+    loader = sys.argv[1]
+    del sys.argv[:2]
+    _extend_path()
+    try:
+        # The driver reads its variables as it starts, and a module may set them. A whole trace cannot wait,
+        # though: it begins before there is a context.
+        early = _open_gpu() if "MATRIX_TRACE_DIR" in os.environ else None
+        run = importlib.import_module(f".{loader}", __package__).run
+        run(sys.argv[0], lambda module: _serve(channel, Workload(channel, module, early or _open_gpu())))
+    except BaseException as error:
+        message = _report(error)
+        flush_output()
+        channel.send("error", message)
