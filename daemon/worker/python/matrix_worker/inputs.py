@@ -14,6 +14,8 @@ from .module import NAME
 _MAX_DEPTH = 4
 # A longer container is data, and a shorter one may be a record that holds some.
 _RECORD_ITEMS = 32
+# The names of the workload's own modules, to which a suite's loader adds.
+own_modules = {NAME}
 
 
 class Reference(NamedTuple):
@@ -30,6 +32,10 @@ def _names(code: CodeType) -> Iterator[str]:
 
 def _entries(table: dict[str, Any], names: Any) -> list[Reference]:
     return [Reference(table[name], functools.partial(table.__setitem__, name)) for name in names]
+
+
+def _is_own(function: object) -> bool:
+    return isinstance(function, FunctionType) and function.__globals__.get("__name__") in own_modules
 
 
 def _direct_references(function: Any) -> list[Reference]:
@@ -50,7 +56,7 @@ def _direct_references(function: Any) -> list[Reference]:
     for cell in function.__closure__ or ():
         with suppress(ValueError):  # a variable that has no value yet
             found.append(Reference(cell.cell_contents, functools.partial(setattr, cell, "cell_contents")))
-    if function.__globals__.get("__name__") == NAME:
+    if _is_own(function):
         found += _entries(function.__globals__, function.__globals__.keys() & _names(function.__code__))
     return found
 
@@ -62,10 +68,11 @@ def references(function: object) -> list[Reference]:
     for each in functions:
         direct = _direct_references(each)
         found += direct
-        callees = [each.func] if isinstance(each, functools.partial) else []
-        for callee in callees + [reference.value for reference in direct]:
-            is_own = isinstance(callee, FunctionType) and callee.__globals__.get("__name__") == NAME
-            if (is_own or isinstance(callee, functools.partial)) and callee not in functions:
+        wrapped = each.func if isinstance(each, functools.partial) else None
+        if isinstance(wrapped, MethodType) and wrapped not in functions:
+            functions.append(wrapped)
+        for callee in [wrapped, *(reference.value for reference in direct)]:
+            if (_is_own(callee) or isinstance(callee, functools.partial)) and callee not in functions:
                 functions.append(callee)
     return found
 
