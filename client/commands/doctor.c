@@ -172,7 +172,7 @@ static void print_noise(const Diagnosis *diagnosis, bool markdown)
     if (diagnosis->noise_floor <= usual_threshold)
         outlook = "the default threshold of 2% is within easy reach";
     else if (diagnosis->noise_floor <= 2 * usual_threshold)
-        outlook = "the default threshold of 2% needs up to the default 96 rounds";
+        outlook = "the default threshold of 2% needs up to 96 rounds";
     printf("\nThe CPU's noise floor is ±%.1f%% after %d rounds: %s.\n\n", 100 * diagnosis->noise_floor,
            CPU_ROUNDS, outlook);
 }

@@ -30,7 +30,7 @@ static bool read_rounds(const SpecReader *reader, const Node *measure, GError **
                         SPEC_MAX_ROUNDS);
     }
     min = min ? min : 6;
-    max = max ? max : MAX(min, 96);
+    max = max ? max : SPEC_MAX_ROUNDS; /* which leaves it to the budget */
     reader->spec->measure.min_rounds = MIN(min, max);
     reader->spec->measure.max_rounds = max;
     return true;

@@ -39,7 +39,7 @@ END
 @test "harness: a regression fails the gate, and --rounds and the budget cap the runs" {
     harness_job 'vars: {budget: 10m}' 'measure: {budget: "${budget}"}' <<<'entry a $((1000 + N * 300 + round % 3))'
     submit 1
-    json '.cases[0] | .verdict == "slower" and .rounds == 24'
+    json '.cases[0] | .verdict == "slower" and .rounds == 6'
     rm runs
     submit 1 job.yaml --set budget=1ms
     json '.cases[0].rounds == 6'

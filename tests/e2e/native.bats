@@ -141,9 +141,9 @@ MX_BENCH(more) { int *out = mx_buffer(mx, "out", MX_INT32, 1, MX_OUT); while (mx
 MX_BENCH(less) { int *out = mx_buffer(mx, "out", MX_INT32, 1, MX_OUT); while (mx_next(mx)) work(out, CANDIDATE ? 200 : 4000); }
 END
     submit 1 job.yaml --samples
-    json 'row("more") | .verdict == "slower" and 1 < .low and .low < .ratio and .ratio < .high and .rounds == 24 and .gate == "fail"'
+    json 'row("more") | .verdict == "slower" and 1 < .low and .low < .ratio and .ratio < .high and .rounds >= 6 and .gate == "fail"'
     json 'row("less") | .verdict == "faster" and .gate == "pass"'
-    json 'row("more") | (.samples.baseline | length) == 24 and (.samples.value[23] | .round == 24 and .calls >= 1 and (.completed_ns | length) >= 1)'
+    json 'row("more") | (.samples.baseline | length) == .rounds and (.samples.value[5] | .round == 6 and .calls >= 1 and (.completed_ns | length) >= 1)'
     json 'row("more").metrics | .host_ns == .completed_ns and .event_ns == {baseline: null, value: null, why: "device is cpu"}'
     run -1 matrixctl report 1
     contains "${lines[2]}" "more"

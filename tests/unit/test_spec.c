@@ -23,7 +23,7 @@ static void defaults_are_the_documented_ones(void **state)
     assert_near(spec->gate.max_regression, 1.10, 0);
     assert_int_equal(spec->measure.budget_ns, 600 * SECOND_NS);
     assert_int_equal(spec->timeout_ns, 7200 * SECOND_NS);
-    assert_true(spec->measure.min_rounds == 6 && spec->measure.max_rounds == 96);
+    assert_true(spec->measure.min_rounds == 6 && spec->measure.max_rounds == SPEC_MAX_ROUNDS);
 }
 
 static void variants_inherit_and_override(void **state)

@@ -31,30 +31,79 @@ static double two_humped(GRand *random)
     return noise + 4 * (up - down);
 }
 
+/* Student's t with two degrees of freedom, which has no variance. */
+static double heavy(GRand *random)
+{
+    return normal(random) / sqrt(-log(1 - g_rand_double(random)));
+}
+
+/* Half of all processes take a hundred deviations longer, which is the worst share for an interval. */
+static double split(GRand *random)
+{
+    double noise = normal(random);
+    int up = g_rand_boolean(random), down = g_rand_boolean(random);
+    return noise + 100 * (up - down);
+}
+
 typedef struct {
     double verdicts[4], gates[3], covered; /* shares of the cases */
+    double rounds;                         /* their mean */
 } Outcomes;
 
-/* Takes cases through their looks, as the timing pass does. */
-static Outcomes simulate(int cases, double ratio, double deviation, Noise *noise)
+typedef struct {
+    VerdictRule rule;
+    double round_s; /* with a budget of 600 s, which decides how far a case goes; or 0 */
+} Job;
+
+/* Takes a case through its looks, as the timing pass does. */
+static Estimate play(const Job *job, double ratio, double deviation, Noise *noise, GRand *random)
+{
+    double logs[VERDICT_MOST_ROUNDS];
+    for (size_t rounds = 1;; rounds++) {
+        logs[rounds - 1] = log(ratio) + deviation * noise(random);
+        double spent_s = (double)rounds * job->round_s;
+        bool last = rounds == job->rule.max_rounds || spent_s >= 600;
+        bool look = last || verdict_is_look(&job->rule, rounds);
+        /* Glances are most of the work, so late ones are left out, and those that have no `same` to find. */
+        bool glance = verdict_is_glance(&job->rule, rounds) && rounds < MAX_ROUNDS && job->rule.threshold;
+        if (!look && !glance)
+            continue;
+        Estimate estimate = verdict_estimate(&job->rule, logs, rounds, 0, last);
+        if (estimate.settled && (look || estimate.is_plain))
+            return estimate;
+        if (look && job->round_s &&
+            !verdict_is_in_reach(&job->rule, &estimate, verdict_reach(rounds, spent_s, job->round_s, 600)))
+            return estimate;
+    }
+}
+
+static Outcomes simulate_in(Job job, int cases, double ratio, double deviation, Noise *noise)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(1);
     Outcomes outcomes = { 0 };
     for (int i = 0; i < cases; i++) {
-        double logs[MAX_ROUNDS];
-        Estimate estimate = { 0 };
-        for (size_t rounds = 1; !estimate.settled; rounds++) {
-            logs[rounds - 1] = log(ratio) + deviation * noise(random);
-            bool look = verdict_is_look(&usual, rounds);
-            if (look || verdict_is_glance(&usual, rounds))
-                estimate = verdict_estimate(&usual, logs, rounds, 0, rounds == MAX_ROUNDS);
-            estimate.settled = estimate.settled && (look || estimate.verdict == VERDICT_SAME);
-        }
+        Estimate estimate = play(&job, ratio, deviation, noise, random);
         outcomes.verdicts[estimate.verdict] += 1.0 / cases;
         outcomes.gates[estimate.gate] += 1.0 / cases;
         outcomes.covered += (estimate.low <= ratio && ratio <= estimate.high) / (double)cases;
+        outcomes.rounds += (double)estimate.rounds / cases;
     }
     return outcomes;
+}
+
+static Outcomes simulate(int cases, double ratio, double deviation, Noise *noise)
+{
+    return simulate_in((Job){ usual, 0 }, cases, ratio, deviation, noise);
+}
+
+static Job by_budget(size_t comparisons, double round_s)
+{
+    return (Job){ { 0.02, 1.10, 6, VERDICT_MOST_ROUNDS, comparisons }, round_s };
+}
+
+static double changed(Outcomes outcomes)
+{
+    return outcomes.verdicts[VERDICT_FASTER] + outcomes.verdicts[VERDICT_SLOWER];
 }
 
 static void test_reference_values(void **state)
@@ -79,11 +128,11 @@ static void test_identical_code_is_rarely_called_changed(void **state)
     Noise *const noises[] = { normal, wild, two_humped };
     for (size_t i = 0; i < G_N_ELEMENTS(noises); i++) {
         Outcomes outcomes = simulate(1000, 1, 0.01, noises[i]);
-        assert_true(outcomes.verdicts[VERDICT_FASTER] + outcomes.verdicts[VERDICT_SLOWER] <= 0.01);
+        assert_true(changed(outcomes) <= 0.01);
         assert_true(outcomes.verdicts[VERDICT_SAME] >= 0.85);
         assert_true(outcomes.gates[GATE_PASS] > 0.9999);
     }
-    Outcomes very_noisy = simulate(1000, 1, 0.2, normal);
+    Outcomes very_noisy = simulate(300, 1, 0.2, normal);
     assert_true(very_noisy.verdicts[VERDICT_UNSURE] >= 0.98 && very_noisy.gates[GATE_FAIL] == 0);
 }
 
@@ -99,6 +148,64 @@ static void test_a_change_at_a_limit_is_rarely_put_on_its_wrong_side(void **stat
 {
     assert_true(simulate(1000, 1.02, 0.02, normal).verdicts[VERDICT_SAME] <= 0.01);
     assert_true(simulate(500, 1.10, 0.02, normal).gates[GATE_FAIL] <= 0.002);
+}
+
+static void test_a_twofold_slowdown_fails_the_gate_in_few_rounds(void **state)
+{
+    const struct {
+        size_t comparisons;
+        double deviation, rounds;
+    } jobs[] = { { 1, 0, 6 }, { 20, 0, 8 }, { 500, 0, 10 }, { 1, 0.03, 6.2 }, { 500, 0.03, 10.5 } };
+    for (size_t i = 0; i < G_N_ELEMENTS(jobs); i++) {
+        Outcomes outcomes = simulate_in(by_budget(jobs[i].comparisons, 1), 100, 2, jobs[i].deviation, heavy);
+        assert_true(outcomes.gates[GATE_FAIL] > 0.9999);
+        assert_true(outcomes.rounds < jobs[i].rounds + 1e-9);
+    }
+}
+
+/* Adds up the ways to fail at a look, if half of either variant's processes take twice as long. */
+static void test_processes_of_two_speeds_seldom_fail_a_job(void **state)
+{
+    for (size_t comparisons = 1; comparisons < 100000; comparisons *= 7) {
+        VerdictRule rule = by_budget(comparisons, 1).rule;
+        double logs[MAX_ROUNDS], chance = 0;
+        for (size_t rounds = 6; rounds <= MAX_ROUNDS; rounds *= 2) {
+            double ways = 1;
+            for (size_t slow = 0; slow <= rounds; slow++) {
+                for (size_t i = 0; i < rounds; i++)
+                    logs[i] = i < slow ? M_LN2 : 0;
+                if (verdict_estimate(&rule, logs, rounds, 0, false).gate == GATE_FAIL)
+                    chance += ways * pow(0.25, (double)slow) * pow(0.75, (double)(rounds - slow));
+                ways *= (double)(rounds - slow) / (double)(slow + 1);
+            }
+        }
+        assert_true(chance * (double)comparisons < 0.002);
+    }
+    assert_true(simulate_in(by_budget(50, 1), 100, 1, 0.007, split).gates[GATE_FAIL] == 0);
+}
+
+/* With no threshold to help, and no case given up. */
+static void test_all_the_looks_together_keep_the_error_rate(void **state)
+{
+    Job job = by_budget(50, 0);
+    job.rule.threshold = 0;
+    assert_true(changed(simulate_in(job, 500, 1, 0.01, heavy)) <= 0.01);
+}
+
+static void test_cheap_rounds_settle_what_the_usual_number_cannot(void **state)
+{
+    assert_true(simulate(50, 1, 0.08, normal).verdicts[VERDICT_SAME] < 0.1);
+    assert_true(simulate_in(by_budget(20, 0.05), 50, 1, 0.08, normal).verdicts[VERDICT_SAME] > 0.8);
+    assert_true(simulate_in(by_budget(20, 0.05), 100, 1.05, 0.1, heavy).verdicts[VERDICT_SLOWER] >= 0.95);
+    /* Dear rounds go beyond the usual only for the gate. */
+    assert_true(simulate_in(by_budget(20, 1), 50, 1, 0.08, normal).rounds < VERDICT_USUAL_ROUNDS);
+    assert_true(simulate_in(by_budget(20, 1), 50, 1.07, 0.1, normal).gates[GATE_PASS] > 0.8);
+}
+
+static void test_a_hopeless_case_leaves_most_of_the_budget(void **state)
+{
+    assert_true(simulate_in(by_budget(1, 1), 50, 1, 2, normal).rounds < 200);
+    assert_true(simulate_in(by_budget(1, 1), 50, 1.10, 0.02, normal).rounds < 200);
 }
 
 static void test_swapping_the_variants_mirrors_the_estimate(void **state)
@@ -260,6 +367,11 @@ int main(void)
         cmocka_unit_test(test_identical_code_is_rarely_called_changed),
         cmocka_unit_test(test_planted_changes_are_found),
         cmocka_unit_test(test_a_change_at_a_limit_is_rarely_put_on_its_wrong_side),
+        cmocka_unit_test(test_a_twofold_slowdown_fails_the_gate_in_few_rounds),
+        cmocka_unit_test(test_processes_of_two_speeds_seldom_fail_a_job),
+        cmocka_unit_test(test_all_the_looks_together_keep_the_error_rate),
+        cmocka_unit_test(test_cheap_rounds_settle_what_the_usual_number_cannot),
+        cmocka_unit_test(test_a_hopeless_case_leaves_most_of_the_budget),
         cmocka_unit_test(test_swapping_the_variants_mirrors_the_estimate),
         cmocka_unit_test(test_few_rounds_and_coarse_clocks_claim_little),
         cmocka_unit_test(test_few_rounds_seldom_pass_a_slowdown),

@@ -22,11 +22,6 @@ static bool is_striking(double before, double after, double ratio, double least)
     return fabs(log(after / before)) > log(ratio) && fabs(after - before) > least;
 }
 
-static bool has_changed(const Estimate *estimate)
-{
-    return estimate->verdict == VERDICT_SLOWER || estimate->verdict == VERDICT_FASTER;
-}
-
 static bool is_gate_open(const CaseResult *case_result, const VariantResult *result, Cost cost)
 {
     Estimate estimate = costs_estimate(case_result, result, cost);
@@ -52,7 +47,7 @@ static Need need_of_first_call(const CaseResult *case_result, const VariantResul
         return NEED_NONE;
     bool dear =
         is_dear(baseline, before_ns, DEAR_FIRST_CALL_NS) || is_dear(result, after_ns, DEAR_FIRST_CALL_NS);
-    return dear || has_changed(&estimate) ? NEED_DEAR : NEED_NONE;
+    return dear || verdict_is_change(&estimate) ? NEED_DEAR : NEED_NONE;
 }
 
 static Need need_of_peak(const CaseResult *case_result, const VariantResult *result)
@@ -142,7 +137,7 @@ bool need_reaches_others(const CaseResult *case_result)
                  peak = costs_estimate(case_result, result, COST_PEAK_RSS);
         bool was_hidden = is_dear(result, costs_median(result, COST_FIRST_CALL), DEAR_FIRST_CALL_NS) &&
                           !is_dear(result, result->first_call_ns, DEAR_FIRST_CALL_NS);
-        if (has_changed(&call) || has_changed(&peak) || was_hidden)
+        if (verdict_is_change(&call) || verdict_is_change(&peak) || was_hidden)
             return true;
     }
     return false;

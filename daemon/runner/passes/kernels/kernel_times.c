@@ -16,11 +16,6 @@ void kernel_times_add(VariantResult *result, uint32_t round, const Trace *trace,
     kernel_round_add(rounds->pdata[round - 1], trace, calls);
 }
 
-static bool has_changed(const Estimate *estimate)
-{
-    return estimate->rounds && (estimate->verdict == VERDICT_SLOWER || estimate->verdict == VERDICT_FASTER);
-}
-
 static bool has_device_time(const VariantResult *result)
 {
     return result_is_sound(result) && !isnan(result_median_ns(result, TIME_DEVICE));
@@ -31,8 +26,8 @@ void kernel_times_blame(CaseResult *case_result)
     const Spec *spec = case_result->attempt->spec;
     const VariantResult *baseline = case_result_baseline(case_result);
     EACH_RESULT(result, case_result) {
-        bool changed = has_changed(&result->estimate),
-             changed_on_device = has_changed(&result->device.estimate);
+        bool changed = verdict_is_change(&result->estimate),
+             changed_on_device = verdict_is_change(&result->device.estimate);
         if (!result_is_compared(result) || !has_device_time(result) || !has_device_time(baseline) ||
             !(changed || changed_on_device || spec->measure.profile == PROFILE_ALL))
             continue;

@@ -181,7 +181,7 @@ bool explain_subject(const Subject *subject, Places *const *places)
     for (guint i = 1; i < subject->results->len; i++) {
         const VariantResult *result = subject->results->pdata[i];
         double share = explain_result(subject, i, places[result->placed->position]);
-        bool is_change = result_has_changed(result) || subject->is_plain;
+        bool is_change = verdict_is_change(&result->estimate) || subject->is_plain;
         /* On a GPU, kernels may explain the rest. */
         if (is_change && share < enough_share && !result->placed->variant->on_gpu)
             wants_more = true;

@@ -26,14 +26,14 @@ static bool is_wanted(const VariantResult *result)
 {
     ProfileScope scope = result->placed->attempt->spec->measure.profile;
     return result_is_compared(result) && result_is_sound(result) && result->estimate.rounds &&
-           (scope == PROFILE_ALL || (scope == PROFILE_CHANGED && result_has_changed(result)));
+           (scope == PROFILE_ALL || (scope == PROFILE_CHANGED && verdict_is_change(&result->estimate)));
 }
 
 /* Slower comes before faster, and that before the rest. */
 static double severity_of(const VariantResult *result)
 {
     double size = 1 - exp(-fabs(log(result->estimate.ratio)));
-    if (!result_has_changed(result))
+    if (!verdict_is_change(&result->estimate))
         return size;
     return size + (result->estimate.verdict == VERDICT_SLOWER ? 2 : 1);
 }

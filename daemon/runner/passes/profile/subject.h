@@ -33,8 +33,3 @@ void subject_fit(Subject *subject, double whole_call_ns);
 guint subject_next_look(const Subject *subject);
 /* Gives each of its results that reason for having no profile. */
 void subject_give_up(Subject *subject, const char *why);
-
-static inline bool result_has_changed(const VariantResult *result)
-{
-    return result->estimate.verdict == VERDICT_SLOWER || result->estimate.verdict == VERDICT_FASTER;
-}

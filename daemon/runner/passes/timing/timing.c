@@ -18,9 +18,11 @@ static const double survey_ns = 750e6, longest_span_ns = 50e6;
 typedef struct {
     Attempt *attempt;
     VerdictRule rule;
-    GPtrArray *open; /* cases */
-    uint32_t round;  /* the latest, from 1 */
-    bool look, last; /* the rounds so far are to be judged; no more will come */
+    GPtrArray *open;     /* cases */
+    uint32_t round;      /* the latest, from 1 */
+    bool look, last;     /* the rounds so far are to be judged; no more will come */
+    bool follows_budget; /* the spec sets no limit on the rounds */
+    Reach reach;         /* as of the latest round */
 } Timing;
 
 /* The smallest step that the clock can be seen to take: its resolution, or the cost of reading it. */
@@ -89,12 +91,24 @@ static void judge_time(const Timing *timing, VariantResult *result)
     judge_device_time(timing, result);
     Estimate estimate = verdict_estimate(&timing->rule, doubles(result->log_ratios), result->log_ratios->len,
                                          result->resolution, timing->last);
-    result->open = !(estimate.settled && (timing->look || estimate.verdict == VERDICT_SAME));
+    VerdictRule rule = timing->rule;
+    if (timing->follows_budget && timing->look && !estimate.settled &&
+        !verdict_is_in_reach(&rule, &estimate, timing->reach)) {
+        estimate.settled = true;
+        rule.max_rounds = timing->round;
+    }
+    result->open = !(estimate.settled && (timing->look || estimate.is_plain));
     if (timing->look || timing->round == 1 || !result->open)
         result->estimate = estimate;
     g_clear_pointer(&result->advice, g_free);
     if (!result->open)
-        result->advice = verdict_advise(&timing->rule, &result->estimate);
+        result->advice = verdict_advise(&rule, &result->estimate);
+}
+
+/* Rounds beyond the usual are only for a time against the baseline's, unless the spec asks for them. */
+static bool is_last_for_others(const Timing *timing)
+{
+    return timing->last || (timing->follows_budget && timing->round >= VERDICT_USUAL_ROUNDS);
 }
 
 /* A command's peak is measured in its rounds, as every CPU time is. */
@@ -123,7 +137,7 @@ static void judge_result(const Timing *timing, const CaseResult *case_result, Va
         judge_time(timing, result);
     if (result->open && !result->costs.awaits_limit)
         return;
-    result->costs.awaits_limit = !timing->last && has_open_limit(timing, case_result, result);
+    result->costs.awaits_limit = !is_last_for_others(timing) && has_open_limit(timing, case_result, result);
     result->open = result->costs.awaits_limit;
 }
 
@@ -136,7 +150,7 @@ static void judge_round(Timing *timing)
             if (result->open && (timing->look || glance || timing->round == 1 || !result_is_compared(result)))
                 judge_result(timing, case_result, result);
         if (timing->attempt->spec->compare && (timing->look || glance))
-            tuning_judge(case_result, &timing->rule, timing->look, timing->last);
+            tuning_judge(case_result, &timing->rule, timing->look, is_last_for_others(timing));
         case_result->device_settled = case_result->device_settled || is_device_settled(case_result);
     }
 }
@@ -203,7 +217,10 @@ bool timing_pass(Measurement *measurement, Watch *watch, const Rounds *own, GErr
     Timing timing = { .attempt = attempt,
                       .rule = { spec->measure.threshold, spec->gate.max_regression,
                                 (size_t)spec->measure.min_rounds, (size_t)spec->measure.max_rounds, 0 },
-                      .open = open };
+                      .open = open,
+                      .follows_budget = spec->measure.max_rounds == SPEC_MAX_ROUNDS };
+    if (timing.follows_budget)
+        timing.rule.max_rounds = MAX(timing.rule.min_rounds, VERDICT_MOST_ROUNDS);
     EACH(CaseResult, case_result, measurement->cases) {
         timing.rule.comparisons += open_results(case_result) * attempt->shards;
         if (case_result_keep_open(case_result))
@@ -227,7 +244,7 @@ bool timing_pass(Measurement *measurement, Watch *watch, const Rounds *own, GErr
         int64_t round_started = monotonic_ns();
         spent = (double)(round_started - started) + case_ns * open->len >= (double)spec->measure.budget_ns;
         timing.last =
-            timing.round >= spec->measure.max_rounds || (spent && timing.round >= spec->measure.min_rounds);
+            timing.round >= timing.rule.max_rounds || (spent && timing.round >= spec->measure.min_rounds);
         timing.look = timing.last || verdict_is_look(&timing.rule, timing.round);
         bool recheck = timing.look || timing.round == 1;
         bool played =
@@ -237,6 +254,8 @@ bool timing_pass(Measurement *measurement, Watch *watch, const Rounds *own, GErr
         case_ns = (double)(monotonic_ns() - round_started) / open->len;
         if (recheck && !dispute_settle(measurement, error))
             return false;
+        timing.reach = verdict_reach(timing.round, (double)(monotonic_ns() - started), case_ns * open->len,
+                                     (double)spec->measure.budget_ns);
         judge_round(&timing);
         if (!own && !gain_confirm(measurement, open, error))
             return false;
