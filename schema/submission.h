@@ -30,6 +30,14 @@ static const char *const pack_kind_names[] = { "commit", "lineage", "overlay", N
     X(WORD, kind, PackKind, pack_kind_names, PACK_COMMIT, .key = "holds", .sparse = true)
 DECLARE_RECORD(PinnedTree, pinned_tree, PINNED_TREE)
 
+/* The files that a checkout has as the candidate has them. */
+#define PINNED_SUITE(X)                                                                                      \
+    X(TEXTS, paths) /* of files and folders, from the checkout's top */                                      \
+    X(TEXT, digest, .required = true)                                                                        \
+    X(INT, edits) /* how many files were added, changed or removed for that */                               \
+    X(TEXT, first_edit, .sparse = true)
+DECLARE_RECORD(PinnedSuite, pinned_suite, PINNED_SUITE)
+
 /* What a variant's ref or path stood for when the job was submitted. */
 #define PIN(X)                                                                                               \
     X(TEXT, variant)                                                                                         \
@@ -40,7 +48,8 @@ DECLARE_RECORD(PinnedTree, pinned_tree, PINNED_TREE)
     X(INT, ordinal, .sparse = true) /* its date, moved past those of its ancestors; 0 if not known */        \
     X(TEXT, origin, .sparse = true) /* the submitter's own checkout, if there is one */                      \
     X(LIST, trees, pinned_tree, .sparse = true) /* in the order of checking out; none in place */            \
-    X(TEXTS, accept, .sparse = true)            /* the globs of its commits' trailers */
+    X(RECORD, suite, PinnedSuite, pinned_suite, .sparse = true)                                              \
+    X(TEXTS, accept, .sparse = true) /* the globs of its commits' trailers */
 DECLARE_RECORD(Pin, pin, PIN)
 
 #define AXIS_OVERRIDE(X) X(TEXT, name) X(TEXTS, values)
@@ -50,8 +59,10 @@ DECLARE_RECORD(AxisOverride, axis_override, AXIS_OVERRIDE)
 #define SWEEP_MEMBER(X) X(PAIRS, point) X(MAP, pins, pin, .sparse = true)
 DECLARE_RECORD(SweepMember, sweep_member, SWEEP_MEMBER)
 
-/* The two commits that a step of a bisection compares, each as `variant` is built. */
-#define COMMIT_PAIR(X) X(TEXT, good) X(TEXT, bad) X(TEXT, variant, .sparse = true)
+/* The two commits that a step of a bisection compares, each as `variant` is built. `suite` is the commit
+ * whose suite all steps run; without it, that is the working tree's. */
+#define COMMIT_PAIR(X)                                                                                       \
+    X(TEXT, good) X(TEXT, bad) X(TEXT, variant, .sparse = true) X(TEXT, suite, .sparse = true)
 DECLARE_RECORD(CommitPair, commit_pair, COMMIT_PAIR)
 
 /* The CPUs and soft limits of `ab`'s caller. A limit of -1 is none. */

@@ -1,26 +1,45 @@
 /* matrixctl validate. */
 #include "client/commands/commands.h"
+#include "client/lib/sources/suite.h"
 #include "client/lib/submission.h"
 #include "client/lib/upload.h"
 #include "client/render/values.h"
 #include "schema/spec/cases.h"
 #include "schema/util/text.h"
 
+static bool is_remote(const Variant *variant)
+{
+    return variant && variant->ref && (streq(variant->ref, SPEC_LAST) || spec_source_is_url(variant->source));
+}
+
+static bool describe_pin(Sources *sources, const Spec *spec, const Submission *submission,
+                         const Variant *variant, json_t *entry, GError **error)
+{
+    g_autoptr(Graft) graft = NULL;
+    if (!is_remote(suite_owner(spec, variant)) &&
+        !suite_find(sources, spec, submission, variant, &graft, error))
+        return false;
+    if (!variant->ref && !variant->path && !graft)
+        return true;
+    g_autoptr(Pin) pin = sources_pin(sources, variant, graft, error);
+    if (!pin)
+        return false;
+    json_object_update_new(entry, json_pack("{ss? sb}", "revision", pin->revision, "dirty", pin->dirty));
+    if (pin->suite)
+        json_object_set_new(entry, "suite", json_texts(pin->suite->paths));
+    return true;
+}
+
 /* Refs come and go, so one that is missing today does not make the spec wrong. URLs are not fetched. */
-static void add_revisions(const Spec *spec, json_t *description)
+static void add_revisions(const Spec *spec, const Submission *submission, json_t *description)
 {
     g_autoptr(Sources) sources = sources_new();
+    g_autoptr(GPtrArray) said = texts_new();
     EACH(const Variant, variant, spec->variants) {
-        if (!variant->path &&
-            (!variant->ref || streq(variant->ref, SPEC_LAST) || spec_source_is_url(variant->source)))
-            continue;
         g_autoptr(GError) problem = NULL;
-        g_autoptr(Pin) pin = sources_pin(sources, variant, &problem);
         json_t *entry = json_array_get(json_object_get(description, "variants"), variant_index);
-        if (pin)
-            json_object_update_new(entry,
-                                   json_pack("{ss? sb}", "revision", pin->revision, "dirty", pin->dirty));
-        else
+        if (!is_remote(variant) && !describe_pin(sources, spec, submission, variant, entry, &problem) &&
+            texts_add_once(said, problem->message))
             cli_say("warning: submitting this now would fail: %s", problem->message);
     }
 }
@@ -116,7 +135,7 @@ bool command_validate(Cli *cli, GError **error)
         return false;
     g_autoptr(json_t) description = spec_describe(spec);
     g_autoptr(json_t) cases = expand_cases(spec);
-    add_revisions(spec, description);
+    add_revisions(spec, submission, description);
     secrets_mask_json(cli_secrets(), description);
     secrets_mask_json(cli_secrets(), cases);
     if (cli->format == FORMAT_TABLE) {

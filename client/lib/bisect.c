@@ -283,6 +283,8 @@ static Bisection *run_search(Search search, const char *good, const char *bad, G
     g_autofree char *repository = find_ends(result, baseline->source, good, bad, error);
     if (!repository)
         return NULL;
+    if (!search.submission->pair->suite && !spec->bisected_tree)
+        search.submission->pair->suite = g_strdup(result->bad);
     prepare_steps(search.submission, spec);
     search.result = result;
     search.git.dir = repository;
@@ -305,7 +307,7 @@ static bool check_ends(const BisectionEnds *ends, GError **error)
                     ends->job);
     if (streq(ends->good, ends->bad))
         return fail(error, ERROR_INPUT,
-                    "both sides of job %" PRId64 " are at %.10s, so no commit is to blame%s", ends->job,
+                    "both variants of job %" PRId64 " are at %.10s, so no commit is to blame%s", ends->job,
                     ends->good, ends->dirty ? ": they differ in uncommitted changes" : "");
     return true;
 }
@@ -321,6 +323,8 @@ Bisection *bisect_job(Link *link, const char *job, char **cases, GError **error)
         return NULL;
     if (!submission->pair)
         submission->pair = commit_pair_copy(&(CommitPair){ .variant = ends->variant });
+    if (!submission->pair->suite && !ends->dirty)
+        submission->pair->suite = g_strdup(ends->bad);
     const char *const worst[] = { ends->worst_case, NULL };
     Search search = { .link = link, .submission = submission, .cases = (const char *const *)cases };
     if (!cases && ends->worst_case)

@@ -3,6 +3,7 @@
 #include <sys/stat.h>
 
 #include "client/lib/cli.h"
+#include "client/lib/sources/suite.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 
@@ -99,21 +100,23 @@ void upload_free(Upload *upload)
 
 /* A sweep's members mostly have the same refs, which are pinned once: so they cannot get different commits
  * either. */
-static Pin *pin_once(Upload *upload, const Variant *variant, GError **error)
+static Pin *pin_once(Upload *upload, const Variant *variant, const Graft *graft, GError **error)
 {
-    g_autofree char *key = variant->path ? g_strdup_printf("%d %s", variant->in_place, variant->path)
-                                         : g_strjoin("\n", variant->source, variant->ref, NULL);
+    const char *suite = graft ? graft_digest(graft) : "";
+    g_autofree char *key = variant->path
+                               ? g_strdup_printf("%s %d %s", suite, variant->in_place, variant->path)
+                               : g_strjoin("\n", suite, variant->source, variant->ref, NULL);
     Pin *pin = g_hash_table_lookup(upload->pinned, key);
     if (pin)
         return pin_copy(pin);
-    pin = sources_pin(upload->sources, variant, error);
+    pin = sources_pin(upload->sources, variant, graft, error);
     if (pin)
         g_hash_table_insert(upload->pinned, g_steal_pointer(&key), pin);
     return pin_copy(pin);
 }
 
-static Pin *pin_last(Upload *upload, Link *link, const Spec *spec, const Variant *next, const char *schedule,
-                     GError **error)
+static Pin *pin_last(Upload *upload, Link *link, const Spec *spec, const Variant *next, const Graft *graft,
+                     const char *schedule, GError **error)
 {
     g_autofree char *name = secrets_mask_name(cli_secrets(), spec->name);
     g_autoptr(json_t) reply =
@@ -125,8 +128,9 @@ static Pin *pin_last(Upload *upload, Link *link, const Spec *spec, const Variant
         return NULL;
     g_autoptr(Pin) pin = pin_from_json(json_object_get(reply, "pin"), NULL);
     if (!pin || pin->trees->len == 0)
-        return pin_once(upload, next, error);
-    /* The daemon's copy outlives a force push. Only if that has been collected is the source asked again. */
+        return pin_once(upload, next, graft, error);
+    /* The daemon's copy outlives a force push. Only if that has been collected, or has another suite, is the
+     * source asked again. */
     json_t *commits = json_array();
     EACH(const PinnedTree, tree, pin->trees)
         json_array_append_new(commits, json_text(tree->commit));
@@ -134,12 +138,18 @@ static Pin *pin_last(Upload *upload, Link *link, const Spec *spec, const Variant
         link_ask(link, json_pack("{ss so}", "op", "missing", "commits", commits), error);
     if (!missing)
         return NULL;
-    if (json_array_size(json_object_get(missing, "commits")) == 0)
+    bool has_suite = !graft || (pin->suite && streq(pin->suite->digest, graft_digest(graft)));
+    if (has_suite && json_array_size(json_object_get(missing, "commits")) == 0)
         return g_steal_pointer(&pin);
+    if (!has_suite && (pin->dirty || !pin->revision))
+        cli_say("warning: the suite has changed, so " SPEC_LAST
+                " lacks the previous job's uncommitted changes");
+    if (!has_suite && !pin->revision)
+        return pin_once(upload, next, graft, error);
     const Variant again = { .source = next->path ? next->path : next->source,
                             .ref = pin->revision ? pin->revision : "",
                             .place = next->place };
-    return pin_once(upload, &again, error);
+    return pin_once(upload, &again, graft, error);
 }
 
 /* `pins` gets the spec's, in place of any that it has. */
@@ -155,12 +165,15 @@ static bool add_job(Upload *upload, Link *link, const Submission *submission, GP
         return false;
     g_ptr_array_set_size(pins, 0);
     EACH(const Variant, variant, spec->variants) {
-        if (!variant->ref && !variant->path)
+        g_autoptr(Graft) graft = NULL;
+        if (!suite_find(upload->sources, spec, submission, variant, &graft, error))
+            return false;
+        if (!variant->ref && !variant->path && !graft)
             continue;
-        Pin *pin =
-            streq(variant->ref, SPEC_LAST)
-                ? pin_last(upload, link, spec, spec->variants->pdata[variant_index + 1], schedule, error)
-                : pin_once(upload, variant, error);
+        Pin *pin = streq(variant->ref, SPEC_LAST)
+                       ? pin_last(upload, link, spec, spec->variants->pdata[variant_index + 1], graft,
+                                  schedule, error)
+                       : pin_once(upload, variant, graft, error);
         if (!pin)
             return false;
         set_text(&pin->variant, variant->name);

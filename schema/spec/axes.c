@@ -27,6 +27,14 @@ static bool all_workloads_are(const Spec *spec, WorkloadKindId kind)
     return true;
 }
 
+static bool all_workloads_are_python(const Spec *spec)
+{
+    EACH(const Variant, variant, spec->variants)
+        if (!workload_is_python(&variant->workload))
+            return false;
+    return true;
+}
+
 static bool read_axis(const SpecReader *reader, const Node *key, Node *list, GError **error)
 {
     g_autoptr(GPtrArray) nodes = node_scalars(list, error);
@@ -72,8 +80,8 @@ static Axis *axis_to_override(Spec *spec, const char *name, GError **error)
             return axis;
         names[axis_index] = axis->name;
     }
-    /* A Python module's cases() can have axes that the spec never mentions. */
-    if (all_workloads_are(spec, WORKLOAD_PYTHON) && text_is_identifier(name) && !text_nearest(name, names) &&
+    /* A Python module's cases(), and a suite's parameters, can have axes that the spec never mentions. */
+    if (all_workloads_are_python(spec) && text_is_identifier(name) && !text_nearest(name, names) &&
         spec->axes->len < MAX_AXES)
         return add_axis(spec, name);
     g_autofree char *message = text_unknown("axis", name, names);

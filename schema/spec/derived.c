@@ -72,6 +72,7 @@ bool spec_apply_pair(const SpecReader *reader, GError **error)
     if (spec->compare || !(model->source || model->path) || !pair->good || !pair->bad)
         return fail(error, ERROR_INPUT,
                     "bisecting needs two commits, and a spec with a \"source\" and without \"compare\"");
+    spec->bisected_tree = model->path;
     G_GNUC_UNUSED g_autoptr(GPtrArray) listed = spec->variants;
     spec->variants = g_ptr_array_new_with_free_func(spec_free_variant);
     for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {

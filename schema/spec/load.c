@@ -7,7 +7,7 @@ static const char *const top_keys[] = { "name",     "vars",    "device", "source
                                         "baseline", "env",     "python", "build",    "check",   "workload",
                                         "axes",     "cases",   "parity", "measure",  "gate",    "report",
                                         "priority", "timeout", "sweep",  "schedule", "compare", "executor",
-                                        "shards",   NULL };
+                                        "shards",   "suite",   NULL };
 
 static bool read_vars(const SpecReader *reader, GError **error)
 {
@@ -88,6 +88,21 @@ static bool read_files(const SpecReader *reader, GError **error)
         g_autofree char *canonical = g_canonicalize_filename(file, "/");
         spec->files->pdata[i] = (void *)spec_keep(spec, canonical + 1);
     }
+    return true;
+}
+
+static bool read_suite(const SpecReader *reader, GError **error)
+{
+    Spec *spec = reader->spec;
+    const Node *node = node_get(reader->root, "suite");
+    if (!node)
+        return true;
+    spec->suite_place = spec_keep_place(spec, node);
+    if (!field_list(&reader->fields, reader->root, "suite", spec->suite, error))
+        return false;
+    EACH(const char, path, spec->suite)
+        if (!*path || g_path_is_absolute(path))
+            return node_fail(node, error, "\"%s\" is not a path from the source's folder", path);
     return true;
 }
 
@@ -187,6 +202,7 @@ Spec *spec_load(const Submission *submission, GError **error)
     spec->gate.max_kernel_increase = json_object();
     spec->gate.max_ratio = json_object();
     spec->files = g_ptr_array_new();
+    spec->suite = g_ptr_array_new();
     spec->cases = g_ptr_array_new();
     spec->variants = g_ptr_array_new_with_free_func(spec_free_variant);
     spec->axes = g_ptr_array_new_with_free_func(spec_free_axis);
@@ -197,16 +213,16 @@ Spec *spec_load(const Submission *submission, GError **error)
     const SpecReader reader = {
         spec, submission, root, { spec->vars, spec->strings }, { NULL, spec->strings }
     };
-    bool read = node_check_map(root, top_keys, error) && read_vars(&reader, error) &&
-                read_name(&reader, error) && read_device(&reader, error) && read_files(&reader, error) &&
-                field_text(&reader.verbatim, root, "check", &spec->check, error) &&
-                spec_read_variants(&reader, error) && spec_check_last(&reader, error) &&
-                read_cases(&reader, error) && spec_read_axes(&reader, error) &&
-                read_variant_name(&reader, root, "baseline", &spec->baseline, error) &&
-                read_parity(&reader, error) && spec_apply_pair(&reader, error) &&
-                spec_read_measure(&reader, error) && spec_read_gate(&reader, error) &&
-                read_report(&reader, error) && read_queueing(&reader, error) &&
-                spec_read_schedule(&reader, error) && spec_read_executor(&reader, error);
+    bool read =
+        node_check_map(root, top_keys, error) && read_vars(&reader, error) && read_name(&reader, error) &&
+        read_device(&reader, error) && read_files(&reader, error) && read_suite(&reader, error) &&
+        field_text(&reader.verbatim, root, "check", &spec->check, error) &&
+        spec_read_variants(&reader, error) && spec_check_last(&reader, error) && read_cases(&reader, error) &&
+        spec_read_axes(&reader, error) &&
+        read_variant_name(&reader, root, "baseline", &spec->baseline, error) && read_parity(&reader, error) &&
+        spec_apply_pair(&reader, error) && spec_read_measure(&reader, error) &&
+        spec_read_gate(&reader, error) && read_report(&reader, error) && read_queueing(&reader, error) &&
+        spec_read_schedule(&reader, error) && spec_read_executor(&reader, error);
     return read ? g_steal_pointer(&spec) : NULL;
 }
 
@@ -220,6 +236,7 @@ void spec_free(Spec *spec)
     json_decref(spec->gate.max_kernel_increase);
     json_decref(spec->gate.max_ratio);
     g_ptr_array_unref(spec->files);
+    g_ptr_array_unref(spec->suite);
     g_ptr_array_unref(spec->cases);
     g_ptr_array_unref(spec->variants);
     g_ptr_array_unref(spec->axes);

@@ -13,6 +13,7 @@ schema_sources += files(
   'parts.c',
   'pin.c',
   'plan.c',
+  'suite.c',
   'template.c',
   'tolerance.c',
   'variants.c',

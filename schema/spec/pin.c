@@ -11,8 +11,8 @@ static bool is_inside(const char *path)
 Pin *pin_load(const Submission *submission, const Variant *variant, GError **error)
 {
     bool has_sources = variant->ref || variant->path;
-    const Pin *sent = has_sources ? list_find(submission->pins, variant->name) : NULL;
-    g_autoptr(Pin) pin = sent ? pin_copy(sent) : pin_new();
+    const Pin *sent = list_find(submission->pins, variant->name);
+    g_autoptr(Pin) pin = sent && (has_sources || sent->suite) ? pin_copy(sent) : pin_new();
     if (!pin->prefix)
         pin->prefix = g_strdup("");
     if (variant->in_place)
@@ -24,6 +24,8 @@ Pin *pin_load(const Submission *submission, const Variant *variant, GError **err
     bool valid = is_inside(pin->prefix) && (!pin->revision || text_is_object_name(pin->revision));
     EACH(const PinnedTree, tree, pin->trees)
         valid = valid && is_inside(tree->path) && text_is_object_name(tree->commit);
+    for (guint i = 0; pin->suite && i < pin->suite->paths->len; i++)
+        valid = valid && is_inside(pin->suite->paths->pdata[i]);
     if (!valid)
         return fail_null(error, ERROR_INPUT,
                          "the pin of variant \"%s\" needs full commit hashes and relative paths",

@@ -107,6 +107,10 @@ typedef struct {
     const char *directory; /* of the spec, on the submitter's side */
     GPtrArray *files;      /* relative to `directory` */
     const char *files_place;
+    GPtrArray *suite;        /* the paths that all variants take from the candidate, */
+    const char *suite_place; /* if the spec lists them; otherwise this is NULL */
+    const char
+        *bisected_tree; /* in a step of a bisection, the `path` of the variant that it is about; or NULL */
     GPtrArray *variants;
     guint baseline, reference; /* positions in `variants` */
     const char *check;

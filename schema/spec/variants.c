@@ -112,6 +112,9 @@ static bool read_workload(const SpecReader *reader, const Node *map, Workload *w
         return field_text(&reader->verbatim, map, key, &workload->text, error);
     if (!read_template(reader, map, key, &workload->text, error))
         return false;
+    g_auto(GStrv) words = NULL;
+    if (workload->kind == WORKLOAD_PYTEST && !g_shell_parse_argv(workload->text, NULL, &words, NULL))
+        return node_fail(node_get(map, key), error, "expected arguments for pytest, with each quote closed");
 
     /* A Python file travels with the job, unless a built-in variable places it on the daemon's side. */
     g_autofree char *path = template_expand(workload->text, spec->vars, NULL);

@@ -1,11 +1,15 @@
 client_sources += files(
   'ancestry.c',
   'caller.c',
+  'graft.c',
   'lineage.c',
+  'listing.c',
   'mirror.c',
   'overlay.c',
   'refs.c',
+  'selection.c',
   'snapshot.c',
   'sources.c',
+  'suite.c',
   'trailers.c',
 )

@@ -17,6 +17,7 @@ typedef struct {
     GStrv env;
     Lineage *lineage;
     Overlay *overlay;
+    Git git; /* of the first two */
 } Holder;
 
 struct Sources {
@@ -25,15 +26,24 @@ struct Sources {
     GHashTable *holders; /* by the pack's name */
     GHashTable *fetched;
     GHashTable *remarks; /* already made */
+    GHashTable *surveys; /* Surveyed, by what was asked for */
+    /* How the variant at hand is pinned. */
     bool describes_only;
+    const Graft *graft;
+    const GPtrArray *wanted;
 };
+
+typedef struct {
+    Survey survey;
+    Sources *sources; /* which holds its objects */
+} Surveyed;
 
 /* A repository on the way down through submodules. */
 typedef struct {
     const char *dir;
     const char *url;  /* if `dir` is a mirror of it */
     const char *path; /* within the variant's checkout */
-    const Snapshot *snapshot;
+    Snapshot *snapshot;
 } Repository;
 
 static void holder_free(void *data)
@@ -46,12 +56,34 @@ static void holder_free(void *data)
     g_free(holder);
 }
 
+static void surveyed_free(void *data)
+{
+    Surveyed *surveyed = data;
+    g_ptr_array_unref(surveyed->survey.listing);
+    g_free(surveyed->survey.start);
+    sources_free(surveyed->sources);
+    g_free(surveyed);
+}
+
 Sources *sources_new(void)
 {
     Sources *sources = g_new0(Sources, 1);
     sources->holders = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, holder_free);
     sources->fetched = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     sources->remarks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    sources->surveys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, surveyed_free);
+    return sources;
+}
+
+/* One whose packs are not sent. It fetches nothing that the other has, and repeats none of its remarks. */
+static Sources *sources_new_aside(const Sources *other)
+{
+    Sources *sources = sources_new();
+    g_hash_table_unref(sources->fetched);
+    g_hash_table_unref(sources->remarks);
+    sources->fetched = g_hash_table_ref(other->fetched);
+    sources->remarks = g_hash_table_ref(other->remarks);
+    sources->describes_only = true;
     return sources;
 }
 
@@ -63,6 +95,7 @@ void sources_free(Sources *sources)
     g_hash_table_unref(sources->holders);
     g_hash_table_unref(sources->fetched);
     g_hash_table_unref(sources->remarks);
+    g_hash_table_unref(sources->surveys);
     g_free(sources);
 }
 
@@ -109,8 +142,13 @@ static bool add_working_tree(Sources *sources, Pin *pin, const char *dir, bool i
 {
     g_autofree char *scratch = scratch_path(sources, error);
     g_auto(Snapshot) snapshot = { 0 };
-    if (!scratch ||
-        !snapshot_take(&snapshot, dir, in_git ? SNAPSHOT_WORK_TREE : SNAPSHOT_FOLDER, scratch, error))
+    if (!scratch)
+        return false;
+    bool taken =
+        !in_git && sources->wanted
+            ? snapshot_take_part(&snapshot, dir, sources->wanted, scratch, error)
+            : snapshot_take(&snapshot, dir, in_git ? SNAPSHOT_WORK_TREE : SNAPSHOT_FOLDER, scratch, error);
+    if (!taken)
         return false;
     if (!*path) {
         set_text(&pin->revision, snapshot.head);
@@ -159,6 +197,7 @@ static Holder *add_pack(Sources *sources, Pin *pin, const Repository *repository
 {
     Holder *holder = g_new(Holder, 1);
     *holder = (Holder){ .dir = g_strdup(repository->dir), .env = g_strdupv(repository->snapshot->env) };
+    holder->git = (Git){ .dir = holder->dir, .env = (const char **)holder->env };
     g_hash_table_insert(sources->holders, g_strdup(name), holder);
     PinnedTree *tree = g_new(PinnedTree, 1);
     *tree = (PinnedTree){ g_strdup(repository->path), g_strdup(name), kind };
@@ -219,9 +258,18 @@ static bool add_surroundings(Sources *sources, Pin *pin, const Repository *repos
     return true;
 }
 
+static bool add_suite(Sources *sources, Pin *pin, const Repository *repository, GError **error)
+{
+    g_autofree char *scratch = scratch_path(sources, error);
+    return scratch && graft_apply(sources->graft, pin, repository->dir, repository->path,
+                                  repository->snapshot, scratch, error);
+}
+
 static bool add_repository(Sources *sources, Pin *pin, const Repository *repository, bool working,
                            GError **error)
 {
+    if (sources->graft && !add_suite(sources, pin, repository, error))
+        return false;
     const char *commit = repository->snapshot->commit;
     add_pack(sources, pin, repository, PACK_COMMIT, commit);
     if (!add_surroundings(sources, pin, repository, error))
@@ -298,27 +346,84 @@ const char *sources_local_folder(const Variant *variant)
     return variant->source && !spec_source_is_url(variant->source) ? variant->source : NULL;
 }
 
-Pin *sources_pin(Sources *sources, const Variant *variant, GError **error)
+/* A variant without sources gets a checkout of nothing but the suite. */
+static bool pin_suite(Sources *sources, Pin *pin, GError **error)
+{
+    g_autofree char *empty = scratch_path(sources, error);
+    set_text(&pin->prefix, graft_start(sources->graft));
+    return empty && fs_make_dir(empty, error) && add_working_tree(sources, pin, empty, false, "", error);
+}
+
+static Pin *pin_variant(Sources *sources, const Variant *variant, GError **error)
 {
     const char *local = sources_local_folder(variant);
     if (local && !g_file_test(local, G_FILE_TEST_IS_DIR))
         return fail_null(error, ERROR_INPUT, "%s: there is no folder %s: paths start from the spec's folder",
                          variant->place, local);
     g_autoptr(Pin) pin = pin_new();
-    g_autoptr(GError) problem = NULL;
+    bool pinned = variant->path  ? pin_path(sources, pin, variant->path, error)
+                  : variant->ref ? pin_ref(sources, pin, variant, error)
+                                 : pin_suite(sources, pin, error);
+    if (pinned)
+        return g_steal_pointer(&pin);
+    g_assert(*error);
+    (*error)->code = ERROR_INPUT;
+    g_prefix_error(error, "%s: ", variant->place ? variant->place : variant->workload.place);
+    return NULL;
+}
+
+Pin *sources_pin(Sources *sources, const Variant *variant, const Graft *graft, GError **error)
+{
     /* A tree in place is only described: nothing of it is sent. */
-    g_autoptr(Sources) unsent = variant->in_place ? sources_new() : NULL;
-    if (unsent)
-        unsent->describes_only = true;
-    bool pinned = variant->path ? pin_path(unsent ? unsent : sources, pin, variant->path, &problem)
-                                : pin_ref(sources, pin, variant, &problem);
-    if (!pinned) {
-        g_assert(problem);
-        return fail_null(error, ERROR_INPUT, "%s: %s", variant->place, problem->message);
-    }
-    if (variant->in_place)
-        g_ptr_array_set_size(pin->trees, 0);
+    g_autoptr(Sources) aside = variant->in_place ? sources_new_aside(sources) : NULL;
+    Sources *used = aside ? aside : sources;
+    used->graft = graft;
+    g_autoptr(Pin) pin = pin_variant(used, variant, error);
+    used->graft = NULL;
+    if (!pin || !variant->in_place)
+        return g_steal_pointer(&pin);
+    if (pin->suite && pin->suite->edits)
+        return fail_null(
+            error, ERROR_INPUT,
+            "%s: this tree is used in place, so it cannot be given the candidate's suite, and its %s "
+            "differs: remove \"in_place\", or copy the suite there",
+            variant->place, pin->suite->first_edit);
+    g_ptr_array_set_size(pin->trees, 0);
     return g_steal_pointer(&pin);
+}
+
+static bool survey(Surveyed *surveyed, const Variant *variant, GError **error)
+{
+    g_autoptr(Pin) pin = pin_variant(surveyed->sources, variant, error);
+    if (!pin)
+        return false;
+    surveyed->survey.start = g_strdup(pin->prefix);
+    EACH(const PinnedTree, tree, pin->trees) {
+        const Holder *holder = g_hash_table_lookup(surveyed->sources->holders, tree->commit);
+        if (!listing_read(surveyed->survey.listing, &holder->git, tree->commit, tree->path, error))
+            return false;
+    }
+    return true;
+}
+
+const Survey *sources_survey(Sources *sources, const Variant *variant, const GPtrArray *wanted,
+                             GError **error)
+{
+    g_autofree char *part = wanted ? texts_join(wanted, "\n") : NULL;
+    g_autofree char *key = variant->path ? g_strjoin("\n", "path", variant->path, part, NULL)
+                                         : g_strjoin("\n", "ref", variant->source, variant->ref, NULL);
+    Surveyed *surveyed = g_hash_table_lookup(sources->surveys, key);
+    if (surveyed)
+        return &surveyed->survey;
+    surveyed = g_new(Surveyed, 1);
+    *surveyed = (Surveyed){ { listing_new(), NULL }, sources_new_aside(sources) };
+    surveyed->sources->wanted = wanted;
+    if (!survey(surveyed, variant, error)) {
+        surveyed_free(surveyed);
+        return NULL;
+    }
+    g_hash_table_insert(sources->surveys, g_steal_pointer(&key), surveyed);
+    return &surveyed->survey;
 }
 
 void sources_read_trailers(const Sources *sources, const Spec *spec, GPtrArray *pins)
@@ -328,7 +433,8 @@ void sources_read_trailers(const Sources *sources, const Spec *spec, GPtrArray *
     EACH(Pin, pin, pins) {
         if (!base || !base->revision || !pin->revision || streq(base->revision, pin->revision))
             continue;
-        const Holder *holder = g_hash_table_lookup(sources->holders, pin->revision);
+        const PinnedTree *tree = pin->trees->len ? pin->trees->pdata[0] : NULL;
+        const Holder *holder = tree ? g_hash_table_lookup(sources->holders, tree->commit) : NULL;
         const char *dir = holder ? holder->dir : pin->origin;
         if (!dir)
             continue;

@@ -21,6 +21,9 @@ GPtrArray *edits_list(const Attempt *attempt)
     g_autoptr(GHashTable) counts = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     guint checkouts = 0;
     EACH(const PlacedVariant, placed, attempt->variants) {
+        /* One that has no sources may still have a checkout, of the suite alone. */
+        if (!placed->variant->ref && !placed->variant->path)
+            continue;
         if (placed->pin->trees->len)
             checkouts++;
         EACH(const PinnedTree, tree, placed->pin->trees)

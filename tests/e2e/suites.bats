@@ -1,0 +1,96 @@
+#!/usr/bin/env bats
+# Every variant runs the candidate's copy of a suite, beside its own code.
+# shellcheck disable=SC2016 # the jobs' shells expand these
+
+load helpers
+
+# Usage: put FOLDER PATH=CONTENT...
+put() {
+    local pair
+    for pair in "${@:2}"; do
+        mkdir -p "$(dirname "$1/${pair%%=*}")"
+        printf '%b\n' "${pair#*=}" >"$1/${pair%%=*}"
+    done
+}
+
+# Usage: first_variant_has SPEC_LINE...
+# Leaves in $seen each line of each file of its checkout. The build ends the job, so that no suite has to load.
+first_variant_has() {
+    printf '%s\n' "name: has" "build: grep -r --exclude-dir=.git . . | sort >$PWD/seen; false" "$@" >job.yaml
+    rm -f seen
+    submit 3
+    seen=$(sed 's|^\./||' seen | tr '\n' ' ')
+}
+
+# bats test_tags=sanitize
+@test "the baseline gets the candidate's tests, helpers, data and settings for pytest, and keeps its own package" {
+    put project pkg/__init__.py=old pkg/testing/__init__.py=old pkg/test_inline.py=old pkg/tests/test_gone.py=old \
+        pkg/tests/helper.py=old docs/conftest.py=old tox.ini='[pytest]\nold\n[tox]\nold' \
+        pyproject.toml='[project]\nold\n[tool.pytest.ini_options]\nold\n[tool.ruff]\nold'
+    commit project conftest.py old
+    rm project/pkg/tests/test_gone.py project/tox.ini
+    sed -i s/old/new/ project/pkg/{,testing/}__init__.py project/pkg/test_inline.py project/{,docs/}conftest.py \
+        project/pkg/tests/helper.py project/pyproject.toml
+    put project pkg/added.py=new pkg/tests/speed/test_sort.py=new "pkg/tests/data/a b.csv=new"
+    local before variants='variants: {baseline: {ref: HEAD}, candidate: {path: project}}'
+    before=$(cd project && find . -type f | sort | xargs -d '\n' cksum)
+
+    first_variant_has "source: project" "$variants" 'workload: {pytest: "-k docs pkg/tests/speed/test_sort.py::test_a[1]"}'
+    same "$seen" "conftest.py:new docs/conftest.py:old pkg/__init__.py:old pkg/test_inline.py:old \
+pkg/testing/__init__.py:old pkg/tests/data/a b.csv:new pkg/tests/helper.py:new pkg/tests/speed/test_sort.py:new \
+pyproject.toml:[project] pyproject.toml:[tool.pytest.ini_options] pyproject.toml:[tool.ruff] pyproject.toml:new \
+pyproject.toml:old pyproject.toml:old tox.ini:[tox] tox.ini:old "
+    json ".variants[0] | .revision == \"$(git -C project rev-parse HEAD)\" and .dirty == false"
+
+    first_variant_has "source: project" "$variants" 'workload: {pytest: .}'
+    contains "$seen" "docs/conftest.py:new pkg/__init__.py:old pkg/test_inline.py:new pkg/testing/__init__.py:old pkg/tests/data"
+    lacks "$seen" added.py
+
+    first_variant_has "source: project" "$variants" 'workload: {pytest: .}' "suite: [pkg/tests/speed]"
+    contains "$seen" "pkg/tests/helper.py:old pkg/tests/speed/test_sort.py:new pkg/tests/test_gone.py:old"
+    same "$before" "$(cd project && find . -type f | sort | xargs -d '\n' cksum)"
+}
+
+@test "the suite is the last candidate's, in any repository, or else the submitter's" {
+    commit old lib.py old
+    commit first benchmarks/a.py first
+    commit last python/benchmarks/a.py last
+    commit reference benchmarks/a.py reference
+    first_variant_has "workload: {asv: benchmarks}" "parity: {reference: d}" \
+        "variants: {a: {source: old}, b: {source: first}, c: {source: last/python}, d: {source: reference}}"
+    same "$seen" "benchmarks/a.py:last lib.py:old "
+
+    first_variant_has "workload: {asv: benchmarks}" "variants: {released: {}, candidate: {path: first, in_place: true}}"
+    same "$seen" "benchmarks/a.py:first "
+
+    put old benchmarks/a.py=uncommitted
+    first_variant_has "source: old" 'workload: {asv: "${MATRIX_SOURCE}/benchmarks"}' "variants: {a: {}, b: {}}"
+    same "$seen" "benchmarks/a.py:uncommitted lib.py:old "
+
+    put . tests/test_a.py=beside tests/helper.py=beside conftest.py=beside private.py=beside
+    first_variant_has "workload: {pytest: tests/test_a.py}" "variants: {a: {}, b: {}}"
+    same "$seen" "conftest.py:beside tests/helper.py:beside tests/test_a.py:beside "
+}
+
+@test "a suite that cannot reach every variant is refused with the cause" {
+    commit old benchmarks/a.py old
+    commit new benchmarks/a.py new
+    commit new .gitignore hidden
+    put new hidden/a.py=new
+    start_daemon
+    refused() {
+        printf '%s\n' "name: refused" "variants: {a: {path: old$1}, b: {path: new}}" "workload: {$2}" >job.yaml
+        run -2 matrixctl submit job.yaml
+        contains "$output" "$3"
+    }
+    refused ", in_place: true" "asv: benchmarks" "used in place, so it cannot be given the candidate's suite, and its benchmarks/a.py differs"
+    refused "" "asv: ." "the suite is the whole source"
+    refused "" "asv: hidden" "is ignored by git"
+    refused "" "asv: ../old" "leads out of the source"
+    refused "" "pytest: \"-k 'a\"" "each quote closed"
+    refused "" "pytest: tests/test_a.py" 'variant "b" has no tests/test_a.py'
+    run -0 matrixctl validate job.yaml --axis size=1,2
+    contains "$output" 'would fail: job.yaml:3'
+    contains "$output" '*[size=2]'
+    same old "$(cat old/benchmarks/a.py)"
+}
