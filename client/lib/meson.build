@@ -7,6 +7,7 @@ client_sources += files(
   'follow.c',
   'groups.c',
   'history.c',
+  'install.c',
   'lease.c',
   'link.c',
   'submission.c',

@@ -1,6 +1,7 @@
 #include "daemon/runner/build/fill.h"
 
 #include "daemon/runner/build/checkout.h"
+#include "daemon/runner/build/installer.h"
 #include "daemon/runner/build/key.h"
 #include "daemon/runner/build/step.h"
 #include "daemon/runner/fence/outside.h"
@@ -69,6 +70,8 @@ static bool lay_out(const PlacedVariant *placed, json_t *files, GError **error)
         !fs_make_dir(placed->files_dir, error) || !fs_make_dir(placed->cache_dir, error) ||
         !redirect_install(placed, error) ||
         !fs_write(header, assets_header(), strlen(assets_header()), error))
+        return false;
+    if (placed->variant->recipe && !installer_place(placed, error))
         return false;
     const char *name;
     json_t *hash;

@@ -2,6 +2,7 @@
  * upgrade, and a new key builds everything again. */
 #include "daemon/runner/build/key.h"
 
+#include "daemon/runner/build/installer.h"
 #include "daemon/runner/job/provenance.h"
 #include "daemon/runner/job/redirect.h"
 #include "daemon/runner/process/child.h"
@@ -150,6 +151,7 @@ char *build_key(const PlacedVariant *placed, json_t *files, json_t *toolchain)
     if (variant->recipe) {
         g_autofree char *cpu = provenance_cpu_model();
         json_set_text(inputs, "build", variant->recipe);
+        json_object_set_new(inputs, "installer", installer_sources());
         json_object_set_new(inputs, "variables", variant_build_variables(placed));
         json_object_set_new(inputs, "inherited", inherited_variables());
         json_object_set(inputs, "toolchain", toolchain);
