@@ -15,6 +15,11 @@ Reading *report_row_reading(const ReportRow *row, const char *metric)
     return row ? list_find(row->readings, metric) : NULL;
 }
 
+const char *report_row_metric(const ReportRow *row, const char *of_job)
+{
+    return row && row->metric ? row->metric : of_job;
+}
+
 Reading *report_row_ensure_reading(ReportRow *row, const char *metric)
 {
     Reading *reading = report_row_reading(row, metric);

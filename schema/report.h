@@ -100,6 +100,7 @@ DECLARE_RECORD(BestVariant, best_variant, BEST_VARIANT)
     X(RECORD, trace, RowTrace, row_trace, .sparse = true)                                                    \
     X(JSON, environment, .sparse = true)                                                                     \
     X(RECORD, best, BestVariant, best_variant, .sparse = true)                                               \
+    X(TEXT, metric, .sparse = true) /* that it is judged by, if the case gives its own number */             \
     X(TEXT, target, .sparse = true)                                                                          \
     STORED_BETTER(X, .sparse = true) /* only if it is higher */
 DECLARE_RECORD(ReportRow, report_row, REPORT_ROW)
@@ -279,6 +280,8 @@ DECLARE_RECORD(Report, report, REPORT)
 const char *reading_unit(const Reading *reading);
 /* NULL if the row has none. `row` may be NULL. */
 Reading *report_row_reading(const ReportRow *row, const char *metric);
+/* The metric that the row is judged by: its own, or else the job's. `row` may be NULL. */
+const char *report_row_metric(const ReportRow *row, const char *of_job);
 /* Adds one without values, unless the row has it. */
 Reading *report_row_ensure_reading(ReportRow *row, const char *metric);
 Result report_row_result(const ReportRow *row);

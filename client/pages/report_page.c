@@ -181,7 +181,8 @@ static json_t *describe_report(const Report *report)
     g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     Gaps gaps = { json_array(), places };
     EACH(const ReportRow, row, report->cases)
-        json_array_append_new(cases, describe_case(row, report->settings->measure->metric, &gaps));
+        json_array_append_new(
+            cases, describe_case(row, report_row_metric(row, report->settings->measure->metric), &gaps));
     EACH(const ReportVariant, variant, report->variants)
         json_array_append_new(variants, describe_variant(*variant));
     json_object_update_new(page,

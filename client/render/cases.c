@@ -133,7 +133,7 @@ static Tone result_tone(const ReportRow *row)
 /* A NULL row gives dashes. */
 static void add_figures(Table *table, const Shape *shape, const ReportRow *row)
 {
-    const Reading *reading = report_row_reading(row, shape->metric);
+    const Reading *reading = report_row_reading(row, report_row_metric(row, shape->metric));
     if (shape->compares)
         table_add_cell(table, reading ? text_quantity(reading->baseline, reading_unit(reading)) : NULL,
                        TONE_PLAIN);

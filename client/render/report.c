@@ -41,8 +41,9 @@ static json_t *describe_line(const Report *report, ReportRow row, Format format)
         json_object_update_new(line, report_row_describe(&row));
         return line;
     }
-    const Reading *reading = report_row_reading(&row, report->settings->measure->metric);
-    json_set_text(line, "metric", report->settings->measure->metric);
+    const char *metric = report_row_metric(&row, report->settings->measure->metric);
+    const Reading *reading = report_row_reading(&row, metric);
+    json_set_text(line, "metric", metric);
     json_object_set_new(line, "baseline", json_finite(reading ? reading->baseline : NAN));
     json_object_set_new(line, "value", json_finite(reading ? reading->value : NAN));
     add_first_cause(line, &row);

@@ -45,8 +45,9 @@ static void join_readings(ReportRow *joined, const Pairing *pairing, int job, co
 {
     const View *view = &pairing->views[job];
     EACH(const Reading, reading, row->readings) {
+        bool is_compared = streq(reading->name, view->metric) || streq(reading->name, row->metric);
         const char *metric =
-            streq(reading->name, view->metric) ? pairing->views[AFTER].metric : reading->name;
+            is_compared && !view->is_chosen && !joined->metric ? pairing->views[AFTER].metric : reading->name;
         Reading *both = report_row_ensure_reading(joined, metric);
         if (!both->unit)
             both->unit = g_strdup(reading->unit);
@@ -92,7 +93,11 @@ static ReportRow *join_rows(const Pairing *pairing, ReportRow *const rows[N_JOBS
     row->parity = view_parity(&pairing->views[AFTER], rows[AFTER]);
     if (parity_is_sound(row->parity))
         row->parity = parity_is_absent(row->baseline_parity) ? row->baseline_parity : PARITY_UNCHECKED;
-    const Reading *compared = report_row_ensure_reading(row, pairing->views[AFTER].metric);
+    for (int job = BEFORE; job < N_JOBS; job++)
+        if (!streq(view_metric(&pairing->views[job], rows[job]), pairing->views[job].metric))
+            set_text(&row->metric, rows[job]->metric);
+    const Reading *compared =
+        report_row_ensure_reading(row, report_row_metric(row, pairing->views[AFTER].metric));
     for (int job = BEFORE; job < N_JOBS; job++)
         if (rows[job])
             join_readings(row, pairing, job, rows[job]);

@@ -94,9 +94,9 @@ static void explain_gap(Reading *reading, const char *why)
 /* An unmeasured value is null with a reason, so a script can always look the main metric up. */
 static void explain_gaps(const StoredJob *job, ReportRow *row)
 {
-    const char *metric = job->head->settings->measure->metric;
+    const char *metric = report_row_metric(row, job->head->settings->measure->metric);
     const Unmeasured *unmeasured = list_find(job->unmeasured, row->variant);
-    if (unmeasured && report_row_reading(row, metric))
+    if (unmeasured && !row->metric && report_row_reading(row, metric))
         EACH(const Pair, reason, unmeasured->reasons)
             explain_gap(report_row_ensure_reading(row, reason->name), reason->text);
     report_row_ensure_reading(row, metric);

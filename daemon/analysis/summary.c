@@ -57,7 +57,7 @@ void summary_add(Summary *summary, const ReportRow *row)
     summary->counts->accepted += row->accepted;
     if (result == RESULT_SKIPPED || result == RESULT_MISSING)
         count_reason(summary, row->detail ? row->detail : "no reason given");
-    if (isfinite(row->ratio))
+    if (isfinite(row->ratio) && (!row->metric || metric_is_main_time(row->metric)))
         count_ratio(summary->counts->geometric_mean, row);
 }
 

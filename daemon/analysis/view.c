@@ -16,6 +16,7 @@ bool view_init(View *view, const StoredJob *job, const GPtrArray *gated, const c
     *view = (View){ .job = job,
                     .variant = list_find(choices, name),
                     .metric = metric ? metric : job->head->settings->measure->metric,
+                    .is_chosen = metric != NULL,
                     .is_gated = texts_have(gated, name) };
     if (view->variant)
         return true;
@@ -50,6 +51,13 @@ Parity view_parity(const View *view, const ReportRow *row)
     return parity == PARITY_NONE ? PARITY_MISSING : parity;
 }
 
+const char *view_metric(const View *view, const ReportRow *row)
+{
+    const char *own = report_row_metric(row, view->metric);
+    return view->is_chosen || (metric_is_main_time(own) && metric_is_main_time(view->metric)) ? view->metric
+                                                                                              : own;
+}
+
 double view_value(const View *view, const Reading *reading)
 {
     if (!reading)
@@ -78,7 +86,7 @@ double view_noise(const View *view, const ReportRow *row)
 {
     double spread = NAN;
     if (row->samples)
-        spread =
-            spread_of_rounds(view->is_gated ? row->samples->value : row->samples->baseline, view->metric);
+        spread = spread_of_rounds(view->is_gated ? row->samples->value : row->samples->baseline,
+                                  report_row_metric(view->is_chosen ? NULL : row, view->metric));
     return isnan(spread) ? view_value(view, report_row_reading(row, NOISE_METRIC)) : spread;
 }

@@ -7,6 +7,7 @@ typedef struct {
     const StoredJob *job;
     const ReportVariant *variant;
     const char *metric; /* that is compared */
+    bool is_chosen;     /* the user named that metric */
     bool is_gated;      /* or else it is the baseline, whose values are in every other's rows */
 } View;
 
@@ -24,3 +25,5 @@ Parity view_parity(const View *view, const ReportRow *row);
 double view_value(const View *view, const Reading *reading);
 /* The spread from process to process if there were several, or else what the tool says of its own samples. */
 double view_noise(const View *view, const ReportRow *row);
+/* The metric that the row, which may be NULL, is compared by. */
+const char *view_metric(const View *view, const ReportRow *row);

@@ -13,6 +13,7 @@
 #include "daemon/runner/passes/profile/profile.h"
 #include "daemon/runner/passes/selfcheck/selfcheck.h"
 #include "daemon/runner/passes/timing/timing.h"
+#include "daemon/runner/passes/tracked/tracked.h"
 #include "daemon/runner/passes/verify/verify.h"
 #include "daemon/runner/process/child.h"
 #include "daemon/runner/workloads/kind.h"
@@ -144,7 +145,7 @@ static bool measure_workers(Measurement *measurement, Watch *watch, GError **err
     record_untimed(measurement);
     if (measurement->attempt->shards == 1)
         measurement_record_coverage(measurement);
-    if (!timing_pass(measurement, watch, NULL, error))
+    if (!tracked_pass(measurement, watch, error) || !timing_pass(measurement, watch, NULL, error))
         return false;
     measurement->load_deadline_ns = monotonic_ns() + (measurement->attempt->deadline_ns - monotonic_ns()) / 2;
     costs_pass(measurement, watch, (double)(monotonic_ns() - started));

@@ -144,6 +144,13 @@ bool result_absorb(VariantResult *result, const GError *problem, const char *con
     return true;
 }
 
+guint result_rounds(const CaseResult *case_result, const VariantResult *result)
+{
+    if (!case_result->tracking.metric || !result_is_sound(result) || result->figures->len == 0)
+        return result->round_ns[TIME_COMPLETED]->len;
+    return ((const FigureRounds *)result->figures->pdata[0])->values->len;
+}
+
 double result_median_ns(const VariantResult *result, TimeMetric metric)
 {
     const GArray *rounds = result->round_ns[metric];

@@ -21,6 +21,16 @@ typedef struct {
     GArray *values; /* of the rounds that gave one */
 } FigureRounds;
 
+/* How a case's own number is taken: once in a process that other cases share, in one of its own, or several
+ * times in a round. */
+typedef enum { TAKEN_SHARED, TAKEN_ALONE, TAKEN_OFTEN } Taking;
+
+/* Of a case that gives a number of its own, in place of being timed. Its results have one figure each. */
+typedef struct {
+    const char *metric, *unit; /* NULL for any other case */
+    Taking taking;
+} Tracking;
+
 /* Each GArray is of doubles. */
 typedef struct {
     const PlacedVariant *placed;
@@ -77,6 +87,7 @@ typedef struct {
     const VariantResult *reference; /* whose outcome the others must match; NULL if none can serve */
     GPtrArray *notes;
     CaseConduct conduct;
+    Tracking tracking;
     BestVariant *best;     /* with `compare`, once it has been judged */
     bool concurrent;       /* the calls use other threads or processes */
     GHashTable *unsteady;  /* the labels of the baseline's outcome that change from call to call, as a set */
@@ -130,6 +141,9 @@ static inline bool result_was_timed(const VariantResult *result)
 {
     return result->round_ns[TIME_COMPLETED]->len > 0;
 }
+
+/* Those in which it was timed, or gave its own number. */
+guint result_rounds(const CaseResult *case_result, const VariantResult *result);
 
 /* Whether the gate compares it with the baseline. */
 static inline bool result_is_compared(const VariantResult *result)

@@ -3,7 +3,6 @@
 #include <math.h>
 
 #include "daemon/runner/job/changes.h"
-#include "daemon/stats/cost.h"
 #include "schema/util/robust.h"
 #include "schema/util/text.h"
 
@@ -75,6 +74,11 @@ static bool is_comparable(const CaseResult *case_result, const VariantResult *re
 {
     return result_is_compared(result) && result_was_timed(result) &&
            result_was_timed(case_result_baseline(case_result));
+}
+
+CostRule costs_peak_rule(VerdictRule verdict)
+{
+    return (CostRule){ verdict, peak_floor_bytes, peak_resolution_bytes, .is_steady = true };
 }
 
 Estimate costs_estimate(const CaseResult *case_result, const VariantResult *result, Cost cost)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/runner/job/case_result.h"
+#include "daemon/stats/cost.h"
 
 /* A sample whose value is not positive was not measured, and is left out. */
 void costs_add(VariantResult *result, Cost cost, CostSample sample);
@@ -23,3 +24,5 @@ void costs_note_first_calls(const CaseResult *case_result, GPtrArray *notes);
 /* Sets what gate.max_ratio makes of the result, and appends a note for each limit that it does not pass. */
 void costs_judge(const CaseResult *case_result, const VariantResult *result, GateRow *facts,
                  GPtrArray *notes);
+/* For any peak of resident memory. */
+CostRule costs_peak_rule(VerdictRule verdict);

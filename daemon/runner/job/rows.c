@@ -47,7 +47,7 @@ static GateRow gate_row(const CaseResult *case_result, const VariantResult *resu
         .in_doubt = result->in_doubt,
         .alone = result == baseline,
         .accepted = is_accepted(case_result, result),
-        .timed = result_was_timed(result),
+        .timed = result_rounds(case_result, result) > 0,
         .unconfirmed = result->conduct.gain_doubt != NULL,
         .undirected = case_result->lacks_direction && gate_is_undirected(spec, &result->estimate),
         .lacks_figure = (result_is_sound(baseline) && lacks_figure(result)) ||
@@ -126,7 +126,8 @@ static void add_notes(GPtrArray *notes, const CaseResult *case_result, const Var
 
 static void add_speed(ReportRow *row, const CaseResult *case_result, const VariantResult *result)
 {
-    row->rounds = result->round_ns[TIME_COMPLETED]->len;
+    row->rounds = result_rounds(case_result, result);
+    row->metric = g_strdup(case_result->tracking.metric);
     row->better = case_result->higher_is_better ? BETTER_HIGHER : BETTER_UNKNOWN;
     if (result->device.estimate.rounds)
         verdict_fill_reading(report_row_ensure_reading(row, metric_table[TIME_DEVICE].name),
@@ -231,7 +232,7 @@ static void record_values(const CaseResult *case_result, const VariantResult *re
 void rows_record_values(const CaseResult *case_result)
 {
     EACH_RESULT(result, case_result)
-        if (result_was_timed(result))
+        if (result_rounds(case_result, result))
             record_values(case_result, result);
 }
 

@@ -22,13 +22,14 @@ char *crash_site_in_traceback(const char *traceback, const char *workload_path)
     g_autoptr(GRegex) frame =
         g_regex_new("^  File \"(.*)\", line (\\d+) in (.*)$", G_REGEX_MULTILINE, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
+    g_autofree char *folder = g_strconcat(workload_path, "/", NULL);
     g_autofree char *innermost = NULL;
     for (g_regex_match(frame, traceback, 0, &match); g_match_info_matches(match);
          g_match_info_next(match, NULL)) {
         g_auto(GStrv) parts = g_match_info_fetch_all(match);
         const char *path = parts[1], *line = parts[2], *function = parts[3];
         g_autofree char *file = g_path_get_basename(path);
-        bool in_workload = streq(path, workload_path);
+        bool in_workload = streq(path, workload_path) || g_str_has_prefix(path, folder);
         if (in_workload && innermost)
             return g_strdup_printf("%s, from %s:%s", innermost, file, line);
         if (!innermost)

@@ -3,6 +3,7 @@
 #define KINDS(X)                                                                                             \
     X(WORKLOAD_NATIVE, native_kind)                                                                          \
     X(WORKLOAD_PYTHON, python_kind)                                                                          \
+    X(WORKLOAD_ASV, asv_kind)                                                                                \
     X(WORKLOAD_COMMAND, command_kind)                                                                        \
     X(WORKLOAD_HARNESS, harness_kind)
 

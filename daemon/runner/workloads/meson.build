@@ -1,5 +1,6 @@
 runner_sources += files(
   'assets.c',
+  'asv.c',
   'command.c',
   'harness.c',
   'kind.c',

@@ -18,7 +18,11 @@
     X(MAYBE_INT, status)             /* of a command */                                                      \
     X(TEXT, errors, .key = "stderr") /* and the end of what it wrote there */                                \
     X(BOOL, suspect)                 /* the call after a misleading one is worth checking */                 \
-    X(TEXT, times)                   /* these three are a survey's */                                        \
+    X(TEXT, metric)                  /* these four are of a case that gives its own number */                \
+    X(TEXT, unit)                                                                                            \
+    X(TEXT, taking)                                                                                          \
+    X(TEXT, value)                                                                                           \
+    X(TEXT, times) /* these three are a survey's */                                                          \
     X(INT, outcomes)                                                                                         \
     X(INT, read_ns)
 DECLARE_RECORD(Remarks, remarks, REMARKS)

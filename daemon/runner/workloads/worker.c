@@ -1,6 +1,7 @@
 #include "daemon/runner/workloads/worker.h"
 
 #include <fcntl.h>
+#include <math.h>
 #include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
@@ -298,7 +299,7 @@ static bool crashed(Worker *worker, GError **error)
     return broke(worker, what, error);
 }
 
-static bool await_line(Worker *worker, int64_t limit_ns, GError **error)
+static bool await_line(Worker *worker, int64_t limit_ns, const char *setting, GError **error)
 {
     /* A child that the workload forked can keep the socket open, so the process itself is watched too. */
     enum { WATCH_MS = 100 };
@@ -318,7 +319,7 @@ static bool await_line(Worker *worker, int64_t limit_ns, GError **error)
         } else if (monotonic_ns() - started > limit_ns) {
             g_autofree char *limit = text_duration((double)limit_ns);
             g_autofree char *what =
-                g_strdup_printf("hang: no result after %s (measure.case_timeout sets the limit)", limit);
+                g_strdup_printf("hang: no result after %s (%s sets the limit)", limit, setting);
             return broke(worker, what, error);
         }
     }
@@ -357,13 +358,21 @@ static bool take_crash_report(Worker *worker, char **fields)
     return true;
 }
 
-/* Coverage may be announced at any time, ahead of a reply. */
+/* Coverage may be announced at any time, ahead of a reply. So may the benchmark's own limit for the reply. */
 static GStrv next_reply(Worker *worker, int64_t limit_ns, GError **error)
 {
-    while (await_line(worker, limit_ns, error)) {
+    const char *setting = "measure.case_timeout";
+    while (await_line(worker, limit_ns, setting, error)) {
         g_auto(GStrv) fields = take_line(worker->input);
         if (take_crash_report(worker, fields))
             continue;
+        if (streq(fields[0], "limit") && fields[1]) {
+            if (!worker->tool && !worker->placed->attempt->spec->measure.case_timeout_ns) {
+                limit_ns = (int64_t)(fmin(fmax(g_ascii_strtod(fields[1], NULL), 0), 1e6) * SECOND_NS);
+                setting = "the benchmark's timeout, or measure.case_timeout,";
+            }
+            continue;
+        }
         bool covered = streq(fields[0], "covered");
         if (!fields[1] || !(covered || streq(fields[0], "coverable")))
             return g_steal_pointer(&fields);

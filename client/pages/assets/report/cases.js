@@ -27,8 +27,8 @@ function shapeOf(report) {
   const withRole = (role) =>
     report.variants.filter((variant) => variant.role === role).map((variant) => variant.name);
   const [baselines, candidates] = [withRole("baseline"), withRole("candidate")];
-  const figureOf = (row) => row.metrics[metric] ?? {};
-  const higher = report.cases.some((row) => (row.better ?? figureOf(row).better) === "higher");
+  const figureOf = (row) => row.metrics[row.metric ?? metric] ?? {};
+  const higher = report.cases.some((row) => !row.metric && (row.better ?? figureOf(row).better) === "higher");
   const limit = report.settings?.gate?.max_regression;
   return {
     metric,
@@ -44,7 +44,7 @@ function shapeOf(report) {
     several: distinct(report.cases.map((row) => row.variant)).length > 1,
     checked: report.cases.some((row) => row.parity === "passed"),
     figureOf,
-    unitOf: (row) => figureOf(row).unit ?? unitOf(metric),
+    unitOf: (row) => figureOf(row).unit ?? unitOf(row.metric ?? metric),
   };
 }
 

@@ -3,9 +3,24 @@
 struct Catalog {
     GPtrArray *cases;
     GHashTable *owners; /* by case name: for each variant, whether it has the case */
+    GPtrArray *unloaded;
 };
 
-static bool list_cases(const PlacedVariant *placed, Worker *worker, GPtrArray *cases, GError **error)
+/* A part of a variant's suite that did not load. It stands for the cases that others list there, and opening
+ * one gives the cause. */
+typedef struct {
+    guint position;
+    GStrv fields; /* "unloaded", the start of its dotted names, and the benchmarks that it seems to have */
+} Unloaded;
+
+static void unloaded_free(void *data)
+{
+    g_strfreev(((Unloaded *)data)->fields);
+    g_free(data);
+}
+
+static bool list_cases(Catalog *catalog, const PlacedVariant *placed, Worker *worker, GPtrArray *cases,
+                       GError **error)
 {
     const Spec *spec = placed->attempt->spec;
     worker_send(worker, "list");
@@ -17,6 +32,9 @@ static bool list_cases(const PlacedVariant *placed, Worker *worker, GPtrArray *c
             break;
         if (streq(fields[0], "benchmark")) {
             cases_expand(cases, fields[1], spec->axes);
+        } else if (streq(fields[0], "unloaded")) {
+            Unloaded unloaded = { placed->position, g_steal_pointer(&fields) };
+            g_ptr_array_add(catalog->unloaded, g_memdup2(&unloaded, sizeof unloaded));
         } else {
             g_autoptr(Case) own = case_new(fields[1]);
             bool has_setting = !spec->compare;
@@ -75,7 +93,8 @@ static bool merge(GPtrArray *all, GHashTable *owners, GPtrArray *own, const Plac
 Catalog *catalog_new(void)
 {
     Catalog *catalog = g_new(Catalog, 1);
-    *catalog = (Catalog){ cases_new(), g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free) };
+    *catalog = (Catalog){ cases_new(), g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                          g_ptr_array_new_with_free_func(unloaded_free) };
     return catalog;
 }
 
@@ -85,22 +104,46 @@ void catalog_free(Catalog *catalog)
         return;
     g_ptr_array_unref(catalog->cases);
     g_hash_table_unref(catalog->owners);
+    g_ptr_array_unref(catalog->unloaded);
     g_free(catalog);
 }
 
 bool catalog_add(Catalog *catalog, const PlacedVariant *placed, Worker *worker, GError **error)
 {
     g_autoptr(GPtrArray) own = cases_new();
-    if (list_cases(placed, worker, own, error) && merge(catalog->cases, catalog->owners, own, placed, error))
+    if (list_cases(catalog, placed, worker, own, error) &&
+        merge(catalog->cases, catalog->owners, own, placed, error))
         return true;
     g_prefix_error(error, "the workload of variant \"%s\" is not usable: ", placed->variant->name);
     return false;
+}
+
+static bool stands_for(const Unloaded *unloaded, const char *benchmark)
+{
+    const char *prefix = unloaded->fields[1];
+    size_t length = strlen(prefix);
+    return g_str_has_prefix(benchmark, prefix) && (!benchmark[length] || benchmark[length] == '.');
+}
+
+static void add_unloaded(Catalog *catalog, const Attempt *attempt, const Unloaded *unloaded)
+{
+    bool is_listed = false;
+    EACH(const Case, id, catalog->cases)
+        is_listed = is_listed || stands_for(unloaded, id->benchmark);
+    for (char **name = unloaded->fields + 2; !is_listed && *name; name++)
+        if (g_hash_table_insert(catalog->owners, g_strdup(*name), g_new0(bool, attempt->variants->len)))
+            g_ptr_array_add(catalog->cases, case_new(*name));
+    EACH(const Case, id, catalog->cases)
+        if (stands_for(unloaded, id->benchmark))
+            ((bool *)g_hash_table_lookup(catalog->owners, id->name))[unloaded->position] = true;
 }
 
 bool catalog_finish(Catalog *catalog, Measurement *measurement, GError **error)
 {
     const Attempt *attempt = measurement->attempt;
     GPtrArray *all = catalog->cases;
+    EACH(const Unloaded, unloaded, catalog->unloaded)
+        add_unloaded(catalog, attempt, unloaded);
     if (!check_axes(attempt->spec, all, error) || !cases_select(all, attempt->spec->cases, error))
         return false;
     for (guint i = attempt->shard; i < all->len; i += attempt->shards) {

@@ -2,6 +2,8 @@
 
 #include <inttypes.h>
 
+#include "schema/util/text.h"
+
 static bool has_output(const GPtrArray *differences, const char *output)
 {
     EACH(const Difference, difference, differences)
@@ -100,8 +102,18 @@ static bool reject_outcome(const CaseResult *case_result, VariantResult *result,
     return true;
 }
 
+static Tracking read_tracking(const Remarks *remarks)
+{
+    static const char *const takings[] = { "shared", "alone", "often", NULL };
+    int taking = text_index(remarks->taking, takings);
+    return (Tracking){ g_intern_string(remarks->metric), g_intern_string(remarks->unit),
+                       (Taking)MAX(taking, 0) };
+}
+
 static void keep_remarks(CaseResult *case_result, VariantResult *result, const Remarks *remarks)
 {
+    if (remarks->metric && remarks->unit && remarks->taking)
+        case_result->tracking = read_tracking(remarks);
     result->untimed = g_strdup(remarks->untimed);
     result->declines_timing = remarks->declines_timing;
     result->conduct.changed_inputs = g_strdup(remarks->changes);

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import gc
 import os
+import re
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from . import doubts, outcome
@@ -101,6 +102,8 @@ class Case:
         self._pass = current_pass
         self._channel = channel
         self.verifying = current_pass == "verify"
+        self.is_in_suite = False  # it was written for another tool, so it cannot pass `outputs`
+        self.timeout_s: float | None = None  # of a call, while verifying
         self._measured = self._closed = False
         self._opened_ns = Clock.file_ns()
         self._files: dict[str, dict[str, outcome.Encoding]] = {}
@@ -121,6 +124,15 @@ class Case:
         """Marks an item of the module's coverage() as reached."""
         if self.verifying:
             self._channel.send("covered", group, name)
+
+    def _remark(self, name: str, text: str) -> None:
+        """Sets a part of the reply to `close`."""
+        self._remarks[name] = text
+
+    def _limit(self, seconds: float | None) -> None:
+        """While verifying, gives the next step that long, in place of matrix-run's own limit."""
+        if seconds and self.verifying:
+            self._channel.send("limit", float(seconds))
 
     def measure(
         self,
@@ -181,6 +193,7 @@ class Case:
                 slices, calls, limit_ns = map(int, request[2:5])
                 self._channel.send("ok", *survey.answer(request[1], slices, calls, limit_ns, request[5]))
             else:
+                self._limit(self.timeout_s and self.timeout_s * (int(request[1]) + int(request[2])))
                 call.repeat(int(request[1]))
                 self._channel.send("ok", *self._run(call, int(request[2]), *request[3:4]))
         self._closed = True
@@ -275,4 +288,6 @@ class Case:
                 outcome.write(path, parts)
         except OSError as problem:
             return ["fault", f"cannot write a case's outcome: {problem.strerror}"]
+        if self.is_in_suite and "empty" in self._remarks:
+            self._remarks["empty"] = re.sub(r"(, or|:) pass outputs=.*", "", self._remarks["empty"])
         return ["ok", *(field for remark in self._remarks.items() for field in remark)]

@@ -8,15 +8,14 @@ import os
 import sys
 from typing import TYPE_CHECKING, Any, Callable, NoReturn
 
-from . import lazy, naming, provenance
+from . import lazy, provenance
 from .call import describe_exception
 from .case import Case, Skip
+from .catalog import Catalog, ModuleCatalog
 from .channel import Channel, flush_output
 
 if TYPE_CHECKING:
     from .gpu import Gpu
-
-Benchmark = Callable[[Case], object]
 
 
 def _extend_path() -> None:
@@ -59,14 +58,14 @@ def _open_gpu() -> Gpu | None:
     return gpu.Gpu()
 
 
-def _report(error: BaseException) -> str:
+def report(error: BaseException) -> str:
     """Logs the traceback, and returns one line that says where the exception was raised."""
     import traceback
 
     traceback.print_exception(type(error), error, error.__traceback__)
     frames = traceback.extract_tb(error.__traceback__)
     foreign = [frame for frame in frames if os.path.dirname(frame.filename) != os.path.dirname(__file__)]
-    own = [frame for frame in frames if frame.filename == sys.argv[0]]
+    own = [frame for frame in frames if (frame.filename + os.sep).startswith(sys.argv[0] + os.sep)]
     places = [f"{os.path.basename(frame.filename)}:{frame.lineno}" for frame in foreign[-1:] + own[-1:]]
     place = f" ({', from '.join(dict.fromkeys(places))})" if own else ""
     return describe_exception(error).strip()[:2000] + place
@@ -78,50 +77,28 @@ class Workload:
         self._gpu = gpu
         coverage = getattr(module, "coverage", None)
         self._coverage: Callable[[], dict[str, list[str]]] = coverage if callable(coverage) else dict
-        self._benchmarks: dict[str, Benchmark] = {}
-        self._cases: list[tuple[tuple[str, ...], dict[str, Any], Benchmark]] = []
-        if callable(getattr(module, "cases", None)):
-            cases = [(name, dict(axes or {}), function) for name, axes, function in module.cases()]
-            keys = naming.keys(case[:2] for case in cases)
-            self._cases = [(key, axes, function) for key, (_, axes, function) in zip(keys, cases)]
-        else:
-            for name, value in vars(module).items():
-                if name.startswith("bench_") and callable(value):
-                    self._benchmarks[name[len("bench_") :]] = value
-        self._by_key = {
-            (key[0], frozenset(zip(key[1::2], key[2::2]))): (axes, function)
-            for key, axes, function in self._cases
-        }
+        self._catalog = module if isinstance(module, Catalog) else ModuleCatalog(module)
         self._surroundings = _Surroundings()
 
     def _list(self) -> list[str]:
-        if not self._benchmarks and not self._cases:
-            return [
-                "error",
-                "the module has no benchmark: define a function named bench_NAME(case), or cases()",
-            ]
-        for name in self._benchmarks:
-            self._channel.send("benchmark", name)
-        for key, _, _ in self._cases:
-            self._channel.send("case", *key)
-        return ["ok"]
+        lines = self._catalog.lines()
+        for line in lines:
+            self._channel.send(*line)
+        return ["ok"] if lines else ["error", self._catalog.why_empty]
 
     def _describe(self) -> list[str]:
         try:
             for group, names in self._coverage().items():
                 self._channel.send("coverable", group, *names)
         except Exception as error:
-            return ["fault", f"coverage() failed: {_report(error)}"]
+            return ["fault", f"coverage() failed: {report(error)}"]
         return ["ok", provenance.describe()]
 
     def _open(self, current_pass: str, name: str, fields: list[str]) -> list[str]:
-        values = list(zip(fields[0::3], fields[1::3], fields[2::3]))
         try:
-            if name in self._benchmarks:
-                axes = {axis: int(text) if kind == "int" else text for axis, kind, text in values}
-                function = self._benchmarks[name]
-            else:
-                axes, function = self._by_key[name, frozenset((axis, text) for axis, _, text in values)]
+            if self._catalog.load(name):
+                self._surroundings = _Surroundings()
+            axes, function = self._catalog.find(name, list(zip(fields[0::3], fields[1::3], fields[2::3])))
             if self._gpu:
                 self._gpu.make_stream_current()
             case = Case(self._channel, axes, current_pass, self._gpu)
@@ -130,7 +107,7 @@ class Workload:
         except Skip as skip:
             return [str(part) for part in skip.args]
         except BaseException as error:
-            return ["error" if self._is_sound() else "broken", _report(error)]
+            return ["error" if self._is_sound() else "broken", report(error)]
         finally:
             self._surroundings.restore()
             lazy.forget_loop()
@@ -190,7 +167,8 @@ def _serve(channel: Channel, workload: Workload) -> NoReturn:
 def main() -> None:
     """Its arguments are a loader and what that is to load.
 
-    A loader's `run(argument, serve)` calls `serve` with a workload module, or with an object that has cases().
+    A loader's `run(argument, serve)` calls `serve` with a workload module, an object that has cases(), or a
+    Catalog.
     """
     _ballast = _scatter_heap()
     channel = Channel()
@@ -204,6 +182,6 @@ def main() -> None:
         run = importlib.import_module(f".{loader}", __package__).run
         run(sys.argv[0], lambda module: _serve(channel, Workload(channel, module, early or _open_gpu())))
     except BaseException as error:
-        message = _report(error)
+        message = report(error)
         flush_output()
         channel.send("error", message)

@@ -1,0 +1,4 @@
+runner_sources += files(
+  'tally.c',
+  'tracked.c',
+)

@@ -1,0 +1,93 @@
+"""Finds an asv suite's benchmarks. What does not load is listed too, with the cause."""
+
+from __future__ import annotations
+
+import ast
+import importlib
+import inspect
+import os
+import pkgutil
+from types import ModuleType
+from typing import Any, Iterator
+
+from . import seeds
+from .asv_benchmark import Benchmark, kind_of
+from .asv_folder import Listing
+from .serve import report
+
+_FUNCTIONS = (ast.FunctionDef, ast.AsyncFunctionDef)
+
+
+def _join(*parts: str) -> str:
+    return ".".join(filter(None, parts))
+
+
+def _members(module: ModuleType) -> Iterator[tuple[str, str, str, Any]]:
+    """Each function's name in the module, the attribute that holds its class or "", and its own attribute."""
+    for attribute, value in list(vars(module).items()):
+        if attribute.startswith("_"):
+            continue
+        if inspect.isfunction(value):
+            yield value.__name__, "", attribute, value
+        elif inspect.isclass(value) and not inspect.isabstract(value):
+            for name, member in inspect.getmembers(value):
+                if inspect.isfunction(member) or inspect.ismethod(member):
+                    yield f"{value.__name__}.{name}", attribute, name, member
+
+
+def _read_names(prefix: str, stem: str) -> list[str]:
+    """The benchmarks that the text of a module, or of a package, shows. `stem` is its path without `.py`."""
+    path = os.path.join(stem, "__init__.py") if os.path.isdir(stem) else stem + ".py"
+    try:
+        with open(path, "rb") as file:
+            statements = ast.parse(file.read()).body
+    except (OSError, SyntaxError, ValueError):
+        statements = []
+    scopes = [
+        ("", statements),
+        *((each.name, each.body) for each in statements if isinstance(each, ast.ClassDef)),
+    ]
+    names = [
+        _join(prefix, owner, each.name)
+        for owner, body in scopes
+        for each in body
+        if isinstance(each, _FUNCTIONS) and kind_of(each.name) and not owner.startswith("_")
+    ]
+    for child in pkgutil.iter_modules([stem]):
+        names += _read_names(_join(prefix, child.name), os.path.join(stem, child.name))
+    return names
+
+
+def _add_benchmarks(listing: Listing, module: ModuleType, prefix: str) -> None:
+    entries, failures = listing
+    for member, owner, attribute, function in _members(module):
+        given = getattr(function, "benchmark_name", None)
+        if not kind_of(attribute if given is None else str(given).rpartition(".")[2]):
+            continue
+        name = _join(prefix, member) if given is None else str(given)
+        try:
+            with seeds.seeded(name):
+                benchmark = Benchmark(name, module, owner, attribute)
+            entries[name] = module.__name__, owner, attribute, benchmark.axes()
+        except (Exception, SystemExit) as error:
+            failures[name] = f"the benchmark does not load: {report(error)}", [name]
+
+
+def _walk(listing: Listing, name: str, prefix: str, stem: str) -> None:
+    try:
+        module = importlib.import_module(name)
+        _add_benchmarks(listing, module, prefix)
+    except BaseException as error:
+        if not prefix:
+            raise
+        why = f"the module {prefix} does not import: {report(error)}"
+        listing[1][prefix] = why, _read_names(prefix, stem) or [prefix]
+        return
+    for child in pkgutil.iter_modules(getattr(module, "__path__", [])):
+        _walk(listing, f"{name}.{child.name}", _join(prefix, child.name), os.path.join(stem, child.name))
+
+
+def discover(package: str, root: str) -> Listing:
+    listing: Listing = {}, {}
+    _walk(listing, package, "", root)
+    return listing

@@ -1,0 +1,96 @@
+"""What the processes of an asv job leave for later ones. Each variant has a folder, beside the others'."""
+
+from __future__ import annotations
+
+import marshal
+import os
+from contextlib import contextmanager, suppress
+from typing import Dict, Iterator, List, Tuple
+
+Axes = Dict[str, List[str]]
+Entry = Tuple[str, str, str, Axes]  # a benchmark's module, its class or "", and its attribute
+Failure = Tuple[
+    str, List[str]
+]  # why a part of the suite did not load, and the benchmarks that it seems to have
+Listing = Tuple[Dict[str, Entry], Dict[str, Failure]]
+
+
+def _read_lines(path: str) -> list[str]:
+    try:
+        with open(path, encoding="utf-8") as file:
+            return file.read().splitlines()
+    except FileNotFoundError:
+        return []
+
+
+class Folder:
+    def __init__(self, path: str) -> None:
+        os.makedirs(path, exist_ok=True)
+        self._path = path
+        self._modules = set(_read_lines(self.path("modules")))
+        self._probed = {line[1:] for line in _read_lines(self.path("repeats"))}
+        self._repeats: dict[str, bool] | None = None
+        self._scratches = 0
+
+    def path(self, name: str) -> str:
+        return os.path.join(self._path, name)
+
+    def _append(self, name: str, line: str) -> None:
+        with open(self.path(name), "a", encoding="utf-8") as file:
+            file.write(line + "\n")
+
+    def read_listing(self) -> Listing | None:
+        try:
+            with open(self.path("listing"), "rb") as file:
+                listing: Listing = marshal.loads(file.read())
+        except FileNotFoundError:
+            return None
+        return listing
+
+    def write_listing(self, listing: Listing) -> None:
+        with open(self.path("listing"), "wb") as file:
+            marshal.dump(listing, file)
+
+    def timed_modules(self) -> set[str]:
+        return self._modules
+
+    def add_timed_module(self, module: str) -> None:
+        if module not in self._modules:
+            self._modules.add(module)
+            self._append("modules", module)
+
+    def was_probed(self, key: str) -> bool:
+        return key in self._probed
+
+    def add_probe(self, key: str, *, can_repeat: bool) -> None:
+        self._probed.add(key)
+        self._append("repeats", f"{can_repeat:d}{key}")
+
+    def can_repeat(self, key: str) -> bool:
+        """Whether all variants found that one set-up serves the case's calls. They must be timed alike."""
+        if self._repeats is None:
+            self._repeats = {}
+            parent = os.path.dirname(self._path)
+            for variant in os.listdir(parent):
+                for line in _read_lines(os.path.join(parent, variant, "repeats")):
+                    self._repeats[line[1:]] = self._repeats.get(line[1:], True) and line[0] == "1"
+        return self._repeats.get(key, False)
+
+    @contextmanager
+    def scratch(self) -> Iterator[str]:
+        """An empty folder."""
+        while True:
+            self._scratches += 1
+            path = self.path(f"work-{os.getpid():07}-{self._scratches}")
+            with suppress(FileExistsError):  # a process with this number was killed in it
+                os.mkdir(path)
+                break
+        try:
+            yield path
+        finally:
+            try:
+                os.rmdir(path)
+            except OSError:
+                import shutil
+
+                shutil.rmtree(path, ignore_errors=True)
