@@ -17,7 +17,7 @@ def log(*words):
         print(*words, file=file)
 END
     printf '%s\n' "name: asv" "variants: {baseline: {}, candidate: {}}" "workload: {asv: benchmarks}" \
-        "files: [benchmarks]" "env: {LOG: $PWD/log}" "$@" >job.yaml
+        "env: {LOG: $PWD/log}" "$@" >job.yaml
 }
 
 # Usage: module PATH <SOURCE
@@ -309,9 +309,9 @@ END
     json 'row("numbers.peakmem_more") | .parity == "passed" and .gate == "fail" and
         (.metrics.peakmem_bytes | (.value - .baseline) / 1048576 | . > 35 and . < 45)'
     json 'row("numbers.Raw.timeraw_it") | .rounds == 6 and .metrics.completed_ns.value > 0'
-    run -0 matrixctl report 1
+    run -1 matrixctl report 1
     [[ $output =~ track_more\ +100\ +150\ +1.50× ]]
-    run -0 matrixctl report 1 --format csv
+    run -1 matrixctl report 1 --format csv
     contains "$output" "tracked,100"
     run -1 --separate-stderr matrixctl compare 1 1 --variant baseline --variant candidate --format json
     json 'row("numbers.track_more") | .metric == "tracked" and (.ratio - 1.5 | fabs) < 1e-9'
