@@ -106,6 +106,18 @@ static int64_t last_use_ns(ItemKind kind, const char *path)
     return used_ns + (kind == ITEM_PACK ? pack_grace_ns : 0);
 }
 
+/* A build takes every opening of its folders for its own, and so would never be reused if they were walked.
+ */
+static bool is_being_built(const char *entry)
+{
+    g_autofree char *mark = g_build_filename(entry, "complete", NULL);
+    g_autofree char *lock_path = g_strconcat(entry, ".lock", NULL);
+    if (access(mark, F_OK) == 0 && !modified_ns(entry, ".unfinished"))
+        return false;
+    g_auto(Fd) lock = fs_lock(lock_path, false);
+    return lock < 0 && errno == EWOULDBLOCK;
+}
+
 static void survey_folder(Survey *survey, ItemKind kind, const char *parent, const char *folder,
                           int64_t cutoff_ns)
 {
@@ -117,6 +129,10 @@ static void survey_folder(Survey *survey, ItemKind kind, const char *parent, con
             continue;
         Item item = { .kind = kind, .path = g_build_filename(path, name, NULL), .cutoff_ns = cutoff_ns };
         go_to(survey, item.path);
+        if (kind == ITEM_CACHE_ENTRY && is_being_built(item.path)) {
+            item_clear(&item);
+            continue;
+        }
         item.used_ns = last_use_ns(kind, item.path);
         item.bytes = kind == ITEM_JOB ? visit_job(item.path, false) : tree_bytes(item.path);
         survey->collection->kept_bytes += item.bytes;

@@ -50,6 +50,8 @@ static pid_t first_pid;
 /* matrixd's own, which asks about every file in a command's folder. */
 static bool is_worker;
 static FootprintMark code_mark = MARK_LOADED;
+/* MARK_GIT_DIRTY or MARK_GIT_STATUS, if this is git and that is all it will tell of the checkout's files. */
+static FootprintMark question;
 
 static bool is_new(const char *record)
 {
@@ -93,7 +95,9 @@ static void append(FootprintMark mark, int folder, const char *path)
     if (length > 0)
         *end++ = '/';
     end = stpcpy(end, path);
-    if (!is_new(record))
+    if (question && strncmp(record + 1, shared_log->checkout, strlen(shared_log->checkout)) == 0)
+        record[0] = (char)(mark == MARK_READ || mark == MARK_LISTED ? MARK_GIT_OPENED : question);
+    if (record[0] != MARK_GIT_OPENED && !is_new(record))
         return;
     size_t size = (size_t)(end - record) + 1;
     uint64_t at = __atomic_fetch_add(&shared_log->wanted_bytes, size, __ATOMIC_RELAXED);
@@ -112,6 +116,12 @@ static void note(FootprintMark mark, int folder, const char *path)
     errno = saved;
 }
 
+static void note_detail(FootprintMark mark, int folder, const char *path)
+{
+    if (shared_log && *shared_log->checkout)
+        note(mark, folder, path);
+}
+
 static FootprintMark mark_for_writing(int fd, int flags)
 {
     struct statx status = { 0 };
@@ -127,6 +137,8 @@ static void note_open(int folder, const char *path, int flags, int fd)
     bool reads = (flags & O_ACCMODE) != O_WRONLY && !(flags & (O_TRUNC | O_PATH));
     if (fd < 0 && reads && errno == ENOENT)
         note(MARK_ABSENT, folder, path);
+    else if (fd < 0 || flags & O_PATH)
+        note_detail(MARK_EXAMINED, folder, path);
     if (fd >= 0 && (flags & O_ACCMODE) != O_RDONLY)
         note(mark_for_writing(fd, flags), folder, path);
     if (fd >= 0 && reads)
@@ -187,27 +199,98 @@ STREAM_HOOK(fopen64, (path, mode), const char *path, const char *mode)
 STREAM_HOOK(freopen, (path, mode, stream), const char *path, const char *mode, FILE *stream)
 STREAM_HOOK(freopen64, (path, mode, stream), const char *path, const char *mode, FILE *stream)
 
-#define PATH_HOOK(name, mark, folder, arguments, ...)                                                        \
+#define PROBE_HOOK(name, detail, arguments, ...)                                                             \
     HOOK(int, name, __VA_ARGS__)                                                                             \
     {                                                                                                        \
         int result = NEXT(name) arguments;                                                                   \
-        if (result >= 0 || ((mark) == MARK_PROBED && errno == ENOENT))                                       \
-            note(mark, folder, path);                                                                        \
+        if (result >= 0 || errno == ENOENT)                                                                  \
+            note(MARK_PROBED, AT_FDCWD, path);                                                               \
+        note_detail(detail, AT_FDCWD, path);                                                                 \
         return result;                                                                                       \
     }
-PATH_HOOK(stat, MARK_PROBED, AT_FDCWD, (path, status), const char *path, void *status)
-PATH_HOOK(stat64, MARK_PROBED, AT_FDCWD, (path, status), const char *path, void *status)
-PATH_HOOK(access, MARK_PROBED, AT_FDCWD, (path, mode), const char *path, int mode)
-PATH_HOOK(creat, MARK_WRITTEN, AT_FDCWD, (path, mode), const char *path, mode_t mode)
-PATH_HOOK(creat64, MARK_WRITTEN, AT_FDCWD, (path, mode), const char *path, mode_t mode)
-PATH_HOOK(rename, MARK_WRITTEN, AT_FDCWD, (from, path), const char *from, const char *path)
-PATH_HOOK(link, MARK_WRITTEN, AT_FDCWD, (from, path), const char *from, const char *path)
-PATH_HOOK(renameat, MARK_WRITTEN, folder, (at, from, folder, path), int at, const char *from, int folder,
-          const char *path)
-PATH_HOOK(renameat2, MARK_WRITTEN, folder, (at, from, folder, path, flags), int at, const char *from,
-          int folder, const char *path, unsigned flags)
-PATH_HOOK(linkat, MARK_WRITTEN, folder, (at, from, folder, path, flags), int at, const char *from, int folder,
-          const char *path, int flags)
+PROBE_HOOK(stat, MARK_EXAMINED, (path, status), const char *path, void *status)
+PROBE_HOOK(stat64, MARK_EXAMINED, (path, status), const char *path, void *status)
+PROBE_HOOK(access, MARK_SOUGHT, (path, mode), const char *path, int mode)
+
+/* `source` is the folder and the path of what gets a new name, or those of the file itself. */
+#define WRITE_HOOK(name, folder, source_folder, source, arguments, ...)                                      \
+    HOOK(int, name, __VA_ARGS__)                                                                             \
+    {                                                                                                        \
+        int result = NEXT(name) arguments;                                                                   \
+        if (result >= 0)                                                                                     \
+            note(MARK_WRITTEN, folder, path);                                                                \
+        note_detail(MARK_SOUGHT, folder, path);                                                              \
+        note_detail(MARK_EXAMINED, source_folder, source);                                                   \
+        return result;                                                                                       \
+    }
+WRITE_HOOK(creat, AT_FDCWD, AT_FDCWD, path, (path, mode), const char *path, mode_t mode)
+WRITE_HOOK(creat64, AT_FDCWD, AT_FDCWD, path, (path, mode), const char *path, mode_t mode)
+WRITE_HOOK(rename, AT_FDCWD, AT_FDCWD, from, (from, path), const char *from, const char *path)
+WRITE_HOOK(link, AT_FDCWD, AT_FDCWD, from, (from, path), const char *from, const char *path)
+WRITE_HOOK(renameat, folder, at, from, (at, from, folder, path), int at, const char *from, int folder,
+           const char *path)
+WRITE_HOOK(renameat2, folder, at, from, (at, from, folder, path, flags), int at, const char *from, int folder,
+           const char *path, unsigned flags)
+WRITE_HOOK(linkat, folder, at, from, (at, from, folder, path, flags), int at, const char *from, int folder,
+           const char *path, int flags)
+
+/* A program may ask whether libc has one of these, and find it here although libc does not. */
+#define DETAIL_HOOK(name, mark, folder, arguments, ...)                                                      \
+    HOOK(int, name, __VA_ARGS__)                                                                             \
+    {                                                                                                        \
+        note_detail(mark, folder, path);                                                                     \
+        if (NEXT(name))                                                                                      \
+            return NEXT(name) arguments;                                                                     \
+        errno = ENOSYS;                                                                                      \
+        return -1;                                                                                           \
+    }
+#define STATUS_HOOKS(size)                                                                                   \
+    DETAIL_HOOK(lstat##size, MARK_EXAMINED, AT_FDCWD, (path, status), const char *path, void *status)        \
+    DETAIL_HOOK(fstatat##size, MARK_EXAMINED, folder, (folder, path, status, flags), int folder,             \
+                const char *path, void *status, int flags)                                                   \
+    DETAIL_HOOK(__xstat##size, MARK_EXAMINED, AT_FDCWD, (version, path, status), int version,                \
+                const char *path, void *status)                                                              \
+    DETAIL_HOOK(__lxstat##size, MARK_EXAMINED, AT_FDCWD, (version, path, status), int version,               \
+                const char *path, void *status)                                                              \
+    DETAIL_HOOK(__fxstatat##size, MARK_EXAMINED, folder, (version, folder, path, status, flags),             \
+                int version, int folder, const char *path, void *status, int flags)
+STATUS_HOOKS()
+STATUS_HOOKS(64)
+DETAIL_HOOK(statx, MARK_EXAMINED, folder, (folder, path, flags, mask, status), int folder, const char *path,
+            int flags, unsigned mask, void *status)
+DETAIL_HOOK(faccessat, MARK_SOUGHT, folder, (folder, path, mode, flags), int folder, const char *path,
+            int mode, int flags)
+DETAIL_HOOK(eaccess, MARK_SOUGHT, AT_FDCWD, (path, mode), const char *path, int mode)
+DETAIL_HOOK(euidaccess, MARK_SOUGHT, AT_FDCWD, (path, mode), const char *path, int mode)
+DETAIL_HOOK(chdir, MARK_SOUGHT, AT_FDCWD, (path), const char *path)
+DETAIL_HOOK(mkdir, MARK_SOUGHT, AT_FDCWD, (path, mode), const char *path, mode_t mode)
+DETAIL_HOOK(mkdirat, MARK_SOUGHT, folder, (folder, path, mode), int folder, const char *path, mode_t mode)
+DETAIL_HOOK(symlink, MARK_SOUGHT, AT_FDCWD, (target, path), const char *target, const char *path)
+DETAIL_HOOK(symlinkat, MARK_SOUGHT, folder, (target, folder, path), const char *target, int folder,
+            const char *path)
+DETAIL_HOOK(chmod, MARK_SOUGHT, AT_FDCWD, (path, mode), const char *path, mode_t mode)
+DETAIL_HOOK(remove, MARK_SOUGHT, AT_FDCWD, (path), const char *path)
+DETAIL_HOOK(unlink, MARK_SOUGHT, AT_FDCWD, (path), const char *path)
+DETAIL_HOOK(unlinkat, MARK_SOUGHT, folder, (folder, path, flags), int folder, const char *path, int flags)
+
+HOOK(char *, realpath, const char *path, char *resolved)
+{
+    note_detail(MARK_SOUGHT, AT_FDCWD, path);
+    return NEXT(realpath)(path, resolved);
+}
+
+HOOK(char *, __realpath_chk, const char *path, char *resolved, size_t size)
+{
+    note_detail(MARK_SOUGHT, AT_FDCWD, path);
+    return NEXT(__realpath_chk)(path, resolved, size);
+}
+
+/* Allocators call it as they start, when dlsym() must not be. */
+STAND_IN(ssize_t, readlink, const char *path, char *target, size_t size)
+{
+    note_detail(MARK_SOUGHT, AT_FDCWD, path);
+    return syscall(SYS_readlinkat, AT_FDCWD, path, target, size);
+}
 
 HOOK(DIR *, opendir, const char *path)
 {
@@ -235,6 +318,7 @@ static const char *find_entry(char *const *env, const char *start)
 
 static bool note_if_program(const char *path, char *const *env)
 {
+    note_detail(MARK_SOUGHT, AT_FDCWD, path);
     if (syscall(SYS_faccessat, AT_FDCWD, path, X_OK) < 0)
         return false;
     const char *preloaded = find_entry(env, PRELOAD);
@@ -339,7 +423,52 @@ static FootprintLog *map_log(const char *path)
     return memory == MAP_FAILED ? NULL : memory;
 }
 
-__attribute__((constructor)) static void begin(void)
+static bool is_among(const char *word, const char *const *words)
+{
+    while (*words && strcmp(*words, word) != 0)
+        words++;
+    return *words != NULL;
+}
+
+static bool are_among(char **given, const char *const *words)
+{
+    while (*given && is_among(*given, words))
+        given++;
+    return *given == NULL;
+}
+
+/* These commands of git read every file, and say little of them. 0 is for any other. */
+static FootprintMark find_question(char **argv)
+{
+    static const char *const with_value[] = { "-C", "-c", "--git-dir", "--work-tree", "--namespace", NULL };
+    static const char *const of_status[] = { "-s",
+                                             "--short",
+                                             "--porcelain",
+                                             "-z",
+                                             "-b",
+                                             "--branch",
+                                             "-uno",
+                                             "--untracked-files=no",
+                                             "--ignore-submodules",
+                                             NULL };
+    static const char *const of_diff[] = { "--quiet", "--no-ext-diff", "--name-only", "HEAD", "--", NULL };
+    char **word = argv + 1;
+    while (*word && **word == '-')
+        word += is_among(*word, with_value) && word[1] ? 2 : 1;
+    if (!*word)
+        return 0;
+    if (strcmp(*word, "describe") == 0)
+        return MARK_GIT_DIRTY;
+    if (strcmp(*word, "status") == 0 && are_among(word + 1, of_status))
+        return MARK_GIT_STATUS;
+    bool is_diff = strcmp(*word, "diff") == 0 || strcmp(*word, "diff-index") == 0;
+    bool is_brief =
+        is_among("--quiet", (const char *const *)word) || is_among("--name-only", (const char *const *)word);
+    return is_diff && is_brief && are_among(word + 1, of_diff) ? MARK_GIT_STATUS : 0;
+}
+
+/* glibc hands constructors the program's arguments. */
+__attribute__((constructor)) static void begin(int argc, char **argv)
 {
     const char *log = getenv(FOOTPRINT_VARIABLE);
     char program[PATH_MAX] = "";
@@ -351,6 +480,9 @@ __attribute__((constructor)) static void begin(void)
     first_pid = getpid();
     is_worker = strcmp(program_invocation_short_name, "matrix-worker") == 0;
     shared_log = map_log(log);
+    if (shared_log && *shared_log->checkout && strcmp(program_invocation_short_name, "git") == 0)
+        question = find_question(argv);
+    note_detail(MARK_SOUGHT, AT_FDCWD, ".");
     if (is_beside(program, getenv("MATRIX_BUILD")))
         code_mark = MARK_LINKED;
     note(code_mark, AT_FDCWD, program);

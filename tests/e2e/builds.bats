@@ -61,7 +61,7 @@ cached() {
     commit project include/own.h "#include \"$PWD/dep.h\""
     commit project p.c '#include <own.h>'
     printf '%s\n' "name: ccache" "source: project" 'check: "true"' \
-        'build: cd "$MATRIX_BUILD" && ccache cc -g -I"$MATRIX_SOURCE/include" -c "$MATRIX_SOURCE/p.c"' >job.yaml
+        'build: ls; cd "$MATRIX_BUILD" && ccache cc -g -I"$MATRIX_SOURCE/include" -c "$MATRIX_SOURCE/p.c"' >job.yaml
     export CCACHE_DIR=$PWD/ccache
     cached false
     commit project other 1

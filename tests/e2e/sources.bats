@@ -91,7 +91,7 @@ builds() {
     echo 1 >extra
     mkdir tools && printf '#!/bin/sh\necho "cc 1"\n' >tools/cc && chmod +x tools/cc
     printf '%s\n' "name: cached" "vars: {named: 1, other: 1, setting: 1}" "files: [extra]" "variants: {only: {path: project}}" \
-        'env: {SETTING: "${setting}"}' "build: echo \"\$named\" >>$PWD/count" 'check: "true"' >job.yaml
+        'env: {SETTING: "${setting}"}' "build: echo \"\$named\" >>$PWD/count; cat value \$MATRIX_FILES/extra; git rev-parse HEAD" 'check: "true"' >job.yaml
     PATH=$PWD/tools:$PATH start_daemon
     submit 0
     [ "$(builds)" = 1 ]

@@ -1,61 +1,75 @@
 #include "daemon/runner/build/build.h"
 
+#include "daemon/runner/build/edited.h"
 #include "daemon/runner/build/fill.h"
 #include "daemon/runner/build/sharing.h"
 #include "daemon/runner/build/targets.h"
 #include "daemon/runner/job/cache_entry.h"
 #include "schema/util/fs.h"
 
-/* The stages may run on different hosts. The file has each variant's cache entry, in their order. */
-static bool write_entries(const Attempt *attempt, GError **error)
+/* The stages may run on different hosts. The file has each variant's cache entry, in their order, and then
+ * each one's key. */
+static bool write_entries(const Attempt *attempt, const GPtrArray *keys, GError **error)
 {
     g_autoptr(json_t) json = json_array();
     EACH(const PlacedVariant, placed, attempt->variants)
         json_array_append_new(json, json_text(placed->cache_entry));
+    EACH(const char, key, keys)
+        json_array_append_new(json, json_text(key));
     g_autofree char *path = g_build_filename(attempt->dir, JOB_CACHE_ENTRIES, NULL);
     return json_write_file(path, json, error);
 }
 
-/* An entry that the file lacks is NULL. */
+/* Pairs of an entry and its key. Either is NULL if the file lacks it, as an older version's does the keys. */
 static GPtrArray *read_entries(const Attempt *attempt, GError **error)
 {
     g_autofree char *path = g_build_filename(attempt->dir, JOB_CACHE_ENTRIES, NULL);
     g_autoptr(json_t) json = json_read_file(path, error);
     if (!json)
         return NULL;
-    GPtrArray *entries = texts_new();
+    GPtrArray *entries = pairs_new();
     for (guint i = 0; i < attempt->variants->len; i++)
-        texts_add(entries, json_text_at(json, i));
+        pairs_add(entries, json_text_at(json, i), json_text_at(json, attempt->variants->len + i));
     return entries;
 }
 
 bool build_stage(Attempt *attempt, GError **error)
 {
-    if (!fill_entries(attempt, error) || !write_entries(attempt, error))
+    g_autoptr(Claims) claims = claims_new(attempt);
+    g_autoptr(GPtrArray) keys = texts_new();
+    if (!fill_entries(attempt, claims, keys, error) || !write_entries(attempt, keys, error))
         return false;
-    return !variant_has_targets(attempt_variant(attempt, 0)) || targets_build(attempt, error);
+    if (variant_has_targets(attempt_variant(attempt, 0)) && !targets_build(attempt, error))
+        return false;
+    if (!attempt->job->debug)
+        claims_keep(claims);
+    return true;
 }
 
-static bool enter_entries(Attempt *attempt, GError **error)
+/* `*displaced` is set to a variant whose entry another job has given another checkout, if there is one. */
+static bool enter_entries(Attempt *attempt, const PlacedVariant **displaced, GError **error)
 {
     g_autoptr(GPtrArray) entries = read_entries(attempt, error);
     if (!entries)
         return false;
+    *displaced = NULL;
     EACH(PlacedVariant, placed, attempt->variants) {
-        const char *entry = entries->pdata[placed_index];
-        if (!entry || !g_file_test(entry, G_FILE_TEST_IS_DIR))
+        const Pair *entry = entries->pdata[placed_index];
+        if (!entry->name || !g_file_test(entry->name, G_FILE_TEST_IS_DIR))
             return fail(error, ERROR_FAILED,
                         "the build of variant \"%s\" has vanished from the cache: submit the job again",
                         placed->variant->name);
-        variant_place(placed, entry);
-        placed->use_fd = cache_entry_use(entry, true, error);
+        variant_place(placed, entry->name);
+        placed->use_fd = cache_entry_use(entry->name, true, error);
         if (placed->use_fd < 0)
             return false;
+        if (entry->text && !cache_entry_holds(entry->name, entry->text))
+            *displaced = placed;
     }
     return true;
 }
 
-static bool rebuild_if_changed(Attempt *attempt, GError **error)
+static bool have_changed(Attempt *attempt)
 {
     EACH(const PlacedVariant, placed, attempt->variants) {
         g_autofree char *change = cache_entry_find_change(placed->cache_entry, variant_has_targets(placed));
@@ -63,16 +77,35 @@ static bool rebuild_if_changed(Attempt *attempt, GError **error)
             continue;
         attempt_progress(attempt, "%s of %s was changed while this job waited", change,
                          placed->variant->name);
-        return build_stage(attempt, error) && enter_entries(attempt, error);
+        return true;
     }
-    return true;
+    return false;
+}
+
+static bool enter_intact_entries(Attempt *attempt, GError **error)
+{
+    const PlacedVariant *displaced;
+    if (!enter_entries(attempt, &displaced, error))
+        return false;
+    if (displaced)
+        attempt_progress(attempt, "the build of %s has been given another checkout",
+                         displaced->variant->name);
+    else if (!have_changed(attempt))
+        return true;
+    if (!build_stage(attempt, error) || !enter_entries(attempt, &displaced, error))
+        return false;
+    return !displaced ||
+           fail(error, ERROR_FAILED, "another job has taken the build of variant \"%s\": try again",
+                displaced->variant->name);
 }
 
 bool build_restore(Attempt *attempt, GError **error)
 {
-    return enter_entries(attempt, error) && rebuild_if_changed(attempt, error) &&
-           sharing_keep_apart(attempt, error) && fs_remove(attempt->exchange_dir, error) &&
-           fs_make_dir(attempt->exchange_dir, error);
+    if (!enter_intact_entries(attempt, error) || !sharing_keep_apart(attempt, error))
+        return false;
+    edited_align_dates(attempt);
+    edited_report(attempt);
+    return fs_remove(attempt->exchange_dir, error) && fs_make_dir(attempt->exchange_dir, error);
 }
 
 bool build_confirm(const Attempt *attempt, GError **error)
@@ -99,7 +132,11 @@ void build_release(const Attempt *attempt)
     g_autoptr(GPtrArray) entries = read_entries(attempt, NULL);
     if (!entries || attempt->shards > 1)
         return;
-    EACH(const char, entry, entries)
-        if (entry && attempt_variant(attempt, entry_index)->variant->in_place)
-            fs_remove(entry, NULL);
+    EACH(const Pair, entry, entries) {
+        if (!entry->name)
+            continue;
+        claim_release(attempt, entry->name);
+        if (attempt_variant(attempt, entry_index)->variant->in_place)
+            fs_remove(entry->name, NULL);
+    }
 }

@@ -3,10 +3,14 @@
 #include <fcntl.h>
 
 #include "daemon/runner/job/files.h"
-#include "schema/util/git.h"
 
 /* The daemon's user may have configured hooks, filters or line endings; none may change a checkout. */
 static const char *const unconfigured[] = { "GIT_CONFIG_GLOBAL=/dev/null", "GIT_CONFIG_NOSYSTEM=1", NULL };
+
+Git checkout_git(const char *dir)
+{
+    return (Git){ .dir = dir, .env = unconfigured };
+}
 
 static bool unpack(const char *dir, const char *pack, GError **error)
 {
@@ -161,18 +165,22 @@ bool checkout_variant(const PlacedVariant *placed, GError **error)
     return true;
 }
 
-enum { SOURCES_DATE = 946684800 /* 2000 */, PRODUCTS_DATE = SOURCES_DATE - 86400 };
+enum { PRODUCTS_DATE = SOURCES_DATE - 86400 };
+
+bool checkout_is_product(const char *path)
+{
+    bool may_be_program = strstr(path, ".so") || access(path, X_OK) == 0;
+    return g_str_has_suffix(path, ".o") || g_str_has_suffix(path, ".a") ||
+           (may_be_program && file_is_machine_code(path));
+}
 
 void checkout_age_products(const PlacedVariant *placed)
 {
     g_autofree char *source = g_build_filename(placed->cache_entry, "source", NULL);
     g_autoptr(GPtrArray) paths = files_walk(source, NULL);
-    EACH(const char, path, paths) {
-        bool may_be_program = strstr(path, ".so") || access(path, X_OK) == 0;
-        if (g_str_has_suffix(path, ".o") || g_str_has_suffix(path, ".a") ||
-            (may_be_program && file_is_machine_code(path)))
+    EACH(const char, path, paths)
+        if (checkout_is_product(path))
             set_date(path, (struct timespec){ .tv_sec = PRODUCTS_DATE });
-    }
 }
 
 static void backdate(const char *dir, int64_t before_ns)

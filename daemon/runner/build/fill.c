@@ -1,9 +1,13 @@
 #include "daemon/runner/build/fill.h"
 
 #include "daemon/runner/build/checkout.h"
+#include "daemon/runner/build/edited.h"
 #include "daemon/runner/build/installer.h"
 #include "daemon/runner/build/key.h"
+#include "daemon/runner/build/reuse.h"
+#include "daemon/runner/build/shelf.h"
 #include "daemon/runner/build/step.h"
+#include "daemon/runner/build/usage.h"
 #include "daemon/runner/fence/outside.h"
 #include "daemon/runner/job/cache_entry.h"
 #include "daemon/runner/job/provenance.h"
@@ -12,55 +16,12 @@
 #include "schema/secrets/secrets.h"
 #include "schema/util/fs.h"
 
-static bool is_taken(const Attempt *attempt, const char *entry)
-{
-    EACH(const PlacedVariant, placed, attempt->variants)
-        if (streq(placed->cache_entry, entry))
-            return true;
-    return false;
-}
-
-/* Two variants with the same inputs still get an entry each: neither may see what the other writes. */
-static char *choose_entry(const Attempt *attempt, const char *key)
-{
-    for (guint twin = 0;; twin++) {
-        g_autofree char *entry = g_strdup_printf("%s/builds/%.24s-%02u", attempt->cache_dir, key, twin);
-        if (!is_taken(attempt, entry))
-            return g_steal_pointer(&entry);
-    }
-}
-
-/* Why a build can no longer be used; or NULL. */
-static char *find_staleness(const PlacedVariant *placed, const char *entry)
-{
-    g_autofree char *changed = cache_entry_find_change(entry, variant_has_targets(placed));
-    if (changed)
-        return g_strconcat("an earlier job changed its ", changed, NULL);
-    if (!cache_entry_is_complete(entry))
-        return NULL;
-    g_autoptr(Outside) outside = outside_load(entry);
-    return outside_find_staleness(outside);
-}
-
-/* A stale entry may still be awaited by other jobs, so it is left to the collector, and its successor is
- * named by a digest of its key. */
-static char *choose_intact_entry(Attempt *attempt, const PlacedVariant *placed, const char *key)
-{
-    g_autofree char *current = g_strdup(key);
-    g_autofree char *last_reason = NULL;
-    for (;;) {
-        g_autofree char *entry = choose_entry(attempt, current);
-        g_autofree char *reason = find_staleness(placed, entry);
-        if (!reason && last_reason && !cache_entry_is_complete(entry))
-            attempt_progress(attempt, "the cached build of %s is not used: %s", placed->variant->name,
-                             last_reason);
-        if (!reason)
-            return g_steal_pointer(&entry);
-        g_autofree char *next = g_compute_checksum_for_string(G_CHECKSUM_SHA256, current, -1);
-        set_text(&current, next);
-        set_text(&last_reason, reason);
-    }
-}
+typedef struct {
+    Attempt *attempt;
+    Claims *claims;
+    json_t *files;
+    GPtrArray *keys;
+} Filling;
 
 static bool lay_out(const PlacedVariant *placed, json_t *files, GError **error)
 {
@@ -68,7 +29,7 @@ static bool lay_out(const PlacedVariant *placed, json_t *files, GError **error)
     g_autofree char *header = g_build_filename(placed->cache_entry, "include", "matrix", "workload.h", NULL);
     if (!fs_remove(placed->cache_entry, error) || !fs_make_dir(build_dir, error) ||
         !fs_make_dir(placed->files_dir, error) || !fs_make_dir(placed->cache_dir, error) ||
-        !redirect_install(placed, error) ||
+        !redirect_install(placed, error) || !edited_begin(placed->cache_entry, error) ||
         !fs_write(header, assets_header(), strlen(assets_header()), error))
         return false;
     if (placed->variant->recipe && !installer_place(placed, error))
@@ -85,7 +46,7 @@ static bool lay_out(const PlacedVariant *placed, json_t *files, GError **error)
 }
 
 /* Sources look new for as long as a build may ask, and a harness's targets are built later. */
-static bool build_and_seal(Attempt *attempt, const PlacedVariant *placed, GError **error)
+static bool build_and_seal(Attempt *attempt, const PlacedVariant *placed, const char *key, GError **error)
 {
     const Variant *variant = placed->variant;
     checkout_age_products(placed);
@@ -101,69 +62,129 @@ static bool build_and_seal(Attempt *attempt, const PlacedVariant *placed, GError
     }
     if (!variant_has_targets(placed))
         checkout_backdate(placed, started_ns);
-    return cache_entry_seal(placed->cache_entry, error);
+    return cache_entry_set_key(placed->cache_entry, key, error) &&
+           cache_entry_seal(placed->cache_entry, error);
 }
 
-static bool make_entry(Attempt *attempt, const PlacedVariant *placed, json_t *files, GError **error)
+static bool check_out(const Filling *filling, const PlacedVariant *placed, GError **error)
 {
-    if (placed->variant->build || placed->pin->trees->len)
-        attempt_enter_busy_phase(attempt);
+    Attempt *attempt = filling->attempt;
     if (placed->pin->trees->len)
         attempt_progress(attempt, "checking out %s", placed->variant->name);
-    if (lay_out(placed, files, error))
-        return build_and_seal(attempt, placed, error);
+    if (lay_out(placed, filling->files, error))
+        return true;
     attempt_blame(attempt, FAILED_CHECKOUT, placed, fs_size(attempt->log_path));
     g_prefix_error(error, "the checkout of variant \"%s\" failed: ", placed->variant->name);
     return false;
 }
 
-static bool fill_entry(Attempt *attempt, const PlacedVariant *placed, json_t *files, bool *cached,
-                       GError **error)
-{
-    g_auto(Fd) lock = cache_entry_lock(placed->cache_entry, error);
-    if (lock < 0)
-        return false;
-    *cached = cache_entry_is_complete(placed->cache_entry);
-    if (*cached && placed->variant->build)
-        attempt_progress(attempt, "%s is already built", placed->variant->name);
-    if (*cached || make_entry(attempt, placed, files, error))
-        return true;
-    full_disk_note_failure(attempt->full_disk);
-    fs_remove(placed->cache_entry, NULL);
-    return false;
-}
-
-/* `chosen` has the entries by key. The settings that `compare` names are one build, so they share one. */
-static bool build_variant(Attempt *attempt, PlacedVariant *placed, json_t *files, GPtrArray *chosen,
+/* Moves the variant to `entry`, which has got its checkout. Until that is sealed, a crash leaves two vacant
+ * entries. */
+static bool move_to_build(const Filling *filling, PlacedVariant *placed, const char *entry, const char *key,
                           GError **error)
 {
-    g_autoptr(json_t) facts = build_toolchain(placed);
-    g_autofree char *key = build_key(placed, files, facts);
-    if (!attempt->spec->compare || !pairs_get(chosen, key)) {
-        g_autofree char *entry = choose_intact_entry(attempt, placed, key);
-        pairs_set(chosen, key, entry);
+    if (!fs_remove(placed->cache_entry, error))
+        return false;
+    variant_place(placed, entry);
+    claims_add(filling->claims, entry);
+    if (!variant_has_targets(placed))
+        checkout_backdate(placed, 0);
+    attempt_progress(filling->attempt, "%s is already built: its build uses nothing that was edited",
+                     placed->variant->name);
+    return cache_entry_set_key(entry, key, error) && cache_entry_seal(entry, error);
+}
+
+static bool make_entry(const Filling *filling, PlacedVariant *placed, const char *key, bool *cached,
+                       GError **error)
+{
+    Attempt *attempt = filling->attempt;
+    if (placed->variant->build || placed->pin->trees->len)
+        attempt_enter_busy_phase(attempt);
+    if (!check_out(filling, placed, error))
+        return false;
+    if (!placed->variant->recipe || placed->variant->in_place)
+        return build_and_seal(attempt, placed, key, error);
+    g_autoptr(Contents) contents = contents_take(placed, error);
+    if (!contents)
+        return false;
+    g_auto(Fd) lock = -1;
+    g_autofree char *reusable = shelf_take_reusable(attempt, placed, key, contents, &lock);
+    g_autoptr(GError) problem = NULL;
+    *cached = reusable && reuse_revise(reusable, placed, contents, &problem);
+    if (*cached)
+        return move_to_build(filling, placed, reusable, key, error);
+    if (problem) {
+        attempt_progress(attempt, "the cached build of %s is not used: %s", placed->variant->name,
+                         problem->message);
+        fs_remove(reusable, NULL);
+        if (!check_out(filling, placed, error))
+            return false;
     }
+    return contents_save(contents, placed->cache_entry, error) && usage_begin(placed->cache_entry, error) &&
+           build_and_seal(attempt, placed, key, error);
+}
+
+static bool fill_entry(const Filling *filling, PlacedVariant *placed, const char *key, bool *cached,
+                       GError **error)
+{
+    Attempt *attempt = filling->attempt;
+    g_autofree char *entry = NULL;
+    g_auto(Fd) lock = shelf_lock_entry(attempt, placed, key, &entry, error);
+    if (lock < 0)
+        return false;
+    variant_place(placed, entry);
+    *cached = cache_entry_is_complete(entry);
+    if (*cached && placed->variant->build)
+        attempt_progress(attempt, "%s is already built", placed->variant->name);
+    if (!*cached && !make_entry(filling, placed, key, cached, error)) {
+        full_disk_note_failure(attempt->full_disk);
+        fs_remove(entry, NULL);
+        return false;
+    }
+    claims_add(filling->claims, placed->cache_entry);
+    return true;
+}
+
+/* The settings that `compare` names are one build, so they share one entry. */
+static bool share_entry(const Filling *filling, PlacedVariant *placed, const char *key)
+{
+    guint first;
+    if (!filling->attempt->spec->compare ||
+        !g_ptr_array_find_with_equal_func(filling->keys, key, g_str_equal, &first))
+        return false;
+    variant_place(placed, attempt_variant(filling->attempt, first)->cache_entry);
+    if (placed->variant->build)
+        attempt_progress(filling->attempt, "%s is already built", placed->variant->name);
+    return true;
+}
+
+static bool build_variant(const Filling *filling, PlacedVariant *placed, GError **error)
+{
+    g_autoptr(json_t) facts = build_toolchain(placed);
+    g_autofree char *key = build_key(placed, filling->files, facts);
     /* Still symbolic, so that two variants' own folders do not read as a difference. */
     json_object_set_new(facts, "variables", variant_describe_env(placed));
     if (placed->variant->recipe) {
         g_autofree char *command = secrets_mask(NULL, placed->variant->recipe);
         json_set_text(facts, "build_command", command);
     }
-    variant_place(placed, pairs_get(chosen, key));
-    bool cached = false;
-    bool built = fill_entry(attempt, placed, files, &cached, error);
-    json_object_set_new(facts, "build", json_pack("{ss sb}", "key", key, "cached", cached));
-    attempt_record_environment(attempt, placed, g_steal_pointer(&facts));
+    bool cached = share_entry(filling, placed, key);
+    bool built = cached || fill_entry(filling, placed, key, &cached, error);
+    texts_add(filling->keys, key);
+    json_t *edits = built ? edited_describe(placed->cache_entry) : NULL;
+    json_object_set_new(facts, "build",
+                        json_pack("{ss sb so*}", "key", key, "cached", cached, "edited_since", edits));
+    attempt_record_environment(filling->attempt, placed, g_steal_pointer(&facts));
     return built;
 }
 
-static bool build_variants(Attempt *attempt, json_t *files, GError **error)
+static bool build_variants(const Filling *filling, GError **error)
 {
-    g_autoptr(GPtrArray) chosen = pairs_new();
-    EACH(PlacedVariant, placed, attempt->variants)
+    g_ptr_array_set_size(filling->keys, 0);
+    EACH(PlacedVariant, placed, filling->attempt->variants)
         variant_unplace(placed);
-    EACH(PlacedVariant, placed, attempt->variants)
-        if (!build_variant(attempt, placed, files, chosen, error))
+    EACH(PlacedVariant, placed, filling->attempt->variants)
+        if (!build_variant(filling, placed, error))
             return false;
     return true;
 }
@@ -182,14 +203,14 @@ static char *find_conflict(const Attempt *attempt)
     return NULL;
 }
 
-bool fill_entries(Attempt *attempt, GError **error)
+bool fill_entries(Attempt *attempt, Claims *claims, GPtrArray *keys, GError **error)
 {
     g_autoptr(json_t) files = provenance_hash_files(attempt->files_dir, attempt->spec->files, error);
     if (!files)
         return false;
     /* The second time, the builds that read the older file are stale. */
     for (int tries = 1;; tries++) {
-        if (!build_variants(attempt, files, error))
+        if (!build_variants(&(Filling){ attempt, claims, files, keys }, error))
             return false;
         g_autofree char *conflict = find_conflict(attempt);
         if (!conflict)

@@ -126,21 +126,25 @@ static char *private_digest(const Attempt *attempt, json_t *value)
     return provenance_digest(salted);
 }
 
-char *build_key(const PlacedVariant *placed, json_t *files, json_t *toolchain)
+static json_t *sources_of(const PlacedVariant *placed, json_t *files)
 {
-    const Attempt *attempt = placed->attempt;
-    const Variant *variant = placed->variant;
     json_t *trees = json_array();
     EACH(const PinnedTree, tree, placed->pin->trees)
         json_array_append_new(trees, json_pack("[ss]", tree->path, tree->commit));
     json_t *executable = json_array(), *hash;
     const char *name;
     json_object_foreach(files, name, hash) {
-        g_autofree char *path = g_build_filename(attempt->files_dir, name, NULL);
+        g_autofree char *path = g_build_filename(placed->attempt->files_dir, name, NULL);
         json_array_append_new(executable, json_boolean(access(path, X_OK) == 0));
     }
-    g_autoptr(json_t) inputs =
-        json_pack("{so sO so}", "trees", trees, "files", files, "executable", executable);
+    return json_pack("{so sO so}", "trees", trees, "files", files, "executable", executable);
+}
+
+char *build_key(const PlacedVariant *placed, json_t *files, json_t *toolchain)
+{
+    const Attempt *attempt = placed->attempt;
+    const Variant *variant = placed->variant;
+    g_autoptr(json_t) inputs = json_pack("{sb}", "has_checkout", placed->pin->trees->len > 0);
     json_set_text(inputs, "prefix", placed->pin->prefix);
     /* Nothing says whether a tree in place has changed, so each attempt at a job builds it anew. */
     json_set_text(inputs, "in_place", variant->in_place ? attempt->journal_path : NULL);
@@ -159,7 +163,11 @@ char *build_key(const PlacedVariant *placed, json_t *files, json_t *toolchain)
         json_set_text(inputs, "cpu", cpu);
         json_set_text(inputs, "gpu", attempt->gpus ? attempt->gpus->model : attempt->job->cuda_arch);
     }
-    return private_digest(attempt, inputs);
+    g_autofree char *family = private_digest(attempt, inputs);
+    json_object_set_new(inputs, "sources", sources_of(placed, files));
+    char *key = private_digest(attempt, inputs);
+    memcpy(key, family, KEY_FAMILY_LENGTH);
+    return key;
 }
 
 char *build_key_of_workload(const PlacedVariant *placed)

@@ -1,12 +1,19 @@
 runner_sources += files(
   'build.c',
   'checkout.c',
+  'claims.c',
+  'contents.c',
+  'edited.c',
   'fill.c',
   'installer.c',
   'key.c',
+  'reuse.c',
   'sharing.c',
+  'shelf.c',
   'step.c',
   'targets.c',
+  'usage.c',
+  'witness.c',
 )
 
 runner_sources += custom_target('installer',

@@ -1,8 +1,8 @@
 #include "daemon/runner/build/step.h"
 
+#include "daemon/runner/build/usage.h"
 #include "daemon/runner/fence/fence.h"
 #include "daemon/runner/job/environment.h"
-#include "daemon/runner/process/child.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 
@@ -14,7 +14,7 @@ bool step_run(Attempt *attempt, const PlacedVariant *placed, const char *command
         env = g_environ_setenv(env, "MATRIX_TARGET", target, true);
     int64_t log_offset = fs_size(attempt->log_path), started_ns = g_get_real_time() * MICROSECOND_NS;
     int status;
-    if (!child_run_shell(command, env, variant_start_dir(placed), &status, error))
+    if (!usage_run(placed, command, env, NULL, &status, error))
         return false;
     if (status != 0) {
         g_autofree char *how = text_wait_status(status);

@@ -1,9 +1,10 @@
 #include "daemon/runner/build/targets.h"
 
 #include "daemon/runner/build/step.h"
+#include "daemon/runner/build/usage.h"
 #include "daemon/runner/job/cache_entry.h"
 #include "daemon/runner/job/environment.h"
-#include "daemon/runner/process/child.h"
+#include "daemon/runner/job/footprint.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 
@@ -53,11 +54,11 @@ static bool run_list_command(const PlacedVariant *placed, const char *path, GErr
     g_auto(Fd) lock = cache_entry_lock(placed->cache_entry, error);
     if (lock < 0)
         return false;
-    g_auto(GStrv) env = variant_environment(placed);
+    g_auto(GStrv) env = footprint_watch(placed, variant_environment(placed));
     int status;
-    if (!child_capture_shell(placed->variant->workload.list, env, variant_start_dir(placed), path, &status,
-                             error))
+    if (!usage_run(placed, placed->variant->workload.list, env, path, &status, error))
         return false;
+    footprint_discard(placed);
     cache_entry_restamp(placed->cache_entry);
     g_autofree char *how = text_wait_status(status);
     return status == 0 || fail(error, ERROR_FAILED, "the command %s", how);

@@ -2,6 +2,9 @@
  * built where it will be used, since CMake trees and virtual environments cannot move, and it counts only
  * once it has a mark. So a build that was killed is thrown away by the next job that wants the entry.
  *
+ * It is named after the key that it was built for, but may since have been given another checkout. So the
+ * file `key` says what it holds.
+ *
  * The mark lists what the build left, as pairs of an absolute path and a stamp. Its own path comes first, and
  * tells where the entry was when it was sealed. The locks are files beside the entry. */
 #include "daemon/runner/job/cache_entry.h"
@@ -14,12 +17,31 @@
 #include "schema/util/fs.h"
 
 #define MARK "complete"
+#define KEY "key"
 #define ALTERED_MARK "altered"
 
 bool cache_entry_is_complete(const char *entry)
 {
     g_autofree char *mark = g_build_filename(entry, MARK, NULL);
     return g_file_test(mark, G_FILE_TEST_EXISTS);
+}
+
+bool cache_entry_set_key(const char *entry, const char *key, GError **error)
+{
+    g_autofree char *path = g_build_filename(entry, KEY, NULL);
+    return fs_write(path, key, strlen(key), error);
+}
+
+char *cache_entry_get_key(const char *entry)
+{
+    g_autofree char *path = g_build_filename(entry, KEY, NULL);
+    return fs_read_trimmed(path);
+}
+
+bool cache_entry_holds(const char *entry, const char *key)
+{
+    g_autofree char *held = cache_entry_get_key(entry);
+    return streq(held, key) && cache_entry_is_complete(entry);
 }
 
 /* What a folder holds has stamps of its own. */
@@ -127,6 +149,17 @@ void cache_entry_sweep(const char *entry, bool in_cache)
     EACH(const char, path, paths)
         if (!g_hash_table_contains(listed, path) && !streq(path, verdict))
             fs_remove(path, NULL);
+}
+
+bool cache_entry_unseal(const char *entry)
+{
+    g_autofree char *mark = g_build_filename(entry, MARK, NULL);
+    g_autoptr(GPtrArray) listing = file_read_pairs(mark);
+    if (listing->len == 0 || !streq(((const Pair *)listing->pdata[0])->name, mark))
+        return false;
+    cache_entry_sweep(entry, false);
+    cache_entry_sweep(entry, true);
+    return fs_remove(mark, NULL);
 }
 
 int cache_entry_use(const char *entry, bool sweep, GError **error)

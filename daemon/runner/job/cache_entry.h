@@ -5,6 +5,14 @@
 #include "schema/util/base.h"
 
 bool cache_entry_is_complete(const char *entry);
+bool cache_entry_set_key(const char *entry, const char *key, GError **error);
+/* NULL for an entry that an older version made. */
+char *cache_entry_get_key(const char *entry);
+/* Whether it is complete, and has that key now. */
+bool cache_entry_holds(const char *entry, const char *key);
+/* Removes all that jobs have added, and makes it incomplete. Refuses one that has moved since it was built.
+ */
+bool cache_entry_unseal(const char *entry);
 /* Marks it complete, and lists what it holds. */
 bool cache_entry_seal(const char *entry, GError **error);
 /* Accepts the changes to what it lists, and lists no more. */

@@ -5,7 +5,6 @@
 
 #include "daemon/runner/job/files.h"
 #include "daemon/runner/process/child.h"
-#include "daemon/worker/footprint.h"
 #include "schema/util/paths.h"
 
 /* The log is not in the job's folder, which may be on a network. */
@@ -32,6 +31,14 @@ void footprint_mark_call(const PlacedVariant *placed, bool in_call)
 {
     uint64_t value = in_call;
     if (pwrite(placed->footprint_fd, &value, sizeof value, offsetof(FootprintLog, in_call)) < 0)
+        g_error("cannot write to a log in memory: %s", g_strerror(errno));
+}
+
+void footprint_ask_details(const PlacedVariant *placed, const char *checkout)
+{
+    g_autofree char *prefix = g_strconcat(checkout, "/", NULL);
+    size_t size = MIN(strlen(prefix), PATH_MAX - 1);
+    if (pwrite(placed->footprint_fd, prefix, size, offsetof(FootprintLog, checkout)) < 0)
         g_error("cannot write to a log in memory: %s", g_strerror(errno));
 }
 
@@ -105,18 +112,34 @@ static void add_record(Footprint *footprint, FootprintMark mark, const char *pat
     use->unseen |= mark == MARK_UNSEEN;
 }
 
+/* Returns the record at or after `*at`, and moves that past it; or NULL. */
+static const char *next_record(const char *log, size_t size, size_t *at)
+{
+    while (*at < size) {
+        const char *record = log + *at;
+        size_t length = strnlen(record, size - *at);
+        *at += length + 1;
+        if (*at <= size && length > 1 && length <= PATH_MAX && record[1] == '/')
+            return record;
+    }
+    return NULL;
+}
+
+static bool is_detail(FootprintMark mark)
+{
+    return mark == MARK_SOUGHT || mark == MARK_EXAMINED || mark == MARK_GIT_OPENED ||
+           mark == MARK_GIT_DIRTY || mark == MARK_GIT_STATUS;
+}
+
 Footprint *footprint_parse(const char *log, size_t size, int64_t since_ns)
 {
     Footprint *footprint = g_new(Footprint, 1);
     *footprint = (Footprint){ .uses = g_ptr_array_new_with_free_func(use_free),
                               .by_path = g_hash_table_new(g_str_hash, g_str_equal) };
-    for (size_t at = 0; at < size; at += strnlen(log + at, size - at) + 1) {
-        const char *record = log + at;
-        size_t length = strnlen(record, size - at);
-        bool is_whole = at + length < size && length > 1 && length <= PATH_MAX && record[1] == '/';
-        if (is_whole)
+    size_t at = 0;
+    for (const char *record; (record = next_record(log, size, &at));)
+        if (!is_detail((FootprintMark)record[0]))
             add_record(footprint, (FootprintMark)record[0], record + 1, since_ns);
-    }
     EACH(Use, use, footprint->uses) {
         bool is_static = use->started && !use->loaded && file_is_machine_code(use->path);
         use->unseen |= is_static;
@@ -149,6 +172,21 @@ bool footprint_mentions(const PlacedVariant *placed, const char *const *parts)
     return false;
 }
 
+bool footprint_visit(const PlacedVariant *placed, FootprintVisitor *visit, void *data)
+{
+    size_t size, at = 0;
+    bool is_whole;
+    g_autofree char *records = read_records(placed, &size, &is_whole);
+    for (const char *record; (record = next_record(records, size, &at));)
+        visit(data, (FootprintMark)record[0], record + 1);
+    return is_whole;
+}
+
+void footprint_discard(const PlacedVariant *placed)
+{
+    fallocate(placed->footprint_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, sizeof(FootprintLog));
+}
+
 Footprint *footprint_collect(const PlacedVariant *placed, int64_t since_ns)
 {
     size_t size;
@@ -156,7 +194,7 @@ Footprint *footprint_collect(const PlacedVariant *placed, int64_t since_ns)
     g_autofree char *records = read_records(placed, &size, &is_whole);
     Footprint *footprint = footprint_parse(records, size, since_ns);
     footprint->partial |= !is_whole;
-    fallocate(placed->footprint_fd, FALLOC_FL_PUNCH_HOLE | FALLOC_FL_KEEP_SIZE, 0, sizeof(FootprintLog));
+    footprint_discard(placed);
     return footprint;
 }
 

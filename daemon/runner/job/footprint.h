@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/runner/job/placed_variant.h"
+#include "daemon/worker/footprint.h"
 
 typedef struct {
     char *path;    /* without links */
@@ -29,6 +30,12 @@ int footprint_open(GError **error);
 GStrv footprint_watch(const PlacedVariant *placed, GStrv env);
 /* Says whether the variant's processes are now making a measured call. */
 void footprint_mark_call(const PlacedVariant *placed, bool in_call);
+/* Has them log more, until the log is next emptied. `checkout` has no links. */
+void footprint_ask_details(const PlacedVariant *placed, const char *checkout);
+typedef void FootprintVisitor(void *data, FootprintMark mark, const char *path);
+/* Shows each record that is yet to be collected. Returns whether none was lost. */
+bool footprint_visit(const PlacedVariant *placed, FootprintVisitor *visit, void *data);
+void footprint_discard(const PlacedVariant *placed);
 /* Whether a path that is yet to be collected has one of those parts, which end with NULL. */
 bool footprint_mentions(const PlacedVariant *placed, const char *const *parts);
 /* What the variant's processes have used since the last call. A file that was opened for updating counts as
