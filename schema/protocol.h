@@ -18,7 +18,8 @@ enum {
  *     [name, benchmark, [axis, value, ...], result, ...]
  *
  * A result is [variant, null or {parity, detail, samples}, metric, value, ...]. A value is a number, or a
- * string that says why there is none. */
+ * string that says why there is none. The object may also have a `workload`, `metric` and `units`, which
+ * stand in for those of the variant, the job and the part. */
 enum { IMPORTED_NAME, IMPORTED_BENCHMARK, IMPORTED_AXES, IMPORTED_RESULTS };
 enum { IMPORTED_VARIANT, IMPORTED_MORE, IMPORTED_VALUES };
 

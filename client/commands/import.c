@@ -5,7 +5,9 @@
 
 #include "client/commands/commands.h"
 #include "client/exchange/layout.h"
+#include "client/exchange/places.h"
 #include "client/lib/link.h"
+#include "schema/formats/asv_folder.h"
 #include "schema/record.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
@@ -21,6 +23,9 @@ typedef struct {
     Origin origin;
     FormatOptions options;
     Layout *layout;
+    Places *places;
+    AsvFolder asv_folder;
+    char *complaint; /* the latest */
     GPtrArray *paths;
     GHashTable *named; /* the paths that were given one by one */
     GString *request;  /* being filled */
@@ -34,6 +39,9 @@ typedef struct {
 static void import_clear(Import *import)
 {
     layout_free(import->layout);
+    places_free(import->places);
+    asv_folder_clear(&import->asv_folder);
+    g_free(import->complaint);
     g_hash_table_unref(import->named);
     g_ptr_array_unref(import->paths);
     g_string_free(import->request, true);
@@ -99,9 +107,16 @@ static bool flush(Import *import, bool more, GError **error)
 
 static void report_unread(Import *import, const char *path, const GError *problem)
 {
-    bool empty = problem->domain == EMPTY_FILE_ERROR && !g_hash_table_contains(import->named, path);
+    bool is_named = g_hash_table_contains(import->named, path);
+    bool empty = problem->domain == EMPTY_FILE_ERROR && !is_named;
+    /* A shell's MACHINE/FILE pattern names these too. */
+    if (problem->domain == COMPANION_FILE_ERROR && import->paths->len > 1)
+        return;
     clear_progress();
-    cli_say("%s: %s", empty ? "warning" : "error", problem->message);
+    /* One broken benchmarks.json stops every file of its folder. */
+    if (!streq(problem->message, import->complaint))
+        cli_say("%s: %s", empty ? "warning" : "error", problem->message);
+    set_text(&import->complaint, problem->message);
     if (empty)
         import->empty++;
     else
@@ -120,7 +135,13 @@ static bool import_file(Import *import, const char *path, GError **error)
     struct stat status;
     Origin origin = import->origin;
     origin.time = stat(source, &status) == 0 && S_ISREG(status.st_mode) ? status.st_mtime : time(NULL);
+    if (file->written)
+        origin.time = file->written;
     g_autofree char *absolute = g_canonicalize_filename(source, NULL);
+    const ResultRun *first = file->runs->pdata[0];
+    if (first->is_dated_by_commit)
+        origin.ordinal =
+            places_find(import->places, origin.revision ? origin.revision : first->revision, absolute);
     if (file->document)
         layout_describe(import->layout, absolute, &origin);
     g_autoptr(GPtrArray) parts = parts_make(file, &origin);
@@ -150,12 +171,14 @@ static bool add_path(Import *import, const char *path, GError **error)
     EACH(const char, name, names) {
         g_autofree char *file = g_build_filename(path, name, NULL);
         g_autofree char *absolute = g_canonicalize_filename(file, NULL);
-        if ((g_str_has_suffix(file, ".json") || g_str_has_suffix(file, ".jsonl")) &&
-            !layout_is_derived(absolute))
+        if ((g_str_has_suffix(file, ".json") || g_str_has_suffix(file, ".jsonl") ||
+             g_str_has_suffix(file, ".xml")) &&
+            !layout_is_derived(absolute) && !asv_folder_is_aside(absolute))
             g_ptr_array_add(import->paths, g_steal_pointer(&file));
     }
     if (import->paths->len == before)
-        return fail(error, ERROR_INPUT, "%s has no .json or .jsonl files", path);
+        return fail(error, ERROR_INPUT, "%s has no .json, .jsonl or .xml files: name any others one by one",
+                    path);
     return true;
 }
 
@@ -183,6 +206,11 @@ static void print_outcome(const Import *import, Format format)
         g_string_append_printf(text, "; files left out: %zu empty, %zu bad", import->empty, import->bad);
     if (import->paths->len > 1 || count)
         cli_say("%s", text->str);
+    guint unplaced = places_count_unknown(import->places);
+    if (unplaced > 1)
+        cli_say("note: %u commits are in no repository here, so only their authors' dates order them\n"
+                "hint: to order them by ancestry, import again from inside a checkout of the project",
+                unplaced);
 }
 
 bool command_import(Cli *cli, GError **error)
@@ -203,6 +231,7 @@ bool command_import(Cli *cli, GError **error)
     g_auto(Import) import = {
         .origin = { .name = name, .revision = revision, .device = device },
         .layout = layout_new(),
+        .places = places_new(),
         .paths = g_ptr_array_new_with_free_func(g_free),
         .named = g_hash_table_new(g_str_hash, g_str_equal),
         .request = g_string_new(NULL),
@@ -210,6 +239,7 @@ bool command_import(Cli *cli, GError **error)
         .by_id = g_hash_table_new(g_int64_hash, g_int64_equal),
         .shown_ns = monotonic_ns(),
     };
+    import.options.asv_folder = &import.asv_folder;
     if (unit)
         import.options.ginkgo_unit_ns = streq(unit, "s") ? 1e9 : 1;
     for (char **path = cli->args; *path; path++)

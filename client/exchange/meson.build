@@ -2,5 +2,6 @@ client_sources += files(
   'layout.c',
   'merge.c',
   'parts.c',
+  'places.c',
   'publish.c',
 )

@@ -7,6 +7,7 @@
 typedef struct {
     const char *name, *variant, *device, *revision;
     int64_t time;         /* unless the file has one */
+    int64_t ordinal;      /* of the revision, for a file that is dated by its commit */
     const char *document; /* the name to keep the file's own text under */
     const char *batch;    /* files with the same text here, and the same facts, make one job */
 } Origin;

@@ -14,8 +14,7 @@ typedef struct {
         TEXT_OPTION("case", &(filter).cases, "These cases, or all of a benchmark's", "GLOB"),                \
         TEXT_OPTION("variant", &(filter).variant, "These variants", "GLOB"),                                 \
         TEXT_OPTION("device", &(filter).device, "These device models", "GLOB"),                              \
-        TEXT_OPTION("metric", &(filter).metric, "These metrics, instead of completed_ns and time_ns",        \
-                    "GLOB")
+        TEXT_OPTION("metric", &(filter).metric, "These metrics, instead of each case's main one", "GLOB")
 
 /* Calls `visit` with each series that has values: with its steps, and on request its points, oldest commit
  * first. */

@@ -7,6 +7,7 @@
 #include "daemon/store/db.h"
 #include "daemon/store/ingest.h"
 #include "daemon/store/series.h"
+#include "daemon/store/twins.h"
 #include "schema/protocol.h"
 #include "schema/util/text.h"
 
@@ -17,7 +18,9 @@
     X(BOOL, dirty)                                                                                           \
     X(TEXT, workload)                                                                                        \
     X(TEXT, method, .required = true)                                                                        \
-    X(JSON, environment)
+    X(JSON, environment)                                                                                     \
+    X(BOOL, by_commit) /* it stands where its revision does, if that is known, and not at its time */        \
+    X(ID, ordinal)
 DECLARE_RECORD(ImportedVariant, imported_variant, IMPORTED_VARIANT_FACTS)
 
 #define IMPORTED_JOB(X)                                                                                      \
@@ -45,7 +48,14 @@ typedef struct {
     int64_t owner;
     int64_t job, ordinal, next_position; /* 0 until then */
     int64_t holder;                      /* a job that has some of the part's values already */
+    GHashTable *twins;                   /* by variant, if the job may overlap */
 } Intake;
+
+static void intake_clear(Intake *intake)
+{
+    g_hash_table_unref(intake->twins);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Intake, intake_clear)
 
 static bool fail_malformed(const char *what, GError **error)
 {
@@ -79,10 +89,10 @@ static bool add_job(Intake *intake, GError **error)
         if (!db_run(
                 intake->store, error,
                 "INSERT INTO variants (job, position, name, role, revision, dirty, device, workload, method, "
-                "environment) VALUES (?, ?, ?, 'imported', ?, ?, ?, ?, ?, ?)",
-                "iittitttj", intake->job, (int64_t)variant_index, variant->name, variant->revision,
+                "environment, ordinal) VALUES (?, ?, ?, 'imported', ?, ?, ?, ?, ?, ?, nullif(?, 0))",
+                "iittitttji", intake->job, (int64_t)variant_index, variant->name, variant->revision,
                 (int64_t)variant->dirty, variant->device, variant->workload, variant->method,
-                variant->environment))
+                variant->environment, variant->ordinal))
             return false;
     return remember(intake, job->key, error);
 }
@@ -135,10 +145,15 @@ static bool add_case(Intake *intake, const json_t *entry, Subject *subject, GErr
                   subject->case_position, subject->case_name, benchmark, axes);
 }
 
+static const char *parity_of(const json_t *more)
+{
+    return json_get_text_or(more, "parity", parity_names[PARITY_UNCHECKED]);
+}
+
 static bool add_result(Store *store, const Subject *subject, const json_t *more, const GArray *figures,
                        GError **error)
 {
-    const char *parity = json_get_text_or(more, "parity", parity_names[PARITY_UNCHECKED]);
+    const char *parity = parity_of(more);
     if (text_index(parity, parity_names) < 0)
         return fail_malformed("a result needs a known \"parity\"", error);
     bool has_value = false, lacks_time = false;
@@ -156,63 +171,114 @@ static bool add_result(Store *store, const Subject *subject, const json_t *more,
         return false;
     return db_run(
         store, error,
-        "INSERT INTO comparisons (job, case_position, variant, parity, detail, notes, gate, rounds) "
-        "VALUES (?, ?, ?, ?, ?, '[]', 'pass', ?)",
-        "iittti", subject->job, subject->case_position, subject->variant, parity,
-        json_get_text(more, "detail"), (int64_t)(has_value && !lacks_time));
+        "INSERT INTO comparisons (job, case_position, variant, parity, detail, notes, gate, rounds, more) "
+        "VALUES (?, ?, ?, ?, ?, '[]', 'pass', ?, iif(?7 IS NULL, NULL, json_object('metric', ?7)))",
+        "iitttit", subject->job, subject->case_position, subject->variant, parity,
+        json_get_text(more, "detail"), (int64_t)(has_value && !lacks_time), json_get_text(more, "metric"));
 }
 
 static GArray *read_figures(const json_t *result, const json_t *units, GError **error)
 {
+    const json_t *own_units = json_object_get(json_array_get(result, IMPORTED_MORE), "units");
     g_autoptr(GArray) figures = g_array_new(false, false, sizeof(Figure));
     for (size_t i = IMPORTED_VALUES; i < json_array_size(result); i += 2) {
         const json_t *value = json_array_get(result, i + 1);
         if (!json_text_at(result, i) || !(json_is_number(value) || json_is_string(value)))
             return fail_null(error, ERROR_INPUT,
                              "in an import, a result needs a value after each metric's name");
-        Figure figure = ingest_figure(json_text_at(result, i), value, units);
+        Figure figure = ingest_figure(json_text_at(result, i), value, own_units ? own_units : units);
         g_array_append_val(figures, figure);
     }
     return g_steal_pointer(&figures);
 }
 
-/* A case is left out if all its values are stored already. */
+static Subject subject_of(const ImportedJob *job, const ImportedVariant *variant)
+{
+    return (Subject){ .name = job->name,
+                      .variant = variant->name,
+                      .device = variant->device,
+                      .workload = variant->workload,
+                      .method = variant->method,
+                      .ordinal = job->time };
+}
+
+/* A case is left out if all its results are stored already. */
 static bool add_entry(Intake *intake, const json_t *entry, GError **error)
 {
     const ImportedJob *job = intake->part->job;
-    Subject subject = { .name = job->name, .case_name = json_text_at(entry, IMPORTED_NAME) };
-    if (!job->may_overlap && !add_case(intake, entry, &subject, error))
+    Subject stored = { .case_name = json_text_at(entry, IMPORTED_NAME) };
+    if (!job->may_overlap && !add_case(intake, entry, &stored, error))
         return false;
     for (size_t i = IMPORTED_RESULTS; i < json_array_size(entry); i++) {
-        const json_t *result = json_array_get(entry, i);
+        const json_t *result = json_array_get(entry, i), *more = json_array_get(result, IMPORTED_MORE);
         const ImportedVariant *variant = list_find(job->variants, json_text_at(result, IMPORTED_VARIANT));
         if (!variant)
             return fail_malformed("a result needs one of its job's variants", error);
-        subject.variant = variant->name;
-        subject.device = variant->device;
-        subject.workload = variant->workload;
-        subject.method = variant->method;
-        subject.ordinal = job->time;
+        Subject subject = subject_of(job, variant);
+        subject.case_name = stored.case_name;
+        subject.workload = json_get_text_or(more, "workload", variant->workload);
         g_autoptr(GArray) figures = read_figures(result, intake->part->units, error);
         if (!figures)
             return false;
-        if (job->may_overlap && !series_remove_stored(intake->store, &subject, variant->revision, figures,
-                                                      &intake->holder, error))
+        Twins *twins = g_hash_table_lookup(intake->twins, variant);
+        int64_t holder = twins ? twins_remove_stored(twins, &subject, parity_of(more), figures, error) : 0;
+        if (holder < 0)
             return false;
-        if (job->may_overlap && figures->len == 0)
+        if (!intake->holder)
+            intake->holder = holder;
+        if (holder)
             continue;
-        if (!subject.job && !add_case(intake, entry, &subject, error))
+        if (!stored.job && !add_case(intake, entry, &stored, error))
             return false;
-        subject.ordinal = intake->ordinal;
-        if (!add_result(intake->store, &subject, json_array_get(result, IMPORTED_MORE), figures, error))
+        subject.job = stored.job;
+        subject.case_position = stored.case_position;
+        subject.ordinal = variant->ordinal ? variant->ordinal : intake->ordinal;
+        if (!add_result(intake->store, &subject, more, figures, error))
             return false;
     }
     return true;
 }
 
+/* The job's own earlier parts are no twin. */
+static bool find_twins(Intake *intake, GError **error)
+{
+    const ImportedJob *job = intake->part->job;
+    int64_t own;
+    if (!look_up(intake->store, job->key, &own, error))
+        return false;
+    EACH(ImportedVariant, variant, job->variants) {
+        Subject subject = subject_of(job, variant);
+        Twins *twins = twins_find(intake->store, &subject, variant->revision, own, error);
+        if (!twins)
+            return false;
+        g_hash_table_insert(intake->twins, variant, twins);
+    }
+    return true;
+}
+
+/* Sets the variant's ordinal to the one that all jobs of its commit share. An earlier import may have lacked
+ * it. */
+static bool place_variant(const Intake *intake, ImportedVariant *variant, GError **error)
+{
+    Store *store = intake->store;
+    if (variant->ordinal && variant->revision &&
+        !db_run(store, error, "INSERT INTO commits VALUES (?, ?) ON CONFLICT DO NOTHING", "ti",
+                variant->revision, variant->ordinal))
+        return false;
+    variant->ordinal =
+        db_count(store, error, "SELECT max(ordinal, 0) FROM commits WHERE hash = ?", "t", variant->revision);
+    if (variant->ordinal <= 0)
+        return variant->ordinal == 0;
+    Subject subject = subject_of(intake->part->job, variant);
+    g_autoptr(Twins) twins = twins_find(store, &subject, variant->revision, 0, error);
+    return twins && twins_place(twins, intake->owner, variant->ordinal, error);
+}
+
 static bool add_content(Intake *intake, GError **error)
 {
     const ImportedPart *part = intake->part;
+    if (part->job->may_overlap && !find_twins(intake, error))
+        return false;
     for (size_t i = 0; i < json_array_size(part->cases); i++)
         if (!add_entry(intake, json_array_get(part->cases, i), error))
             return false;
@@ -237,7 +303,13 @@ static bool add_part(Store *store, const ImportedPart *part, int64_t owner, json
     }
     if (!described)
         return fail_malformed("a job needs \"variants\", each with an \"environment\"", error);
-    Intake intake = { .store = store, .part = part, .owner = owner };
+    g_auto(Intake) intake = { .store = store,
+                              .part = part,
+                              .owner = owner,
+                              .twins = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)twins_free) };
+    EACH(ImportedVariant, variant, part->job->variants)
+        if (variant->by_commit && !place_variant(&intake, variant, error))
+            return false;
     if (!look_up(store, part->key, &intake.holder, error))
         return false;
     if (!intake.holder && !add_content(&intake, error))

@@ -12,4 +12,5 @@ daemon_sources += files(
   'shards.c',
   'store.c',
   'sweeps.c',
+  'twins.c',
 )

@@ -89,7 +89,8 @@ GPtrArray *series_list(Store *store, int64_t after, bool main_times, GError **er
     return db_records(
         store, series_history_type(), error,
         "SELECT id AS series, name, case_name AS 'case', variant, metric, device, unit, better, "
-        "workload, method FROM series WHERE id > ? AND (NOT ? OR metric IN (?, ?)) ORDER BY id LIMIT 500",
+        "workload, method FROM series WHERE id > ? AND (NOT ? OR metric IN (?, ?, 'peakmem_bytes', "
+        "'mem_bytes', 'tracked')) ORDER BY id LIMIT 500",
         "iitt", after, (int64_t)main_times, MAIN_METRIC, metric_table[TIME_COMPLETED].name);
 }
 

@@ -17,7 +17,7 @@ bool series_remove_stored(Store *store, const Subject *subject, const char *revi
                           int64_t *holder, GError **error);
 
 /* The page of SeriesHistory that follows the series `after`, without points or steps. With `main_times`, it
- * has no other metric. */
+ * has only those, and what asv's benchmarks measure instead. */
 GPtrArray *series_list(Store *store, int64_t after, bool main_times, GError **error);
 /* Its SeriesPoints, in the order of their commits. A working tree is none, and an `@last` variant, which only
  * repeats the one beside it, has none unless `with_last`. */

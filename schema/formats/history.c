@@ -4,6 +4,7 @@
 
 #include "schema/formats/decode.h"
 #include "schema/formats/reader.h"
+#include "schema/util/text.h"
 
 typedef struct {
     Reader *reader;
@@ -84,9 +85,10 @@ static ResultRun *run_for(History *history, const json_t *row, GError **error)
                *time = values[4];
     g_autofree char *group =
         g_strdup_printf("%" G_GINT64_FORMAT "\n%s\n%s", json_get_int(row, "job"), name, time);
-    g_autofree char *key =
-        g_strjoin("\n", group, variant, revision, device, json_get_text_or(row, "workload", ""),
-                  json_get_text_or(row, "method", ""), NULL);
+    /* A job of ours has one variant of a name, though its cases may be of different versions. */
+    const char *workload = json_object_get(row, "job") ? "" : json_get_text_or(row, "workload", "");
+    g_autofree char *key = g_strjoin("\n", group, variant, revision, device, workload,
+                                     json_get_text_or(row, "method", ""), NULL);
     ResultRun *run = g_hash_table_lookup(history->runs, key);
     if (run)
         return run;
@@ -125,6 +127,7 @@ static Case *parse_case(const char *name)
 
 static bool read_row(History *history, const json_t *row, GError **error)
 {
+    static const char *const asv_metrics[] = { "peakmem_bytes", "mem_bytes", "tracked", NULL };
     Reader *reader = history->reader;
     const char *name = reader_text(reader, row, "case", error);
     const char *metric = name ? reader_text(reader, row, "metric", error) : NULL;
@@ -136,13 +139,18 @@ static bool read_row(History *history, const json_t *row, GError **error)
         return false;
     if (g_str_has_suffix(metric, "_ns") && !streq(json_get_text_or(row, "unit", "ns"), "ns"))
         return reader_expected(reader, row, "unit", "ns, as the metric's name says", error);
-    g_autofree char *key = g_strdup_printf("%p %s", (void *)run, name);
+    const char *workload = json_get_text_or(row, "workload", "");
+    g_autofree char *key = g_strdup_printf("%p %s\n%s", (void *)run, workload, name);
     ResultCase *self = g_hash_table_lookup(history->cases, key);
     /* Dumps that overlap may have been joined into one file. */
     if (self && json_object_get(row, "job") && result_case_value(self, metric) == value)
         return true;
     if (!self || result_case_figure(self, metric)) {
         self = reader_add_case(reader, run, parse_case(name));
+        if (!streq(workload, json_get_text_or(run->environment, "workload_sha256", "")))
+            self->version = g_string_chunk_insert_const(reader->file->strings, workload);
+        if (text_index(metric, asv_metrics) >= 0)
+            self->metric = reader_keep(reader, metric);
         g_hash_table_replace(history->cases, g_steal_pointer(&key), self);
     }
     if (streq(metric, MAIN_METRIC)) {
@@ -191,6 +199,18 @@ static bool read_lines(Reader *reader, GError **error)
     return true;
 }
 
-const ResultFormat history_format = {
-    .name = "matrixd", .recognise = recognise, .read = read_file, .read_lines = read_lines
-};
+static bool starts_with_row(const char *text)
+{
+    const char *newline = *text == '{' ? strchr(text, '\n') : NULL;
+    if (!newline)
+        return false;
+    g_autofree char *line = g_strndup(text, (size_t)(newline - text));
+    g_autoptr(json_t) first = decode_json("", 1, line, (size_t)(newline - text), NULL);
+    return recognise(first);
+}
+
+const ResultFormat history_format = { .name = "matrixd",
+                                      .recognise = recognise,
+                                      .read = read_file,
+                                      .recognise_text = starts_with_row,
+                                      .read_text = read_lines };

@@ -41,10 +41,7 @@ static bool read_benchmark(Reader *reader, ResultRun *run, const json_t *benchma
     if (!reader_number(reader, stats, "median", &median, error))
         return false;
     ResultCase *self = reader_add_case(reader, run, reader_named_case(name, "["));
-    /* One pause in thousands of rounds swamps the deviation, and leaves the median where it was. */
-    const double quartiles_in_deviations = 1.349;
-    reader_add_time(reader, self, median * 1e9,
-                    json_get_number(stats, "iqr") * 1e9 / quartiles_in_deviations);
+    reader_add_median(reader, self, median * 1e9, json_get_number(stats, "iqr") * 1e9);
     for (size_t i = 0; i < G_N_ELEMENTS(times); i++)
         reader_add_member(reader, self, stats, times[i], "ns", 1e9);
     reader_add_member(reader, self, stats, "ops", "calls/s", 1);

@@ -124,7 +124,18 @@ ResultCase *reader_add_case(Reader *reader, ResultRun *run, Case *id)
                           .parity = PARITY_UNCHECKED,
                           .figures = g_array_new(false, false, sizeof(Figure)) };
     g_ptr_array_add(run->cases, self);
+    reader->cases++;
+    reader->name_bytes += strlen(id->name);
     return self;
+}
+
+bool reader_check_size(const Reader *reader, GError **error)
+{
+    enum { MAX_CASES = 250000, MAX_NAME_BYTES = 64 << 20 };
+    return (reader->cases <= MAX_CASES && reader->name_bytes <= MAX_NAME_BYTES) ||
+           fail(error, ERROR_INPUT,
+                "%s: the file is past the limit of 250,000 cases, or of 64 MiB for their names",
+                reader->path);
 }
 
 Case *reader_named_case(const char *name, const char *separators)
@@ -192,6 +203,12 @@ void reader_add_time(Reader *reader, ResultCase *self, double time_ns, double de
     reader_check_time(figure);
     if (!figure->why && deviation_ns > 0)
         reader_add_figure(reader, self, NOISE_METRIC, "fraction", deviation_ns / time_ns);
+}
+
+void reader_add_median(Reader *reader, ResultCase *self, double median_ns, double interquartile_ns)
+{
+    const double quartiles_in_deviations = 1.349;
+    reader_add_time(reader, self, median_ns, interquartile_ns / quartiles_in_deviations);
 }
 
 void reader_add_sample(ResultCase *self, double sample_ns)

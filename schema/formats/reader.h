@@ -3,22 +3,33 @@
 
 #include "schema/formats/result_file.h"
 
+/* How to get a format that has no reader into one that has. */
+#define CONVERSION_HINT                                                                                      \
+    "hint: the simplest format to convert to is JSON Lines, with one value on each line:\n"                  \
+    "  {\"case\": \"sort[n=100]\", \"metric\": \"time_ns\", \"value\": 1250}\n"                              \
+    "time_ns is in nanoseconds; a line may add \"revision\", \"device\" and \"time\" (2026-01-31T08:00:00Z)"
+
+/* As fail(), for a file that is in order but holds no results. */
+#define fail_empty(error, ...) (g_set_error(error, EMPTY_FILE_ERROR, ERROR_INPUT, __VA_ARGS__), error_false())
+
 typedef struct {
     const char *path;
     GString *text;
     FormatOptions options;
     ResultFile *file;
-    GHashTable *names; /* by run, a table of how often each case name has been seen */
-    char place[160];   /* in the file, for messages */
+    GHashTable *names;        /* by run, a table of how often each case name has been seen */
+    size_t cases, name_bytes; /* of all runs */
+    char place[160];          /* in the file, for messages */
 } Reader;
 
-/* Each format defines one of these, which formats.c lists. */
+/* Each format defines one of these, which formats.c lists. It reads a JSON value, or other text, or both. */
 typedef struct {
     const char *name;
     bool (*recognise)(const json_t *root);
     bool (*read)(Reader *reader, json_t *root, GError **error);
-    bool (*read_lines)(Reader *reader, GError **error); /* for text with a value on each line; may be NULL */
-    bool is_kept_whole;                                 /* as the file's `document` */
+    bool (*recognise_text)(const char *text); /* from its first character that is not blank */
+    bool (*read_text)(Reader *reader, GError **error);
+    bool is_kept_whole; /* as the file's `document` */
 } ResultFormat;
 
 Reader reader_begin(const char *path, GString *text, const FormatOptions *options);
@@ -44,6 +55,9 @@ bool reader_each(Reader *reader, ResultRun *run, const json_t *root, const char 
 ResultRun *reader_add_run(Reader *reader, guint job);
 /* Takes `id`. */
 ResultCase *reader_add_case(Reader *reader, ResultRun *run, Case *id);
+/* For a format in which a few bytes can stand for many cases, or long names: fails once there are too many.
+ */
+bool reader_check_size(const Reader *reader, GError **error);
 /* A case whose tool has named it. Its benchmark is what comes before the first of `separators`. */
 Case *reader_named_case(const char *name, const char *separators);
 /* Adds member `key` as an axis, if it is a number or text. */
@@ -58,6 +72,9 @@ void reader_add_member(Reader *reader, ResultCase *self, const json_t *object, c
                        const char *unit, double scale);
 /* Adds the main time, and its noise if `deviation_ns` is positive. */
 void reader_add_time(Reader *reader, ResultCase *self, double time_ns, double deviation_ns);
+/* The same from a median and its quartiles. One pause in thousands of samples swamps their deviation, and
+ * leaves these where they were. */
+void reader_add_median(Reader *reader, ResultCase *self, double median_ns, double interquartile_ns);
 /* Keeps a sample of the main time if it is finite. */
 void reader_add_sample(ResultCase *self, double sample_ns);
 /* Keeps an array's numbers, times `scale`, as samples. */

@@ -24,7 +24,8 @@ fuzz() {
 @test "fuzz: result files" {
     local samples=()
     [ -z "${MATRIX_TEST_DATA:-}" ] || mapfile -t samples < <(find "$MATRIX_TEST_DATA/results" -name '*.json' -size -30k | sort)
-    fuzz formats 5000 "${samples[@]}"
+    fuzz formats 4000 "${samples[@]}"
+    fuzz formats 1500 "$ROOT"/tests/results/*-*.*.* "$ROOT"/tests/results/asv-*/box/*
 }
 
 @test "fuzz: replies" {

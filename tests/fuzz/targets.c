@@ -40,7 +40,8 @@ static bool feed_cron(const GString *input, GError **error)
 
 static bool feed_formats(const GString *input, GError **error)
 {
-    g_autoptr(ResultFile) file = formats_parse("input.json", input->str, input->len, NULL, error);
+    g_autoptr(ResultFile) file =
+        fs_write("results", input->str, input->len, error) ? formats_read("results", NULL, error) : NULL;
     g_autoptr(GPtrArray) parts = file ? parts_make(file, &(Origin){ .document = "" }) : NULL;
     for (guint i = 0; parts && i < parts->len; i++) {
         g_autoptr(json_t) part = json_loads(parts->pdata[i], 0, NULL);

@@ -1,5 +1,6 @@
 #include "schema/formats/formats.h"
 
+#include "schema/util/fs.h"
 #include "tests/unit/unit.h"
 
 static const char google[] =
@@ -17,10 +18,18 @@ static const char google[] =
     "{\"name\": \"broken\", \"error_occurred\": true, \"error_message\": \"no input\", \"real_time\": 0},\n"
     "{\"name\": \"left\", \"skipped\": true, \"skip_message\": \"no GPU\", \"real_time\": -inf}]}";
 
+static ResultFile *read_text(const char *text, GError **error)
+{
+    g_autoptr(TempDir) dir = temp_dir_new(NULL);
+    g_autofree char *path = g_build_filename(dir, "in.json", NULL);
+    assert_true(fs_write(path, text, strlen(text), NULL));
+    return formats_read(path, NULL, error);
+}
+
 static ResultFile *parse(const char *text)
 {
     g_autoptr(GError) error = NULL;
-    ResultFile *file = formats_parse("in.json", text, strlen(text), NULL, &error);
+    ResultFile *file = read_text(text, &error);
     if (!file)
         fail_msg("%s", error->message);
     return file;
@@ -34,7 +43,7 @@ static const ResultCase *case_at(const ResultFile *file, guint run, guint positi
 static void assert_refused(const char *text, const char *part)
 {
     g_autoptr(GError) error = NULL;
-    assert_null(formats_parse("in.json", text, strlen(text), NULL, &error));
+    assert_null(read_text(text, &error));
     assert_int_equal(error->domain == EMPTY_FILE_ERROR, text[strspn(text, " \n")] == '\0');
     if (!strstr(error->message, part))
         fail_msg("\"%s\" lacks \"%s\"", error->message, part);
