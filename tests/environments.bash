@@ -64,6 +64,11 @@ python_with_tables() {
     python_with awkward==2.15.1 pandas==3.1.2 polars==2.2.0 pyarrow==27.0.0 scipy==1.17.1 xarray==2026.9.0
 }
 
+python_with_pytest_plugins() {
+    python_with pytest==9.2.0 pytest-benchmark==5.3.1 pytest-codspeed==5.1.0 pytest-cov==7.1.0 pytest-randomly==5.1.0 \
+        pytest-timeout==2.4.0 pytest-xdist==3.9.0
+}
+
 python_with_nvdisasm() {
     python_with nvidia-cuda-nvdisasm==13.5.76
 }

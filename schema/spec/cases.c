@@ -28,6 +28,13 @@ void case_add_value(Case *self, const char *axis, const char *text, bool is_inte
     g_array_append_val(self->values, value);
 }
 
+void case_set_name(Case *self, const char *name)
+{
+    set_text(&self->name, name);
+    g_free(self->benchmark);
+    self->benchmark = g_strndup(name, *name == '[' ? strlen(name) : strcspn(name, "["));
+}
+
 void case_free(Case *self)
 {
     if (!self)

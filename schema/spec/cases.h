@@ -16,6 +16,8 @@ typedef struct {
 
 Case *case_new(const char *benchmark);
 void case_add_value(Case *self, const char *axis, const char *text, bool is_integer);
+/* Gives it a name that its values are no part of. Its benchmark is then what comes before any "[". */
+void case_set_name(Case *self, const char *name);
 void case_free(Case *self);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Case, case_free)
 /* Whether the spec's axes admit a case that brings its own. An axis that the case lacks does not exclude it.

@@ -4,6 +4,7 @@
     X(WORKLOAD_NATIVE, native_kind)                                                                          \
     X(WORKLOAD_PYTHON, python_kind)                                                                          \
     X(WORKLOAD_ASV, asv_kind)                                                                                \
+    X(WORKLOAD_PYTEST, pytest_kind)                                                                          \
     X(WORKLOAD_COMMAND, command_kind)                                                                        \
     X(WORKLOAD_HARNESS, harness_kind)
 

@@ -82,6 +82,7 @@ void launch_clear(Launch *launch)
     if (launch->library_copy)
         unlink(launch->library_copy);
     g_clear_pointer(&launch->argv, g_strv_builder_unref);
+    g_clear_pointer(&launch->cases, g_ptr_array_unref);
     g_strfreev(launch->env);
     g_free(launch->library);
     g_free(launch->library_copy);

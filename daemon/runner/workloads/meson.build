@@ -6,6 +6,7 @@ runner_sources += files(
   'kind.c',
   'launch.c',
   'native.c',
+  'pytest.c',
   'python.c',
   'request.c',
   'slices.c',

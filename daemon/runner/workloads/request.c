@@ -22,7 +22,8 @@ void request_open(Worker *worker, const Case *id, bool recheck)
 {
     const PlacedVariant *placed = worker_variant(worker);
     g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    strv_add(builder, "open", recheck ? "recheck" : worker_purpose(worker)->name, id->benchmark);
+    strv_add(builder, "open", recheck ? "recheck" : worker_purpose(worker)->name,
+             workload_kind(placed)->names_cases ? id->name : id->benchmark);
     for (guint i = 0; i < id->values->len; i++) {
         const CaseValue *value = &g_array_index(id->values, CaseValue, i);
         strv_add(builder, value->axis, value->is_integer ? "int" : "text", value->text);

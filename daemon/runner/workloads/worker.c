@@ -53,9 +53,21 @@ static int open_pipe(Worker *worker)
     return ends[1];
 }
 
+/* NULL until the cases have been listed. A round's worker gets only those that are open. */
+static GPtrArray *list_its_cases(const Worker *worker, uint32_t round)
+{
+    bool is_for_round = worker->purpose == &for_timing && round > 0;
+    g_autoptr(GPtrArray) names = g_ptr_array_new();
+    EACH(const CaseResult, case_result, worker->measurement->cases)
+        if (!is_for_round || case_result->results[worker->placed->position].open)
+            g_ptr_array_add(names, case_result->id->name);
+    return names->len ? g_steal_pointer(&names) : NULL;
+}
+
 static bool spawn(Worker *worker, uint32_t round, GError **error)
 {
     int ends[2];
+    worker->launch.cases = list_its_cases(worker, round);
     if (!launch_prepare(&worker->launch, worker->placed, worker->purpose, round, error))
         return false;
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
@@ -159,10 +171,24 @@ static int reap(Worker *worker)
     return status;
 }
 
+static bool await_line(Worker *worker, int64_t limit_ns, const char *setting, GError **error);
+
+/* Ends the channel, and waits for the process to exit. It may have been stopped, or owe a reply. */
+static void let_tear_down(Worker *worker)
+{
+    int64_t deadline_ns = monotonic_ns() + 10 * SECOND_NS;
+    kill(worker->pid, SIGCONT);
+    shutdown(worker->fd, SHUT_WR);
+    while (monotonic_ns() < deadline_ns && await_line(worker, deadline_ns - monotonic_ns(), "", NULL))
+        g_string_truncate(worker->input, 0);
+}
+
 void worker_free(Worker *worker)
 {
     if (!worker)
         return;
+    if (worker->pid > 0 && workload_kind(worker->placed)->tears_down)
+        let_tear_down(worker);
     reap(worker);
     if (worker->fd >= 0)
         close(worker->fd);

@@ -18,7 +18,7 @@ bool worker_await(Worker *worker, GError **error);
 /* Does both to replace `*worker`, which may be NULL, unless that can take another case. */
 bool worker_ensure(Worker **worker, Measurement *measurement, const PlacedVariant *placed,
                    const Purpose *purpose, GError **error);
-/* Kills the process. What it started is left for tree_end(). */
+/* Kills the process, once one that `tears_down` has. What it started is left for tree_end(). */
 void worker_free(Worker *worker);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Worker, worker_free)
 

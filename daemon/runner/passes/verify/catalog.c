@@ -4,6 +4,7 @@ struct Catalog {
     GPtrArray *cases;
     GHashTable *owners; /* by case name: for each variant, whether it has the case */
     GPtrArray *unloaded;
+    GPtrArray *unread; /* the names of cases that each stand for a file whose own cases are not known */
 };
 
 /* A part of a variant's suite that did not load. It stands for the cases that others list there, and opening
@@ -43,6 +44,10 @@ static bool list_cases(Catalog *catalog, const PlacedVariant *placed, Worker *wo
                     has_setting = streq(field[1], placed->variant->setting.text);
                 else
                     case_add_value(own, field[0], field[1], false);
+            if (streq(fields[0], "unread"))
+                g_ptr_array_add(catalog->unread, g_strdup(own->name));
+            else if (workload_kind(placed)->names_cases)
+                case_set_name(own, fields[1]);
             if (has_setting && case_fits_axes(own, spec->axes))
                 g_ptr_array_add(cases, g_steal_pointer(&own));
         }
@@ -93,8 +98,9 @@ static bool merge(GPtrArray *all, GHashTable *owners, GPtrArray *own, const Plac
 Catalog *catalog_new(void)
 {
     Catalog *catalog = g_new(Catalog, 1);
-    *catalog = (Catalog){ cases_new(), g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-                          g_ptr_array_new_with_free_func(unloaded_free) };
+    *catalog =
+        (Catalog){ cases_new(), g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
+                   g_ptr_array_new_with_free_func(unloaded_free), g_ptr_array_new_with_free_func(g_free) };
     return catalog;
 }
 
@@ -105,6 +111,7 @@ void catalog_free(Catalog *catalog)
     g_ptr_array_unref(catalog->cases);
     g_hash_table_unref(catalog->owners);
     g_ptr_array_unref(catalog->unloaded);
+    g_ptr_array_unref(catalog->unread);
     g_free(catalog);
 }
 
@@ -138,6 +145,19 @@ static void add_unloaded(Catalog *catalog, const Attempt *attempt, const Unloade
             ((bool *)g_hash_table_lookup(catalog->owners, id->name))[unloaded->position] = true;
 }
 
+static gboolean has_name(const void *id, const void *name)
+{
+    return streq(((const Case *)id)->name, name);
+}
+
+/* A file that was not read may hold cases that the globs ask for, so they cannot leave it out. */
+static void keep_unread(Catalog *catalog)
+{
+    EACH(const char, name, catalog->unread)
+        if (!g_ptr_array_find_with_equal_func(catalog->cases, name, has_name, NULL))
+            g_ptr_array_add(catalog->cases, case_new(name));
+}
+
 bool catalog_finish(Catalog *catalog, Measurement *measurement, GError **error)
 {
     const Attempt *attempt = measurement->attempt;
@@ -146,6 +166,7 @@ bool catalog_finish(Catalog *catalog, Measurement *measurement, GError **error)
         add_unloaded(catalog, attempt, unloaded);
     if (!check_axes(attempt->spec, all, error) || !cases_select(all, attempt->spec->cases, error))
         return false;
+    keep_unread(catalog);
     for (guint i = attempt->shard; i < all->len; i += attempt->shards) {
         CaseResult *case_result = case_result_new(measurement, g_steal_pointer(&all->pdata[i]));
         const bool *has = g_hash_table_lookup(catalog->owners, case_result->id->name);

@@ -45,6 +45,20 @@ def _holds_jax_arrays(result: object) -> bool:
         return False
 
 
+class Tally:
+    """What has become of a case's calls. It holds none of their data, so it may outlive them."""
+
+    def __init__(self) -> None:
+        self.calls = 0
+        self.latest_ns = 0.0  # of a call, among those that were last timed together
+        self.finishes_results = False  # the function returns them unfinished
+        self.has_swapped_inputs = False  # a check of a gain has given the function other objects
+
+    def add(self, calls: int, total_ns: int) -> None:
+        self.calls += calls
+        self.latest_ns = total_ns / calls
+
+
 class Call:
     """A callable with what must happen before and after it."""
 
@@ -71,6 +85,8 @@ class Call:
         self.peek: lazy.Peek | None = None  # sees the iterators of the first result
         self.stage = ""  # "call" or "finish", if that raised the expected exception
         self._message = ""
+        self.is_compared = True  # its result takes part in parity
+        self.tally = Tally()
 
     @property
     def raises(self) -> bool:
@@ -86,6 +102,7 @@ class Call:
             self._function = self.subject
             return result
         self._function = self._call_and_finish
+        self.tally.finishes_results = True
         return lazy.finish(result, self.peek)
 
     def _call_and_finish(self) -> object:
@@ -163,6 +180,7 @@ class Call:
             completed = now()
         self.result, self._message = result, str(raised)
         raised = None  # its traceback refers to this frame
+        self.tally.add(1, completed - started)
         return completed - started, returned - started, gpu.event_ns() if gpu is not None else -1
 
     def repeat(self, calls: int) -> Times:
@@ -179,6 +197,7 @@ class Call:
             if self._uses_jax is not False:
                 self._await_jax(self.result)
                 completed = now()
+            self.tally.add(calls, completed - started)
             return completed - started, returned - started, -1
         return _total([self.once() for _ in range(calls)])
 

@@ -12,7 +12,7 @@ import re
 from typing import TYPE_CHECKING, Any, NoReturn
 
 from . import doubts, outcome
-from .call import Action, Call, Raises
+from .call import Action, Call, Raises, Tally
 from .channel import Channel
 from .clock import Clock, queued_ns
 
@@ -40,7 +40,7 @@ def _encode(call: Call, outputs: Any) -> tuple[dict[str, outcome.Encoding], str,
     if outputs is not _ABSENT:
         label, value = "outputs", outputs
         parts["outputs"] = outcome.encode(value)
-    if not call.raises:
+    if call.is_compared and not call.raises:
         parts["result"] = outcome.encode(call.result)
     return parts, label, value
 
@@ -104,6 +104,8 @@ class Case:
         self.verifying = current_pass == "verify"
         self.is_in_suite = False  # it was written for another tool, so it cannot pass `outputs`
         self.timeout_s: float | None = None  # of a call, while verifying
+        self.compares_result = True
+        self.tally = Tally()
         self._measured = self._closed = False
         self._opened_ns = Clock.file_ns()
         self._files: dict[str, dict[str, outcome.Encoding]] = {}
@@ -150,6 +152,7 @@ class Case:
             raise RuntimeError("case.measure was called twice: give each measurement its own benchmark")
         self._measured = True
         call = Call(function, reset, finish, raises, self._gpu)
+        call.is_compared, call.tally = self.compares_result, self.tally
         get_outputs = outputs if callable(outputs) else lambda: outputs
         if self._gpu:
             self._gpu.make_stream_current()
@@ -188,8 +191,10 @@ class Case:
             elif request[0] == "peruse":
                 self._channel.send("ok", *_peruse(call, get_outputs))
             elif request[0] == "mislead" and survey:
+                self.tally.has_swapped_inputs = True
                 self._channel.send("ok", "suspect", "yes" if survey.mislead() else "")
             elif request[0] == "survey" and survey:
+                self.tally.has_swapped_inputs |= request[1] == "fresh"
                 slices, calls, limit_ns = map(int, request[2:5])
                 self._channel.send("ok", *survey.answer(request[1], slices, calls, limit_ns, request[5]))
             else:
@@ -254,6 +259,8 @@ class Case:
             if opaque and len(opaque) == len(wanted.opaque):
                 # The whole goes first, since the members of a set come in no particular order.
                 opaque = [] if outcome.equal(expected, value) else self._match(label, wanted.opaque, opaque)
+        elif not call.is_compared:
+            self._remarks["empty"] = "parity.output is false"
         elif doubts.is_nothing(value) and doubts.is_nothing(call.result) and not call.raises:
             self._remarks["empty"] = "the call returns None: return its result, or pass outputs="
         if opaque:

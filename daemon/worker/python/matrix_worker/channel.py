@@ -7,6 +7,7 @@ import os
 import re
 import resource
 import sys
+from typing import Callable, ClassVar, NoReturn
 
 from .clock import Clock
 
@@ -35,6 +36,8 @@ def flush_output() -> None:
 
 
 class Channel:
+    at_end: ClassVar[Callable[[], object] | None] = None  # for a kind that `tears_down`
+
     def __init__(self) -> None:
         os.set_inheritable(_FD, False)
         self._input = os.fdopen(_FD, "rb", closefd=False)
@@ -48,12 +51,21 @@ class Channel:
         self._output.write(line.encode("utf-8", "backslashreplace"))
         self._output.flush()
 
+    @staticmethod
+    def _end() -> NoReturn:
+        try:
+            if Channel.at_end:
+                Channel.at_end()
+                flush_output()
+        finally:
+            os._exit(0)
+
     def receive(self) -> list[str]:
         """The next request. Exits when matrix-run has gone."""
         while True:
             line = self._input.readline()
             if not line:
-                os._exit(0)
+                self._end()
             if line != b"usage\n":
                 return [_unescape(field) for field in os.fsdecode(line[:-1]).split("\t")]
             self.send("ok", *_usage())

@@ -35,7 +35,7 @@ def _extend_path() -> None:
     sys.path.append(os.environ["MATRIX_FILES"])
 
 
-class _Surroundings:
+class Surroundings:
     """The current folder and the environment, which no case inherits from another."""
 
     def __init__(self) -> None:
@@ -78,7 +78,7 @@ class Workload:
         coverage = getattr(module, "coverage", None)
         self._coverage: Callable[[], dict[str, list[str]]] = coverage if callable(coverage) else dict
         self._catalog = module if isinstance(module, Catalog) else ModuleCatalog(module)
-        self._surroundings = _Surroundings()
+        self._surroundings = Surroundings()
 
     def _list(self) -> list[str]:
         lines = self._catalog.lines()
@@ -97,7 +97,7 @@ class Workload:
     def _open(self, current_pass: str, name: str, fields: list[str]) -> list[str]:
         try:
             if self._catalog.load(name):
-                self._surroundings = _Surroundings()
+                self._surroundings = Surroundings()
             axes, function = self._catalog.find(name, list(zip(fields[0::3], fields[1::3], fields[2::3])))
             if self._gpu:
                 self._gpu.make_stream_current()

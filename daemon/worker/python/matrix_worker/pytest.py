@@ -1,0 +1,66 @@
+"""Starts pytest, whose loop over the tests is replaced by the one that answers matrix-run.
+
+The arguments are a folder for the variant's use, a file that names the cases that will be opened (or "" for
+all), whether results are compared, and then the user's own.
+"""
+
+from __future__ import annotations
+
+import gc
+import os
+import sys
+from typing import Callable, NoReturn
+
+from . import bytecode, seeds
+
+_OLDEST = (6, 2)
+
+
+def _read_names(path: str) -> list[str]:
+    with open(path, encoding="utf-8", newline="") as file:
+        return file.read().split("\0")
+
+
+def _import_pytest(folder: str) -> None:
+    keeps_bytecode = sys.dont_write_bytecode
+    if keeps_bytecode:
+        bytecode.keep_in(os.path.join(folder, "bytecode"))
+    # Importing makes little garbage, and looking for it would take a seventh of the time.
+    gc.disable()
+    try:
+        import pytest
+        from _pytest.assertion import rewrite
+    except ModuleNotFoundError as error:
+        raise ImportError(f'{sys.executable} has no {error.name}: install pytest, or set "python"') from None
+    gc.freeze()
+    gc.enable()
+    if tuple(map(int, pytest.__version__.split(".")[:2])) < _OLDEST:
+        raise ImportError(f"matrixd needs pytest 6.2 or later, and {sys.executable} has {pytest.__version__}")
+    if keeps_bytecode:
+        rewrite.get_cache_dir = lambda path: path.joinpath(folder, "bytecode", *path.parts[1:-1])
+
+
+def run(folder: str, serve: Callable[[object], NoReturn]) -> NoReturn:
+    _, names_path, compares, *arguments = sys.argv
+    sys.argv[:] = ["pytest", *arguments]
+    os.makedirs(folder, exist_ok=True)
+    os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", os.path.join(folder, "hypothesis"))
+    _import_pytest(folder)
+    seeds.watch_imports()
+
+    import pytest
+
+    from . import pytest_stand_ins
+    from .pytest_case import Runner
+    from .pytest_collection import Collection
+    from .pytest_options import Options
+    from .pytest_suite import Suite
+
+    pytest_stand_ins.install()
+    runner = Runner(compares=compares == "1")
+    collection = Collection(_read_names(names_path) if names_path else None)
+    options, suite = Options(folder), Suite(collection, runner, serve)
+    with seeds.seeded("pytest"):
+        status = pytest.main([*options.arguments, *arguments], plugins=[options, runner, collection, suite])
+    cause = suite.problem or f"it ended with status {int(status)}"
+    raise RuntimeError(f"pytest did not come to the tests: {cause}")
