@@ -8,6 +8,8 @@
 
 #define REVISION_VARIABLE "MATRIX_REVISION"
 
+enum { MANY_FILES = 50 };
+
 typedef struct {
     const char *entry;
     const PlacedVariant *placed;
@@ -119,9 +121,12 @@ char *reuse_find_obstacle(const char *entry, const PlacedVariant *placed, const 
     const Comparison comparison = { entry, placed, built, wanted, usage, has_met_broken_link(built, usage) };
     g_autoptr(GPtrArray) names = contents_compare(built, wanted);
     EACH(const char, name, names) {
-        char *obstacle = judge_difference(&comparison, name);
+        g_autofree char *obstacle = judge_difference(&comparison, name);
+        /* Then it may be another project's, with the same command. */
+        if (obstacle && names->len > MANY_FILES)
+            return g_strdup_printf("its checkout differs in %u files", names->len);
         if (obstacle)
-            return obstacle;
+            return g_steal_pointer(&obstacle);
     }
     if (has_other_answers(&comparison))
         return g_strdup("it used git, whose answers may differ");
