@@ -118,7 +118,7 @@ static void note(FootprintMark mark, int folder, const char *path)
 
 static void note_detail(FootprintMark mark, int folder, const char *path)
 {
-    if (shared_log && *shared_log->checkout)
+    if (shared_log && *shared_log->checkout && path && *path)
         note(mark, folder, path);
 }
 
@@ -273,10 +273,11 @@ DETAIL_HOOK(remove, MARK_SOUGHT, AT_FDCWD, (path), const char *path)
 DETAIL_HOOK(unlink, MARK_SOUGHT, AT_FDCWD, (path), const char *path)
 DETAIL_HOOK(unlinkat, MARK_SOUGHT, folder, (folder, path, flags), int folder, const char *path, int flags)
 
+/* Before glibc 2.36, dlsym() may give an old version, which needs a buffer. */
 HOOK(char *, realpath, const char *path, char *resolved)
 {
     note_detail(MARK_SOUGHT, AT_FDCWD, path);
-    return NEXT(realpath)(path, resolved);
+    return resolved ? NEXT(realpath)(path, resolved) : canonicalize_file_name(path);
 }
 
 HOOK(char *, __realpath_chk, const char *path, char *resolved, size_t size)
