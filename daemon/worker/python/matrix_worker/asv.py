@@ -13,6 +13,7 @@ import importlib.util
 import os
 import sys
 from contextlib import suppress
+from itertools import product, takewhile
 from typing import Callable, NoReturn
 
 from . import asv_case, inputs, seeds
@@ -51,6 +52,9 @@ def _set_variables(root: str) -> None:
     os.environ.setdefault("ASV_ENV_DIR", sys.prefix)
     os.environ.setdefault("ASV_BUILD_DIR", os.getcwd())
     os.environ.setdefault("ASV_COMMIT", os.environ["MATRIX_REVISION"])
+    # asv installs the project, so a benchmark's own Python children import it, wherever they start.
+    ahead = takewhile(lambda path: path != os.path.dirname(functools.__file__), sys.path)
+    os.environ["PYTHONPATH"] = os.pathsep.join(filter(os.path.isdir, ahead))
 
 
 def _import_package(name: str, root: str) -> None:
@@ -73,8 +77,6 @@ class Suite(Catalog):
         self._entries, self._failures = listing
 
     def lines(self) -> list[tuple[str, ...]]:
-        from itertools import product
-
         lines: list[tuple[str, ...]] = []
         for name, (_, _, _, axes) in self._entries.items():
             for texts in product(*axes.values()):

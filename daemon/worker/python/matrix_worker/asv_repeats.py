@@ -16,7 +16,7 @@ from .asv_benchmark import Benchmark
 from .call import Action, describe_exception
 from .clock import time_alone
 
-# Nothing in these is a benchmark's data, or can change.
+# Nothing in these is a benchmark's data, or can change, besides a function's closure.
 _LEAVES = (
     *(type, types.ModuleType, types.FunctionType, types.BuiltinFunctionType, types.CodeType),
     *(int, float, complex, str, bytes, type(None)),
@@ -54,6 +54,8 @@ class _State:
         found: dict[int, object] = {}
         level = roots
         while level:
+            closures = [each.__closure__ for each in level if type(each) is types.FunctionType]
+            level = [*level, *closures]
             fresh = {id(each): each for each in level if not issubclass(type(each), _LEAVES)}
             level = [each for address, each in fresh.items() if address not in found]
             found.update(fresh)
@@ -84,8 +86,7 @@ def _roots(benchmark: Benchmark, call: Action) -> list[object]:
         for name, value in table.items()
         if name in function.__code__.co_names and not name.startswith("__")
     ]
-    cells = list(function.__closure__ or ())
-    return [benchmark.instance, getattr(call, "args", ()), *variables, *cells]
+    return [function, benchmark.instance, getattr(call, "args", ()), *variables]
 
 
 def _count_calls(call: Action) -> int:
