@@ -213,6 +213,8 @@ END
 
     rm log.*
     submit 0 job.yaml --case 'order.*'
+    lacks "$(cat log.baseline)" "state imported"
+    submit 0 job.yaml --case '*Order*'
     same "$(grep -c 'state imported' log.baseline)" 1
     run -0 matrixctl debug 1 'state.Cached.time_it[param1=2]' --variant baseline
     contains "$output" "made 5 calls"
@@ -315,4 +317,25 @@ END
     contains "$output" "tracked,100"
     run -1 --separate-stderr matrixctl compare 1 1 --variant baseline --variant candidate --format json
     json 'row("numbers.track_more") | .metric == "tracked" and (.ratio - 1.5 | fabs) < 1e-9'
+}
+
+@test "a benchmark and its child processes get the variant's own library" {
+    commit repo library.py 'NAME = "old"'
+    commit repo library.py 'NAME = "new"'
+    commit repo bench/benchmarks/own.py '
+import os, subprocess, sys, time, library
+CHECK = "import library, os; assert library.NAME == os.environ[\"MATRIX_VARIANT\"]"
+def timeraw_import(): return CHECK
+def peakmem_child():
+    exec(CHECK)
+    assert os.environ["ASV_CONF_DIR"].endswith("/bench")
+    subprocess.run([sys.executable, "-c", CHECK], check=True)
+    return time.time()
+def peakmem_crash(): library.NAME == "old" or os.abort()'
+    printf '%s\n' 'name: own' 'source: repo' 'variants: {old: {ref: HEAD~2}, new: {ref: HEAD}}' \
+        'workload: {asv: bench/benchmarks}' 'parity: {output: false}' "${QUICK[@]}" >job.yaml
+    submit 1
+    json '[.cases[] | [.parity, .rounds]] == [["unchecked", 1], ["unchecked", 1], ["error", 0]]'
+    json 'row("own.peakmem_child").detail == "parity.output is false"'
+    json 'row("own.peakmem_crash").detail | test("in peakmem_crash \\(own.py:10\\)")'
 }

@@ -7,6 +7,7 @@
 typedef struct {
     GStrvBuilder *argv;
     GStrv env;
+    const char *pass;   /* the name of its Purpose */
     char *library;      /* the path of a library that the process is to load, or NULL */
     char *library_copy; /* a private copy to load in its place, which launch_clear() removes; or NULL */
     bool is_debugged;   /* see Purpose */

@@ -62,6 +62,7 @@ bool launch_prepare(Launch *launch, const PlacedVariant *placed, const Purpose *
 {
     const WorkloadKind *kind = workload_kind(placed);
     launch->argv = g_strv_builder_new();
+    launch->pass = purpose->name;
     launch->is_debugged = purpose->is_debugged;
     launch->env = padded_environment(placed);
     set_gpu_variables(launch, placed);

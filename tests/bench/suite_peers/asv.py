@@ -1,6 +1,6 @@
-"""An asv suite, beside `asv continuous`. Half of its cases are functions, and half are a class's with `setup`.
+"""An asv suite, beside `asv continuous`. Half of its cases are a function's, and half have a `setup`.
 
-asv's environment is made outside the timing. It installs a commit by copying two modules, so it builds nothing.
+asv's environment is made outside the timing. It builds nothing: a commit is two modules to copy.
 """
 
 import json

@@ -13,13 +13,7 @@
 enum { MOST_TAKES = 8 };
 static const int64_t longest_takes_ns = SECOND_NS / 4;
 
-static bool instrument(const PlacedVariant *placed, Launch *launch, GError **error)
-{
-    launch_set(launch, "MATRIX_TRACKING", "1");
-    return true;
-}
-
-static const Purpose for_tracking = { .name = "track", .instrument = instrument };
+static const Purpose for_tracking = { .name = "track" };
 
 /* Cases that share a process on each variant, in one round. */
 typedef struct {

@@ -1,7 +1,10 @@
 """Loads an asv benchmark folder. docs/asv.md has the conventions.
 
 Only a variant's first process imports the whole suite. It lists the benchmarks in the variant's folder, and
-later ones import just the modules of the cases that the job times.
+later ones import just the modules of their cases.
+
+After the suite's path come that folder, and 0 or 1 for whether to import those modules at once, and for
+whether to compare results.
 """
 
 from __future__ import annotations
@@ -16,7 +19,7 @@ from contextlib import suppress
 from itertools import product, takewhile
 from typing import Callable, NoReturn
 
-from . import asv_case, inputs, seeds
+from . import asv_case, bytecode, inputs, seeds
 from .asv_benchmark import Benchmark
 from .asv_folder import Folder, Listing
 from .case import Case, Skip
@@ -72,7 +75,8 @@ def _import_package(name: str, root: str) -> None:
 class Suite(Catalog):
     why_empty = "the folder has no benchmark: asv's are named time_*, timeraw_*, track_*, peakmem_* or mem_*"
 
-    def __init__(self, folder: Folder, listing: Listing) -> None:
+    def __init__(self, folder: Folder, listing: Listing, *, compares: bool) -> None:
+        self._compares = compares
         self._folder = folder
         self._entries, self._failures = listing
 
@@ -88,6 +92,11 @@ class Suite(Catalog):
             return False
         importlib.import_module(self._entries[name][0])
         return True
+
+    def load_ahead(self, cases: list[str]) -> None:
+        for name in dict.fromkeys(case.partition("[")[0] for case in cases):
+            with suppress(Exception):  # its cases try again, and report it
+                self.load(name)
 
     def _explain_failure(self, name: str) -> str:
         return next(
@@ -111,8 +120,7 @@ class Suite(Catalog):
             # A set has another order in each process, and some values have another repr.
             text = texts[axis]
             params.append(values[own.index(text) if set(own) == set(listed) else listed.index(text)])
-        if case.verifying and benchmark.kind == "time":
-            self._folder.add_timed_module(module)
+        case.compares_result = self._compares
         asv_case.serve(case, benchmark, tuple(params), f"{name} {sorted(texts.items())!a}", self._folder)
 
 
@@ -122,7 +130,11 @@ def run(root: str, serve: Callable[[object], NoReturn]) -> NoReturn:
         raise NotADirectoryError(f"{root} is no folder: name the one that asv.conf.json calls benchmark_dir")
     if package in sys.modules:
         raise ImportError(f'the folder would hide Python\'s module "{package}": rename it')
-    folder = Folder(os.environ["MATRIX_ASV"])
+    _, path, imports_ahead, compares = sys.argv
+    del sys.argv[1:]
+    folder = Folder(path)
+    if sys.dont_write_bytecode:
+        bytecode.keep_in(folder.path("bytecode"))
     _set_variables(root)
     sys.meta_path.append(_RunnerStandIn())
     seeds.watch_imports(package)
@@ -131,10 +143,9 @@ def run(root: str, serve: Callable[[object], NoReturn]) -> NoReturn:
     if listing is None:
         from .asv_discovery import discover
 
-        listing = discover(package, root)
+        listing = discover(package, root, folder.read_texts("globs"))
         folder.write_listing(listing)
-    # Not when a case opens: by then the process may be pinned, and a library would start too few threads.
-    for module in [] if "MATRIX_TRACKING" in os.environ else sorted(folder.timed_modules()):
-        with suppress(Exception):  # its cases try again, and report it
-            importlib.import_module(module)
-    serve(Suite(folder, listing))
+    suite = Suite(folder, listing, compares=compares == "1")
+    if imports_ahead == "1":
+        suite.load_ahead(folder.read_texts("cases"))
+    serve(suite)

@@ -16,7 +16,7 @@ from .clock import Clock
 # A call this long, after a set-up that is much shorter, is not worth more calls to spare that set-up.
 _DEAR_CALL_NS = 250_000_000
 # Most that a probe makes of set-ups and calls, each of which may take the benchmark's whole timeout.
-_PROBE_STEPS = 6
+_PROBE_STEPS = 8
 
 
 class _Fixture:

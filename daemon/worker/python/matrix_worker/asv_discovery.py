@@ -7,6 +7,7 @@ import importlib
 import inspect
 import os
 import pkgutil
+import sys
 from types import ModuleType
 from typing import Any, Iterator
 
@@ -78,16 +79,19 @@ def _walk(listing: Listing, name: str, prefix: str, stem: str) -> None:
         module = importlib.import_module(name)
         _add_benchmarks(listing, module, prefix)
     except BaseException as error:
-        if not prefix:
-            raise
         why = f"the module {prefix} does not import: {report(error)}"
         listing[1][prefix] = why, _read_names(prefix, stem) or [prefix]
         return
     for child in pkgutil.iter_modules(getattr(module, "__path__", [])):
-        _walk(listing, f"{name}.{child.name}", _join(prefix, child.name), os.path.join(stem, child.name))
+        _walk(listing, f"{name}.{child.name}", f"{prefix}.{child.name}", os.path.join(stem, child.name))
 
 
-def discover(package: str, root: str) -> Listing:
+def discover(package: str, root: str, globs: list[str]) -> Listing:
+    """If every glob starts with a module's name, the others are spared: an import can take minutes."""
     listing: Listing = {}, {}
-    _walk(listing, package, "", root)
+    _add_benchmarks(listing, sys.modules[package], "")
+    children = [child.name for child in pkgutil.iter_modules([root])]
+    named = {glob.partition(".")[0] for glob in globs}
+    for child in sorted(named) if named and named.issubset(children) else children:
+        _walk(listing, f"{package}.{child}", child, os.path.join(root, child))
     return listing

@@ -27,17 +27,12 @@ class Folder:
     def __init__(self, path: str) -> None:
         os.makedirs(path, exist_ok=True)
         self._path = path
-        self._modules = set(_read_lines(self.path("modules")))
         self._probed = {line[1:] for line in _read_lines(self.path("repeats"))}
         self._repeats: dict[str, bool] | None = None
         self._scratches = 0
 
     def path(self, name: str) -> str:
         return os.path.join(self._path, name)
-
-    def _append(self, name: str, line: str) -> None:
-        with open(self.path(name), "a", encoding="utf-8") as file:
-            file.write(line + "\n")
 
     def read_listing(self) -> Listing | None:
         try:
@@ -51,20 +46,21 @@ class Folder:
         with open(self.path("listing"), "wb") as file:
             marshal.dump(listing, file)
 
-    def timed_modules(self) -> set[str]:
-        return self._modules
-
-    def add_timed_module(self, module: str) -> None:
-        if module not in self._modules:
-            self._modules.add(module)
-            self._append("modules", module)
+    def read_texts(self, name: str) -> list[str]:
+        """What matrix-run has written: the spec's `globs`, or the `cases` that this process may get."""
+        try:
+            with open(self.path(name), encoding="utf-8", newline="") as file:
+                return file.read().split("\0")[:-1]
+        except FileNotFoundError:
+            return []
 
     def was_probed(self, key: str) -> bool:
         return key in self._probed
 
     def add_probe(self, key: str, *, can_repeat: bool) -> None:
         self._probed.add(key)
-        self._append("repeats", f"{can_repeat:d}{key}")
+        with open(self.path("repeats"), "a", encoding="utf-8") as file:
+            file.write(f"{can_repeat:d}{key}\n")
 
     def can_repeat(self, key: str) -> bool:
         """Whether all variants found that one set-up serves the case's calls. They must be timed alike."""

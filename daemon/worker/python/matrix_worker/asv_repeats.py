@@ -14,7 +14,7 @@ from typing import Any
 from . import lazy, outcome, seeds
 from .asv_benchmark import Benchmark
 from .call import Action, describe_exception
-from .clock import time_alone
+from .clock import Clock, time_alone
 
 # Nothing in these is a benchmark's data, or can change, besides a function's closure.
 _LEAVES = (
@@ -22,7 +22,10 @@ _LEAVES = (
     *(int, float, complex, str, bytes, type(None)),
 )
 _CONTAINERS = frozenset([list, tuple, dict, set, frozenset])
-_MOST_OBJECTS = 1_000_000
+# A set-up that is this many times quicker than the call is not worth sparing.
+_CHEAP_SETUP_FACTOR = 10
+# Finding the data may take as long as this many set-ups, and this much more.
+_WATCH_SETUPS, _WATCH_NS = 20, 50_000_000
 _MOST_BYTES = 1 << 30
 # What caches that the set-up has cooled may add to a call.
 _COLD_NS, _COLD_FACTOR = 300_000, 1.5
@@ -50,7 +53,8 @@ def _checksum(value: Any) -> int | None:
 class _State:
     """What each object within reach of the roots refers to, and what the arrays among them hold."""
 
-    def __init__(self, roots: list[object]) -> None:
+    def __init__(self, roots: list[object], limit_ns: int) -> None:
+        deadline_ns = Clock.thread_ns() + limit_ns
         found: dict[int, object] = {}
         level = roots
         while level:
@@ -59,7 +63,7 @@ class _State:
             fresh = {id(each): each for each in level if not issubclass(type(each), _LEAVES)}
             level = [each for address, each in fresh.items() if address not in found]
             found.update(fresh)
-            if len(found) > _MOST_OBJECTS:
+            if Clock.thread_ns() > deadline_ns:
                 raise _UnseenError
             level = gc.get_referents(*level)
         self._objects = list(found.values())
@@ -109,8 +113,11 @@ def _compare_calls(benchmark: Benchmark, call: Action, renew: Action) -> str | N
     def finish() -> object:
         return lazy.finish(call())
 
+    _, setup_ns = time_alone(renew)
+    if time_alone(finish)[1] > _CHEAP_SETUP_FACTOR * setup_ns:
+        return ""
     renew()
-    state = _State(_roots(benchmark, call))
+    state = _State(_roots(benchmark, call), _WATCH_NS + _WATCH_SETUPS * setup_ns)
     result, first_ns = time_alone(finish)
     if state.has_changed():
         return "a call changes what it is given"
@@ -134,7 +141,7 @@ def _compare_calls(benchmark: Benchmark, call: Action, renew: Action) -> str | N
 
 
 def find_difference(benchmark: Benchmark, call: Action, renew: Action) -> str | None:
-    """None if there is none. `renew` tears the case down, and sets it up again."""
+    """None if there is none, and "" if it does not matter. `renew` tears the case down and sets it up."""
     collects = gc.isenabled()
     gc.disable()  # a collection would count as the call's work
     try:
