@@ -1,5 +1,6 @@
-/* A claim is a file in ENTRY.claims, named after the job's folder. It is locked during the build stage, and
- * has content once it is kept. Nothing releases that of a job which is cancelled while it waits. */
+/* A claim is a file in the cache's claims/, named after the entry and the job's folder. It is locked during
+ * the build stage, and has content once it is kept. Nothing releases that of a job which is cancelled while
+ * it waits. */
 #include "daemon/runner/build/claims.h"
 
 #include "daemon/runner/job/files.h"
@@ -11,11 +12,19 @@ struct Claims {
     GArray *locks;
 };
 
+/* What the paths of the entry's claims start with. */
+static char *claim_prefix(const Attempt *attempt, const char *entry)
+{
+    g_autofree char *name = g_path_get_basename(entry);
+    return g_strdup_printf("%s/claims/%s.", attempt->cache_dir, name);
+}
+
 static char *claim_path(const Attempt *attempt, const char *entry)
 {
     g_autofree char *job = path_resolve(attempt->dir);
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, job, -1);
-    return g_strdup_printf("%s.claims/%.24s", entry, digest);
+    g_autofree char *prefix = claim_prefix(attempt, entry);
+    return g_strdup_printf("%s%.24s", prefix, digest);
 }
 
 Claims *claims_new(const Attempt *attempt)
@@ -67,10 +76,12 @@ static bool is_live(const char *path)
 bool claim_is_held(const Attempt *attempt, const char *entry)
 {
     g_autofree char *own = claim_path(attempt, entry);
-    g_autofree char *folder = g_path_get_dirname(own);
-    g_autoptr(GPtrArray) paths = files_walk(folder, NULL);
-    EACH(const char, path, paths) {
-        if (streq(path, own))
+    g_autofree char *prefix = claim_prefix(attempt, entry);
+    g_autofree char *folder = g_strconcat(attempt->cache_dir, "/claims", NULL);
+    g_autoptr(GDir) dir = g_dir_open(folder, 0, NULL);
+    for (const char *name; dir && (name = g_dir_read_name(dir));) {
+        g_autofree char *path = g_strconcat(folder, "/", name, NULL);
+        if (!g_str_has_prefix(path, prefix) || streq(path, own))
             continue;
         if (is_live(path))
             return true;
