@@ -5,7 +5,7 @@
 #include "schema/util/text.h"
 
 static const Command commands[] = {
-    { "ab", "[BASE [TEST]] (FILE.py | -- COMMAND...)",
+    { "ab", "[BASE [TEST]] (PATH... [-- PYTEST_ARGUMENT...] | -- COMMAND...)",
       "Compare two revisions, by default HEAD and the working tree", command_ab },
     { "submit", "SPEC", "Queue a job and print its id, or with --wait its report", command_submit },
     { "rerun", "JOB", "Repeat a job with the same commits, files and seed", command_rerun },

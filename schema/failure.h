@@ -14,13 +14,14 @@ typedef enum {
 static const char *const failure_step_names[] = { "checkout", "build", "list", "load", "timeout", NULL };
 
 /* What code may act on. The message is for people. */
-typedef enum { FAILURE_FULL_DISK, FAILURE_OTHER } FailureCause;
-static const char *const failure_cause_names[] = { "full_disk", NULL };
+typedef enum { FAILURE_FULL_DISK, FAILURE_TIMES_ITSELF, FAILURE_OTHER } FailureCause;
+static const char *const failure_cause_names[] = { "full_disk", "times_itself", NULL };
 
 #define FAILURE(X)                                                                                           \
     X(TEXT, message)                                                                                         \
     X(WORD, cause, FailureCause, failure_cause_names, FAILURE_OTHER, .sparse = true)                         \
     X(WORD, step, FailureStep, failure_step_names, FAILED_ELSEWHERE, .sparse = true)                         \
     X(TEXT, variant, .sparse = true)                                                                         \
-    X(TEXT, log, .sparse = true) /* its end */
+    X(TEXT, kind, .sparse = true) /* of workload, which can run a command that times itself as it is */      \
+    X(TEXT, log, .sparse = true)  /* its end */
 DECLARE_RECORD(Failure, failure, FAILURE)

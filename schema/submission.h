@@ -34,7 +34,8 @@ DECLARE_RECORD(PinnedTree, pinned_tree, PINNED_TREE)
 #define PINNED_SUITE(X)                                                                                      \
     X(TEXTS, paths) /* of files and folders, from the checkout's top */                                      \
     X(TEXT, digest, .required = true)                                                                        \
-    X(INT, edits) /* how many files were added, changed or removed for that */                               \
+    X(TEXT, settings, .sparse = true) /* a digest of what it has of files that stay the variant's own */     \
+    X(INT, edits)                     /* how many files were added, changed or removed for that */           \
     X(TEXT, first_edit, .sparse = true)
 DECLARE_RECORD(PinnedSuite, pinned_suite, PINNED_SUITE)
 

@@ -14,4 +14,5 @@ client_sources += files(
   'timeline.c',
   'upload.c',
 )
+subdir('ab')
 subdir('sources')

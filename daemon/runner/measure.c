@@ -17,6 +17,7 @@
 #include "daemon/runner/passes/verify/verify.h"
 #include "daemon/runner/process/child.h"
 #include "daemon/runner/workloads/kind.h"
+#include "daemon/runner/workloads/suite.h"
 #include "schema/secrets/withhold.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
@@ -68,7 +69,8 @@ static bool identify_variant(Attempt *attempt, PlacedVariant *placed, json_t *fi
     const WorkloadKind *kind = workload_kind(placed);
     if (kind->prepare && !kind->prepare(placed, error))
         return false;
-    g_autofree char *workload_hash = withhold_workload_digest(workload->text, file_hashes);
+    g_autofree char *without_suite = withhold_workload_digest(workload->text, file_hashes);
+    g_autofree char *workload_hash = suite_identify(attempt, placed, without_suite);
     json_t *facts = json_pack("{ss}", "workload_sha256", workload_hash);
     if (kind->digest_fact && !workload->sent) {
         g_autofree char *path = workload_path(placed);
@@ -188,6 +190,8 @@ bool measure_stage(Attempt *attempt, GError **error)
 {
     g_autoptr(json_t) file_hashes = NULL;
     if (!build_restore(attempt, error) || !record_host(attempt, &file_hashes, error))
+        return false;
+    if (!fence_commands(attempt, error))
         return false;
     if (!fs_remove(attempt->scratch_dir, error) || !fs_make_dir(attempt->scratch_dir, error))
         return false;

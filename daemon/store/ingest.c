@@ -95,7 +95,8 @@ static bool ingest_values(Store *store, int64_t job, const json_t *record, GErro
                               .case_name = json_get_text(row, "case_name"),
                               .variant = json_get_text(record, "variant"),
                               .device = json_get_text_or(record, "device", json_get_text(row, "device")),
-                              .workload = json_get_text(row, "workload"),
+                              .workload =
+                                  json_get_text_or(record, "workload", json_get_text(row, "workload")),
                               .method = json_get_text(row, "method") };
     const char *metric;
     json_t *value;

@@ -10,6 +10,8 @@ static json_t *expanded(const char *template, const json_t *variables)
 
 static json_t *describe_workload(const Workload *workload, const json_t *variables)
 {
+    if (workload->is_whole)
+        return json_pack("{ss sb}", "run", workload->text, "whole", true);
     if (!workload->list)
         return workload_is_program(workload) ? json_text(workload->text)
                                              : expanded(workload->text, variables);

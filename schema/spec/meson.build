@@ -15,6 +15,7 @@ schema_sources += files(
   'plan.c',
   'suite.c',
   'template.c',
+  'timers.c',
   'tolerance.c',
   'variants.c',
 )

@@ -38,6 +38,7 @@ typedef struct {
     const char *local; /* of a Python file that travels with the job: where the submitter has it, */
     const char *sent;  /* and its name among the job's files */
     const char *place;
+    bool is_whole;            /* a command that is timed as a whole even if it seems to time itself */
     const char *list, *build; /* a harness's commands for its targets, or NULL; `text` runs one */
     GPtrArray *targets;       /* GRegex; none selects all */
 } Workload;

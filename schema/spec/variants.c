@@ -91,6 +91,15 @@ static const char *keep_absolute(Spec *spec, const char *path)
     return spec_keep(spec, absolute);
 }
 
+static bool read_whole_command(const SpecReader *reader, const Node *node, Workload *workload, GError **error)
+{
+    static const char *const keys[] = { "run", "whole", NULL };
+    return node_check_map(node, keys, error) &&
+           field_text(&reader->verbatim, node, "run", &workload->text, error) &&
+           field_bool(&reader->fields, node, "whole", &workload->is_whole, error) &&
+           (workload->text || node_fail(node, error, "needs \"run\", the command"));
+}
+
 static bool read_workload(const SpecReader *reader, const Node *map, Workload *workload, GError **error)
 {
     Spec *spec = reader->spec;
@@ -108,6 +117,8 @@ static bool read_workload(const SpecReader *reader, const Node *map, Workload *w
     workload->place = spec_keep_place(spec, node_get(map, key));
     if (workload_is_harness(workload) && node_get(map, key)->kind != NODE_SCALAR)
         return spec_read_harness(reader, node_get(map, key), workload, error);
+    if (workload->kind == WORKLOAD_COMMAND && node_get(map, key)->kind == NODE_MAP)
+        return read_whole_command(reader, node_get(map, key), workload, error);
     if (workload_is_program(workload))
         return field_text(&reader->verbatim, map, key, &workload->text, error);
     if (!read_template(reader, map, key, &workload->text, error))

@@ -3,15 +3,7 @@
 # shellcheck disable=SC2016 # the jobs' shells expand these
 
 load helpers
-
-# Usage: put FOLDER PATH=CONTENT...
-put() {
-    local pair
-    for pair in "${@:2}"; do
-        mkdir -p "$(dirname "$1/${pair%%=*}")"
-        printf '%b\n' "${pair#*=}" >"$1/${pair%%=*}"
-    done
-}
+load suites
 
 # Usage: first_variant_has SPEC_LINE...
 # Leaves in $seen each line of each file of its checkout. The build ends the job, so that no suite has to load.
@@ -93,4 +85,29 @@ pyproject.toml:old pyproject.toml:old tox.ini:[tox] tox.ini:old "
     contains "$output" 'would fail: job.yaml:3'
     contains "$output" '*[size=2]'
     same old "$(cat old/benchmarks/a.py)"
+}
+
+# bats test_tags=sanitize
+@test "a case's history outlasts edits to the rest of the suite, and @last runs the suite of today" {
+    put project benchmarks/__init__.py= benchmarks/common.py=ROWS=1 benchmarks/table.csv=1 \
+        'benchmarks/alone.py=import lib\ndef track_it(): return lib.VALUE' \
+        'benchmarks/shared.py=from .common import ROWS\ndef track_it(): return ROWS' \
+        'benchmarks/data.py=def track_it(): return int(open(__file__.replace("data.py", "table.csv")).read())'
+    commit project lib.py VALUE=1
+    printf '%s\n' "name: nightly" "source: project" "variants: {before: {ref: '@last'}, now: {}}" \
+        "workload: {asv: benchmarks}" "${QUICK[@]}" >job.yaml
+    submit 0
+    put project benchmarks/common.py=ROWS=2 benchmarks/table.csv=2 'benchmarks/added.py=def track_it(): return 3'
+    commit project lib.py "VALUE = 1"
+    submit 0
+    json '.cases | length == 4 and all(.parity != "missing")'
+    json '.notes | any(test("before runs the job.s copy of the suite .benchmarks.*added.py and 2 more files"))'
+    run -0 --separate-stderr matrixctl results --metric tracked --format json
+    json 'map(select(.job == 2 and .case != "alone.track_it") | .value) | sort == [2, 2, 2, 2, 3, 3]'
+    json 'map(select(.variant == "now")) | group_by(.case) | map({(.[0].case): (map(.series) | unique | length)}) | add
+        == {"added.track_it": 1, "alone.track_it": 1, "data.track_it": 2, "shared.track_it": 2}'
+
+    echo 'build: echo "ROWS = \"$MATRIX_VARIANT\"" >benchmarks/common.py' >>job.yaml
+    submit 3
+    json '.error.message | contains("runs another benchmarks/common.py than variant")'
 }

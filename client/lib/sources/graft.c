@@ -7,7 +7,8 @@
 struct Graft {
     SuitePaths suite;
     GPtrArray *listing;
-    char *start, *digest;
+    char *start;
+    char *digest, *settings; /* as a PinnedSuite has them */
 };
 
 /* One repository of the checkout that gets the suite. */
@@ -36,30 +37,34 @@ static char *read_settings(const ListedFile *file, bool of_pytest, GError **erro
     return text ? selection_settings(text, of_pytest) : NULL;
 }
 
-static char *take_digest(const Graft *graft, GError **error)
+static bool take_digests(Graft *graft, GError **error)
 {
     g_autoptr(Selection) selection = selection_new(&graft->suite, graft->start, graft->listing, NULL);
-    g_autoptr(GString) all = g_string_new(NULL);
+    g_autoptr(GString) files = g_string_new(NULL);
+    g_autoptr(GString) settings = g_string_new(NULL);
     EACH(const ListedFile, file, graft->listing) {
-        if (selection_find(selection, file->path)) {
-            g_string_append_printf(all, "%s %s %s\n", file->mode, file->object, file->path);
-        } else if (g_hash_table_contains(selection->settings, file->path)) {
-            g_autofree char *settings = read_settings(file, true, error);
-            if (!settings)
-                return NULL;
-            g_string_append(all, settings);
-        }
+        if (selection_find(selection, file->path))
+            g_string_append_printf(files, "%s %s %s\n", file->mode, file->object, file->path);
+        if (!g_hash_table_contains(selection->settings, file->path))
+            continue;
+        g_autofree char *section = read_settings(file, true, error);
+        if (!section)
+            return false;
+        g_string_append(settings, section);
     }
-    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, all->str, -1);
+    g_string_append(files, settings->str);
+    graft->digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, files->str, -1);
+    if (settings->len)
+        graft->settings = g_compute_checksum_for_string(G_CHECKSUM_SHA256, settings->str, -1);
+    return true;
 }
 
 Graft *graft_new(SuitePaths *suite, GPtrArray *listing, const char *start, GError **error)
 {
     g_autoptr(Graft) graft = g_new(Graft, 1);
-    *graft = (Graft){ *suite, listing, g_strdup(start), NULL };
+    *graft = (Graft){ *suite, listing, g_strdup(start), NULL, NULL };
     *suite = (SuitePaths){ 0 };
-    graft->digest = take_digest(graft, error);
-    return graft->digest ? g_steal_pointer(&graft) : NULL;
+    return take_digests(graft, error) ? g_steal_pointer(&graft) : NULL;
 }
 
 void graft_free(Graft *graft)
@@ -70,6 +75,7 @@ void graft_free(Graft *graft)
     g_ptr_array_unref(graft->listing);
     g_free(graft->start);
     g_free(graft->digest);
+    g_free(graft->settings);
     g_free(graft);
 }
 
@@ -177,6 +183,7 @@ static void describe(const Graft *graft, const Stock *stock, const GPtrArray *ed
     if (!pin->suite) {
         pin->suite = pinned_suite_new();
         pin->suite->digest = g_strdup(graft->digest);
+        pin->suite->settings = g_strdup(graft->settings);
         EACH(const ListedFile, file, stock->given) {
             const char *path = selection_find(stock->selection, file->path);
             if (path && g_utf8_validate(path, -1, NULL))

@@ -96,6 +96,17 @@ static bool judge_all(Attempt *attempt, Rule *const *rules, const char *subject,
     return enforce(&(Evidence){ accounts, edits }, rules, subject, error);
 }
 
+bool fence_commands(const Attempt *attempt, GError **error)
+{
+    EACH(const PlacedVariant, placed, attempt->variants) {
+        if (timers_check_command(placed, error))
+            continue;
+        g_prefix_error(error, "variant \"%s\" is refused: it ", placed->variant->name);
+        return false;
+    }
+    return true;
+}
+
 bool fence_checks(Attempt *attempt, GError **error)
 {
     static Rule *const rules[] = { rule_other_trees, rule_shared_installs, rule_installed_modules, NULL };
@@ -104,10 +115,20 @@ bool fence_checks(Attempt *attempt, GError **error)
 
 bool fence_workloads(Attempt *attempt, GError **error)
 {
-    static Rule *const rules[] = { rule_other_trees,        rule_shared_installs,   rule_installed_modules,
-                                   rule_installed_binaries, rule_lfs_pointers,      rule_ignored_files,
-                                   rule_unused_sources,     rule_leftover_programs, rule_filtered_files,
-                                   rule_saved_answers,      rule_altered_inputs,    NULL };
+    static Rule *const rules[] = { rule_timers,
+                                   rule_other_trees,
+                                   rule_shared_installs,
+                                   rule_installed_modules,
+                                   rule_installed_binaries,
+                                   rule_lfs_pointers,
+                                   rule_ignored_files,
+                                   rule_unused_sources,
+                                   rule_leftover_programs,
+                                   rule_filtered_files,
+                                   rule_saved_answers,
+                                   rule_altered_inputs,
+                                   rule_one_suite,
+                                   NULL };
     return judge_all(attempt, rules, "it", error);
 }
 

@@ -7,6 +7,8 @@
 #include "daemon/runner/job/attempt.h"
 #include "daemon/runner/job/footprint.h"
 
+/* Refuses a command whose program times itself, before it is run. */
+bool fence_commands(const Attempt *attempt, GError **error);
 /* After a build command that began at `started_ns`, by the calendar. It also notes in the cache entry what
  * the command used outside it, and explains `*failure`, if the command has one, as fence_explain_loading()
  * does. */

@@ -5,6 +5,8 @@ runner_sources += files(
   'fence.c',
   'outside.c',
   'saved.c',
+  'suites.c',
   'territory.c',
+  'timers.c',
   'trespass.c',
 )

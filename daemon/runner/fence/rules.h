@@ -45,7 +45,13 @@ Rule rule_installed_modules, rule_installed_binaries, rule_unused_sources, rule_
 Rule rule_ignored_files, rule_lfs_pointers, rule_filtered_files, rule_altered_inputs;
 /* saved.c: it read what another's call had saved, as far as saved_record() was told. */
 Rule rule_saved_answers;
+/* suites.c: it ran another copy of the suite. */
+Rule rule_one_suite;
+/* timers.c: its command times itself. */
+Rule rule_timers;
 
+/* The same as far as the command's words tell, before it is run. */
+bool timers_check_command(const PlacedVariant *placed, GError **error);
 /* The paths, from the top of a checkout, of the files in which the variants differ. */
 GPtrArray *edits_list(const Attempt *attempt);
 bool saved_record(const Account *account, GError **error);

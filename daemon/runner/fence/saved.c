@@ -6,6 +6,7 @@
 #include <inttypes.h>
 
 #include "daemon/runner/fence/rules.h"
+#include "daemon/runner/job/cache_entry.h"
 
 enum { COUNTER_BYTES = 24 };
 
@@ -41,7 +42,8 @@ static char *record_path(const PlacedVariant *placed, const Use *use)
 
 static char *record_of(const PlacedVariant *placed, const char *date)
 {
-    return g_strconcat(date, placed->cache_entry, "\n", placed->variant->name, NULL);
+    g_autofree char *key = cache_entry_get_key(placed->cache_entry);
+    return g_strconcat(date, placed->cache_entry, key ? key : "", "\n", placed->variant->name, NULL);
 }
 
 /* A file that is read and then written anew may be a memo, unless it is a counter or a dot file. */

@@ -22,6 +22,7 @@ runner_sources += files(
   'redirect.c',
   'rows.c',
   'show.c',
+  'suite_index.c',
   'value.c',
 )
 runner_sources += custom_target('sitecustomize',

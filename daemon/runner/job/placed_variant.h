@@ -1,6 +1,7 @@
 /* One of the spec's variants, with the folders that it gets on this host. */
 #pragma once
 
+#include "daemon/runner/job/suite_index.h"
 #include "schema/spec/pin.h"
 
 typedef struct Attempt Attempt;
@@ -24,9 +25,10 @@ typedef struct {
     char *source_dir;   /* the folder of that which the spec names */
     char *files_dir;
     char *cache_dir;
-    char *interpreter;  /* set for Python workloads when measuring starts */
-    char *device;       /* its model, from then on too */
-    int use_fd, own_fd; /* say that the cache entry is in use, and that this job runs in it; or -1 */
+    char *interpreter;       /* set for Python workloads when measuring starts */
+    char *device;            /* its model, from then on too */
+    SuiteIndex *suite_index; /* likewise, for a Python suite in its checkout */
+    int use_fd, own_fd;      /* say that the cache entry is in use, and that this job runs in it; or -1 */
     int footprint_fd;
     GPtrArray *mappings;  /* what its workers had loaded when it was verified */
     GPtrArray *originals; /* likewise, the libraries that its workers get copies of */

@@ -223,10 +223,11 @@ static void record_values(const CaseResult *case_result, const VariantResult *re
     EACH(const Figure, counter, result->counters)
         set_value(metrics, counter->metric, counter->value, counter->why);
     journal_write(attempt->journal, "values",
-                  json_pack("{si ss ss* so so}", "case", case_result->position, "variant",
-                            result->placed->variant->name, "device",
-                            attempt->site ? result->placed->device : NULL, "metrics", metrics, "units",
-                            units));
+                  json_pack("{si ss ss* ss* so so}", "case", case_result->position, "variant",
+                            result->placed->variant->name, "workload",
+                            suite_index_digest(result->placed->suite_index, case_result->id->benchmark),
+                            "device", attempt->site ? result->placed->device : NULL, "metrics", metrics,
+                            "units", units));
 }
 
 void rows_record_values(const CaseResult *case_result)

@@ -10,6 +10,7 @@ runner_sources += files(
   'python.c',
   'request.c',
   'slices.c',
+  'suite.c',
   'traces.c',
   'worker.c',
 )

@@ -1,0 +1,1 @@
+client_sources += files('arguments.c', 'recognise.c', 'spec.c')
