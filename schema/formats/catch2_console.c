@@ -253,7 +253,8 @@ static bool read_text(Reader *reader, GError **error)
 static bool recognise_text(const char *text)
 {
     const char *banner = strstr(text, " host application.");
-    return banner && strchr("\r\n", banner[strlen(" host application.")]);
+    const char *rest = banner ? banner + strlen(" host application.") : NULL;
+    return rest && strchr("\r\n", rest[strspn(rest, " \t")]);
 }
 
 const ResultFormat catch2_console_format = { .name = "catch2",

@@ -4,7 +4,9 @@
 
 static bool recognise(const json_t *root)
 {
-    return streq(json_get_text(json_object_get(root, "creator"), "name"), "pytest-codspeed");
+    const json_t *first = json_array_get(json_object_get(root, "benchmarks"), 0);
+    return streq(json_get_text(json_object_get(root, "creator"), "name"), "pytest-codspeed") ||
+           json_object_get(json_object_get(first, "stats"), "median_ns");
 }
 
 /* The file names a test from the top of its git checkout, and pytest from its root folder, which is where the

@@ -223,14 +223,16 @@ static bool has_rendering(const char *text)
     return strstr(text, "\"" TIME_KEY "\":") && find_rendering(text);
 }
 
-static bool has_table(const char *text)
+/* The table that it prints, the CSV of an earlier version, or one that was rearranged. */
+static bool has_other_table(const char *text)
 {
-    return !strchr("{[", *text) && strstr(text, " |    err% |");
+    return !strchr("{[", *text) && (strstr(text, " |    err% |") ||
+                                    (strcasestr(text, "error %") && strcasestr(text, "branch misses")));
 }
 
 static bool recognise_text(const char *text)
 {
-    return is_csv(text) || has_rendering(text) || has_table(text);
+    return is_csv(text) || has_rendering(text) || has_other_table(text);
 }
 
 static bool read_text(Reader *reader, GError **error)
@@ -241,7 +243,9 @@ static bool read_text(Reader *reader, GError **error)
     if (has_rendering(text))
         return read_renderings(reader, reader_add_run(reader, 0), error);
     return fail(error, ERROR_INPUT,
-                "%s: nanobench's table is rounded, and is not read: have the program call "
+                "%s: this is a table of nanobench's, but the only one that is read is version 4's CSV, with "
+                "its header "
+                "and columns as they were written: have the program call "
                 "render(ankerl::nanobench::templates::json(), file)",
                 reader->path);
 }

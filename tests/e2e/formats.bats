@@ -126,7 +126,7 @@ asv_series() {
     json '[.["sums/short", "may fail/b", "skips inside/never"]] == [151.667, 116.08, "skipped: no GPU"] and length == 14'
     outcomes "$RESULTS/catch2-3.16-wrapped.xml"
     local expected=$output
-    sed 's/^benchmark name/\x1b[0;37m&\x1b[0m/; s/ *$/\r/' "$RESULTS/catch2-3.16-wrapped.txt" >saved.txt
+    sed 's/^benchmark name/\x1b[0;37m&\x1b[0m/; s/ *$/ \r/' "$RESULTS/catch2-3.16-wrapped.txt" >saved.txt
     outcomes saved.txt
     json ". == $expected and length == 3"
     outcomes "$RESULTS/catch2-2.13-no-analysis.txt"
@@ -178,6 +178,7 @@ asv_series() {
     head -n 60 "$RESULTS/nanobench-4.6.json" >cut.json
     sed 's/value="151.667"/value="151,667"/' "$RESULTS/catch2-3.16.xml" >comma.xml
     sed 's/1\.37/1,37/' "$RESULTS/nanobench-4.6.csv" >comma.csv
+    tr ';' , <"$RESULTS/nanobench-4.6.csv" >comma.txt
     echo '<testsuites/>' >junit.xml
     echo '{"metadata": {"catch2-version": "3.16.0"}}' >catch2.json
     jq 'del(.benchmarks)' "$RESULTS/pytest-codspeed-5.1.json" >simulated.json
@@ -191,7 +192,8 @@ asv_series() {
     for cause in "cut.xml:21: truncated XML" "cut.txt: truncated log" "cut.json:62:1: truncated JSON" \
         'should be a number, found "151,667"' "comma.csv:2: expected a row" "a JUnit report" "leaves benchmarks out" \
         "--codspeed-mode walltime" "limit of 1 GiB" "shifted.txt:159: this row" "limit of 250,000 cases" \
-        "1 value for 2 combinations" '"version" should be 1 or 2' "simplest format to convert to" "0 cases from 0 files"; do
+        "1 value for 2 combinations" '"version" should be 1 or 2' "simplest format to convert to" \
+        "a table of nanobench's" "0 cases from 0 files"; do
         contains "$output" "$cause"
     done
     grep '^  {' <<<"$output" >converted.jsonl
