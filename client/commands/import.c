@@ -157,6 +157,24 @@ static bool import_file(Import *import, const char *path, GError **error)
     return true;
 }
 
+static int by_date(const void *a, const void *b, void *dates)
+{
+    const int64_t *x = g_hash_table_lookup(dates, *(char *const *)a),
+                  *y = g_hash_table_lookup(dates, *(char *const *)b);
+    return (*x > *y) - (*x < *y);
+}
+
+/* asv names its files by hash. In the order of their commits, the last job of a name is the latest, and the
+ * daemon only appends to each series. Other files keep their order. */
+static void sort_by_date(GPtrArray *paths)
+{
+    g_autoptr(GHashTable) dates = g_hash_table_new_full(NULL, NULL, NULL, g_free);
+    EACH(char, path, paths)
+        g_hash_table_insert(dates, path,
+                            g_memdup2(&(int64_t){ asv_folder_peek_date(path) }, sizeof(int64_t)));
+    g_ptr_array_sort_with_data(paths, by_date, dates);
+}
+
 static bool add_path(Import *import, const char *path, GError **error)
 {
     if (!g_file_test(path, G_FILE_TEST_IS_DIR)) {
@@ -167,18 +185,20 @@ static bool add_path(Import *import, const char *path, GError **error)
     g_autoptr(GPtrArray) names = fs_list(path, "", error);
     if (!names)
         return false;
-    guint before = import->paths->len;
+    g_autoptr(GPtrArray) files = g_ptr_array_new_with_free_func(g_free);
     EACH(const char, name, names) {
         g_autofree char *file = g_build_filename(path, name, NULL);
         g_autofree char *absolute = g_canonicalize_filename(file, NULL);
         if ((g_str_has_suffix(file, ".json") || g_str_has_suffix(file, ".jsonl") ||
              g_str_has_suffix(file, ".xml")) &&
             !layout_is_derived(absolute) && !asv_folder_is_aside(absolute))
-            g_ptr_array_add(import->paths, g_steal_pointer(&file));
+            g_ptr_array_add(files, g_steal_pointer(&file));
     }
-    if (import->paths->len == before)
+    if (files->len == 0)
         return fail(error, ERROR_INPUT, "%s has no .json, .jsonl or .xml files: name any others one by one",
                     path);
+    sort_by_date(files);
+    g_ptr_array_extend_and_steal(import->paths, g_steal_pointer(&files));
     return true;
 }
 

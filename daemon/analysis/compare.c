@@ -10,6 +10,7 @@
 #include "daemon/analysis/view.h"
 #include "daemon/stats/gate.h"
 #include "daemon/stats/unpaired.h"
+#include "daemon/store/series.h"
 
 enum { BEFORE, AFTER, N_JOBS };
 enum { ABSENT = -1 };
@@ -17,7 +18,8 @@ enum { ABSENT = -1 };
 /* A variant of the first job, and one of the second. */
 typedef struct {
     View views[N_JOBS];
-    const char *name; /* of the second, in the comparison */
+    const char *name;     /* of the second, in the comparison */
+    bool checks_versions; /* an import's cases each have a workload of their own */
 } Pairing;
 
 /* A case of a pairing. */
@@ -105,6 +107,24 @@ static ReportRow *join_rows(const Pairing *pairing, ReportRow *const rows[N_JOBS
     return row;
 }
 
+/* Takes the value from a row whose benchmark was edited between the two jobs. */
+static bool withhold_if_edited(const Match *match, ReportRow *row, GError **error)
+{
+    const View *before = &match->pairing->views[BEFORE], *after = &match->pairing->views[AFTER];
+    g_autoptr(GPtrArray) old = series_workloads(before->job->store, before->job->head->job,
+                                                match->positions[BEFORE], before->variant->name, error);
+    g_autoptr(GPtrArray) new = old ? series_workloads(after->job->store, after->job->head->job,
+                                                      match->positions[AFTER], after->variant->name, error)
+                                   : NULL;
+    if (new &&new->len && old->len && !texts_have(old, new->pdata[0])) {
+        Reading *reading = row->readings->pdata[0];
+        reading->value = NAN;
+        set_text(&reading->why, "the benchmark was edited: to compare it anyway, pass --across workload");
+        set_text(&row->detail, reading->why);
+    }
+    return new != NULL;
+}
+
 /* Returns the joined row, and sets the two others to each job's own. */
 static ReportRow *load_match(const Match *match, bool with_samples, ReportRow **before, ReportRow **after,
                              GError **error)
@@ -117,7 +137,10 @@ static ReportRow *load_match(const Match *match, bool with_samples, ReportRow **
         if (!*rows[job])
             return NULL;
     }
-    return join_rows(match->pairing, (ReportRow *const[]){ *before, *after });
+    g_autoptr(ReportRow) row = join_rows(match->pairing, (ReportRow *const[]){ *before, *after });
+    if (match->pairing->checks_versions && !withhold_if_edited(match, row, error))
+        return NULL;
+    return g_steal_pointer(&row);
 }
 
 static bool weigh_match(const Comparison *comparison, Match *match, GError **error)
@@ -214,6 +237,8 @@ static bool add_pairing(Comparison *comparison, const char *first, const char *s
         return false;
     environments_add_differences(head->differences, (ReportVariant *[]){ baseline, candidate }, N_JOBS);
     pairing->name = candidate->name;
+    pairing->checks_versions =
+        after->variant->role == ROLE_IMPORTED && !texts_have(comparison->options->across, "workload");
     g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return match_cases(comparison->matches, places, pairing, BEFORE, error) &&
            match_cases(comparison->matches, places, pairing, AFTER, error);

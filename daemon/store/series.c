@@ -84,6 +84,14 @@ bool series_remove_stored(Store *store, const Subject *subject, const char *revi
     return true;
 }
 
+GPtrArray *series_workloads(Store *store, int64_t job, int64_t position, const char *variant, GError **error)
+{
+    return db_texts(store, error,
+                    "SELECT DISTINCT s.workload FROM measurements m CROSS JOIN series s ON s.id = m.series "
+                    "WHERE (m.job, m.case_position, s.variant) = (?, ?, ?) AND s.workload <> ''",
+                    "iit", job, position, variant);
+}
+
 GPtrArray *series_list(Store *store, int64_t after, bool main_times, GError **error)
 {
     return db_records(

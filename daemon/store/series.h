@@ -16,6 +16,9 @@ bool series_add(Store *store, const Subject *subject, const Figure *figure, GErr
 bool series_remove_stored(Store *store, const Subject *subject, const char *revision, GArray *figures,
                           int64_t *holder, GError **error);
 
+/* The workloads of the series that a job's case has values in on that variant. */
+GPtrArray *series_workloads(Store *store, int64_t job, int64_t position, const char *variant, GError **error);
+
 /* The page of SeriesHistory that follows the series `after`, without points or steps. With `main_times`, it
  * has only those, and what asv's benchmarks measure instead. */
 GPtrArray *series_list(Store *store, int64_t after, bool main_times, GError **error);

@@ -57,6 +57,16 @@ bool asv_folder_enter(AsvFolder *folder, const char *file, GError **error)
     return !folder->problem || fail(error, ERROR_INPUT, "%s", folder->problem->message);
 }
 
+int64_t asv_folder_peek_date(const char *path)
+{
+    static const char key[] = "\"date\":";
+    g_autofree char *folder = g_path_get_dirname(path);
+    g_autofree char *machine = g_build_filename(folder, "machine.json", NULL);
+    g_autoptr(GString) text = g_file_test(machine, G_FILE_TEST_EXISTS) ? load_nearby(path, NULL) : NULL;
+    const char *member = text ? strstr(text->str, key) : NULL;
+    return member ? g_ascii_strtoll(member + strlen(key), NULL, 10) : 0;
+}
+
 bool asv_folder_is_aside(const char *path)
 {
     static const char *const folders[] = { "/html/", "/env/" };

@@ -17,5 +17,8 @@ bool asv_folder_enter(AsvFolder *folder, const char *file, GError **error);
 void asv_folder_clear(AsvFolder *folder);
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(AsvFolder, asv_folder_clear)
 
+/* The date of a result file's commit, by a glance that is only good for putting files in order. 0 for a file
+ * that is not in a machine's folder. */
+int64_t asv_folder_peek_date(const char *path);
 /* Whether a file is asv's configuration, or is among the pages and environments beside a results folder. */
 bool asv_folder_is_aside(const char *path);

@@ -17,6 +17,7 @@ outcomes() {
 # Usage: asv_file MACHINE ENVIRONMENT COMMIT DAY VERSION MILLISECONDS [FILTER]
 asv_file() {
     mkdir -p "results/$1"
+    echo '{"machine": "unused", "version": 1}' >"results/$1/machine.json"
     jq -n --arg machine "$1" --arg env "$2" --arg commit "$3" --arg version "$5" --argjson day "$4" --argjson ms "$6" '{
         commit_hash: $commit, env_name: $env, date: ($day * 86400000), params: {machine: $machine, cpu: "c"}, version: 2,
         result_columns: ["result", "params", "version"],
@@ -73,6 +74,13 @@ asv_series() {
     json ". == $expected"
     run -0 matrixctl site site --name toy --format json
     json '.cases == 2 and .series == 9'
+
+    # Jobs are numbered by date: 5 and 6 are the commits of days 3 and 4.
+    run -3 matrixctl compare 5 6 --max-regression 2 --lost pass --format json
+    json 'row("m.time_f[n=1]") | .ratio == null and (.detail | contains("the benchmark was edited"))'
+    json 'row("m.peakmem_f").ratio * 3 | round == 4'
+    run matrixctl compare 5 6 --across workload --format json
+    json 'row("m.time_f[n=1]").ratio * 3 | round == 4'
 
     # asv forgets a benchmark that was removed, and other tools rewrite files.
     sed -i 's/$/\r/' results/two/*
@@ -162,7 +170,7 @@ asv_series() {
 @test "formats: each is also a harness's output" {
     cp "$RESULTS"/{catch2-3.16-wrapped.xml,nanobench-4.6.csv,pytest-codspeed-5.1.json} .
     asv_file one py3 aaaaaaaa 1 v 1 '.results["m.time_f"][0][1] = 1'
-    mv results/one/* asv.json
+    mv results/one/*-* asv.json
     printf '%s\n' 'name: h' 'files: [catch2-3.16-wrapped.xml, nanobench-4.6.csv, pytest-codspeed-5.1.json, asv.json]' \
         'measure: {rounds: 1}' 'axes: {tool: [catch2, nanobench, pytest, asv]}' 'workload:' \
         '  harness: cat "$tool"* >"$MATRIX_OUTPUT"' >job.yaml
