@@ -31,7 +31,7 @@ module() {
     module deep/__init__.py <<<'def time_in_package(): return 1'
     module deep/shared.py <<<'ANSWER = 42'
     module deep/found.py <<'END'
-import abc, json
+import abc, json, os
 from .shared import ANSWER
 
 class Abstract(abc.ABC):
@@ -62,6 +62,7 @@ time_values.params = [1, "1", "it's", object(), object(), other, json, {"y", "x"
 
 def time_wrong(): return CANDIDATE
 def time_nothing(): pass
+def time_unsteady(): return os.urandom(16)
 END
     module skips.py <<'END'
 from asv_runner.benchmarks.mark import *
@@ -104,6 +105,7 @@ deep.found.time_values[param1=<module 'json'>] passed
 deep.found.time_values[param1={'x', 'y', 'z'}] passed
 deep.found.time_wrong failed
 deep.found.time_nothing unchecked
+deep.found.time_unsteady unchecked
 skips.Some.time_it[n=1] skipped
 skips.Some.time_it[n=2] skipped
 skips.Some.time_it[n=3] skipped
@@ -117,6 +119,7 @@ END
     )"
     json 'all(.cases[] | select(.parity == "passed" or .parity == "unchecked"); .metrics.completed_ns.value > 0)'
     json 'row("deep.found.time_nothing").detail == "the call returns None: return its result"'
+    json 'row("deep.found.time_unsteady") | .gate == "pass" and (.detail | test("^what it returns differs from run to run"))'
     json 'row("skips.Some.time_it[n=1]").detail == "setup raises NotImplementedError: no GPU"'
     json 'row("skips.time_unwritten").detail | test("^NotImplementedError \\(skips.py:[0-9]+\\)$")'
     json 'row("skips.mem_list").detail | test("need Pympler")'

@@ -40,6 +40,7 @@ static bool launch_folder(const PlacedVariant *placed, Launch *launch, GError **
 const WorkloadKind asv_kind = {
     .survives_errors = true,
     .has_lazy_results = true,
+    .ignores_results = true,
     .seeds_hashes = true,
     .uses_python = true,
     .disguises = 1,

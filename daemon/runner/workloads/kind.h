@@ -19,6 +19,7 @@ typedef struct {
     bool times_itself;     /* that program has no worker, and writes a result file */
     bool survives_errors;  /* a worker whose case has erred can take another */
     bool has_lazy_results; /* a result may put off its work until it is read */
+    bool ignores_results;  /* the tool that it was written for never looks at what a call returns */
     bool seeds_hashes;     /* it may run Python, so it gets PYTHONHASHSEED */
     bool links_libraries;  /* what its worker has loaded was linked to it, and not imported */
     bool uses_python;      /* its build is taken to run python3, whatever the command says */

@@ -37,6 +37,18 @@ static void put_in_doubt(const Inquiry *inquiry, VariantResult *result)
     result_doubt(result, why);
 }
 
+/* The suite's author never promised a steady result, so the case is as one that returns nothing. */
+static void stop_comparing(const Inquiry *inquiry, const VariantResult *result)
+{
+    g_autofree char *mismatch = parity_describe(result->dispute);
+    g_autofree char *why = g_strconcat("what it returns differs from run to run: ", mismatch, NULL);
+    EACH_RESULT(other, inquiry->case_result)
+        if (other == result || result_is_sound(other))
+            result_set(other, PARITY_UNCHECKED, why);
+    EACH(const Difference, difference, result->dispute)
+        g_hash_table_add(inquiry->case_result->unsteady, g_strdup(difference->label));
+}
+
 static void convict(const Inquiry *inquiry, VariantResult *result, const GPtrArray *left)
 {
     WrongAnswer answer = result->answer;
@@ -111,9 +123,12 @@ static void conclude(const Inquiry *inquiry)
     EACH_RESULT(result, case_result) {
         excuse_logs(inquiry, result);
         g_autoptr(GPtrArray) left = inquiry_unexplained(inquiry, result);
+        bool is_explained = result->dispute && result->dispute->len;
         if (left->len)
             convict(inquiry, result, left);
-        else if (result->dispute && result->dispute->len)
+        else if (is_explained && workload_kind(result->placed)->ignores_results)
+            stop_comparing(inquiry, result);
+        else if (is_explained)
             put_in_doubt(inquiry, result);
         result_dispute(result, NULL);
     }
