@@ -1,4 +1,6 @@
 /* nvbench, in both layouts. Where 1.0.0 has a list of named items, the unversioned layout has an object. */
+#include "schema/formats/nvbench.h"
+
 #include <math.h>
 
 #include "schema/formats/decode.h"
@@ -180,7 +182,14 @@ static bool read_summaries(Reader *reader, ResultCase *self, const json_t *state
     return true;
 }
 
-static Case *state_case(const char *benchmark, const json_t *state)
+double nvbench_summary(const json_t *state, const char *tag)
+{
+    g_autoptr(json_t) summaries = summaries_of(state);
+    double value;
+    return number_of(json_object_get(json_object_get(summaries, tag), "value"), &value) ? value : NAN;
+}
+
+Case *nvbench_state_case(const char *benchmark, const json_t *state)
 {
     Case *id = case_new(benchmark);
     g_autoptr(json_t) axes = by_name(json_object_get(state, "axis_values"), "name");
@@ -199,6 +208,54 @@ static Case *state_case(const char *benchmark, const json_t *state)
         case_add_value(id, axis, text, streq(type, "int64") && text_is_integer(text));
     }
     return id;
+}
+
+/* As a state has it. A type is a string there. */
+static json_t *axis_value(const json_t *axis, const json_t *listed)
+{
+    const json_t *value = json_object_get(listed, "value");
+    g_autofree char *number = json_is_number(value) ? decode_to_text(value) : NULL;
+    return json_pack("{ss ss ss}", "name", json_get_text_or(axis, "name", ""), "type",
+                     number ? json_get_text_or(axis, "type", "") : "string", "value",
+                     number ? number : json_get_text_or(listed, "input_string", ""));
+}
+
+/* Takes `states`, and returns each of them with each of the axis's values. */
+static json_t *multiply(json_t *states, const json_t *axis)
+{
+    json_t *product = json_array(), *value, *state;
+    size_t index, place;
+    json_array_foreach(json_object_get(axis, "values"), index, value) {
+        json_array_foreach(states, place, state) {
+            if (json_array_size(product) > SPEC_MAX_CASES)
+                break;
+            json_t *values = json_copy(json_object_get(state, "axis_values"));
+            json_array_append_new(values, axis_value(axis, value));
+            json_array_append_new(product, json_pack("{so}", "axis_values", values));
+        }
+    }
+    json_decref(states);
+    return product;
+}
+
+/* Type axes come first in a benchmark, as they do in its states. */
+json_t *nvbench_expand_list(const char *printed)
+{
+    const char *start = strstr(printed, "{\n  \"benchmarks\""), *end = start ? strstr(start, "\n}") : NULL;
+    g_autofree char *text = end ? g_strndup(start, (size_t)(end - start) + 2) : NULL;
+    g_autoptr(json_t) root = text ? decode_json("", 1, text, strlen(text), NULL) : NULL;
+    json_t *benchmarks = json_object_get(root, "benchmarks"), *benchmark, *axis;
+    size_t index, place, count = 0;
+    json_array_foreach(benchmarks, index, benchmark) {
+        json_t *states = json_pack("[{s[]}]", "axis_values");
+        json_array_foreach(json_object_get(benchmark, "axes"), place, axis)
+            states = multiply(states, axis);
+        count += json_array_size(states);
+        json_object_set_new(benchmark, "states", states);
+        if (count > SPEC_MAX_CASES)
+            return NULL;
+    }
+    return json_is_array(benchmarks) ? json_incref(benchmarks) : NULL;
 }
 
 static ResultRun *add_run(Reader *reader, const json_t *root, json_t *device)
@@ -228,7 +285,7 @@ static bool read_state(Reader *reader, const json_t *devices, const char *benchm
         (json_is_integer(device) && json_integer_value(device) >= 0 && index == json_array_size(devices)))
         return reader_expected(reader, state, "device", "the id of one of \"devices\"", error);
     ResultCase *self =
-        reader_add_case(reader, reader->file->runs->pdata[index], state_case(benchmark, state));
+        reader_add_case(reader, reader->file->runs->pdata[index], nvbench_state_case(benchmark, state));
     if (!json_get_bool(state, "is_skipped"))
         return read_summaries(reader, self, state, error);
     /* nvbench reports an exception as a skip. */

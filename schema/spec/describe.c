@@ -18,8 +18,8 @@ static json_t *describe_workload(const Workload *workload, const json_t *variabl
     json_t *targets = json_array();
     EACH(const GRegex, filter, workload->targets)
         json_array_append_new(targets, json_text(g_regex_get_pattern(filter)));
-    return json_pack("{ss ss* ss so}", "list", workload->list, "build", workload->build, "run",
-                     workload->text, "targets", targets);
+    return json_pack("{ss ss* ss* ss so}", "list", workload->list, "build", workload->build, "kind",
+                     workload->choose, "run", workload->text, "targets", targets);
 }
 
 static json_t *describe_variant(const Spec *spec, guint position, const json_t *variables)

@@ -40,6 +40,7 @@ typedef struct {
     const char *place;
     bool is_whole;            /* a command that is timed as a whole even if it seems to time itself */
     const char *list, *build; /* a harness's commands for its targets, or NULL; `text` runs one */
+    const char *choose;       /* prints the kind of a target, where they differ; or NULL */
     GPtrArray *targets;       /* GRegex; none selects all */
 } Workload;
 

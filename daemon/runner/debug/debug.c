@@ -124,7 +124,7 @@ static bool debug(Debugging *debugging, int *status, GError **error)
     const WorkloadKind *kind = workload_kind(placed);
     if (!kind)
         return fail(error, ERROR_INPUT, "the job has no workload, and so no cases");
-    if (kind->whole_process && attempt->job->debug->duration_ns)
+    if (kind->whole_process && !kind->times_itself && attempt->job->debug->duration_ns)
         return fail(error, ERROR_INPUT, "--duration is not for a command or a harness: use --calls");
     attempt->journal = journal_open(attempt->journal_path, error);
     if (!attempt->journal || !find_builds_aside(attempt, error) || !disown_cache(attempt, placed, error) ||
@@ -139,7 +139,7 @@ static bool debug(Debugging *debugging, int *status, GError **error)
     if (kind->prepare && !kind->prepare(placed, error))
         return false;
     if (kind->whole_process)
-        return program_debug(placed, &debugging->tool, status, error);
+        return program_debug(attempt, placed, &debugging->tool, status, error);
     return calls_debug(attempt, placed, &debugging->tool, status, error);
 }
 

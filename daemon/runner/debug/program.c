@@ -6,7 +6,7 @@
 #include <inttypes.h>
 
 #include "daemon/runner/debug/words.h"
-#include "daemon/runner/harness/turn.h"
+#include "daemon/runner/harness/sliced.h"
 #include "daemon/runner/process/script.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
@@ -42,7 +42,11 @@ static Case *find_case(const PlacedVariant *placed, GError **error)
     if (variant_has_targets(placed) && !plan->target)
         return fail_null(error, ERROR_INPUT, "the job ended before it had any cases: see `matrixctl logs`");
     g_autoptr(GPtrArray) cases = cases_new();
-    cases_expand(cases, workload_kind_names[placed->variant->workload.kind], placed->attempt->spec->axes);
+    WorkloadKindId kind = placed->variant->workload.kind;
+    bool lists_cases = kind == WORKLOAD_GOOGLE_BENCHMARK || kind == WORKLOAD_NVBENCH;
+    cases_expand(cases, plan->target ? plan->target : workload_kind_names[kind], placed->attempt->spec->axes);
+    if (lists_cases && cases->len == 1)
+        return g_ptr_array_steal_index(cases, 0);
     EACH(const Case, id, cases)
         if (plan->axes ? has_values(id, plan->axes) : streq(id->name, plan->name))
             return g_ptr_array_steal_index(cases, id_index);
@@ -65,7 +69,31 @@ static bool set_variables(Launch *launch, const PlacedVariant *placed, const Cas
     g_autofree char *output = turn_output_path(attempt);
     launch_set(launch, "MATRIX_OUTPUT", output);
     launch_set(launch, "MATRIX_TARGET", attempt->job->debug->target);
-    return fs_make_parent(output, error);
+    g_autofree char *folder = g_path_get_dirname(output);
+    return fs_remove(folder, error) && fs_make_dir(folder, error);
+}
+
+/* The variant's command, with the flags that select the case if its program has such. */
+static char *find_command(Attempt *attempt, const PlacedVariant *placed, const Case *id, const Tool *tool,
+                          GError **error)
+{
+    const DebugPlan *plan = attempt->job->debug;
+    g_autoptr(Suite) suite = suite_new(attempt, suite_copy_case(id), plan->target != NULL);
+    const Dialect *dialect;
+    if (!sliced_find_dialect(suite, placed, &dialect, error))
+        return NULL;
+    /* A suite that could not be listed has a row under its own name. */
+    if (!dialect || streq(plan->name, id->name)) {
+        if (plan->duration_ns)
+            return fail_null(error, ERROR_INPUT, "--duration is not for a command or a harness: use --calls");
+        if (workload_kind(placed)->times_itself)
+            tool_say("note: the harness runs all the cases that its command selects");
+        return g_strdup(placed->variant->workload.text);
+    }
+    int64_t length_ns = dialect->is_profiled_once && tool->words && *tool->words ? LENGTH_ONCE : LENGTH_OWN;
+    g_autoptr(SlicedSuite) sliced = sliced_new(suite, dialect, NULL, NULL);
+    return sliced_script_for_case(sliced, placed, plan->name,
+                                  plan->duration_ns ? plan->duration_ns : length_ns, error);
 }
 
 /* Calls stop at the first that does not exit as the command is meant to. */
@@ -109,18 +137,22 @@ static GStrv prepare_valgrind(Launch *launch, const Tool *tool)
     return words;
 }
 
-bool program_debug(const PlacedVariant *placed, const Tool *tool, int *status, GError **error)
+bool program_debug(Attempt *attempt, const PlacedVariant *placed, const Tool *tool, int *status,
+                   GError **error)
 {
     const DebugPlan *plan = placed->attempt->job->debug;
     g_autoptr(Case) id = find_case(placed, error);
+    g_autofree char *command = id ? find_command(attempt, placed, id, tool, error) : NULL;
     g_auto(Launch) launch = { 0 };
-    if (!id || !launch_prepare(&launch, placed, &for_debugging, 0, error) ||
+    if (!command || !launch_prepare(&launch, placed, &for_debugging, 0, error) ||
         !set_variables(&launch, placed, id, error))
         return false;
     bool is_gdb = tool_is_gdb(tool), is_once = plan->calls <= 1;
-    g_auto(GStrv) shell = g_strv_builder_end(launch.argv);
-    g_auto(GStrv) program = is_gdb ? words_of_program(placed, launch.env) : NULL;
-    g_autofree char *with_exec = is_gdb && is_once && !program ? words_with_exec(placed, launch.env) : NULL;
+    g_strfreev(g_strv_builder_end(launch.argv));
+    g_auto(GStrv) shell = script_argv(command);
+    g_auto(GStrv) program = is_gdb ? words_of_program(placed, command, launch.env) : NULL;
+    g_autofree char *with_exec =
+        is_gdb && is_once && !program ? words_with_exec(placed, command, launch.env) : NULL;
     bool is_direct = program && is_once;
     if (with_exec)
         program = script_argv(with_exec);
@@ -130,8 +162,6 @@ bool program_debug(const PlacedVariant *placed, const Tool *tool, int *status, G
     g_auto(GStrv) words = prepare_valgrind(&launch, tool);
 
     tool_say("running %s of %s in %s", plan->name, plan->variant, variant_start_dir(placed));
-    if (workload_kind(placed)->times_itself)
-        tool_say("note: the harness runs all the cases that its command selects");
     if (with_exec)
         tool_say("note: gdb is given the program after `exec`, and the command ends there: %s", with_exec);
     else if (is_gdb && !is_direct)

@@ -4,4 +4,5 @@
 #include "daemon/runner/debug/tool.h"
 
 /* Runs the tool on the program, and sets `*status` to the tool's. */
-bool program_debug(const PlacedVariant *placed, const Tool *tool, int *status, GError **error);
+bool program_debug(Attempt *attempt, const PlacedVariant *placed, const Tool *tool, int *status,
+                   GError **error);

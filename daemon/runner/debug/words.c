@@ -2,10 +2,7 @@
 
 #include "daemon/runner/job/files.h"
 #include "daemon/runner/process/child.h"
-
-/* What is quoted or escaped. */
-#define QUOTED "'[^']*+'|\"(?:\\\\.|[^\"\\\\])*+\"|\\\\."
-#define WORD "(?:" QUOTED "|[^'\"\\\\\\s;&|<>()#`])++"
+#include "daemon/runner/workloads/dialect.h"
 
 static bool matches(const char *pattern, const char *text)
 {
@@ -22,7 +19,7 @@ static GStrv expand(const PlacedVariant *placed, const char *command, char **env
     g_autofree char *text = NULL;
     size_t size;
     int status;
-    if (!matches("^(?!.*(\\$\\(|`))(" WORD "|[ \\t])++\\s*$", command) ||
+    if (!matches("^(?!.*(\\$\\(|`))(" SHELL_WORD "|[ \\t])++\\s*$", command) ||
         !child_capture_shell(script, env, dir, path, &status, NULL) || status != 0 ||
         !g_file_get_contents(path, &text, &size, NULL))
         return NULL;
@@ -36,9 +33,9 @@ static GStrv expand(const PlacedVariant *placed, const char *command, char **env
     return g_strv_builder_end(words);
 }
 
-GStrv words_of_program(const PlacedVariant *placed, char **env)
+GStrv words_of_program(const PlacedVariant *placed, const char *command, char **env)
 {
-    g_auto(GStrv) words = expand(placed, placed->variant->workload.text, env);
+    g_auto(GStrv) words = expand(placed, command, env);
     return words && file_is_machine_code(words[0]) ? g_steal_pointer(&words) : NULL;
 }
 
@@ -49,15 +46,14 @@ static bool may_be_own_program(const PlacedVariant *placed, const char *word, ch
     return words && (access(words[0], F_OK) < 0 || file_is_machine_code(words[0]));
 }
 
-char *words_with_exec(const PlacedVariant *placed, char **env)
+char *words_with_exec(const PlacedVariant *placed, const char *command, char **env)
 {
     /* One command of a list, with the word that follows its assignments, and what ends it. */
     g_autoptr(GRegex) step = g_regex_new(
-        "\\G(?:\\s|#[^\\n]*+)*+(?:\\w+=(?:" WORD ")?[ \\t]++)*+(?<word>" WORD ")?"
-        "(?:" QUOTED
+        "\\G(?:\\s|#[^\\n]*+)*+(?:\\w+=(?:" SHELL_WORD ")?[ \\t]++)*+(?<word>" SHELL_WORD ")?"
+        "(?:" SHELL_QUOTED
         "|\\$\\([^()]*+\\)|[<>]&|(?!<<)[^'\"\\\\\\n;&|()#`])*+(?:#[^\\n]*+)?(?<end>&&|\\|\\|?|[;\\n]|$)",
         G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
-    const char *command = placed->variant->workload.text;
     g_autoptr(GMatchInfo) match = NULL;
     int chosen = -1;
     bool follows_bar = false;

@@ -5,17 +5,6 @@
 #include "schema/spec/globs.h"
 #include "schema/util/text.h"
 
-static Case *copy_case(const Case *id)
-{
-    Case *copy = case_new(id->benchmark);
-    for (guint i = 0; i < id->values->len; i++) {
-        const CaseValue *value = &g_array_index(id->values, CaseValue, i);
-        case_add_value(copy, value->axis, value->text, value->is_integer);
-    }
-    set_text(&copy->name, id->name);
-    return copy;
-}
-
 static void set_result(VariantResult *result, const Suite *suite, const ResultCase *reading)
 {
     const char *metric = suite->attempt->spec->measure.figure,
@@ -39,7 +28,7 @@ static void set_result(VariantResult *result, const Suite *suite, const ResultCa
 
 static CaseResult *add_case_result(Measurement *measurement, const Suite *suite, const Case *id)
 {
-    CaseResult *case_result = case_result_new(measurement, copy_case(id));
+    CaseResult *case_result = case_result_new(measurement, suite_copy_case(id));
     case_result->target = suite->has_target ? g_strdup(suite->id->benchmark) : NULL;
     return case_result;
 }
@@ -85,18 +74,9 @@ static GPtrArray *reported_cases(const Suite *suite)
             continue;
         EACH(const Case, id, suite->variants[i].latest.ids)
             if (g_hash_table_add(seen, id->name))
-                g_ptr_array_add(ids, copy_case(id));
+                g_ptr_array_add(ids, suite_copy_case(id));
     }
     return ids;
-}
-
-static bool selects_whole(const Suite *suite)
-{
-    const GPtrArray *globs = suite->attempt->spec->cases;
-    EACH(const char, glob, globs)
-        if (suite->has_target && streq(glob, suite->id->benchmark))
-            return true;
-    return globs->len == 0;
 }
 
 /* Adds to the set the names of the run's figures, and to the list those that are new. */
@@ -151,7 +131,7 @@ bool catalog_add_suites(Measurement *measurement, const GPtrArray *suites, GErro
     EACH(Suite, suite, suites) {
         GPtrArray *ids = reported_cases(suite);
         if (suite_is_viable(suite)) {
-            bool whole = selects_whole(suite);
+            bool whole = suite_is_selected_whole(suite);
             EACH(const Case, id, ids)
                 if (whole || globs_match_case(globs, id->name, id->benchmark))
                     add_case(measurement, suite, id);
@@ -161,6 +141,8 @@ bool catalog_add_suites(Measurement *measurement, const GPtrArray *suites, GErro
             add_stand_in(measurement, suite);
         }
         g_ptr_array_extend_and_steal(all, ids);
+        EACH(const Case, id, suite->passed_over)
+            g_ptr_array_add(all, suite_copy_case(id));
         if (suite->has_target)
             g_ptr_array_add(all, case_new(suite->id->benchmark));
         if (measurement->cases->len > SPEC_MAX_CASES)

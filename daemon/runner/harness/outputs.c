@@ -10,7 +10,7 @@ typedef struct {
     Journal *outputs;
     const Suite *suite;
     const PlacedVariant *placed;
-    const char *root;
+    const char *root, *subfolder;
     int64_t left_bytes;
 } Keeper;
 
@@ -27,10 +27,10 @@ static void keep_file(Keeper *keeper, const char *path, int64_t size_bytes)
     if (!g_file_get_contents(path, &bytes, &size, NULL))
         return;
     g_autofree char *data = g_base64_encode((const guchar *)bytes, size);
+    g_autofree char *name = g_build_filename(keeper->subfolder, path + strlen(keeper->root) + 1, NULL);
     journal_write(keeper->outputs, "output",
                   json_pack("{ss ss so ss}", "variant", keeper->placed->variant->name, "suite",
-                            keeper->suite->id->name, "file", json_text(path + strlen(keeper->root) + 1),
-                            "data", data));
+                            keeper->suite->id->name, "file", json_text(name), "data", data));
 }
 
 /* A harness that failed may leave anything, such as a dangling link, and the rest is then worth the more. */
@@ -49,9 +49,9 @@ static void keep_folder(Keeper *keeper, const char *folder, int depth)
     }
 }
 
-void outputs_keep(Journal *outputs, const Suite *suite, const PlacedVariant *placed)
+void outputs_keep(Journal *outputs, const Suite *suite, const PlacedVariant *placed, const char *subfolder)
 {
     g_autofree char *path = turn_output_path(suite->attempt);
     g_autofree char *root = g_path_get_dirname(path);
-    keep_folder(&(Keeper){ outputs, suite, placed, root, TURN_BYTES }, root, 0);
+    keep_folder(&(Keeper){ outputs, suite, placed, root, subfolder, TURN_BYTES }, root, 0);
 }

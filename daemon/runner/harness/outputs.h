@@ -3,5 +3,5 @@
 
 #include "daemon/runner/harness/suite.h"
 
-/* Appends the latest turn's files. */
-void outputs_keep(Journal *outputs, const Suite *suite, const PlacedVariant *placed);
+/* Appends the latest turn's files, as if they were in `subfolder`, which may be "". */
+void outputs_keep(Journal *outputs, const Suite *suite, const PlacedVariant *placed, const char *subfolder);

@@ -1,10 +1,12 @@
 #include "daemon/runner/harness/turn.h"
 
 #include <signal.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "daemon/runner/passes/timing/placement.h"
 #include "daemon/runner/process/child.h"
+#include "daemon/runner/process/script.h"
 #include "daemon/runner/process/tree.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
@@ -14,23 +16,47 @@ char *turn_output_path(const Attempt *attempt)
     return g_build_filename(attempt->scratch_dir, "output", "output.json", NULL);
 }
 
+void turn_order(const Attempt *attempt, guint salt, uint32_t round, guint *order)
+{
+    const guint32 seeds[] = { attempt->seed, salt, (round + 1) / 2 };
+    g_autoptr(GRand) random = g_rand_new_with_seed_array(seeds, G_N_ELEMENTS(seeds));
+    guint count = attempt->variants->len, shuffled[SPEC_MAX_VARIANTS] = { 0 };
+    for (guint i = 0; i < count; i++) {
+        int place = g_rand_int_range(random, 0, (int)i + 1);
+        shuffled[i] = shuffled[place];
+        shuffled[place] = i;
+    }
+    for (guint i = 0; i < count; i++)
+        order[i] = shuffled[round % 2 ? i : count - 1 - i];
+}
+
+char *turn_log_path(const Attempt *attempt)
+{
+    return g_build_filename(attempt->scratch_dir, "log", NULL);
+}
+
 /* The job's log has each suite's output once, from the first round. */
 static bool is_logged(const Turn *turn)
 {
-    return turn->purpose->is_first;
+    return turn->purpose->is_first || turn->printed;
 }
 
 static char *log_path(const Turn *turn)
 {
     const Attempt *attempt = turn->suite->attempt;
-    return is_logged(turn) ? g_strdup(attempt->log_path)
-                           : g_build_filename(attempt->scratch_dir, "log", NULL);
+    return is_logged(turn) ? g_strdup(attempt->log_path) : turn_log_path(attempt);
 }
 
+/* A slice is too short to be news, and gets only its heading in the log. */
 static void announce(const Turn *turn)
 {
-    attempt_progress(turn->suite->attempt, "running %s of %s", turn->suite->id->name,
-                     turn->placed->variant->name);
+    g_autofree char *now = text_time(time(NULL));
+    g_autofree char *text =
+        g_strdup_printf("running %s of %s", turn->suite->id->name, turn->placed->variant->name);
+    if (!turn->script)
+        attempt_progress(turn->suite->attempt, "%s", text);
+    else if (turn->purpose->is_first || !turn->printed)
+        fprintf(stderr, "== %s %s\n", now, text);
 }
 
 void turn_show_log(const Turn *turn)
@@ -42,6 +68,15 @@ void turn_show_log(const Turn *turn)
     g_autofree char *tail = fs_tail(path, 0, LINES);
     announce(turn);
     fprintf(stderr, "%s\n", tail);
+}
+
+/* Google Benchmark 1.9.3 turns off the randomising of addresses. This moves the stack from round to round. */
+static void shift_stack(Launch *launch, const Turn *turn)
+{
+    enum { STEP_BYTES = 16, STEPS = 256, STRIDE = 97 };
+    g_autofree char *more = g_strnfill(STEP_BYTES * (gsize)(turn->round * STRIDE % STEPS), '.');
+    g_autofree char *padding = g_strconcat(more, g_environ_getenv(launch->env, "MATRIX_PADDING"), NULL);
+    launch_set(launch, "MATRIX_PADDING", padding);
 }
 
 static pid_t start(const Turn *turn, const char *log, GError **error)
@@ -63,19 +98,28 @@ static pid_t start(const Turn *turn, const char *log, GError **error)
         const CaseValue *value = &g_array_index(id->values, CaseValue, i);
         launch_set(&launch, value->axis, value->text);
     }
-    g_auto(GStrv) argv = g_strv_builder_end(launch.argv);
-    return child_start(&(Child){ .argv = (const char *const *)argv,
-                                 .env = launch.env,
-                                 .dir = variant_start_dir(turn->placed),
-                                 .channel_fd = -1,
-                                 .output = is_logged(turn) ? NULL : log,
-                                 .errors_too = true },
-                       error);
+    launch_set(&launch, "MATRIX_OPEN_CASES", turn->open_cases);
+    shift_stack(&launch, turn);
+    g_auto(GStrv) argv = turn->script ? script_argv(turn->script) : g_strv_builder_end(launch.argv);
+    if (turn->affinity)
+        affinity_apply(turn->affinity, 0, true);
+    pid_t pid = child_start(&(Child){ .argv = (const char *const *)argv,
+                                      .env = launch.env,
+                                      .dir = variant_start_dir(turn->placed),
+                                      .channel_fd = -1,
+                                      .output = is_logged(turn) ? turn->printed : log,
+                                      .errors_too = !turn->printed },
+                            error);
+    if (turn->affinity)
+        affinity_apply(turn->affinity, 0, false);
+    return pid;
 }
 
 static int64_t hang_limit_ns(const Turn *turn)
 {
     const Attempt *attempt = turn->suite->attempt;
+    if (turn->limit_ns)
+        return turn->limit_ns;
     int64_t known_ns = 0;
     for (guint i = 0; i < attempt->variants->len; i++)
         known_ns = MAX(known_ns, turn->suite->variants[i].took_ns);
@@ -94,8 +138,18 @@ static bool reap(pid_t pid, int *status)
     }
 }
 
+static bool has_threads(void)
+{
+    g_autoptr(GArray) pids = tree_list();
+    bool any_running;
+    for (guint i = 0; i < pids->len; i++)
+        if (affinity_other_threads(g_array_index(pids, pid_t, i), &any_running))
+            return true;
+    return false;
+}
+
 /* Returns false for a hang. It wakes ever less often, down to once a second, to glance at the process. */
-static bool await_exit(const Turn *turn, pid_t pid, Watch *watch, int *status)
+static bool await_exit(const Turn *turn, pid_t pid, Watch *watch, int *status, TurnUsage *usage)
 {
     sigset_t child, before;
     sigemptyset(&child);
@@ -109,8 +163,10 @@ static bool await_exit(const Turn *turn, pid_t pid, Watch *watch, int *status)
         if (exited || now >= deadline)
             break;
         if (now >= glance) {
-            if (is_logged(turn))
+            if (turn->purpose->is_first)
                 placement_note_descendants(turn->placed);
+            if (turn->purpose->is_first && turn->script)
+                usage->has_threads = usage->has_threads || has_threads();
             watch_glance(watch, turn->placed);
             pause_ns = MIN(2 * pause_ns, SECOND_NS);
             glance = now + pause_ns;
@@ -138,23 +194,39 @@ static char *describe_hang(const Turn *turn)
     return g_strdup_printf("hang: no result after %s (measure.case_timeout sets the limit)", limit);
 }
 
+/* Of all the children that this process has waited for. */
+static TurnUsage usage_so_far(void)
+{
+    struct rusage used;
+    getrusage(RUSAGE_CHILDREN, &used);
+    return (TurnUsage){ .cpu_ns = (used.ru_utime.tv_sec + used.ru_stime.tv_sec) * SECOND_NS +
+                                  (used.ru_utime.tv_usec + used.ru_stime.tv_usec) * MICROSECOND_NS,
+                        .waits = used.ru_nvcsw };
+}
+
 /* Sets `*problem` if the harness failed. */
-static bool run_once(const Turn *turn, Watch *watch, int64_t *took_ns, char **problem, GError **error)
+static bool run_once(const Turn *turn, Watch *watch, TurnUsage *usage, char **problem, GError **error)
 {
     watch_wait_until_clear(turn->watch);
     if (is_logged(turn))
         announce(turn);
     g_autofree char *log = log_path(turn);
     int64_t log_offset = is_logged(turn) ? fs_size(log) : 0;
+    TurnUsage before = usage_so_far();
+    *usage = (TurnUsage){ 0 };
     pid_t pid = start(turn, log, error);
     if (pid < 0)
         return false;
     int status = 0;
     int64_t started = monotonic_ns();
     watch_mark(watch);
-    bool exited = await_exit(turn, pid, watch, &status);
-    *took_ns = monotonic_ns() - started;
+    bool exited = await_exit(turn, pid, watch, &status, usage);
+    usage->took_ns = monotonic_ns() - started;
     tree_end(0);
+    TurnUsage after = usage_so_far();
+    usage->cpu_ns = after.cpu_ns - before.cpu_ns;
+    usage->waits = after.waits - before.waits;
+    usage->hung = !exited;
     if (exited && status == 0)
         return true;
     g_autofree char *what = exited ? describe_exit(status) : describe_hang(turn);
@@ -163,12 +235,12 @@ static bool run_once(const Turn *turn, Watch *watch, int64_t *took_ns, char **pr
     return true;
 }
 
-bool turn_take(const Turn *turn, int64_t *took_ns, GError **error)
+bool turn_take(const Turn *turn, TurnUsage *usage, GError **error)
 {
     Watch *watch = turn->round && turn->placed->variant->on_gpu ? turn->watch : NULL;
     for (;;) {
         g_autofree char *problem = NULL;
-        if (!run_once(turn, watch, took_ns, &problem, error))
+        if (!run_once(turn, watch, usage, &problem, error))
             return false;
         /* A foreign process can also be why it failed, by taking the GPU's memory. */
         Disturbance disturbance = watch_check(watch, false, error);

@@ -5,6 +5,8 @@
     X(WORKLOAD_PYTHON, python_kind)                                                                          \
     X(WORKLOAD_ASV, asv_kind)                                                                                \
     X(WORKLOAD_PYTEST, pytest_kind)                                                                          \
+    X(WORKLOAD_GOOGLE_BENCHMARK, google_benchmark_kind)                                                      \
+    X(WORKLOAD_NVBENCH, nvbench_kind)                                                                        \
     X(WORKLOAD_COMMAND, command_kind)                                                                        \
     X(WORKLOAD_HARNESS, harness_kind)
 
