@@ -95,8 +95,10 @@ GHashTable *witness_finish(Witness *witness, GError **error)
         eventfd_write(witness->stop_fd, 1);
         g_thread_join(witness->reader);
     }
-    g_auto(Fd) events_fd = witness->events_fd;
-    g_auto(Fd) stop_fd = witness->stop_fd;
+    if (witness->events_fd >= 0)
+        close(witness->events_fd);
+    if (witness->stop_fd >= 0)
+        close(witness->stop_fd);
     GHashTable *sightings = witness->sightings;
     if (witness->problem) {
         g_propagate_error(error, witness->problem);
