@@ -8,6 +8,30 @@ enum { TICKS_PER_BLOCK = 1000, CALLS_PER_BLOCK = 10, LEAST_BLOCKS = 6, LEAST_LUM
 static const double most_per_round_ns = 250e6;
 /* A call this long hides what a switch of process does to the caches. */
 static const double switch_is_negligible_ns = 20e6;
+/* A change with this much room is large. Where the rounds are steady, so short a one shows it. */
+static const double wide_room = 0.15, brief_round_ns = 4e6;
+/* A reset this long does to the caches what a switch does. The resets of a block should take little longer.
+ */
+static const double dear_reset_ns = 1e6, resets_per_block_ns = 10e6;
+
+double pace_room(double log_ratio, double threshold, double max_regression)
+{
+    return fmin(fmax(fabs(log_ratio) - log1p(threshold), 0), fabs(log_ratio - log(max_regression)));
+}
+
+bool pace_is_wide(Margin margin)
+{
+    return margin.room >= wide_room && margin.doubt < margin.room / 4;
+}
+
+double pace_allowance_ns(const PaceLimits *limits, Margin margin)
+{
+    if (margin.room < wide_room)
+        return limits->allowance_ns;
+    /* The first look settles a case whose rounds stray by up to a fifth of its room. */
+    double needed_ns = brief_round_ns * fmax(pow(8 * margin.doubt / margin.room, 2), 1);
+    return fmin(limits->allowance_ns, fmax(needed_ns, limits->overhead_ns / 4));
+}
 
 static double allowance_ns(const PaceLimits *limits)
 {
@@ -17,6 +41,14 @@ static double allowance_ns(const PaceLimits *limits)
 double pace_min_block_ns(double tick_ns)
 {
     return fmax(TICKS_PER_BLOCK * tick_ns, 50e3);
+}
+
+/* Fewer calls than the clock would like, down to a tenth of them. */
+static int64_t calls_between_resets(const PaceLimits *limits, double call_ns)
+{
+    double wanted = fmax(resets_per_block_ns / limits->reset_ns,
+                         ceil(TICKS_PER_BLOCK / 10.0 * limits->tick_ns / call_ns));
+    return (int64_t)fmax(fmin(wanted, allowance_ns(limits) / 2 / (call_ns + limits->reset_ns)), 1);
 }
 
 Block pace_block(const PaceLimits *limits, double call_ns)
@@ -29,7 +61,7 @@ Block pace_block(const PaceLimits *limits, double call_ns)
         double calls = ceil(limits->least_block_ns / call_ns);
         return (Block){ .dropped = (int64_t)ceil(calls / 4), .calls = (int64_t)calls };
     }
-    Block block = { .dropped = call_ns < switch_is_negligible_ns };
+    Block block = { .dropped = call_ns < switch_is_negligible_ns && limits->reset_ns < dear_reset_ns };
     double for_clock = ceil(pace_min_block_ns(limits->tick_ns) / call_ns);
     double affordable = floor(allowance_ns(limits) / 2 / call_ns) - (double)block.dropped;
     /* With a whole number of tens, one slow call in ten weighs the same in every block. */
@@ -37,6 +69,8 @@ Block pace_block(const PaceLimits *limits, double call_ns)
         block.calls = (int64_t)ceil(for_clock / CALLS_PER_BLOCK) * CALLS_PER_BLOCK;
     else
         block.calls = (int64_t)fmax(for_clock, fmin(affordable, CALLS_PER_BLOCK));
+    if ((double)block.calls * limits->reset_ns > resets_per_block_ns)
+        block.calls = MIN(block.calls, calls_between_resets(limits, call_ns));
     return block;
 }
 
@@ -53,7 +87,7 @@ double pace_blocks_needed(double within, double between, double ratio, double th
 double pace_calls_for_totals(const PaceLimits *limits, double call_ns, double period, double needed)
 {
     double wanted = USUAL_LUMPS * fmax(needed, 1) * period;
-    return fmax(fmin(wanted, allowance_ns(limits) / call_ns), LEAST_LUMPS * period);
+    return fmax(fmin(wanted, allowance_ns(limits) / (call_ns + limits->reset_ns)), LEAST_LUMPS * period);
 }
 
 int pace_block_count(const PaceLimits *limits, double block_ns, double needed)

@@ -10,6 +10,7 @@ typedef struct {
     double allowance_ns;   /* what the budget gives one variant for this case in one round */
     double overhead_ns;    /* what a round costs this case however little is timed: start-up and set-up */
     double least_block_ns; /* for sustained speed; or 0 */
+    double reset_ns;       /* what is done ahead of each call, untimed */
     bool whole_process;    /* a call is a process, so there is nothing to keep warm */
 } PaceLimits;
 
@@ -17,6 +18,19 @@ typedef struct {
     int64_t dropped; /* untimed calls at the start of a block */
     int64_t calls;   /* timed calls */
 } Block;
+
+/* In logs of ratios. */
+typedef struct {
+    double room;  /* from the ratio so far to the nearest limit */
+    double doubt; /* how far a round may stray from it */
+} Margin;
+
+/* 0 for a ratio within the threshold. */
+double pace_room(double log_ratio, double threshold, double max_regression);
+/* Whether the change is large, and no noise that has been seen comes near it. */
+bool pace_is_wide(Margin margin);
+/* The part of its allowance that a case with that margin needs. */
+double pace_allowance_ns(const PaceLimits *limits, Margin margin);
 
 /* The shortest block that the clock resolves well. */
 double pace_min_block_ns(double tick_ns);
@@ -28,5 +42,6 @@ double pace_blocks_needed(double within, double between, double ratio, double th
 /* The calls in a round that has to hold several slow ones, which come `period` calls apart. `needed` is how
  * many times more precise than so far it should be, in variance. */
 double pace_calls_for_totals(const PaceLimits *limits, double call_ns, double period, double needed);
-/* Blocks for each variant, given the length of the slowest variant's. One, or an even number. */
+/* Blocks for each variant, given the length of the slowest variant's, with its resets. One, or an even
+ * number. */
 int pace_block_count(const PaceLimits *limits, double block_ns, double needed);

@@ -111,6 +111,14 @@ Estimate verdict_estimate(const VerdictRule *rule, const double *log_ratios, siz
     return estimate;
 }
 
+bool verdict_may_end_early(const Estimate *at_look, const Estimate *estimate)
+{
+    /* A change that a look has found was waiting only for the gate, which is tried as `same` is. */
+    bool was_found = verdict_is_change(at_look) && at_look->verdict == estimate->verdict;
+    return estimate->is_plain ||
+           (was_found && estimate->gate == GATE_PASS && estimate->rounds >= ROUNDS_FOR_SAME);
+}
+
 /* An interval's half-width for each unit of spread among the rounds. */
 static double width_factor(size_t rounds)
 {

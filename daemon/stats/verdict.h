@@ -31,13 +31,16 @@ typedef struct {
 /* Whether the rounds so far are to be judged. Looking only now and then is what bounds the error rate. */
 bool verdict_is_look(const VerdictRule *rule, size_t rounds);
 
-/* Whether the rounds so far are to be judged only for an estimate that `is_plain`. */
+/* Whether the rounds so far are to be judged only for what cannot raise a false alarm: see below. */
 bool verdict_is_glance(const VerdictRule *rule, size_t rounds);
 
 /* `log_ratios` has one number for each round. `resolution` is a clock tick as a fraction of a block. `last`
  * says that no more rounds will come. */
 Estimate verdict_estimate(const VerdictRule *rule, const double *log_ratios, size_t rounds, double resolution,
                           bool last);
+
+/* Whether a settled estimate may end its case at a glance, given the one from the latest look. */
+bool verdict_may_end_early(const Estimate *at_look, const Estimate *estimate);
 
 /* After `rounds` rounds, of which another would take `round_ns`. */
 Reach verdict_reach(size_t rounds, double spent_ns, double round_ns, double budget_ns);

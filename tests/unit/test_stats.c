@@ -59,6 +59,7 @@ typedef struct {
 static Estimate play(const Job *job, double ratio, double deviation, Noise *noise, GRand *random)
 {
     double logs[VERDICT_MOST_ROUNDS];
+    Estimate at_look = { 0 };
     for (size_t rounds = 1;; rounds++) {
         logs[rounds - 1] = log(ratio) + deviation * noise(random);
         double spent_s = (double)rounds * job->round_s;
@@ -69,8 +70,10 @@ static Estimate play(const Job *job, double ratio, double deviation, Noise *nois
         if (!look && !glance)
             continue;
         Estimate estimate = verdict_estimate(&job->rule, logs, rounds, 0, last);
-        if (estimate.settled && (look || estimate.is_plain))
+        if (estimate.settled && (look || verdict_may_end_early(&at_look, &estimate)))
             return estimate;
+        if (look)
+            at_look = estimate;
         if (look && job->round_s &&
             !verdict_is_in_reach(&job->rule, &estimate, verdict_reach(rounds, spent_s, job->round_s, 600)))
             return estimate;
@@ -147,7 +150,8 @@ static void test_planted_changes_are_found(void **state)
 static void test_a_change_at_a_limit_is_rarely_put_on_its_wrong_side(void **state)
 {
     assert_true(simulate(1000, 1.02, 0.02, normal).verdicts[VERDICT_SAME] <= 0.01);
-    assert_true(simulate(500, 1.10, 0.02, normal).gates[GATE_FAIL] <= 0.002);
+    Outcomes at_limit = simulate(500, 1.10, 0.02, normal);
+    assert_true(at_limit.gates[GATE_FAIL] <= 0.002 && at_limit.gates[GATE_PASS] <= 0.015);
 }
 
 static void test_a_twofold_slowdown_fails_the_gate_in_few_rounds(void **state)
@@ -317,6 +321,35 @@ static void test_blocks_go_where_they_help(void **state)
     }
 }
 
+static double calls_in_round(PaceLimits limits, double call_ns, double ratio, double doubt)
+{
+    limits.allowance_ns = pace_allowance_ns(&limits, (Margin){ pace_room(log(ratio), 0.02, 1.10), doubt });
+    Block block = pace_block(&limits, call_ns);
+    double calls = (double)(block.dropped + block.calls);
+    return calls * pace_block_count(&limits, calls * (call_ns + limits.reset_ns), 0);
+}
+
+static void test_a_large_steady_change_gets_brief_rounds(void **state)
+{
+    const PaceLimits limits = { .tick_ns = 30, .allowance_ns = 1e9, .overhead_ns = 1e5 };
+    const struct {
+        double ratio, doubt, calls;
+    } cases[] = { { 1, 0, 66 },     { 0.9, 0, 66 }, { 1.2, 0, 66 },  { NAN, 0, 66 },
+                  { 0.8, 0.01, 4 }, { 2, 0.05, 4 }, { 0.8, 0.2, 66 } };
+    for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
+        assert_near(calls_in_round(limits, 1e6, cases[i].ratio, cases[i].doubt), cases[i].calls, 0);
+}
+
+static void test_dear_resets_get_few_calls(void **state)
+{
+    PaceLimits limits = { .tick_ns = 30, .allowance_ns = 1e9, .overhead_ns = 1e5, .reset_ns = 500e6 };
+    assert_near(calls_in_round(limits, 1e3, 1, 0), 1, 0);
+    limits.reset_ns = 10e6;
+    assert_near(calls_in_round(limits, 1e3, 1, 0), 3 * 6, 0);
+    limits.reset_ns = 1e3;
+    assert_near(calls_in_round(limits, 1e3, 1, 0), 51 * 6, 0);
+}
+
 static void test_shapes_are_named_only_when_they_are_there(void **state)
 {
     g_autoptr(GRand) random = g_rand_new_with_seed(3);
@@ -378,6 +411,8 @@ int main(void)
         cmocka_unit_test(test_advice_names_what_is_in_the_way),
         cmocka_unit_test(test_calls_of_any_length_get_sensible_blocks),
         cmocka_unit_test(test_blocks_go_where_they_help),
+        cmocka_unit_test(test_a_large_steady_change_gets_brief_rounds),
+        cmocka_unit_test(test_dear_resets_get_few_calls),
         cmocka_unit_test(test_shapes_are_named_only_when_they_are_there),
     };
     return cmocka_run_group_tests_name("stats", tests, NULL, NULL);

@@ -48,6 +48,7 @@ typedef struct {
 
     bool open; /* more rounds are wanted */
     double call_ns;
+    double reset_ns; /* the least that a call has been seen to take beyond its timed part; 0 until one has */
     GArray *round_ns[TIME_N_METRICS]; /* each round's median, per call; or its mean, by totals */
     GArray *round_mean_ns[TIME_N_METRICS];
     const char *withdrawn[TIME_N_METRICS]; /* why a time is not to be believed, or NULL */
@@ -140,6 +141,12 @@ static inline bool result_is_timeable(const VariantResult *result)
 static inline bool result_was_timed(const VariantResult *result)
 {
     return result->round_ns[TIME_COMPLETED]->len > 0;
+}
+
+/* What each call takes of the job's time. */
+static inline double result_cycle_ns(const VariantResult *result)
+{
+    return result->call_ns + result->reset_ns;
 }
 
 /* Those in which it was timed, or gave its own number. */

@@ -5,11 +5,12 @@
 
 typedef struct {
     bool surveyed;
-    bool waits;           /* its time cannot be told from what other processes take */
-    double read_ns;       /* of reading a result that may be lazy */
-    Lumps by_clock;       /* in wall time, so with the machine's own among them */
-    Lumps found;          /* those that are known to be the code's; zeros if there are none */
-    char *changed_inputs; /* a line for each that its first call changed; or NULL */
+    bool waits;               /* its time cannot be told from what other processes take */
+    double read_ns;           /* of reading a result that may be lazy */
+    double usual_ns, lump_ns; /* in the survey: a call that is not slow, and what slow ones add to the mean */
+    Lumps by_clock;           /* in wall time, so with the machine's own among them */
+    Lumps found;              /* those that are known to be the code's; zeros if there are none */
+    char *changed_inputs;     /* a line for each that its first call changed; or NULL */
     bool gain_tried;
     char *gain_doubt; /* why its gain is not believed, or NULL */
 } VariantConduct;

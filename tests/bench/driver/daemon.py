@@ -53,6 +53,12 @@ class Daemon:
         report = self._submit(spec, "--wait", "--verdicts-only", f"--seed={seed}")
         return {**_summarize(report, timed), "seed": seed, "seconds": time.monotonic() - started}
 
+    def run_file(self, path, *options):
+        """A job with nothing left out, some of whose cases may be skipped."""
+        started = time.monotonic()
+        report = self._ask("submit", path, "--wait", *options)
+        return {**_summarize(report, timed=False), "seconds": time.monotonic() - started}
+
     def race(self, spec, seed, limit_s):
         """Runs a job to its end, and counts the cases that had their final verdict within the limit."""
         started = time.monotonic()

@@ -16,6 +16,7 @@ import tempfile
 import time
 from pathlib import Path
 
+import awkward_job
 import harness
 import load
 import peers
@@ -34,6 +35,7 @@ EXPERIMENTS = {
     "planted": (verdicts.planted, "300 native cases each of 3% more, 5% more, and one slow call in ten"),
     "gate-slow": (verdicts.gate_slow, "50 jobs of 50 native cases, one of them 15% slower"),
     "throughput": (verdicts.throughput, "5 jobs of 100 native cases against the clock"),
+    "awkward": (awkward_job.operations, "3 jobs of 168 Awkward Array operations against the clock"),
     "rare": (pitfalls.rare, "140 cases with one slow call in 100 or 1,000, or one slow run in five"),
     "wrong": (pitfalls.wrong, "440 cases that are wrong on one call in 20"),
     "false-gains": (pitfalls.false_gains, "148 results kept by address, left in the output, or until read"),

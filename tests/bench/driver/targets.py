@@ -94,6 +94,17 @@ def _time_spent(results):
     )
 
 
+def _awkward(results):
+    jobs = results.records("awkward")
+    if not jobs:
+        return None
+    seconds = statistics.median(job["seconds"] for job in jobs)
+    timing = statistics.median(job["timing"]["total_ns"] for job in jobs) / 1e9
+    verdicts = [row["verdict"] for row in results.cases("awkward") if row["rounds"]]
+    decided = share(len(verdicts) - verdicts.count("unsure"), len(verdicts))
+    return f"{seconds:.1f} s, of which {timing:.1f} s in the rounds; {decided} decided", seconds <= 30
+
+
 def _harness(experiment, is_met):
     def figure(results):
         turns = results.records(experiment)
@@ -181,6 +192,7 @@ TARGETS = (
     ),
     ("100 native cases decided in 10 s, builds cached", "at least 95", _throughput),
     ("Where such a job's time goes", "shown", _time_spent),
+    ("168 Awkward Array operations at the defaults, environments cached", "at most 30 s", _awkward),
     (
         "Cost of a batched call, native",
         "within 1 ns of Google Benchmark",

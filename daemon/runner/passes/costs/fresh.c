@@ -29,8 +29,8 @@ static bool call_on(const Process *process, int64_t calls, int64_t limit_ns, GEr
     if (calls == 0)
         return true;
     request_run(process->worker, 0, calls, false);
-    return request_await_times(process->worker, limit_ns + 2 * calls * (int64_t)process->result->call_ns,
-                               total_ns, error);
+    return request_await_times(
+        process->worker, limit_ns + 2 * calls * (int64_t)result_cycle_ns(process->result), total_ns, error);
 }
 
 static bool call(const Process *process, const CaseResult *case_result, uint32_t pair, int64_t limit_ns,

@@ -54,7 +54,8 @@ static bool watch_calls(const CaseResult *case_result, const VariantResult *resu
         int64_t more = MAX(calls / 4, 1);
         double total_ns[TIME_N_METRICS];
         request_run(worker, 0, more, false);
-        if (!request_await_times(worker, limit_ns + 2 * more * (int64_t)result->call_ns, total_ns, error))
+        if (!request_await_times(worker, limit_ns + 2 * more * (int64_t)result_cycle_ns(result), total_ns,
+                                 error))
             return false;
         started = calls ? started : monotonic_ns();
         calls += more;
@@ -91,7 +92,7 @@ static void examine(CaseResult *case_result, VariantResult *result, Watch *watch
 
 static bool examine_by(CaseResult *case_result, VariantResult *result, Watch *watch, double deadline_ns)
 {
-    if ((double)monotonic_ns() + FEWEST_CALLS * result->call_ns >= deadline_ns)
+    if ((double)monotonic_ns() + FEWEST_CALLS * result_cycle_ns(result) >= deadline_ns)
         return false;
     examine(case_result, result, watch);
     return true;

@@ -8,13 +8,24 @@
 
 /* A ratio that is worth following up from a single pair, and one that the pairs are meant to find. */
 static const double striking_ratio = 1.25, sought_ratio = 1.1;
-/* A first call that is within this of a warm one has nothing to add to the warm one's verdict. */
-static const double warm_share = 0.1;
+/* A first call that is within this of a warm one has nothing to add to the warm one's verdict. Where that is
+ * a change, it would take more to tell another story. */
+static const double warm_share = 0.1, changed_warm_share = 1;
 enum { PAIRS_FOR_VERDICT = 6, PAIRS_FOR_GIVING_UP = 24 };
 
-static bool is_dear(const VariantResult *result, double first_ns, double least_ns)
+static bool has_changed_time(const CaseResult *case_result)
 {
-    return first_ns - result->call_ns > fmax(least_ns, warm_share * result->call_ns);
+    EACH_RESULT(result, case_result)
+        if (verdict_is_change(&result->estimate))
+            return true;
+    return false;
+}
+
+static bool is_dear(const CaseResult *case_result, const VariantResult *result, double first_ns,
+                    double least_ns)
+{
+    double share = has_changed_time(case_result) ? changed_warm_share : warm_share;
+    return first_ns - result->call_ns > fmax(least_ns, share * result->call_ns);
 }
 
 static bool is_striking(double before, double after, double ratio, double least)
@@ -36,7 +47,8 @@ static Need need_of_first_call(const CaseResult *case_result, const VariantResul
     double before_ns = costs_median(baseline, COST_FIRST_CALL),
            after_ns = costs_median(result, COST_FIRST_CALL);
     double floor_ns = costs_floor(baseline, COST_FIRST_CALL);
-    if (!is_dear(baseline, before_ns, floor_ns) && !is_dear(result, after_ns, floor_ns))
+    if (!is_dear(case_result, baseline, before_ns, floor_ns) &&
+        !is_dear(case_result, result, after_ns, floor_ns))
         return NEED_NONE;
     if (pairs && estimate.verdict != VERDICT_UNSURE)
         return NEED_NONE;
@@ -45,8 +57,8 @@ static Need need_of_first_call(const CaseResult *case_result, const VariantResul
         return NEED_CHANGE;
     if (pairs >= PAIRS_FOR_GIVING_UP && estimate.high < sought_ratio && estimate.low > 1 / sought_ratio)
         return NEED_NONE;
-    bool dear =
-        is_dear(baseline, before_ns, DEAR_FIRST_CALL_NS) || is_dear(result, after_ns, DEAR_FIRST_CALL_NS);
+    bool dear = is_dear(case_result, baseline, before_ns, DEAR_FIRST_CALL_NS) ||
+                is_dear(case_result, result, after_ns, DEAR_FIRST_CALL_NS);
     return dear || verdict_is_change(&estimate) ? NEED_DEAR : NEED_NONE;
 }
 
@@ -77,8 +89,8 @@ static Need need_of_samples(const CaseResult *case_result, const VariantResult *
 static Need need_of_hints(const CaseResult *case_result, const VariantResult *result)
 {
     const VariantResult *baseline = case_result_baseline(case_result);
-    bool dear = is_dear(result, result->first_call_ns, DEAR_FIRST_CALL_NS) ||
-                is_dear(baseline, baseline->first_call_ns, DEAR_FIRST_CALL_NS);
+    bool dear = is_dear(case_result, result, result->first_call_ns, DEAR_FIRST_CALL_NS) ||
+                is_dear(case_result, baseline, baseline->first_call_ns, DEAR_FIRST_CALL_NS);
     if (dear &&
         is_striking(baseline->first_call_ns, result->first_call_ns, striking_ratio, DEAR_FIRST_CALL_NS))
         return NEED_CHANGE;
@@ -135,8 +147,9 @@ bool need_reaches_others(const CaseResult *case_result)
     EACH_RESULT(result, case_result) {
         Estimate call = costs_estimate(case_result, result, COST_FIRST_CALL),
                  peak = costs_estimate(case_result, result, COST_PEAK_RSS);
-        bool was_hidden = is_dear(result, costs_median(result, COST_FIRST_CALL), DEAR_FIRST_CALL_NS) &&
-                          !is_dear(result, result->first_call_ns, DEAR_FIRST_CALL_NS);
+        bool was_hidden =
+            is_dear(case_result, result, costs_median(result, COST_FIRST_CALL), DEAR_FIRST_CALL_NS) &&
+            !is_dear(case_result, result, result->first_call_ns, DEAR_FIRST_CALL_NS);
         if (verdict_is_change(&call) || verdict_is_change(&peak) || was_hidden)
             return true;
     }

@@ -47,7 +47,7 @@ int64_t peak_later_calls(const CaseResult *case_result)
     double call_ns = 1;
     EACH_RESULT(result, case_result) {
         are_needed = are_needed || result->costs.later_peak_bytes > costs_floor(baseline, COST_PEAK_RSS);
-        call_ns = fmax(call_ns, result->call_ns);
+        call_ns = fmax(call_ns, result_cycle_ns(result));
     }
     if (!are_needed)
         return 0;

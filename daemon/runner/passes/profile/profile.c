@@ -111,7 +111,8 @@ static void take_round(Profiling *profiling, Subject *subject)
         subject->has_failed = true;
         return;
     }
-    if (subject->rounds < look || (explain_subject(subject, profiling->places) && look < PROFILE_MAX_ROUNDS))
+    bool may_go_on = look < PROFILE_MAX_ROUNDS && !subject->has_one_look;
+    if (subject->rounds < look || (explain_subject(subject, profiling->places) && may_go_on))
         return;
     explain_save_stacks(subject);
     subject->is_open = false;
@@ -149,7 +150,10 @@ bool profile_pass(Measurement *measurement, Watch *watch)
                             "not profiled: the GPU is in exclusive mode, so the variants cannot take turns");
         return true;
     }
-    attempt_progress(attempt, "profiling %u case%s", subjects->len, plural(subjects->len));
+    guint count = 0;
+    EACH(const Subject, subject, subjects)
+        count += subject->is_open;
+    attempt_progress(attempt, "profiling %u case%s", count, plural(count));
     g_autoptr(GHashTable) symbols = entries_symbols_new();
     g_auto(WorkerSet) worker_set = { 0 };
     /* It does not wait for the GPU to be clear: samples of the host would not show a stranger there. */

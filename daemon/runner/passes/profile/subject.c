@@ -4,7 +4,7 @@
 
 #include "daemon/runner/workloads/kind.h"
 
-enum { BLOCKS = 8, ROUNDS_A_LOOK = 6 };
+enum { BLOCKS = 8, ROUNDS_A_LOOK = 6, MOST_GAINS = 5 };
 /* A sample costs some microseconds, and more of them in a round would add little to what rounds can tell. */
 static const double shortest_period_ns = 50e3, most_samples = 2500;
 /* How long the slowest variant runs in a round. The smaller the change, the more samples it takes to place.
@@ -97,6 +97,26 @@ static int worst_first(const void *first, const void *second)
     return (a < b) - (a > b);
 }
 
+static bool is_gain(const Subject *subject)
+{
+    EACH(const VariantResult, result, subject->results)
+        if (result_index > 0 && result->estimate.verdict != VERDICT_FASTER)
+            return false;
+    return true;
+}
+
+/* Many gains mostly share their causes, and block nothing, so they are not worth the wait. */
+static void leave_out_gains(GPtrArray *subjects)
+{
+    guint gains = 0;
+    EACH(Subject, subject, subjects)
+        if (is_gain(subject) && ++gains > MOST_GAINS)
+            subject_give_up(subject,
+                            "not profiled: only the five largest gains are, unless measure.profile is all");
+    EACH(Subject, subject, subjects)
+        subject->has_one_look = gains > MOST_GAINS && is_gain(subject);
+}
+
 GPtrArray *subjects_choose(const Measurement *measurement)
 {
     GPtrArray *subjects = g_ptr_array_new_with_free_func(subject_free);
@@ -117,6 +137,8 @@ GPtrArray *subjects_choose(const Measurement *measurement)
         g_ptr_array_add(subjects, subject);
     }
     g_ptr_array_sort(subjects, worst_first);
+    if (measurement->attempt->spec->measure.profile != PROFILE_ALL)
+        leave_out_gains(subjects);
     return subjects;
 }
 

@@ -10,6 +10,7 @@ typedef struct {
     StackSamples *samples[SPEC_MAX_VARIANTS]; /* in that order */
     double severity;                          /* the worst cases have the highest */
     bool is_plain;                            /* every change is large, so few samples can explain it */
+    bool has_one_look;                        /* however little that explains */
     int64_t blocks, block_calls;              /* of each variant, in a round */
     int64_t warm_up_calls;
     /* By result. Beside a far slower variant, the others make so many times those calls, or they would have

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "daemon/runner/passes/timing/margin.h"
 #include "daemon/runner/passes/timing/totals.h"
 #include "schema/util/robust.h"
 
@@ -54,17 +55,17 @@ static void lengthen_blocks(CaseRound *round, const PaceLimits *limits)
 /* Variants of similar speed make the same calls, so that what a block itself costs cancels. */
 void block_plan_make(CaseRound *round)
 {
-    PaceLimits limits = round->plan->limits;
+    PaceLimits limits = margin_limits(round);
     double longest_ns = 0, needed = 0;
-    limits.overhead_ns += round->case_result->setup_ns;
     EACH(Participant, participant, round->participants) {
         double own_ns = participant->result->call_ns,
                baseline_ns = (round->baseline ? round->baseline : participant)->result->call_ns;
         limits.whole_process = participant_is_command(participant);
         participant->samples.block =
             pace_block(&limits, fabs(log(own_ns / baseline_ns)) < M_LN2 ? baseline_ns : own_ns);
-        longest_ns = fmax(longest_ns, own_ns * (double)(participant->samples.block.dropped +
-                                                        participant->samples.block.calls));
+        longest_ns = fmax(
+            longest_ns, result_cycle_ns(participant->result) *
+                            (double)(participant->samples.block.dropped + participant->samples.block.calls));
         needed = fmax(needed, blocks_needed(participant->result));
     }
     round->blocks = pace_block_count(&limits, longest_ns, needed);

@@ -15,6 +15,8 @@
 #include "schema/util/robust.h"
 
 enum { MOST_DISGUISES = 2, PAIRS = 16 };
+/* The checks share this long for their pairs, of which a worker makes four in any case. */
+static const int64_t all_pairs_ns = 2 * SECOND_NS;
 
 static void gain_check_free(void *data)
 {
@@ -114,13 +116,13 @@ static void weigh_pairs(GainCheck *check, const GArray *slices)
 static bool time_pairs(GainCheck *check, Worker *worker, GError **error)
 {
     const VariantResult *baseline = case_result_baseline(check->case_result);
-    int64_t limit_ns = hang_limit_ns(check) + (int64_t)(PAIRS * baseline->call_ns);
+    int64_t limit_ns = hang_limit_ns(check) + (int64_t)(PAIRS * result_cycle_ns(baseline));
     double total_ns[TIME_N_METRICS];
     g_auto(SliceReply) reply = { 0 };
     request_run(worker, 0, 1, false);
     if (!request_await_times(worker, hang_limit_ns(check), total_ns, error))
         return false;
-    slices_ask(worker, &(SliceOrder){ SLICES_FRESH, 2 * PAIRS, 1, SECOND_NS, "" });
+    slices_ask(worker, &(SliceOrder){ SLICES_FRESH, 2 * PAIRS, 1, check->pairs_ns, "" });
     if (!slices_receive(worker, SECOND_NS + limit_ns, &reply, error))
         return false;
     weigh_pairs(check, reply.slices);
@@ -180,9 +182,11 @@ bool gain_checks_run(Measurement *measurement, const GPtrArray *checks, GError *
 {
     EACH(const PlacedVariant, placed, measurement->attempt->variants) {
         g_autoptr(Worker) worker = NULL;
-        EACH(GainCheck, check, checks)
+        EACH(GainCheck, check, checks) {
+            check->pairs_ns = MIN(all_pairs_ns / checks->len, SECOND_NS);
             if (check->result->placed == placed && !try_result(measurement, check, &worker, error))
                 return false;
+        }
     }
     tree_end(0);
     return true;

@@ -6,8 +6,9 @@
 typedef struct {
     CaseResult *case_result;
     VariantResult *result;
-    char *problem; /* why the calls could not be made, or NULL */
-    char *stale;   /* the mismatch after other values, or NULL */
+    int64_t pairs_ns; /* how long its fresh and repeated calls may alternate */
+    char *problem;    /* why the calls could not be made, or NULL */
+    char *stale;      /* the mismatch after other values, or NULL */
     /* What a fresh call takes beyond a repeated one: the lower quartile, and the median. */
     double least_ns, usual_ns;
     double repeated_ns;

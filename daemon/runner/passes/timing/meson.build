@@ -3,6 +3,7 @@ runner_sources += files(
   'case_round.c',
   'gain.c',
   'gain_check.c',
+  'margin.c',
   'metering.c',
   'participant.c',
   'placement.c',

@@ -15,7 +15,7 @@ bool participant_is_command(const Participant *participant)
 int64_t participant_limit_ns(CaseRound *round, Participant *participant, int64_t calls)
 {
     round->addressed = participant->result;
-    int64_t calls_ns = (int64_t)(participant->result->call_ns * (double)calls);
+    int64_t calls_ns = (int64_t)(result_cycle_ns(participant->result) * (double)calls);
     /* Verifying may have been helped by an earlier case's compilation, which this process has yet to do. */
     int64_t known_ns = MAX(calls_ns, case_result_verify_ns(round->case_result));
     return case_result_hang_limit_ns(round->case_result, known_ns) + 2 * calls_ns;
@@ -67,11 +67,27 @@ static bool uses_own_time(const CaseRound *round, const Participant *participant
     return participant->samples.by_totals && totals_use_own_time(round->case_result);
 }
 
+/* Waiting for a CPU only adds to it, so the least counts. */
+static void note_resets(const Participant *participant, Block block, const double *total_ns, int64_t asked_ns)
+{
+    VariantResult *result = participant->result;
+    double all_ns = (double)(monotonic_ns() - asked_ns) / (double)(block.dropped + block.calls);
+    double reset_ns = all_ns - total_ns[TIME_COMPLETED] / (double)block.calls;
+    if (participant_is_command(participant) || isnan(reset_ns))
+        return;
+    if (result->reset_ns == 0 || reset_ns < result->reset_ns)
+        result->reset_ns = fmax(reset_ns, 1e-3);
+}
+
 bool participant_run_block(CaseRound *round, Participant *participant, Block block, double *total_ns,
                            GError **error)
 {
+    int64_t asked_ns = monotonic_ns();
     request_run(participant->worker, block.dropped, block.calls, uses_own_time(round, participant));
-    return participant_receive_block(round, participant, block, total_ns, &(Used){ 0 }, error);
+    if (!participant_receive_block(round, participant, block, total_ns, &(Used){ 0 }, error))
+        return false;
+    note_resets(participant, block, total_ns, asked_ns);
+    return true;
 }
 
 bool participant_meter_block(CaseRound *round, Participant *participant, Block block, double *total_ns,
@@ -79,12 +95,14 @@ bool participant_meter_block(CaseRound *round, Participant *participant, Block b
 {
     Meters *meters = &participant->meters;
     Used used;
+    int64_t asked_ns = monotonic_ns();
     if (uses_own_time(round, participant))
         request_run(participant->worker, block.dropped, block.calls, true);
     else
         request_metered_run(participant->worker, block.dropped, block.calls);
     if (!participant_receive_block(round, participant, block, total_ns, &used, error))
         return false;
+    note_resets(participant, block, total_ns, asked_ns);
     if (!isnan(used.cpu_ns))
         meters->cpu_ns[meters->blocks++] = used.cpu_ns / (double)block.calls;
     meters->peak_bytes = fmax(meters->peak_bytes, used.peak_bytes);

@@ -38,6 +38,7 @@ typedef struct {
     WorkerSet *worker_set;
     CaseResult *case_result;
     const RoundPlan *plan;
+    PaceLimits limits;        /* the plan's, as they applied to this case when the round began */
     GPtrArray *participants;  /* in random order */
     Participant *baseline;    /* NULL if the variants alternate whole rounds and it is another's turn */
     bool is_first;            /* its workers have served no other case */

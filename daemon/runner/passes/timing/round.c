@@ -259,12 +259,38 @@ static BatchEnd alternate(RoundState *state, RoundPlan plan, GError **error)
     return BATCH_DONE;
 }
 
+/* Brings together the cases whose benchmarks agree up to the first "::", or the last, where the first of them
+ * is. A test's name has its file and its class there, whose fixtures last while their tests follow each
+ * other. */
+static void gather(GPtrArray *cases, bool by_last)
+{
+    g_autoptr(GHashTable) by_prefix = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    g_autoptr(GPtrArray) groups = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
+    EACH(CaseResult, case_result, cases) {
+        const char *name = case_result->id->benchmark,
+                   *end = by_last ? g_strrstr(name, "::") : strstr(name, "::");
+        char *prefix = g_strndup(name, end ? (size_t)(end - name) : 0);
+        GPtrArray *group = g_hash_table_lookup(by_prefix, prefix);
+        if (!group) {
+            group = g_ptr_array_new();
+            g_ptr_array_add(groups, group);
+        }
+        g_hash_table_insert(by_prefix, prefix, group);
+        g_ptr_array_add(group, case_result);
+    }
+    g_ptr_array_set_size(cases, 0);
+    EACH(GPtrArray, group, groups)
+        g_ptr_array_extend(cases, group, NULL, NULL);
+}
+
 static bool time_batches(RoundState *state, RoundPlan plan, GError **error)
 {
     /* In a fixed order, what one case leaves in the heap would always fall on the same neighbour. */
     worker_set_shuffle(state->worker_set, state->open->pdata, state->open->len);
     if (!plan.recheck)
         metering_choose_leader(state->open);
+    gather(state->open, true);
+    gather(state->open, false);
     BatchEnd end = state->alternating ? BATCH_DONE : time_batch((Batch){ state, NULL, plan }, error);
     if (end == BATCH_CROWDED)
         round_start_alternating(state, "The GPU's memory does not seem to hold all variants at once");

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "daemon/runner/passes/costs/usage.h"
+#include "daemon/runner/passes/timing/margin.h"
 #include "daemon/runner/passes/timing/totals.h"
 #include "daemon/runner/passes/verify/recheck.h"
 #include "daemon/runner/workloads/slices.h"
@@ -13,7 +14,11 @@ enum { CHECKED_CALLS = 128, ALL_CALLS = 1040 };
 /* A suspicion earns a further run of twice the length, as long as it lasts, and time does. */
 enum { STAGES = 5, FULL_LENGTH_RUNS = 3 };
 enum { BASELINE_CALLS = 16 * CHECKED_CALLS, ROUNDS_FOR_VERDICT = 6, ROUNDS_OF_BUDGET = 4 };
+enum { FEWEST_BASELINE_CALLS = 16 };
 static const double longest_check_ns = 3e9, longest_run_ns = 1.5e9, shortest_slice_ns = 25e3;
+static const double longest_slice_ns = 10e6; /* with its resets */
+/* Slow calls that could undo a large change take much of the time, so a run has to be only this long. */
+static const double shortest_brief_run_ns = 25e6;
 
 typedef struct {
     VariantResult *result;
@@ -33,6 +38,7 @@ typedef struct {
     GPtrArray *subjects; /* the baseline first */
     double check_ns;     /* the limit of a checked run on one variant */
     double limit_ns;     /* of a plain one */
+    double brief_ns;     /* the length of both, if the change is large */
     bool side_by_side;
     VariantResult **addressed;
 } Survey;
@@ -211,6 +217,11 @@ static void tally(const Survey *survey, Subject *subject)
     for (size_t i = 0; is_command && i < count; i++)
         subject->own.total_ns += fmax(slices[i].wall_ns - slices[i].own_ns, 0);
     g_array_set_size(subject->slices, 0);
+    const Lumps *clearest = conduct->waits ? &conduct->by_clock : &subject->own;
+    if (clearest->calls > 0) {
+        conduct->lump_ns = lumps_per_call_ns(clearest);
+        conduct->usual_ns = clearest->total_ns / clearest->calls - conduct->lump_ns;
+    }
 }
 
 /* Whom a subject is compared with: the baseline, and for that the first of the others. */
@@ -233,12 +244,17 @@ static bool is_suspect(const Survey *survey, const Subject *subject)
 /* The calls that were checked count towards the first stage, and for dear calls they are all of it. */
 static void order_plain(const Survey *survey, Subject *subject, int stage)
 {
-    double call_ns = subject->result->call_ns, per_slice = ceil(shortest_slice_ns / call_ns);
+    double call_ns = subject->result->call_ns, cycle_ns = result_cycle_ns(subject->result);
+    double per_slice = ceil(fmin(shortest_slice_ns / call_ns, longest_slice_ns / cycle_ns));
     double calls = totals_calls_are_dear(subject->result)
                        ? CHECKED_CALLS
-                       : fmax(ALL_CALLS, survey->case_result->conduct.span_ns / call_ns);
+                       : fmax(ALL_CALLS, survey->case_result->conduct.span_ns / cycle_ns);
+    if (margin_is_wide(survey->case_result))
+        calls = fmin(calls, survey->brief_ns / cycle_ns);
     calls = stage == 1 ? calls - CHECKED_CALLS : ldexp(calls, stage - 1);
-    order(subject, SLICES_PLAIN, calls / per_slice, per_slice, survey->limit_ns);
+    /* A run that is nearly all resets would show little in any time. */
+    order(subject, SLICES_PLAIN, calls / per_slice, per_slice,
+          survey->limit_ns * fmax(call_ns / cycle_ns, 0.1));
 }
 
 /* The first stage only raises a suspicion: what chose a variant cannot also be the evidence against it. */
@@ -246,10 +262,10 @@ static bool find_lumps(Survey *survey, GError **error)
 {
     double variants = survey->side_by_side ? 1 : survey->subjects->len;
     int64_t deadline_ns = monotonic_ns() + (int64_t)((FULL_LENGTH_RUNS - 0.5) * variants * survey->limit_ns);
-    EACH(Subject, subject, survey->subjects) {
+    EACH(Subject, subject, survey->subjects)
         tally(survey, subject);
+    EACH(Subject, subject, survey->subjects)
         order_plain(survey, subject, 1);
-    }
     for (int stage = 1;; stage++) {
         if (!run_orders(survey, error))
             return false;
@@ -262,8 +278,8 @@ static bool find_lumps(Survey *survey, GError **error)
                 totals_adopt(survey->case_result, subject->result, &subject->own);
         }
         totals_compare(survey->case_result);
-        if (!suspect || stage == STAGES || monotonic_ns() > deadline_ns ||
-            survey->case_result->conduct.by_totals)
+        if (!suspect || margin_is_wide(survey->case_result) || stage == STAGES ||
+            monotonic_ns() > deadline_ns || survey->case_result->conduct.by_totals)
             return true;
         EACH(Subject, subject, survey->subjects) {
             order_plain(survey, subject, stage + 1);
@@ -301,10 +317,23 @@ static void set_apart(const Survey *survey, const GPtrArray *results, bool apart
     }
 }
 
+/* A slower baseline would hold up the others. It gets its long hearing if one of them is accused. */
+static double calls_to_check(const Survey *survey, const Subject *subject, double calls)
+{
+    double others_ns = 0;
+    EACH(const Subject, other, survey->subjects)
+        if (other != subject)
+            others_ns = fmax(others_ns, result_cycle_ns(other->result));
+    if (!is_baseline(survey, subject) || others_ns == 0 ||
+        workload_kind(subject->result->placed)->whole_process)
+        return calls;
+    return fmin(calls, fmax(calls * others_ns / result_cycle_ns(subject->result), FEWEST_BASELINE_CALLS));
+}
+
 static bool check_calls(Survey *survey, double calls, GError **error)
 {
     EACH(Subject, subject, survey->subjects)
-        order(subject, SLICES_CHECKED, calls, 1, survey->check_ns);
+        order(subject, SLICES_CHECKED, calls_to_check(survey, subject, calls), 1, survey->check_ns);
     if (!run_orders(survey, error) || !convict(survey, error))
         return false;
     EACH(Subject, subject, survey->subjects) {
@@ -330,6 +359,7 @@ bool survey_run(WorkerSet *worker_set, CaseResult *case_result, const GPtrArray 
                       .subjects = subjects,
                       .check_ns = effort * fmin(longest_check_ns, 2 * budget_ns),
                       .limit_ns = effort * fmin(longest_run_ns, budget_ns),
+                      .brief_ns = fmax(shortest_brief_run_ns, limits->allowance_ns / 3),
                       .side_by_side = !case_result->concurrent && !attempt_is_in_turn(case_result->attempt),
                       .addressed = addressed };
     EACH(VariantResult, result, results)

@@ -97,7 +97,8 @@ static void judge_time(const Timing *timing, VariantResult *result)
         estimate.settled = true;
         rule.max_rounds = timing->round;
     }
-    result->open = !(estimate.settled && (timing->look || estimate.is_plain));
+    result->open =
+        !(estimate.settled && (timing->look || verdict_may_end_early(&result->estimate, &estimate)));
     if (timing->look || timing->round == 1 || !result->open)
         result->estimate = estimate;
     g_clear_pointer(&result->advice, g_free);
@@ -239,6 +240,7 @@ bool timing_pass(Measurement *measurement, Watch *watch, const Rounds *own, GErr
     int64_t started = monotonic_ns() - (own ? own->first_ns : 0);
     double case_ns = 0;
     bool spent = false;
+    int64_t reported = 0;
     for (timing.round = 1; open->len; timing.round++) {
         /* Known in advance, so that the last round too checks its outputs. */
         int64_t round_started = monotonic_ns();
@@ -262,8 +264,10 @@ bool timing_pass(Measurement *measurement, Watch *watch, const Rounds *own, GErr
         record_round(&timing);
         if (own && open->len)
             case_ns = own->next_ns(own->data) / open->len;
-        if (open->len)
+        if (open->len && (recheck || monotonic_ns() - reported > SECOND_NS)) {
             report_round(&timing, cases, case_ns * open->len);
+            reported = monotonic_ns();
+        }
     }
     double total_ns = (double)(monotonic_ns() - started);
     ReportTiming shares = { (int64_t)total_ns, (int64_t)worker_set.workload_ns,

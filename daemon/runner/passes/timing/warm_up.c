@@ -2,10 +2,12 @@
 
 #include <math.h>
 
+#include "daemon/runner/passes/timing/margin.h"
 #include "daemon/runner/passes/timing/metering.h"
 
 /* Set-up that takes longer than this is worth doing on several CPUs. */
 static const double dear_setup_ns = 5e6;
+static const double longest_warm_up_ns = 5e6, long_block_ns = 100e6;
 
 /* Where the variants may work at once, all are asked before any is awaited. */
 static bool prepare_all(CaseRound *round, void (*ask)(CaseRound *, Participant *),
@@ -47,8 +49,8 @@ static int64_t warm_up_calls(const CaseRound *round, const Participant *particip
         return 1;
     if (result->call_ns > 1e9 && result->first_call_ns < 1.1 * result->call_ns)
         return 0;
-    return 1 + (int64_t)fmin((double)pace_block(&round->plan->limits, result->call_ns).calls,
-                             5e6 / result->call_ns);
+    double affordable = fmin(longest_warm_up_ns, round->limits.allowance_ns / 4) / result_cycle_ns(result);
+    return 1 + (int64_t)fmin((double)pace_block(&round->limits, result->call_ns).calls, affordable);
 }
 
 static void ask_to_warm_up(CaseRound *round, Participant *participant)
@@ -86,12 +88,29 @@ static bool calibrate(CaseRound *round, Participant *participant, GError **error
         if (!participant_run_block(round, participant, (Block){ 0, calls }, total_ns, error))
             return false;
         best_ns = fmin(best_ns, total_ns[TIME_COMPLETED] / (double)calls);
-        if (total_ns[TIME_COMPLETED] < enough_ns && calls < 1000000)
+        double took_ns = total_ns[TIME_COMPLETED] + (double)calls * result->reset_ns;
+        if (total_ns[TIME_COMPLETED] < enough_ns && calls < 1000000 && 10 * took_ns < long_block_ns)
             calls *= 10;
         else
-            seen += total_ns[TIME_COMPLETED] > 100e6 ? 2 : 1;
+            seen += took_ns > long_block_ns ? 2 : 1;
     }
     result->call_ns = fmax(best_ns, 0.1);
+    return true;
+}
+
+/* A large difference shortens the survey, so it must not be that of two cores. Now the variants share one. */
+static bool confirm_difference(CaseRound *round, GError **error)
+{
+    double least_ns = INFINITY, most_ns = 0;
+    EACH(const Participant, participant, round->participants) {
+        least_ns = fmin(least_ns, participant->result->call_ns);
+        most_ns = fmax(most_ns, participant->result->call_ns);
+    }
+    if (!pace_is_wide((Margin){ .room = log(most_ns / least_ns) }) || most_ns > long_block_ns)
+        return true;
+    EACH(Participant, participant, round->participants)
+        if (!calibrate(round, participant, error))
+            return false;
     return true;
 }
 
@@ -125,6 +144,7 @@ bool warm_up_case(CaseRound *round, GError **error)
 {
     CaseResult *case_result = round->case_result;
     double helper_before = 0, helper_after = 0;
+    round->limits = margin_limits(round);
     worker_set_pin(round->worker_set, !case_result->concurrent && !round->worker_set->has_threads &&
                                           case_result->setup_ns < dear_setup_ns);
     if (round->plan->traced)
@@ -145,14 +165,17 @@ bool warm_up_case(CaseRound *round, GError **error)
     case_result->setup_ns = (double)(monotonic_ns() - started);
     if (!metering_after_warm_up(round, error))
         return false;
-    EACH(Participant, participant, round->participants)
+    bool is_new = false;
+    EACH(Participant, participant, round->participants) {
+        is_new = is_new || participant->result->call_ns == 0;
         if (participant->result->call_ns == 0 && !calibrate(round, participant, error))
             return false;
+    }
     if (case_result->concurrent) {
         if (!helper_time(round, &helper_after, error))
             return false;
         judge_concurrency(round, helper_after - helper_before, (double)(monotonic_ns() - opened));
     }
     worker_set_pin(round->worker_set, !case_result->concurrent);
-    return true;
+    return !is_new || case_result->concurrent || confirm_difference(round, error);
 }

@@ -18,6 +18,7 @@ _MAX_OUTCOMES = 2
 # Copies are all kept, or a later one would get an earlier one's address.
 _MAX_COPIED_BYTES = 256 << 20
 _FEWEST_FRESH_SLICES = 8
+_TIMED_READS = 9
 
 
 class Survey:
@@ -46,8 +47,11 @@ class Survey:
             (wall_ns, _, _), _, own_ns = self._call.repeat_metered(calls)
             times += wall_ns, own_ns, int(Stopwatch.switches != switches)
             if kind == "checked":
-                outputs, read_ns = self._read()
-                reads.append(read_ns)
+                if index < _TIMED_READS:
+                    outputs, read_ns = self._read()
+                    reads.append(read_ns)
+                else:
+                    outputs = self._get_outputs()
                 mismatch = self._call.mismatch()
                 outcomes += self._write_if_new(f"{path}-{outcomes}", outputs)
                 del outputs
