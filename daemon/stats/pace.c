@@ -24,13 +24,15 @@ bool pace_is_wide(Margin margin)
     return margin.room >= wide_room && margin.doubt < margin.room / 4;
 }
 
-double pace_allowance_ns(const PaceLimits *limits, Margin margin)
+void pace_shorten(PaceLimits *limits, Margin margin)
 {
     if (margin.room < wide_room)
-        return limits->allowance_ns;
+        return;
     /* The first look settles a case whose rounds stray by up to a fifth of its room. */
-    double needed_ns = brief_round_ns * fmax(pow(8 * margin.doubt / margin.room, 2), 1);
-    return fmin(limits->allowance_ns, fmax(needed_ns, limits->overhead_ns / 4));
+    double needed_ns =
+        fmax(brief_round_ns * fmax(pow(6 * margin.doubt / margin.room, 2), 1), limits->overhead_ns / 4);
+    limits->is_brief = needed_ns < limits->allowance_ns;
+    limits->allowance_ns = fmin(limits->allowance_ns, needed_ns);
 }
 
 static double allowance_ns(const PaceLimits *limits)
@@ -63,7 +65,8 @@ Block pace_block(const PaceLimits *limits, double call_ns)
     }
     Block block = { .dropped = call_ns < switch_is_negligible_ns && limits->reset_ns < dear_reset_ns };
     double for_clock = ceil(pace_min_block_ns(limits->tick_ns) / call_ns);
-    double affordable = floor(allowance_ns(limits) / 2 / call_ns) - (double)block.dropped;
+    double fewest_blocks = limits->is_brief ? LEAST_BLOCKS : 2;
+    double affordable = floor(allowance_ns(limits) / fewest_blocks / call_ns) - (double)block.dropped;
     /* With a whole number of tens, one slow call in ten weighs the same in every block. */
     if (for_clock > CALLS_PER_BLOCK)
         block.calls = (int64_t)ceil(for_clock / CALLS_PER_BLOCK) * CALLS_PER_BLOCK;

@@ -11,7 +11,8 @@ typedef struct {
     double overhead_ns;    /* what a round costs this case however little is timed: start-up and set-up */
     double least_block_ns; /* for sustained speed; or 0 */
     double reset_ns;       /* what is done ahead of each call, untimed */
-    bool whole_process;    /* a call is a process, so there is nothing to keep warm */
+    bool is_brief; /* the allowance is short by choice, and is better spent on many blocks than on tens */
+    bool whole_process; /* a call is a process, so there is nothing to keep warm */
 } PaceLimits;
 
 typedef struct {
@@ -29,8 +30,8 @@ typedef struct {
 double pace_room(double log_ratio, double threshold, double max_regression);
 /* Whether the change is large, and no noise that has been seen comes near it. */
 bool pace_is_wide(Margin margin);
-/* The part of its allowance that a case with that margin needs. */
-double pace_allowance_ns(const PaceLimits *limits, Margin margin);
+/* Lowers the allowance to what a case with that margin needs. */
+void pace_shorten(PaceLimits *limits, Margin margin);
 
 /* The shortest block that the clock resolves well. */
 double pace_min_block_ns(double tick_ns);

@@ -323,7 +323,7 @@ static void test_blocks_go_where_they_help(void **state)
 
 static double calls_in_round(PaceLimits limits, double call_ns, double ratio, double doubt)
 {
-    limits.allowance_ns = pace_allowance_ns(&limits, (Margin){ pace_room(log(ratio), 0.02, 1.10), doubt });
+    pace_shorten(&limits, (Margin){ pace_room(log(ratio), 0.02, 1.10), doubt });
     Block block = pace_block(&limits, call_ns);
     double calls = (double)(block.dropped + block.calls);
     return calls * pace_block_count(&limits, calls * (call_ns + limits.reset_ns), 0);
@@ -335,7 +335,7 @@ static void test_a_large_steady_change_gets_brief_rounds(void **state)
     const struct {
         double ratio, doubt, calls;
     } cases[] = { { 1, 0, 66 },     { 0.9, 0, 66 }, { 1.2, 0, 66 },  { NAN, 0, 66 },
-                  { 0.8, 0.01, 4 }, { 2, 0.05, 4 }, { 0.8, 0.2, 66 } };
+                  { 0.8, 0.01, 4 }, { 2, 0.05, 4 }, { 0.8, 0.3, 66 } };
     for (size_t i = 0; i < G_N_ELEMENTS(cases); i++)
         assert_near(calls_in_round(limits, 1e6, cases[i].ratio, cases[i].doubt), cases[i].calls, 0);
 }

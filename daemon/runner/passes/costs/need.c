@@ -10,7 +10,7 @@
 static const double striking_ratio = 1.25, sought_ratio = 1.1;
 /* A first call that is within this of a warm one has nothing to add to the warm one's verdict. Where that is
  * a change, it would take more to tell another story. */
-static const double warm_share = 0.1, changed_warm_share = 1;
+static const double warm_share = 0.1;
 enum { PAIRS_FOR_VERDICT = 6, PAIRS_FOR_GIVING_UP = 24 };
 
 static bool has_changed_time(const CaseResult *case_result)
@@ -24,8 +24,9 @@ static bool has_changed_time(const CaseResult *case_result)
 static bool is_dear(const CaseResult *case_result, const VariantResult *result, double first_ns,
                     double least_ns)
 {
-    double share = has_changed_time(case_result) ? changed_warm_share : warm_share;
-    return first_ns - result->call_ns > fmax(least_ns, share * result->call_ns);
+    if (has_changed_time(case_result))
+        least_ns = fmax(DEAR_FIRST_CALL_NS, result->call_ns);
+    return first_ns - result->call_ns > fmax(least_ns, warm_share * result->call_ns);
 }
 
 static bool is_striking(double before, double after, double ratio, double least)

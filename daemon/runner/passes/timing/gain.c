@@ -82,10 +82,10 @@ static char *find_doubt(const GainCheck *check, const GainCheck *baseline, doubl
 }
 
 /* Adds to `again` the results whose doubts have yet to recur. */
-static bool try_turn(Measurement *measurement, const GPtrArray *checks, bool is_last, GPtrArray *again,
+static bool try_turn(Measurement *measurement, const GPtrArray *checks, int turn, GPtrArray *again,
                      GError **error)
 {
-    if (!gain_checks_run(measurement, checks, error))
+    if (!gain_checks_run(measurement, checks, turn == 1, error))
         return false;
     g_autoptr(GPtrArray) suspects = g_ptr_array_new();
     g_autoptr(GPtrArray) baselines = gain_checks_new();
@@ -98,12 +98,13 @@ static bool try_turn(Measurement *measurement, const GPtrArray *checks, bool is_
         g_ptr_array_add(suspects, check);
         gain_check_add(baselines, check->case_result, case_result_baseline(check->case_result));
     }
-    if (!gain_checks_run(measurement, baselines, error))
+    if (!gain_checks_run(measurement, baselines, turn == 1, error))
         return false;
     EACH(const GainCheck, check, suspects) {
-        g_autofree char *doubt = find_doubt(check, baselines->pdata[check_index], 1);
-        g_autofree char *plain_doubt = find_doubt(check, baselines->pdata[check_index], shared_core);
-        if (doubt && (plain_doubt || is_last))
+        const GainCheck *baseline = baselines->pdata[check_index];
+        g_autofree char *doubt = find_doubt(check, baseline, 1);
+        g_autofree char *plain_doubt = find_doubt(check, baseline, shared_core);
+        if (doubt && !check->was_hurried && !baseline->was_hurried && (plain_doubt || turn == TURNS))
             check->result->conduct.gain_doubt = g_steal_pointer(&doubt);
         else if (doubt)
             gain_check_add(again, check->case_result, check->result);
@@ -127,7 +128,7 @@ static bool try_gains(Measurement *measurement, const GPtrArray *cases, GError *
         checks = gain_checks_new();
         attempt_progress(measurement->attempt, "confirming %u gain%s on fresh inputs", tried->len,
                          plural(tried->len));
-        if (!try_turn(measurement, tried, turn == TURNS, checks, error))
+        if (!try_turn(measurement, tried, turn, checks, error))
             return false;
     }
     return true;

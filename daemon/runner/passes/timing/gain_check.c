@@ -15,8 +15,8 @@
 #include "schema/util/robust.h"
 
 enum { MOST_DISGUISES = 2, PAIRS = 16 };
-/* The checks share this long for their pairs, of which a worker makes four in any case. */
-static const int64_t all_pairs_ns = 2 * SECOND_NS;
+/* Checks in a hurry share this long for their pairs, of which a worker makes four in any case. */
+static const int64_t hurried_pairs_ns = 2 * SECOND_NS;
 
 static void gain_check_free(void *data)
 {
@@ -100,6 +100,7 @@ static void weigh_pairs(GainCheck *check, const GArray *slices)
     double extras_ns[PAIRS], repeats_ns[PAIRS];
     if (pairs == 0)
         return; /* a command without files */
+    check->was_hurried = pairs < PAIRS && check->pairs_ns < SECOND_NS;
     bool by_own_time = has_own_times(check, slices);
     for (size_t i = 0; i < pairs; i++) {
         const Slice *fresh = &g_array_index(slices, Slice, 2 * i), *repeated = fresh + 1;
@@ -178,12 +179,12 @@ static bool try_result(Measurement *measurement, GainCheck *check, Worker **work
 }
 
 /* One variant at a time, since a GPU may have room for no more. */
-bool gain_checks_run(Measurement *measurement, const GPtrArray *checks, GError **error)
+bool gain_checks_run(Measurement *measurement, const GPtrArray *checks, bool in_hurry, GError **error)
 {
     EACH(const PlacedVariant, placed, measurement->attempt->variants) {
         g_autoptr(Worker) worker = NULL;
         EACH(GainCheck, check, checks) {
-            check->pairs_ns = MIN(all_pairs_ns / checks->len, SECOND_NS);
+            check->pairs_ns = in_hurry ? MIN(hurried_pairs_ns / checks->len, SECOND_NS) : SECOND_NS;
             if (check->result->placed == placed && !try_result(measurement, check, &worker, error))
                 return false;
         }

@@ -7,6 +7,7 @@ typedef struct {
     CaseResult *case_result;
     VariantResult *result;
     int64_t pairs_ns; /* how long its fresh and repeated calls may alternate */
+    bool was_hurried; /* so that it has fewer pairs than it would have had alone */
     char *problem;    /* why the calls could not be made, or NULL */
     char *stale;      /* the mismatch after other values, or NULL */
     /* What a fresh call takes beyond a repeated one: the lower quartile, and the median. */
@@ -18,4 +19,4 @@ typedef struct {
 /* A list that owns its checks. */
 GPtrArray *gain_checks_new(void);
 void gain_check_add(GPtrArray *checks, CaseResult *case_result, VariantResult *result);
-bool gain_checks_run(Measurement *measurement, const GPtrArray *checks, GError **error);
+bool gain_checks_run(Measurement *measurement, const GPtrArray *checks, bool in_hurry, GError **error);

@@ -78,6 +78,6 @@ PaceLimits margin_limits(const CaseRound *round)
     limits.overhead_ns += round->case_result->setup_ns;
     EACH(const Participant, participant, round->participants)
         limits.reset_ns = fmax(limits.reset_ns, participant->result->reset_ns);
-    limits.allowance_ns = pace_allowance_ns(&limits, narrowest(round->case_result));
+    pace_shorten(&limits, narrowest(round->case_result));
     return limits;
 }

@@ -28,7 +28,8 @@ typedef struct {
     int64_t deadline_ns;
     GArray *slices;
     char *mismatch;
-    char *wrong_path; /* the outcome that has it, if any */
+    char *wrong_path;     /* the outcome that has it, if any */
+    double checked_calls; /* that it was asked for */
     Lumps own;
 } Subject;
 
@@ -251,7 +252,7 @@ static void order_plain(const Survey *survey, Subject *subject, int stage)
                        : fmax(ALL_CALLS, survey->case_result->conduct.span_ns / cycle_ns);
     if (margin_is_wide(survey->case_result))
         calls = fmin(calls, survey->brief_ns / cycle_ns);
-    calls = stage == 1 ? calls - CHECKED_CALLS : ldexp(calls, stage - 1);
+    calls = stage == 1 ? calls - subject->checked_calls : ldexp(calls, stage - 1);
     /* A run that is nearly all resets would show little in any time. */
     order(subject, SLICES_PLAIN, calls / per_slice, per_slice,
           survey->limit_ns * fmax(call_ns / cycle_ns, 0.1));
@@ -317,23 +318,26 @@ static void set_apart(const Survey *survey, const GPtrArray *results, bool apart
     }
 }
 
-/* A slower baseline would hold up the others. It gets its long hearing if one of them is accused. */
+/* A far slower baseline would hold up the others. It gets its long hearing if one of them is accused. */
 static double calls_to_check(const Survey *survey, const Subject *subject, double calls)
 {
-    double others_ns = 0;
+    double others_ns = 0, own_ns = result_cycle_ns(subject->result);
     EACH(const Subject, other, survey->subjects)
         if (other != subject)
             others_ns = fmax(others_ns, result_cycle_ns(other->result));
     if (!is_baseline(survey, subject) || others_ns == 0 ||
-        workload_kind(subject->result->placed)->whole_process)
+        workload_kind(subject->result->placed)->whole_process ||
+        !pace_is_wide((Margin){ .room = log(own_ns / others_ns) }))
         return calls;
-    return fmin(calls, fmax(calls * others_ns / result_cycle_ns(subject->result), FEWEST_BASELINE_CALLS));
+    return fmin(calls, fmax(survey->brief_ns / own_ns, FEWEST_BASELINE_CALLS));
 }
 
 static bool check_calls(Survey *survey, double calls, GError **error)
 {
-    EACH(Subject, subject, survey->subjects)
-        order(subject, SLICES_CHECKED, calls_to_check(survey, subject, calls), 1, survey->check_ns);
+    EACH(Subject, subject, survey->subjects) {
+        subject->checked_calls = calls_to_check(survey, subject, calls);
+        order(subject, SLICES_CHECKED, subject->checked_calls, 1, survey->check_ns);
+    }
     if (!run_orders(survey, error) || !convict(survey, error))
         return false;
     EACH(Subject, subject, survey->subjects) {
