@@ -30,7 +30,7 @@ static bool launch_pytest(const PlacedVariant *placed, Launch *launch, GError **
     g_autofree char *folder = g_strdup_printf("%s/pytest-%02u", attempt->scratch_dir, placed->position);
     g_autofree char *names = launch->cases ? g_build_filename(folder, "cases", NULL) : g_strdup("");
     g_auto(GStrv) words = split_arguments(placed, error);
-    if (!words || (*names && !write_names(names, launch->cases, error)) ||
+    if (!words || (launch->cases && !write_names(names, launch->cases, error)) ||
         !python_launch(placed, "pytest", folder, launch, error))
         return false;
     strv_add(launch->argv, names, attempt->spec->parity.output ? "1" : "0");
