@@ -151,7 +151,10 @@ def test_lost(benchmark): benchmark(int)'
 def test_sort(benchmark, size): benchmark(sorted, [size])
 def test_other(benchmark): assert False'
     write project/test_broken.py <<<'def test_sort(:'
+    # These settings are above the daemon's checkouts, and are not the project's.
+    printf '[pytest]\npython_functions = check_*\n' >pytest.ini
     pytest_job . "${QUICK[@]}" 'cases: ["*::test_sort"]' 'axes: {size: [2]}'
+    sed -i 's/, in_place: true//g' job.yaml
     submit 3
     json '[.cases[].case] == ["test_good.py::test_sort[2]", "test_broken.py"]'
     is test_broken.py error SyntaxError

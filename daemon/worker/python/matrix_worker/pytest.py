@@ -25,15 +25,11 @@ def _import_pytest(folder: str) -> None:
     keeps_bytecode = sys.dont_write_bytecode
     if keeps_bytecode:
         bytecode.keep_in(os.path.join(folder, "bytecode"))
-    # Importing makes little garbage, and looking for it would take a seventh of the time.
-    gc.disable()
     try:
         import pytest
         from _pytest.assertion import rewrite
     except ModuleNotFoundError as error:
         raise ImportError(f'{sys.executable} has no {error.name}: install pytest, or set "python"') from None
-    gc.freeze()
-    gc.enable()
     if tuple(map(int, pytest.__version__.split(".")[:2])) < _OLDEST:
         raise ImportError(f"matrixd needs pytest 6.2 or later, and {sys.executable} has {pytest.__version__}")
     if keeps_bytecode:
@@ -45,6 +41,8 @@ def run(folder: str, serve: Callable[[object], NoReturn]) -> NoReturn:
     sys.argv[:] = ["pytest", *arguments]
     os.makedirs(folder, exist_ok=True)
     os.environ.setdefault("HYPOTHESIS_STORAGE_DIRECTORY", os.path.join(folder, "hypothesis"))
+    # Importing pytest and its plugins makes little garbage. Options turns the collector on again.
+    gc.disable()
     _import_pytest(folder)
     seeds.watch_imports()
 
@@ -53,14 +51,21 @@ def run(folder: str, serve: Callable[[object], NoReturn]) -> NoReturn:
     from . import pytest_stand_ins
     from .pytest_case import Runner
     from .pytest_collection import Collection
-    from .pytest_options import Options
+    from .pytest_options import Options, StrayRoot
     from .pytest_suite import Suite
 
     pytest_stand_ins.install()
     runner = Runner(compares=compares == "1")
     collection = Collection(_read_names(names_path) if names_path else None)
     options, suite = Options(folder), Suite(collection, runner, serve)
+    plugins = [options, runner, collection, suite]
     with seeds.seeded("pytest"):
-        status = pytest.main([*options.arguments, *arguments], plugins=[options, runner, collection, suite])
+        try:
+            status = pytest.main([*options.arguments, *arguments], plugins)
+        except StrayRoot:
+            status = None
+        if status is None:
+            options.ignore_settings()
+            status = pytest.main([*options.arguments, *arguments], plugins)
     cause = suite.problem or f"it ended with status {int(status)}"
     raise RuntimeError(f"pytest did not come to the tests: {cause}")

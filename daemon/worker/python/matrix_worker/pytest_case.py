@@ -172,6 +172,8 @@ class Runner:
         if not case.verifying:
             return
         self.leave_for(following)
+        if trial.is_whole and self._compares and "empty" in case._remarks:
+            case._remark("empty", "a marked test has no result, so only its assertions check it")
         # Figures that were worked out from one cold call would mislead.
         for offered in trial.fixtures:
             if offered.extra_info and not trial.has_read_stats():

@@ -2,7 +2,9 @@
 
 from __future__ import annotations
 
+import gc
 import os
+from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
 
@@ -72,6 +74,16 @@ _SETTINGS: dict[str, object] = {
 }
 # They would run a test again or in another process, or end it for the length of all its calls together.
 _INTRUDERS = ("pytest_forked", "rerunfailures", "flaky", "pytest-retry", "timeout")
+# pytest loads no plugin whose name is taken, and a conftest.py may ask for one by its name.
+_REPLACED = ("benchmark", "pytest-benchmark", "codspeed", "codspeed_plugin", "speed")
+
+
+class StrayRoot(BaseException):
+    """pytest has taken a folder above the daemon's cache for the project's, since that has no settings."""
+
+
+class _Placeholder:
+    is_codspeed_enabled = True
 
 
 class _BenchmarkHooks:
@@ -98,6 +110,14 @@ def _settle(options: Any) -> None:
     vars(options).update({name: value for name, value in _SETTINGS.items() if hasattr(options, name)})
 
 
+def _has_stray_root(config: Any) -> bool:
+    work = Path(os.environ["MATRIX_FILES"]).resolve().parent
+    options, root = config.known_args_namespace, config.rootpath
+    if options.inifilename or options.rootdir or work not in Path.cwd().parents or root not in work.parents:
+        return False
+    return bool(config.inipath or (root / "setup.py").exists())
+
+
 def _unregister(config: Any, name: str) -> None:
     if config.pluginmanager.has_plugin(name):
         config.pluginmanager.unregister(name=name)
@@ -109,11 +129,15 @@ class Options:
         # A plugin that is replaced would not count as installed.
         self.arguments = ["-o", "required_plugins=", "-o", f"cache_dir={folder}/cache"]
 
+    def ignore_settings(self) -> None:
+        path = Path(self._folder, "pytest.ini")
+        path.touch()
+        self.arguments += ["-c", str(path), "--rootdir=.", "--confcutdir=."]
+
     def pytest_addhooks(self, pluginmanager: Any) -> None:
         pluginmanager.add_hookspecs(_BenchmarkHooks)
-        # pytest loads no plugin whose name is taken, and a conftest.py may ask for either by its name.
-        for name in ("benchmark", "codspeed"):
-            pluginmanager.register(type(name, (), {})(), name)
+        for name in _REPLACED:
+            pluginmanager.register(_Placeholder(), name)
 
     def pytest_addoption(self, parser: Any) -> None:
         group = parser.getgroup("benchmark")
@@ -123,7 +147,11 @@ class Options:
     @outermost
     def pytest_load_initial_conftests(self, early_config: Any) -> Wrapping:
         """Capture and coverage start here, before the options are parsed for good."""
+        if _has_stray_root(early_config):
+            raise StrayRoot
         _settle(early_config.known_args_namespace)
+        gc.freeze()
+        gc.enable()
         yield
 
     @outermost

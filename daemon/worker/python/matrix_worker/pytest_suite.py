@@ -18,6 +18,7 @@ from .channel import Channel
 from .pytest_case import Runner
 from .pytest_collection import Collection
 from .pytest_hooks import Wrapping, first, outermost
+from .pytest_options import StrayRoot
 
 _LONGEST_VALUE = 60
 
@@ -60,7 +61,7 @@ class Suite(Catalog):
     @outermost
     def pytest_cmdline_parse(self) -> Wrapping:
         outcome = yield
-        if outcome.excinfo:
+        if outcome.excinfo and outcome.excinfo[0] is not StrayRoot:
             self._note_problem(outcome.excinfo[1])
 
     @outermost

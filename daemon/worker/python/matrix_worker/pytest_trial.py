@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import gc
+import os
 from typing import Any
 
 from .case import Case
@@ -28,7 +29,9 @@ def describe(report: Any) -> str:
     """Why a test or a file failed, in a line."""
     crash = getattr(report.longrepr, "reprcrash", None)
     if crash is not None:
-        return f"{' '.join(crash.message.split())[:1500]} ({crash.path.rpartition('/')[2]}:{crash.lineno})"
+        folder, file = os.path.split(crash.path)
+        place = "" if folder == os.path.dirname(__file__) else f" ({file}:{crash.lineno})"
+        return " ".join(crash.message.split())[:1500] + place
     lines = report.longreprtext.strip().splitlines()
     marked = [line[1:].strip() for line in lines if line.startswith("E ")]
     return " ".join(marked[-1:] or lines).strip()[:1500]
