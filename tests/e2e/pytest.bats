@@ -148,16 +148,18 @@ def test_lost(benchmark): benchmark(int)'
 
 @test "no choice of cases lets a job pass over a file that was not collected, and pytest's own errors are named" {
     write project/test_good.py <<<'@pytest.mark.parametrize("size", [1, 2])
-def test_sort(benchmark, size): benchmark(sorted, [size])
+def test_sort(benchmark, size, tmp_path): benchmark(sorted, [__file__, str(tmp_path / "absent")])
 def test_other(benchmark): assert False'
     write project/test_broken.py <<<'def test_sort(:'
     # These settings are above the daemon's checkouts, and are not the project's.
     printf '[pytest]\npython_functions = check_*\n' >pytest.ini
     pytest_job . "${QUICK[@]}" 'cases: ["*::test_sort"]' 'axes: {size: [2]}'
-    sed -i 's/, in_place: true//g' job.yaml
+    cp -r project other && touch other/README
+    sed -i 's/project, in_place: true/other/; s/, in_place: true//' job.yaml
     submit 3
     json '[.cases[].case] == ["test_good.py::test_sort[2]", "test_broken.py"]'
     is test_broken.py error SyntaxError
+    is 'test_sort[2]' passed
     pytest_job 'test_good.py --no-such-flag'
     submit 3
     json '.error.message | test("does not load: .*unrecognized arguments: --no-such-flag")'

@@ -45,6 +45,7 @@ static bool launch_pytest(const PlacedVariant *placed, Launch *launch, GError **
 const WorkloadKind pytest_kind = {
     .survives_errors = true,
     .has_lazy_results = true,
+    .ignores_results = true,
     .seeds_hashes = true,
     .uses_python = true,
     .names_cases = true,

@@ -35,6 +35,9 @@ _LIBRARIES: dict[str, Callable[[Any], object]] = {
     "torch": arrays.from_torch,
     "xarray": frames.from_xarray,
 }
+# What stands in text for each folder that is the variant's own, innermost first. A suite's loader adds them,
+# since the suite's author had no reason to keep such paths out of a result.
+aliases: dict[str, str] = {}
 
 
 class Encoding(List[bytes]):
@@ -68,6 +71,8 @@ def _packed(values: Sequence[Any], shape: Sequence[int]) -> Elements | None:
 
 
 def _utf8(text: str) -> bytes:
+    for folder, alias in aliases.items():
+        text = text.replace(folder, alias)
     return text.encode("utf-8", "surrogatepass")
 
 

@@ -11,7 +11,7 @@ import os
 import sys
 from typing import Callable, NoReturn
 
-from . import bytecode, seeds
+from . import bytecode, outcome, seeds
 
 _OLDEST = (6, 2)
 
@@ -36,6 +36,16 @@ def _import_pytest(folder: str) -> None:
         rewrite.get_cache_dir = lambda path: path.joinpath(folder, "bytecode", *path.parts[1:-1])
 
 
+def _alias_folders(temporary: str) -> None:
+    for folder, alias in (
+        (temporary, "$TMPDIR"),
+        (os.environ["MATRIX_BUILD"], "$MATRIX_BUILD"),
+        (os.environ.get("MATRIX_SOURCE"), "$MATRIX_SOURCE"),
+    ):
+        if folder and folder != os.sep:
+            outcome.aliases.update(dict.fromkeys([os.path.realpath(folder), folder], alias))
+
+
 def run(folder: str, serve: Callable[[object], NoReturn]) -> NoReturn:
     _, names_path, compares, *arguments = sys.argv
     sys.argv[:] = ["pytest", *arguments]
@@ -58,6 +68,7 @@ def run(folder: str, serve: Callable[[object], NoReturn]) -> NoReturn:
     runner = Runner(compares=compares == "1")
     collection = Collection(_read_names(names_path) if names_path else None)
     options, suite = Options(folder), Suite(collection, runner, serve)
+    _alias_folders(options.temporary)
     plugins = [options, runner, collection, suite]
     with seeds.seeded("pytest"):
         try:

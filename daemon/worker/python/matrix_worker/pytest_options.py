@@ -126,6 +126,8 @@ def _unregister(config: Any, name: str) -> None:
 class Options:
     def __init__(self, folder: str) -> None:
         self._folder = folder
+        # Its length is the same in every process, since paths reach the tests.
+        self.temporary = os.path.join(folder, f"{os.getpid():07}")
         # A plugin that is replaced would not count as installed.
         self.arguments = ["-o", "required_plugins=", "-o", f"cache_dir={folder}/cache"]
 
@@ -157,8 +159,7 @@ class Options:
     @outermost
     def pytest_cmdline_main(self, config: Any) -> Wrapping:
         _settle(config.option)
-        # Its length is the same in every process, since paths reach the tests.
-        config.option.basetemp = os.path.join(self._folder, f"{os.getpid():07}")
+        config.option.basetemp = self.temporary
         if getattr(config.option, "randomly_seed", None) in ("default", "last"):
             config.option.randomly_seed = int(os.environ["MATRIX_SEED"])
         # The worker has its own handler, which tells matrix-run where a crash was.
