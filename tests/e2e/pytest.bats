@@ -65,6 +65,11 @@ def test_stats(benchmark):
     assert benchmark.stats.stats.rounds == 7 and benchmark.stats["mean"] > 0
 
 def test_generator(benchmark): assert next(benchmark(lambda: (item for item in [5, 6]))) == 5
+class Quantity:
+    def __init__(self): self.unit = "m"
+    def __dask_graph__(self): raise ImportError("as Pint's does without Dask")
+
+def test_quantity(benchmark): benchmark(Quantity)
 def test_random(benchmark): benchmark(sorted, [random.random() for _ in range(5)])
 
 @pytest.mark.benchmark
@@ -88,14 +93,16 @@ END
     printf '[pytest]\naddopts = --benchmark-skip --benchmark-warmup=on --codspeed --strict-markers\nrequired_plugins = pytest-benchmark\n' >project/pytest.ini
     pytest_job test_api.py "${QUICK[@]}"
     submit 0
-    json '[.cases[] | select(.parity == "passed" and .ratio > 0)] | length == 9'
+    json '[.cases[] | select(.parity == "passed" and .ratio > 0)] | length == 10'
     json 'row("test_api.py::test_plain[4]") | .benchmark == "test_api.py::test_plain" and .axes == {size: "4"} and remarks == ["extra_info: size=4"]'
     json '[.cases[] | select(.parity == "unchecked" and .ratio > 0) | .case] == ["test_api.py::test_whole", "test_api.py::TestUnit::test_method"]'
-    json '.cases | length == 15'
+    json '.cases | length == 16'
     is test_skipped skipped "not today"
     is test_xfail skipped "it is expected to fail: a known bug"
     is test_unused skipped "never calls its benchmark fixture"
     is test_raises skipped "which the test expects"
+    run -0 matrixctl debug 1 'test_api.py::test_plain[4]' --calls 2 -- env
+    contains "$output" "test_api.py::test_plain[4]: made 2 calls"
 }
 
 # bats test_tags=sanitize
@@ -139,7 +146,7 @@ def test_lost(benchmark): benchmark(int)'
     is test_input failed "list of 50"
     is test_crash error "in string_at"
     is test_twice error "only once"
-    json 'row("test_faults.py::test_once") | tostring | test("pop from empty list.*once its call is repeated")'
+    json 'row("test_faults.py::test_once") | tostring | contains("pop from empty list (test_faults.py:18), once its call is repeated")'
     is test_no_fixture error "fixture 'absent' not found"
     is test_last error "fails in its teardown: AssertionError: left a mess"
     is test_import.py error "it cannot be collected: ModuleNotFoundError: No module named 'absent_module'"

@@ -77,6 +77,13 @@ def run_coroutine(coroutine: Any) -> None:
     _Loop.run(coroutine)
 
 
+def is_dask_collection(value: Any) -> bool:
+    """A wrapper may have the method without being one. Pint's raises where Dask is not installed."""
+    with suppress(Exception):
+        return hasattr(type(value), "__dask_graph__") and value.__dask_graph__() is not None
+    return False
+
+
 def _finisher(value: Any) -> Callable[[Any], object] | None:
     """What does the work of a value that is only a promise of it."""
     if type(value) in _PLAIN:
@@ -90,7 +97,7 @@ def _finisher(value: Any) -> Callable[[Any], object] | None:
         return _Loop.run
     if futures and isinstance(value, futures.Future):
         return lambda future: future.result()
-    if hasattr(type(value), "__dask_graph__") and value.__dask_graph__() is not None:
+    if is_dask_collection(value):
         return lambda collection: collection.compute()
     if (_package(value), type(value).__name__) == ("polars", "LazyFrame"):
         return lambda frame: frame.collect()

@@ -17,6 +17,7 @@ from typing import Any
 
 from . import forms, memory
 from .forms import Attribute, Elements, Form, Opaque, Pairs, is_instance
+from .lazy import is_dask_collection
 
 _UNKNOWN = object()
 _POINTER_BYTES = struct.calcsize("P")
@@ -130,7 +131,7 @@ def _array_protocol(value: Any) -> object:
 
 def _conversion(value: Any) -> object:
     kind = type(value)
-    if hasattr(kind, "__dask_graph__") and value.__dask_graph__() is not None:
+    if is_dask_collection(value):
         return value.compute()
     methods = ["to_list", "tolist", "__array__"]
     if hasattr(value, "dtype"):

@@ -64,6 +64,9 @@ def run(folder: str, serve: Callable[[object], NoReturn]) -> NoReturn:
     from .pytest_options import Options, StrayRoot
     from .pytest_suite import Suite
 
+    # pytest then leaves out of tracebacks what lies between a test and its call.
+    for name in ("call", "case", "pytest_case", "pytest_fixture", "pytest_trial"):
+        vars(sys.modules[f"{__package__}.{name}"])["__tracebackhide__"] = True
     pytest_stand_ins.install()
     runner = Runner(compares=compares == "1")
     collection = Collection(_read_names(names_path) if names_path else None)

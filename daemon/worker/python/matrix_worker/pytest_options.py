@@ -68,6 +68,7 @@ _SETTINGS: dict[str, object] = {
     **{"cov_source": [], "memray": False, "profile": False, "profile_svg": False},
     # Output goes where any workload's does. Captured, it would pile up with every call.
     **{"capture": "no", "color": "no", "verbose": -2, "no_header": True, "no_summary": True},
+    **{"tbstyle": "short", "showlocals": False},
     # These would write reports, or send them.
     **dict.fromkeys(["xmlpath", "htmlpath", "report_log", "allure_report_dir", "pastebin", "durations"]),
     **{"json_report": False, "log_file": os.devnull},

@@ -29,9 +29,7 @@ def describe(report: Any) -> str:
     """Why a test or a file failed, in a line."""
     crash = getattr(report.longrepr, "reprcrash", None)
     if crash is not None:
-        folder, file = os.path.split(crash.path)
-        place = "" if folder == os.path.dirname(__file__) else f" ({file}:{crash.lineno})"
-        return " ".join(crash.message.split())[:1500] + place
+        return f"{' '.join(crash.message.split())[:1500]} ({os.path.basename(crash.path)}:{crash.lineno})"
     lines = report.longreprtext.strip().splitlines()
     marked = [line[1:].strip() for line in lines if line.startswith("E ")]
     return " ".join(marked[-1:] or lines).strip()[:1500]
