@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # What matrixctl ab takes its arguments for, and commands that time themselves.
 # shellcheck disable=SC2016 # the jobs' shells expand these
+# shellcheck disable=SC2154 # `run` sets stderr
 
 load helpers
 load suites
