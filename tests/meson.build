@@ -41,6 +41,7 @@ unit_tests = [
   'stats',
   'steps',
   'store',
+  'suite',
   'text',
   'trace',
 ]

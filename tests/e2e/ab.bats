@@ -72,7 +72,7 @@ BENCHMARK(idle)->Iterations(1000);\nBENCHMARK_MAIN();' "wrapper=echo \"[\$*]\" >
     cd project
 
     run -3 --separate-stderr matrixctl ab "${options[@]}" -- ./gbench --benchmark_filter=idle
-    json '.state == "done" and .settings.measure.metric == "time_ns"'
+    json '.state == "done" and (.cases | map(.case) == ["idle/iterations:1000"])'
     contains "$stderr" "run as a google_benchmark workload"
 
     run -3 --separate-stderr matrixctl ab "${options[@]}" -- sh wrapper

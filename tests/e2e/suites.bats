@@ -111,3 +111,31 @@ pyproject.toml:old pyproject.toml:old tox.ini:[tox] tox.ini:old "
     submit 3
     json '.error.message | contains("runs another benchmarks/common.py than variant")'
 }
+
+@test "pytest imports each variant's own package for a suite inside it, and is refused as a command" {
+    put project pkg/__init__.py=VALUE=1
+    commit project pytest.ini '[pytest]'
+    put project pkg/__init__.py=VALUE=2 pkg/tests/__init__.py= 'pytest.ini=[pytest]\npython_functions = check_*' \
+        'conftest.py=import pytest\n@pytest.fixture\ndef offset(): return 10' \
+        'pkg/tests/test_it.py=from .. import VALUE\ndef check_it(benchmark, offset): benchmark(lambda: VALUE + offset)'
+    cd project
+    run -1 --separate-stderr matrixctl ab . --python "$(python_with pytest==7.0.1)" --verdicts-only --format json
+    json 'row("pkg/tests/test_it.py::check_it").detail == "result: baseline 11, candidate 12"'
+
+    put . pytest_benchmark/__init__.py= 'plugged.py=import pytest_benchmark, pkg.tests.test_it'
+    run -3 matrixctl ab HEAD --rounds 1 -- 'test ! -e plugged.py || python3 plugged.py'
+    contains "$output" "runs pytest's benchmarks (pkg/tests/test_it.py)"
+}
+
+@test "every step of a bisection runs the bad end's suite, which may be a submodule of a remote source" {
+    commit suite run 'cat value'
+    commit project value good
+    commit project other 1
+    commit project value bad
+    git -C project -c protocol.file.allow=always submodule --quiet add "$PWD/suite" bench
+    commit project other 2
+    printf '%s\n' "name: walk" "source: file://$PWD/project" "suite: [bench]" "workload: {command: sh bench/run}" >job.yaml
+    start_daemon
+    run -0 --separate-stderr matrixctl bisect job.yaml main~3 main --format json
+    json ".revision == \"$(git -C project rev-parse HEAD~)\""
+}

@@ -13,16 +13,23 @@ static const char *base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
-/* The outermost folder of tests that holds the file, or else the file. The folders that hold `start` have a
- * whole project in them, whatever their names. */
+/* The outermost folder of tests that holds the file, or else the file. A package may be called "testing" or
+ * "perf" and have its own "tests", so the plainer name goes first. The folders that hold `start` have a whole
+ * project in them, whatever their names. */
 static char *widen(const char *path, const char *start)
 {
+    g_autofree char *outermost = NULL;
     for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
         g_autofree char *folder = g_strndup(path, (size_t)(slash - path));
-        if (!listing_within(start, folder) && suite_is_folder_name(base_name(folder)))
+        const char *name = base_name(folder);
+        if (listing_within(start, folder) || !suite_is_folder_name(name))
+            continue;
+        if (strstr(name, "test") && !strstr(name, "testing"))
             return g_steal_pointer(&folder);
+        if (!outermost)
+            outermost = g_steal_pointer(&folder);
     }
-    return g_strdup(path);
+    return outermost ? g_steal_pointer(&outermost) : g_strdup(path);
 }
 
 static void select_for_root(Selection *selection, const char *root, const char *start, const char *path)
