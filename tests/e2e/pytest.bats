@@ -219,7 +219,7 @@ filterwarnings = error
 faulthandler_timeout = 0.001
 END
     find project | sort >before
-    pytest_job tests "${QUICK[@]}" 'parity: {output: false}' "env: {EVENTS: $PWD/events, PYTHONDONTWRITEBYTECODE: 1}"
+    pytest_job tests "${QUICK[@]}" 'parity: {output: false}' "env: {EVENTS: $PWD/events}"
     submit 0
     json '[.cases[] | select(.ratio > 0) | .case | sub(".*/"; "")] == ["test_a.py::test_scopes[1]", "test_a.py::test_scopes[2]",
         "test_b.py::test_scopes[1]", "test_b.py::test_scopes[2]", "test_strict.py::test_warning"]'

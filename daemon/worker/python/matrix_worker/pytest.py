@@ -22,9 +22,7 @@ def _read_names(path: str) -> list[str]:
 
 
 def _import_pytest(folder: str) -> None:
-    keeps_bytecode = sys.dont_write_bytecode
-    if keeps_bytecode:
-        bytecode.keep_in(os.path.join(folder, "bytecode"))
+    move = bytecode.keep_in(os.path.join(folder, "bytecode"))
     try:
         import pytest
         from _pytest.assertion import rewrite
@@ -32,8 +30,9 @@ def _import_pytest(folder: str) -> None:
         raise ImportError(f'{sys.executable} has no {error.name}: install pytest, or set "python"') from None
     if tuple(map(int, pytest.__version__.split(".")[:2])) < _OLDEST:
         raise ImportError(f"matrixd needs pytest 6.2 or later, and {sys.executable} has {pytest.__version__}")
-    if keeps_bytecode:
-        rewrite.get_cache_dir = lambda path: path.joinpath(folder, "bytecode", *path.parts[1:-1])
+    if move:
+        find_folder = rewrite.get_cache_dir
+        rewrite.get_cache_dir = lambda path: type(path)(move(str(find_folder(path))))
 
 
 def _alias_folders(temporary: str) -> None:

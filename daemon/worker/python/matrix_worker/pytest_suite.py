@@ -107,5 +107,7 @@ class Suite(Catalog):
         if name in skipped:
             return {}, functools.partial(_refuse, "skip", skipped[name])
         why = failed.get(name) or failed.get(name.partition("::")[0])
-        lost = "pytest did not collect it again: a test must have the same id in every process"
+        lost = (
+            "pytest did not collect it again: its id must not vary, nor depend on which others are collected"
+        )
         return {}, functools.partial(_refuse, "error", why or lost)
