@@ -59,6 +59,39 @@ split_log() {
         file { print >>file }' "$saved/job.log"
 }
 
+# Usage: join_results FILE...
+# Prints one result file for those of several processes. Of a case that ran twice, it has the later run.
+join_results() {
+    jq -n '
+        def gather(key): reduce .[] as $item ({}; .[$item | key | tojson] += [$item]) | [.[]];
+        def join_values: map(.values[]?) | gather(.input_string) | map(max_by(.is_active));
+        def join_benchmarks: .[0] + {
+            axes: ([.[].axes[]?] | gather(.name) | map(.[0] + {values: join_values})),
+            states: ([.[].states[]?] | gather(.axis_values) | map(last))};
+        [inputs | (input_filename | split("/")[-2]) as $run
+            | (.benchmarks[].states[]?.summaries[]?.data[]? | select(.name == "filename").value)
+            |= (split("/") | "\(.[-2])/\($run)/\(.[-1])")]
+        | .[0] + {benchmarks: (
+            if .[0].devices then [.[].benchmarks[]] | gather(.name) | map(join_benchmarks) | [to_entries[] | .value + {index: .key}]
+            else map(.benchmarks | gather(.run_name)[]) | gather(.[0].run_name) | map(last[]) end)}' "$@"
+}
+
+# Usage: publish_slices FOLDER STEM
+# The folder has a numbered one for each process that surveyed some of a target's cases.
+publish_slices() {
+    local run folder name=${2##*/} files=()
+    for run in "$1"/[0-9]*/matrix-slice.json; do
+        [ -f "$run" ] || return 0
+        run=${run%/*}
+        if [ -f "$run/$name.json" ]; then files+=("$run/$name.json"); else files+=("$run/matrix-slice.json"); fi
+        [ ! -f "$run/$name.md" ] || cat "$run/$name.md" >>"$2.md"
+        for folder in json-bin json-freqs-bin; do
+            [ ! -d "$run/$name.$folder" ] || { mkdir -p "$2.$folder" && cp -r "$run/$name.$folder" "$2.$folder/${run##*/}"; }
+        done
+    done
+    join_results "${files[@]}" >"$2.json" || warn "the result files of $name could not be joined"
+}
+
 # Usage: publish_target TARGET
 publish_target() {
     local name side file
@@ -69,6 +102,7 @@ publish_target() {
         for file in "$saved/outputs/$side/$1/$name".*; do
             [ ! -e "$file" ] || cp -r "$file" "$artifacts/$side"
         done
+        publish_slices "$saved/outputs/$side/$1" "$artifacts/$side/$name"
     done
     if [ -f "$saved/targets/$1.md" ]; then
         cat "$saved/targets/$1.md"

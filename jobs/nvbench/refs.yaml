@@ -32,9 +32,10 @@ variants:
   test: {ref: "${test}"}
 build: bash "$MATRIX_FILES/steps" prepare "$configure" "$arch" "$install" "$interpreter" "$build_root"
 workload:
-  harness:
+  nvbench:
     list: bash "$MATRIX_FILES/steps" list
     build: bash "$MATRIX_FILES/steps" build
+    kind: bash "$MATRIX_FILES/steps" kind
     run: bash "$MATRIX_FILES/steps" run
     targets:
       - '^(?!.*\.py$).*?(?:${native_filter})'

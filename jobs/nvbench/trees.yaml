@@ -32,9 +32,10 @@ variants:
   test: {path: "${test}", in_place: true, env: {EXISTING_BUILD_DIR: "${test_build_dir}"}}
 build: bash "$MATRIX_FILES/steps" prepare "$configure" "$arch" "$install" "$interpreter" "$build_root"
 workload:
-  harness:
+  nvbench:
     list: bash "$MATRIX_FILES/steps" list
     build: bash "$MATRIX_FILES/steps" build
+    kind: bash "$MATRIX_FILES/steps" kind
     run: bash "$MATRIX_FILES/steps" run
     targets:
       - '^(?!.*\.py$).*?(?:${native_filter})'

@@ -65,3 +65,22 @@ END
     json '.repeated_rounds == {foreign_process: 1, throttling: 1} and .cases[0].ratio == 1'
     [ "$(runs baseline) $(runs candidate)" = "2 4" ]
 }
+
+@test "fakes: an nvbench program's traces are of one case each, launched once" {
+    cuda_cc "$ROOT/tests/gpu/program.c" -o program
+    cp "$ROOT/tests/fakes/python/fake_nvbench.py" .
+    cat >bench.py <<'END'
+from fake_nvbench import *
+def launch(values, settings):
+    for _ in range(values["N"] if settings["once"] and "MATRIX_TRACING" in os.environ else 0):
+        os.system(os.path.dirname(__file__) + "/program")
+    return 1e-6
+run(benchmark("launch", launch, axis("N", "int64", [1, 2])))
+END
+    printf '%s\n' "name: traces" "device: gpu" "variants: {baseline: {}, candidate: {}}" "${QUICK[@]}" \
+        "workload: {nvbench: python3 -S $PWD/bench.py}" >job.yaml
+    submit 0
+    json '[.cases[] | [.metrics.kernel_launches.value, .notes]] == [[5, []], [10, []]]'
+    run -0 matrixctl timeline 1
+    json 'any(.traceEvents[]; .name == "process_name" and .args.name == "launch[N=2], candidate")'
+}

@@ -150,6 +150,18 @@ END
     json '[.cases[] | [.case, .variant, .parity, .rounds]] == [["a", "b", "error", 0], ["a", "c", "unchecked", 2]]'
 }
 
+@test "harness: later rounds name the open cases, and may report only those" {
+    harness_job "measure: {rounds: {max: 13}}" "axes: {n: [1]}" <<'END'
+wanted() { [ -z "${MATRIX_OPEN_CASES:-}" ] || grep -qxF "$1" "$MATRIX_OPEN_CASES"; }
+echo "$round" $(cat "${MATRIX_OPEN_CASES:-/dev/null}") >>"$here/open"
+! wanted quick || entry quick $((10 - 5 * N))
+! wanted twin || { entry twin $((10 - 5 * N)) '"family_index": 1'; entry twin 7 '"family_index": 2'; }
+END
+    submit 0
+    json '[.cases[] | [.case, .verdict, .rounds]] == [["quick[n=1]", "faster", 6], ["twin[n=1]", "faster", 6], ["twin#2[n=1]", "same", 12]]'
+    same "$(uniq open | sed -n '1p;2p;7p;$p')" $'1\n2 quick twin\n7 twin\n12 twin'
+}
+
 @test "harness: one variant is measured for history" {
     harness_script <<<'entry a $round'
     printf '%s\n' 'name: alone' "workload: {harness: $PWD/harness}" >job.yaml

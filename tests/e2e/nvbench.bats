@@ -4,28 +4,28 @@
 # shellcheck disable=SC2016,SC2030,SC2031 # CMake and the jobs' shells expand these, and each test has its own variables
 
 load helpers
-load harness
 
 COMPARE=$ROOT/jobs/nvbench/compare
 
 # Usage: scripted_tree FOLDER SECONDS
-# A project whose executables hand their arguments to ./harness, which reports that time.
+# A project whose executables hand their arguments to ./harness, a fake of nvbench that reports that time.
 scripted_tree() {
-    harness_script <<'END'
-printf '%s\n' "$@" >"$here/arguments"
-seconds=$1
-while [ "$1" != --jsonbin ]; do shift; done
-[ "$MATRIX_TARGET $MATRIX_VARIANT" != "x.bench.crash test" ] || kill -ABRT $$
-nvbench_file "$2" "$seconds" I8 I16
-mkdir "$2-bin" && echo samples >"$2-bin/0.bin"
-echo "# Results" | tee "$4"
+    cp "$ROOT/tests/fakes/python/fake_nvbench.py" .
+    { echo "#!$(command -v python3) -S" && cat; } >harness <<'END'
+from fake_nvbench import *
+seconds = float(sys.argv.pop(1))
+if os.environ["MATRIX_TARGET"] == "x.bench.crash" and os.environ["MATRIX_VARIANT"] == "test":
+    os.abort()
+run(benchmark("base", lambda *_: seconds, axis("T", "type", ["I8", "I16"]), axis("S", "string", ["x"])),
+    *[benchmark("other", lambda *_: os.abort())] * ("-b" in os.environ["args"]))
 END
+    chmod +x harness
     mkdir -p "$1"
     cat >"$1/main.c" <<END
 #include <unistd.h>
 int main(int argc, char **argv)
 {
-    char *arguments[32] = { "harness", "$2" };
+    char *arguments[64] = { "harness", "$2" };
     for (int i = 1; i < argc; i++)
         arguments[i + 1] = argv[i];
     return execv("$PWD/harness", arguments);
@@ -92,16 +92,16 @@ END
         --configure 'cmake -DCMAKE_BUILD_TYPE=Release' \
         --install "cd \"\$VIRTUAL_ENV\"/lib/*/site-packages; cp \"\$MATRIX_SOURCE/width.txt\" width.py; echo $packages >shared.pth" \
         --set device=cpu --set native_tool=google-benchmark --set python_tool=pytest-benchmark \
-        --set "interpreter=$BATS_TEST_TMPDIR/interpreter" --rounds 1
+        --set "interpreter=$BATS_TEST_TMPDIR/interpreter" --rounds 2
     run -4 matrixctl status
     cd bench-artifacts/bench-a_card-"$(git rev-parse --short=12 HEAD)"-2*Z-origin_main
     [ "$(echo *)" = "base compare logs meta summary.md test" ]
     [ "$(xargs <meta/selected_targets.txt)" = "sums.bench.add py.sums.add" ]
     json_in meta/report.json '[.cases[] | select(.ratio > 0) | [.case, .rounds, .metrics.width]] == ([
         "sums.bench.add/add/8/iterations:1000", "sums.bench.add/add/64/iterations:1000", "sums/add.py::test_add"
-        ] | map([., 1, {baseline: 1, value: 2, unit: ""}]))'
+        ] | map([., 2, {baseline: 1, value: 2, unit: ""}]))'
     json_in meta/report.json '[.targets[] | select(.status == "filtered").name] == ["sums.bench.unwanted", "other.py"]'
-    json_in base/sums.bench.add.json '.benchmarks[0].width == 1'
+    json_in base/sums.bench.add.json '[.benchmarks[].width] == [1, 1]'
     json_in test/py.sums.add.json '.benchmarks[0].extra_info.width == 2'
     contains "$(cat logs/configure.base.log)" "-DCMAKE_CUDA_ARCHITECTURES=native"
     contains "$(cat logs/py.venv.test.log)" "width.py"
@@ -120,16 +120,19 @@ END
     export CCCL_BENCH_BASE_BUILD_DIR=old-build CCCL_BENCH_TEST_BUILD_DIR=new-build
     export CCCL_BENCH_ARTIFACT_ROOT=$PWD/out CCCL_BENCH_ARTIFACT_TAG=tag
     start_daemon
-    local arguments=(old new --set device=cpu --rounds 6 --cub-filter sum --nvbench-args "-a '\$(touch pwned) x'")
+    local arguments=(old new --set device=cpu --rounds 6 --cub-filter sum --nvbench-args "-b base -a 'S=\$(touch pwned) x'")
 
     run -0 --separate-stderr "$COMPARE" "${arguments[@]}" --nvbench-compare-args '--threshold-diff=5 -b base --plot'
-    [ "$(sed -n '2,6p' arguments | paste -sd '|')" = '-d|0|-a|$(touch pwned) x|--jsonbin' ]
+    json_in out/tag/meta/report.json '.notes == null and .cases[0].case == "x.bench.sum/base[T=I8,S=$(touch pwned) x]"'
+    json_in out/tag/test/x.bench.sum.json '.benchmarks | length == 1 and [.[0].states[].axis_values[0].value] == ["I8", "I16"]'
+    [ -s "out/tag/test/$(jq -r '.benchmarks[0].states[1].summaries[-1].data[0].value' out/tag/test/x.bench.sum.json)" ]
     [ "$(ls new-build/bin)" = x.bench.sum ]
     [ "$(cd out/tag/test && echo *)" = "x.bench.sum.json x.bench.sum.json-bin x.bench.sum.md" ]
     contains "$output" "2 cases: 2 slower"
     contains "$output" "have no meaning here: --plot"
     json_in out/tag/meta/report.json '.settings.measure.threshold == 0.05 and all(.cases[]; (.ratio - 2 | fabs) < 1e-9)'
 
+    arguments+=(--rounds 3)
     run -1 --separate-stderr "$COMPARE" "${arguments[@]}" --max-regression 1.5
     contains "$(cat out/tag/summary.md)" "2 cases slowed past the limit of 1.5"
 
@@ -144,7 +147,7 @@ END
     contains "$(cat out/tag/compare/x.bench.scan.md)" "its build exited with status 1"
     contains "$(cat out/tag/logs/build.test.log)" "no-such-flag"
     contains "$(cat out/tag/summary.md)" "no-such-flag"
-    contains "$(cat out/tag/compare/x.bench.sum.md)" "2 slower"
+    contains "$(cat out/tag/compare/x.bench.sum.md)" "2 unsure"
 }
 
 @test "nvbench: the wrapper fetches a ref that a shallow clone lacks, and keeps its builds under the build root" {
@@ -163,18 +166,6 @@ END
     [ "$(find ../root -path '*/bin/*' | wc -l)" = 4 ]
     run -1 "$COMPARE" "${arguments[@]}" nothing
     contains "$(cat bench-artifacts/tag/summary.md)" "no target matches"
-}
-
-@test "nvbench: the traced run has --profile before any benchmark is selected" {
-    mkdir -p build/executables
-    printf '#!/bin/sh\necho "$@"\n' >program && chmod +x program
-    ln -s "$PWD/program" build/executables/sum
-    local step=(env "MATRIX_BUILD=$PWD/build" MATRIX_TARGET=sum MATRIX_OUTPUT=./sum.json native_tool=nvbench
-        args='-b one -b two' "$ROOT/jobs/nvbench/steps" run)
-    MATRIX_TRACING=1 run -0 "${step[@]}"
-    [ "$output" = "-d 0 --profile -b one -b two --jsonbin ./sum.json --md ./sum.md" ]
-    run -0 "${step[@]}"
-    [ "$output" = "-d 0 -b one -b two --jsonbin ./sum.json --md ./sum.md" ]
 }
 
 @test "nvbench: the wrapper refuses bad arguments with status 2, and leaves no artifacts" {

@@ -145,7 +145,17 @@ static void blame(Batch *batch, const PlacedVariant *placed, const GPtrArray *pi
             readings_set_error(batch->sliced->suite, placed, id, problem);
 }
 
-/* Runs the piece with the rest of its benchmark, and believes that run only where it too has no time. */
+static bool differ_in_numbers_only(const char *name, const char *other)
+{
+    for (;; name++, other++) {
+        name += strspn(name, "-0123456789");
+        other += strspn(other, "-0123456789");
+        if (*name != *other || !*name)
+            return *name == *other;
+    }
+}
+
+/* Runs the piece with its other sizes, and believes that run only where it too has no time. */
 static bool look_for_skip(Batch *batch, const PlacedVariant *placed, const GPtrArray *pieces, GError **error)
 {
     const SlicedVariant *own = &batch->sliced->variants[placed->position];
@@ -154,7 +164,8 @@ static bool look_for_skip(Batch *batch, const PlacedVariant *placed, const GPtrA
     g_autoptr(GPtrArray) family = g_ptr_array_new();
     g_ptr_array_add(family, (void *)lone);
     EACH(ListedCase, listed, own->listing->cases)
-        if (listed != lone && streq(listed->id->benchmark, lone->id->benchmark) && family->len < MOST_PIECES)
+        if (listed != lone && differ_in_numbers_only(listed->id->name, lone->id->name) &&
+            family->len < MOST_PIECES)
             g_ptr_array_add(family, listed);
     if (family->len == 1)
         return true;

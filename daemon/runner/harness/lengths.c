@@ -96,7 +96,8 @@ static void note_surprises(SlicedSuite *sliced)
             suite->variants[i].problem =
                 g_strconcat("with all its cases in one process, ", listing->crash, NULL);
         else if (!suite->variants[i].latest.ids && suite->passed_over->len == 0)
-            suite->variants[i].problem = g_strdup("it ran none of the cases that it listed");
+            suite->variants[i].problem =
+                g_strdup("nothing that it listed ran as a case: does a filter match nothing?");
     }
 }
 

@@ -76,11 +76,12 @@ static void add_case(Listing *listing, const char *name)
         g_regex_match_simple("/(manual_time|real_time|process_time|threads:(?!1$)[0-9]+)(/|$)", valid, 0, 0);
 }
 
-static void add_cases(Listing *listing, char **lines, char **banner)
+static bool share_a_line(char **lines, char **others)
 {
     for (; *lines; lines++)
-        if (**lines && !(banner && g_strv_contains((const char *const *)banner, *lines)))
-            add_case(listing, *lines);
+        if (**lines && g_strv_contains((const char *const *)others, *lines))
+            return true;
+    return false;
 }
 
 static Listing *list(const Inquiry *inquiry, GError **error)
@@ -114,11 +115,11 @@ static Listing *list(const Inquiry *inquiry, GError **error)
     listing->syntax = is_old ? SYNTAX_BARE_SECONDS : SYNTAX_UNITS;
     listing->has_own_length =
         strstr(inquiry->settings, "benchmark_min_time") || strstr(inquiry->settings, "BENCHMARK_MIN_TIME");
-    listing->is_indivisible = !strstr(rest, "regex: ^$");
-    add_cases(listing, lines, banner);
-    listing->is_indivisible = listing->is_indivisible && listing->cases->len == 0;
-    if (listing->is_indivisible)
-        add_cases(listing, lines, NULL);
+    /* The library says when a filter matches nothing, unless the command hides that. */
+    listing->is_indivisible = !strstr(rest, "against regex: ^$") && share_a_line(lines, banner);
+    for (char **line = lines; *line; line++)
+        if (**line && (listing->is_indivisible || !g_strv_contains((const char *const *)banner, *line)))
+            add_case(listing, *line);
     return listing;
 }
 
