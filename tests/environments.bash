@@ -81,3 +81,7 @@ python_with_jax() {
 conda_with_torch() {
     conda_with 'pytorch=2.13.0=cpu*' python=3.11 ninja numpy
 }
+
+python_with_uv() {
+    python_with uv==0.14.0
+}

@@ -61,7 +61,7 @@ after() {
     mkdir project project/{globbed,found,untouched}
     for name in sized tested patched removed linked moded one two globbed/a found/a untouched/a; do echo 1 >"project/$name"; done
     ln -s one project/link
-    commit project README 1
+    echo 1 >project/README
     job 'stat -c %s sized; test -r tested; test ! -x moded || echo yes; echo 2 >>patched; rm removed; rm -f gone; ln linked "$MATRIX_BUILD"; cat link; echo globbed/*; find found; { cat deep/optional; cd sub; } || true'
     after : rebuilt
     after 'echo 2 >README; echo 2 >tested; echo 2 >globbed/a; echo 1 >untouched/b; rm untouched/a' reused
