@@ -158,7 +158,7 @@ static bool read_entry(Reader *reader, ResultRun *run, const Entry *entry, const
         self->version = version;
         self->metric = streq(quantity.metric, MAIN_METRIC) ? NULL : quantity.metric;
         read_value(reader, self, entry, &quantity, index);
-        if (!reader_check_size(reader, error))
+        if (!reader_check_size(reader, count - (double)index - 1, error))
             return false;
         choose_next(axes, choices);
     }
@@ -245,7 +245,8 @@ static bool read_header(Reader *reader, ResultRun *run, const json_t *root, cons
     reader_copy_fact(run->environment, "cpus", machine, "num_cpu");
     reader_copy_facts(run->environment, machine, (const char *const[]){ "cpu", "os", "ram", NULL });
     reader_copy_fact(run->environment, "python", root, "python");
-    reader_copy_fact(run->environment, "packages", root, "requirements");
+    if (json_object_size(json_object_get(root, "requirements")))
+        reader_copy_fact(run->environment, "packages", root, "requirements");
     if (json_object_size(json_object_get(root, "env_vars")))
         reader_copy_fact(run->environment, "env", root, "env_vars");
     return true;

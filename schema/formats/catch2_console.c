@@ -208,7 +208,7 @@ static bool read_lines(Log *log, GError **error)
                         "--reporter xml --out FILE",
                         log->reader->path, line - log->lines + 1);
         }
-        if (!reader_check_size(log->reader, error))
+        if (!reader_check_size(log->reader, 0, error))
             return false;
     }
     return log->has_ended ||

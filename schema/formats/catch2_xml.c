@@ -108,7 +108,7 @@ static bool begin_benchmark(Walk *walk, const char *name, GError **error)
     walk->open = reader_add_case(walk->reader, walk->run, reader_named_case(whole, "/"));
     walk->mean_ns = NAN;
     g_ptr_array_add(innermost(walk)->cases, walk->open);
-    return reader_check_size(walk->reader, error);
+    return reader_check_size(walk->reader, 0, error);
 }
 
 static bool read_time(const char *text, double *time_ns, GError **error)
@@ -240,7 +240,7 @@ static bool read_text(Reader *reader, GError **error)
     }
     if (problem->domain == EMPTY_FILE_ERROR)
         return fail_other_xml(reader, problem->message, error);
-    if (!reader_check_size(reader, error))
+    if (!reader_check_size(reader, 0, error))
         return false;
     int line;
     g_markup_parse_context_get_position(context, &line, NULL);

@@ -89,7 +89,7 @@ static bool read_old_file(Reader *reader, ResultRun *run, const json_t *root, GE
                         seconds * 1e9 * json_get_number(result, "md_ape") * median_errors_in_deviations);
         for (size_t epoch = 0; epoch < json_array_size(epochs); epoch++)
             reader_add_sample(self, json_get_number(json_array_get(epochs, epoch), "sec_per_unit") * 1e9);
-        if (!reader_check_size(reader, error))
+        if (!reader_check_size(reader, 0, error))
             return false;
     }
     return true;

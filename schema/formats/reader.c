@@ -129,10 +129,10 @@ ResultCase *reader_add_case(Reader *reader, ResultRun *run, Case *id)
     return self;
 }
 
-bool reader_check_size(const Reader *reader, GError **error)
+bool reader_check_size(const Reader *reader, double cases_to_come, GError **error)
 {
     enum { MAX_CASES = 250000, MAX_NAME_BYTES = 64 << 20 };
-    return (reader->cases <= MAX_CASES && reader->name_bytes <= MAX_NAME_BYTES) ||
+    return ((double)reader->cases + cases_to_come <= MAX_CASES && reader->name_bytes <= MAX_NAME_BYTES) ||
            fail(error, ERROR_INPUT,
                 "%s: the file is past the limit of 250,000 cases, or of 64 MiB for their names",
                 reader->path);

@@ -57,7 +57,7 @@ ResultRun *reader_add_run(Reader *reader, guint job);
 ResultCase *reader_add_case(Reader *reader, ResultRun *run, Case *id);
 /* For a format in which a few bytes can stand for many cases, or long names: fails once there are too many.
  */
-bool reader_check_size(const Reader *reader, GError **error);
+bool reader_check_size(const Reader *reader, double cases_to_come, GError **error);
 /* A case whose tool has named it. Its benchmark is what comes before the first of `separators`. */
 Case *reader_named_case(const char *name, const char *separators);
 /* Adds member `key` as an axis, if it is a number or text. */

@@ -31,7 +31,6 @@ asv_series() {
         jq 'group_by(.series) | map([.[0].device, .[0].variant] + (reverse | map(.value / 1e6 | round))) | sort')
 }
 
-# bats test_tags=sanitize
 @test "asv: both versions of its format give its names, units, skips and failures" {
     start_daemon
     local version
@@ -79,8 +78,12 @@ asv_series() {
     run -3 matrixctl compare 5 6 --max-regression 2 --lost pass --format json
     json 'row("m.time_f[n=1]") | .ratio == null and (.detail | contains("the benchmark was edited"))'
     json 'row("m.peakmem_f").ratio * 3 | round == 4'
-    run matrixctl compare 5 6 --across workload --format json
+    run -3 matrixctl compare 5 6 --across workload --max-regression 1000 --format json
     json 'row("m.time_f[n=1]").ratio * 3 | round == 4'
+    matrixctl rename toy m.time_f m.time_f
+    asv_series
+    json 'any(. == ["one", "py3", 1, 2, 3, 4])'
+    matrixctl rename --undo toy m.time_f m.time_f
 
     # asv forgets a benchmark that was removed, and other tools rewrite files.
     sed -i 's/$/\r/' results/two/*
@@ -120,7 +123,6 @@ asv_series() {
     json '. == [["again", "py3", 1, 2, 3], ["one", "py3", 1, 2, 3]]'
 }
 
-# bats test_tags=sanitize
 @test "catch2: XML and the console give the same cases, and a failed assertion spoils only its own section" {
     start_daemon
     local file
@@ -141,7 +143,6 @@ asv_series() {
     json '. == {"generated/sum": 124.585, "generated/sum#2": 221.155}'
 }
 
-# bats test_tags=sanitize
 @test "nanobench and pytest-codspeed: times are of one unit or call, under the names that their users know" {
     start_daemon
     outcomes "$RESULTS/nanobench-4.6.json"
@@ -178,7 +179,6 @@ asv_series() {
     json '[.cases[] | select(.metrics.time_ns.value > 0) | .axes.tool] | group_by(.) | map(length) == [2, 3, 4, 5]'
 }
 
-# bats test_tags=sanitize
 @test "formats: a file that cannot be read is refused with the cause, and the hint's example can be" {
     start_daemon
     head -n 20 "$RESULTS/catch2-3.16.xml" >cut.xml
