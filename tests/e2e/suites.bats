@@ -113,7 +113,7 @@ pyproject.toml:old pyproject.toml:old tox.ini:[tox] tox.ini:old "
 }
 
 @test "pytest imports each variant's own package for a suite inside it, and is refused as a command" {
-    put project pkg/__init__.py=VALUE=1
+    put project pkg/__init__.py=VALUE=1 'pkg/odd.py=def unused(benchmark): benchmark(int)'
     commit project pytest.ini '[pytest]'
     put project pkg/__init__.py=VALUE=2 pkg/tests/__init__.py= 'pytest.ini=[pytest]\npython_functions = check_*' \
         'conftest.py=import pytest\n@pytest.fixture\ndef offset(): return 10' \
@@ -121,6 +121,10 @@ pyproject.toml:old pyproject.toml:old tox.ini:[tox] tox.ini:old "
     cd project
     run -1 --separate-stderr matrixctl ab . --python "$(python_with pytest==7.0.1)" --verdicts-only --format json
     json 'row("pkg/tests/test_it.py::check_it").detail == "result: baseline 11, candidate 12"'
+
+    echo "# edited" >>pkg/odd.py
+    run -3 matrixctl ab . --python "$(python_with pytest==7.0.1)" -- -o python_files=odd.py -o python_functions=unused
+    contains "$output" "runs another pkg/odd.py than variant"
 
     put . pytest_benchmark/__init__.py= 'plugged.py=import pytest_benchmark, pkg.tests.test_it'
     run -3 matrixctl ab HEAD --rounds 1 -- 'test ! -e plugged.py || python3 plugged.py'

@@ -1,6 +1,8 @@
-/* The rule against running two copies of a suite. The checkouts had one, but a build may rewrite it, and a
- * tree in place may be edited after it was submitted. */
+/* The rule against running two copies of a suite. The checkouts had one, but a build may rewrite it, a tree
+ * in place may be edited after it was submitted, and pytest may collect files that did not look like tests.
+ */
 #include "daemon/runner/fence/rules.h"
+#include "schema/spec/timers.h"
 
 static bool is_in_suite(const PlacedVariant *placed, const char *name)
 {
@@ -8,6 +10,14 @@ static bool is_in_suite(const PlacedVariant *placed, const char *name)
         if (!*path || path_within(name, path))
             return true;
     return false;
+}
+
+static bool was_overlooked(const PlacedVariant *placed, const char *path)
+{
+    if (placed->variant->workload.kind != WORKLOAD_PYTEST || placed->attempt->spec->suite_place)
+        return false;
+    g_autofree char *text = fs_read_trimmed(path);
+    return text && timer_in_tests(text);
 }
 
 static bool share_suite(const PlacedVariant *first, const PlacedVariant *second)
@@ -25,15 +35,17 @@ bool rule_one_suite(const Evidence *evidence, const Account *account, GError **e
     g_autofree char *top = path_resolve(placed->checkout_dir);
     EACH(const Use, use, account->footprint->uses) {
         const char *name = use->imported && !use->written ? path_within(use->path, top) : NULL;
-        if (!name || !is_in_suite(placed, name))
+        g_autofree char *theirs = name ? g_build_filename(baseline->checkout_dir, name, NULL) : NULL;
+        if (!theirs || access(use->path, F_OK) < 0 || access(theirs, F_OK) < 0)
             continue;
-        g_autofree char *theirs = g_build_filename(baseline->checkout_dir, name, NULL);
-        if (access(theirs, F_OK) == 0 && !files_are_equal(use->path, theirs))
-            return fail(
-                error, ERROR_FAILED,
-                "runs another %s than variant \"%s\", since a build or an edit in place has changed one. "
-                "If that file is meant to differ, list the rest under \"suite\"",
-                name, baseline->variant->name);
+        bool belongs = is_in_suite(placed, name);
+        if ((belongs || was_overlooked(placed, use->path)) && !files_are_equal(use->path, theirs))
+            return fail(error, ERROR_FAILED, "runs another %s than variant \"%s\", since %s", name,
+                        baseline->variant->name,
+                        belongs ? "a build or an edit in place has changed one. If that file is meant to "
+                                  "differ, list the rest under \"suite\""
+                                : "that file was not taken for a part of the suite. Name it among pytest's "
+                                  "arguments, or list it under \"suite\"");
     }
     return true;
 }
