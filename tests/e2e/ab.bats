@@ -83,7 +83,8 @@ BENCHMARK(idle)->Iterations(1000);\nBENCHMARK_MAIN();' "wrapper=echo \"[\$*]\" >
     json '.state == "done" and .cases[0].case == "command"'
 
     cp ../built gbench
-    means '{google_benchmark: "A=1 taskset -c 0 ./gbench"}' -- A=1 taskset -c 0 ./gbench
+    refuses "git ignores ./gbench" -- ./gbench
+    means '{google_benchmark: "A=1 taskset -c 0 ./gbench"}' --build make -- A=1 taskset -c 0 ./gbench
     means '{command: "./gbench | cat"}' -- './gbench | cat'
     means '{command: "env cksum ./gbench"}' -- env cksum ./gbench
     means '{command: "matrixctl --version"}' -- matrixctl --version

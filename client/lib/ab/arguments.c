@@ -176,6 +176,13 @@ static bool try_pytest(Ab *ab, char **words)
     return true;
 }
 
+static bool is_never_built(const Ab *ab, const char *program)
+{
+    return !ab->options.build && !ab->options.install && strchr(program, '/') &&
+           !g_path_is_absolute(program) &&
+           git_run(&(Git){ .dir = ab->cwd }, NULL, "check-ignore", "--quiet", "--", program, NULL);
+}
+
 static bool use_command(Ab *ab, char **rest, GError **error)
 {
     g_autofree char *command = join_command(rest);
@@ -197,6 +204,11 @@ static bool use_command(Ab *ab, char **rest, GError **error)
             timer && (timer->kind == WORKLOAD_GOOGLE_BENCHMARK || timer->kind == WORKLOAD_NVBENCH);
         ab->kind = is_served ? timer->kind : WORKLOAD_COMMAND;
     }
+    if (ab->kind != WORKLOAD_COMMAND && is_plain && is_never_built(ab, words[0]))
+        return fail(error, ERROR_INPUT,
+                    "git ignores %s, so neither variant's checkout has it\n"
+                    "hint: say how to make it, as in --build make",
+                    words[0]);
     ab->workload = g_steal_pointer(&command);
     return true;
 }
