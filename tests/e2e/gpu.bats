@@ -206,3 +206,20 @@ END
     submit 0
     json '.cases[0].parity == "passed"'
 }
+
+@test "fakes: an asv benchmark is timed on the device, without its set-up" {
+    mkdir benchmarks
+    cat >benchmarks/kernels.py <<'END'
+import fake_runtime
+
+class Kernels:
+    def setup(self): fake_runtime.launch(0)
+    def time_launch(self): fake_runtime.launch(0)
+    def track_one(self): return 1
+END
+    printf '%s\n' "name: asv" "variants: {baseline: {}, candidate: {}}" "workload: {asv: benchmarks}" "device: gpu" \
+        "env: {PYTHONPATH: $FAKE_MODULES}" "${QUICK[@]}" >job.yaml
+    submit 0
+    json 'row("kernels.Kernels.time_launch").metrics | .device_ns.value > 0 and .kernel_launches.value == 1'
+    json 'row("kernels.Kernels.track_one").metrics.tracked.value == 1'
+}
