@@ -96,7 +96,7 @@ static ReportRow *join_rows(const Pairing *pairing, ReportRow *const rows[N_JOBS
     if (parity_is_sound(row->parity))
         row->parity = parity_is_absent(row->baseline_parity) ? row->baseline_parity : PARITY_UNCHECKED;
     for (int job = BEFORE; job < N_JOBS; job++)
-        if (!streq(view_metric(&pairing->views[job], rows[job]), pairing->views[job].metric))
+        if (rows[job] && !streq(view_metric(&pairing->views[job], rows[job]), pairing->views[job].metric))
             set_text(&row->metric, rows[job]->metric);
     const Reading *compared =
         report_row_ensure_reading(row, report_row_metric(row, pairing->views[AFTER].metric));

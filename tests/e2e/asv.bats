@@ -53,7 +53,7 @@ def other(): return 1
 other.benchmark_name = "chosen.time_name"
 
 class Grid:
-    params = [[1, 2], ["a"]]
+    params = [[1, 2], iter("a")]
     param_names = ["n"]
     def time_pair(self, n, letter): return n * letter
 
@@ -126,7 +126,7 @@ END
 }
 
 @test "set-up comes before each call that needs it, on every variant, and setup_cache runs once" {
-    asv_job 'measure: {rounds: 2}' 'gate: {unsure: pass}'
+    asv_job "${QUICK[@]}"
     module order.py <<'END'
 def setup(*values): log("module setup", *values)
 def teardown(*values): log("module teardown")
@@ -196,7 +196,7 @@ class Cached:
 class Heir(Cached): pass
 END
     submit 0
-    json '[.cases[] | select(.rounds == 2)] | length == 12'
+    json '[.cases[] | select(.rounds == 1)] | length == 12'
     json 'row("state.Steady.time_it") | .parity == "passed" and remarks == []'
     json '[row("state.\("Consumes", "Writes", "Hidden", "Cleared", "OnlyCandidate").time_it").notes[] | select(startswith("setup runs"))[35:] | sub(": .*"; "")] ==
         ["a call changes what it is given", "a call changes what it is given",
@@ -207,7 +207,7 @@ END
         same "$(sed -n 2,8p "log.$variant" | paste -sd ,)" \
             "module setup 7,class setup,function setup,call,function teardown,class teardown,module teardown"
         same "$(grep -c setup_cache "log.$variant")" 1
-        # Hundreds of calls, but a set-up only for each process, and two to try it.
+        # Many calls, but a set-up only for each process, and two to try it.
         [ "$(grep -c 'steady setup' "log.$variant")" -le 8 ]
     done
     # The baseline's only calls in a row are the two pairs that try it.

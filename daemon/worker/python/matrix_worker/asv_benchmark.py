@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from collections import Counter
 from types import ModuleType
-from typing import Any, Callable
+from typing import Any, Callable, Iterator
 
 from .asv_folder import Axes
 
@@ -13,6 +13,17 @@ _KIND = re.compile(r"(time|timeraw|track|peakmem|mem)_.|(Time|Timeraw|Track|Peak
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
 _MODULE = re.compile(r"(<module '[^']*') from '[^']*'>")
 _PLAIN_STRING = re.compile(r"'[^'\\]+'")
+
+_drained: dict[object, list[Any]] = {}
+
+
+def _to_list(values: Any) -> list[Any]:
+    """An iterator gives its values once, and a process asks for each of its cases."""
+    if not isinstance(values, Iterator):
+        return list(values)
+    if values not in _drained:
+        _drained[values] = list(values)
+    return _drained[values]
 
 
 def kind_of(name: str) -> str | None:
@@ -62,9 +73,9 @@ class Benchmark:
         self.function: Callable[..., Any] = getattr(holder, attribute)
         self.kind = kind_of(getattr(self.function, "benchmark_name", attribute).rpartition(".")[2])
         self._sources = [self.function, holder, module] if owner else [self.function, module]
-        params = list(self.get("params", []))
+        params = _to_list(self.get("params", []))
         is_single = params and not isinstance(params[0], (tuple, list))
-        self.params = [params] if is_single else [list(values) for values in params]
+        self.params = [params] if is_single else [_to_list(values) for values in params]
 
     def twin(self) -> Benchmark:
         """The same, with another instance."""

@@ -59,7 +59,7 @@ def enter(case: Case, benchmark: Benchmark, folder: Folder) -> object:
     os.makedirs(stem, exist_ok=True)
     os.chdir(stem)
     if is_new:
-        case._limit(getattr(function, "timeout", None) or benchmark.get("timeout"))
+        case._limit(getattr(function, "timeout", None) or case.timeout_s)
         # On an instance of its own: no later process would have what it sets there.
         _make(benchmark.twin(), stem)
         os.chdir(stem)

@@ -57,7 +57,7 @@ def _why_set_up_again(
     from .asv_repeats import find_difference
 
     case._limit(case.timeout_s and _PROBE_STEPS * case.timeout_s)
-    return find_difference(benchmark, call, fixture.renew)
+    return find_difference(benchmark, call, fixture.renew, call_ns)
 
 
 def _time(
@@ -109,7 +109,8 @@ def _run(case: Case, benchmark: Benchmark, arguments: tuple[object, ...], key: s
 def serve(case: Case, benchmark: Benchmark, params: tuple[object, ...], key: str, folder: Folder) -> None:
     """`key` names the case among the job's."""
     case.is_in_suite = True
-    case.timeout_s = benchmark.get("timeout")
+    timeout = benchmark.get("timeout")  # which may be a function that the module has imported
+    case.timeout_s = timeout if isinstance(timeout, (int, float)) else None
     if benchmark.is_skipped:
         case.skip("it is marked skip_benchmark")
     if params in benchmark.get("skip_params", ()):

@@ -109,14 +109,15 @@ def _count_calls(call: Action) -> int:
     return count
 
 
-def _compare_calls(benchmark: Benchmark, call: Action, renew: Action) -> str | None:
+def _compare_calls(benchmark: Benchmark, call: Action, renew: Action, most_ns: int) -> str | None:
     def finish() -> object:
         return lazy.finish(call())
 
     _, setup_ns = time_alone(renew)
-    if time_alone(finish)[1] > _CHEAP_SETUP_FACTOR * setup_ns:
-        return ""
-    renew()
+    if most_ns > _CHEAP_SETUP_FACTOR * setup_ns:
+        if time_alone(finish)[1] > _CHEAP_SETUP_FACTOR * setup_ns:
+            return ""
+        renew()
     state = _State(_roots(benchmark, call), _WATCH_NS + _WATCH_SETUPS * setup_ns)
     result, first_ns = time_alone(finish)
     if state.has_changed():
@@ -140,12 +141,15 @@ def _compare_calls(benchmark: Benchmark, call: Action, renew: Action) -> str | N
     return "a second call runs other code" if counts[0] != counts[1] else None
 
 
-def find_difference(benchmark: Benchmark, call: Action, renew: Action) -> str | None:
-    """None if there is none, and "" if it does not matter. `renew` tears the case down and sets it up."""
+def find_difference(benchmark: Benchmark, call: Action, renew: Action, most_ns: int) -> str | None:
+    """None if there is none, and "" if it does not matter.
+
+    `renew` tears the case down and sets it up again. A call is known to take at most `most_ns`.
+    """
     collects = gc.isenabled()
     gc.disable()  # a collection would count as the call's work
     try:
-        return _compare_calls(benchmark, call, renew)
+        return _compare_calls(benchmark, call, renew, most_ns)
     except _UnseenError:
         return "its data cannot be watched for changes"
     finally:

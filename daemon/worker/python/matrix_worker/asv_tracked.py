@@ -22,6 +22,7 @@ os.write(int(sys.argv[1]), b"%r" % (timeit.timeit(statement, setup, number=numbe
 def _time_raw(benchmark: Benchmark, code: Any) -> float:
     import marshal
     import subprocess
+    import tempfile
     import textwrap
 
     statement, setup = code if isinstance(code, tuple) else (code, "")
@@ -29,7 +30,7 @@ def _time_raw(benchmark: Benchmark, code: Any) -> float:
         raise Skip("error", f"a timeraw_ benchmark returns code, or code and its set-up: not {code!r:.80}")
     order = sys.path, textwrap.dedent(statement), textwrap.dedent(setup), int(benchmark.get("number", 1)) or 1
     variables = {str(name): str(value) for name, value in benchmark.get("env", {}).items()}
-    with open(os.memfd_create("seconds"), "rb") as seconds:
+    with tempfile.TemporaryFile() as seconds:
         child = subprocess.run(
             [sys.executable, "-c", _RAW_PROGRAM, str(seconds.fileno())],
             input=marshal.dumps(order),
