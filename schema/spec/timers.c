@@ -31,7 +31,7 @@ static const struct {
     const Timer *timer;
 } paths[] = {
     { "*/bin/asv", &asv },
-    { "*/asv/benchmark.py", &asv },
+    { "*/asv/commands/run.py", &asv },
     { "*/asv_runner/benchmarks/_base.py", &asv },
     { "*/hyperfine", &hyperfine },
     { "*/pyperf/_runner.py", &pyperf },

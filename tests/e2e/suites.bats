@@ -14,7 +14,6 @@ first_variant_has() {
     seen=$(sed 's|^\./||' seen | tr '\n' ' ')
 }
 
-# bats test_tags=sanitize
 @test "the baseline gets the candidate's tests, helpers, data and settings for pytest, and keeps its own package" {
     put project pkg/__init__.py=old pkg/testing/__init__.py=old pkg/test_inline.py=old pkg/tests/test_gone.py=old \
         pkg/tests/helper.py=old docs/conftest.py=old tox.ini='[pytest]\nold\n[tox]\nold' \

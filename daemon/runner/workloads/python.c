@@ -5,12 +5,15 @@
 #include "daemon/runner/workloads/assets.h"
 #include "daemon/worker/attach.h"
 
-/* `python -c` would put the current folder first on the path; the worker arranges the path itself. */
+/* `python -c` would put the current folder first on the path; the worker arranges the path itself. Its own
+ * package is in the cache, so its bytecode is kept whatever the user prefers. */
 static const char python_start[] =
     "import sys\n"
     "if sys.version_info < (3, 8): sys.exit('matrixd needs Python 3.8 or later')\n"
     "sys.path[:] = [sys.argv.pop(1)] + [path for path in sys.path if path]\n"
+    "unwritten, sys.dont_write_bytecode = sys.dont_write_bytecode, False\n"
     "from matrix_worker.serve import main\n"
+    "sys.dont_write_bytecode = unwritten\n"
     "del sys.path[0]\n"
     "main()\n";
 
@@ -35,7 +38,7 @@ bool python_find_interpreter(PlacedVariant *placed, GError **error)
         placed->interpreter = child_find(access(built, X_OK) == 0 ? built : beside_spec, env);
     } else {
         /* A name on the PATH is often a shim, which would slow the start of every round. */
-        placed->interpreter = child_ask(env, name, "-c", "import sys; print(sys.executable)", NULL);
+        placed->interpreter = child_ask(env, name, "-S", "-c", "import sys; print(sys.executable)", NULL);
     }
     if (!placed->interpreter)
         return fail(error, ERROR_FAILED, "variant \"%s\" has no interpreter at %s: set \"python\"",
