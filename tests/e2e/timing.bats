@@ -2,6 +2,7 @@
 # What the timing pass does and says. Planted differences are so large that no load can hide them.
 
 load helpers
+load harness
 
 @test "a slow first call is named and not timed, and dear rounds give an estimate early and can be capped" {
     # Whether two rounds settle the gate depends on how closely they happen to agree.
@@ -92,4 +93,37 @@ def bench_temporary(case):
 END
     submit 0
     json '.cases[0] | .metrics.heap_peak_bytes | 0 <= .baseline and .baseline < 1000 and .value / 1048576 >= 1 and .value / 1048576 < 1.01'
+}
+
+@test "cheap rounds go past 96 where that settles a case, and a hopeless one ends early" {
+    harness_job 'measure: {budget: 10h}' <<'END'
+entry noisy $((1000 + N * (round % 2 * 80 - 40)))
+entry hopeless $((N == 0 ? 1000000 : round % 2 ? 1000000000000 : 1))
+END
+    submit 3
+    json 'row("noisy") | .verdict == "same" and 96 < .rounds and .rounds < 192'
+    json 'row("hopeless") | .verdict == "unsure" and .rounds == 48 and (.detail | test("vary too much"))'
+}
+
+@test "a dear reset keeps blocks short" {
+    python_job "${QUICK[@]}" <<'END'
+import time
+def bench_dear(case): case.measure(lambda: 1, reset=lambda: time.sleep(0.05))
+END
+    submit 0 job.yaml --samples
+    json '.cases[0].samples.value[0] | .calls <= 2 and (.completed_ns | length) <= 4'
+}
+
+# bats test_tags=sanitize
+@test "of many gains, only the five largest are profiled" {
+    native_job 'axes: {n: [1, 2, 3, 4, 5, 6]}' 'measure: {rounds: {max: 24}}' <<'END'
+MX_BENCH(less)
+{
+    int *out = mx_buffer(mx, "out", MX_INT32, 1, MX_OUT), steps = !CANDIDATE ? 8000 : mx_axis_int(mx, "n") == 3 ? 2000 : 100;
+    while (mx_next(mx)) { for (unsigned x = 3, left = steps; left--; x *= x) __asm__ volatile("" : "+r"(x)); *out = 0; }
+}
+END
+    WHOLE_JOBS=1 submit 0
+    json 'all(.cases[]; .verdict == "faster")'
+    json '[.cases[] | select(.profile.why // "" | test("five largest")) | .case] == ["less[n=3]"]'
 }
