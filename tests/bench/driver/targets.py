@@ -101,8 +101,9 @@ def _awkward(results):
     seconds = statistics.median(job["seconds"] for job in jobs)
     timing = statistics.median(job["timing"]["total_ns"] for job in jobs) / 1e9
     verdicts = [row["verdict"] for row in results.cases("awkward") if row["rounds"]]
-    decided = share(len(verdicts) - verdicts.count("unsure"), len(verdicts))
-    return f"{seconds:.1f} s, of which {timing:.1f} s in the rounds; {decided} decided", seconds <= 30
+    decided = len(verdicts) - verdicts.count("unsure")
+    text = f"{seconds:.1f} s, of which {timing:.1f} s in the rounds; {share(decided, len(verdicts))} decided"
+    return text, seconds <= 30 and decided >= 0.95 * len(verdicts)
 
 
 def _harness(experiment, is_met):
