@@ -253,9 +253,9 @@ static void order_plain(const Survey *survey, Subject *subject, int stage)
     if (margin_is_wide(survey->case_result))
         calls = fmin(calls, survey->brief_ns / cycle_ns);
     calls = stage == 1 ? calls - subject->checked_calls : ldexp(calls, stage - 1);
-    /* A run that is nearly all resets would show little in any time. */
-    order(subject, SLICES_PLAIN, calls / per_slice, per_slice,
-          survey->limit_ns * fmax(call_ns / cycle_ns, 0.1));
+    /* A run of long resets would show little in any time. Short ones may only be waits for a busy CPU. */
+    double share = subject->result->reset_ns > longest_slice_ns ? fmax(call_ns / cycle_ns, 0.1) : 1;
+    order(subject, SLICES_PLAIN, calls / per_slice, per_slice, share * survey->limit_ns);
 }
 
 /* The first stage only raises a suspicion: what chose a variant cannot also be the evidence against it. */
