@@ -67,8 +67,11 @@ static Shape shape_of(const Report *report)
         judged += variant->role == ROLE_CANDIDATE || variant->role == ROLE_IMPORTED;
     }
     shape.names_variants = judged > 1;
-    EACH(const ReportRow, row, report->cases)
+    EACH(const ReportRow, row, report->cases) {
         shape.checked = shape.checked || row->parity == PARITY_PASSED;
+        if (row->metric && !metric_is_main_time(row->metric) && streq(shape.candidate, "time"))
+            shape.candidate = "value";
+    }
     return shape;
 }
 
@@ -165,13 +168,42 @@ static void add_causes(Table *table, const ReportRow *row, const char *value, co
     add_remark(table, value, remark);
 }
 
-static void add_remarks(Table *table, const ReportRow *row, const char *value)
+static bool says_why_unchecked(const ReportRow *row)
+{
+    return row->parity == PARITY_UNCHECKED && row->rounds && row->detail;
+}
+
+/* By reason, the measured rows whose results were not compared. In a suite, that may be all of them. */
+static Groups *group_unchecked(const GPtrArray *rows)
+{
+    Groups *groups = groups_new();
+    EACH(const ReportRow, row, rows)
+        if (says_why_unchecked(row))
+            groups_add(groups, row->detail, row);
+    return groups;
+}
+
+/* A reason that many of those have is given under the first. */
+static void add_detail(Table *table, const ReportRow *row, const char *value, const Groups *unchecked)
+{
+    enum { MANY = 5 };
+    const Group *alike = g_hash_table_lookup(unchecked->by_key, row->detail);
+    if (!says_why_unchecked(row) || alike->items->len < MANY) {
+        add_remark(table, value, row->detail);
+    } else if (row == alike->items->pdata[0]) {
+        g_autofree char *remark =
+            g_strdup_printf("here and in %u more: %s", alike->items->len - 1, row->detail);
+        add_remark(table, value, remark);
+    }
+}
+
+static void add_remarks(Table *table, const ReportRow *row, const char *value, const Groups *unchecked)
 {
     g_autofree char *changes = values_phrases(row->changes);
     if (*changes)
         add_remark(table, value, changes);
     if (row->detail)
-        add_remark(table, value, row->detail);
+        add_detail(table, row, value, unchecked);
     EACH(const char, note, row->notes)
         add_remark(table, value, note);
 }
@@ -186,11 +218,12 @@ Table *cases_table(const Report *report, size_t limit, bool all_causes)
     g_ptr_array_extend(rows, report->cases, NULL, NULL);
     g_ptr_array_sort(rows, worst_first);
     g_ptr_array_set_size(rows, (int)MIN(rows->len, limit));
+    g_autoptr(Groups) unchecked = group_unchecked(rows);
     EACH(const ReportRow, row, rows) {
         begin_row(table, &shape, row->name, row);
         add_figures(table, &shape, row);
         add_causes(table, row, NULL, unexplained, all_causes);
-        add_remarks(table, row, NULL);
+        add_remarks(table, row, NULL, unchecked);
     }
     return table;
 }
@@ -215,6 +248,7 @@ static Groups *group_by_axis(const GPtrArray *rows, const char *axis)
 Table *cases_side_by_side(const Report *report, const char *axis, bool all_causes)
 {
     g_autoptr(Groups) unexplained = causes_group_unexplained(report->cases);
+    g_autoptr(Groups) unchecked = group_unchecked(report->cases);
     g_autoptr(Groups) lines = groups_new();
     EACH(const ReportRow, row, report->cases) {
         if (!pairs_get(row->axes, axis)) {
@@ -240,7 +274,7 @@ Table *cases_side_by_side(const Report *report, const char *axis, bool all_cause
             add_figures(table, &shape, groups_first(cells, column->key));
         EACH(const Group, cell, cells->list) {
             add_causes(table, cell->items->pdata[0], cell->key, unexplained, all_causes);
-            add_remarks(table, cell->items->pdata[0], cell->key);
+            add_remarks(table, cell->items->pdata[0], cell->key, unchecked);
         }
     }
     return table;

@@ -147,7 +147,7 @@ static bool measure_workers(Measurement *measurement, Watch *watch, GError **err
     record_untimed(measurement);
     if (measurement->attempt->shards == 1)
         measurement_record_coverage(measurement);
-    if (!tracked_pass(measurement, watch, error) || !timing_pass(measurement, watch, NULL, error))
+    if (!timing_pass(measurement, watch, NULL, error) || !tracked_pass(measurement, watch, error))
         return false;
     measurement->load_deadline_ns = monotonic_ns() + (measurement->attempt->deadline_ns - monotonic_ns()) / 2;
     costs_pass(measurement, watch, (double)(monotonic_ns() - started));

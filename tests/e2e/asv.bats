@@ -316,6 +316,8 @@ END
     json 'row("numbers.Raw.timeraw_it") | .rounds == 6 and .metrics.completed_ns.value > 0'
     run -1 matrixctl report 1
     [[ $output =~ track_more\ +100\ +150\ +1.50× ]]
+    same "$(grep -c 'is the measurement$' <<<"$output")" 1
+    contains "$output" "here and in 5 more: what it returns is the measurement"
     run -1 matrixctl report 1 --format csv
     contains "$output" "tracked,100"
     run -1 --separate-stderr matrixctl compare 1 1 --variant baseline --variant candidate --format json

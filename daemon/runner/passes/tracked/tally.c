@@ -109,7 +109,9 @@ static Estimate estimate_result(const CaseResult *case_result, const VariantResu
     }
     bool may_settle = verdict_is_look(rule, rounds) || estimate.verdict == VERDICT_SAME ||
                       (verdict_is_glance(rule, rounds) && estimate.is_plain);
-    estimate.settled = last || (estimate.settled && may_settle);
+    Reach reach = { .played = rounds, .for_verdict = rule->max_rounds, .for_gate = rule->max_rounds };
+    bool is_hopeless = verdict_is_look(rule, rounds) && !verdict_is_in_reach(rule, &estimate, reach);
+    estimate.settled = last || (estimate.settled ? may_settle : is_hopeless);
     return estimate;
 }
 

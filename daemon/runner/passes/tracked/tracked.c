@@ -12,6 +12,8 @@
 /* A number that is a process's own doing is taken several times in a round, while that is cheap. */
 enum { MOST_TAKES = 8 };
 static const int64_t longest_takes_ns = SECOND_NS / 4;
+/* Of the budget. The cases that are still open get their share of it, and at least this. */
+static const double least_share = 0.05;
 
 static const Purpose for_tracking = { .name = "track" };
 
@@ -180,7 +182,6 @@ bool tracked_pass(Measurement *measurement, Watch *watch, GError **error)
                          .comparisons = (size_t)cases * attempt->shards * (attempt->variants->len - 1) };
     if (spec->measure.max_rounds == SPEC_MAX_ROUNDS)
         rule.max_rounds = MAX(rule.min_rounds, VERDICT_USUAL_ROUNDS);
-    double budget_ns = (double)spec->measure.budget_ns * cases / measurement->cases->len;
     attempt_enter_busy_phase(attempt);
     int64_t started = monotonic_ns();
     for (uint32_t round = 1; open->len; round++) {
@@ -189,8 +190,14 @@ bool tracked_pass(Measurement *measurement, Watch *watch, GError **error)
                              open->len, cases, plural(cases), round);
         if (!run_round((Group){ .measurement = measurement, .watch = watch, .round = round }, open, error))
             return false;
-        bool spent = (double)(monotonic_ns() - started) >= budget_ns;
+        double share = fmax((double)open->len / measurement->cases->len, least_share);
+        bool spent = (double)(monotonic_ns() - started) >= share * (double)spec->measure.budget_ns;
         judge_round(open, &rule, round >= rule.max_rounds || (spent && round >= rule.min_rounds));
     }
+    int64_t total_ns = monotonic_ns() - started;
+    g_autofree char *total = text_duration((double)total_ns);
+    if (total_ns > 60 * SECOND_NS)
+        attempt_note(attempt, "Besides the timed rounds, those of %u tracked case%s took %s.", cases,
+                     plural(cases), total);
     return journal_check(attempt->journal, error);
 }
