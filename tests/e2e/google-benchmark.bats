@@ -58,6 +58,9 @@ google_job() {
 }
 
 @test "google benchmark: the user's own length and selection are kept, and a wait counts" {
+    google_job "$PROGRAM" "${QUICK[@]}" "cases: [sleeps]"
+    submit 0
+    json '.cases[0].metrics.time_ns | .baseline >= 2e6 and .value >= 2e6'
     google_job "$PROGRAM --benchmark_min_time=0.02" "${QUICK[@]}" "env: {OWN_FILTER: 'usual/twin|sleeps'}"
     submit 0 job.yaml --case sleeps --case '*twin/manual_time'
     json '.cases | length == 2 and (.[0].metrics.calls.value | . >= 200 and . < 1000) and .[1].metrics.time_ns.value >= 2e6'

@@ -86,7 +86,7 @@ int main(int argc, char **argv)
     benchmark::RegisterBenchmark("sleeps", [](benchmark::State &state) {
         for (auto _ : state)
             usleep(2000);
-    })->Iterations(3);
+    })->Iterations(1);
     if (std::getenv("OWN_FILTER"))
         benchmark::RunSpecifiedBenchmarks(std::getenv("OWN_FILTER"));
     else

@@ -8,20 +8,22 @@
 
 /* More would make a command line too long. */
 enum { MOST_PIECES = 128 };
-/* Starting and ending a process may take a wait or two more than it did at best. */
-enum { STRAY_WAITS = 2 };
+/* Starting and ending a process may take a few more waits than it did at best. */
+enum { STRAY_WAITS = 4 };
+enum { MOST_RUNS = 3 };
 static const int64_t dear_startup_ns = 20 * MILLISECOND_NS;
 
 typedef struct {
     SlicedSuite *sliced;
     Stage stage;
     uint32_t round;
+    Affinity affinity;
     int64_t least_ns; /* of any slice */
 
     /* Of the present batch. */
     int64_t length_ns;
-    const Affinity *affinity; /* or NULL */
-    bool has_waited, is_solo;
+    bool is_pinned;
+    bool has_waited, may_have_waited, has_threads, has_failed; /* on any variant */
     double took_ns;
 } Batch;
 
@@ -75,9 +77,13 @@ static void learn_costs(Batch *batch, const PlacedVariant *placed, const GPtrArr
 {
     SlicedSuite *sliced = batch->sliced;
     SlicedVariant *own = &sliced->variants[placed->position];
-    batch->has_waited = batch->has_waited || usage->waits > own->idle_waits;
-    batch->is_solo = batch->is_solo && usage->waits - STRAY_WAITS <= own->idle_waits && !usage->has_threads &&
-                     (double)usage->cpu_ns < 1.1 * (double)usage->took_ns + MILLISECOND_NS;
+    bool was_left_alone = usage->preemptions * 20 * MILLISECOND_NS <= usage->cpu_ns;
+    batch->has_waited = batch->has_waited || usage->waits - STRAY_WAITS > own->idle_waits;
+    /* Until a case's survey has run without one, even a single wait may be its own. */
+    bool counts_all = was_left_alone || batch->stage == STAGE_SURVEY;
+    batch->may_have_waited = batch->may_have_waited || (usage->waits > own->idle_waits && counts_all);
+    batch->has_threads = batch->has_threads || usage->has_threads ||
+                         (double)usage->cpu_ns > 1.1 * (double)usage->took_ns + MILLISECOND_NS;
     double share_ns = (double)(usage->took_ns - sliced_startup_ns(sliced)) / pieces->len;
     EACH(Piece, piece, pieces)
         piece->setup_ns = fmax(share_ns - 2 * (double)batch->length_ns, 0);
@@ -105,7 +111,7 @@ static const GPtrArray *run_process(Batch *batch, const PlacedVariant *placed, c
                         batch->round,
                         sliced->watch,
                         .script = script,
-                        .affinity = batch->affinity,
+                        .affinity = batch->is_pinned ? &batch->affinity : NULL,
                         .limit_ns = limit_ns };
     g_autofree char *path = sliced_results_path(sliced);
     bool ran = turn_take(&turn, usage, error);
@@ -198,6 +204,7 @@ static GPtrArray *accept_readings(Batch *batch, const PlacedVariant *placed, con
         readings_set(batch->sliced->suite, placed, id, reading);
         if (reading->parity != PARITY_ERROR)
             continue;
+        batch->has_failed = true;
         if (!first_to_err)
             first_to_err = piece;
         if (piece != first_to_err && !g_ptr_array_find(doubted, piece, NULL))
@@ -267,40 +274,96 @@ static void use_own_time(const Suite *suite, const Piece *piece)
     }
 }
 
-static bool run_batch(Batch *batch, const GPtrArray *pieces, GError **error)
+/* The least share of its time by the wall that one of the piece's cases spent on a CPU. */
+static double least_cpu_share(const Suite *suite, const Piece *piece)
+{
+    double least = 1;
+    for (guint i = 0; i < suite->attempt->variants->len; i++) {
+        EACH(const Case, id, piece->ids) {
+            const ResultCase *reading = suite_find(suite, i, id->name);
+            if (reading)
+                least = fmin(least, result_case_value(reading, "cpu_time") /
+                                        result_case_value(reading, MAIN_METRIC));
+        }
+    }
+    return least;
+}
+
+static bool has_waited(const Batch *batch, const Piece *piece)
+{
+    return batch->has_waited ||
+           (batch->may_have_waited && least_cpu_share(batch->sliced->suite, piece) < 0.98);
+}
+
+static bool has_own_time(const Batch *batch, const Piece *piece)
+{
+    return piece->is_solo && !piece->is_by_wall && !has_waited(batch, piece);
+}
+
+/* Google Benchmark stops calibrating at a run that took five times its length by the wall. If another process
+ * took that time, the run that it reports may be a single cold iteration. */
+static bool was_cut_short(const Batch *batch, const Piece *piece)
+{
+    double timed_ns = 5 * (double)batch->length_ns * least_cpu_share(batch->sliced->suite, piece);
+    return !piece->has_own_length && has_own_time(batch, piece) && timed_ns < (double)piece->length_ns / 4;
+}
+
+static bool run_on_all(Batch *batch, const GPtrArray *pieces, GError **error)
 {
     const Attempt *attempt = batch->sliced->suite->attempt;
     const Piece *first = pieces->pdata[0];
-    Affinity affinity;
-    affinity_init(&affinity);
-    affinity_choose(&affinity);
-    batch->affinity = first->is_solo ? &affinity : NULL;
-    batch->length_ns = length_of(batch, first);
-    batch->has_waited = false;
-    batch->is_solo = true;
-    batch->took_ns = 0;
-    guint order[SPEC_MAX_VARIANTS] = { 0 };
+    guint count = attempt->variants->len, order[SPEC_MAX_VARIANTS] = { 0 };
     turn_order(attempt, first->position, batch->round, order);
-    for (guint i = 0; i < attempt->variants->len; i++) {
+    affinity_choose(&batch->affinity);
+    batch->has_waited = batch->may_have_waited = false;
+    for (guint i = 0; i < count; i++) {
         /* The baseline's first run shows how long the others' may take. */
-        guint position =
-            batch->stage == STAGE_SURVEY ? (attempt->spec->baseline + i) % attempt->variants->len : order[i];
+        guint position = batch->stage == STAGE_SURVEY ? (attempt->spec->baseline + i) % count : order[i];
         const PlacedVariant *placed = attempt_variant(attempt, position);
         g_autoptr(GPtrArray) due = g_ptr_array_new();
         EACH(Piece, piece, pieces)
             if (is_due(batch, piece, placed))
                 g_ptr_array_add(due, piece);
-        bool failed = false;
-        if (due->len && !run_on_variant(batch, placed, due, &failed, error))
+        if (due->len && !run_on_variant(batch, placed, due, &batch->has_failed, error))
             return false;
     }
-    batch->affinity = NULL;
+    return true;
+}
+
+/* The length at which to run the batch again, or 0. An error is never run again, lest it pass. */
+static int64_t length_of_repeat(const Batch *batch, const GPtrArray *pieces, int runs)
+{
+    const Piece *first = pieces->pdata[0];
+    if (batch->has_failed || runs == MOST_RUNS)
+        return 0;
+    if (batch->stage == STAGE_SURVEY) {
+        bool may_be_stray = has_waited(batch, first) && !batch->has_waited && !batch->has_threads;
+        return pieces->len == 1 && !first->is_by_wall && may_be_stray ? batch->length_ns : 0;
+    }
+    EACH(const Piece, piece, pieces)
+        if (was_cut_short(batch, piece) && batch->length_ns < batch->sliced->long_ns)
+            return 4 * batch->length_ns;
+    return 0;
+}
+
+static bool run_batch(Batch *batch, const GPtrArray *pieces, GError **error)
+{
+    const Piece *first = pieces->pdata[0];
+    batch->is_pinned = first->is_solo;
+    batch->has_threads = batch->has_failed = false;
+    batch->took_ns = 0;
+    batch->length_ns = length_of(batch, first);
+    for (int runs = 1; batch->length_ns; runs++) {
+        if (!run_on_all(batch, pieces, error))
+            return false;
+        batch->length_ns = length_of_repeat(batch, pieces, runs);
+    }
     batch->sliced->workload_ns += batch->took_ns;
     EACH(Piece, piece, pieces) {
         piece->round_ns = batch->took_ns / pieces->len;
         if (batch->stage == STAGE_SURVEY)
-            piece->is_solo = batch->is_solo;
-        if (piece->is_solo && !piece->is_by_wall && !batch->has_waited)
+            piece->is_solo = !batch->has_threads && !has_waited(batch, piece);
+        if (has_own_time(batch, piece))
             use_own_time(batch->sliced->suite, piece);
     }
     return true;
@@ -340,6 +403,7 @@ bool batches_run(SlicedSuite *sliced, const GPtrArray *pieces, Stage stage, uint
 {
     const Attempt *attempt = sliced->suite->attempt;
     Batch batch = { .sliced = sliced, .stage = stage, .round = round };
+    affinity_init(&batch.affinity);
     g_autoptr(GPtrArray) waiting = g_ptr_array_new();
     EACH(Piece, piece, pieces) {
         bool is_wanted = false;

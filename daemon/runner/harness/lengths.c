@@ -319,7 +319,7 @@ static bool choose_for_suite(SlicedSuite *sliced, int64_t deadline_ns, GError **
             g_ptr_array_remove_index(trials, trials->len - 1);
     }
     suite_forget_runs(sliced->suite);
-    for (uint32_t round = 1; trials->len && monotonic_ns() < deadline_ns; round++) {
+    for (uint32_t round = 1; trials->len && (round == 1 || monotonic_ns() < deadline_ns); round++) {
         /* The survey was the first long slice. */
         for (uint32_t i = round == 1; i <= SHORTS_A_TRY; i++)
             if (!run_trials(sliced, trials, i == 0, round + i, error))

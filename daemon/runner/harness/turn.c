@@ -201,7 +201,8 @@ static TurnUsage usage_so_far(void)
     getrusage(RUSAGE_CHILDREN, &used);
     return (TurnUsage){ .cpu_ns = (used.ru_utime.tv_sec + used.ru_stime.tv_sec) * SECOND_NS +
                                   (used.ru_utime.tv_usec + used.ru_stime.tv_usec) * MICROSECOND_NS,
-                        .waits = used.ru_nvcsw };
+                        .waits = used.ru_nvcsw,
+                        .preemptions = used.ru_nivcsw };
 }
 
 /* Sets `*problem` if the harness failed. */
@@ -212,13 +213,16 @@ static bool run_once(const Turn *turn, Watch *watch, TurnUsage *usage, char **pr
         announce(turn);
     g_autofree char *log = log_path(turn);
     int64_t log_offset = is_logged(turn) ? fs_size(log) : 0;
+    /* ext4 writes out a file that was truncated when it is closed, and the process would wait for that. */
+    g_autofree char *own_log = turn_log_path(turn->suite->attempt);
+    unlink(own_log);
     TurnUsage before = usage_so_far();
     *usage = (TurnUsage){ 0 };
+    int64_t started = monotonic_ns();
     pid_t pid = start(turn, log, error);
     if (pid < 0)
         return false;
     int status = 0;
-    int64_t started = monotonic_ns();
     watch_mark(watch);
     bool exited = await_exit(turn, pid, watch, &status, usage);
     usage->took_ns = monotonic_ns() - started;
@@ -226,6 +230,7 @@ static bool run_once(const Turn *turn, Watch *watch, TurnUsage *usage, char **pr
     TurnUsage after = usage_so_far();
     usage->cpu_ns = after.cpu_ns - before.cpu_ns;
     usage->waits = after.waits - before.waits;
+    usage->preemptions = after.preemptions - before.preemptions;
     usage->hung = !exited;
     if (exited && status == 0)
         return true;

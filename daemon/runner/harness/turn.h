@@ -24,8 +24,9 @@ typedef struct {
 /* Of all of a turn's processes. */
 typedef struct {
     int64_t took_ns, cpu_ns;
-    int64_t waits;    /* how often one gave up its CPU of its own accord */
-    bool has_threads; /* looked for only in the first run of a case */
+    int64_t waits;       /* how often one gave up its CPU of its own accord */
+    int64_t preemptions; /* and how often it was made to */
+    bool has_threads;    /* looked for only in the first run of a case */
     bool hung;
 } TurnUsage;
 

@@ -146,7 +146,7 @@ static char *script(const SliceRequest *slice)
 /* A skipped case of a benchmark with Complexity() makes the library read an empty list of runs: seen
  * in 1.7.1, and still in the source of 1.9.5. */
 const Dialect google_dialect = { .short_ns = 2 * MILLISECOND_NS,
-                                 .long_ns = 100 * MILLISECOND_NS,
+                                 .long_ns = 50 * MILLISECOND_NS,
                                  .full_ns = 500 * MILLISECOND_NS,
                                  .writes_nothing_for_no_match = true,
                                  .crashes_on_lone_skip = true,
