@@ -30,15 +30,23 @@ double student_two_tails(double t, double df)
     return incomplete_beta(df / (df + t * t), df / 2, 0.5);
 }
 
+/* In logs the tails are nearly straight, so once halving has come close, a few chords give eight digits. */
 double student_critical(double alpha, double df)
 {
-    double log_low = -10, log_high = 30;
-    for (int step = 0; step < 40; step++) {
-        double middle = (log_low + log_high) / 2;
-        if (student_two_tails(exp(middle), df) > alpha)
-            log_low = middle;
-        else
-            log_high = middle;
+    enum { HALVINGS = 10, STEPS = 14 };
+    double log_low = -10, log_high = 30, at_low = NAN, at_high = NAN, guess = 0;
+    for (int step = 0; step < STEPS; step++) {
+        guess = log_low + (log_high - log_low) * at_low / (at_low - at_high);
+        if (step < HALVINGS || isnan(guess))
+            guess = (log_low + log_high) / 2;
+        double excess = log(student_two_tails(exp(guess), df) / alpha);
+        if (excess > 0) {
+            log_low = guess;
+            at_low = excess;
+        } else {
+            log_high = guess;
+            at_high = excess;
+        }
     }
-    return exp(log_high);
+    return exp(guess);
 }
