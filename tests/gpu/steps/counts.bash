@@ -64,3 +64,12 @@ step_values() {
     check "CuPy's and PyTorch's results against the host's" "the 3 right ones pass, and the 3 wrong ones fail" 'finished.cases
         | map("\(.baseline_parity) and \(.parity)") | {ok: (. == [range(3) | "passed and failed"]), found: tally}'
 }
+
+step_builds() {
+    MATRIX_CUPTI=$PYTHON_CUPTI job builds "python: '$PYTHON'" "workload: {python: '$ROOT/tests/gpu/python/with_builds.py'}" \
+        "variants: {base: {}, changed: {}}" "measure: {rounds: 6}"
+    cp builds/report.txt shown.txt
+    check "Two more kernels for NVRTC to compile" "2 more builds" \
+        'row("fill").metrics.jit_builds | {ok: (.baseline >= 1 and .value == .baseline + 2), found: .}'
+    check_timed "Their first call" "longer" 'row("fill").metrics.first_call_ns | {ok: (.value > 1.2 * .baseline), found: .}'
+}

@@ -103,3 +103,15 @@ step_nvbench() {
     EVIDENCE=nvbench/artifacts/base/py.add.json
     check "Its own results are among the artifacts" "one benchmark" '.benchmarks | {ok: (length == 1), found: length}'
 }
+
+step_suites() {
+    local kind
+    cp -r "$ROOT/tests/gpu/python/suite" "$WORK"
+    for kind in asv pytest; do
+        MATRIX_CUPTI=$PYTHON_CUPTI job $kind "python: '$PYTHON'" "workload: {$kind: suite}" "variants: {base: {}, changed: {}}" \
+            "measure: {rounds: 6, profile: false}"
+        check "A suite for $kind" "the same result, from 1 launch and 2" 'finished.cases[0]
+            | [.parity, .metrics.kernel_launches.baseline, value("kernel_launches")] | {ok: (. == ["passed", 1, 2]), found: .}'
+        check_timed "Its GPU time" slower 'finished.cases[0] | {ok: (by_gpu_time == "slower"), found: ratios}'
+    done
+}

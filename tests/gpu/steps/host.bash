@@ -26,3 +26,19 @@ step_doctor() {
     cp $EVIDENCE shown.txt
     check "It checks the GPU" "a line about the self-check" '{ok: test("self-check"), found: "\(split("\n") | length) lines"}'
 }
+
+# Usage: debug_under NAME TOOL...
+debug_under() {
+    EVIDENCE=$1.log
+    with_daemon matrixctl debug "$(jq .job small/report.json)" 'copy*' --calls 1 -- "${@:2}" >"$EVIDENCE" 2>&1 ||
+        results_add failed "debug under $1 ends well" "" "exit status $?: $(tail -n 3 "$EVIDENCE")"
+}
+
+step_debug() {
+    timed_job small "cases: copy" "axes: {size: [1]}" "measure: {rounds: 1}"
+    # By default ncu would lock the card's clocks.
+    debug_under ncu ncu --clock-control none --metrics gpu__time_duration.sum
+    check "A case under ncu" "its kernel's time" '{ok: test("gpu__time_duration"), found: .[-200:]}'
+    debug_under sanitizer compute-sanitizer
+    check "Under compute-sanitizer" "0 errors" '{ok: test("SUMMARY: 0 errors"), found: .[-200:]}'
+}
