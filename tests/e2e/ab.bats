@@ -52,6 +52,9 @@ refuses() {
     refuses "empty has no Python files" empty
     refuses "is one file" own
     refuses "their folder is the whole project" top.py
+    touch pkg/__init__.py
+    refuses "their folder may be the package that is measured" pkg/clock.py
+    means 'suite: ["pkg/clock.py"]' pkg/clock.py --kind asv --suite pkg/clock.py
     refuses "there is no file or folder tests/test_sped.py" main tests/test_sped.py::test_it
     refuses "not parts of one suite" tests/ asv_bench
     refuses "a program goes after --" README

@@ -130,6 +130,17 @@ pyproject.toml:old pyproject.toml:old tox.ini:[tox] tox.ini:old "
     contains "$output" "runs pytest's benchmarks (pkg/tests/test_it.py)"
 }
 
+@test "a suite that holds the measured code is refused, until its own files are listed" {
+    put project benchmarks/__init__.py= 'benchmarks/suite.py=from .core import VALUE\ndef track_it(): return VALUE'
+    commit project benchmarks/core.py VALUE=1
+    put project benchmarks/core.py=VALUE=2
+    start_daemon
+    cd project
+    run -3 matrixctl ab benchmarks --verdicts-only
+    contains "$output" "compared with itself, and their different benchmarks/core.py would not be measured"
+    run -1 matrixctl ab benchmarks --verdicts-only --suite benchmarks/suite.py
+}
+
 @test "every step of a bisection runs the bad end's suite, which may be a submodule of a remote source" {
     commit suite run 'cat value'
     commit project value good

@@ -9,6 +9,10 @@ static const char *const project[] = { "conftest.py",
                                        "lib.py",
                                        "perf/__init__.py",
                                        "perf/tests/test_perf.py",
+                                       "pkg/bench/__init__.py",
+                                       "pkg/bench/test_timer.py",
+                                       "pkg/benchmarks/__init__.py",
+                                       "pkg/benchmarks/test_a.py",
                                        "pkg/test/client.py",
                                        "pkg/testing/asserts.py",
                                        "pkg/testing/tests/test_asserts.py",
@@ -43,12 +47,16 @@ static char *select_for(const char *arguments, const char *start)
 
 static void measured_code_is_never_selected(void **state)
 {
-    assert_text(select_for("-q", ""), "conftest.py docs/conftest.py perf/tests/test_perf.py "
-                                      "pkg/testing/tests/test_asserts.py speedups/test_impl.py");
+    assert_text(select_for("-q", ""),
+                "conftest.py docs/conftest.py perf/tests/test_perf.py "
+                "pkg/bench/test_timer.py pkg/benchmarks/__init__.py pkg/benchmarks/test_a.py "
+                "pkg/testing/tests/test_asserts.py speedups/test_impl.py");
     assert_text(select_for("--benchmark-only tests/benchmarks/ --cov lib.py -k docs", ""),
                 "conftest.py tests/benchmarks/check_sort.py tests/util.py");
     assert_text(select_for("./speedups/test_impl.py::test_a[x/y]", ""), "conftest.py speedups/test_impl.py");
     assert_text(select_for("benchmarks", "tests"), "conftest.py tests/benchmarks/check_sort.py");
+    assert_text(select_for("perf", ""), "conftest.py perf/tests/test_perf.py");
+    assert_text(select_for("speedups/impl.py", ""), "conftest.py");
     assert_text(select_for("${MATRIX_FILES}/tests", ""), "");
 }
 

@@ -203,6 +203,15 @@ static bool fail_unknown(const char *word, const Findings *findings, GError **er
         word, word);
 }
 
+/* Whether the folder is a package that only its modules' contents make a suite of. */
+static bool may_be_measured(const char *folder, const char *top)
+{
+    g_autofree char *known = find_asv_folder(folder, top);
+    g_autofree char *name = g_path_get_basename(folder);
+    return !streq(known, folder) && !streq(folder, top) && !strstr(name, "bench") &&
+           has_file(folder, "__init__.py");
+}
+
 static bool decide(const char *word, const char *path, WorkloadKindId kind, const char *top,
                    Recognised *found, GError **error)
 {
@@ -217,6 +226,13 @@ static bool decide(const char *word, const char *path, WorkloadKindId kind, cons
         g_autofree char *folders = texts_join(findings.asv_folders, ", ");
         return fail(error, ERROR_INPUT, "%s holds several asv suites: name one of %s", word, folders);
     }
+    if (kind == WORKLOAD_NONE && findings.asv && may_be_measured(findings.asv_folders->pdata[0], top))
+        return fail(
+            error, ERROR_INPUT,
+            "%s has asv benchmarks, but their folder may be the package that is measured, and both "
+            "variants would run the candidate's copy of it\n"
+            "hint: pass --kind asv; if it is that package, also name each file of benchmarks with --suite",
+            word);
     if (findings.asv)
         return accept_asv(word, path, findings.asv_folders->pdata[0], top, found, error);
     if (kind == WORKLOAD_ASV) {

@@ -13,50 +13,77 @@ static const char *base_name(const char *path)
     return slash ? slash + 1 : path;
 }
 
-/* The outermost folder of tests that holds the file, or else the file. A package may be called "testing" or
- * "perf" and have its own "tests", so the plainer name goes first. The folders that hold `start` have a whole
- * project in them, whatever their names. */
-static char *widen(const char *path, const char *start)
+/* What the choice of one root's files goes by. */
+typedef struct {
+    const char *root, *start;
+    const GPtrArray *own; /* the files of the checkout that gets the suite */
+} Scope;
+
+/* A package that is called "perf", "bench" or "testing" may well be the one that is measured. */
+static bool may_be_measured(const Scope *scope, const char *folder)
+{
+    if (g_regex_match_simple("bench(es|marks)|suite", base_name(folder), G_REGEX_RAW | G_REGEX_CASELESS, 0))
+        return false;
+    g_autofree char *mark = g_strconcat(folder, "/__init__.py", NULL);
+    return list_find(scope->own, mark) != NULL;
+}
+
+/* The outermost folder of tests that holds the file; or NULL. A folder such as "perf" may have its own
+ * "tests", so the plainer name goes first. The folders that hold `start` have a whole project in them,
+ * whatever their names. */
+static char *widen(const Scope *scope, const char *path)
 {
     g_autofree char *outermost = NULL;
     for (const char *slash = strchr(path, '/'); slash; slash = strchr(slash + 1, '/')) {
         g_autofree char *folder = g_strndup(path, (size_t)(slash - path));
         const char *name = base_name(folder);
-        if (listing_within(start, folder) || !suite_is_folder_name(name))
+        if (listing_within(scope->start, folder) || !suite_is_folder_name(name))
             continue;
         if (strstr(name, "test") && !strstr(name, "testing"))
             return g_steal_pointer(&folder);
-        if (!outermost)
+        if (!outermost && !may_be_measured(scope, folder))
             outermost = g_steal_pointer(&folder);
     }
-    return outermost ? g_steal_pointer(&outermost) : g_strdup(path);
+    return g_steal_pointer(&outermost);
 }
 
-static void select_for_root(Selection *selection, const char *root, const char *start, const char *path)
+/* A module with a name such as "sort.py" may hold the measured code as well as its benchmarks. */
+static void select_module(Selection *selection, const Scope *scope, const char *path)
+{
+    char *folder = widen(scope, path);
+    if (folder)
+        g_hash_table_add(selection->paths, folder);
+    else if (!g_str_has_suffix(path, ".py") || !list_find(scope->own, path) ||
+             g_regex_match_simple("(^|_)(conftest|test|bench|(perf|performance|speed)[_.])", base_name(path),
+                                  G_REGEX_RAW | G_REGEX_CASELESS, 0))
+        g_hash_table_add(selection->paths, g_strdup(path));
+}
+
+static void select_for_root(Selection *selection, const Scope *scope, const char *path)
 {
     const char *name = base_name(path);
     g_autofree char *folder = g_strndup(path, name == path ? 0 : (size_t)(name - path) - 1);
-    const char *below = listing_within(path, root);
-    bool is_above = listing_within(root, folder) != NULL;
+    const char *below = listing_within(path, scope->root);
+    bool is_above = listing_within(scope->root, folder) != NULL;
     if (g_strv_contains(shared_names, name)) {
         if (is_above || (below && !*below))
             g_hash_table_add(selection->settings, g_strdup(path));
     } else if (below && (!*below || suite_is_module_name(name))) {
-        g_hash_table_add(selection->paths, widen(path, start));
+        select_module(selection, scope, path);
     } else if ((below || is_above) && g_strv_contains(whole_names, name)) {
         g_hash_table_add(selection->paths, g_strdup(path));
     }
 }
 
-static void select_tests(Selection *selection, const char *root, const char *start, const GPtrArray *listing)
+static void select_tests(Selection *selection, const Scope *scope, const GPtrArray *listing)
 {
     EACH(const ListedFile, file, listing)
         if (!listed_is_submodule(file))
-            select_for_root(selection, root, start, file->path);
+            select_for_root(selection, scope, file->path);
     /* Its modules may have names of the project's own choice. */
-    g_autofree char *inside = g_strconcat(root, "/", NULL);
-    g_autofree char *folder = widen(inside, start);
-    if (!streq(folder, inside) && !list_find(listing, root))
+    g_autofree char *inside = g_strconcat(scope->root, "/", NULL);
+    g_autofree char *folder = widen(scope, inside);
+    if (folder && !list_find(listing, scope->root))
         g_hash_table_add(selection->paths, g_steal_pointer(&folder));
 }
 
@@ -94,9 +121,10 @@ Selection *selection_new(const SuitePaths *suite, const char *start, const GPtrA
             g_hash_table_add(selection->paths, g_strdup(root));
             continue;
         }
-        select_tests(selection, root, start, listing);
+        const Scope scope = { root, start, other ? other : listing };
+        select_tests(selection, &scope, listing);
         if (other)
-            select_tests(selection, root, start, other);
+            select_tests(selection, &scope, other);
     }
     return selection;
 }

@@ -11,7 +11,8 @@ typedef struct {
 } Selection;
 
 /* `start` is the folder that the suite's paths start in. `listing` is the owner's, and decides which of
- * pytest's words are paths. `other` may be NULL; its tests are selected too, so that they can be removed. */
+ * pytest's words are paths. `other` is that of the checkout that gets the suite, or NULL. Its tests are
+ * selected too, so that they can be removed, and what may be its measured code is not. */
 Selection *selection_new(const SuitePaths *suite, const char *start, const GPtrArray *listing,
                          const GPtrArray *other);
 void selection_free(Selection *selection);

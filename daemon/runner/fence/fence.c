@@ -128,6 +128,7 @@ bool fence_workloads(Attempt *attempt, GError **error)
                                    rule_saved_answers,
                                    rule_altered_inputs,
                                    rule_one_suite,
+                                   rule_own_code,
                                    NULL };
     return judge_all(attempt, rules, "it", error);
 }

@@ -45,8 +45,8 @@ Rule rule_installed_modules, rule_installed_binaries, rule_unused_sources, rule_
 Rule rule_ignored_files, rule_lfs_pointers, rule_filtered_files, rule_altered_inputs;
 /* saved.c: it read what another's call had saved, as far as saved_record() was told. */
 Rule rule_saved_answers;
-/* suites.c: it ran another copy of the suite. */
-Rule rule_one_suite;
+/* suites.c: it ran another copy of the suite, or nothing else. */
+Rule rule_one_suite, rule_own_code;
 /* timers.c: its command times itself. */
 Rule rule_timers;
 
