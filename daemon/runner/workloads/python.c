@@ -12,8 +12,9 @@ static const char python_start[] =
     "if sys.version_info < (3, 8): sys.exit('matrixd needs Python 3.8 or later')\n"
     "sys.path[:] = [sys.argv.pop(1)] + [path for path in sys.path if path]\n"
     "unwritten, sys.dont_write_bytecode = sys.dont_write_bytecode, False\n"
-    "from matrix_worker.serve import main\n"
+    "import matrix_worker\n"
     "sys.dont_write_bytecode = unwritten\n"
+    "from matrix_worker.serve import main\n"
     "del sys.path[0]\n"
     "main()\n";
 
