@@ -11,5 +11,5 @@ def bench_late(case):
     case.measure(lambda: min(next(calls), 4 if CANDIDATE else 9))
 END
     submit 1
-    json '.cases[0] | .parity == "failed" and (.detail | contains("on each side"))'
+    json '.cases[0] | .parity == "failed" and (.detail | contains("on each variant"))'
 }

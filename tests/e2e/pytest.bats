@@ -70,6 +70,9 @@ class Quantity:
     def __dask_graph__(self): raise ImportError("as Pint's does without Dask")
 
 def test_quantity(benchmark): benchmark(Quantity)
+def test_unsteady(benchmark):
+    calls = iter(range(10**9))
+    benchmark(lambda: next(calls) > 1 and os.getpid())
 def test_random(benchmark): benchmark(sorted, [random.random() for _ in range(5)])
 
 @pytest.mark.benchmark
@@ -95,8 +98,8 @@ END
     submit 0
     json '[.cases[] | select(.parity == "passed" and .ratio > 0)] | length == 10'
     json 'row("test_api.py::test_plain[4]") | .benchmark == "test_api.py::test_plain" and .axes == {size: "4"} and remarks == ["extra_info: size=4"]'
-    json '[.cases[] | select(.parity == "unchecked" and .ratio > 0) | .case] == ["test_api.py::test_whole", "test_api.py::TestUnit::test_method"]'
-    json '.cases | length == 16'
+    json '[.cases[] | select(.parity == "unchecked" and .ratio > 0) | .case] == ["test_api.py::test_unsteady", "test_api.py::test_whole", "test_api.py::TestUnit::test_method"]'
+    json '.cases | length == 17'
     is test_skipped skipped "not today"
     is test_xfail skipped "it is expected to fail: a known bug"
     is test_unused skipped "never calls its benchmark fixture"

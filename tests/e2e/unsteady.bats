@@ -160,7 +160,7 @@ def bench_random(case): counting(case, lambda call: call and random.getrandbits(
 END
     submit 1
     json '[.cases[] | [.parity, .gate]] == [["passed", "pass"], ["failed", "fail"], ["unchecked", "incomplete"]]'
-    json 'row("honest").ratio > 0 and (row("late").detail | contains("on each side"))'
+    json 'row("honest").ratio > 0 and (row("late").detail | contains("on each variant"))'
 }
 
 @test "unsteady: text that differs from itself is no fault of the candidate's, and excuses no other output" {

@@ -5,6 +5,7 @@
 #include <inttypes.h>
 
 #include "daemon/runner/passes/verify/spread.h"
+#include "daemon/runner/workloads/kind.h"
 #include "daemon/runner/workloads/request.h"
 #include "schema/util/text.h"
 
@@ -14,14 +15,22 @@ static const double usual_ns = 20e6, longest_ns = 2e9;
 typedef struct {
     CaseResult *case_result;
     int64_t calls;
+    bool is_unsteady; /* the baseline does not repeat itself, so no other can be held to it */
 } Sequence;
 
-static void doubt_all(CaseResult *case_result, const char *why)
+/* The author of a suite whose tool ignores results never promised steady ones, so its case is still timed. */
+static void give_up(Sequence *sequence, const char *why)
 {
     g_autofree char *text = g_strconcat(why, "; restore the input with MX_INOUT or reset=", NULL);
-    EACH_RESULT(result, case_result)
-        if (result_is_sound(result))
+    sequence->is_unsteady = true;
+    EACH_RESULT(result, sequence->case_result) {
+        if (!result_is_sound(result))
+            continue;
+        if (workload_kind(result->placed)->ignores_results)
+            result_set(result, PARITY_UNCHECKED, why);
+        else
             result_doubt(result, text);
+    }
 }
 
 static char *later_path(const CaseResult *case_result, const VariantResult *result)
@@ -80,18 +89,18 @@ static bool find_length(Sequence *sequence, Worker **worker, GError **error)
             break;
         sequence->calls = more;
     }
-    doubt_all(case_result,
-              "the baseline's result changed while it was timed, but not when it was called again");
+    give_up(sequence, "the baseline's result changed while it was timed, but not when it was called again");
     return true;
 }
 
 static bool is_wanted(const Sequence *sequence, const VariantResult *result)
 {
     const VariantResult *baseline = case_result_baseline(sequence->case_result);
-    return result_is_sound(result) && result_is_sound(baseline) && !baseline->in_doubt;
+    return result_is_sound(result) && result_is_sound(baseline) && !baseline->in_doubt &&
+           !sequence->is_unsteady;
 }
 
-static bool judge(const Sequence *sequence, VariantResult *result, const char *path, GError **error)
+static bool judge(Sequence *sequence, VariantResult *result, const char *path, GError **error)
 {
     CaseResult *case_result = sequence->case_result;
     const VariantResult *baseline = case_result_baseline(case_result);
@@ -103,10 +112,10 @@ static bool judge(const Sequence *sequence, VariantResult *result, const char *p
         return differences != NULL;
     g_autofree char *mismatch = parity_describe(differences);
     g_autofree char *detail =
-        g_strdup_printf("after repeated calls (%" PRId64 " on each side), %s", sequence->calls, mismatch);
+        g_strdup_printf("after repeated calls (%" PRId64 " on each variant), %s", sequence->calls, mismatch);
     if (result == baseline) {
         g_autofree char *why = g_strdup_printf("%s differs from itself %s", names[0], detail);
-        doubt_all(case_result, why);
+        give_up(sequence, why);
     } else if (spread_could_all_be_rounding(differences)) {
         g_autofree char *why = g_strconcat(
             detail,
@@ -122,7 +131,7 @@ static bool judge(const Sequence *sequence, VariantResult *result, const char *p
 static bool call_variant(const GPtrArray *sequences, guint position, bool as_model, GError **error)
 {
     g_autoptr(Worker) worker = NULL;
-    EACH(const Sequence, sequence, sequences) {
+    EACH(Sequence, sequence, sequences) {
         VariantResult *result = &sequence->case_result->results[position];
         if (!is_wanted(sequence, result))
             continue;
