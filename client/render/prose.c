@@ -202,7 +202,7 @@ static void print_summary(const Page *page, const ReportSummary *summary)
     EACH(const GeometricMean, mean, summary->geometric_mean) {
         g_autofree char *ratio = values_ratio(mean->ratio, NAN, NAN);
         if (ratio && mean->cases > 1)
-            item(page, "%s: %s as a geometric mean of the %" PRId64 " cases timed on both sides",
+            item(page, "%s: %s as a geometric mean of the %" PRId64 " cases timed on both variants",
                  mean->variant, ratio, mean->cases);
     }
     guint shown = 0;

@@ -87,7 +87,7 @@ bool comparable_check(const ReportVariant *first, const ReportVariant *second, c
         g_autoptr(json_t) before = value_of(first, fact);
         g_autoptr(json_t) after = value_of(second, fact);
         if (fact->kind == KIND_DEVICE && (!before || !after))
-            texts_add_once(notes, "The device is not known on both sides, so it may differ.");
+            texts_add_once(notes, "The device is not known for both variants, so it may differ.");
         if (!before || !after || json_equal(before, after))
             continue;
         if (!allowed[fact->kind]) {

@@ -24,14 +24,14 @@ END
     json 'row("same").notes == ["baseline gives the same answer"] and (row("broken").detail | contains("absent.csv"))'
     json 'row("other").detail | contains("another: result[1]: baseline 1, candidate 2")'
     json '.reasons == ["2 cases failed parity", "1 case ended in an error", "1 case ran on the baseline, but not on the candidate",
-        "1 case failed on both sides", "2 cases gave the same wrong answer as the baseline"]'
+        "1 case failed on both variants", "2 cases gave the same wrong answer as the baseline"]'
 }
 
 @test "gate: a command must exit with parity.status" {
     printf '%s\n' 'name: command' 'vars: {status: 0}' 'variants: {baseline: {}, candidate: {}}' "${QUICK[@]}" \
         'parity: {status: "${status}"}' 'workload: {command: "echo none; echo no match >&2; exit 1"}' >job.yaml
     submit 3
-    json '.reasons == ["1 case failed on both sides"] and (.cases[0].detail | test("exited with status 1.*no match"))'
+    json '.reasons == ["1 case failed on both variants"] and (.cases[0].detail | test("exited with status 1.*no match"))'
     submit 0 job.yaml --set status=1
     json '.cases[0] | .parity == "passed" and .ratio > 0'
 }

@@ -130,7 +130,8 @@ static bool fail_none_selected(const GPtrArray *targets, GError **error)
 {
     const ReportTarget *missing = find_with_status(targets, TARGET_MISSING), *first = targets->pdata[0];
     if (missing)
-        return fail(error, ERROR_FAILED, "no target that was asked for is on both sides: only %s has \"%s\"",
+        return fail(error, ERROR_FAILED,
+                    "no target that was asked for is in both variants: only %s has \"%s\"",
                     (char *)missing->variants->pdata[0], missing->name);
     return fail(error, ERROR_FAILED,
                 "no target matches \"targets\" and \"cases\": the %u listed are named like \"%s\"",

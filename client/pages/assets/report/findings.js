@@ -33,7 +33,7 @@ function means(report) {
         "p",
         `${variant}: `,
         html("b", ratioText(mean.ratio)),
-        ` as a geometric mean of the ${number(mean.cases)} cases timed on both sides`,
+        ` as a geometric mean of the ${number(mean.cases)} cases timed on both variants`,
       ),
     );
 }

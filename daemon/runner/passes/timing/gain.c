@@ -109,7 +109,7 @@ static bool try_turn(Measurement *measurement, const GPtrArray *checks, int turn
         else if (doubt)
             gain_check_add(again, check->case_result, check->result);
         else if (check->problem)
-            case_result_note(check->case_result, "neither side could be called on fresh inputs: %s",
+            case_result_note(check->case_result, "neither variant could be called on fresh inputs: %s",
                              check->problem);
     }
     return true;
