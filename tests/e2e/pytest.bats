@@ -170,6 +170,16 @@ def test_other(benchmark): assert False'
     json '[.cases[].case] == ["test_good.py::test_sort[2]", "test_broken.py"]'
     is test_broken.py error SyntaxError
     is 'test_sort[2]' passed
+    write project/test_wide.py <<<'@pytest.fixture(scope="session")
+def wide():
+    yield
+    assert not CANDIDATE, "left a mess"
+@pytest.mark.parametrize("size", [1, 2])
+def test_wide(benchmark, wide, size): benchmark(int)'
+    rm pytest.ini
+    pytest_job test_wide.py "${QUICK[@]}" 'axes: {size: [1]}'
+    submit 1
+    is 'test_wide[1]' error "left a mess"
     pytest_job 'test_good.py --no-such-flag'
     submit 3
     json '.error.message | test("does not load: .*unrecognized arguments: --no-such-flag")'

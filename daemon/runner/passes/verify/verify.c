@@ -41,12 +41,20 @@ static bool verify_result(CaseResult *case_result, VariantResult *result, Worker
     return true;
 }
 
+static bool selects_cases(const Attempt *attempt)
+{
+    return attempt->spec->cases->len || attempt->spec->axes->len || attempt->shards > 1;
+}
+
 /* Takes the variant's worker from `workers`, if it is there, and replaces it whenever a case breaks it. */
 static bool verify_variant(Measurement *measurement, guint position, GPtrArray *workers, GError **error)
 {
     Attempt *attempt = measurement->attempt;
     PlacedVariant *placed = attempt_variant(attempt, position);
     g_autoptr(Worker) worker = g_steal_pointer(&workers->pdata[position]);
+    /* One that checks its fixtures' teardown must know which case is the last to use them. */
+    if (workload_kind(placed)->tears_down && selects_cases(attempt))
+        g_clear_pointer(&worker, worker_free);
     attempt_progress(attempt, "verifying %s", placed->variant->name);
     int64_t reported = monotonic_ns();
     EACH(CaseResult, case_result, measurement->cases) {

@@ -72,5 +72,6 @@ class Collection:
 
     def benchmarks(self, session: Any) -> list[Any]:
         """In the order of their files, and once each, though two arguments may lead to one."""
-        items = {(_path(item), item.nodeid): item for item in session.items if is_benchmark(item)}
+        wanted = [item for item in session.items if not self._wanted or item.nodeid in self._wanted]
+        items = {(_path(item), item.nodeid): item for item in wanted if is_benchmark(item)}
         return sorted(items.values(), key=lambda item: self._places.get(id(item), len(self._places)))
