@@ -52,7 +52,9 @@ refuses() {
     refuses "empty has no Python files" empty
     refuses "is one file" own
     refuses "their folder is the whole project" top.py
-    touch pkg/__init__.py
+    put . pkg/__init__.py= asv_bench/cases/__init__.py= perf/__init__.py= "perf/timings.py=$asv"
+    means 'workload: {asv: "asv_bench/cases"}' asv_bench/cases
+    refuses "their folder may be the package that is measured" perf
     refuses "their folder may be the package that is measured" pkg/clock.py
     means 'suite: ["pkg/clock.py"]' pkg/clock.py --kind asv --suite pkg/clock.py
     refuses "there is no file or folder tests/test_sped.py" main tests/test_sped.py::test_it

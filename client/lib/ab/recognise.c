@@ -203,13 +203,19 @@ static bool fail_unknown(const char *word, const Findings *findings, GError **er
         word, word);
 }
 
-/* Whether the folder is a package that only its modules' contents make a suite of. */
+/* Whether the folder is a package that neither a configuration nor its name makes a suite of. */
 static bool may_be_measured(const char *folder, const char *top)
 {
-    g_autofree char *known = find_asv_folder(folder, top);
+    g_autofree char *above = g_strdup(folder);
+    while (listing_within(above, top) && strlen(above) > 1) {
+        g_autofree char *configured = find_configured(above);
+        if (streq(configured, folder))
+            return false;
+        g_autofree char *parent = g_path_get_dirname(above);
+        set_text(&above, parent);
+    }
     g_autofree char *name = g_path_get_basename(folder);
-    return !streq(known, folder) && !streq(folder, top) && !strstr(name, "bench") &&
-           has_file(folder, "__init__.py");
+    return !streq(folder, top) && !strstr(name, "bench") && has_file(folder, "__init__.py");
 }
 
 static bool decide(const char *word, const char *path, WorkloadKindId kind, const char *top,
