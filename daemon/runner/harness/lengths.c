@@ -15,8 +15,9 @@
 enum { SHORTS_A_TRY = 3, MOST_TRIES = 4, ROUNDS_FOR_A_VERDICT = 6 };
 /* As logarithms. A machine's speed moves a figure more than it does a ratio. */
 static const double figure_tolerance = 0.10, ratio_tolerance = 0.03;
-/* The share of a lengthened slice that a cost at its start may have. */
-static const double cold_share = 0.01;
+/* The share of a lengthened slice that a cost at its start may have: where the ratio shows that cost, and
+ * where the variants have it alike, so that it only dilutes a change. */
+static const double uneven_share = 0.01, even_share = 0.05;
 
 /* The arrays have a row for each slice, with the logarithm of the figure of each case on each variant. */
 typedef struct {
@@ -193,7 +194,7 @@ static double column_excess(const Trial *trial, guint width, guint column, bool 
 }
 
 /* A cost at the start fades as slices grow. Of one that comes later, nothing says how rare it is. */
-static int64_t length_for_excess(const Trial *trial, const Dialect *dialect, double excess)
+static int64_t length_for_excess(const Trial *trial, const Dialect *dialect, double excess, double cold_share)
 {
     int64_t length_ns = 2 * trial->short_ns;
     while (length_ns < dialect->full_ns &&
@@ -211,14 +212,15 @@ static int64_t judge_trial(const Trial *trial, const SlicedSuite *sliced)
     EACH(const CaseResult, case_result, trial->piece->cases) {
         guint first = case_result_index * variants, baseline = first + attempt->spec->baseline;
         for (guint i = 0; i < variants && result_is_timeable(case_result_baseline(case_result)); i++) {
+            bool is_even = column_agrees(trial, width, first + i, (int)baseline, ratio_tolerance);
             if (!result_is_timeable(&case_result->results[i]) ||
-                (column_agrees(trial, width, first + i, -1, figure_tolerance) &&
-                 column_agrees(trial, width, first + i, (int)baseline, ratio_tolerance)))
+                (is_even && column_agrees(trial, width, first + i, -1, figure_tolerance)))
                 continue;
             double own = column_excess(trial, width, first + i, case_result->higher_is_better);
             double other = column_excess(trial, width, baseline, case_result->higher_is_better);
             int64_t needed_ns =
-                length_for_excess(trial, sliced->dialect, fabs(other) > fabs(own) ? other : own);
+                length_for_excess(trial, sliced->dialect, fabs(other) > fabs(own) ? other : own,
+                                  is_even ? even_share : uneven_share);
             length_ns = MAX(length_ns, needed_ns);
         }
     }
