@@ -27,6 +27,8 @@
 
 #define PRELOAD "LD_PRELOAD="
 #define LOG FOOTPRINT_VARIABLE "="
+/* As in footprint.map. */
+#define GLOB_VERSION "GLIBC_2.27"
 
 /* Defines the function that stands in for `name`. The label keeps libc's headers from renaming it. */
 #define STAND_IN(Result, name, ...)                                                                          \
@@ -272,12 +274,34 @@ DETAIL_HOOK(chmod, MARK_SOUGHT, AT_FDCWD, (path, mode), const char *path, mode_t
 DETAIL_HOOK(remove, MARK_SOUGHT, AT_FDCWD, (path), const char *path)
 DETAIL_HOOK(unlink, MARK_SOUGHT, AT_FDCWD, (path), const char *path)
 DETAIL_HOOK(unlinkat, MARK_SOUGHT, folder, (folder, path, flags), int folder, const char *path, int flags)
+DETAIL_HOOK(rmdir, MARK_SOUGHT, AT_FDCWD, (path), const char *path)
+DETAIL_HOOK(utimensat, MARK_SOUGHT, folder, (folder, path, dates, flags), int folder, const char *path,
+            const void *dates, int flags)
+
+/* libc opens their folders itself, which inotify shows. It shows nothing of one that is absent. */
+#define WALK_HOOKS(size)                                                                                     \
+    DETAIL_HOOK(scandir##size, MARK_SOUGHT, AT_FDCWD, (path, names, filter, order), const char *path,        \
+                void *names, void *filter, void *order)                                                      \
+    STAND_IN(int, glob##size, const char *pattern, int flags, void *on_error, void *found)                   \
+    {                                                                                                        \
+        note_detail(MARK_SOUGHT, AT_FDCWD, pattern);                                                         \
+        __typeof__(&hook_glob) next = (__typeof__(next))dlvsym(RTLD_NEXT, "glob" #size, GLOB_VERSION);       \
+        return next(pattern, flags, on_error, found);                                                        \
+    }
+WALK_HOOKS()
+WALK_HOOKS(64)
+
+HOOK(char *, canonicalize_file_name, const char *path)
+{
+    note_detail(MARK_SOUGHT, AT_FDCWD, path);
+    return NEXT(canonicalize_file_name)(path);
+}
 
 /* Before glibc 2.36, dlsym() may give an old version, which needs a buffer. */
 HOOK(char *, realpath, const char *path, char *resolved)
 {
     note_detail(MARK_SOUGHT, AT_FDCWD, path);
-    return resolved ? NEXT(realpath)(path, resolved) : canonicalize_file_name(path);
+    return resolved ? NEXT(realpath)(path, resolved) : NEXT(canonicalize_file_name)(path);
 }
 
 HOOK(char *, __realpath_chk, const char *path, char *resolved, size_t size)
@@ -298,6 +322,8 @@ HOOK(DIR *, opendir, const char *path)
     DIR *dir = NEXT(opendir)(path);
     if (dir || errno == ENOENT)
         note(dir ? MARK_LISTED : MARK_ABSENT, AT_FDCWD, path);
+    else
+        note_detail(MARK_SOUGHT, AT_FDCWD, path);
     return dir;
 }
 
@@ -317,15 +343,64 @@ static const char *find_entry(char *const *env, const char *start)
     return NULL;
 }
 
+static bool is_followed(char *const *env)
+{
+    const char *preloaded = find_entry(env, PRELOAD);
+    return preloaded && strstr(preloaded, "libmatrix-footprint") && find_entry(env, LOG);
+}
+
+typedef union {
+    char text[1024];
+    ElfW(Ehdr) elf;
+} ProgramStart;
+
+static bool lacks_loader(const ProgramStart *start)
+{
+    ElfW(Phdr) header;
+    if (memcmp(start->text, ELFMAG, SELFMAG) != 0 || start->elf.e_phentsize != sizeof header)
+        return false;
+    size_t at = start->elf.e_phoff;
+    for (int i = 0; i < start->elf.e_phnum; i++, at += sizeof header) {
+        if (at > sizeof start->text - sizeof header)
+            return false;
+        memcpy(&header, start->text + at, sizeof header);
+        if (header.p_type == PT_INTERP)
+            return false;
+    }
+    return true;
+}
+
+/* It is told as it starts, since it may be a script's interpreter, or be gone when the log is read. */
+static void note_if_static(const char *path, int scripts_left)
+{
+    ProgramStart start = { 0 };
+    int fd = (int)syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (fd < 0)
+        return;
+    syscall(SYS_read, fd, start.text, sizeof start.text - 1);
+    syscall(SYS_close, fd);
+    const char *name = strrchr(path, '/');
+    bool is_loader = strstr(name ? name : path, ".so");
+    if (!is_loader && lacks_loader(&start))
+        note(MARK_UNSEEN, AT_FDCWD, path);
+    if (strncmp(start.text, "#!", 2) != 0 || scripts_left == 0)
+        return;
+    char *interpreter = start.text + 2 + strspn(start.text + 2, " \t");
+    interpreter[strcspn(interpreter, " \t\n")] = '\0';
+    note_if_static(interpreter, scripts_left - 1);
+}
+
 static bool note_if_program(const char *path, char *const *env)
 {
+    enum { MOST_NESTED_SCRIPTS = 4 };
     note_detail(MARK_SOUGHT, AT_FDCWD, path);
     if (syscall(SYS_faccessat, AT_FDCWD, path, X_OK) < 0)
         return false;
-    const char *preloaded = find_entry(env, PRELOAD);
     note(MARK_STARTED, AT_FDCWD, path);
-    if (!preloaded || !strstr(preloaded, "libmatrix-footprint"))
+    if (!is_followed(env))
         note(MARK_UNSEEN, AT_FDCWD, path);
+    else if (shared_log && !question)
+        note_if_static(path, MOST_NESTED_SCRIPTS);
     return true;
 }
 
@@ -394,6 +469,39 @@ STAND_IN(int, execvp, const char *path, char *const *argv)
 {
     return hook_execvpe(path, argv, environ);
 }
+
+/* libc goes from these to its own execve(), past the hook. */
+#define LIST_STAND_IN(name, start, env)                                                                      \
+    STAND_IN(int, name, const char *path, char *first, ...)                                                  \
+    {                                                                                                        \
+        va_list rest;                                                                                        \
+        size_t count = 0;                                                                                    \
+        va_start(rest, first);                                                                               \
+        for (const char *word = first; word; word = va_arg(rest, char *))                                    \
+            count++;                                                                                         \
+        va_end(rest);                                                                                        \
+        char **argv = alloca((count + 1) * sizeof *argv);                                                    \
+        va_start(rest, first);                                                                               \
+        for (size_t i = 0; i <= count; i++)                                                                  \
+            argv[i] = i ? va_arg(rest, char *) : first;                                                      \
+        char *const *given = env;                                                                            \
+        va_end(rest);                                                                                        \
+        return start(path, argv, given);                                                                     \
+    }
+LIST_STAND_IN(execl, hook_execve, environ)
+LIST_STAND_IN(execlp, hook_execvpe, environ)
+LIST_STAND_IN(execle, hook_execve, va_arg(rest, char *const *))
+
+/* The shell that they start notes the rest, if it is followed. */
+#define SHELL_HOOK(Result, name, arguments, ...)                                                             \
+    HOOK(Result, name, __VA_ARGS__)                                                                          \
+    {                                                                                                        \
+        if (!is_followed(environ))                                                                           \
+            note(MARK_UNSEEN, AT_FDCWD, "/bin/sh");                                                          \
+        return NEXT(name) arguments;                                                                         \
+    }
+SHELL_HOOK(int, system, (command), const char *command)
+SHELL_HOOK(FILE *, popen, (command, mode), const char *command, const char *mode)
 
 /* Otherwise AddressSanitizer refuses to start behind a preloaded library. */
 STAND_IN(const char *, __asan_default_options, void)

@@ -29,7 +29,7 @@ typedef enum {
     MARK_STARTED = 'x', /* as a program, which need not be one that keeps this log */
     MARK_LOADED = 'c',  /* the program, or a library, of a process that does */
     MARK_LINKED = 'C',  /* the same, where that program is in the variant's build or checkout */
-    MARK_UNSEEN = 'u',  /* started without this library */
+    MARK_UNSEEN = 'u',  /* started without this library, or static */
 
     /* The rest are logged only while the log names a checkout. */
     MARK_SOUGHT = 'q',   /* it can have learned whether the file is there, and its permissions */

@@ -15,6 +15,12 @@ job() {
     : >builds
 }
 
+# The same, with the project under `files`, which is watched like a checkout and costs no git.
+plain_job() {
+    job "cd project; $1" "${@:2}"
+    sed -i 's/^variants:.*/files: [project]/' job.yaml
+}
+
 # Usage: after EDIT reused|rebuilt [PART_OF_LOG]
 after() {
     local before expected=0
@@ -59,23 +65,42 @@ after() {
 @test "whatever a build can have learned of a file makes it stale" {
     local name
     mkdir project project/{globbed,found,untouched}
-    for name in sized tested patched removed linked moded one two globbed/a found/a untouched/a; do echo 1 >"project/$name"; done
-    ln -s one project/link
-    echo 1 >project/README
-    job 'stat -c %s sized; test -r tested; test ! -x moded || echo yes; echo 2 >>patched; rm removed; rm -f gone; ln linked "$MATRIX_BUILD"; cat link; echo globbed/*; find found; { cat deep/optional; cd sub; } || true'
+    for name in README sized tested patched removed linked moded flat globbed/a found/a untouched/a; do echo 1 >"project/$name"; done
+    cc -x c - -o search <<'END'
+#include <dirent.h>
+#include <glob.h>
+int main(void) { glob_t found; struct dirent **names; glob("wild/*", 0, 0, &found); scandir("scanned", &names, 0, 0); }
+END
+    plain_job "$PWD/search; "'stat -c %s sized; test -r tested; test ! -x moded || echo yes; echo 2 >>patched; rm removed; rm -f gone
+  ln linked "$MATRIX_BUILD"; echo globbed/* flat/*; find found; ln -s "$PWD/mended" "$MATRIX_BUILD/link"
+  { cat deep/optional; cd sub; test -e "$MATRIX_BUILD/link/a"; } || true'
     after : rebuilt
     after 'echo 2 >README; echo 2 >tested; echo 2 >globbed/a; echo 1 >untouched/b; rm untouched/a' reused
-    after 'echo 22 >sized' rebuilt "it used sized"
-    after 'echo 2 >patched' rebuilt "it used patched"
-    after 'echo 2 >removed' rebuilt "it used removed"
-    after 'echo 2 >linked' rebuilt "it used linked"
-    after 'chmod +x moded' rebuilt "it used moded"
-    after 'echo 1 >gone' rebuilt "it looked for gone"
-    after 'mkdir deep; echo 1 >deep/optional' rebuilt "it looked for deep"
-    after 'echo 1 >globbed/b' rebuilt "it listed the folder of globbed/b"
-    after 'rm found/a; echo 1 >found/b' rebuilt "found/a"
+    after 'echo 22 >sized' rebuilt "it used project/sized"
+    after 'echo 2 >patched' rebuilt "it used project/patched"
+    after 'echo 2 >removed' rebuilt "it used project/removed"
+    after 'echo 2 >linked' rebuilt "it used project/linked"
+    after 'chmod +x moded' rebuilt "it used project/moded"
+    after 'echo 1 >gone' rebuilt "it looked for project/gone"
+    after 'mkdir deep; echo 1 >deep/optional' rebuilt "it looked for project/deep"
+    after 'mkdir mended; echo 1 >mended/a' rebuilt "it looked for project/mended"
+    after 'rm flat; mkdir flat; echo 1 >flat/a' rebuilt "it used project/flat"
+    after 'echo 1 >globbed/b' rebuilt "it listed the folder of project/globbed/b"
+    after 'rm found/a; echo 1 >found/b' rebuilt "project/found/a"
+    after 'mkdir wild; echo 1 >wild/a' rebuilt "it looked for project/wild"
+    after 'mv wild scanned' rebuilt
+}
+
+@test "a link counts, and so does what it leads to, or would" {
+    mkdir project
+    ln -s one project/link
+    ln -s absent project/broken
+    commit project one 1
+    job 'cat link; test ! -e broken || echo yes'
+    after : rebuilt
     after 'echo 2 >one' rebuilt "it used one"
-    after 'ln -sf two link' rebuilt "it may have used link"
+    after 'echo 1 >absent' rebuilt "it looked for absent"
+    after 'ln -sf absent link' rebuilt "it may have used link"
 }
 
 @test "make, which only asks for a file's date, and a build that reads the user's tree, are not passed over" {
@@ -135,15 +160,36 @@ END
     after 'echo 3 >README' rebuilt "a process that could not be followed opened source/code"
 
     mkfifo asked answered
-    job "pwd >$PWD/asked; cat $PWD/answered"
+    plain_job "pwd >$PWD/asked; cat $PWD/answered"
     { cat "$(<asked)/code" >answered && cat "$(<asked)/code" >answered; } 3>&- &
     after : rebuilt
-    after 'echo 3 >code' rebuilt "a process that could not be followed opened source/code"
+    after 'echo 3 >code' rebuilt "a process that could not be followed opened files/project/code"
+}
+
+@test "a static program is noticed however it is started, and so is a shell without the library" {
+    local start
+    mkdir project
+    echo 1 >project/README
+    echo 'int main(void) { return 0; }' | cc -static -x c - -o static || skip "needs a static libc"
+    cc -x c - -o start <<'END'
+#include <stdlib.h>
+#include <unistd.h>
+int main(int count, char **words) { return count > 1 ? execl(words[1], words[1], NULL) : unsetenv("LD_PRELOAD") || system("true"); }
+END
+    printf '#! %s\n' "$PWD/static" >script
+    chmod +x script
+    for start in "$PWD/script" "$PWD/start $PWD/static" "cp $PWD/static gone; ./gone; rm gone" "$PWD/start" \
+        "env -u MATRIX_FOOTPRINT sh -c true"; do
+        plain_job "$start"
+        after : rebuilt
+        after : rebuilt "read could not be seen"
+    done
 }
 
 @test "the collector is not taken for a part of the build" {
-    commit project docs/page 1
-    job "env -i $(command -v matrixctl) --socket $MATRIX_SOCKET gc"
+    mkdir -p project/docs
+    echo 1 >project/docs/page
+    plain_job "env -i $(command -v matrixctl) --socket $MATRIX_SOCKET gc"
     after : rebuilt
     after 'echo 2 >docs/page' reused
 }
@@ -180,6 +226,8 @@ END
     contains "$(matrixctl logs 3)" "another job needs it"
     run -0 --separate-stderr matrixctl debug 1 "$name"
     same "$output" 1
+    # shellcheck disable=SC2154 # `run` sets it
+    contains "$stderr" "does not have the job's builds as they were made"
     [ "$(wc -l <builds)" = 2 ]
     # As when a job is killed while it changes the checkout.
     rm "$STATE"/cache/builds/*/complete
@@ -187,14 +235,14 @@ END
 }
 
 @test "a harness keeps the targets that it has built" {
-    commit project result '{"context": {}, "benchmarks": [{"name": "t", "real_time": 1, "time_unit": "us"}]}'
-    commit project targets one
-    commit project README 1
-    printf '%s\n' "name: reuse" "variants: {only: {path: project}}" "${QUICK[@]}" "workload:" "  harness:" "    list: cat targets" \
-        "    build: echo >>$PWD/builds; cp result \$MATRIX_BUILD" '    run: cp $MATRIX_BUILD/result $MATRIX_OUTPUT' >job.yaml
+    mkdir project
+    echo '{"context": {}, "benchmarks": [{"name": "t", "real_time": 1, "time_unit": "us"}]}' >project/result
+    echo one | tee project/README >project/targets
+    printf '%s\n' "name: reuse" "files: [project]" "${QUICK[@]}" "workload:" "  harness:" "    list: cat project/targets" \
+        "    build: echo >>$PWD/builds; cp project/result \$MATRIX_BUILD" '    run: cp $MATRIX_BUILD/result $MATRIX_OUTPUT' >job.yaml
     : >builds
     after : rebuilt
     after 'echo 2 >README' reused
-    after 'echo >>targets' rebuilt "it used targets"
-    after 'sed -i s/1/2/ result' rebuilt "it used result"
+    after 'echo >>targets' rebuilt "it used project/targets"
+    after 'sed -i s/1/2/ result' rebuilt "it used project/result"
 }

@@ -46,6 +46,22 @@ bool build_stage(Attempt *attempt, GError **error)
     return true;
 }
 
+bool build_is_kept(const Attempt *attempt)
+{
+    g_autoptr(GPtrArray) entries = read_entries(attempt, NULL);
+    if (!entries)
+        return false;
+    EACH(const Pair, entry, entries) {
+        g_auto(Fd) lock = entry->name ? cache_entry_lock(entry->name, NULL) : -1;
+        if (lock < 0 || !cache_entry_is_complete(entry->name))
+            return false;
+        g_autofree char *change = cache_entry_find_change(entry->name, false);
+        if (change || (entry->text && !cache_entry_holds(entry->name, entry->text)))
+            return false;
+    }
+    return true;
+}
+
 /* `*displaced` is set to a variant whose entry another job has given another checkout, if there is one. */
 static bool enter_entries(Attempt *attempt, const PlacedVariant **displaced, GError **error)
 {

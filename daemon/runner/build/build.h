@@ -4,6 +4,8 @@
 #include "daemon/runner/job/attempt.h"
 
 bool build_stage(Attempt *attempt, GError **error);
+/* Whether the job's cache entries are still as it had them. Asking tells gc that they are wanted. */
+bool build_is_kept(const Attempt *attempt);
 /* Places the variants where the build stage did, or builds again if a job has changed a cache entry since. */
 bool build_restore(Attempt *attempt, GError **error);
 /* After measuring: fails if a build was changed while another job ran on it too. */

@@ -15,17 +15,7 @@ typedef struct {
     const PlacedVariant *placed;
     const Contents *built, *wanted;
     const Usage *usage;
-    bool met_broken_link; /* which any new file may mend */
 } Comparison;
-
-/* A link that leads somewhere is noted as what it leads to. */
-static bool has_met_broken_link(const Contents *built, const Usage *usage)
-{
-    EACH(const Pair, item, built->items)
-        if (*item->text == ITEM_LINK && usage_of(usage, item->name))
-            return true;
-    return false;
-}
 
 static bool is_below_replaced(const Usage *usage, const char *name)
 {
@@ -41,7 +31,7 @@ static bool is_used_unseen(const Comparison *comparison, const char *name, ItemK
     g_autofree char *path = g_build_filename(comparison->placed->cache_entry, name, NULL);
     if (before == ITEM_LINK || after == ITEM_LINK || (after != ITEM_FOLDER && checkout_is_product(path)))
         return true;
-    if ((after == ITEM_PROGRAM && before != ITEM_PROGRAM) || (!before && comparison->met_broken_link))
+    if (after == ITEM_PROGRAM && before != ITEM_PROGRAM)
         return true;
     return comparison->usage->git && g_str_has_prefix(strrchr(name, '/'), "/.git") && after != ITEM_FOLDER;
 }
@@ -118,7 +108,7 @@ char *reuse_find_obstacle(const char *entry, const PlacedVariant *placed, const 
     g_autoptr(Usage) usage = usage_load(entry);
     if (!built || usage->doubt)
         return g_strdup(usage->doubt ? usage->doubt : "its checkout is not known");
-    const Comparison comparison = { entry, placed, built, wanted, usage, has_met_broken_link(built, usage) };
+    const Comparison comparison = { entry, placed, built, wanted, usage };
     g_autoptr(GPtrArray) names = contents_compare(built, wanted);
     EACH(const char, name, names) {
         g_autofree char *obstacle = judge_difference(&comparison, name);

@@ -94,6 +94,11 @@ static void add_use(Usage *usage, const char *name, guint flags)
         add_use(usage, folder, 0);
 }
 
+static bool is_watched(const char *name)
+{
+    return path_within(name, "source") || path_within(name, "files");
+}
+
 static bool is_in_repository(const char *name)
 {
     return strstr(name, "/.git/") || g_str_has_suffix(name, "/.git");
@@ -125,11 +130,12 @@ static void ledger_clear(Ledger *ledger)
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Ledger, ledger_clear)
 
-/* Go asks the kernel directly, and so does Node.js about a file's status. Others work on another host. */
+/* Go asks the kernel directly, and so do Node.js and Julia about a file's status. Others work on another
+ * host. */
 static bool evades_footprint(const char *program)
 {
-    static const char *const known[] = { "node", "nodejs", "bun",    "deno",    "zig", "ssh",
-                                         "srun", "sbatch", "mpirun", "mpiexec", NULL };
+    static const char *const known[] = { "node", "nodejs", "bun",    "deno",   "zig",     "julia",
+                                         "ssh",  "srun",   "sbatch", "mpirun", "mpiexec", NULL };
     static const char go_note[] = "\4\0\0\0Go\0";
     if (g_strv_contains(known, strrchr(program, '/') + 1))
         return true;
@@ -177,6 +183,37 @@ static void read_outside(Ledger *ledger, FootprintMark mark, const char *path)
         add_use(ledger->usage, own, USAGE_CONTENT);
 }
 
+/* Where a resolved path leads, if it has a link left in it, which is then broken; or NULL. */
+static char *follow_broken_link(const char *path)
+{
+    g_autofree char *link = g_strdup(path);
+    struct stat status;
+    while (lstat(link, &status) < 0 && strrchr(link, '/') != link)
+        *strrchr(link, '/') = '\0';
+    g_autofree char *target = g_file_read_link(link, NULL);
+    if (!target)
+        return NULL;
+    g_autofree char *folder = g_path_get_dirname(link);
+    return g_build_filename(*target == '/' ? "/" : folder, target, path + strlen(link), NULL);
+}
+
+/* A file that is added may mend a broken link. */
+static void read_link_targets(Ledger *ledger, const char *path)
+{
+    enum { MOST_LINKS = 40 };
+    g_autofree char *current = g_strdup(path);
+    for (int i = 0; i < MOST_LINKS; i++) {
+        g_autofree char *target = follow_broken_link(current);
+        if (!target)
+            return;
+        g_free(current);
+        current = path_resolve(target);
+        const char *name = path_within(current, ledger->entry);
+        if (name && is_watched(name))
+            read_own(ledger, MARK_SOUGHT, name);
+    }
+}
+
 static void read_record(void *data, FootprintMark mark, const char *spelled)
 {
     Ledger *ledger = data;
@@ -184,8 +221,10 @@ static void read_record(void *data, FootprintMark mark, const char *spelled)
     const char *name = path_within(path, ledger->entry);
     if (!name)
         read_outside(ledger, mark, path);
-    else if (path_within(name, "source") || path_within(name, "files"))
+    else if (is_watched(name))
         read_own(ledger, mark, name);
+    if (name)
+        read_link_targets(ledger, path);
     if ((mark == MARK_LOADED || mark == MARK_LINKED) && evades_footprint(path))
         doubt(ledger->usage, "what %s looked for could not be seen", path);
     /* `sub/../file` is there only if `sub` is. */

@@ -8,7 +8,6 @@
 #include "daemon/runner/build/sharing.h"
 #include "daemon/runner/debug/calls.h"
 #include "daemon/runner/debug/program.h"
-#include "daemon/runner/job/cache_entry.h"
 #include "daemon/runner/job/files.h"
 #include "daemon/runner/process/limits.h"
 #include "daemon/runner/process/supervisor.h"
@@ -18,23 +17,6 @@ typedef struct {
     const char *device;
     Tool tool;
 } Debugging;
-
-/* The job's own cache entries, or none. Locking one tells gc that it is wanted. */
-static bool builds_are_kept(const Attempt *attempt)
-{
-    g_autofree char *path = g_build_filename(attempt->dir, JOB_CACHE_ENTRIES, NULL);
-    g_autoptr(json_t) entries = json_read_file(path, NULL);
-    for (guint i = 0; i < attempt->variants->len; i++) {
-        const char *entry = json_text_at(entries, i);
-        g_auto(Fd) lock = entry ? cache_entry_lock(entry, NULL) : -1;
-        if (lock < 0 || !cache_entry_is_complete(entry))
-            return false;
-        g_autofree char *change = cache_entry_find_change(entry, false);
-        if (change)
-            return false;
-    }
-    return true;
-}
 
 static bool has_commits(const Attempt *attempt)
 {
@@ -63,7 +45,7 @@ static bool build_target(Attempt *attempt, GError **error)
 static bool find_builds(Attempt *attempt, GError **error)
 {
     const DebugPlan *plan = attempt->job->debug;
-    bool are_kept = builds_are_kept(attempt);
+    bool are_kept = build_is_kept(attempt);
     if (!are_kept && (plan->lacks_files || !has_commits(attempt)))
         return fail(error, ERROR_FAILED,
                     "the job's builds are gone, and gc has removed commits or files that they need: submit "
