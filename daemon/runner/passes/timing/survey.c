@@ -37,6 +37,7 @@ typedef struct {
     WorkerSet *worker_set;
     CaseResult *case_result;
     GPtrArray *subjects; /* the baseline first */
+    double effort;       /* 1, or less in a quick job */
     double check_ns;     /* the limit of a checked run on one variant */
     double limit_ns;     /* of a plain one */
     double brief_ns;     /* the length of both, if the change is large */
@@ -167,15 +168,17 @@ static bool convict(Survey *survey, GError **error)
     return true;
 }
 
-static bool reads_differently(const VariantResult *result, const VariantResult *baseline)
+/* With less effort there are only a few reads, all of them cold, so it takes a greater difference. */
+static bool reads_differently(const Survey *survey, const VariantResult *result,
+                              const VariantResult *baseline)
 {
-
     if (!baseline->conduct.surveyed || workload_kind(result->placed) != workload_kind(baseline->placed) ||
         result->placed->variant->on_gpu != baseline->placed->variant->on_gpu)
         return false;
     double least_ns = fmin(result->conduct.read_ns, baseline->conduct.read_ns);
     double extra_ns = fabs(result->conduct.read_ns - baseline->conduct.read_ns);
-    return extra_ns > 1e3 + least_ns / 2 && extra_ns > 0.05 * fmax(result->call_ns, baseline->call_ns);
+    return extra_ns > (1e3 + least_ns / 2) / survey->effort &&
+           extra_ns > 0.05 * fmax(result->call_ns, baseline->call_ns);
 }
 
 /* Where the variants read alike, timing that too would only dilute what differs. */
@@ -186,7 +189,7 @@ static void weigh_reading(const Survey *survey)
     EACH(const Subject, subject, survey->subjects) {
         const VariantResult *result = subject->result;
         if (case_result->conduct.counts_reading || !result_is_sound(result) ||
-            !reads_differently(result, baseline))
+            !reads_differently(survey, result, baseline))
             continue;
         g_autofree char *own = text_duration(result->conduct.read_ns);
         g_autofree char *other = text_duration(baseline->conduct.read_ns);
@@ -361,6 +364,7 @@ bool survey_run(WorkerSet *worker_set, CaseResult *case_result, const GPtrArray 
     Survey survey = { .worker_set = worker_set,
                       .case_result = case_result,
                       .subjects = subjects,
+                      .effort = effort,
                       .check_ns = effort * fmin(longest_check_ns, 2 * budget_ns),
                       .limit_ns = effort * fmin(longest_run_ns, budget_ns),
                       .brief_ns = fmax(shortest_brief_run_ns, limits->allowance_ns / 3),

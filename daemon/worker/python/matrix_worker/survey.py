@@ -60,7 +60,8 @@ class Survey:
             is_full = outcomes == _MAX_OUTCOMES or self._copier.size_bytes > _MAX_COPIED_BYTES
             if mismatch or is_full or Clock.wall_ns() > deadline_ns:
                 break
-        read_ns = sorted(reads)[len(reads) // 2] if reads else 0
+        # Work that was put off is in every read. A cold cache or a busy machine slows only some.
+        read_ns = min(reads, default=0)
         text = " ".join(map(str, times))
         return ["times", text, "outcomes", outcomes, "mismatch", mismatch, "read_ns", read_ns]
 
