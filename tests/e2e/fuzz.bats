@@ -25,6 +25,7 @@ fuzz() {
     local samples=()
     [ -z "${MATRIX_TEST_DATA:-}" ] || mapfile -t samples < <(find "$MATRIX_TEST_DATA/results" -name '*.json' -size -30k | sort)
     fuzz formats 4000 "${samples[@]}"
+    fuzz nvbench-list 1000
     fuzz formats 1500 "$ROOT"/tests/results/*-*.*.* "$ROOT"/tests/results/asv-*/box/*
 }
 

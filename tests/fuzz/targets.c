@@ -11,6 +11,7 @@
 #include "daemon/gpu/code/symbols.h"
 #include "daemon/store/ingest.h"
 #include "daemon/store/jobs.h"
+#include "schema/formats/nvbench.h"
 #include "schema/journal.h"
 #include "schema/protocol.h"
 #include "schema/spec/cron.h"
@@ -48,6 +49,17 @@ static bool feed_formats(const GString *input, GError **error)
         g_assert(json_is_object(json_object_get(part, "job")));
     }
     return file != NULL;
+}
+
+static bool feed_nvbench_list(const GString *input, GError **error)
+{
+    g_autoptr(json_t) benchmarks = nvbench_expand_list(input->str);
+    json_t *benchmark, *state;
+    size_t index, position;
+    json_array_foreach(benchmarks, index, benchmark)
+        json_array_foreach(json_object_get(benchmark, "states"), position, state)
+            case_free(nvbench_state_case("b", state));
+    return benchmarks || fail(error, ERROR_INPUT, "it has no list");
 }
 
 static bool place(int64_t id, void *data, GError **error)
@@ -162,6 +174,10 @@ const Target targets[] = {
           "{name: n, workload: {command: c}, axes: {k: [1, 2], j: [a]}, compare: k, baseline: 2, cases: "
           "[\"c*\"], "
           "measure: {rounds: {min: 1, max: 2}, budget: 1s}, gate: {max_increase: {sync_calls: 0}}}") },
+    { "nvbench-list", feed_nvbench_list,
+      .samples = SAMPLES("banner\n{\n  \"benchmarks\": [{\"name\": \"b\", \"axes\": [{\"name\": \"T\", "
+                         "\"type\": \"type\", \"values\": [{\"input_string\": \"I8\"}]}, {\"name\": \"F\", "
+                         "\"type\": \"float64\", \"values\": [{\"value\": 0.1}, {\"value\": 2}]}]}]\n}\n") },
     { "cron", feed_cron,
       .samples = SAMPLES("0 2 * * *", "*/15 0-6/2 1,15 jan-mar mon-fri", "@weekly", "59 23 29 2 7") },
     { "formats", feed_formats,
