@@ -38,7 +38,8 @@ class _UnseenError(Exception):
 
 def _checksum(value: Any) -> int | None:
     """Of an array's bytes. None for what is no array."""
-    if isinstance(value, getattr(sys.modules.get("numpy"), "ndarray", ())) and value.dtype.kind in "mM":
+    numpy = sys.modules.get("numpy")
+    if numpy and isinstance(value, numpy.ndarray) and value.dtype.kind in "mM":
         value = value.view("i8")  # dates have no buffer
     try:
         view = memoryview(value)
