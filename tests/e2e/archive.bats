@@ -118,6 +118,7 @@ judge() {
     [ ! -e unbuilt ]
 }
 
+# bats test_tags=thorough
 @test "archive: a failure keeps its evidence and stops nothing, and --resume runs what has not passed" {
     ON_FAKES+=(CUDA_FAKE_CUPTI=drop)
     run -1 rehearse --only traces,switch
@@ -138,6 +139,7 @@ judge() {
     grep -q '^lost CUPTI dropped 5 records' results/earlier/traces.1/program.trace
 }
 
+# bats test_tags=thorough
 @test "archive: a step that hangs is stopped at its limit, and steps for which there is no time are named" {
     cp -r "$BARE$UNPACKED" short
     sed -i 's/^counts  *[0-9]*  *[0-9]*/counts 1 1/; s/^trace-cublas  *[0-9]*/trace-cublas 9999/' short/tests/gpu/plan
@@ -150,6 +152,7 @@ judge() {
     contains "$output" "out of time  trace-cublas: it was not started"
 }
 
+# bats test_tags=thorough
 @test "archive: an interrupted run saves the log of the job that it was in, and the results stay under 16 MiB" {
     exec {lease}>matrixd-GPU-00000000-0000-0000-0000-000000000000.lock
     flock "$lease"

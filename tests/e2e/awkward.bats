@@ -121,6 +121,7 @@ END
     json '.summary.timed == 0 and .coverage[1].gaps == ["awkward_argsort"]'
 }
 
+# bats test_tags=thorough
 @test "awkward: 2.9.0 is installed, and its changed signatures are reported instead of called" {
     need_contracts
     PIP_COMPILE=no start_daemon
@@ -190,6 +191,7 @@ END
     contains "$output" "pass --set install=COMMAND"
 }
 
+# bats test_tags=thorough
 @test "awkward: the thirteen migration kernels run on valid and failing inputs, and recordings reach 100" {
     need_contracts
     contracts=("base_contracts=$DATA/v2.13.0" "candidate_contracts=$DATA/v2.13.0")

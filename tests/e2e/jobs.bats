@@ -22,6 +22,7 @@ load helpers
     json '.cases[2].detail | test("out\"\\[0\\].*never written")'
 }
 
+# bats test_tags=thorough
 @test "two releases of Awkward Array agree, and are installed once" {
     [ -z "${SANITIZED:-}" ] || skip "the installs are not worth repeating under the sanitizers"
     sed 's/^measure:.*/gate: {unsure: pass}/' "$ROOT/jobs/awkward/releases.yaml" >job.yaml
@@ -34,6 +35,7 @@ load helpers
     json 'all(.variants[]; .environment.build.cached) and .variants[0].environment.packages.awkward == "2.9.0"'
 }
 
+# bats test_tags=thorough
 @test "the GPU demo's references run on the CPU, with every pair of index types" {
     cp -r "$ROOT"/jobs/demo/{gpu,compose_arrays.py} .
     sed '/^device:/d; /^  plain:/d; /^  cub:/d; /^gate:/d' "$ROOT/jobs/demo/cub.yaml" >job.yaml
@@ -44,6 +46,7 @@ load helpers
     json '[.cases[].parity] == ["passed", "passed"]'
 }
 
+# bats test_tags=thorough
 @test "the CUDA examples compile, by their job's own command" {
     [ -z "${SANITIZED:-}" ] || skip "nvcc is not sanitized"
     toolkit >/dev/null || skip "needs nvcc"
