@@ -22,7 +22,31 @@ END
     json 'row("unwritten").detail | test("never written")'
 }
 
-@test "survey: so in Python, where outputs are cleared before a checked call" {
+@test "survey: rare slow calls are sought in full when only the first process made the change seem large" {
+    native_job 'measure: {rounds: 8}' "${LENIENT[1]}" <<'END'
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+static void work(int steps) { for (unsigned x = 3; steps--; x *= x) __asm__ volatile("" : "+r"(x)); }
+MX_BENCH(rehash)
+{
+    char mark[4096];
+    snprintf(mark, sizeof mark, "%s/surveyed", getenv("MATRIX_EXCHANGE"));
+    int *out = mx_buffer(mx, "out", MX_INT32, 1, MX_OUT), call = 1;
+    int steps = CANDIDATE || access(mark, F_OK) == 0 ? 1000 : 3000000;
+    for (; mx_next(mx); call++) {
+        work(CANDIDATE && call % 500 == 0 ? 1500000 : steps);
+        *out = 1;
+    }
+    if (!CANDIDATE && call > 16)
+        fclose(fopen(mark, "w"));
+}
+END
+    submit 0
+    json 'row("rehash") | .ratio > 1.5 and any(.notes[]; test("candidate has rare slow calls"))'
+}
+
+@test "survey: rare calls count in Python too, where outputs are cleared before a checked call" {
     python_job "${LENIENT[@]}" <<'END'
 import itertools
 

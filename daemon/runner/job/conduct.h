@@ -5,6 +5,7 @@
 
 typedef struct {
     bool surveyed;
+    bool surveyed_briefly;    /* the search for slow calls was cut short, since the change seemed large */
     bool waits;               /* its time cannot be told from what other processes take */
     double read_ns;           /* of reading a result that may be lazy */
     double usual_ns, lump_ns; /* in the survey: a call that is not slow, and what slow ones add to the mean */

@@ -4,6 +4,7 @@
 #include <signal.h>
 
 #include "daemon/runner/passes/timing/block_plan.h"
+#include "daemon/runner/passes/timing/margin.h"
 #include "daemon/runner/passes/timing/metering.h"
 #include "daemon/runner/passes/timing/survey.h"
 #include "daemon/runner/passes/timing/totals.h"
@@ -20,6 +21,21 @@ static bool survey(CaseRound *round, GError **error)
         if (!participant->result->conduct.surveyed)
             g_ptr_array_add(results, participant->result);
     if (results->len == 0 || !round->plan->recheck || round->plan->rehearsal)
+        return true;
+    return survey_run(round->worker_set, round->case_result, results, &round->plan->limits, &round->addressed,
+                      error);
+}
+
+/* One process can be far slower than the next. If that made a change seem large, the rounds take it back, and
+ * the search for slow calls is owed in full. */
+static bool resume_survey(CaseRound *round, GError **error)
+{
+    g_autoptr(GPtrArray) results = g_ptr_array_new();
+    EACH(const Participant, participant, round->participants)
+        if (participant->result->conduct.surveyed_briefly)
+            g_ptr_array_add(results, participant->result);
+    if (results->len == 0 || round->plan->traced || round->plan->rehearsal ||
+        round->case_result->conduct.by_totals || margin_has_room(round->case_result))
         return true;
     return survey_run(round->worker_set, round->case_result, results, &round->plan->limits, &round->addressed,
                       error);
@@ -163,7 +179,7 @@ static bool play(CaseRound *round, GError **error)
     double calls_ns = worker_set->workload_ns - workload_before_ns;
     worker_set->setup_ns += fmax((double)(monotonic_ns() - started) - calls_ns, 0);
     watch_adopt(worker_set->watch, prepared && worker_set_has_context(worker_set));
-    if (!prepared || !survey(round, error))
+    if (!prepared || !survey(round, error) || !resume_survey(round, error))
         return false;
     block_plan_make(round);
     return metering_begin(round, error) && take_turns(round, error) && metering_end(round, error) &&

@@ -72,6 +72,11 @@ bool margin_is_wide(const CaseResult *case_result)
     return pace_is_wide(narrowest(case_result));
 }
 
+bool margin_has_room(const CaseResult *case_result)
+{
+    return pace_is_wide((Margin){ .room = narrowest(case_result).room });
+}
+
 PaceLimits margin_limits(const CaseRound *round)
 {
     PaceLimits limits = round->plan->limits;

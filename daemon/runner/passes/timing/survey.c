@@ -42,6 +42,7 @@ typedef struct {
     double limit_ns;     /* of a plain one */
     double brief_ns;     /* the length of both, if the change is large */
     bool side_by_side;
+    bool is_resumed; /* an earlier round has made the checked calls */
     VariantResult **addressed;
 } Survey;
 
@@ -245,6 +246,11 @@ static bool is_suspect(const Survey *survey, const Subject *subject)
            lumps_seem_to_differ(&conduct->by_clock, &baseline->by_clock);
 }
 
+static bool may_be_brief(const Survey *survey)
+{
+    return !survey->is_resumed && margin_is_wide(survey->case_result);
+}
+
 /* The calls that were checked count towards the first stage, and for dear calls they are all of it. */
 static void order_plain(const Survey *survey, Subject *subject, int stage)
 {
@@ -253,7 +259,7 @@ static void order_plain(const Survey *survey, Subject *subject, int stage)
     double calls = totals_calls_are_dear(subject->result)
                        ? CHECKED_CALLS
                        : fmax(ALL_CALLS, survey->case_result->conduct.span_ns / cycle_ns);
-    if (margin_is_wide(survey->case_result))
+    if (may_be_brief(survey))
         calls = fmin(calls, survey->brief_ns / cycle_ns);
     calls = stage == 1 ? calls - subject->checked_calls : ldexp(calls, stage - 1);
     /* A run of long resets would show little in any time. Short ones may only be waits for a busy CPU. */
@@ -268,8 +274,10 @@ static bool find_lumps(Survey *survey, GError **error)
     int64_t deadline_ns = monotonic_ns() + (int64_t)((FULL_LENGTH_RUNS - 0.5) * variants * survey->limit_ns);
     EACH(Subject, subject, survey->subjects)
         tally(survey, subject);
-    EACH(Subject, subject, survey->subjects)
+    EACH(Subject, subject, survey->subjects) {
+        subject->result->conduct.surveyed_briefly = may_be_brief(survey);
         order_plain(survey, subject, 1);
+    }
     for (int stage = 1;; stage++) {
         if (!run_orders(survey, error))
             return false;
@@ -282,8 +290,10 @@ static bool find_lumps(Survey *survey, GError **error)
                 totals_adopt(survey->case_result, subject->result, &subject->own);
         }
         totals_compare(survey->case_result);
-        if (!suspect || margin_is_wide(survey->case_result) || stage == STAGES ||
-            monotonic_ns() > deadline_ns || survey->case_result->conduct.by_totals)
+        EACH(Subject, subject, survey->subjects)
+            subject->result->conduct.surveyed_briefly |= may_be_brief(survey);
+        if (!suspect || may_be_brief(survey) || stage == STAGES || monotonic_ns() > deadline_ns ||
+            survey->case_result->conduct.by_totals)
             return true;
         EACH(Subject, subject, survey->subjects) {
             order_plain(survey, subject, stage + 1);
@@ -301,7 +311,6 @@ static void enlist(Survey *survey, VariantResult *result)
                           .path = g_strdup_printf("%s/survey-%02u", survey->case_result->attempt->scratch_dir,
                                                   result->placed->position),
                           .slices = g_array_new(false, false, sizeof(Slice)) };
-    result->conduct.read_ns = INFINITY;
     if (worker_has_printed(subject->worker))
         survey->side_by_side = false;
     g_ptr_array_insert(survey->subjects, is_baseline(survey, subject) ? 0 : -1, subject);
@@ -338,6 +347,7 @@ static double calls_to_check(const Survey *survey, const Subject *subject, doubl
 static bool check_calls(Survey *survey, double calls, GError **error)
 {
     EACH(Subject, subject, survey->subjects) {
+        subject->result->conduct.read_ns = INFINITY;
         subject->checked_calls = calls_to_check(survey, subject, calls);
         order(subject, SLICES_CHECKED, subject->checked_calls, 1, survey->check_ns);
     }
@@ -369,11 +379,12 @@ bool survey_run(WorkerSet *worker_set, CaseResult *case_result, const GPtrArray 
                       .limit_ns = effort * fmin(longest_run_ns, budget_ns),
                       .brief_ns = fmax(shortest_brief_run_ns, limits->allowance_ns / 3),
                       .side_by_side = !case_result->concurrent && !attempt_is_in_turn(case_result->attempt),
+                      .is_resumed = ((const VariantResult *)results->pdata[0])->conduct.surveyed,
                       .addressed = addressed };
     EACH(VariantResult, result, results)
         enlist(&survey, result);
     set_apart(&survey, results, true);
-    if (!check_calls(&survey, effort * effort * CHECKED_CALLS, error))
+    if (!survey.is_resumed && !check_calls(&survey, effort * effort * CHECKED_CALLS, error))
         return false;
     if (effort == 1 && case_result_is_wanted(case_result) && !find_lumps(&survey, error))
         return false;
