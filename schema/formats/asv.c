@@ -21,15 +21,16 @@ typedef struct {
 typedef struct {
     const char *metric, *unit;
     double scale;
+    bool lacks_unit; /* so its values must not join those that were read with one */
 } Quantity;
 
 static const struct {
-    const char *type, *prefix, *camel_prefix;
+    const char *type, *unit, *prefix, *camel_prefix;
     Quantity quantity;
 } kinds[] = {
-    { "time", "time", "Time", { MAIN_METRIC, "ns", 1e9 } },
-    { "peakmemory", "peakmem_", "PeakMem", { "peakmem_bytes", "bytes", 1 } },
-    { "memory", "mem_", "Mem", { "mem_bytes", "bytes", 1 } },
+    { "time", "seconds", "time", "Time", { MAIN_METRIC, "ns", 1e9, false } },
+    { "peakmemory", "bytes", "peakmem_", "PeakMem", { "peakmem_bytes", "bytes", 1, false } },
+    { "memory", "bytes", "mem_", "Mem", { "mem_bytes", "bytes", 1, false } },
 };
 
 static bool is_result_file(const json_t *root)
@@ -57,21 +58,22 @@ static bool recognise(const json_t *root)
 }
 
 /* benchmarks.json forgets a benchmark that was removed. Then its name has to do, and only times have
- * quartiles. */
+ * quartiles. A track_ benchmark can give itself any type. */
 static Quantity quantity_of(const Entry *entry, const json_t *listed)
 {
     const char *type = json_get_text(listed, "type"), *unit = json_get_text_or(listed, "unit", "unit");
     const char *dot = strrchr(entry->name, '.'), *function = dot ? dot + 1 : entry->name;
-    for (size_t i = 0; i < G_N_ELEMENTS(kinds); i++)
-        if (type ? streq(type, kinds[i].type)
+    bool is_tracked = g_str_has_prefix(function, "track_") || g_str_has_prefix(function, "Track");
+    for (size_t i = 0; !is_tracked && i < G_N_ELEMENTS(kinds); i++)
+        if (type ? streq(type, kinds[i].type) && streq(unit, kinds[i].unit)
                  : g_str_has_prefix(function, kinds[i].prefix) ||
                        g_str_has_prefix(function, kinds[i].camel_prefix))
             return kinds[i].quantity;
-    if (!type && (json_is_array(entry->q25) || json_is_array(entry->stats)))
+    if (!type && !is_tracked && (json_is_array(entry->q25) || json_is_array(entry->stats)))
         return kinds[0].quantity;
     if (streq(unit, "seconds"))
-        return (Quantity){ "tracked", "ns", 1e9 };
-    return (Quantity){ "tracked", streq(unit, "unit") ? "count" : unit, 1 };
+        return (Quantity){ "tracked", "ns", 1e9, false };
+    return (Quantity){ "tracked", streq(unit, "unit") ? "count" : unit, 1, !listed };
 }
 
 /* Version 1 leaves out the list where there is only one. */
@@ -151,7 +153,8 @@ static bool read_entry(Reader *reader, ResultRun *run, const Entry *entry, const
                     reader->path, entry->name, given, plural((int64_t)given), count);
     g_autoptr(GPtrArray) names = asv_axis_names(json_object_get(listed, "param_names"), axes->len);
     Quantity quantity = quantity_of(entry, listed);
-    const char *version = reader_keep(reader, entry->version);
+    g_autofree char *marked = g_strconcat(quantity.lacks_unit ? "no unit " : "", entry->version, NULL);
+    const char *version = reader_keep(reader, marked);
     guint choices[MAX_AXES] = { 0 };
     for (size_t index = 0; (double)index < count; index++) {
         ResultCase *self = reader_add_case(reader, run, name_case(entry->name, names, axes, choices));

@@ -26,7 +26,7 @@ static json_t *load_json(const AsvFolder *folder, const char *name, GError **err
     return text ? decode_json(path, 1, text->str, text->len, error) : NULL;
 }
 
-/* The file has comments, which no JSON parser takes. */
+/* The file has comments, which no JSON parser takes. So those, and all other strings, are stepped over. */
 static char *load_project(const AsvFolder *folder, const char *name)
 {
     g_autofree char *path = g_canonicalize_filename(name, folder->path);
@@ -34,10 +34,14 @@ static char *load_project(const AsvFolder *folder, const char *name)
     if (!text)
         return NULL;
     g_autofree char *valid = g_utf8_make_valid(text->str, -1);
-    g_autoptr(GRegex) member =
-        g_regex_new("^[^/\\n]*\"project\"\\s*:\\s*\"([^\"\\\\\\n]+)\"", G_REGEX_MULTILINE, 0, NULL);
+    g_autoptr(GRegex) token = g_regex_new("\"project\"\\s*:\\s*\"([^\"\\\\\\n]+)\""
+                                          "|//[^\\n]*|/\\*.*?(?:\\*/|$)|\"(?:[^\"\\\\]|\\\\.)*+\"?",
+                                          G_REGEX_RAW | G_REGEX_DOTALL, 0, NULL);
     g_autoptr(GMatchInfo) match = NULL;
-    return g_regex_match(member, valid, 0, &match) ? g_match_info_fetch(match, 1) : NULL;
+    for (g_regex_match(token, valid, 0, &match); g_match_info_matches(match); g_match_info_next(match, NULL))
+        if (g_match_info_get_match_count(match) > 1)
+            return g_match_info_fetch(match, 1);
+    return NULL;
 }
 
 bool asv_folder_enter(AsvFolder *folder, const char *file, GError **error)

@@ -35,7 +35,7 @@ typedef struct {
     GString *heading;    /* TEST/SECTION/... */
     guint first_case;    /* under that heading */
     const char *failure; /* the first under that heading */
-    bool in_table, has_estimates, has_ended;
+    bool in_table, has_estimates, has_rules, has_ended;
     Wrapped name; /* of the next row */
 } Log;
 
@@ -187,6 +187,7 @@ static bool read_lines(Log *log, GError **error)
 {
     for (char **line = log->lines; *line; line++) {
         const char *banner = strstr(*line, " is a Catch");
+        log->has_rules = log->has_rules || is_rule(*line, "~") || is_rule(*line, "-");
         if (banner && g_str_has_suffix(banner, " host application.") && !log->run->name) {
             g_autofree char *program = g_strndup(*line, (size_t)(banner - *line));
             log->run->name = reader_program_name(log->reader, program);
@@ -211,6 +212,11 @@ static bool read_lines(Log *log, GError **error)
         if (!reader_check_size(log->reader, 0, error))
             return false;
     }
+    if (!log->has_ended && !log->has_rules)
+        return fail(error, ERROR_INPUT,
+                    "%s: this log's lines are not Catch2's own, 79 columns wide: remove what CI or ctest put "
+                    "before each, or run it with --reporter xml --out FILE",
+                    log->reader->path);
     return log->has_ended ||
            fail(error, ERROR_INPUT, "%s: truncated log: it ends before Catch2's totals", log->reader->path);
 }

@@ -10,7 +10,8 @@ static bool recognise(const json_t *root)
 }
 
 /* The file names a test from the top of its git checkout, and pytest from its root folder, which is where the
- * plugin makes .codspeed/. Returns the way from the one to the other, such as "python/". */
+ * plugin makes .codspeed/. Returns the way from the one to the other, such as "python/". Outside a
+ * checkout, the file has whole paths. */
 static char *find_root_folder(const char *path)
 {
     g_autofree char *folder = g_path_get_dirname(path);
@@ -22,7 +23,7 @@ static char *find_root_folder(const char *path)
         if (g_file_test(marker, G_FILE_TEST_EXISTS))
             return *end ? g_strconcat(end + 1, "/", NULL) : g_strdup("");
     }
-    return g_strdup("");
+    return g_strconcat(root, "/", NULL);
 }
 
 /* results_MILLISECONDS.json. 0 for any other name. */
@@ -38,13 +39,9 @@ static bool read_benchmark(Reader *reader, ResultRun *run, const json_t *benchma
 {
     static const char *const times[] = { "min_ns", "max_ns", "mean_ns", "stdev_ns", "q1_ns", "q3_ns" };
     const char *name = reader_text(reader, benchmark, "uri", error);
-    const json_t *stats = json_object_get(benchmark, "stats");
+    const json_t *stats = name ? reader_object(reader, benchmark, "stats", error) : NULL;
     double median_ns;
-    if (!name)
-        return false;
-    if (!json_is_object(stats))
-        return reader_expected(reader, benchmark, "stats", "an object", error);
-    if (!reader_number(reader, stats, "median_ns", &median_ns, error))
+    if (!stats || !reader_number(reader, stats, "median_ns", &median_ns, error))
         return false;
     if (g_str_has_prefix(name, root_folder) && !streq(name, root_folder))
         name += strlen(root_folder);

@@ -32,13 +32,9 @@ static bool read_benchmark(Reader *reader, ResultRun *run, const json_t *benchma
     static const char *const times[] = { "min", "max", "mean", "stddev", "q1", "q3" };
     const char *name =
         reader_text(reader, benchmark, json_object_get(benchmark, "fullname") ? "fullname" : "name", error);
-    const json_t *stats = json_object_get(benchmark, "stats");
+    const json_t *stats = name ? reader_object(reader, benchmark, "stats", error) : NULL;
     double median;
-    if (!name)
-        return false;
-    if (!json_is_object(stats))
-        return reader_expected(reader, benchmark, "stats", "an object", error);
-    if (!reader_number(reader, stats, "median", &median, error))
+    if (!stats || !reader_number(reader, stats, "median", &median, error))
         return false;
     ResultCase *self = reader_add_case(reader, run, reader_named_case(name, "["));
     reader_add_median(reader, self, median * 1e9, json_get_number(stats, "iqr") * 1e9);

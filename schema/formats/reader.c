@@ -74,6 +74,15 @@ const char *reader_text(const Reader *reader, const json_t *object, const char *
     return NULL;
 }
 
+const json_t *reader_object(const Reader *reader, const json_t *object, const char *key, GError **error)
+{
+    const json_t *member = json_object_get(object, key);
+    if (json_is_object(member))
+        return member;
+    reader_expected(reader, object, key, "an object", error);
+    return NULL;
+}
+
 bool reader_number(const Reader *reader, const json_t *object, const char *key, double *value, GError **error)
 {
     const json_t *member = json_object_get(object, key);

@@ -44,6 +44,7 @@ bool reader_expected(const Reader *reader, const json_t *object, const char *key
                      GError **error);
 /* These require a member, and fail with reader_expected(). A number may be null or not finite. */
 const char *reader_text(const Reader *reader, const json_t *object, const char *key, GError **error);
+const json_t *reader_object(const Reader *reader, const json_t *object, const char *key, GError **error);
 bool reader_number(const Reader *reader, const json_t *object, const char *key, double *value,
                    GError **error);
 
