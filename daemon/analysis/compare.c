@@ -29,6 +29,7 @@ typedef struct {
     GateRow facts;
     Unpaired change; /* if it was timed */
     bool inverted, lacks_direction;
+    bool shows_drift; /* a tracked number or a peak says nothing of how far times drift */
 } Match;
 
 struct Comparison {
@@ -65,7 +66,18 @@ static void join_readings(ReportRow *joined, const Pairing *pairing, int job, co
     }
 }
 
-/* Why the row has no ratio, or NULL. */
+static bool has_ratio(const Reading *reading)
+{
+    return reading->baseline > 0 && reading->value > 0;
+}
+
+static bool can_be_judged(const Reading *reading)
+{
+    return metric_is_main_time(reading->name) ? has_ratio(reading)
+                                              : isfinite(reading->baseline) && isfinite(reading->value);
+}
+
+/* Why the row has no verdict, or NULL. */
 static char *describe_gap(const Pairing *pairing, ReportRow *const rows[N_JOBS], const Reading *reading)
 {
     for (int job = AFTER; job >= BEFORE; job--) {
@@ -76,7 +88,7 @@ static char *describe_gap(const Pairing *pairing, ReportRow *const rows[N_JOBS],
                                    pairing->views[job].job->head->job, detail ? ": " : "",
                                    detail ? detail : "");
     }
-    if (reading->baseline > 0 && reading->value > 0)
+    if (can_be_judged(reading))
         return NULL;
     return g_strdup(reading->why ? reading->why : "it has no ratio: a value is absent, or zero");
 }
@@ -143,6 +155,34 @@ static ReportRow *load_match(const Match *match, bool with_samples, ReportRow **
     return g_steal_pointer(&row);
 }
 
+/* Two times, or rates, can be equal for no better reason than the digits that a tool prints. */
+static bool is_equal_count(const Reading *reading)
+{
+    const char *unit = reading_unit(reading);
+    bool is_clocked = (streq(unit, "ns") || g_str_has_suffix(unit, "/s")) && !streq(reading->name, "tracked");
+    return reading->value == reading->baseline && (!is_clocked || reading->value == 0);
+}
+
+/* A count that leaves zero has changed, but a fraction may only be noise around it. */
+static bool may_hover_at_zero(const Reading *reading)
+{
+    return reading->value * reading->baseline <= 0 &&
+           (reading->value != round(reading->value) || reading->baseline != round(reading->baseline));
+}
+
+static Unpaired weigh_change(const Match *match, const Reading *reading, ReportRow *const rows[N_JOBS])
+{
+    double log_ratio = verdict_log_ratio(reading->value, reading->baseline);
+    Unpaired change = { match->inverted ? -log_ratio : log_ratio, .is_constant = is_equal_count(reading) };
+    for (int job = BEFORE; job < N_JOBS; job++) {
+        const View *view = &match->pairing->views[job];
+        change.noise[job] = may_hover_at_zero(reading) ? INFINITY : view_noise(view, rows[job]);
+        if (view_spread(view, rows[job]) > 0)
+            change.is_constant = false;
+    }
+    return change;
+}
+
 static bool weigh_match(const Comparison *comparison, Match *match, GError **error)
 {
     const View *views = match->pairing->views;
@@ -160,7 +200,7 @@ static bool weigh_match(const Comparison *comparison, Match *match, GError **err
         .parity = parity_is_sound(parity) ? PARITY_UNCHECKED : parity,
         .baseline_parity = row->baseline_parity,
         .accepted = gate_accepts(comparison->options->accept, row->name, row->benchmark),
-        .timed = both_ran && reading->baseline > 0 && reading->value > 0,
+        .timed = both_ran && can_be_judged(reading),
         .lacks_figure = both_ran && isnan(reading->value),
         .baseline_lacks_figure = isnan(reading->baseline) && !unjudged,
     };
@@ -174,8 +214,8 @@ static bool weigh_match(const Comparison *comparison, Match *match, GError **err
             comparison->head->notes,
             "Nothing says which way the metric improves, so only a rise can be judged: pass --better.");
     match->inverted = better == BETTER_HIGHER;
-    match->change = (Unpaired){ (log(reading->value) - log(reading->baseline)) * (match->inverted ? -1 : 1),
-                                { view_noise(&views[BEFORE], before), view_noise(&views[AFTER], after) } };
+    match->change = weigh_change(match, reading, (ReportRow *const[]){ before, after });
+    match->shows_drift = !row->metric && has_ratio(reading) && !match->change.is_constant;
     return true;
 }
 
@@ -235,7 +275,7 @@ static bool add_pairing(Comparison *comparison, const char *first, const char *s
     ReportVariant *candidate = add_variant(head, after, ROLE_CANDIDATE, qualified);
     if (!comparable_check(baseline, candidate, comparison->options->across, head->notes, error))
         return false;
-    environments_add_differences(head->differences, (ReportVariant *[]){ baseline, candidate }, N_JOBS);
+    environments_add_lasting_differences(head->differences, baseline, candidate);
     pairing->name = candidate->name;
     pairing->checks_versions =
         after->variant->role == ROLE_IMPORTED && !texts_have(comparison->options->across, "workload");
@@ -265,17 +305,18 @@ static bool estimate_matches(Comparison *comparison, GError **error)
 {
     GArray *matches = comparison->matches;
     g_autofree Unpaired *changes = g_new(Unpaired, matches->len);
-    size_t count = 0;
+    size_t count = 0, comparisons = 0;
     for (guint i = 0; i < matches->len; i++) {
         Match *match = &g_array_index(matches, Match, i);
         if (!weigh_match(comparison, match, error))
             return false;
-        if (match->facts.timed)
+        comparisons += match->facts.timed && !match->change.is_constant;
+        if (match->shows_drift)
             changes[count++] = match->change;
     }
     const Spec *spec = &comparison->spec;
     comparison->rule =
-        (VerdictRule){ spec->measure.threshold, spec->gate.max_regression, .comparisons = count };
+        (VerdictRule){ spec->measure.threshold, spec->gate.max_regression, .comparisons = comparisons };
     comparison->wander = unpaired_wander(changes, count);
     return true;
 }
@@ -394,6 +435,8 @@ GPtrArray *comparison_rows(const Comparison *comparison, int64_t position, GErro
         return NULL;
     if (match->facts.timed) {
         Estimate estimate = unpaired_estimate(&comparison->rule, &match->change, comparison->wander);
+        if (!has_ratio(row->readings->pdata[0]) && !match->change.is_constant)
+            estimate.ratio = estimate.low = estimate.high = NAN;
         verdict_fill_row(row, &estimate, match->inverted);
         if (match->facts.undirected)
             row->verdict = VERDICT_UNSURE;

@@ -49,6 +49,18 @@ void environments_add_differences(GPtrArray *differences, ReportVariant *const *
     }
 }
 
+void environments_add_lasting_differences(GPtrArray *differences, ReportVariant *first, ReportVariant *second)
+{
+    static const char passing[] =
+        "^(load|load_after|spec_sha256|module_sha256|foreign_processes|slurm\\.job|gpu_after\\..*|"
+        "gpu\\.(sm_clock_mhz|memory_clock_mhz|temperature_c|power_w|throttled_by|index))$";
+    g_autoptr(GPtrArray) all = records_new(fact_difference_type());
+    environments_add_differences(all, (ReportVariant *[]){ first, second }, 2);
+    EACH(const FactDifference, difference, all)
+        if (!g_regex_match_simple(passing, difference->key, 0, 0))
+            g_ptr_array_add(differences, fact_difference_copy(difference));
+}
+
 static gboolean is_same_change(const void *a, const void *b)
 {
     const FactChange *first = a, *second = b;
@@ -58,18 +70,14 @@ static gboolean is_same_change(const void *a, const void *b)
 
 void environments_add_changes(GPtrArray *changes, const ReportVariant *before, const ReportVariant *after)
 {
-    static const char passing[] =
-        "^(load|load_after|spec_sha256|module_sha256|foreign_processes|slurm\\.job|gpu_after\\..*|"
-        "gpu\\.(sm_clock_mhz|memory_clock_mhz|temperature_c|power_w|throttled_by|index))$";
     ReportVariant first = { .name = "before", .environment = before ? before->environment : NULL };
     ReportVariant second = { .name = "after", .environment = after->environment };
     g_autoptr(GPtrArray) differences = records_new(fact_difference_type());
-    environments_add_differences(differences, (ReportVariant *[]){ &first, &second }, 2);
+    environments_add_lasting_differences(differences, &first, &second);
     EACH(const FactDifference, difference, differences) {
         FactChange change = { difference->key, json_object_get(difference->values, "before"),
                               json_object_get(difference->values, "after") };
-        if (g_regex_match_simple(passing, change.key, 0, 0) ||
-            g_ptr_array_find_with_equal_func(changes, &change, is_same_change, NULL))
+        if (g_ptr_array_find_with_equal_func(changes, &change, is_same_change, NULL))
             continue;
         FactChange *kept = fact_change_new();
         *kept = (FactChange){ g_strdup(change.key), json_incref(change.before), json_incref(change.after) };

@@ -5,6 +5,8 @@
 
 /* Adds a FactDifference for each fact that is not the same on all the variants. */
 void environments_add_differences(GPtrArray *differences, ReportVariant *const *variants, size_t count);
-/* Adds each FactChange from one job's variant to another's that the list lacks, apart from passing readings.
- * `before` may be NULL. */
+/* The same for variants of two jobs, apart from passing readings such as the host's load. */
+void environments_add_lasting_differences(GPtrArray *differences, ReportVariant *first,
+                                          ReportVariant *second);
+/* Adds each of those that the list lacks, as a FactChange. `before` may be NULL. */
 void environments_add_changes(GPtrArray *changes, const ReportVariant *before, const ReportVariant *after);

@@ -82,11 +82,16 @@ static double spread_of_rounds(const GPtrArray *rounds, const char *metric)
     return count >= 4 ? robust_spread(logs, count) : NAN;
 }
 
+double view_spread(const View *view, const ReportRow *row)
+{
+    if (!row->samples)
+        return NAN;
+    return spread_of_rounds(view->is_gated ? row->samples->value : row->samples->baseline,
+                            report_row_metric(view->is_chosen ? NULL : row, view->metric));
+}
+
 double view_noise(const View *view, const ReportRow *row)
 {
-    double spread = NAN;
-    if (row->samples)
-        spread = spread_of_rounds(view->is_gated ? row->samples->value : row->samples->baseline,
-                                  report_row_metric(view->is_chosen ? NULL : row, view->metric));
+    double spread = view_spread(view, row);
     return isnan(spread) ? view_value(view, report_row_reading(row, NOISE_METRIC)) : spread;
 }

@@ -23,7 +23,9 @@ ReportRow *view_load_row(const View *view, int64_t position, bool with_samples, 
 /* A NULL `row` is a case that it lacks. */
 Parity view_parity(const View *view, const ReportRow *row);
 double view_value(const View *view, const Reading *reading);
-/* The spread from process to process if there were several, or else what the tool says of its own samples. */
+/* The spread from process to process; NaN unless there were several. */
+double view_spread(const View *view, const ReportRow *row);
+/* That, or else what the tool says of its own samples. */
 double view_noise(const View *view, const ReportRow *row);
 /* The metric that the row, which may be NULL, is compared by. */
 const char *view_metric(const View *view, const ReportRow *row);

@@ -36,6 +36,14 @@ Wander unpaired_wander(const Unpaired *pairs, size_t count)
 
 Estimate unpaired_estimate(const VerdictRule *rule, const Unpaired *pair, Wander wander)
 {
+    if (pair->is_constant)
+        return (Estimate){ .rounds = 1,
+                           .ratio = 1,
+                           .low = 1,
+                           .high = 1,
+                           .verdict = VERDICT_SAME,
+                           .gate = GATE_PASS,
+                           .settled = true };
     double deviation = hypot(wander.drift, wander.share * noise_of(pair));
     double band = log1p(rule->threshold), size = fabs(pair->log_ratio);
     /* With no rounds to follow it up, a false alarm stays one: so the error rate is the whole job's. */

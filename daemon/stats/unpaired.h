@@ -6,6 +6,7 @@
 typedef struct {
     double log_ratio; /* rises as it gets worse */
     double noise[2];  /* each job's relative standard deviation; NaN if it is not known */
+    bool is_constant; /* it is no time, and was the same wherever it was seen */
 } Unpaired;
 
 /* How far cases move from one job to the other for no reason. */

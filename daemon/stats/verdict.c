@@ -235,6 +235,16 @@ bool verdict_is_change(const Estimate *estimate)
     return estimate->verdict == VERDICT_SLOWER || estimate->verdict == VERDICT_FASTER;
 }
 
+double verdict_log_ratio(double value, double baseline)
+{
+    const double boundless = 50;
+    if (value == baseline)
+        return 0;
+    bool has_ratio = (value > 0 && baseline > 0) || (value < 0 && baseline < 0);
+    double size = has_ratio ? fabs(log(fabs(value)) - log(fabs(baseline))) : boundless;
+    return value > baseline ? size : -size;
+}
+
 void verdict_fill_row(ReportRow *row, const Estimate *estimate, bool inverted)
 {
     row->verdict = estimate->verdict;

@@ -34,6 +34,10 @@ bool verdict_is_look(const VerdictRule *rule, size_t rounds);
 /* Whether the rounds so far are to be judged only for what cannot raise a false alarm: see below. */
 bool verdict_is_glance(const VerdictRule *rule, size_t rounds);
 
+/* Of two numbers of any sign: positive if the value is the higher, and past any limit for a change from zero
+ * or across it. */
+double verdict_log_ratio(double value, double baseline);
+
 /* `log_ratios` has one number for each round. `resolution` is a clock tick as a fraction of a block. `last`
  * says that no more rounds will come. */
 Estimate verdict_estimate(const VerdictRule *rule, const double *log_ratios, size_t rounds, double resolution,

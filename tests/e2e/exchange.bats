@@ -144,10 +144,12 @@ matrix() {
 @test "compare: stored jobs with other workload files are refused, showing which" {
     python_job "${QUICK[@]}" <<<'def bench_f(case): case.measure(lambda: 1)'
     submit 0
+    echo '# reworded' >>job.yaml
     submit 0
     echo '# edited' >>bench.py
     submit 0
-    run -0 matrixctl compare 1 2 --max-regression 1000
+    run -0 matrixctl compare 1 2 --max-regression 1000 --format json
+    json '.differences == []'
     run -2 matrixctl compare 1 3
     contains "$output" "bench.py: "
     contains "$output" "--across workload"

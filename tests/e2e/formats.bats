@@ -63,7 +63,7 @@ asv_series() {
     asv_file one py2 aaaaaaaa 2 v1 6
     asv_file two py3 aaaaaaaa 2 v1 7
     echo '{"version": 2, "m.time_f": {"type": "time", "unit": "seconds", "param_names": ["n"]}}' >results/benchmarks.json
-    printf '%s\n' '{ // "project": "not this"' '"project": "toy" }' >asv.conf.json
+    printf '%s\n' '{ // "project": "not this"' '/*' '"project": "nor this" */ "repo": "a://b", "project": "toy" }' >asv.conf.json
     mkdir html && echo '[[1, 2]]' >html/graph.json
     run -0 --separate-stderr matrixctl import .
     contains "$stderr" "21 cases from 7 files, in 7 jobs"
@@ -123,6 +123,31 @@ asv_series() {
     json '. == [["again", "py3", 1, 2, 3], ["one", "py3", 1, 2, 3]]'
 }
 
+# bats test_tags=sanitize
+@test "asv: a tracked number keeps its own unit, and one whose unit is not known stays apart" {
+    start_daemon
+    asv_file one py3 aaaaaaaa 1 v 1 '.results = {track_wait: [[0.25]], track_ms: [[3]], track_time: [[2]], named: [[5]]}'
+    matrixctl import results
+    echo '{"version": 2, "track_wait": {"type": "track", "unit": "seconds"}, "track_ms": {"type": "time", "unit": "ms"},
+        "track_time": {"type": "time", "unit": "seconds"}, "named": {"type": "memory", "unit": "MB"}}' >results/benchmarks.json
+    run -0 matrixctl results --job "$(matrixctl import results)" --format json
+    json 'all(.metric == "tracked") and map([.value, .unit]) == [[2.5e8, "ns"], [3, "ms"], [2e9, "ns"], [5, "MB"]]'
+}
+
+# bats test_tags=sanitize
+@test "compare: an equal tracked number is the same, one that leaves zero is not, and neither narrows a time's interval" {
+    start_daemon
+    local tracked='.results = {time_f: [.results["m.time_f"][0][0:1]], track_flat: [[range(30)], [[range(30)]]]} +
+        ($numbers | map_values([[.]]))'
+    asv_file one py3 aaaaaaaa 1 v 100 "{track_up: 0, track_down: 4, track_debt: -100, track_error: -1e-9} as \$numbers | $tracked"
+    asv_file one py3 bbbbbbbb 2 v 105 "{track_up: 3, track_down: 0, track_debt: -50, track_error: 1e-9} as \$numbers | $tracked"
+    matrixctl import results
+    run -1 matrixctl compare 1 2 --format json
+    json '.summary.same == 30 and (row("time_f") | .verdict == "unsure" and .high > 1.2)'
+    json '[.cases[-4:][] | [.verdict, .gate, .ratio]] ==
+        [["slower", "fail", null], ["faster", "pass", null], ["slower", "fail", null], ["unsure", "incomplete", null]]'
+}
+
 @test "catch2: XML and the console give the same cases, and a failed assertion spoils only its own section" {
     start_daemon
     local file
@@ -166,6 +191,10 @@ asv_series() {
     cp "$RESULTS/pytest-codspeed-5.1.json" top/sub/.codspeed/results_1700000000000.json
     run -0 matrixctl results --job "$(matrixctl import top)" --case '*marked' --metric time_ns --format json
     json 'map([.case, .time]) == [["tests/test_speed.py::TestK::test_marked", "2023-11-14T22:13:20Z"]]'
+    mkdir -p plain/.codspeed
+    jq --arg top "$PWD/plain/" '.benchmarks[].uri |= $top + .' "$RESULTS/pytest-codspeed-5.1.json" >plain/.codspeed/r.json
+    outcomes plain
+    json 'has("sub/tests/test_speed.py::test_sum[10]")'
 }
 
 @test "formats: each is also a harness's output" {
@@ -183,6 +212,7 @@ asv_series() {
     start_daemon
     head -n 20 "$RESULTS/catch2-3.16.xml" >cut.xml
     head -n 40 "$RESULTS/catch2-3.16.txt" >cut.txt
+    sed 's/^/1: /' "$RESULTS/catch2-3.16.txt" >ctest.txt
     head -n 60 "$RESULTS/nanobench-4.6.json" >cut.json
     sed 's/value="151.667"/value="151,667"/' "$RESULTS/catch2-3.16.xml" >comma.xml
     sed 's/1\.37/1,37/' "$RESULTS/nanobench-4.6.csv" >comma.csv
@@ -195,13 +225,13 @@ asv_series() {
     asv_file newer e a 1 v 1 '.version = 3'
     truncate -s 2G large.json
     echo 'name,time' >other.csv
-    run -2 matrixctl import {cut,comma,junit,catch2,simulated,large}.* "$RESULTS/catch2-2.13-shifted.txt" results other.csv
+    run -2 matrixctl import {cut,ctest,comma,junit,catch2,simulated,large}.* "$RESULTS/catch2-2.13-shifted.txt" results other.csv
     local cause
     for cause in "cut.xml:21: truncated XML" "cut.txt: truncated log" "cut.json:62:1: truncated JSON" \
         'should be a number, found "151,667"' "comma.csv:2: expected a row" "a JUnit report" "leaves benchmarks out" \
         "--codspeed-mode walltime" "limit of 1 GiB" "shifted.txt:159: this row" "limit of 250,000 cases" \
         "1 value for 2 combinations" '"version" should be 1 or 2' "simplest format to convert to" \
-        "a table of nanobench's" "0 cases from 0 files"; do
+        "a table of nanobench's" "remove what CI or ctest put" "0 cases from 0 files"; do
         contains "$output" "$cause"
     done
     grep '^  {' <<<"$output" >converted.jsonl

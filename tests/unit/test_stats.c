@@ -379,7 +379,7 @@ static void unpaired_verdicts_allow_for_drift(void **state)
         Unpaired pairs[CASES];
         for (int i = 0; i < CASES; i++) {
             double noise = sqrt(-2 * log(1 - g_rand_double(random))) * cos(2 * G_PI * g_rand_double(random));
-            pairs[i] = (Unpaired){ 0.02 * noise + (i ? 0 : log(1.3)), { 0.001, 0.001 } };
+            pairs[i] = (Unpaired){ 0.02 * noise + (i ? 0 : log(1.3)), { 0.001, 0.001 }, false };
         }
         Wander wander = unpaired_wander(pairs, CASES);
         bool alarm = false;

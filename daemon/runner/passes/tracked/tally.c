@@ -8,23 +8,11 @@
 
 /* A coin that each process tosses would pass for two different constants once in 2,048 jobs. */
 enum { ROUNDS_FOR_EQUAL = 2, ROUNDS_FOR_CONSTANT = 6 };
-/* What a change from zero, or across it, counts as. */
-static const double boundless_log_ratio = 50;
 static const double rounding = 1e-12;
 
 static GArray *values_of(const VariantResult *result)
 {
     return ((FigureRounds *)result->figures->pdata[0])->values;
-}
-
-/* Positive if the value is the higher. */
-static double log_ratio_of(double value, double baseline)
-{
-    if (value == baseline)
-        return 0;
-    bool has_ratio = (value > 0 && baseline > 0) || (value < 0 && baseline < 0);
-    double size = has_ratio ? fabs(log(fabs(value)) - log(fabs(baseline))) : boundless_log_ratio;
-    return value > baseline ? size : -size;
 }
 
 static void add_value(const CaseResult *case_result, VariantResult *result, double value)
@@ -48,7 +36,7 @@ void tally_add_round(CaseResult *case_result, const double *values, uint32_t rou
         if (!result->open)
             continue;
         double value = values[result->placed->position];
-        double log_ratio = log_ratio_of(value, values[baseline->placed->position]);
+        double log_ratio = verdict_log_ratio(value, values[baseline->placed->position]);
         add_value(case_result, result, value);
         if (result != baseline)
             g_array_append_vals(result->log_ratios,
