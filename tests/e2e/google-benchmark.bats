@@ -67,6 +67,13 @@ google_job() {
     json 'any(.notes[]; contains("selects its cases by itself")) and any(.notes[]; contains("own flags say how long"))'
 }
 
+@test "google benchmark: the library's messages are read whole, whatever is printed in their midst" {
+    local scatter='while IFS= read -rN1 letter; do printf %s "$letter" >&2; echo; done'
+    google_job "{ $PROGRAM \"\$@\" 2>&1 >&4 | $scatter; } 4>&1" "${QUICK[@]}" 'cases: ["broken/sound*"]'
+    submit 0
+    json '.cases[0].metrics.calls.value < 1000'
+}
+
 @test "google benchmark: a command that does not take the flags, or lists nothing, says so" {
     google_job "true"
     submit 3

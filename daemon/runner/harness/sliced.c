@@ -97,6 +97,19 @@ char *sliced_script(const SlicedSuite *sliced, const PlacedVariant *placed, cons
                                                     length_ns });
 }
 
+/* The streams are kept apart, since the end of a pipeline can write into the middle of a program's message.
+ */
+static char *read_printed(const Turn *turn)
+{
+    g_autofree char *log = turn_log_path(turn->suite->attempt);
+    g_autofree char *output = NULL;
+    g_autofree char *errors = NULL;
+    g_file_get_contents(turn->printed, &output, NULL, NULL);
+    if (turn->is_quiet)
+        g_file_get_contents(log, &errors, NULL, NULL);
+    return g_strjoin("\n", output ? output : "", errors, NULL);
+}
+
 static bool run_inquiry(const Inquiry *inquiry, const char *script, bool is_trial, char **printed,
                         GError **error)
 {
@@ -104,7 +117,7 @@ static bool run_inquiry(const Inquiry *inquiry, const char *script, bool is_tria
     SlicedSuite *sliced = asking->sliced;
     const Attempt *attempt = sliced->suite->attempt;
     SlicedVariant *own = &sliced->variants[asking->placed->position];
-    g_autofree char *path = turn_log_path(attempt);
+    g_autofree char *path = g_build_filename(attempt->scratch_dir, "printed", NULL);
     /* nvbench runs every case to list it, for which a limit that is meant for one may be too short. */
     int64_t limit_ns = attempt_hang_limit_ns(attempt, sliced->listing_ns);
     const Turn turn = { sliced->suite,
@@ -112,12 +125,12 @@ static bool run_inquiry(const Inquiry *inquiry, const char *script, bool is_tria
                         is_trial ? &for_timing : asking->purpose,
                         .watch = sliced->watch,
                         .script = script,
-                        .printed = is_trial ? NULL : path,
+                        .printed = path,
+                        .is_quiet = is_trial,
                         .limit_ns = limit_ns + 2 * sliced->listing_ns };
     TurnUsage usage = { 0 };
     bool ran = turn_take(&turn, &usage, error);
-    if (!g_file_get_contents(path, printed, NULL, NULL))
-        *printed = g_strdup("");
+    *printed = read_printed(&turn);
     sliced->workload_ns += (double)usage.took_ns;
     if (ran) {
         /* On a busy machine, a quick program spends most of its time waiting for a CPU. */

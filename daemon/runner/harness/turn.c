@@ -38,7 +38,7 @@ char *turn_log_path(const Attempt *attempt)
 /* The job's log has each suite's output once, from the first round. */
 static bool is_logged(const Turn *turn)
 {
-    return turn->purpose->is_first || turn->printed;
+    return !turn->is_quiet && (turn->purpose->is_first || turn->printed);
 }
 
 static char *log_path(const Turn *turn)
@@ -107,8 +107,8 @@ static pid_t start(const Turn *turn, const char *log, GError **error)
                                       .env = launch.env,
                                       .dir = variant_start_dir(turn->placed),
                                       .channel_fd = -1,
-                                      .output = is_logged(turn) ? turn->printed : log,
-                                      .errors_too = !turn->printed },
+                                      .output = turn->printed,
+                                      .log = is_logged(turn) ? NULL : log },
                             error);
     if (turn->affinity)
         affinity_apply(turn->affinity, 0, false);

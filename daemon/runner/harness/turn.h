@@ -17,6 +17,7 @@ typedef struct {
     const char *script;     /* to run in place of the variant's command */
     const char *open_cases; /* the path for $MATRIX_OPEN_CASES */
     const char *printed;    /* a file that takes its standard output, while its errors go to the job's log */
+    bool is_quiet;          /* or, with this, to turn_log_path() */
     const Affinity *affinity; /* whose chosen CPU it is kept to */
     int64_t limit_ns;         /* after which it counts as hung; by default the suite's earlier runs decide */
 } Turn;

@@ -20,11 +20,13 @@ pid_t child_start(const Child *child, GError **error)
         posix_spawn_file_actions_adddup2(&actions, *child->pipe_fd, STDOUT_FILENO);
         posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
     }
-    if (child->output)
-        posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, child->output, O_WRONLY | O_CREAT | O_TRUNC,
-                                         0600);
-    if (child->errors_too)
+    const int anew = O_WRONLY | O_CREAT | O_TRUNC;
+    if (child->log) {
+        posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, child->log, anew, 0600);
         posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
+    }
+    if (child->output)
+        posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, child->output, anew, 0600);
     if (child->channel_fd >= 0)
         posix_spawn_file_actions_adddup2(&actions, child->channel_fd, CHANNEL_FD);
 

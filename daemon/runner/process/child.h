@@ -9,8 +9,8 @@ typedef struct {
     const char *dir;
     int channel_fd;     /* becomes descriptor 3; or -1 */
     const int *pipe_fd; /* takes all its output in place of the log; may be NULL */
+    const char *log;    /* a file that does so; may be NULL */
     const char *output; /* a file that takes its standard output instead; may be NULL */
-    bool errors_too;    /* and its standard error */
 } Child;
 
 /* The process's id, or -1. */

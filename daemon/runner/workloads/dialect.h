@@ -35,8 +35,9 @@ struct Inquiry {
     const char *command;
     const char *settings; /* that, the job's variables and the variant's `env`, to be searched for flags */
     const char *results_path; /* in a folder that each run finds empty */
-    /* Runs a script, and sets `*printed` even if that fails: to its standard output, and with `is_trial` to
-     * its standard error too, which is then not logged. The program's own failure is a CASE_ERROR. */
+    /* Runs a script, and sets `*printed` even if that fails: to its standard output, which with `is_trial`
+     * is followed by its standard error, and that is then not logged. The program's own failure is a
+     * CASE_ERROR. */
     bool (*run)(const Inquiry *inquiry, const char *script, bool is_trial, char **printed, GError **error);
     void *data;
 };

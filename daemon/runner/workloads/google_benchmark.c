@@ -102,7 +102,7 @@ static Listing *list(const Inquiry *inquiry, GError **error)
         return NULL;
     }
     g_autofree char *rest = print_nothing(inquiry, "1s", error);
-    bool is_old = rest && strstr(rest, "--benchmark_min_time is expected to be a double");
+    bool is_old = rest && strstr(rest, "is expected to be a double");
     if (is_old) {
         g_free(rest);
         rest = print_nothing(inquiry, NULL, error);
