@@ -36,7 +36,8 @@ DECLARE_RECORD(PinnedTree, pinned_tree, PINNED_TREE)
     X(TEXT, digest, .required = true)                                                                        \
     X(TEXT, settings, .sparse = true) /* a digest of what it has of files that stay the variant's own */     \
     X(INT, edits)                     /* how many files were added, changed or removed for that */           \
-    X(TEXT, first_edit, .sparse = true)
+    X(TEXT, first_edit, .sparse = true)                                                                      \
+    X(TEXTS, modules, .sparse = true) /* the Python files among those, unless all of them were added */
 DECLARE_RECORD(PinnedSuite, pinned_suite, PINNED_SUITE)
 
 /* What a variant's ref or path stood for when the job was submitted. */

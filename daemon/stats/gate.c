@@ -40,6 +40,8 @@ static const struct {
     [CAUSE_COST_UNSURE] = { GATE_INCOMPLETE, "case", "may have gone past gate.max_ratio", false },
     [CAUSE_COST_UNMEASURED] = { GATE_INCOMPLETE, "case", "lacked a metric that gate.max_ratio limits",
                                 false },
+    [CAUSE_REPLACED] = { GATE_INCOMPLETE, "case", "would have compared the candidate's suite with itself",
+                         false },
     [CAUSE_NONE] = { GATE_PASS, NULL, NULL, false },
 };
 
@@ -75,7 +77,7 @@ static GateCause plain_cause_of(const Spec *spec, const GateRow *row)
     if (is_lost(row) && !spec->gate.lost_passes)
         return CAUSE_LOST;
     if (row->in_doubt)
-        return CAUSE_UNSTEADY;
+        return row->is_replaced ? CAUSE_REPLACED : CAUSE_UNSTEADY;
     if (row->undirected)
         return CAUSE_UNDIRECTED;
     if (row->counters == GATE_INCOMPLETE)

@@ -13,8 +13,9 @@ typedef struct {
     Parity baseline_parity;  /* PARITY_MISSING for a lone variant */
     Parity reference_parity; /* PARITY_MISSING unless a third variant is the reference */
     WrongAnswer answer;
-    bool in_doubt; /* its result differs, but so does the reference's from run to run */
-    bool alone;    /* it is the job's only variant */
+    bool in_doubt;    /* its result differs, but so does the reference's from run to run */
+    bool is_replaced; /* the candidate's suite holds the code that it measures */
+    bool alone;       /* it is the job's only variant */
     bool accepted;
     bool timed;
     bool unconfirmed;                         /* its gain did not hold on fresh inputs */
@@ -55,6 +56,7 @@ typedef enum {
     CAUSE_COST,
     CAUSE_COST_UNSURE,
     CAUSE_COST_UNMEASURED,
+    CAUSE_REPLACED,
     CAUSE_NONE,
 } GateCause;
 

@@ -141,6 +141,34 @@ pyproject.toml:old pyproject.toml:old tox.ini:[tox] tox.ini:old "
     run -1 matrixctl ab benchmarks --verdicts-only --suite benchmarks/suite.py
 }
 
+# bats test_tags=sanitize
+@test "a case that runs only edited code of the suite does not pass, though others reach the project" {
+    put project lib.py='def work(n): return n' tests/__init__.py= tests/conftest.py= \
+        'tests/own.py=import json\ndef solve(): return json.dumps(1)' \
+        'tests/kept.py=def solve(): return 1' \
+        'tests/driver.py=import installed, lib\ndef data(): return 1\ndef drive(): return lib.work(1)
+def drive_installed(): return installed.work()\ndef drive_other(): return other.work()\nimport other' \
+        'tests/test_it.py=from . import driver, kept, own
+def test_own(benchmark): benchmark(own.solve)
+def test_kept(benchmark): benchmark(kept.solve)
+def test_driven(benchmark): benchmark(driver.drive)
+def test_installed(benchmark): benchmark(driver.drive_installed)
+def test_other(benchmark): benchmark(driver.drive_other)
+def test_inline(benchmark, n=driver.data()): benchmark(lambda: abs(n))'
+    put site-packages {installed,other}.py='def work(): return 1' one.dist-info/direct_url.json= one.dist-info/RECORD=installed.py,,
+    commit project pytest.ini '[pytest]'
+    local file
+    for file in own driver test_it; do echo "# edited" >>"project/tests/$file.py"; done
+    printf '%s\n' "name: own" "source: project" "variants: {baseline: {ref: HEAD}, candidate: {path: project}}" "build: 'true'" \
+        "env: {PYTHONPATH: $PWD/site-packages}" "python: $(python_with pytest==7.0.1)" "workload: {pytest: tests}" "${QUICK[@]}" >job.yaml
+    submit 3
+    json '[.cases[] | select(.gate != "pass") | .case] == ["tests/test_it.py::test_own", "tests/test_it.py::test_other"]'
+    json '.cases[0] | .ratio == null and (.detail | contains("solve() of tests/own.py, and nothing else of the project"))'
+    json '.reasons | any(contains("2 cases would have compared the candidate'\''s suite with itself"))'
+    echo "suite: [tests/test_it.py]" >>job.yaml
+    submit 0
+}
+
 @test "every step of a bisection runs the bad end's suite, which may be a submodule of a remote source" {
     commit suite run 'cat value'
     commit project value good

@@ -178,6 +178,21 @@ static GPtrArray *list_edits(const Stock *stock)
     return edits;
 }
 
+/* A module that is new may hold code that has moved there from another. */
+static void add_modules(const Stock *stock, const GPtrArray *edits, GPtrArray *modules)
+{
+    bool has_lost_one = false;
+    g_autoptr(GPtrArray) edited = texts_new();
+    EACH(const char, path, edits) {
+        if (!g_str_has_suffix(path, ".py") || !g_utf8_validate(path, -1, NULL))
+            continue;
+        texts_add(edited, path);
+        has_lost_one = has_lost_one || list_find(stock->own, path);
+    }
+    if (has_lost_one)
+        g_ptr_array_extend_and_steal(modules, g_steal_pointer(&edited));
+}
+
 static void describe(const Graft *graft, const Stock *stock, const GPtrArray *edits, Pin *pin)
 {
     if (!pin->suite) {
@@ -191,6 +206,7 @@ static void describe(const Graft *graft, const Stock *stock, const GPtrArray *ed
         }
     }
     pin->suite->edits += edits->len;
+    add_modules(stock, edits, pin->suite->modules);
     if (edits->len && !pin->suite->first_edit)
         pin->suite->first_edit = text_printable(edits->pdata[0], false);
 }

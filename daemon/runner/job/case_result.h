@@ -39,6 +39,7 @@ typedef struct {
     char *detail;
     GPtrArray *dispute;   /* differences that an unsteady reference may account for, or NULL */
     bool in_doubt;        /* it did account for them */
+    bool is_replaced;     /* it is in doubt rather because the suite holds what it measures */
     WrongAnswer answer;   /* if it failed parity, as the baseline did */
     const char *finding;  /* a mismatch that its worker found, put alike on every variant; or NULL */
     char *untimed;        /* why the workload cannot be timed, or NULL */

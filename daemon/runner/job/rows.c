@@ -45,6 +45,7 @@ static GateRow gate_row(const CaseResult *case_result, const VariantResult *resu
         .reference_parity = reference == baseline ? PARITY_MISSING : reference->parity,
         .answer = result->answer,
         .in_doubt = result->in_doubt,
+        .is_replaced = result->is_replaced,
         .alone = result == baseline,
         .accepted = is_accepted(case_result, result),
         .timed = result_rounds(case_result, result) > 0,

@@ -167,20 +167,30 @@ static void read_file(const SuiteIndex *index, SuiteFile *file)
         add_named(index, file, phrase, false);
 }
 
-static char *take_digest(const SuiteIndex *index, SuiteFile *module)
+/* The module, and all that it depends on. */
+static GPtrArray *list_needs(const SuiteIndex *index, SuiteFile *module)
 {
     g_autoptr(GHashTable) reached = g_hash_table_new(NULL, NULL);
     g_autoptr(GPtrArray) queue = g_ptr_array_new();
-    g_autoptr(GPtrArray) lines = texts_new();
+    GPtrArray *needs = g_ptr_array_new();
     g_ptr_array_add(queue, module);
     EACH(SuiteFile, file, queue) {
         if (!g_hash_table_add(reached, file))
             continue;
         if (!file->needs)
             read_file(index, file);
-        texts_printf(lines, "%s %s", file->name, file->hash ? file->hash : "");
+        g_ptr_array_add(needs, file);
         g_ptr_array_extend(queue, file->needs, NULL, NULL);
     }
+    return needs;
+}
+
+static char *take_digest(const SuiteIndex *index, SuiteFile *module)
+{
+    g_autoptr(GPtrArray) needs = list_needs(index, module);
+    g_autoptr(GPtrArray) lines = texts_new();
+    EACH(const SuiteFile, file, needs)
+        texts_printf(lines, "%s %s", file->name, file->hash ? file->hash : "");
     text_sort(lines);
     texts_add(lines, index->salt);
     g_autofree char *all = texts_join(lines, "\n");
@@ -218,11 +228,26 @@ static SuiteFile *find_node(const SuiteIndex *index, const char *benchmark)
     return found;
 }
 
+static SuiteFile *find_module(const SuiteIndex *index, const char *benchmark)
+{
+    return index->modules ? find_dotted(index, benchmark) : find_node(index, benchmark);
+}
+
+bool suite_index_needs(SuiteIndex *index, const char *benchmark, const GPtrArray *names)
+{
+    SuiteFile *module = names->len ? find_module(index, benchmark) : NULL;
+    if (!module)
+        return names->len > 0;
+    g_autoptr(GPtrArray) needs = list_needs(index, module);
+    EACH(const SuiteFile, file, needs)
+        if (texts_have(names, file->name))
+            return true;
+    return false;
+}
+
 const char *suite_index_digest(SuiteIndex *index, const char *benchmark)
 {
-    if (!index)
-        return NULL;
-    SuiteFile *module = index->modules ? find_dotted(index, benchmark) : find_node(index, benchmark);
+    SuiteFile *module = index ? find_module(index, benchmark) : NULL;
     if (module && !module->digest)
         module->digest = take_digest(index, module);
     return module ? module->digest : NULL;

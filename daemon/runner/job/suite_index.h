@@ -12,5 +12,7 @@ SuiteIndex *suite_index_new(const char *top, const GPtrArray *paths, const char 
 void suite_index_free(SuiteIndex *index);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(SuiteIndex, suite_index_free)
 
+/* Whether the benchmark may depend on one of those files. */
+bool suite_index_needs(SuiteIndex *index, const char *benchmark, const GPtrArray *names);
 /* NULL if the benchmark's file is not known, or if there is no index. */
 const char *suite_index_digest(SuiteIndex *index, const char *benchmark);

@@ -5,6 +5,7 @@ runner_sources += files(
   'inquiry.c',
   'judge.c',
   'recheck.c',
+  'replaced.c',
   'restore.c',
   'spread.c',
   'verify.c',

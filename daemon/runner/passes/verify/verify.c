@@ -7,6 +7,7 @@
 #include "daemon/runner/passes/verify/catalog.h"
 #include "daemon/runner/passes/verify/dispute.h"
 #include "daemon/runner/passes/verify/judge.h"
+#include "daemon/runner/passes/verify/replaced.h"
 #include "daemon/runner/passes/verify/restore.h"
 #include "daemon/runner/process/tree.h"
 
@@ -120,7 +121,7 @@ static bool verify_all(Measurement *measurement, GError **error)
         if (compilers_were_loaded(placed))
             placed->compilers = COMPILERS_LOADED;
     return dispute_settle(measurement, error) && restore_decide(measurement, error) &&
-           fence_workloads(attempt, error);
+           fence_workloads(attempt, error) && replaced_check(measurement, error);
 }
 
 bool verify_pass(Measurement *measurement, GError **error)

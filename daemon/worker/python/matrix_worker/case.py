@@ -78,6 +78,12 @@ def _count_calls(call: Call) -> list[object]:
     return count_calls(call)
 
 
+def _find_suites_functions(call: Call, suite: list[str]) -> list[str]:
+    from .reach import find_suites_functions
+
+    return find_suites_functions(call, suite)
+
+
 def _find_doubt(call: Call, watch: Watch | None, first_items: doubts.FirstItems, since_ns: int) -> str | None:
     """For a call with no `outputs` or `expected`: why its result may not be its answer."""
     written = watch.written() if watch and doubts.is_status(call.result) else None
@@ -188,6 +194,8 @@ class Case:
                     survey.restorer = restorer
             elif request[0] == "count":
                 self._channel.send("ok", *_count_calls(call))
+            elif request[0] == "reach":
+                self._channel.send("ok", *_find_suites_functions(call, request[1:]))
             elif request[0] == "peruse":
                 self._channel.send("ok", *_peruse(call, get_outputs))
             elif request[0] == "mislead" and survey:

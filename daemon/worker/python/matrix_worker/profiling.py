@@ -29,6 +29,11 @@ def _start_of(code: CodeType) -> int:
     return next((step.offset for step in dis.get_instructions(code) if step.opname == "RESUME"), -1)
 
 
+def follow(function: Any) -> None:
+    getattr(threading, "setprofile_all_threads", threading.setprofile)(function)
+    sys.setprofile(function)
+
+
 def count_calls(call: Call) -> list[object]:
     """Whether there are threads that it cannot follow, then each function's name, file and calls."""
     # Codes of different files can be equal, so they go by id. Counts are by thread, so they need no lock.
@@ -39,10 +44,6 @@ def count_calls(call: Call) -> list[object]:
         if event == "call":
             codes[id(frame.f_code)] = frame.f_code
             counts.setdefault((threading.get_ident(), id(frame.f_code), frame.f_lasti), [0])[0] += 1
-
-    def follow(function: Any) -> None:
-        getattr(threading, "setprofile_all_threads", threading.setprofile)(function)
-        sys.setprofile(function)
 
     misses_threads = sys.version_info < (3, 12) and threading.active_count() > 1
     call.repeat_between(1, lambda: follow(note), lambda: follow(None))
