@@ -47,8 +47,7 @@ hosted_library = hosted + {'gnu_symbol_visibility': 'hidden', 'install_dir': pri
 executable('matrix-worker', worker_sources, gpu_sources, kwargs: hosted)
 shared_library('matrix-gpu', gpu_sources, 'daemon/gpu/nvidia/nvtx.c', kwargs: hosted_library)
 shared_library('matrix-check', 'daemon/gpu/nvidia/known.c', kwargs: hosted_library)
-footprint_map = meson.current_source_dir() / 'daemon/worker/footprint.map'
-shared_library('matrix-footprint', 'daemon/worker/footprint.c', link_depends: footprint_map,
+shared_library('matrix-footprint', footprint_sources, link_depends: footprint_map,
                kwargs: hosted_library + {'link_args': unsanitized + ['-Wl,--version-script=' + footprint_map]})
 shared_library('matrix-heap', 'daemon/worker/heap.c', kwargs: hosted_library)
 shared_library('matrix-jit', 'daemon/worker/jit.c', kwargs: hosted_library)

@@ -85,4 +85,5 @@ python_stand_in = custom_target('python-stand-in',
   command: [embed, 'embedded_stand_in', '@INPUT@'],
   capture: true)
 
+subdir('footprint')
 subdir('sampler')
