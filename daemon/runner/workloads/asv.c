@@ -38,12 +38,7 @@ static bool launch_folder(const PlacedVariant *placed, Launch *launch, GError **
 }
 
 const WorkloadKind asv_kind = {
-    .survives_errors = true,
-    .has_lazy_results = true,
+    PYTHON_TRAITS,
     .ignores_results = true,
-    .seeds_hashes = true,
-    .uses_python = true,
-    .disguises = 1,
-    .prepare = python_find_interpreter,
     .launch = launch_folder,
 };

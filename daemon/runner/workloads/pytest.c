@@ -43,14 +43,5 @@ static bool launch_pytest(const PlacedVariant *placed, Launch *launch, GError **
 }
 
 const WorkloadKind pytest_kind = {
-    .survives_errors = true,
-    .has_lazy_results = true,
-    .ignores_results = true,
-    .seeds_hashes = true,
-    .uses_python = true,
-    .names_cases = true,
-    .tears_down = true,
-    .disguises = 1,
-    .prepare = python_find_interpreter,
-    .launch = launch_pytest,
+    PYTHON_TRAITS, .ignores_results = true, .names_cases = true, .tears_down = true, .launch = launch_pytest,
 };

@@ -65,12 +65,7 @@ static bool launch_module(const PlacedVariant *placed, Launch *launch, GError **
 }
 
 const WorkloadKind python_kind = {
-    .survives_errors = true,
-    .has_lazy_results = true,
-    .seeds_hashes = true,
-    .uses_python = true,
-    .disguises = 1,
+    PYTHON_TRAITS,
     .digest_fact = "module_sha256",
-    .prepare = python_find_interpreter,
     .launch = launch_module,
 };

@@ -14,31 +14,31 @@
 /* After a block this long, reading the GPU's clocks costs nothing. */
 static const double long_block_ns = 50e6;
 
-static bool survey(CaseRound *round, GError **error)
+/* Of the results that have had none, or with `resumes`, only a brief one. */
+static bool survey_owed(CaseRound *round, bool resumes, GError **error)
 {
     g_autoptr(GPtrArray) results = g_ptr_array_new();
-    EACH(const Participant, participant, round->participants)
-        if (!participant->result->conduct.surveyed)
+    EACH(const Participant, participant, round->participants) {
+        const VariantConduct *conduct = &participant->result->conduct;
+        if (resumes ? conduct->surveyed_briefly : !conduct->surveyed)
             g_ptr_array_add(results, participant->result);
-    if (results->len == 0 || !round->plan->recheck || round->plan->rehearsal)
-        return true;
-    return survey_run(round->worker_set, round->case_result, results, &round->plan->limits, &round->addressed,
+    }
+    return results->len == 0 || round->plan->rehearsal ||
+           survey_run(round->worker_set, round->case_result, results, &round->plan->limits, &round->addressed,
                       error);
+}
+
+static bool survey(CaseRound *round, GError **error)
+{
+    return !round->plan->recheck || survey_owed(round, false, error);
 }
 
 /* One process can be far slower than the next. If that made a change seem large, the rounds take it back, and
  * the search for slow calls is owed in full. */
 static bool resume_survey(CaseRound *round, GError **error)
 {
-    g_autoptr(GPtrArray) results = g_ptr_array_new();
-    EACH(const Participant, participant, round->participants)
-        if (participant->result->conduct.surveyed_briefly)
-            g_ptr_array_add(results, participant->result);
-    if (results->len == 0 || round->plan->traced || round->plan->rehearsal ||
-        round->case_result->conduct.by_totals || margin_has_room(round->case_result))
-        return true;
-    return survey_run(round->worker_set, round->case_result, results, &round->plan->limits, &round->addressed,
-                      error);
+    return round->plan->traced || round->case_result->conduct.by_totals ||
+           margin_has_room(round->case_result) || survey_owed(round, true, error);
 }
 
 /* An idle variant's thread pool may spin, and take CPUs from the variant whose turn it is. */
