@@ -29,8 +29,9 @@ SAMPLES_PER_CASE = 2 * 2 * 7
 VERDICT_OF_MARK = {"+": "slower", "-": "faster", "": "same"}
 
 
-def _make_project(folder, environments):
-    (folder / "benchmarks").mkdir(parents=True)
+def make_project(folder):
+    """A repository with all that the folder holds, and whose second commit switches the plants on."""
+    (folder / "benchmarks").mkdir(parents=True, exist_ok=True)
     (folder / "benchmarks" / "__init__.py").touch()
     shutil.copy(WORKLOADS / "kernels.py", folder / "bench_kernels.py")
     git = ("git", "-C", folder, "-c", "user.name=bench", "-c", "user.email=bench@example.invalid")
@@ -38,8 +39,12 @@ def _make_project(folder, environments):
     output_of(*git, "init", "--initial-branch=main", env=env)
     for planted in (False, True):
         (folder / "bench_side.py").write_text(f"PLANTED = {planted}\n")
-        output_of(*git, "add", "bench_kernels.py", "bench_side.py", env=env)
+        output_of(*git, "add", "--all", env=env)
         output_of(*git, "commit", "--message", f"Set PLANTED to {planted}", env=env)
+
+
+def set_up(python, folder, environments, versions):
+    """Configures asv, and has it make an environment of those packages. Returns what runs asv's commands."""
     config = {
         "version": 1,
         "project": "bench",
@@ -47,7 +52,7 @@ def _make_project(folder, environments):
         "branches": ["main"],
         "environment_type": "virtualenv",
         "env_dir": str(environments),
-        "matrix": {"req": {"numpy": [importlib.import_module("numpy").__version__]}},
+        "matrix": {"req": {name: [version] for name, version in versions.items()}},
         "build_command": [],
         "install_command": [INSTALL],
         "uninstall_command": [],
@@ -56,6 +61,18 @@ def _make_project(folder, environments):
     # An earlier run's checkout belongs to a repository that is gone.
     for checkout in environments.glob("*/project"):
         shutil.rmtree(checkout)
+    env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
+
+    def run(*words, allowed=(0,)):
+        return output_of(python, "-m", "asv", *words, cwd=folder, env=env, allowed=allowed)
+
+    # `asv setup` 0.6.6 exits with 1 even when it succeeds.
+    log = run("setup", allowed=(0, 1))
+    if not any(environments.glob("*/asv-env-info.json")):
+        raise UnavailableError(f"asv cannot make its environment\n{log[-2000:]}")
+    env["HOME"] = str(folder)  # where asv keeps its description of the machine
+    run("machine", "--yes")
+    return run
 
 
 def _verdicts(table, count):
@@ -71,19 +88,10 @@ def asv(context):
     if not (importlib.util.find_spec("asv") and importlib.util.find_spec("numpy")):
         raise UnavailableError("asv or NumPy is not installed")
     folder = context.scratch / "asv"
-
-    def run(*words, **options):
-        # asv keeps its description of the machine in the home folder.
-        options.setdefault("env", {**os.environ, "HOME": str(folder)})
-        return output_of(sys.executable, "-m", "asv", *words, cwd=folder, **options)
-
     shutil.rmtree(folder, ignore_errors=True)
-    _make_project(folder, context.cache / "asv")
-    # `asv setup` 0.6.6 exits with 1 even when it succeeds.
-    log = run("setup", env=os.environ, allowed=(0, 1))
-    if not any((context.cache / "asv").glob("*/asv-env-info.json")):
-        raise UnavailableError(f"asv cannot make its environment\n{log[-2000:]}")
-    run("machine", "--yes")
+    make_project(folder)
+    versions = {"numpy": importlib.import_module("numpy").__version__}
+    run = set_up(sys.executable, folder, context.cache / "asv", versions)
 
     def rows(names, table):
         again = run("compare", f"--factor={THRESHOLD}", "main~1", "main")

@@ -4,11 +4,10 @@ asv's environment is made outside the timing. It builds nothing: a commit is two
 """
 
 import json
-import os
 import shutil
 
-from asv_peer import INSTALL
-from tools import WORKLOADS, UnavailableError, output_of
+import asv_peer
+from tools import output_of
 
 from .shared import python_with, seconds_of
 
@@ -36,22 +35,13 @@ class Prepared:
 
 
 def _make_project(context, names):
-    """A repository whose second commit switches the plants on."""
     folder = context.scratch / "project"
     if folder.exists():
         return folder
     (folder / "benchmarks").mkdir(parents=True)
-    (folder / "benchmarks" / "__init__.py").touch()
     half = len(names) // 2
     (folder / "benchmarks" / "work.py").write_text(SUITE.format(plain=names[:half], prepared=names[half:]))
-    shutil.copy(WORKLOADS / "kernels.py", folder / "bench_kernels.py")
-    git = ("git", "-C", folder, "-c", "user.name=bench", "-c", "user.email=bench@example.invalid")
-    env = {**os.environ, "GIT_CONFIG_GLOBAL": os.devnull}
-    output_of(*git, "init", "--initial-branch=main", env=env)
-    for planted in (False, True):
-        (folder / "bench_side.py").write_text(f"PLANTED = {planted}\n")
-        output_of(*git, "add", "--all", env=env)
-        output_of(*git, "commit", "--message", f"Set PLANTED to {planted}", env=env)
+    asv_peer.make_project(folder)
     return folder
 
 
@@ -66,37 +56,13 @@ def spec(context, names):
 
 
 def peer_seconds(context, names):
-    folder, environments = _make_project(context, names), context.cache / "asv-suite"
-    python = python_with(*ASV)
+    folder = _make_project(context, names)
     numpy = output_of(python_with("numpy"), "-c", "import numpy; print(numpy.__version__)").strip()
-    config = {
-        "version": 1,
-        "project": "bench",
-        "repo": ".",
-        "branches": ["main"],
-        "environment_type": "virtualenv",
-        "env_dir": str(environments),
-        "matrix": {"req": {"numpy": [numpy], "asv_runner": [ASV[1].partition("==")[2]]}},
-        "build_command": [],
-        "install_command": [INSTALL],
-        "uninstall_command": [],
-    }
-    (folder / "asv.conf.json").write_text(json.dumps(config))
-    # An earlier run's checkout belongs to a repository that is gone.
-    for old in [*environments.glob("*/project"), folder / "results"]:
-        shutil.rmtree(old, ignore_errors=True)
-    env = {name: value for name, value in os.environ.items() if name != "PYTHONDONTWRITEBYTECODE"}
-
-    def asv(*words):
-        # `asv setup` exits with 1 even when it succeeds, and `asv continuous` if anything is slower.
-        return output_of(python, "-m", "asv", *words, cwd=folder, env=env, allowed=(0, 1))
-
-    log = asv("setup")
-    if not any(environments.glob("*/asv-env-info.json")):
-        raise UnavailableError(f"asv cannot make its environment\n{log[-2000:]}")
-    env["HOME"] = str(folder)  # where asv keeps its description of the machine
-    asv("machine", "--yes")
-    seconds = seconds_of(lambda: asv("continuous", "main~1", "main"))
+    versions = {"numpy": numpy, "asv_runner": ASV[1].partition("==")[2]}
+    asv = asv_peer.set_up(python_with(*ASV), folder, context.cache / "asv-suite", versions)
+    shutil.rmtree(folder / "results", ignore_errors=True)
+    # It exits with 1 if anything is slower.
+    seconds = seconds_of(lambda: asv("continuous", "main~1", "main", allowed=(0, 1)))
     results = [json.loads(path.read_text())["results"] for path in folder.glob("results/*/*-*.json")]
     times = [time for result in results for columns in result.values() for time in columns[0] or () if time]
     if len(times) != 2 * len(names):
