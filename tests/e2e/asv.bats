@@ -52,6 +52,12 @@ class _Private:
 def other(): return 1
 other.benchmark_name = "chosen.time_name"
 
+def make(value):
+    def made(): return value
+    return made
+time_first, time_second = make(1), make(CANDIDATE)
+time_alias = time_first
+
 class Grid:
     params = [[1, 2], iter("a")]
     param_names = ["n"]
@@ -93,6 +99,8 @@ deep.found.Concrete.TimeCamel passed
 deep.found.Concrete.time_make passed
 deep.found.Concrete.time_static passed
 chosen.time_name passed
+deep.found.made passed
+deep.found.time_second failed
 deep.found.Grid.time_pair[n=1,param2=a] passed
 deep.found.Grid.time_pair[n=2,param2=a] passed
 deep.found.time_values[param1=1] passed
@@ -140,7 +148,7 @@ class Order:
     track_it.teardown = lambda n: log("function teardown")
 END
     module state.py <<'END'
-import functools, os, random
+import io, os, random, re, time
 log("state imported")
 NOISE = random.random()
 
@@ -163,11 +171,33 @@ class Hidden:
     def setup(self): open("file", "w").close()
     def time_it(self): os.remove("file")
 
-cached = functools.lru_cache(lambda: 1)
-def library(): return cached()
 class Cleared:
-    def setup(self): cached.cache_clear()
-    def time_it(self): return library()
+    def setup(self): re.purge()
+    def time_it(self): re.compile("a")
+
+class Long:
+    def setup(self): time.sleep(0.003) or re.purge()
+    def time_it(self): time.sleep(0.005) or re.compile("a")
+
+class Stream:
+    def setup(self): self.file = io.StringIO("text")
+    def time_it(self): self.file.read()
+
+class Cursor:
+    def setup(self): self.items = iter(range(9))
+    def time_it(self): next(self.items, None)
+
+DATA = []
+def fill(): DATA[:] = 2, 1
+def arrange(): DATA.sort()
+class Indirect:
+    def setup(self): fill()
+    def time_it(self): arrange()
+
+class Tidied:
+    number = 1
+    def time_it(self): return os.mkdir("made") or 1
+    def teardown(self): os.rmdir("made")
 
 class OnlyCandidate:
     def setup(self): self.seen = []
@@ -196,12 +226,13 @@ class Cached:
 class Heir(Cached): pass
 END
     submit 0
-    json '[.cases[] | select(.rounds == 1)] | length == 12'
+    json '[.cases[] | select(.rounds == 1)] | length == 17'
+    json 'row("state.Tidied.time_it") | .parity == "passed" and remarks == []'
     json 'row("state.Steady.time_it") | .parity == "passed" and remarks == []'
-    json '[row("state.\("Consumes", "Writes", "Hidden", "Cleared", "OnlyCandidate").time_it").notes[] | select(startswith("setup runs"))[35:] | sub(": .*"; "")] ==
-        ["a call changes what it is given", "a call changes what it is given",
-         "a second call raises FileNotFoundError", "a second call runs other code",
-         "a call changes what it is given"]'
+    json 'all(row("state.\("Consumes", "Writes", "Stream", "Cursor", "Indirect", "OnlyCandidate").time_it");
+        any(.notes[]; . == "setup runs before each call, since a call changes what it is given"))'
+    json 'any(row("state.Hidden.time_it").notes[]; test("since a second call raises FileNotFoundError"))'
+    json 'all(row("state.\("Cleared", "Long").time_it"); any(.notes[]; test("since a second call (runs other code|is much quicker)")))'
     local variant
     for variant in baseline candidate; do
         same "$(sed -n 2,8p "log.$variant" | paste -sd ,)" \
@@ -232,6 +263,14 @@ import absent_package
 class Suite:
     def time_a(self): pass
     def helper(self): pass
+class Heir(Suite): pass
+END
+    module halfway.py <<'END'
+def time_before(): pass
+class Proxy:
+    __class__ = property(lambda self: 1 / 0)
+proxy = Proxy()
+def time_after(): pass
 END
     module newer.py <<'END'
 assert CANDIDATE, "too old"
@@ -260,7 +299,8 @@ def track_text(): return "7"
 END
     submit 1
     json '[.cases[] | [.case, .baseline_parity, .parity, .gate] | join(" ")] | sort == [
-        "both.Suite.time_a error error incomplete", "fine.time_it passed passed pass",
+        "both.Heir.time_a error error incomplete", "both.Suite.time_a error error incomplete", "fine.time_it passed passed pass",
+        "halfway.time_after error error incomplete", "halfway.time_before error error incomplete",
         "newer.time_n[param1=1] error unchecked incomplete", "newer.time_n[param1=2] error unchecked incomplete",
         "older.time_n[param1=1] unchecked error fail", "syntax error error incomplete",
         "trouble.Uncached.time_a error error incomplete", "trouble.Uncached.time_b error error incomplete",
@@ -281,7 +321,7 @@ END
 @test "tracked numbers and peaks get verdicts, and constants get them quickly" {
     asv_job 'measure: {rounds: 6}'
     module numbers.py <<'END'
-import os
+import functools, os, time
 def track_equal(): return 5
 def track_more(): return 150 if CANDIDATE else 100
 track_more.unit = "objects"
@@ -295,6 +335,10 @@ track_rate.unit = "rows/s"
 def track_noisy(): return (2 if CANDIDATE else 1) + int(os.environ["PYTHONHASHSEED"]) % 7 / 1000
 track_noisy.unit = "seconds"
 def peakmem_more(): return len(b"x" * (40 << 20 if CANDIDATE else 1)) > 0
+load = functools.lru_cache(lambda: time.sleep(0.02 if CANDIDATE else 0.01) or 1)
+class Cold:
+    number, repeat, warmup_time = 1, 1, 0
+    def time_it(self): return load()
 class Raw:
     env = {"GIVEN": 1}
     def timeraw_it(self):
@@ -313,6 +357,7 @@ END
     json 'row("numbers.track_noisy").metrics.tracked | .unit == "ns" and .value >= 2e9'
     json 'row("numbers.peakmem_more") | .parity == "passed" and .gate == "fail" and
         (.metrics.peakmem_bytes | (.value - .baseline) / 1048576 | . > 35 and . < 45)'
+    json 'row("numbers.Cold.time_it") | .parity == "passed" and .rounds == 6 and (.metrics.completed_ns | .baseline >= 1e7 and .value >= 2e7)'
     json 'row("numbers.Raw.timeraw_it") | .rounds == 6 and .metrics.completed_ns.value > 0'
     run -1 matrixctl report 1
     [[ $output =~ track_more\ +100\ +150\ +1.50× ]]

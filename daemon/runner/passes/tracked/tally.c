@@ -5,6 +5,7 @@
 #include "daemon/runner/job/costs.h"
 #include "daemon/stats/cost.h"
 #include "schema/util/robust.h"
+#include "schema/util/text.h"
 
 /* A coin that each process tosses would pass for two different constants once in 2,048 jobs. */
 enum { ROUNDS_FOR_EQUAL = 2, ROUNDS_FOR_CONSTANT = 6 };
@@ -86,7 +87,7 @@ static Estimate estimate_result(const CaseResult *case_result, const VariantResu
     const double *log_ratios = doubles(result->log_ratios);
     size_t rounds = result->log_ratios->len;
     Estimate estimate;
-    if (case_result->tracking.taking == TAKEN_ALONE) {
+    if (streq(case_result->tracking.metric, "peakmem_bytes")) {
         CostRule peak = costs_peak_rule(*rule);
         estimate = cost_estimate(&peak, log_ratios, rounds, median_of(baseline), median_of(result));
     } else if (is_constant(result) && is_constant(baseline) &&

@@ -64,6 +64,7 @@ class Benchmark:
     def __init__(self, name: str, module: ModuleType, owner: str, attribute: str) -> None:
         """Makes a new instance of the class that `owner` names, if it names one."""
         self.name = name
+        self.package = module.__name__.partition(".")[0]
         self._place = module, owner, attribute
         holder: Any = getattr(module, owner) if owner else module
         self.is_skipped = bool(getattr(getattr(holder, attribute), "skip_benchmark", False))
@@ -95,6 +96,12 @@ class Benchmark:
                 raise ValueError(f"{self.name} has both {' and '.join(keys)}: keep one")
             found += [getattr(source, key) for key in keys]
         return [hook for hook in found if hook is not None]
+
+    def is_called_once(self) -> bool:
+        """Whether asv would time a process's first call, and no other."""
+        repeat = self.get("repeat")
+        most = repeat[1] if isinstance(repeat, (tuple, list)) else repeat
+        return (self.get("number"), most, self.get("warmup_time")) == (1, 1, 0)
 
     def axes(self) -> Axes:
         names = [str(name) for name in self.get("param_names", [])][: len(self.params)]

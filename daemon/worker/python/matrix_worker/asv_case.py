@@ -26,7 +26,7 @@ class _Fixture:
         self._name, self._arguments = benchmark.name, arguments
         self._setups, self._teardowns = benchmark.hooks("setup")[::-1], benchmark.hooks("teardown")
         self._is_used = False
-        self.exists = bool(self._setups)
+        self.exists = bool(self._setups or self._teardowns)
         self.setup_ns = 0
 
     def set_up(self) -> None:
@@ -91,7 +91,7 @@ def _run(case: Case, benchmark: Benchmark, arguments: tuple[object, ...], key: s
             fixture.set_up()
         except NotImplementedError as error:
             case.skip(f"setup raises {describe_exception(error)}")
-        if benchmark.kind == "time":
+        if benchmark.kind == "time" and not benchmark.is_called_once():
             _time(case, benchmark, fixture, call, key, folder)
         else:
             from .asv_tracked import track

@@ -6,15 +6,18 @@ Any doubt is a difference: it costs only time to set up before each call, as asv
 from __future__ import annotations
 
 import gc
+import operator
 import sys
 import types
 import zlib
+from contextlib import suppress
 from typing import Any
 
 from . import lazy, outcome, seeds
 from .asv_benchmark import Benchmark
 from .call import Action, describe_exception
 from .clock import Clock, time_alone
+from .inputs import names_in
 
 # Nothing in these is a benchmark's data, or can change, besides a function's closure.
 _LEAVES = (
@@ -29,7 +32,6 @@ _WATCH_SETUPS, _WATCH_NS = 20, 50_000_000
 _MOST_BYTES = 1 << 30
 # What caches that the set-up has cooled may add to a call.
 _COLD_NS, _COLD_FACTOR = 300_000, 1.5
-_COUNTED_NS = 5_000_000
 
 
 class _UnseenError(Exception):
@@ -37,7 +39,13 @@ class _UnseenError(Exception):
 
 
 def _checksum(value: Any) -> int | None:
-    """Of an array's bytes. None for what is no array."""
+    """Of an array's bytes, or how far a file or an iterator has come. None for anything else."""
+    if type(value).__module__ == "_io":
+        with suppress(AttributeError, OSError, ValueError):  # a pipe, or closed
+            return int(value.tell())
+    if type(value).__module__ in ("builtins", "_collections") and hasattr(type(value), "__next__"):
+        with suppress(RuntimeError):  # its container has changed
+            return operator.length_hint(value)
     numpy = sys.modules.get("numpy")
     if numpy and isinstance(value, numpy.ndarray) and value.dtype.kind in "mM":
         value = value.view("i8")  # dates have no buffer
@@ -81,19 +89,45 @@ class _State:
         return list(map(id, referents)) != list(map(id, self._referents)) or self._sum() != self._checksums
 
 
+def _held_by(function: types.FunctionType) -> list[object]:
+    held = []
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # a variable that has no value yet
+            held.append(cell.cell_contents)
+    return held
+
+
 def _roots(benchmark: Benchmark, call: Action) -> list[object]:
-    """Its instance and arguments, and the variables of its module and its classes."""
-    function: Any = benchmark.function
-    while hasattr(function, "__wrapped__"):
-        function = function.__wrapped__
-    tables = [function.__globals__, *map(vars, type(benchmark.instance).__mro__)]
-    variables = [
-        value
-        for table in tables
-        for name, value in table.items()
-        if name in function.__code__.co_names and not name.startswith("__")
-    ]
-    return [function, benchmark.instance, getattr(call, "args", ()), *variables]
+    """Its instance and arguments, and the variables that it, its hooks and the suite's helpers name."""
+
+    def is_own(module: object) -> bool:
+        return str(module).partition(".")[0] == benchmark.package
+
+    names: set[str] = set()
+    tables: dict[int, tuple[Any, bool]] = {}  # of variables, and whether each is the suite's
+    found: dict[int, object] = {}
+    level: list[Any] = [benchmark.function, type(benchmark.instance)]
+    level += [*benchmark.hooks("setup"), *benchmark.hooks("teardown")]
+    while level:
+        for value in level:  # which grows
+            if id(value) in found:
+                continue
+            found[id(value)] = value
+            kind = type(value)
+            if kind in (types.MethodType, staticmethod, classmethod):
+                level.append(value.__func__)
+            elif kind is types.FunctionType:
+                level += _held_by(value)
+                if is_own(value.__globals__.get("__name__")):
+                    names.update(name for name in names_in(value.__code__) if not name.startswith("__"))
+                    tables[id(value.__globals__)] = value.__globals__, True
+            elif kind is types.ModuleType:
+                tables[id(vars(value))] = vars(value), is_own(value.__name__)
+            elif issubclass(kind, type):
+                tables.update((id(each), (vars(each), is_own(each.__module__))) for each in value.__mro__)
+        named = [(table[name], own) for table, own in tables.values() for name in names & table.keys()]
+        level = [value for value, own in named if id(value) not in found and (own or not callable(value))]
+    return [benchmark.instance, getattr(call, "args", ()), *found.values()]
 
 
 def _count_calls(call: Action) -> int:
@@ -134,8 +168,6 @@ def _compare_calls(benchmark: Benchmark, call: Action, renew: Action, most_ns: i
         return "a second call gives another result"
     if first_ns > _COLD_FACTOR * second_ns + _COLD_NS:
         return "a second call is much quicker"
-    if first_ns > _COUNTED_NS:
-        return None
     renew()
     counts = []
     for _ in range(2):

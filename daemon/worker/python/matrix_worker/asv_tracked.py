@@ -1,4 +1,4 @@
-"""The asv benchmarks that give a number of their own, in place of a time that we take."""
+"""The asv benchmarks that give a number of their own, in place of the time of warm calls."""
 
 from __future__ import annotations
 
@@ -85,6 +85,11 @@ def track(case: Case, benchmark: Benchmark, call: Action, renew: Action) -> None
         metric, unit, taking = "peakmem_bytes", "bytes", "alone"
         case.measure(call, reset=renew, timed=False)
         value: float = _peak_bytes()
+    elif benchmark.kind == "time":
+        metric, unit, taking = "completed_ns", "ns", "alone"
+        case.measure(call, reset=renew, timed=False)
+        case.note("as in asv, only a new process's first call is timed")
+        value = case.tally.latest_ns
     else:
         results = []
 

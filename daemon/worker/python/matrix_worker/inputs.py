@@ -23,11 +23,11 @@ class Reference(NamedTuple):
     replace: Callable[[Any], object]
 
 
-def _names(code: CodeType) -> Iterator[str]:
+def names_in(code: CodeType) -> Iterator[str]:
     yield from code.co_names
     for constant in code.co_consts:
         if isinstance(constant, CodeType):
-            yield from _names(constant)
+            yield from names_in(constant)
 
 
 def _entries(table: dict[str, Any], names: Any) -> list[Reference]:
@@ -57,7 +57,7 @@ def _direct_references(function: Any) -> list[Reference]:
         with suppress(ValueError):  # a variable that has no value yet
             found.append(Reference(cell.cell_contents, functools.partial(setattr, cell, "cell_contents")))
     if _is_own(function):
-        found += _entries(function.__globals__, function.__globals__.keys() & _names(function.__code__))
+        found += _entries(function.__globals__, function.__globals__.keys() & names_in(function.__code__))
     return found
 
 
