@@ -62,7 +62,7 @@ bool child_capture_shell(const char *command, char **env, const char *dir, const
                          GError **error)
 {
     g_auto(GStrv) argv = script_argv(command);
-    pid_t pid = child_start(&(Child){ (const char *const *)argv, env, dir, -1, NULL, output, false }, error);
+    pid_t pid = child_start(&(Child){ (const char *const *)argv, env, dir, -1, .output = output }, error);
     if (pid < 0)
         return false;
     /* Orphans are this process's to reap, and a command may be waiting for one to disappear. */

@@ -77,7 +77,7 @@ static char *run_tool(const PlacedVariant *placed, const char *const *argv, int 
     const char *folder = placed->attempt->scratch_dir;
     g_auto(GStrv) env = g_get_environ();
     g_autofree char *output = g_build_filename(folder, "listing", NULL);
-    pid_t pid = child_start(&(Child){ argv, env, folder, -1, NULL, output, false }, error);
+    pid_t pid = child_start(&(Child){ argv, env, folder, -1, .output = output }, error);
     int status = 0;
     if (pid < 0)
         return NULL;
