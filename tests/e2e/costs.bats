@@ -122,7 +122,7 @@ END
 
 # bats test_tags=sanitize
 @test "CPU time has other threads and children, and leaves out sleep" {
-    native_job "${SIX[@]}" "gate: {$LENIENT, max_ratio: {cpu_ns: 1.5}}" <<'END'
+    native_job "measure: {rounds: 10, budget: 1s}" "gate: {$LENIENT, max_ratio: {cpu_ns: 1.5}}" <<'END'
 #include <pthread.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -141,7 +141,6 @@ MX_BENCH(pool) {
     wait(0);
 }
 END
-    sed -i 's/rounds: 6/rounds: 6, budget: 1s/' job.yaml
     submit 1
     json 'row("pool") | .gate == "fail" and .metrics.cpu_ns.verdict == "slower" and any(.changes[]; test("^CPU time"))'
     json 'all(.cases[].metrics.cpu_ns; .value > 1.9e6 and .baseline < .value / 2)'
