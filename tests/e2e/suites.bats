@@ -143,7 +143,8 @@ pyproject.toml:old pyproject.toml:old tox.ini:[tox] tox.ini:old "
 
 # bats test_tags=sanitize
 @test "a case that runs only edited code of the suite does not pass, though others reach the project" {
-    put project lib.py='def work(n): return n' tests/__init__.py= tests/conftest.py= \
+    put project lib.py='def work(n): return n\nexec(compile("def made(f): return f()", "<lib generated>", "exec"))' \
+        tests/__init__.py= tests/conftest.py= \
         'tests/own.py=import json\ndef solve(): return json.dumps(1)' \
         'tests/kept.py=def solve(): return 1' \
         'tests/driver.py=import installed, lib\ndef data(): return 1\ndef drive(): return lib.work(1)
@@ -152,6 +153,7 @@ def drive_installed(): return installed.work()\ndef drive_other(): return other.
 def test_own(benchmark): benchmark(own.solve)
 def test_kept(benchmark): benchmark(kept.solve)
 def test_driven(benchmark): benchmark(driver.drive)
+def test_generated(benchmark): benchmark(driver.lib.made, driver.data)
 def test_installed(benchmark): benchmark(driver.drive_installed)
 def test_other(benchmark): benchmark(driver.drive_other)
 def test_inline(benchmark, n=driver.data()): benchmark(lambda: abs(n))'

@@ -36,8 +36,7 @@ def _is_projects(path: str) -> bool:
     return not any(_is_within(path, os.path.dirname(file)) for file in (os.__file__, __file__))
 
 
-def _file_of_builtin(function: Any) -> str:
-    name = function.__module__ or type(function.__self__).__module__
+def _file_of_module(name: str) -> str:
     return getattr(sys.modules.get(name), "__file__", None) or ""
 
 
@@ -53,6 +52,8 @@ def find_suites_functions(call: Call, suite: list[str]) -> list[str]:
 
     @functools.lru_cache(maxsize=None)
     def is_suites(file: str) -> bool:
+        if maker := re.match(r"<(\w+) ", file):  # as in "<attrs generated methods>"
+            file = _file_of_module(maker[1])
         if not os.path.isfile(file):
             return False
         path = os.path.realpath(file)
@@ -65,7 +66,7 @@ def find_suites_functions(call: Call, suite: list[str]) -> list[str]:
 
     def note(frame: FrameType, event: str, argument: Any) -> None:
         if event == "c_call":
-            is_suites(_file_of_builtin(argument))
+            is_suites(_file_of_module(argument.__module__ or type(argument.__self__).__module__))
         elif event == "call" and is_suites(frame.f_code.co_filename) and _is_named(frame):
             functions[frame.f_code.co_name, frame.f_code.co_filename] = None
 
