@@ -66,8 +66,8 @@ END
 #include <unistd.h>
 #define KEPT __attribute__((noinline))
 $SPIN
-KEPT void *in_thread(void *unused) { SPIN(CANDIDATE ? 5000000 : 1000) return NULL; }
-KEPT void in_child(void) { SPIN(CANDIDATE ? 8000000 : 1000) }
+KEPT void *in_thread(void *unused) { SPIN(CANDIDATE ? 20000000 : 2000000) return NULL; }
+KEPT void in_child(void) { SPIN(CANDIDATE ? 20000000 : 2000000) }
 KEPT void napping(void) { if (usleep(CANDIDATE ? 20000 : 100) != 0) _exit(1); }
 KEPT void clearing(void) { static char big[1 << 21]; memset(big, 1, CANDIDATE ? sizeof big : 2000); __asm__ volatile("" : : "r"(big) : "memory"); }
 MX_BENCH(thread) { pthread_t t; while (mx_next(mx)) { pthread_create(&t, NULL, in_thread, NULL); pthread_join(t, NULL); } }
