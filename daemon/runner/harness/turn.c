@@ -216,6 +216,8 @@ static bool run_once(const Turn *turn, Watch *watch, TurnUsage *usage, char **pr
     /* ext4 writes out a file that was truncated when it is closed, and the process would wait for that. */
     g_autofree char *own_log = turn_log_path(turn->suite->attempt);
     unlink(own_log);
+    if (turn->printed)
+        unlink(turn->printed);
     TurnUsage before = usage_so_far();
     *usage = (TurnUsage){ 0 };
     int64_t started = monotonic_ns();
