@@ -4,6 +4,8 @@
 #include "schema/util/lists.h"
 #include "schema/util/text.h"
 
+const char *const suite_shared_names[] = { "pyproject.toml", "setup.cfg", "tox.ini", NULL };
+
 /* pytest's and pytest-cov's options whose values may well be the names of files that are no tests. */
 static const char *const options_with_values[] = {
     "-k",         "-m",    "-p",        "-o",         "-W",           "--ignore",   "--ignore-glob",

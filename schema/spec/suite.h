@@ -26,6 +26,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(SuitePaths, suite_paths_clear)
  * candidate, or else the baseline, or else the last. NULL if there is none. */
 const Variant *suite_owner(const Spec *spec, const Variant *variant);
 
+/* The files in which pytest's settings are only a section, up to NULL. */
+extern const char *const suite_shared_names[];
 /* Whether a folder of that name, such as "tests" or "asv_bench", is taken to hold nothing that is measured.
  */
 bool suite_is_folder_name(const char *name);

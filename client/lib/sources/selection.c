@@ -5,7 +5,6 @@
 /* What pytest looks for in each folder above the paths that it is given. */
 static const char *const whole_names[] = { "conftest.py", "pytest.ini",   ".pytest.ini",
                                            "pytest.toml", ".pytest.toml", NULL };
-static const char *const shared_names[] = { "pyproject.toml", "setup.cfg", "tox.ini", NULL };
 
 static const char *base_name(const char *path)
 {
@@ -65,7 +64,7 @@ static void select_for_root(Selection *selection, const Scope *scope, const char
     g_autofree char *folder = g_strndup(path, name == path ? 0 : (size_t)(name - path) - 1);
     const char *below = listing_within(path, scope->root);
     bool is_above = listing_within(scope->root, folder) != NULL;
-    if (g_strv_contains(shared_names, name)) {
+    if (g_strv_contains(suite_shared_names, name)) {
         if (is_above || (below && !*below))
             g_hash_table_add(selection->settings, g_strdup(path));
     } else if (below && (!*below || suite_is_module_name(name))) {
@@ -153,7 +152,7 @@ void selection_list_settings(GPtrArray *names)
 {
     for (const char *const *name = whole_names; *name; name++)
         texts_add(names, *name);
-    for (const char *const *name = shared_names; *name; name++)
+    for (const char *const *name = suite_shared_names; *name; name++)
         texts_add(names, *name);
 }
 

@@ -3,6 +3,7 @@
  * The checkouts had one suite, but a build may rewrite it, a tree in place may be edited after it was
  * submitted, and pytest may collect files that did not look like tests. */
 #include "daemon/runner/fence/rules.h"
+#include "schema/spec/suite.h"
 #include "schema/spec/timers.h"
 
 static bool is_in_suite(const PlacedVariant *placed, const char *name)
@@ -56,14 +57,13 @@ bool rule_one_suite(const Evidence *evidence, const Account *account, GError **e
 /* pytest reads the project's settings whatever is measured. */
 static bool has_used_own_files(const Account *account)
 {
-    static const char *const settings[] = { "pyproject.toml", "setup.cfg", "tox.ini", NULL };
     g_autofree char *top = path_resolve(account->placed->checkout_dir);
     EACH(const Use, use, account->footprint->uses) {
         const char *name = use_takes_content(use) && !use->written ? path_within(use->path, top) : NULL;
         if (!name || is_in_suite(account->placed, name) || strstr(name, "__pycache__/"))
             continue;
         g_autofree char *base = g_path_get_basename(name);
-        if (!g_strv_contains(settings, base) && g_file_test(use->path, G_FILE_TEST_IS_REGULAR))
+        if (!g_strv_contains(suite_shared_names, base) && g_file_test(use->path, G_FILE_TEST_IS_REGULAR))
             return true;
     }
     return false;

@@ -17,7 +17,7 @@ from . import lazy, outcome, seeds
 from .asv_benchmark import Benchmark
 from .call import Action, describe_exception
 from .clock import Clock, time_alone
-from .inputs import names_in
+from .inputs import closure_of, names_in
 
 # Nothing in these is a benchmark's data, or can change, besides a function's closure.
 _LEAVES = (
@@ -89,14 +89,6 @@ class _State:
         return list(map(id, referents)) != list(map(id, self._referents)) or self._sum() != self._checksums
 
 
-def _held_by(function: types.FunctionType) -> list[object]:
-    held = []
-    for cell in function.__closure__ or ():
-        with suppress(ValueError):  # a variable that has no value yet
-            held.append(cell.cell_contents)
-    return held
-
-
 def _roots(benchmark: Benchmark, call: Action) -> list[object]:
     """Its instance and arguments, and the variables that it, its hooks and the suite's helpers name."""
 
@@ -117,7 +109,7 @@ def _roots(benchmark: Benchmark, call: Action) -> list[object]:
             if kind in (types.MethodType, staticmethod, classmethod):
                 level.append(value.__func__)
             elif kind is types.FunctionType:
-                level += _held_by(value)
+                level += [held.value for held in closure_of(value)]
                 if is_own(value.__globals__.get("__name__")):
                     names.update(name for name in names_in(value.__code__) if not name.startswith("__"))
                     tables[id(value.__globals__)] = value.__globals__, True

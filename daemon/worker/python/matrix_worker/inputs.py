@@ -30,6 +30,14 @@ def names_in(code: CodeType) -> Iterator[str]:
             yield from names_in(constant)
 
 
+def closure_of(function: FunctionType) -> list[Reference]:
+    found = []
+    for cell in function.__closure__ or ():
+        with suppress(ValueError):  # a variable that has no value yet
+            found.append(Reference(cell.cell_contents, functools.partial(setattr, cell, "cell_contents")))
+    return found
+
+
 def _entries(table: dict[str, Any], names: Any) -> list[Reference]:
     return [Reference(table[name], functools.partial(table.__setitem__, name)) for name in names]
 
@@ -53,9 +61,7 @@ def _direct_references(function: Any) -> list[Reference]:
         )
         return _entries(attributes, attributes) if isinstance(attributes, dict) else []
     found = [Reference(function.__defaults__, functools.partial(setattr, function, "__defaults__"))]
-    for cell in function.__closure__ or ():
-        with suppress(ValueError):  # a variable that has no value yet
-            found.append(Reference(cell.cell_contents, functools.partial(setattr, cell, "cell_contents")))
+    found += closure_of(function)
     if _is_own(function):
         found += _entries(function.__globals__, function.__globals__.keys() & names_in(function.__code__))
     return found
