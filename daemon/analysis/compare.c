@@ -177,8 +177,7 @@ static Unpaired weigh_change(const Match *match, const Reading *reading, ReportR
     for (int job = BEFORE; job < N_JOBS; job++) {
         const View *view = &match->pairing->views[job];
         change.noise[job] = may_hover_at_zero(reading) ? INFINITY : view_noise(view, rows[job]);
-        if (view_spread(view, rows[job]) > 0)
-            change.is_constant = false;
+        change.is_constant = change.is_constant && !(view_spread(view, rows[job]) > 0);
     }
     return change;
 }

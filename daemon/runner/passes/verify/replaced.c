@@ -61,8 +61,10 @@ static bool check_result(CaseResult *case_result, VariantResult *own, Worker **w
     if (!fields)
         return result_absorb(own, problem, "when it was run again, ", error);
     g_autofree char *why = explain(case_result, own->placed, fields + 1);
+    if (!why)
+        return true;
     EACH_RESULT(result, case_result) {
-        if (!why || !result_is_sound(result) || (result != own && own != case_result_baseline(case_result)))
+        if (!result_is_sound(result) || (result != own && own != case_result_baseline(case_result)))
             continue;
         result_doubt(result, why);
         result->is_replaced = true;
