@@ -14,8 +14,8 @@ typedef enum {
 static const char *const failure_step_names[] = { "checkout", "build", "list", "load", "timeout", NULL };
 
 /* What code may act on. The message is for people. */
-typedef enum { FAILURE_FULL_DISK, FAILURE_TIMES_ITSELF, FAILURE_OTHER } FailureCause;
-static const char *const failure_cause_names[] = { "full_disk", "times_itself", NULL };
+typedef enum { FAILURE_FULL_DISK, FAILURE_TIMES_ITSELF, FAILURE_CHANGED_INPUT, FAILURE_OTHER } FailureCause;
+static const char *const failure_cause_names[] = { "full_disk", "times_itself", "changed_input", NULL };
 
 #define FAILURE(X)                                                                                           \
     X(TEXT, message)                                                                                         \

@@ -14,6 +14,7 @@
 /* What the build stage leaves for the measure stage. */
 #define JOB_CACHE_ENTRIES "slots.json"
 #define JOB_TARGETS "targets.json"
+#define JOB_DATA "data-sets"
 #define JOB_BUILD_TIME "build-ns"
 
 /* Bytes on a local runner's control socket. Its end means stop. */

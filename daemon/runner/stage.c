@@ -4,6 +4,7 @@
 
 #include "daemon/runner/build/build.h"
 #include "daemon/runner/fence/fence.h"
+#include "daemon/runner/job/data_sets.h"
 #include "daemon/runner/job/node.h"
 #include "daemon/runner/measure.h"
 #include "daemon/runner/process/limits.h"
@@ -65,11 +66,23 @@ static bool check_room(const Attempt *attempt, bool done, GError **error)
     return false;
 }
 
+static bool build(Attempt *attempt, GError **error)
+{
+    return data_sets_pin(attempt, error) && build_stage(attempt, error);
+}
+
 static bool measure(Attempt *attempt, GError **error)
 {
-    if (measure_stage(attempt, error))
-        return build_confirm(attempt, error);
-    fence_explain_loading(attempt, error);
+    g_autoptr(GPtrArray) data_sets = data_sets_restore(attempt, error);
+    if (!data_sets)
+        return false;
+    if (!measure_stage(attempt, error)) {
+        fence_explain_loading(attempt, error);
+        return false;
+    }
+    if (build_confirm(attempt, error) && data_sets_confirm(attempt, data_sets, error))
+        return true;
+    attempt->blame->cause = FAILURE_CHANGED_INPUT;
     return false;
 }
 
@@ -83,7 +96,7 @@ static int work(void *data)
                   json_pack("{ss si}", "stage", stage->name, "format", JOURNAL_FORMAT));
     if (stage->refusal)
         return finish(stage, stage->refusal);
-    bool done = stage->building ? build_stage(stage->attempt, &error) : measure(stage->attempt, &error);
+    bool done = stage->building ? build(stage->attempt, &error) : measure(stage->attempt, &error);
     done = check_room(stage->attempt, done, &error);
     /* Slurm signals a job's processes one by one. If it has begun, what just ended did not end by itself. */
     if (stage->attempt->on_node)

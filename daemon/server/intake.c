@@ -155,6 +155,37 @@ static bool check_executor(const Config *config, const Spec *spec, GError **erro
                 *names ? "" : " (the daemon's config has no executors)");
 }
 
+static bool check_data_set(const Config *config, const char *path, GError **error)
+{
+    struct stat status;
+    if (stat(path, &status) < 0 || access(path, S_ISDIR(status.st_mode) ? R_OK | X_OK : R_OK) < 0)
+        return fail(error, ERROR_INPUT, "the daemon on %s cannot read %s: %s", g_get_host_name(), path,
+                    g_strerror(errno));
+    if (S_ISREG(status.st_mode))
+        return true;
+    if (!S_ISDIR(status.st_mode))
+        return fail(error, ERROR_INPUT, "%s is neither a file nor a folder", path);
+    g_autoptr(GDir) dir = g_dir_open(path, 0, NULL);
+    if (!dir || !g_dir_read_name(dir))
+        return fail(error, ERROR_INPUT, "%s is empty: is its disk mounted?", path);
+    g_autofree char *real = realpath(path, NULL);
+    g_autofree char *state_dir = realpath(config->state_dir, NULL);
+    if (streq(real, "/") || (real && state_dir && path_within(state_dir, real)))
+        return fail(error, ERROR_INPUT, "%s holds the daemon's own folder, which every job changes", path);
+    return true;
+}
+
+static bool check_data(const Config *config, const Spec *spec, GError **error)
+{
+    EACH(const char, path, spec->data) {
+        if (!check_data_set(config, path, error)) {
+            g_prefix_error(error, "%s: ", spec->data_place);
+            return false;
+        }
+    }
+    return true;
+}
+
 static bool check_key(const PendingJob *pending_job, const char *kind, const char *name, GError **error)
 {
     g_autofree char *masked = secrets_mask_name(pending_job->secrets, name);
@@ -269,6 +300,7 @@ GPtrArray *intake_job(Intake *intake, GError **error)
     EACH(PendingJob, pending_job, pending_jobs) {
         bool runs = !is_sweep || pending_job != first;
         if (runs && !(check_executor(config, pending_job->spec, error) &&
+                      check_data(config, pending_job->spec, error) &&
                       choose_gpus(config, pending_job, &inventory, error) &&
                       gather_packs(config, first->dir, pending_job, error)))
             return NULL;
@@ -319,10 +351,10 @@ GPtrArray *intake_schedule(Intake *intake, GError **error)
     /* Its files may be new, so its next run is not to be skipped. */
     pending_job->submission->added = g_get_real_time();
     const Config *config = intake->config;
-    bool is_ready = check_executor(config, pending_job->spec, error) &&
-                    choose_gpus(config, pending_job, &inventory, error) &&
-                    withhold_secrets(config, pending_job, error) &&
-                    check_key(pending_job, "schedule", pending_job->spec->name, error) &&
-                    intake_make_dir(config, &pending_job->dir, error) && sync_tree(pending_job->dir, error);
+    bool is_ready =
+        check_executor(config, pending_job->spec, error) && check_data(config, pending_job->spec, error) &&
+        choose_gpus(config, pending_job, &inventory, error) && withhold_secrets(config, pending_job, error) &&
+        check_key(pending_job, "schedule", pending_job->spec->name, error) &&
+        intake_make_dir(config, &pending_job->dir, error) && sync_tree(pending_job->dir, error);
     return is_ready ? g_steal_pointer(&pending_jobs) : NULL;
 }

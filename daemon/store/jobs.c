@@ -159,6 +159,10 @@ static bool store_move(Store *store, const Job *job, const Move *move, GError **
         return false;
     if (move->to == JOB_QUEUED && !forget_attempt(store, job->id, error))
         return false;
+    /* Nothing says which of its values were measured before the change. */
+    if (move->error && move->error->cause == FAILURE_CHANGED_INPUT &&
+        !db_run(store, error, "DELETE FROM measurements WHERE job = ?", "i", job->id))
+        return false;
     if (move->to == JOB_MEASURING && !keep_order(store, job->id, error))
         return false;
     if (job->parent && !sweeps_refresh(store, job->parent, error))

@@ -9,10 +9,12 @@ vars:
   device: gpu
   executor: cuda # or reference or omp, with device=cpu
   input: '[{"stencil": "7pt", "size": 1000000}]' # the cases, or the absolute path of a file that lists them
+  matrices: "" # the file or folder on the daemon's host that those cases read, if any
   args: "" # more flags; quotes group words, and nothing is expanded
   metric: time_ns
 device: ${device}
 files: [run]
+data: ["${matrices}"]
 variants:
   baseline: {env: {PROGRAM: "${base}"}}
   candidate: {env: {PROGRAM: "${candidate}"}}

@@ -109,6 +109,8 @@ json_t *spec_describe(const Spec *spec)
     json_object_update_new(description, spec_settings(spec));
     json_object_update_new(description,
                            json_pack("{sO ss*}", "sweep", spec->sweep, "executor", spec->executor));
+    if (spec->data->len)
+        json_object_set_new(description, "data", json_texts(spec->data));
     if (spec->suite_place)
         json_object_set_new(description, "suite", json_texts(spec->suite));
     if (spec->executor)

@@ -7,7 +7,7 @@ static const char *const top_keys[] = { "name",     "vars",    "device", "source
                                         "baseline", "env",     "python", "build",    "check",   "workload",
                                         "axes",     "cases",   "parity", "measure",  "gate",    "report",
                                         "priority", "timeout", "sweep",  "schedule", "compare", "executor",
-                                        "shards",   "suite",   NULL };
+                                        "shards",   "suite",   "data",   NULL };
 
 static bool read_vars(const SpecReader *reader, GError **error)
 {
@@ -87,6 +87,30 @@ static bool read_files(const SpecReader *reader, GError **error)
                              file);
         g_autofree char *canonical = g_canonicalize_filename(file, "/");
         spec->files->pdata[i] = (void *)spec_keep(spec, canonical + 1);
+    }
+    return true;
+}
+
+/* An empty entry is none, so that a variable can leave one out. */
+static bool read_data(const SpecReader *reader, GError **error)
+{
+    Spec *spec = reader->spec;
+    const Node *node = node_get(reader->root, "data");
+    if (!node)
+        return true;
+    spec->data_place = spec_keep_place(spec, node);
+    g_autoptr(GPtrArray) written = g_ptr_array_new();
+    if (!field_list(&reader->fields, reader->root, "data", written, error))
+        return false;
+    if (written->len > SPEC_MAX_DATA)
+        return node_fail(node, error, "has over %d paths: name their folders", SPEC_MAX_DATA);
+    EACH(const char, path, written) {
+        if (*path == '~')
+            return node_fail(node, error, "\"%s\" is read on the daemon's host, so write its whole path",
+                             path);
+        g_autofree char *absolute = g_canonicalize_filename(path, spec->directory);
+        if (*path && !texts_have(spec->data, absolute))
+            g_ptr_array_add(spec->data, (void *)spec_keep(spec, absolute));
     }
     return true;
 }
@@ -202,6 +226,7 @@ Spec *spec_load(const Submission *submission, GError **error)
     spec->gate.max_kernel_increase = json_object();
     spec->gate.max_ratio = json_object();
     spec->files = g_ptr_array_new();
+    spec->data = g_ptr_array_new();
     spec->suite = g_ptr_array_new();
     spec->cases = g_ptr_array_new();
     spec->variants = g_ptr_array_new_with_free_func(spec_free_variant);
@@ -215,8 +240,8 @@ Spec *spec_load(const Submission *submission, GError **error)
     };
     bool read =
         node_check_map(root, top_keys, error) && read_vars(&reader, error) && read_name(&reader, error) &&
-        read_device(&reader, error) && read_files(&reader, error) && read_suite(&reader, error) &&
-        field_text(&reader.verbatim, root, "check", &spec->check, error) &&
+        read_device(&reader, error) && read_files(&reader, error) && read_data(&reader, error) &&
+        read_suite(&reader, error) && field_text(&reader.verbatim, root, "check", &spec->check, error) &&
         spec_read_variants(&reader, error) && spec_check_last(&reader, error) && read_cases(&reader, error) &&
         spec_read_axes(&reader, error) &&
         read_variant_name(&reader, root, "baseline", &spec->baseline, error) && read_parity(&reader, error) &&
@@ -236,6 +261,7 @@ void spec_free(Spec *spec)
     json_decref(spec->gate.max_kernel_increase);
     json_decref(spec->gate.max_ratio);
     g_ptr_array_unref(spec->files);
+    g_ptr_array_unref(spec->data);
     g_ptr_array_unref(spec->suite);
     g_ptr_array_unref(spec->cases);
     g_ptr_array_unref(spec->variants);

@@ -13,7 +13,8 @@ enum {
     SPEC_MAX_VARIANTS = 64,
     SPEC_MAX_ROUNDS = 10000,
     SPEC_MAX_MEMBERS = 1000,
-    SPEC_MAX_SHARDS = 100
+    SPEC_MAX_SHARDS = 100,
+    SPEC_MAX_DATA = 1000
 };
 
 /* The ref that stands for the next variant's commit in the previous job. */
@@ -86,6 +87,7 @@ typedef struct {
     const char *build;
     const char *recipe; /* `build` and a harness's, as one text for the cache's key; or NULL */
     const char *python; /* template; NULL is python3 */
+    GStrv launcher;     /* its words, each a template; or NULL */
     json_t *env;        /* names to templates */
     Workload workload;
     AxisValue setting; /* its value of the axis that `compare` names */
@@ -109,6 +111,8 @@ typedef struct {
     const char *directory; /* of the spec, on the submitter's side */
     GPtrArray *files;      /* relative to `directory` */
     const char *files_place;
+    GPtrArray *data; /* absolute paths on the daemon's host */
+    const char *data_place;
     GPtrArray *suite;        /* the paths that all variants take from the candidate, */
     const char *suite_place; /* if the spec lists them; otherwise this is NULL */
     const char

@@ -202,6 +202,14 @@ bool fs_is_confined(const char *path)
     return !g_strv_contains((const char *const *)parts, "..");
 }
 
+const char *path_within(const char *path, const char *folder)
+{
+    size_t length = strlen(folder);
+    if (strncmp(path, folder, length) != 0 || (path[length] && path[length] != '/'))
+        return NULL;
+    return path + length + (path[length] == '/');
+}
+
 int fs_lock(const char *path, bool wait)
 {
     int fd = open(path, O_RDWR | O_CREAT | O_CLOEXEC, 0600);

@@ -39,6 +39,8 @@ int64_t fs_size(const char *path);
 
 /* Whether a relative path stays inside the folder that it is joined to. */
 bool fs_is_confined(const char *path);
+/* What follows `folder` and a slash in `path`: "" for the folder itself, and NULL for a path outside it. */
+const char *path_within(const char *path, const char *folder);
 /* Opens a lock file and takes its exclusive lock. Without `wait`, fails with EWOULDBLOCK if it is held. */
 int fs_lock(const char *path, bool wait);
 

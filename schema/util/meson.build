@@ -6,5 +6,6 @@ schema_sources += files(
   'lists.c',
   'paths.c',
   'robust.c',
+  'stamps.c',
   'text.c',
 )

@@ -21,8 +21,8 @@ void shard_folders_forget(const Config *config, const Job *job)
 bool shard_folders_prepare(const Config *config, const Job *job, Submission *submission, int64_t shard,
                            int64_t shards, GError **error)
 {
-    static const char *const shared[] = { JOB_FILES, JOB_SOURCES, JOB_CACHE_ENTRIES, JOB_TARGETS,
-                                          JOB_BUILD_TIME };
+    static const char *const shared[] = { JOB_FILES,   JOB_SOURCES, JOB_CACHE_ENTRIES,
+                                          JOB_TARGETS, JOB_DATA,    JOB_BUILD_TIME };
     JobDescription description = { .submission = submission,
                                    .shard = shard,
                                    .shards = shards,

@@ -177,8 +177,8 @@ char *build_key_of_workload(const PlacedVariant *placed)
     g_autofree char *sent =
         workload->sent ? g_build_filename(placed->attempt->files_dir, workload->sent, NULL) : NULL;
     g_autofree char *hash = sent ? fs_hash(sent, NULL) : NULL;
-    g_autoptr(json_t) inputs =
-        json_pack("[s s s? s? s? s? O? o]", spec->name, placed->variant->name, spec->check, workload->text,
-                  hash, placed->variant->python, spec->vars, inherited_variables());
+    g_autoptr(json_t) inputs = json_pack("[s s s? s? s? s? O? o s*]", spec->name, placed->variant->name,
+                                         spec->check, workload->text, hash, placed->variant->python,
+                                         spec->vars, inherited_variables(), placed->attempt->data_sha256);
     return private_digest(placed->attempt, inputs);
 }

@@ -4,7 +4,9 @@
 
 #include <inttypes.h>
 
+#include "daemon/runner/job/data_sets.h"
 #include "daemon/runner/job/environment.h"
+#include "schema/util/stamps.h"
 #include "schema/util/text.h"
 
 #define RECORD_NAME "outside"
@@ -12,6 +14,7 @@
 typedef enum {
     ENTRY_CONTENT = 'c', /* it read the file */
     ENTRY_LISTING = 'l', /* or the folder */
+    ENTRY_DATA = 'd',    /* or that file of a data set, whose every change must be noticed */
     ENTRY_PRESENCE = 'p',
     ENTRY_OUTPUT = 'o',
     ENTRY_SOURCE = 's', /* it read this file of its checkout; there is no fingerprint */
@@ -52,6 +55,9 @@ static char *fingerprint(EntryKind kind, const char *path)
         return listing_fingerprint(path);
     if (kind == ENTRY_PRESENCE || !S_ISREG(status.st_mode))
         return g_strdup("present");
+    const Stamp stamp = stamp_of(&status);
+    if (kind == ENTRY_DATA)
+        return stamp_text(&stamp);
     int64_t largest_bytes = kind == ENTRY_OUTPUT ? LARGEST_OUTPUT_BYTES : LARGEST_INPUT_BYTES;
     char *hash = status.st_size <= largest_bytes ? fs_hash(path, NULL) : NULL;
     if (hash)
@@ -168,6 +174,9 @@ static void add_input(Outside *outside, const PlacedVariant *placed, const Use *
     /* Folders above the cache entry are listed only on the way to it. */
     bool is_busy = path_within(placed->cache_entry, use->path) || streq(use->path, g_get_tmp_dir());
     EntryKind kind = use_takes_content(use) ? ENTRY_CONTENT : ENTRY_PRESENCE;
+    if (kind == ENTRY_CONTENT &&
+        (data_sets_hold(placed->attempt, use->spelled) || data_sets_hold(placed->attempt, use->path)))
+        kind = ENTRY_DATA;
     if (use->listed && !is_busy)
         kind = ENTRY_LISTING;
     if (outside_has_output(outside, use->path) || look_up(outside, kind, use->spelled))
@@ -178,7 +187,8 @@ static void add_input(Outside *outside, const PlacedVariant *placed, const Use *
 
 static bool is_input(const Entry *entry)
 {
-    return entry->kind == ENTRY_CONTENT || entry->kind == ENTRY_LISTING || entry->kind == ENTRY_PRESENCE;
+    return entry->kind == ENTRY_CONTENT || entry->kind == ENTRY_DATA || entry->kind == ENTRY_LISTING ||
+           entry->kind == ENTRY_PRESENCE;
 }
 
 /* A harness's targets are built one after another, perhaps in a folder outside. What one changes there does

@@ -107,6 +107,7 @@ void attempt_free(Attempt *attempt)
     g_ptr_array_unref(attempt->notes);
     card_free(attempt->card);
     json_decref(attempt->site);
+    g_free(attempt->data_sha256);
     g_free(attempt->journal_path);
     g_free(attempt->log_path);
     g_free(attempt->files_dir);

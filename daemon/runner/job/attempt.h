@@ -22,6 +22,7 @@ struct Attempt {
     bool on_node;          /* of a cluster */
     guint shard, shards;   /* it measures every `shards`th case, from number `shard` on */
     json_t *site;          /* with several shards: this one's host and GPU, for each of its rows */
+    char *data_sha256;     /* of all the spec's data sets, while measuring; NULL if it has none */
     GPtrArray *notes;
     FullDisk *full_disk;
     GPtrArray *variants;       /* in the order of the spec's variants */

@@ -13,14 +13,6 @@ char *path_resolve(const char *path)
     return g_canonicalize_filename(name, folder);
 }
 
-const char *path_within(const char *path, const char *folder)
-{
-    size_t length = strlen(folder);
-    if (strncmp(path, folder, length) != 0 || (path[length] && path[length] != '/'))
-        return NULL;
-    return path + length + (path[length] == '/');
-}
-
 static bool has_entry(const char *folder, const char *name)
 {
     g_autofree char *path = g_build_filename(folder, name, NULL);
