@@ -1,5 +1,7 @@
 /* A bisection. The client walks the commits, and measures each beside the good one; the daemon judges those
- * jobs. docs/history.md describes the search. In a stored result, a word may have been masked as a secret. */
+ * jobs. docs/bisect.md describes the search. In a stored result, a word may have been masked as a secret.
+ *
+ * In the search for a speed-up, `good` is the older commit and `bad` the faster one. */
 #pragma once
 
 #include "schema/record.h"
@@ -9,12 +11,21 @@ typedef enum {
     REGRESSION_CHECK,
     REGRESSION_PARITY,
     REGRESSION_COUNTER,
-    REGRESSION_SLOWER
+    REGRESSION_SLOWER,
+    REGRESSION_KERNEL,
+    REGRESSION_FASTER,
 } RegressionKind;
-static const char *const regression_kind_names[] = { NULL, "check", "parity", "counter", "slower", NULL };
+static const char *const regression_kind_names[] = { NULL,     "check",  "parity", "counter",
+                                                     "slower", "kernel", "faster", NULL };
 
-typedef enum { STEP_GOOD, STEP_BAD, STEP_SKIPPED } StepResult;
-static const char *const step_result_names[] = { "good", "bad", "skipped", NULL };
+static inline bool regression_is_of_speed(RegressionKind kind)
+{
+    return kind == REGRESSION_SLOWER || kind == REGRESSION_FASTER;
+}
+
+/* For a speed-up, the last two take the place of the first two. */
+typedef enum { STEP_GOOD, STEP_BAD, STEP_SKIPPED, STEP_UNCHANGED, STEP_FASTER } StepResult;
+static const char *const step_result_names[] = { "good", "bad", "skipped", "unchanged", "faster", NULL };
 
 /* The reply to `ends`: where a search that starts from a job would look. */
 #define BISECTION_ENDS(X)                                                                                    \
@@ -35,12 +46,13 @@ DECLARE_RECORD(BisectionEnds, bisection_ends, BISECTION_ENDS)
     X(TEXT, detail)
 DECLARE_RECORD(BisectionStep, bisection_step, BISECTION_STEP)
 
-/* What is wrong with the bad end. */
+/* How the bad end differs from the good one. */
 #define SOUGHT(X)                                                                                            \
     X(WORD, kind, RegressionKind, regression_kind_names, REGRESSION_NONE, .lenient = true)                   \
     X(TEXT, case_name, .key = "case")                                                                        \
     X(NUMBER, ratio)                                                                                         \
     X(TEXT, doubt)                   /* why it cannot be called good, though nothing is */                   \
+    X(TEXT, kernel, .sparse = true)  /* the one that grew past gate.max_increase */                          \
     X(TEXT, counter, .sparse = true) /* the one that rose past gate.max_increase */
 
 /* The reply to `judge`. `selects` is whether the case's name selects it on any commit, unlike that of a

@@ -24,6 +24,7 @@
     X(INT, members)                                                                                          \
     X(ID, parent)                                                                                            \
     X(TEXT, schedule)                                                                                        \
+    X(BOOL, backfill, .sparse = true)                                                                        \
     X(TEXT, executor)                                                                                        \
     X(MAYBE_INT, owner, .sparse = true)                                                                      \
     X(TEXT, submitted)                                                                                       \

@@ -19,6 +19,7 @@ DECLARE_RECORD(ListedRun, listed_run, LISTED_RUN)
     X(TEXT, cron)                                                                                            \
     X(TEXT, timezone)                                                                                        \
     X(TEXT, next)                                                                                            \
+    X(RECORD, follows, FollowedSpec, followed_spec) /* none if it keeps a copy of its spec */                \
     X(INT, owner)                                                                                            \
     X(LIST, runs, listed_run) /* the latest, newest first */
 DECLARE_RECORD(ListedSchedule, listed_schedule, LISTED_SCHEDULE)
@@ -31,12 +32,23 @@ DECLARE_RECORD(ListedSchedule, listed_schedule, LISTED_SCHEDULE)
     RUN_ENDING(X)                                                                                            \
     X(MAYBE_INT, owner)                                                                                      \
     X(RECORD, submission, Submission, submission)                                                            \
+    X(ID, latest_job) /* of this run, or else of the last one that submitted any */                          \
     X(TEXT, previous) /* the fingerprint of the last run that measured */
 DECLARE_RECORD(ScheduledRun, scheduled_run, SCHEDULED_RUN)
 
 /* The reply to `run` with `secrets`: what an agent needs to carry it out. */
 #define RUN_ORDERS(X)                                                                                        \
     X(RECORD, run, ScheduledRun, scheduled_run, .required = true)                                            \
-    X(TEXT, notify)  /* the daemon's own command */                                                          \
-    X(TEXT, problem) /* why the submission still lacks its secrets */
+    X(TEXT, notify)                            /* the daemon's own command */                                \
+    X(TEXTS, kept_from_jobs, .nullable = true) /* the daemon's variables that jobs do not inherit */         \
+    X(TEXT, problem)                           /* why the submission still lacks its secrets */
 DECLARE_RECORD(RunOrders, run_orders, RUN_ORDERS)
+
+/* The request `retime`: the times that a followed spec now names. `added` tells its schedule from a later one
+ * of that name. */
+#define RETIMING(X)                                                                                          \
+    X(TEXT, name, .required = true)                                                                          \
+    X(INT, added)                                                                                            \
+    X(TEXT, cron, .required = true)                                                                          \
+    X(TEXT, timezone, .required = true)
+DECLARE_RECORD(Retiming, retiming, RETIMING)

@@ -57,15 +57,33 @@ DECLARE_RECORD(Pin, pin, PIN)
 #define AXIS_OVERRIDE(X) X(TEXT, name) X(TEXTS, values)
 DECLARE_RECORD(AxisOverride, axis_override, AXIS_OVERRIDE)
 
-/* One job of a sweep. */
-#define SWEEP_MEMBER(X) X(PAIRS, point) X(MAP, pins, pin, .sparse = true)
+/* The commit that one job of a backfill measures. `suite` is the ref whose suite it runs; without it, that is
+ * the working tree's. */
+#define PAST_COMMIT(X) X(TEXT, revision, .required = true) X(TEXT, suite, .sparse = true)
+DECLARE_RECORD(PastCommit, past_commit, PAST_COMMIT)
+
+/* One job of a sweep, or of a backfill. */
+#define SWEEP_MEMBER(X)                                                                                      \
+    X(PAIRS, point) X(MAP, pins, pin, .sparse = true) X(RECORD, past, PastCommit, past_commit, .sparse = true)
 DECLARE_RECORD(SweepMember, sweep_member, SWEEP_MEMBER)
 
 /* The two commits that a step of a bisection compares, each as `variant` is built. `suite` is the commit
  * whose suite all steps run; without it, that is the working tree's. */
 #define COMMIT_PAIR(X)                                                                                       \
-    X(TEXT, good) X(TEXT, bad) X(TEXT, variant, .sparse = true) X(TEXT, suite, .sparse = true)
+    X(TEXT, good)                                                                                            \
+    X(TEXT, bad)                                                                                             \
+    X(TEXT, variant, .sparse = true)                                                                         \
+    X(TEXT, suite, .sparse = true)                                                                           \
+    X(BOOL, speed_up, .sparse = true) /* that is what is sought, so neither is called bad */
 DECLARE_RECORD(CommitPair, commit_pair, COMMIT_PAIR)
+
+/* Where each run of a schedule reads its spec. */
+#define FOLLOWED_SPEC(X)                                                                                     \
+    X(TEXT, source, .required = true)                                                                        \
+    X(TEXT, ref, .required = true)                                                                           \
+    X(TEXT, branch, .sparse = true) /* that HEAD stands for, in a repository with a work tree */             \
+    X(TEXT, path, .required = true) /* from the repository's top */
+DECLARE_RECORD(FollowedSpec, followed_spec, FOLLOWED_SPEC)
 
 /* The CPUs and soft limits of `ab`'s caller. A limit of -1 is none. */
 #define CALLER(X) X(INTS, cpus) X(MAYBE_INT, stack_bytes) X(MAYBE_INT, open_files)
@@ -90,6 +108,9 @@ DECLARE_RECORD(Caller, caller, CALLER)
     X(LIST, members, sweep_member, .sparse = true) /* of a sweep */                                          \
     X(PAIRS, point, .sparse = true)                /* of one of its members */                               \
     X(RECORD, pair, CommitPair, commit_pair, .sparse = true)                                                 \
+    X(BOOL, backfill, .sparse = true) /* its members are listed, unless it is one of them, */                \
+    X(RECORD, past, PastCommit, past_commit, .sparse = true) /* and has this */                              \
+    X(RECORD, follows, FollowedSpec, followed_spec, .sparse = true)                                          \
     X(ID, like, .sparse = true) /* the job whose files to use; never stored */                               \
     X(ID, rerun_of, .sparse = true)                                                                          \
     X(ID, run, .sparse = true) /* of a schedule */                                                           \

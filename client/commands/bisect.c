@@ -28,16 +28,36 @@ static Bisection *search_from_spec(Cli *cli, const Overrides *overrides, GError 
     return bisect_between(cli->link, submission, cli->args[1], cli->args[2], error);
 }
 
-/* The worst row of the job that measured the blamed commit, with its causes. */
+/* The first job of a search ran before it was known to be for a speed-up. */
+static void rename_variants(Report *report)
+{
+    EACH(ReportVariant, variant, report->variants)
+        set_text(&variant->name, variant->role == ROLE_BASELINE ? "old" : "new");
+    EACH(ReportRow, row, report->cases)
+        set_text(&row->variant, "new");
+}
+
+/* The blamed commit's job may have other cases, if it was the search's first. */
+static void keep_case(Report *report, const char *name)
+{
+    for (guint i = report->cases->len; i-- > 0;)
+        if (!streq(((const ReportRow *)report->cases->pdata[i])->name, name))
+            g_ptr_array_remove_index(report->cases, i);
+}
+
+/* The sought case in the job that measured the blamed commit, with its causes. */
 static void print_causes(const Cli *cli, const Bisection *result)
 {
     const BisectionStep *step = result->revision ? list_find(result->steps, result->revision) : NULL;
-    if (!step || result->kind != REGRESSION_SLOWER)
+    if (!step || !regression_is_of_speed(result->kind))
         return;
     g_autofree char *job = g_strdup_printf("%" PRId64, step->job);
     g_autoptr(Report) report = fetch_report(cli->link, job, false, NULL);
     if (!report)
         return;
+    keep_case(report, result->case_name);
+    if (result->kind == REGRESSION_FASTER)
+        rename_variants(report);
     g_autoptr(Table) table = cases_table(report, 1, false);
     table_print(table, stdout, cli->format == FORMAT_MARKDOWN);
     putchar('\n');

@@ -35,6 +35,11 @@ static Spec *load_pair(Submission *submission, const char *good, const char *bad
     return spec_load(submission, error);
 }
 
+static bool is_before(const BisectionStep *step)
+{
+    return step->result == STEP_GOOD || step->result == STEP_UNCHANGED;
+}
+
 static Judgement *await_judgement(const Search *search, int64_t job, GError **error)
 {
     g_autoptr(JobStatus) status =
@@ -52,7 +57,7 @@ static Judgement *await_judgement(const Search *search, int64_t job, GError **er
 /* Whether what is sought is measured over the rounds. */
 static bool takes_rounds(const Bisection *result)
 {
-    return result->kind == REGRESSION_SLOWER || streq(result->counter, metric_table[METRIC_CPU_NS].name) ||
+    return regression_is_of_speed(result->kind) || streq(result->counter, metric_table[METRIC_CPU_NS].name) ||
            streq(result->counter, metric_table[METRIC_PEAK_RSS_BYTES].name);
 }
 
@@ -93,7 +98,7 @@ static const BisectionStep *note_step(Bisection *result, const char *commit, Jud
     set_text(&step->revision, commit);
     g_ptr_array_add(result->steps, step);
     g_autofree char *ratio = g_strdup_printf("%.2f×", step->ratio);
-    const char *remark = result->kind == REGRESSION_SLOWER && !isnan(step->ratio) ? ratio : step->detail;
+    const char *remark = regression_is_of_speed(result->kind) && !isnan(step->ratio) ? ratio : step->detail;
     const char *word = step_result_names[step->result];
     if (step->job)
         cli_say("%.10s is %s (job %" PRId64 "%s%s)", commit, word, step->job, remark ? ": " : "",
@@ -171,9 +176,9 @@ static bool narrow(const Search *search, GError **error)
         if (!step)
             return false;
         skips = step->result == STEP_SKIPPED ? skips + 1 : 0;
-        if (step->result == STEP_GOOD)
+        if (is_before(step))
             g_string_append_printf(goods, "^%s\n", commit);
-        else if (step->result == STEP_BAD)
+        else if (step->result != STEP_SKIPPED)
             bad = step->revision;
     }
 }
@@ -191,11 +196,15 @@ static bool check_fork(const Search *search, GError **error)
     const BisectionStep *step = take_step(search, fork, error);
     if (!step)
         return false;
-    const char *why = step->result == STEP_BAD
-                          ? "is bad too, so the difference is something that the good one gained"
-                          : "could not be judged";
-    if (step->result != STEP_GOOD)
-        result->error = g_strdup_printf("they part at %.10s, which %s: rebase onto the good one", fork, why);
+    if (is_before(step))
+        return true;
+    const char *why = "could not be judged";
+    if (step->result == STEP_BAD)
+        why = "is bad too, so the difference is something that the good one gained";
+    else if (step->result == STEP_FASTER)
+        why = "is faster too, so the difference is something that the old one lost";
+    result->error = g_strdup_printf("they part at %.10s, which %s: rebase onto the %s one", fork, why,
+                                    result->kind == REGRESSION_FASTER ? "old" : "good");
     return true;
 }
 
@@ -204,6 +213,7 @@ static bool search_commits(Search search, GError **error)
 {
     Bisection *result = search.result;
     cli_say("comparing %.10s with %.10s", result->bad, result->good);
+    search.submission->pair->speed_up = false;
     g_autoptr(Judgement) ends = measure(&search, result->bad, error);
     if (!ends)
         return false;
@@ -213,6 +223,8 @@ static bool search_commits(Search search, GError **error)
     result->ratio = ends->ratio;
     result->doubt = g_strdup(ends->doubt);
     result->counter = g_strdup(ends->counter);
+    result->kernel = g_strdup(ends->kernel);
+    search.submission->pair->speed_up = ends->kind == REGRESSION_FASTER;
     search.ends = note_step(result, result->bad, ends)->job;
     if (!result->confirmed)
         return true;
@@ -250,8 +262,10 @@ static char *find_ends(Bisection *result, const char *source, const char *good, 
             error, ERROR_INPUT,
             "%s is a shallow clone, which lacks the commits in between: fetch more of its history", source);
     if (git_run(&git, NULL, "merge-base", "--is-ancestor", result->bad, result->good, NULL))
-        return fail_null(error, ERROR_INPUT, "no commit leads from %.10s to %.10s: the good one comes first",
-                         result->good, result->bad);
+        return fail_null(
+            error, ERROR_INPUT,
+            "no commit leads from %.10s to %.10s: the good one comes first, or for a speed-up the older",
+            result->good, result->bad);
     return g_steal_pointer(&dir);
 }
 
@@ -303,7 +317,7 @@ static bool check_ends(const BisectionEnds *ends, GError **error)
         return fail(error, ERROR_INPUT, "job %" PRId64 " is a sweep: name one of its jobs", ends->job);
     if (!ends->good || !ends->bad)
         return fail(error, ERROR_INPUT,
-                    "job %" PRId64 " does not compare two commits: use matrixctl bisect SPEC GOOD BAD",
+                    "job %" PRId64 " does not compare two commits: use matrixctl bisect SPEC OLD NEW",
                     ends->job);
     if (streq(ends->good, ends->bad))
         return fail(error, ERROR_INPUT,

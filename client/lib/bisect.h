@@ -1,4 +1,4 @@
-/* Finds the commit that made a job's candidate slower, or wrong. */
+/* Finds the commit that made a job's candidate slower or wrong, or else faster. */
 #pragma once
 
 #include "client/lib/link.h"

@@ -69,16 +69,18 @@ static void append_regression(GString *text, const Bisection *result)
 {
     const char *name = or_blank(result->case_name);
     double own = result->revision_ratio, whole = result->ratio;
-    if (result->kind == REGRESSION_SLOWER)
+    if (regression_is_of_speed(result->kind))
         g_string_append_printf(text, "%s goes to %.2f×", name, isnan(own) ? whole : own);
     else if (result->kind == REGRESSION_COUNTER)
         g_string_append_printf(text, "%s raises %s past %s", name, or_blank(result->counter),
                                name_limit(result->counter));
+    else if (result->kind == REGRESSION_KERNEL)
+        g_string_append_printf(text, "the kernel %s grows past gate.max_increase", or_blank(result->kernel));
     else if (result->case_name)
         g_string_append_printf(text, "%s fails parity", name);
     else
         g_string_append(text, "the check fails");
-    if (result->kind == REGRESSION_SLOWER && fabs(log(own)) < 0.75 * fabs(log(whole)))
+    if (regression_is_of_speed(result->kind) && fabs(log(own)) < 0.75 * fabs(log(whole)))
         g_string_append_printf(text, ", of %.2f× in all; bisect from there for the rest", whole);
 }
 
@@ -93,8 +95,10 @@ static char *describe_search(const Bisection *result)
                                result->doubt);
     if (!result->confirmed)
         return g_strdup_printf(
-            "Nothing to bisect: side by side, %.10s is neither slower than %.10s nor wrong.", bad, good);
-    GString *text = g_string_new("The first bad commit is ");
+            "Nothing to bisect: side by side, %.10s is neither slower than %.10s, nor faster, nor wrong.",
+            bad, good);
+    GString *text = g_string_new(result->kind == REGRESSION_FASTER ? "The first faster commit is "
+                                                                   : "The first bad commit is ");
     if (result->revision)
         g_string_append_printf(text, "%s (%s): ", result->revision, or_blank(result->subject));
     else
@@ -105,7 +109,7 @@ static char *describe_search(const Bisection *result)
             g_string_append_printf(text, "%s%.10s", suspect_index ? ", " : ". The suspects are ", suspect);
     g_string_append_c(text, '.');
     const BisectionStep *step = result->revision ? list_find(result->steps, result->revision) : NULL;
-    if (step && step->job && result->kind == REGRESSION_SLOWER)
+    if (step && step->job && regression_is_of_speed(result->kind))
         g_string_append_printf(text, " For causes, see the report of job %" PRId64 ".", step->job);
     return g_string_free(text, false);
 }

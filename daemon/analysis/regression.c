@@ -1,6 +1,6 @@
 /* The ends' report says what to seek: the first kind of difference that it shows, in the case where that is
  * worst. A later commit is bad if it has that difference, good if it clearly has not, and otherwise skipped.
- */
+ * A speed-up comes last, and is sought in the same way. */
 #include "daemon/analysis/regression.h"
 
 #include <inttypes.h>
@@ -14,7 +14,7 @@ typedef struct {
     const ReportRow *row; /* in the ends' report; NULL unless it is about a case */
     bool selects;         /* as in a Judgement */
     bool unbuilt;         /* its target does not build */
-    const char *counter;
+    const char *counter, *kernel;
 } Regression;
 
 static bool is_broken(const ReportRow *row)
@@ -108,14 +108,50 @@ static const ReportRow *worst_row(const Report *report)
     return row ? row : find_worst(report, true);
 }
 
+/* The case that gained most; or NULL. A speed-up does not explain a gate that failed. */
+static const ReportRow *best_row(const Report *report)
+{
+    const ReportRow *best = NULL;
+    EACH(const ReportRow, row, report->cases)
+        if (report_row_result(row) == RESULT_FASTER &&
+            (!best || harm(row, row->ratio) < harm(best, best->ratio)))
+            best = row;
+    return report->gate == GATE_FAIL ? NULL : best;
+}
+
+/* One whose gate is that, of any name if `name` is NULL; or NULL. */
+static const KernelChange *find_kernel(const Report *report, const char *name, Gate gate)
+{
+    for (guint i = 0; report->kernels && i < report->kernels->len; i++) {
+        const KernelChange *kernel = report->kernels->pdata[i];
+        if (kernel->gate == gate && (!name || streq(kernel->name, name)))
+            return kernel;
+    }
+    return NULL;
+}
+
+/* A kernel that grew past its limit, unless the worst row, which may be NULL, fails the gate itself. */
+static const KernelChange *find_grown(const Report *report, const ReportRow *worst)
+{
+    bool fails = worst && !worst->accepted &&
+                 (is_broken(worst) || is_too_slow(report, worst) || risen_counter(report, worst));
+    return fails ? NULL : find_kernel(report, NULL, GATE_FAIL);
+}
+
 BisectionEnds *regression_find_ends(const Report *report)
 {
     const ReportRow *worst = worst_row(report);
+    const KernelChange *grown = find_grown(report, worst);
+    if (!worst)
+        worst = best_row(report);
+    const char *suspect = worst ? worst->variant : NULL;
+    if (grown)
+        suspect = grown->variant;
     BisectionEnds ends = { .job = report->job,
                            .sweep = report->members > 0,
                            .worst_case = worst ? worst->name : NULL };
     EACH(const ReportVariant, variant, report->variants) {
-        bool blamed = worst ? streq(variant->name, worst->variant) : variant->role == ROLE_CANDIDATE;
+        bool blamed = suspect ? streq(variant->name, suspect) : variant->role == ROLE_CANDIDATE;
         if (variant->role == ROLE_BASELINE) {
             ends.good = variant->revision;
         } else if (blamed && !ends.bad) {
@@ -140,9 +176,16 @@ static Regression find_regression(const Report *ends)
     if (fails_check(ends, TRIED_VARIANT) && !fails_check(ends, GOOD_VARIANT))
         return (Regression){ .kind = REGRESSION_CHECK };
     const ReportRow *row = worst_row(ends);
+    const KernelChange *grown = find_grown(ends, row);
+    if (grown)
+        return (Regression){ .kind = REGRESSION_KERNEL, .kernel = grown->name };
+    if (!row && best_row(ends))
+        return (Regression){ .kind = REGRESSION_FASTER, .row = best_row(ends), .selects = true };
     if (!row)
         return (Regression){ .kind = REGRESSION_NONE };
-    Regression regression = { REGRESSION_SLOWER, row, true, lacks_a_build(ends, row), NULL };
+    Regression regression = {
+        .kind = REGRESSION_SLOWER, .row = row, .selects = true, .unbuilt = lacks_a_build(ends, row)
+    };
     if (!is_too_slow(ends, row))
         regression.counter = risen_counter(ends, row);
     if (is_broken(row)) {
@@ -184,15 +227,27 @@ static const ReportRow *find_row(const Regression *regression, const Report *rep
     return report->cases->len ? report->cases->pdata[0] : NULL;
 }
 
-/* A commit that is slower by less than a quarter of the whole change is not the one that is sought. */
-static StepResult judge_speed(const ReportRow *row, double whole)
+/* A commit that makes less than a quarter of the whole change is not the one that is sought. `sought` is the
+ * ends' row. */
+static StepResult judge_speed(const ReportRow *row, const ReportRow *sought)
 {
+    double whole = log(sought->ratio), share = log(row->ratio) / whole;
     Result result = report_row_result(row);
-    if (result == RESULT_SLOWER && harm(row, row->ratio) > whole / 4)
+    if (result == report_row_result(sought) && share > 0.25)
         return STEP_BAD;
-    bool is_short =
-        harm(row, row->low) < whole && harm(row, row->high) < whole && harm(row, row->ratio) < whole / 2;
+    bool is_short = log(row->low) / whole < 1 && log(row->high) / whole < 1 && share < 0.5;
     return result == RESULT_SAME || is_short ? STEP_GOOD : STEP_SKIPPED;
+}
+
+/* Kernels that are as the good commit has them are not listed. */
+static StepResult judge_kernel(const Report *report, const char *name)
+{
+    if (find_kernel(report, name, GATE_FAIL))
+        return STEP_BAD;
+    const DeviceCode *code =
+        report->device_code && report->device_code->len ? report->device_code->pdata[0] : NULL;
+    bool was_read = code && code->identical != MAYBE_UNKNOWN;
+    return was_read && !find_kernel(report, name, GATE_INCOMPLETE) ? STEP_GOOD : STEP_SKIPPED;
 }
 
 static StepResult judge_step(const Regression *regression, const Report *report, const ReportRow *row)
@@ -201,10 +256,12 @@ static StepResult judge_step(const Regression *regression, const Report *report,
         return STEP_SKIPPED;
     if (regression->kind == REGRESSION_CHECK)
         return fails_check(report, TRIED_VARIANT) ? STEP_BAD : STEP_GOOD;
+    if (regression->kind == REGRESSION_KERNEL)
+        return judge_kernel(report, regression->kernel);
     if (!row || (lacks_a_build(report, row) && !regression->unbuilt))
         return STEP_SKIPPED;
-    if (regression->kind == REGRESSION_SLOWER)
-        return judge_speed(row, harm(regression->row, regression->row->ratio));
+    if (regression_is_of_speed(regression->kind))
+        return judge_speed(row, regression->row);
     if (regression->kind == REGRESSION_PARITY && is_broken(row))
         return STEP_BAD;
     if (regression->kind == REGRESSION_PARITY)
@@ -228,6 +285,8 @@ Judgement *regression_judge(const Report *ends, const Report *report, GError **e
         step.result = judge_step(&regression, report, row);
     else if (regression.kind == REGRESSION_NONE)
         step.result = doubt ? STEP_SKIPPED : STEP_GOOD;
+    if (regression.kind == REGRESSION_FASTER && step.result != STEP_SKIPPED)
+        step.result = step.result == STEP_BAD ? STEP_FASTER : STEP_UNCHANGED;
     /* A counter's steps have one round, and so a detail about their time. */
     if (report->error)
         step.detail = report->error->message;
@@ -237,6 +296,7 @@ Judgement *regression_judge(const Report *ends, const Report *report, GError **e
                                         .case_name = regression.row ? regression.row->name : NULL,
                                         .ratio = regression.row ? regression.row->ratio : NAN,
                                         .doubt = doubt,
+                                        .kernel = (char *)regression.kernel,
                                         .counter = (char *)regression.counter,
                                         .selects = regression.selects,
                                         .step = &step });

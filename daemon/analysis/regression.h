@@ -5,7 +5,7 @@
 #include "schema/bisection.h"
 #include "schema/report.h"
 
-/* Between the job's baseline and the variant of its worst case. */
+/* Between the job's baseline and the variant of its worst case, or if nothing is worse, of its best. */
 BisectionEnds *regression_find_ends(const Report *report);
 /* Each report is of a job that measured one commit beside the good one: `ends` the bad commit, and `report`
  * the one to judge, which may be the same job. Fails if `ends` is not done. */

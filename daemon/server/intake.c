@@ -274,7 +274,7 @@ static bool add_members(const Config *config, GPtrArray *pending_jobs, GError **
     EACH(const SweepMember, planned, members) {
         const SweepMember *pinned = planned_index < listed->len ? listed->pdata[planned_index] : planned;
         Submission *submission =
-            spec_member_submission(sweep->submission, &(SweepMember){ planned->point, pinned->pins });
+            spec_member_submission(sweep->submission, &(SweepMember){ planned->point, pinned->pins, NULL });
         /* Members get consecutive ids. */
         if (submission->rerun_of)
             submission->rerun_of += 1 + planned_index;

@@ -105,7 +105,9 @@ bool schedule_get_run(Session *session, json_t *request, GError **error)
     /* Without its secrets a run fails, but it still has to end, and to say so. */
     g_autoptr(GError) problem = NULL;
     open_submission(session, run, &problem);
-    const RunOrders orders = { run, (char *)session->config->notify, problem ? problem->message : NULL };
+    const RunOrders orders = { .run = run,
+                               .notify = (char *)session->config->notify,
+                               .problem = problem ? problem->message : NULL };
     connection_reply(session->connection, run_orders_to_json(&orders));
     return true;
 }

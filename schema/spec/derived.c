@@ -59,7 +59,6 @@ bool spec_check_last(const SpecReader *reader, GError **error)
 
 bool spec_apply_pair(const SpecReader *reader, GError **error)
 {
-    static const char *const names[] = { "good", "bad" };
     Spec *spec = reader->spec;
     const CommitPair *pair = reader->submission->pair;
     if (!pair)
@@ -72,6 +71,7 @@ bool spec_apply_pair(const SpecReader *reader, GError **error)
     if (spec->compare || !(model->source || model->path) || !pair->good || !pair->bad)
         return fail(error, ERROR_INPUT,
                     "bisecting needs two commits, and a spec with a \"source\" and without \"compare\"");
+    const char *const names[] = { pair->speed_up ? "old" : "good", pair->speed_up ? "new" : "bad" };
     spec->bisected_tree = model->path;
     G_GNUC_UNUSED g_autoptr(GPtrArray) listed = spec->variants;
     spec->variants = g_ptr_array_new_with_free_func(spec_free_variant);

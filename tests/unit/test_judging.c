@@ -120,6 +120,40 @@ static void a_commit_is_bad_past_a_quarter_of_the_slowdown(void **state)
     assert_int_equal(result_of(ends, "'state': 'failed'"), STEP_SKIPPED);
 }
 
+static void a_speed_up_is_sought_only_where_nothing_is_worse(void **state)
+{
+#define GAINS TIMED("f", "faster", 0.5, 0.4, 0.6) "," TIMED("g", "faster", 0.0625, 0.06, 0.07)
+    const char *ends = "'cases': [" GAINS "]";
+    assert_sought(ends, REGRESSION_FASTER, "g", STEP_FASTER);
+    assert_sought("'cases': [" GAINS "," TIMED("h", "slower", 1.05, 1.04, 1.06) "]", REGRESSION_SLOWER, "h",
+                  STEP_BAD);
+    assert_sought("'gate': 'fail', 'reasons': ['r'], 'cases': [" GAINS "]", REGRESSION_NONE, NULL,
+                  STEP_SKIPPED);
+    assert_sought("'cases': [" GAINS ", {'case': 'rate', " SOUND
+                  ", 'better': 'higher', 'verdict': 'faster', 'ratio': 20}]",
+                  REGRESSION_FASTER, "rate", STEP_FASTER);
+    assert_int_equal(result_of(ends, "'cases': [" TIMED("g", "faster", 0.49, 0.48, 0.5) "]"), STEP_FASTER);
+    assert_int_equal(result_of(ends, "'cases': [" TIMED("g", "faster", 0.51, 0.5, 0.52) "]"), STEP_UNCHANGED);
+    assert_int_equal(result_of(ends, "'cases': [" TIMED("g", "slower", 20, 19, 21) "]"), STEP_UNCHANGED);
+    assert_int_equal(result_of(ends, "'cases': [" TIMED("g", "unsure", 0.5, 0.05, 5) "]"), STEP_SKIPPED);
+}
+
+#define KERNEL(name, gate)                                                                                   \
+    "'device_code': [{'identical': false}], 'kernels': [{'name': '" name "', 'gate': '" gate "'}]"
+
+static void a_kernel_is_sought_unless_a_case_fails_the_gate(void **state)
+{
+    const char *ends = KERNEL("k", "fail") ", 'cases': [" TIMED("f", "slower", 1.05, 1.04, 1.06) "]";
+    assert_sought(ends, REGRESSION_KERNEL, NULL, STEP_BAD);
+    assert_sought(KERNEL("k", "fail") ", 'cases': [" TIMED("f", "slower", 2, 1.9, 2.1) "]", REGRESSION_SLOWER,
+                  "f", STEP_BAD);
+    assert_int_equal(result_of(ends, KERNEL("k", "fail")), STEP_BAD);
+    assert_int_equal(result_of(ends, KERNEL("k", "pass")), STEP_GOOD);
+    assert_int_equal(result_of(ends, KERNEL("other", "fail")), STEP_GOOD);
+    assert_int_equal(result_of(ends, KERNEL("k", "incomplete")), STEP_SKIPPED);
+    assert_int_equal(result_of(ends, "'device_code': [{'identical': null}]"), STEP_SKIPPED);
+}
+
 static void parity_and_counters_are_judged_by_their_own_case(void **state)
 {
     const char *wrong = "'cases': [" ENDED("f", "failed") "]", *risen = "'cases': [" COUNTED(4, "") "]";
@@ -182,6 +216,8 @@ int main(void)
         cmocka_unit_test(the_first_kind_of_difference_is_sought),
         cmocka_unit_test(a_slowdown_with_no_limit_does_not_hide_a_counter),
         cmocka_unit_test(a_commit_is_bad_past_a_quarter_of_the_slowdown),
+        cmocka_unit_test(a_speed_up_is_sought_only_where_nothing_is_worse),
+        cmocka_unit_test(a_kernel_is_sought_unless_a_case_fails_the_gate),
         cmocka_unit_test(parity_and_counters_are_judged_by_their_own_case),
         cmocka_unit_test(a_limit_on_a_ratio_is_sought_as_a_counter_is),
         cmocka_unit_test(ends_that_did_not_finish_are_refused),
