@@ -20,7 +20,7 @@ schema_dep = declare_dependency(
   dependencies: schema_uses)
 
 migrations = custom_target('migrations',
-  input: ['migrations/001-initial.sql', 'migrations/002-renamed.sql'],
+  input: ['migrations/001-initial.sql', 'migrations/002-renamed.sql', 'migrations/003-editions.sql'],
   output: 'migrations.c',
   command: [embed, 'embedded_migrations', '@INPUT@'],
   capture: true)

@@ -3,6 +3,10 @@
 
 #include "schema/report.h"
 
+/* `edition` is a digest of all of the workload that may bear on a value, or null if that is not known. A
+ * value is `edited` if the one before it in its series is of another. */
+#define EDITION(X) X(TEXT, edition) X(BOOL, edited)
+
 /* A row of `matrixctl results`. */
 #define MEASURED_VALUE(X)                                                                                    \
     X(INT, job)                                                                                              \
@@ -19,10 +23,11 @@
     X(INT, series)                                                                                           \
     X(WORD, better, Better, better_names, BETTER_UNKNOWN)                                                    \
     X(TEXT, workload)                                                                                        \
-    X(TEXT, method)
+    X(TEXT, method)                                                                                          \
+    EDITION(X)
 DECLARE_RECORD(MeasuredValue, measured_value, MEASURED_VALUE)
 
-#define SERIES_POINT(X) X(INT, job) X(TEXT, revision) X(TEXT, time) X(NUMBER, value)
+#define SERIES_POINT(X) X(INT, job) X(TEXT, revision) X(TEXT, time) X(NUMBER, value) EDITION(X)
 DECLARE_RECORD(SeriesPoint, series_point, SERIES_POINT)
 
 /* A lasting change of level. `index`, `revision`, `job` and `time` are of the first point after it. */
@@ -35,6 +40,7 @@ DECLARE_RECORD(SeriesPoint, series_point, SERIES_POINT)
     X(NUMBER, after)                                                                                         \
     X(INT, job)                                                                                              \
     X(TEXT, time)                                                                                            \
+    X(BOOL, edited) /* the workload was, at the same place */                                                \
     X(LIST, environment, fact_change)
 DECLARE_RECORD(SeriesStep, series_step, SERIES_STEP)
 

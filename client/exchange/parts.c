@@ -50,13 +50,13 @@ static void write_text(GString *out, const char *before, const char *text)
 static char *describe_result(const ResultCase *result, size_t most_samples)
 {
     if (result->parity == PARITY_UNCHECKED && !result->detail && !result->samples_ns && !result->version &&
-        !result->metric)
+        !result->edition && !result->metric)
         return NULL;
     g_autoptr(json_t) more =
-        json_pack("{ss so* so* ss* ss*}", "parity", parity_names[result->parity], "detail",
+        json_pack("{ss so* so* ss* ss* ss*}", "parity", parity_names[result->parity], "detail",
                   result->detail ? json_text(result->detail) : NULL, "samples",
                   result->samples_ns ? describe_samples(result->samples_ns, most_samples) : NULL, "workload",
-                  result->version, "metric", result->metric);
+                  result->version, "edition", result->edition, "metric", result->metric);
     /* Two cases may track figures of different units. */
     if (result->metric)
         result_case_describe_units(result, json_ensure_object(more, "units"));

@@ -68,17 +68,24 @@ static char *sparkline(const GPtrArray *values)
     static const char *const bars[] = { "▁", "▂", "▃", "▄", "▅", "▆", "▇", "█" };
     size_t count = values->len, width = MIN(count, WIDTH);
     double means[WIDTH] = { 0 }, low = INFINITY, high = -INFINITY;
+    bool edited[WIDTH] = { 0 };
     for (size_t bar = 0; bar < width; bar++) {
         size_t from = bar * count / width, to = (bar + 1) * count / width;
-        for (size_t i = from; i < to; i++)
-            means[bar] += ((const MeasuredValue *)values->pdata[count - 1 - i])->value / (double)(to - from);
+        for (size_t i = from; i < to; i++) {
+            const MeasuredValue *value = values->pdata[count - 1 - i];
+            means[bar] += value->value / (double)(to - from);
+            edited[bar] = edited[bar] || (value->edited && i > 0);
+        }
         low = fmin(low, means[bar]);
         high = fmax(high, means[bar]);
     }
     double span = fmax(high - low, fabs(high) / 10);
     GString *line = g_string_new(NULL);
-    for (size_t bar = 0; bar < width; bar++)
+    for (size_t bar = 0; bar < width; bar++) {
+        if (edited[bar])
+            g_string_append(line, DIGEST_EDIT_MARK);
         g_string_append(line, bars[span > 0 && isfinite(span) ? lround((means[bar] - low) / span * 7) : 0]);
+    }
     return g_string_free(line, false);
 }
 

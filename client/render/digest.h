@@ -3,6 +3,9 @@
 
 #include "client/render/table.h"
 
+/* Stands ahead of the first value after an edit of the workload. */
+#define DIGEST_EDIT_MARK "✎"
+
 typedef enum { BY_DEVICE, BY_VARIANT, BY_REVISION, BY_METRIC, BY_NAME, BY_CASE } Facet;
 /* Of those that can be put side by side, which are all but the last. */
 extern const char *const facet_names[];

@@ -10,17 +10,18 @@ typedef struct {
     const char *key, *group;
     Kind kind;
     bool in_environment;
+    bool is_of_all_cases; /* it may differ in what only some of them use */
 } Fact;
 
 static const Fact facts[] = {
     { "device", .kind = KIND_DEVICE },
-    { "driver", "gpu", KIND_DRIVER, true },
-    { "cuda_driver", NULL, KIND_DRIVER, true },
-    { "python", NULL, KIND_PACKAGES, true },
-    { "cuda_runtime", NULL, KIND_PACKAGES, true },
-    { "packages", NULL, KIND_PACKAGES, true },
-    { "files", NULL, KIND_WORKLOAD, true },
-    { "workload", .kind = KIND_WORKLOAD },
+    { "driver", "gpu", KIND_DRIVER, .in_environment = true },
+    { "cuda_driver", NULL, KIND_DRIVER, .in_environment = true },
+    { "python", NULL, KIND_PACKAGES, .in_environment = true },
+    { "cuda_runtime", NULL, KIND_PACKAGES, .in_environment = true },
+    { "packages", NULL, KIND_PACKAGES, .in_environment = true },
+    { "files", NULL, KIND_WORKLOAD, .in_environment = true, .is_of_all_cases = true },
+    { "workload", .kind = KIND_WORKLOAD, .is_of_all_cases = true },
     { "method", .kind = KIND_WORKLOAD },
 };
 
@@ -75,8 +76,8 @@ static bool read_allowed(const GPtrArray *across, bool allowed[N_KINDS], GError 
     return true;
 }
 
-bool comparable_check(const ReportVariant *first, const ReportVariant *second, const GPtrArray *across,
-                      GPtrArray *notes, GError **error)
+bool comparable_check(const ReportVariant *first, const ReportVariant *second, bool is_told_by_case,
+                      const GPtrArray *across, GPtrArray *notes, GError **error)
 {
     bool allowed[N_KINDS] = { 0 };
     if (!read_allowed(across, allowed, error))
@@ -89,6 +90,8 @@ bool comparable_check(const ReportVariant *first, const ReportVariant *second, c
         if (fact->kind == KIND_DEVICE && (!before || !after))
             texts_add_once(notes, "The device is not known for both variants, so it may differ.");
         if (!before || !after || json_equal(before, after))
+            continue;
+        if (is_told_by_case && fact->is_of_all_cases && !allowed[fact->kind])
             continue;
         if (!allowed[fact->kind]) {
             describe(refused, fact->key, before, after);
@@ -107,4 +110,15 @@ bool comparable_check(const ReportVariant *first, const ReportVariant *second, c
     return fail(error, ERROR_INPUT,
                 "%s and %s are not alike:\n  %s\nhint: if that is the point, pass --across %s", first->name,
                 second->name, list, option);
+}
+
+/* An imported variant has no digest of its whole workload, by which a case without an edition is judged. */
+bool comparable_cases(const ReportVariant *first, const Version *on_first, const ReportVariant *second,
+                      const Version *on_second)
+{
+    if (on_first->edition && on_second->edition)
+        return streq(on_first->edition, on_second->edition);
+    if (on_first->edition || on_second->edition)
+        return first->role != ROLE_IMPORTED || second->role != ROLE_IMPORTED;
+    return second->role != ROLE_IMPORTED || streq(on_first->workload, on_second->workload);
 }

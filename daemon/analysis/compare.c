@@ -19,7 +19,7 @@ enum { ABSENT = -1 };
 typedef struct {
     View views[N_JOBS];
     const char *name;     /* of the second, in the comparison */
-    bool checks_versions; /* an import's cases each have a workload of their own */
+    bool checks_versions; /* each case must have one workload in both */
 } Pairing;
 
 /* A case of a pairing. */
@@ -123,18 +123,21 @@ static ReportRow *join_rows(const Pairing *pairing, ReportRow *const rows[N_JOBS
 static bool withhold_if_edited(const Match *match, ReportRow *row, GError **error)
 {
     const View *before = &match->pairing->views[BEFORE], *after = &match->pairing->views[AFTER];
-    g_autoptr(GPtrArray) old = series_workloads(before->job->store, before->job->head->job,
-                                                match->positions[BEFORE], before->variant->name, error);
-    g_autoptr(GPtrArray) new = old ? series_workloads(after->job->store, after->job->head->job,
-                                                      match->positions[AFTER], after->variant->name, error)
+    g_autoptr(GPtrArray) old = series_versions(before->job->store, before->job->head->job,
+                                               match->positions[BEFORE], before->variant->name, error);
+    g_autoptr(GPtrArray) new = old ? series_versions(after->job->store, after->job->head->job,
+                                                     match->positions[AFTER], after->variant->name, error)
                                    : NULL;
-    if (new &&new->len && old->len && !texts_have(old, new->pdata[0])) {
+    if (!new)
+        return false;
+    if (new->len && old->len &&
+        !comparable_cases(before->variant, old->pdata[0], after->variant, new->pdata[0])) {
         Reading *reading = row->readings->pdata[0];
         reading->value = NAN;
         set_text(&reading->why, "the benchmark was edited: to compare it anyway, pass --across workload");
         set_text(&row->detail, reading->why);
     }
-    return new != NULL;
+    return true;
 }
 
 /* Returns the joined row, and sets the two others to each job's own. */
@@ -272,12 +275,14 @@ static bool add_pairing(Comparison *comparison, const char *first, const char *s
             before->metric, after->metric);
     ReportVariant *baseline = add_variant(head, before, ROLE_BASELINE, qualified);
     ReportVariant *candidate = add_variant(head, after, ROLE_CANDIDATE, qualified);
-    if (!comparable_check(baseline, candidate, comparison->options->across, head->notes, error))
+    int64_t is_told_by_case = series_share_edition(before->job->store, baseline->job, before->variant->name,
+                                                   candidate->job, after->variant->name, error);
+    if (is_told_by_case < 0 || !comparable_check(baseline, candidate, is_told_by_case,
+                                                 comparison->options->across, head->notes, error))
         return false;
     environments_add_lasting_differences(head->differences, baseline, candidate);
     pairing->name = candidate->name;
-    pairing->checks_versions =
-        after->variant->role == ROLE_IMPORTED && !texts_have(comparison->options->across, "workload");
+    pairing->checks_versions = !texts_have(comparison->options->across, "workload");
     g_autoptr(GHashTable) places = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     return match_cases(comparison->matches, places, pairing, BEFORE, error) &&
            match_cases(comparison->matches, places, pairing, AFTER, error);

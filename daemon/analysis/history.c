@@ -21,6 +21,19 @@ static bool is_wanted(const HistoryRequest *request, const SeriesHistory *series
            (!request->metric || text_matches(request->metric, series->metric));
 }
 
+/* Whether a value next to a step is so far towards the other level that it may belong there. */
+static bool is_between(const SeriesPoint *point, double level, double other_level)
+{
+    return (point->value - level) / (other_level - level) > 0.25;
+}
+
+static bool is_at_edit(const GPtrArray *points, const Step *step)
+{
+    SeriesPoint *const *at = (SeriesPoint **)points->pdata + step->index;
+    return at[0]->edited || (at[-1]->edited && is_between(at[-1], step->before, step->after)) ||
+           (step->index + 1 < points->len && at[1]->edited && is_between(at[0], step->after, step->before));
+}
+
 static bool add_step(Store *store, SeriesHistory *series, const GPtrArray *points, const Step *found,
                      GError **error)
 {
@@ -33,6 +46,7 @@ static bool add_step(Store *store, SeriesHistory *series, const GPtrArray *point
     step->ratio = found->after / found->before;
     step->before = found->before;
     step->after = found->after;
+    step->edited = is_at_edit(points, found);
     step->job = after->job;
     step->time = g_strdup(after->time);
     g_autoptr(GPtrArray) earlier = reports_variants(store, before->job, error);

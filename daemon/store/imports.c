@@ -198,6 +198,7 @@ static Subject subject_of(const ImportedJob *job, const ImportedVariant *variant
                       .variant = variant->name,
                       .device = variant->device,
                       .workload = variant->workload,
+                      .whole = variant->workload,
                       .method = variant->method,
                       .ordinal = job->time };
 }
@@ -217,6 +218,7 @@ static bool add_entry(Intake *intake, const json_t *entry, GError **error)
         Subject subject = subject_of(job, variant);
         subject.case_name = stored.case_name;
         subject.workload = json_get_text_or(more, "workload", variant->workload);
+        subject.edition = json_get_text(more, "edition");
         g_autoptr(GArray) figures = read_figures(result, intake->part->units, error);
         if (!figures)
             return false;

@@ -97,6 +97,8 @@ static bool ingest_values(Store *store, int64_t job, const json_t *record, GErro
                               .device = json_get_text_or(record, "device", json_get_text(row, "device")),
                               .workload =
                                   json_get_text_or(record, "workload", json_get_text(row, "workload")),
+                              .edition = json_get_text(record, "edition"),
+                              .whole = json_get_text(row, "workload"),
                               .method = json_get_text(row, "method") };
     const char *metric;
     json_t *value;

@@ -1,5 +1,6 @@
 daemon_sources += files(
   'db.c',
+  'heritage.c',
   'imports.c',
   'ingest.c',
   'jobs.c',

@@ -1,6 +1,7 @@
 #include "daemon/store/results.h"
 
 #include "daemon/store/db.h"
+#include "daemon/store/series.h"
 #include "schema/util/text.h"
 
 struct Results {
@@ -9,10 +10,17 @@ struct Results {
     MeasuredValue row; /* its texts are the statement's, except the time */
 };
 
+#define DIFFERS_FROM_EARLIER SQL_IS_EDITED("m.edition", "v.workload", "e.edition", "ev.workload")
+/* A commit is not set against a working tree, which is no point of its history. */
+#define IS_EDITED                                                                                            \
+    "s.former NOTNULL AND (SELECT " DIFFERS_FROM_EARLIER " FROM measurements e "                             \
+    "CROSS JOIN variants ev ON (ev.job, ev.name) = (e.job, s.variant) WHERE e.series = s.id AND "            \
+    "(e.ordinal, e.job) < (m.ordinal, m.job) AND e.value NOTNULL AND ev.dirty <= v.dirty "                   \
+    "ORDER BY e.ordinal DESC, e.job DESC LIMIT 1)"
 /* In the order of MeasuredValue. */
 #define COLUMNS                                                                                              \
     "SELECT m.job, s.name, s.case_name, s.variant, v.revision, v.dirty, s.device, j.measured_at, s.metric, " \
-    "m.value, s.unit, s.id AS series, s.better, s.workload, s.method"
+    "m.value, s.unit, s.id AS series, s.better, s.workload, s.method, m.edition, " IS_EDITED
 #define JOB_AND_VARIANT                                                                                      \
     "CROSS JOIN jobs j ON j.id = m.job CROSS JOIN variants v ON v.job = m.job AND v.name = s.variant "
 
@@ -132,6 +140,8 @@ bool results_next(Results *results, const MeasuredValue **row, GError **error)
         .better = better_from_name(TEXT_AT(12)),
         .workload = TEXT_AT(13),
         .method = TEXT_AT(14),
+        .edition = TEXT_AT(15),
+        .edited = sqlite3_column_int(statement, 16),
     };
     *row = &results->row;
     return true;

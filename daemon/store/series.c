@@ -1,33 +1,15 @@
 #include "daemon/store/series.h"
 
 #include "daemon/store/db.h"
-
-/* The series' id, or -1 on failure. */
-static int64_t find_or_add(Store *store, const Subject *s, const Figure *figure, GError **error)
-{
-    if (!db_run(
-            store, error,
-            "INSERT INTO series (name, case_name, variant, metric, device, workload, method, unit, better) "
-            "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT DO NOTHING",
-            "ttttttttt", s->name, s->case_name, s->variant, figure->metric, s->device, s->workload, s->method,
-            figure->unit, better_names[figure->better]))
-        return -1;
-    if (sqlite3_changes(store->db))
-        return sqlite3_last_insert_rowid(store->db);
-    return db_count(
-        store, error,
-        "SELECT id FROM series WHERE (name, case_name, variant, metric, device, workload, method) = "
-        "(?, ?, ?, ?, ?, ?, ?)",
-        "ttttttt", s->name, s->case_name, s->variant, figure->metric, s->device, s->workload, s->method);
-}
+#include "daemon/store/heritage.h"
 
 bool series_add(Store *store, const Subject *subject, const Figure *figure, GError **error)
 {
-    int64_t series = find_or_add(store, subject, figure, error);
+    int64_t series = heritage_find_series(store, subject, figure, error);
     g_autoptr(json_t) value = json_finite(figure->value);
-    return series >= 0 &&
-           db_run(store, error, "REPLACE INTO measurements VALUES (?, ?, ?, ?, ?, ?)", "iiiijt", subject->job,
-                  subject->case_position, series, subject->ordinal, value, figure->why);
+    return series >= 0 && db_run(store, error, "REPLACE INTO measurements VALUES (?, ?, ?, ?, ?, ?, ?)",
+                                 "iiiijtt", subject->job, subject->case_position, series, subject->ordinal,
+                                 value, figure->why, subject->edition);
 }
 
 /* A job that has a value of the figure's series, and whether it is the figure's. */
@@ -45,8 +27,8 @@ static GPtrArray *find_namesakes(Store *store, const Subject *s, const char *rev
         "AS 'same:bool' "
         "FROM series s CROSS JOIN jobs j INDEXED BY jobs_by_time CROSS JOIN variants v "
         "CROSS JOIN measurements m INDEXED BY measurements_by_series "
-        "WHERE (s.name, s.case_name, s.variant, s.metric, s.device, s.workload, s.method) = "
-        "(?1, ?2, ?3, ?4, ?5, ?6, ?7) AND (j.measured_at, j.name) = (?8, ?1) "
+        "WHERE (s.name, s.case_name, s.variant, s.metric, s.device, s.method) = "
+        "(?1, ?2, ?3, ?4, ?5, ?7) AND ?6 IN (s.workload, s.former) AND (j.measured_at, j.name) = (?8, ?1) "
         "AND (v.job, v.name) = (j.id, ?3) AND v.revision IS ?9 "
         "AND (m.series, m.ordinal, m.job) = (s.id, coalesce(v.ordinal, ?8), j.id)",
         "tttttttitj", s->name, s->case_name, s->variant, figure->metric, s->device, s->workload, s->method,
@@ -84,12 +66,24 @@ bool series_remove_stored(Store *store, const Subject *subject, const char *revi
     return true;
 }
 
-GPtrArray *series_workloads(Store *store, int64_t job, int64_t position, const char *variant, GError **error)
+GPtrArray *series_versions(Store *store, int64_t job, int64_t position, const char *variant, GError **error)
 {
-    return db_texts(store, error,
-                    "SELECT DISTINCT s.workload FROM measurements m CROSS JOIN series s ON s.id = m.series "
-                    "WHERE (m.job, m.case_position, s.variant) = (?, ?, ?) AND s.workload <> ''",
-                    "iit", job, position, variant);
+    return db_records(
+        store, version_type(), error,
+        "SELECT s.workload, m.edition FROM measurements m CROSS JOIN series s ON s.id = m.series "
+        "WHERE (m.job, m.case_position, s.variant) = (?, ?, ?) AND s.workload <> '' LIMIT 1",
+        "iit", job, position, variant);
+}
+
+#define EDITIONS                                                                                             \
+    "SELECT m.edition FROM measurements m CROSS JOIN series s ON s.id = m.series "                           \
+    "WHERE (m.job, s.variant) = (?, ?) AND m.edition NOTNULL"
+
+int64_t series_share_edition(Store *store, int64_t job, const char *variant, int64_t other_job,
+                             const char *other_variant, GError **error)
+{
+    return db_count(store, error, "SELECT EXISTS (" EDITIONS " INTERSECT " EDITIONS ")", "itit", job, variant,
+                    other_job, other_variant);
 }
 
 GPtrArray *series_list(Store *store, int64_t after, bool main_times, GError **error)
@@ -102,13 +96,17 @@ GPtrArray *series_list(Store *store, int64_t after, bool main_times, GError **er
         "iitt", after, (int64_t)main_times, MAIN_METRIC, metric_table[TIME_COMPLETED].name);
 }
 
+#define POINT_IS_EDITED                                                                                      \
+    SQL_IS_EDITED("m.edition", "v.workload", "lag(m.edition) OVER line", "lag(v.workload) OVER line")
+
 GPtrArray *series_points(Store *store, const SeriesHistory *series, bool with_last, GError **error)
 {
     return db_records(
         store, series_point_type(), error,
-        "SELECT m.job, v.revision, j.measured_at AS 'time:time', m.value FROM measurements m "
+        "SELECT m.job, v.revision, j.measured_at AS 'time:time', m.value, m.edition, "
+        "row_number() OVER line > 1 AND " POINT_IS_EDITED " AS 'edited:bool' FROM measurements m "
         "CROSS JOIN jobs j ON j.id = m.job CROSS JOIN variants v ON v.job = m.job AND v.name = ?2 "
         "WHERE m.series = ?1 AND m.value IS NOT NULL AND NOT v.dirty AND (?3 OR v.ref IS NOT '@last') "
-        "ORDER BY m.ordinal, m.job",
+        "WINDOW line AS (ORDER BY m.ordinal, m.job) ORDER BY m.ordinal, m.job",
         "iti", series->series, series->variant, (int64_t)with_last);
 }

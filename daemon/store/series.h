@@ -2,13 +2,14 @@
 #pragma once
 
 #include "daemon/store/store.h"
+#include "daemon/store/subject.h"
 #include "schema/series.h"
 
-/* One case on one variant of a job. */
-typedef struct {
-    int64_t job, case_position, ordinal;
-    const char *name, *case_name, *variant, *device, *workload, *method;
-} Subject;
+/* In SQL, whether the workload was edited between two values. Where only one has an edition, their whole
+ * workloads decide. */
+#define SQL_IS_EDITED(edition, whole, earlier_edition, earlier_whole)                                        \
+    "coalesce(" edition " <> " earlier_edition ", coalesce(" edition ", " earlier_edition                    \
+    ") NOTNULL AND " whole " IS NOT " earlier_whole ")"
 
 bool series_add(Store *store, const Subject *subject, const Figure *figure, GError **error);
 /* Removes from `figures` each that a stored job has, which is of the subject's name and of that revision, and
@@ -16,8 +17,14 @@ bool series_add(Store *store, const Subject *subject, const Figure *figure, GErr
 bool series_remove_stored(Store *store, const Subject *subject, const char *revision, GArray *figures,
                           int64_t *holder, GError **error);
 
-/* The workloads of the series that a job's case has values in on that variant. */
-GPtrArray *series_workloads(Store *store, int64_t job, int64_t position, const char *variant, GError **error);
+/* The digests of a job's case on one variant: one Version, or none if it has no values. */
+#define VERSION(X) X(TEXT, workload) X(TEXT, edition)
+DECLARE_RECORD(Version, version, VERSION)
+GPtrArray *series_versions(Store *store, int64_t job, int64_t position, const char *variant, GError **error);
+
+/* Whether some case has one edition on those variants of two jobs; -1 on failure. */
+int64_t series_share_edition(Store *store, int64_t job, const char *variant, int64_t other_job,
+                             const char *other_variant, GError **error);
 
 /* The page of SeriesHistory that follows the series `after`, without points or steps. With `main_times`, it
  * has only those, and what asv's benchmarks measure instead. */

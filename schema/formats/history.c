@@ -149,6 +149,8 @@ static bool read_row(History *history, const json_t *row, GError **error)
         self = reader_add_case(reader, run, parse_case(name));
         if (!streq(workload, json_get_text_or(run->environment, "workload_sha256", "")))
             self->version = g_string_chunk_insert_const(reader->file->strings, workload);
+        if (json_get_text(row, "edition"))
+            self->edition = g_string_chunk_insert_const(reader->file->strings, json_get_text(row, "edition"));
         if (text_index(metric, asv_metrics) >= 0)
             self->metric = reader_keep(reader, metric);
         g_hash_table_replace(history->cases, g_steal_pointer(&key), self);

@@ -21,6 +21,7 @@ typedef struct {
     GArray *samples_ns;  /* double: the main time's samples, or NULL. They come from one process. */
     const char *metric;  /* what the case is about, where that is not the main time; or NULL */
     const char *version; /* of its benchmark's code, or NULL. Each version has series of its own. */
+    const char *edition; /* see schema/series.h; or NULL */
 } ResultCase;
 
 /* What was measured of one variant on one device. What the file does not say is NULL or 0. */

@@ -92,7 +92,7 @@ load helpers
     [ "$(rows --revision "$(git -C project rev-parse --short HEAD)" --name 'nat*')" = 6 ]
     [ "$(rows --limit 5)" = 5 ]
     [ "$(rows --since 2999-01-01)" = 0 ]
-    [ "$(matrixctl results --format csv | head -1)" = job,name,case,variant,revision,device,time,metric,value,unit,series,dirty ]
+    [ "$(matrixctl results --format csv | head -1)" = job,name,case,variant,revision,device,time,metric,value,unit,series,dirty,edited ]
 }
 
 @test "long listings are paged, and say when they are cut" {

@@ -27,8 +27,8 @@ stored_job() {
     stored_job
     sql <<'END'
 INSERT INTO variants (job, position, name, role, dirty) VALUES (1, 2, 'exact', 'reference', 0);
-INSERT INTO series VALUES (99, 'harness', 'f', 'exact', 'time_ns', '', '', '', 'ns', 'lower');
-INSERT INTO measurements VALUES (1, 0, 99, 0, NULL, 'too quick');
+INSERT INTO series VALUES (99, 'harness', 'f', 'exact', 'time_ns', '', '', '', 'ns', 'lower', NULL);
+INSERT INTO measurements VALUES (1, 0, 99, 0, NULL, 'too quick', NULL);
 UPDATE jobs SET findings = '{"targets": []}';
 UPDATE comparisons SET verdict = 'unsure', more = '{"metrics": {"time_ns": {"verdict": "faster"}}}';
 END

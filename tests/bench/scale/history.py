@@ -24,10 +24,10 @@ def fill(state, rows):
             INSERT INTO variants (job, position, name, role, revision, dirty, ordinal, device)
             SELECT id, 0, 'default', 'baseline', lower(hex(randomblob(20))), 0, measured_at, 'cpu' FROM jobs;
             {numbers(rows // NIGHTS)} INSERT INTO series
-            SELECT n, 'nightly', 'f[n=' || n || ']', 'default', 'completed_ns', 'cpu', 'w', 'm', 'ns', 'lower'
-            FROM k;
+            SELECT n, 'nightly', 'f[n=' || n || ']', 'default', 'completed_ns', 'cpu', 'w', 'm', 'ns',
+                'lower', 'w' FROM k;
             INSERT INTO measurements
-            SELECT j.id, s.id, s.id, j.measured_at, 1000 + abs(random() % 20), NULL
+            SELECT j.id, s.id, s.id, j.measured_at, 1000 + abs(random() % 20), NULL, 'e'
             FROM jobs j CROSS JOIN series s;
             COMMIT;
         """)
