@@ -21,6 +21,8 @@ static const Command commands[] = {
     { "site", "DIR", "Write static pages of history, to publish", command_site },
     { "bisect", "JOB | SPEC OLD NEW", "Find the first commit that is slower, wrong or faster",
       command_bisect },
+    { "backfill", "SPEC RANGE", "Measure past commits for history, while the host is idle",
+      command_backfill },
     { "rename", "NAME OLD NEW", "Let a renamed case or benchmark keep its history", command_rename },
     { "schedule", "add SPEC | list | remove NAME | next SPEC | run NAME", "Run jobs at set times",
       command_schedule },

@@ -20,7 +20,12 @@ schema_dep = declare_dependency(
   dependencies: schema_uses)
 
 migrations = custom_target('migrations',
-  input: ['migrations/001-initial.sql', 'migrations/002-renamed.sql', 'migrations/003-editions.sql'],
+  input: [
+    'migrations/001-initial.sql',
+    'migrations/002-renamed.sql',
+    'migrations/003-editions.sql',
+    'migrations/004-backfill.sql',
+  ],
   output: 'migrations.c',
   command: [embed, 'embedded_migrations', '@INPUT@'],
   capture: true)

@@ -39,9 +39,9 @@ DECLARE_RECORD(ScheduledRun, scheduled_run, SCHEDULED_RUN)
 /* The reply to `run` with `secrets`: what an agent needs to carry it out. */
 #define RUN_ORDERS(X)                                                                                        \
     X(RECORD, run, ScheduledRun, scheduled_run, .required = true)                                            \
-    X(TEXT, notify)                            /* the daemon's own command */                                \
-    X(TEXTS, kept_from_jobs, .nullable = true) /* the daemon's variables that jobs do not inherit */         \
-    X(TEXT, problem)                           /* why the submission still lacks its secrets */
+    X(TEXT, notify)          /* the daemon's own command */                                                  \
+    X(TEXTS, kept_from_jobs) /* the daemon's variables that jobs do not inherit */                           \
+    X(TEXT, problem)         /* why the submission still lacks its secrets */
 DECLARE_RECORD(RunOrders, run_orders, RUN_ORDERS)
 
 /* The request `retime`: the times that a followed spec now names. `added` tells its schedule from a later one

@@ -7,6 +7,7 @@
 #include "schema/device.h"
 #include "schema/secrets/withhold.h"
 #include "schema/spec/template.h"
+#include "schema/util/stamps.h"
 
 static void add_tool(json_t *tools, const char *program)
 {
@@ -19,7 +20,8 @@ static void add_tool(json_t *tools, const char *program)
 }
 
 /* An interpreter that the build makes has no path yet, and follows from the commit. */
-static void add_interpreter(json_t *interpreters, const Spec *spec, const Variant *variant)
+static void add_interpreter(json_t *interpreters, const Spec *spec, const Variant *variant,
+                            const char *directory, char **env)
 {
     static const char script[] =
         "import importlib.metadata as m, sys; "
@@ -30,14 +32,24 @@ static void add_interpreter(json_t *interpreters, const Spec *spec, const Varian
         (!variant->python && !workload_is_python(&variant->workload)))
         return;
     g_autofree char *packages = NULL;
-    g_spawn_sync(strchr(python, '/') ? spec->directory : "/",
-                 (char *[]){ python, "-c", (char *)script, NULL }, NULL,
+    g_spawn_sync(strchr(python, '/') && directory ? directory : "/",
+                 (char *[]){ python, "-c", (char *)script, NULL }, env,
                  G_SPAWN_SEARCH_PATH | G_SPAWN_STDERR_TO_DEV_NULL | G_SPAWN_CLOEXEC_PIPES, NULL, NULL,
                  &packages, NULL, NULL, NULL);
     json_set_text(interpreters, python, packages);
 }
 
-static void add_job(json_t *facts, const Spec *spec, const GPtrArray *pins)
+/* The members of a sweep mostly share these, and they can be large. */
+static void add_input(json_t *facts, const char *path, Links links)
+{
+    json_t *inputs = json_ensure_object(facts, "inputs");
+    if (json_object_get(inputs, path))
+        return;
+    g_autofree char *digest = stamps_digest(path, links);
+    json_set_text(inputs, path, digest ? digest : "");
+}
+
+static void add_job(json_t *facts, const Spec *spec, const GPtrArray *pins, const char *directory, char **env)
 {
     EACH(const Variant, variant, spec->variants) {
         g_autofree char *unique = variant->in_place ? g_uuid_string_random() : NULL;
@@ -48,11 +60,14 @@ static void add_job(json_t *facts, const Spec *spec, const GPtrArray *pins)
                 json_pack("[o? s?]",
                           pin && pin->trees->len ? records_to_json(pinned_tree_type(), pin->trees) : NULL,
                           unique));
-        add_interpreter(json_ensure_object(facts, "interpreters"), spec, variant);
+        add_interpreter(json_ensure_object(facts, "interpreters"), spec, variant, directory, env);
     }
+    EACH(const char, path, spec->data)
+        add_input(facts, path, LINKS_FOLLOWED);
 }
 
-char *fingerprint_take(Link *link, const Upload *upload, const Submission *submission, GError **error)
+char *fingerprint_take(Link *link, const Upload *upload, const Submission *submission, char **env,
+                       GError **error)
 {
     static const char *const tools[] = { "cc", "c++", "clang", "gfortran", "ld", "nvcc", "cmake", "python3" };
     g_autoptr(json_t) reply = link_ask(link, json_pack("{ss}", "op", "devices"), error);
@@ -61,7 +76,8 @@ char *fingerprint_take(Link *link, const Upload *upload, const Submission *submi
         return NULL;
     struct utsname system;
     uname(&system);
-    /* It is stored, so it covers no secret. One can change only when the schedule is added again. */
+    /* It is stored, so it covers no secret. One changes only with a commit, or when the schedule is added
+     * again. */
     g_autoptr(Submission) published = withhold_submission(cli_secrets(), submission);
     g_ptr_array_set_size(published->pins, 0);
     g_ptr_array_set_size(published->members, 0);
@@ -75,7 +91,7 @@ char *fingerprint_take(Link *link, const Upload *upload, const Submission *submi
         add_tool(json_ensure_object(facts, "tools"), tools[i]);
     EACH(const Spec, spec, upload->specs) {
         const SweepMember *member = submission->members->len ? submission->members->pdata[spec_index] : NULL;
-        add_job(facts, spec, member ? member->pins : submission->pins);
+        add_job(facts, spec, member ? member->pins : submission->pins, submission->directory, env);
     }
     g_autofree char *text = json_dumps(facts, JSON_COMPACT | JSON_SORT_KEYS);
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, text, -1);

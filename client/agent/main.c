@@ -6,6 +6,7 @@
 #include <locale.h>
 
 #include "client/agent/fingerprint.h"
+#include "client/agent/following.h"
 #include "client/agent/notify.h"
 #include "client/lib/bisect.h"
 #include "client/lib/cli.h"
@@ -17,15 +18,49 @@ enum { LAUNCH_LIMIT_S = 3600 };
 typedef struct {
     Link *link;
     ScheduledRun *run;
-    const Spec *spec; /* NULL if the schedule is gone, or no longer valid */
-    const char *notify;
+    const char *notify; /* the daemon's own command */
+    GStrv job_env;      /* the daemon's variables that a job inherits */
+    Spec *added;        /* NULL if the schedule is gone, or no longer valid */
+    /* A schedule that follows its spec has one of these, unless no run has yet read it. */
+    Edition *edition;
+    Spec *recalled;
 } Agent;
+
+static void agent_clear(Agent *agent)
+{
+    g_strfreev(agent->job_env);
+    spec_free(agent->added);
+    edition_free(agent->edition);
+    spec_free(agent->recalled);
+}
+G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Agent, agent_clear)
+
+/* The latest that could be read; or NULL. */
+static const Spec *spec_of(const Agent *agent)
+{
+    if (agent->edition)
+        return agent->edition->spec;
+    return agent->recalled ? agent->recalled : agent->added;
+}
+
+/* What a commit wrote never runs with more of the daemon's variables than its build has. */
+static Notifier choose_notifier(const Agent *agent)
+{
+    const Spec *spec = spec_of(agent);
+    if (!spec || !spec->schedule.notify)
+        return (Notifier){ agent->notify, agent->added, environ };
+    if (agent->added && streq(spec->schedule.notify, agent->added->schedule.notify))
+        return (Notifier){ spec->schedule.notify, agent->added, environ };
+    return (Notifier){ spec->schedule.notify, spec, agent->job_env };
+}
 
 /* A failure gets a job if it has none, and then so does `agent->run`. */
 static bool end_run(const Agent *agent, RunOutcome outcome, const char *detail, GError **error)
 {
+    /* The daemon knows only the secrets of the spec as it was added. */
+    g_autofree char *masked = secrets_mask(cli_secrets(), detail);
     json_t *request = json_pack("{ss sI ss so}", "op", "end_run", "run", (json_int_t)agent->run->run,
-                                "outcome", run_outcome_names[outcome], "detail", json_text(detail));
+                                "outcome", run_outcome_names[outcome], "detail", json_text(masked));
     g_autoptr(ScheduledRun) ended = link_ask_record(agent->link, request, "run", scheduled_run_type(), error);
     if (ended)
         agent->run->job = ended->job;
@@ -33,18 +68,26 @@ static bool end_run(const Agent *agent, RunOutcome outcome, const char *detail, 
 }
 
 /* Gives the run its job, unless there is nothing new to measure. */
-static bool launch(const Agent *agent, GError **error)
+static bool launch(Agent *agent, GError **error)
 {
     ScheduledRun *run = agent->run;
-    g_autoptr(Upload) upload = upload_pack(agent->link, agent->spec, run->submission, run->schedule, error);
+    if (run->submission->follows) {
+        agent->edition = following_read(agent->link, run, agent->added, error);
+        if (!agent->edition)
+            return false;
+    }
+    Submission *submission = agent->edition ? agent->edition->submission : run->submission;
+    g_autoptr(Upload) upload = agent->edition
+                                   ? upload_pack_edition(agent->link, agent->edition, run->schedule, error)
+                                   : upload_pack(agent->link, agent->added, submission, run->schedule, error);
     g_autofree char *fingerprint =
-        upload ? fingerprint_take(agent->link, upload, run->submission, error) : NULL;
+        upload ? fingerprint_take(agent->link, upload, submission, agent->job_env, error) : NULL;
     if (!fingerprint)
         return false;
-    if (streq(fingerprint, run->previous) && !agent->spec->schedule.always)
+    if (streq(fingerprint, run->previous) && !spec_of(agent)->schedule.always)
         return true;
-    set_text(&run->submission->fingerprint, fingerprint);
-    run->job = upload_submit(upload, agent->link, run->submission, false, error);
+    set_text(&submission->fingerprint, fingerprint);
+    run->job = upload_submit(upload, agent->link, submission, false, error);
     return run->job != 0;
 }
 
@@ -74,7 +117,7 @@ static bool see_through(const Agent *agent, GError **error)
     g_autofree char *job = g_strdup_printf("%" PRId64, agent->run->job);
     if (!link_tell(agent->link, json_pack("{ss ss}", "op", "wait", "job", job), error))
         return false;
-    if (agent->spec && agent->spec->schedule.bisect) {
+    if (spec_of(agent) && spec_of(agent)->schedule.bisect) {
         g_autoptr(Report) report = fetch_report(agent->link, job, false, error);
         if (!report || !bisect_failures(agent->link, report, error))
             return false;
@@ -84,8 +127,9 @@ static bool see_through(const Agent *agent, GError **error)
     if (!ending)
         return false;
     g_autoptr(GError) problem = NULL;
-    if (!agent->notify || ending->outcome == RUN_PASS ||
-        notify_run(agent->link, agent->notify, agent->spec, agent->run, ending->outcome, &problem))
+    const Notifier notifier = choose_notifier(agent);
+    if (!notifier.command || ending->outcome == RUN_PASS ||
+        notify_run(agent->link, &notifier, agent->run, ending->outcome, &problem))
         return end_run(agent, ending->outcome, ending->detail, error);
     cli_say("%s: %s", agent->run->schedule, problem->message);
     g_autofree char *detail = g_strjoin("; ", problem->message, ending->detail, NULL);
@@ -97,24 +141,27 @@ static bool carry_out(Link *link, const RunOrders *orders, GError **error)
     ScheduledRun *run = orders->run;
     cli_note_secrets(run->submission);
     g_autoptr(GError) problem = NULL;
-    g_autoptr(Spec) spec = NULL;
+    g_auto(Agent) agent = { .link = link, .run = run, .notify = orders->notify, .job_env = g_get_environ() };
+    EACH(const char, name, orders->kept_from_jobs)
+        agent.job_env = g_environ_unsetenv(agent.job_env, name);
     if (orders->problem) {
         fail(&problem, ERROR_FAILED, "%s", orders->problem);
     } else if (run->submission) {
         run->submission->run = run->run;
-        spec = spec_load(run->submission, &problem);
+        agent.added = spec_load(run->submission, &problem);
     }
-    const Agent agent = { link, run, spec,
-                          spec && spec->schedule.notify ? spec->schedule.notify : orders->notify };
-    if (spec && !run->job) {
+    if (agent.added && !run->job) {
         alarm(LAUNCH_LIMIT_S);
         launch(&agent, &problem);
         alarm(0);
     }
+    if (agent.added && run->submission->follows && !agent.edition)
+        agent.recalled = following_recall(link, run);
     if (!run->job && !problem)
-        return end_run(
-            &agent, RUN_SKIPPED,
-            spec ? "neither the commits nor the environment had changed" : "the schedule was removed", error);
+        return end_run(&agent, RUN_SKIPPED,
+                       agent.added ? "neither the commits nor the environment had changed"
+                                   : "the schedule was removed",
+                       error);
     if (!run->job && !end_run(&agent, RUN_FAILURE, problem->message, error))
         return false;
     return !run->job || see_through(&agent, error);

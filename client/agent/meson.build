@@ -1,4 +1,5 @@
 client_sources += files(
   'fingerprint.c',
+  'following.c',
   'notify.c',
 )

@@ -5,6 +5,12 @@
 #include "schema/schedule.h"
 #include "schema/spec/spec.h"
 
-/* The run must have a job. `spec` may be NULL. */
-bool notify_run(Link *link, const char *command, const Spec *spec, const ScheduledRun *run,
-                RunOutcome outcome, GError **error);
+typedef struct {
+    const char *command; /* NULL if there is none */
+    const Spec *spec;    /* whose variables it gets; may be NULL */
+    char **env;
+} Notifier;
+
+/* The run must have a job. */
+bool notify_run(Link *link, const Notifier *notifier, const ScheduledRun *run, RunOutcome outcome,
+                GError **error);

@@ -20,6 +20,7 @@ bool command_changes(Cli *cli, GError **error);
 bool command_rename(Cli *cli, GError **error);
 bool command_site(Cli *cli, GError **error);
 bool command_bisect(Cli *cli, GError **error);
+bool command_backfill(Cli *cli, GError **error);
 bool command_schedule(Cli *cli, GError **error);
 bool command_timeline(Cli *cli, GError **error);
 bool command_devices(Cli *cli, GError **error);

@@ -1,5 +1,6 @@
 client_sources += files(
   'ab.c',
+  'backfill.c',
   'bisect.c',
   'compare.c',
   'debug.c',

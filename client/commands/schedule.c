@@ -4,9 +4,9 @@
 #include <inttypes.h>
 
 #include "client/commands/commands.h"
+#include "client/lib/adoption.h"
 #include "client/lib/follow.h"
 #include "client/lib/submission.h"
-#include "client/lib/upload.h"
 #include "client/render/rows.h"
 #include "schema/spec/cron.h"
 #include "schema/util/text.h"
@@ -21,24 +21,22 @@ static Spec *load_scheduled(const Submission *submission, const char *path, GErr
     return g_steal_pointer(&spec);
 }
 
-static bool add(Cli *cli, GError **error)
+static char *describe_followed(const FollowedSpec *follows)
 {
-    Overrides overrides = { 0 };
-    if (!cli_read(cli, OPTIONS(SET_OPTION(overrides), OVERRIDE_OPTIONS(overrides)), 1, 1, error))
-        return false;
-    g_autoptr(Submission) submission = submission_read(cli->args[0], &overrides, error);
-    g_autoptr(Spec) spec = load_scheduled(submission, cli->args[0], error);
-    if (!spec || !cli_connect(cli, error))
-        return false;
-    /* A ref that is wrong should be found now, and not at two in the morning. */
-    g_autoptr(Upload) upload = upload_pack(cli->link, spec, submission, NULL, error);
-    if (!upload || !upload_send_files(upload, cli->link, error))
+    g_autofree char *ref = edition_ref(follows);
+    return g_strdup_printf("%s on %s", follows->path, ref);
+}
+
+static bool install(Link *link, const Upload *upload, Submission *submission, const Spec *spec,
+                    GError **error)
+{
+    if (!upload_send_files(upload, link, error))
         return false;
     g_ptr_array_set_size(submission->pins, 0);
     g_ptr_array_set_size(submission->members, 0);
     json_t *request = submission_to_json(submission);
     json_set_text(request, "op", "schedule");
-    g_autoptr(json_t) reply = link_ask(cli->link, request, error);
+    g_autoptr(json_t) reply = link_ask(link, request, error);
     if (!reply)
         return false;
     EACH(const Variant, variant, spec->variants) {
@@ -54,6 +52,40 @@ static bool add(Cli *cli, GError **error)
     cli_say("%s %s: its next run is at %s", json_get_bool(reply, "replaced") ? "replaced" : "added",
             spec->name, next);
     return true;
+}
+
+/* Its refs are pinned now, so that a wrong one is not found at two in the morning. */
+static bool add(Cli *cli, GError **error)
+{
+    Overrides overrides = { 0 };
+    if (!cli_read(cli, OPTIONS(SET_OPTION(overrides), OVERRIDE_OPTIONS(overrides)), 1, 1, error))
+        return false;
+    g_autoptr(Submission) submission = submission_read(cli->args[0], &overrides, error);
+    g_autoptr(Spec) spec = load_scheduled(submission, cli->args[0], error);
+    if (!spec || !cli_connect(cli, error))
+        return false;
+    g_autoptr(GError) why = NULL;
+    g_autoptr(Upload) upload = NULL;
+    g_autoptr(Edition) edition = adoption_try(cli->link, submission, spec, cli->args[0], &upload, &why);
+    if (edition) {
+        if (!install(cli->link, upload, edition->submission, edition->spec, error))
+            return false;
+        g_autofree char *followed = describe_followed(edition->submission->follows);
+        cli_say("it follows %s: each run reads the spec and its files from the commit that it measures",
+                followed);
+        return true;
+    }
+    upload = upload_pack(cli->link, spec, submission, NULL, error);
+    if (!upload || !install(cli->link, upload, submission, spec, error))
+        return false;
+    cli_say("it keeps a copy of the spec and its files, until it is added again: %s", why->message);
+    return true;
+}
+
+static char *show_spec(const void *schedule)
+{
+    const FollowedSpec *follows = ((const ListedSchedule *)schedule)->follows;
+    return follows ? describe_followed(follows) : g_strdup("a copy");
 }
 
 static char *show_last(const void *schedule)
@@ -74,14 +106,16 @@ static char *show_last(const void *schedule)
 
 static bool list(Cli *cli, GError **error)
 {
-    static const ColumnStyle styles[] = { { "last", .show = show_last }, { 0 } };
+    static const ColumnStyle styles[] = { { "last", .show = show_last },
+                                          { "spec", .show = show_spec },
+                                          { 0 } };
     if (!cli_read(cli, NULL, 0, 0, error) || !cli_connect(cli, error))
         return false;
     g_autoptr(json_t) reply = link_ask(cli->link, json_pack("{ss}", "op", "schedules"), error);
     if (!reply)
         return false;
     const json_t *schedules = json_object_get(reply, "schedules");
-    rows_print(cli->format, &(RowLayout){ listed_schedule_type, "name,cron,timezone,next,last", styles },
+    rows_print(cli->format, &(RowLayout){ listed_schedule_type, "name,cron,timezone,next,last,spec", styles },
                schedules);
     if (json_array_size(schedules) == 0)
         cli_say("no schedules: add one with `matrixctl schedule add SPEC`");

@@ -1,5 +1,7 @@
 client_sources += files(
+  'adoption.c',
   'artifacts.c',
+  'backfill.c',
   'bisect.c',
   'cli.c',
   'decode.c',
@@ -10,6 +12,7 @@ client_sources += files(
   'install.c',
   'lease.c',
   'link.c',
+  'precedent.c',
   'submission.c',
   'timeline.c',
   'upload.c',

@@ -45,8 +45,7 @@ static bool add_listed(GHashTable *files, const Spec *spec, const char *name, GE
     return true;
 }
 
-/* The files that travel with the job. */
-static GHashTable *find_files(const Spec *spec, GError **error)
+GHashTable *upload_find_files(const Spec *spec, GError **error)
 {
     g_autoptr(GHashTable) files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
     EACH(const char, name, spec->files)
@@ -71,20 +70,45 @@ static GHashTable *find_files(const Spec *spec, GError **error)
 
 bool upload_check_files(const Spec *spec, GError **error)
 {
-    g_autoptr(GHashTable) files = find_files(spec, error);
+    g_autoptr(GHashTable) files = upload_find_files(spec, error);
     return files != NULL;
+}
+
+GPtrArray *upload_hash_files(GHashTable *files)
+{
+    GPtrArray *hashes = pairs_new();
+    GHashTableIter iterator;
+    void *name, *path;
+    for (g_hash_table_iter_init(&iterator, files); g_hash_table_iter_next(&iterator, &name, &path);) {
+        g_autofree char *hash = fs_hash(path, NULL);
+        pairs_add(hashes, name, hash ? hash : "");
+    }
+    return hashes;
 }
 
 static bool add_files(Upload *upload, const Spec *spec, GError **error)
 {
-    g_autoptr(GHashTable) files = find_files(spec, error);
+    g_autoptr(GHashTable) files = upload_find_files(spec, error);
     if (!files)
         return false;
     GHashTableIter iterator;
     void *name, *path;
-    for (g_hash_table_iter_init(&iterator, files); g_hash_table_iter_next(&iterator, &name, &path);)
+    for (g_hash_table_iter_init(&iterator, files); g_hash_table_iter_next(&iterator, &name, &path);) {
+        if (upload->edition && !edition_provide(upload->edition, path, error))
+            return false;
         g_hash_table_insert(upload->files, g_strdup(name), g_strdup(path));
+    }
     return true;
+}
+
+Upload *upload_new(void)
+{
+    Upload *upload = g_new0(Upload, 1);
+    upload->specs = g_ptr_array_new_with_free_func((GDestroyNotify)spec_free);
+    upload->files = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free);
+    upload->pinned = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, pin_free);
+    upload->sources = sources_new();
+    return upload;
 }
 
 void upload_free(Upload *upload)
@@ -152,15 +176,16 @@ static Pin *pin_last(Upload *upload, Link *link, const Spec *spec, const Variant
     return pin_once(upload, &again, graft, error);
 }
 
-/* `pins` gets the spec's, in place of any that it has. */
-static bool add_job(Upload *upload, Link *link, const Submission *submission, GPtrArray *pins,
+bool upload_add_job(Upload *upload, Link *link, const Submission *submission, GPtrArray *pins,
                     const char *schedule, GError **error)
 {
     Spec *spec = spec_load(submission, error);
     if (!spec)
         return false;
     g_ptr_array_add(upload->specs, spec);
-    bool has_files = submission->like || submission->run;
+    if (upload->edition)
+        edition_redirect(upload->edition, spec);
+    bool has_files = submission->like || (submission->run && !submission->follows);
     if (!has_files && !add_files(upload, spec, error))
         return false;
     g_ptr_array_set_size(pins, 0);
@@ -183,24 +208,36 @@ static bool add_job(Upload *upload, Link *link, const Submission *submission, GP
     return true;
 }
 
-Upload *upload_pack(Link *link, const Spec *spec, Submission *submission, const char *schedule,
-                    GError **error)
+static bool add_jobs(Upload *upload, Link *link, const Spec *spec, Submission *submission,
+                     const char *schedule, GError **error)
 {
-    g_autoptr(Upload) upload = g_new(Upload, 1);
-    *upload = (Upload){ g_ptr_array_new_with_free_func((GDestroyNotify)spec_free),
-                        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, g_free),
-                        g_hash_table_new_full(g_str_hash, g_str_equal, g_free, pin_free), sources_new() };
     if (json_object_size(spec->sweep) == 0)
-        return add_job(upload, link, submission, submission->pins, schedule, error) ? g_steal_pointer(&upload)
-                                                                                    : NULL;
+        return upload_add_job(upload, link, submission, submission->pins, schedule, error);
     g_ptr_array_unref(submission->members);
     submission->members = spec_sweep_members(spec);
     EACH(SweepMember, member, submission->members) {
         g_autoptr(Submission) own = spec_member_submission(submission, member);
-        if (!add_job(upload, link, own, member->pins, schedule, error))
-            return NULL;
+        if (!upload_add_job(upload, link, own, member->pins, schedule, error))
+            return false;
     }
-    return g_steal_pointer(&upload);
+    return true;
+}
+
+Upload *upload_pack(Link *link, const Spec *spec, Submission *submission, const char *schedule,
+                    GError **error)
+{
+    g_autoptr(Upload) upload = upload_new();
+    return add_jobs(upload, link, spec, submission, schedule, error) ? g_steal_pointer(&upload) : NULL;
+}
+
+Upload *upload_pack_edition(Link *link, Edition *edition, const char *schedule, GError **error)
+{
+    g_autoptr(Upload) upload = upload_new();
+    upload->edition = edition;
+    if (add_jobs(upload, link, edition->spec, edition->submission, schedule, error))
+        return g_steal_pointer(&upload);
+    edition_explain(edition, error);
+    return NULL;
 }
 
 static bool send_file(Link *link, const char *name, const char *path, GError **error)

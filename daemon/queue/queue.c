@@ -15,6 +15,8 @@
 enum { TURNS_BEFORE_SCHEDULED = 3 };
 enum { WATCH_MS = 200, RECOVERY_RETRY_MS = 50, ERROR_RETRY_MS = 2000 };
 
+#define BACKFILL_WAITS "a backfill waits until the host has no other work"
+
 struct Queue {
     uv_timer_t timer;
     QueueContext context;
@@ -23,6 +25,7 @@ struct Queue {
     Leases *leases;
     GHashTable *obstacles;          /* why each waiting job waits, by its id */
     bool polling;                   /* a claimant waits for something outside this daemon */
+    bool is_wanted;                 /* other work has this host, or is next, so backfills keep off it */
     int64_t after;                  /* jobs with ids up to this are not ours to start */
     int builds_ahead, leases_ahead; /* turns in a row that went to other jobs while a scheduled one waited */
     char *trouble;                  /* what last kept advance() from finishing */
@@ -62,6 +65,35 @@ static bool may_start_build(const Queue *queue)
            !(needs_quiet(queue) && leases_holder(queue->leases, "cpu"));
 }
 
+static GPtrArray *list_blocked_executors(const Queue *queue)
+{
+    GPtrArray *blocked = texts_new();
+    EACH(const Stage, stage, queue->stages.here)
+        if (stage->blocked)
+            texts_add(blocked, stage->job.executor);
+    return blocked;
+}
+
+static bool backfills_must_wait(const Queue *queue)
+{
+    return queue->is_wanted || queue->stages.making_way;
+}
+
+/* Even on another device, a backfill's build or measurement would delay or disturb other work. */
+static bool clear_the_way(Queue *queue, GError **error)
+{
+    g_autoptr(GPtrArray) blocked = list_blocked_executors(queue);
+    Job next;
+    if (!jobs_next(queue->context.store, queue->after, false, blocked, &next, error))
+        return false;
+    queue->is_wanted = queue->holds->len > 0 || (next.id && !next.backfill);
+    EACH(const Stage, stage, queue->stages.here)
+        queue->is_wanted = queue->is_wanted || !(stage->job.backfill || stage->blocked);
+    if (queue->is_wanted)
+        stages_make_way(&queue->stages);
+    return true;
+}
+
 static GHashTable *obstacles_new(void)
 {
     return g_hash_table_new_full(NULL, NULL, NULL, g_free);
@@ -84,9 +116,11 @@ static bool serve_waiting_jobs(Queue *queue, GError **error)
     queue->obstacles = obstacles_new();
     EACH(const WaitingJob, job, waiting) {
         g_autofree char *holder = g_strdup_printf("job %" PRId64, job->id);
-        char *why = NULL;
-        Lease *lease = leases_try(queue->leases, job->gpus, holder, &why);
+        bool stands_back = job->backfill && backfills_must_wait(queue);
+        char *why = stands_back ? g_strdup(BACKFILL_WAITS) : NULL;
+        Lease *lease = stands_back ? NULL : leases_try(queue->leases, job->gpus, holder, &why);
         if (lease) {
+            queue->is_wanted = queue->is_wanted || !job->backfill;
             queue->leases_ahead = contested && !job->scheduled ? queue->leases_ahead + 1 : 0;
             if (!stages_start(&queue->stages, job->id, lease, error))
                 return false;
@@ -101,15 +135,12 @@ static bool serve_waiting_jobs(Queue *queue, GError **error)
 static bool start_builds(Queue *queue, GError **error)
 {
     Store *store = queue->context.store;
-    g_autoptr(GPtrArray) blocked = texts_new();
-    EACH(const Stage, stage, queue->stages.here)
-        if (stage->blocked)
-            texts_add(blocked, stage->job.executor);
+    g_autoptr(GPtrArray) blocked = list_blocked_executors(queue);
     while (may_start_build(queue)) {
         Job job, scheduled;
         if (!jobs_next(store, queue->after, false, blocked, &job, error))
             return false;
-        if (!job.id)
+        if (!job.id || (job.backfill && backfills_must_wait(queue)))
             break;
         if (!jobs_next(store, queue->after, true, blocked, &scheduled, error))
             return false;
@@ -131,7 +162,8 @@ static bool start_due_stages(Queue *queue, GError **error)
     bool is_open = !queue->context.paused && (is_measuring || !gc_is_in_the_way(queue->gc));
     bool served = true;
     if (is_open)
-        served = disk_check_room(queue->context.config->state_dir, error) && serve_waiting_jobs(queue, error);
+        served = disk_check_room(queue->context.config->state_dir, error) && clear_the_way(queue, error) &&
+                 serve_waiting_jobs(queue, error);
     queue->polling = leases_end_pass(queue->leases);
     if (is_open && served)
         served = start_builds(queue, error);
@@ -342,6 +374,8 @@ char *queue_explain(const Queue *queue, const JobStatus *status)
         return g_strconcat("the queue is stalled: ", queue->trouble, NULL);
     if (!queue->stages.recovered)
         return g_strdup("the processes of an interrupted job are still ending");
+    if (status->backfill && state == JOB_QUEUED && queue->is_wanted)
+        return g_strdup(BACKFILL_WAITS);
     if (state == JOB_WAITING)
         return g_strdup(g_hash_table_lookup(queue->obstacles, GSIZE_TO_POINTER(status->job)));
     if (needs_quiet(queue))

@@ -71,6 +71,16 @@ void stages_stop(Stages *stages)
             stage->kind->cancel(stage);
 }
 
+void stages_make_way(Stages *stages)
+{
+    EACH(Stage, stage, stages->here) {
+        if (!stage->job.backfill || stage->state != STAGE_RUNNING)
+            continue;
+        stages->making_way = true;
+        stage->kind->cancel(stage);
+    }
+}
+
 void stages_close(Stages *stages)
 {
     for (const ExecutorKind *const *kind = stages->context->config->kinds; *kind; kind++)
@@ -103,6 +113,9 @@ static bool interrupt(const Stages *stages, Stage *stage, Job *job, const char *
     if (stages->closing)
         return lifecycle_move(context, job, (Move){ .to = JOB_QUEUED, .reason = "the daemon was stopped" },
                               error);
+    if (job->backfill && stages->making_way)
+        return lifecycle_move(context, job,
+                              (Move){ .to = JOB_QUEUED, .reason = "it made way for other work" }, error);
     if (job->interruptions < MAX_RETRIES) {
         g_autofree char *reason = g_strconcat("trying again, because ", cause, NULL);
         return lifecycle_move(context, job, (Move){ .to = JOB_QUEUED, .reason = reason, .interrupted = true },
@@ -203,8 +216,13 @@ bool stages_advance(Stages *stages, bool *ended, GError **error)
     EACH(Stage, stage, stages->here)
         if (stage->state == STAGE_RUNNING && stage->kind->advance && !stage->kind->advance(stage, error))
             return false;
-    return conclude_ended(stages, stages->here, ended, error) &&
-           conclude_ended(stages, stages->remote, ended, error);
+    if (!conclude_ended(stages, stages->here, ended, error))
+        return false;
+    bool has_backfill = false;
+    EACH(const Stage, stage, stages->here)
+        has_backfill = has_backfill || stage->job.backfill;
+    stages->making_way = stages->making_way && has_backfill;
+    return conclude_ended(stages, stages->remote, ended, error);
 }
 
 Stage *stages_find(const Stages *stages, int64_t job)

@@ -12,6 +12,7 @@ typedef struct {
     bool recovered;           /* an earlier daemon's stages on this host are over, so others may start */
     bool interrupted;         /* it left some */
     bool closing;
+    bool making_way; /* those of backfills have been asked to end, and some have yet to */
 } Stages;
 
 /* Opens the executors, and hands them back their remote jobs with ids above `after`. `unfinished` has Jobs.
@@ -19,6 +20,8 @@ typedef struct {
 void stages_open(Stages *stages, const QueueContext *context, const GPtrArray *unfinished, int64_t after);
 /* Asks those on this host to end, so that their jobs go back to the queue. */
 void stages_stop(Stages *stages);
+/* The same for those of backfills. Nothing is held against their jobs. */
+void stages_make_way(Stages *stages);
 void stages_close(Stages *stages);
 
 /* With a lease, which it takes, the job measures; without one it builds. */

@@ -265,16 +265,38 @@ static GPtrArray *begin(Intake *intake, GError **error)
     return g_steal_pointer(&pending_jobs);
 }
 
+static bool is_backfill(const Submission *submission)
+{
+    return submission->backfill && !submission->past;
+}
+
+static GPtrArray *plan_members(const PendingJob *sweep, GError **error)
+{
+    GPtrArray *listed = sweep->submission->members;
+    if (!is_backfill(sweep->submission))
+        return spec_sweep_members(sweep->spec);
+    bool is_valid = listed->len > 0 && listed->len <= SPEC_MAX_MEMBERS;
+    EACH(const SweepMember, member, listed)
+        is_valid = is_valid && member->past;
+    if (!is_valid)
+        return fail_null(error, ERROR_INPUT,
+                         "a backfill needs from 1 to %d \"members\", each with its \"past\" commit",
+                         SPEC_MAX_MEMBERS);
+    return g_ptr_array_ref(listed);
+}
+
 /* A request need not list a sweep's members unless they have pins. */
 static bool add_members(const Config *config, GPtrArray *pending_jobs, GError **error)
 {
     const PendingJob *sweep = pending_jobs->pdata[0];
     const GPtrArray *listed = sweep->submission->members;
-    g_autoptr(GPtrArray) members = spec_sweep_members(sweep->spec);
+    g_autoptr(GPtrArray) members = plan_members(sweep, error);
+    if (!members)
+        return false;
     EACH(const SweepMember, planned, members) {
         const SweepMember *pinned = planned_index < listed->len ? listed->pdata[planned_index] : planned;
-        Submission *submission =
-            spec_member_submission(sweep->submission, &(SweepMember){ planned->point, pinned->pins, NULL });
+        Submission *submission = spec_member_submission(
+            sweep->submission, &(SweepMember){ planned->point, pinned->pins, planned->past });
         /* Members get consecutive ids. */
         if (submission->rerun_of)
             submission->rerun_of += 1 + planned_index;
@@ -292,7 +314,7 @@ GPtrArray *intake_job(Intake *intake, GError **error)
     if (!pending_jobs)
         return NULL;
     const PendingJob *first = pending_jobs->pdata[0];
-    bool is_sweep = json_object_size(first->spec->sweep) > 0;
+    bool is_sweep = json_object_size(first->spec->sweep) > 0 || is_backfill(first->submission);
     if (is_sweep && !add_members(intake->config, pending_jobs, error))
         return NULL;
     g_autoptr(Inventory) inventory = NULL;

@@ -1,11 +1,12 @@
-/* What the daemon makes of finished jobs, for bisections and scheduled runs. That takes all of a job's rows,
- * so it is done in an errand. */
+/* What the daemon makes of finished jobs, for bisections, backfills and scheduled runs. That takes all of a
+ * job's rows, so it is done in an errand. */
 #include <malloc.h>
 
 #include "daemon/analysis/outcome.h"
 #include "daemon/analysis/regression.h"
 #include "daemon/analysis/stored_job.h"
 #include "daemon/server/session.h"
+#include "daemon/store/backfills.h"
 #include "daemon/store/jobs.h"
 
 typedef json_t *Answer(Store *store, const json_t *request, GError **error);
@@ -80,6 +81,13 @@ static json_t *decide_outcome(Store *store, const json_t *request, GError **erro
     return json_pack("{so}", "ending", run_ending_to_json(ending));
 }
 
+static json_t *find_measuring(Store *store, const json_t *request, GError **error)
+{
+    g_autoptr(MeasuredRequest) asked = measured_request_from_json(request, error);
+    g_autoptr(GPtrArray) jobs = asked ? backfills_find_measuring(store, asked, error) : NULL;
+    return jobs ? json_pack("{so}", "jobs", records_to_json(measuring_job_type(), jobs)) : NULL;
+}
+
 static bool answer(Chore *chore, GError **error)
 {
     Answer *function = *(Answer **)chore->data;
@@ -109,4 +117,9 @@ bool judging_step(Session *session, json_t *request, GError **error)
 bool judging_outcome(Session *session, json_t *request, GError **error)
 {
     return ask(session, request, decide_outcome);
+}
+
+bool judging_measured(Session *session, json_t *request, GError **error)
+{
+    return ask(session, request, find_measuring);
 }

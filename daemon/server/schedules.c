@@ -105,10 +105,27 @@ bool schedule_get_run(Session *session, json_t *request, GError **error)
     /* Without its secrets a run fails, but it still has to end, and to say so. */
     g_autoptr(GError) problem = NULL;
     open_submission(session, run, &problem);
-    const RunOrders orders = { .run = run,
+    g_autoptr(GPtrArray) kept_from_jobs = texts_new();
+    g_auto(GStrv) names = g_listenv();
+    for (char **name = names; *name; name++)
+        if (g_utf8_validate(*name, -1, NULL) && !config_is_inherited(session->config, *name))
+            texts_add(kept_from_jobs, *name);
+    const RunOrders orders = { .kept_from_jobs = kept_from_jobs,
+                               .run = run,
                                .notify = (char *)session->config->notify,
                                .problem = problem ? problem->message : NULL };
     connection_reply(session->connection, run_orders_to_json(&orders));
+    return true;
+}
+
+bool schedule_retime(Session *session, json_t *request, GError **error)
+{
+    g_autoptr(Retiming) retiming = retiming_from_json(request, error);
+    if (!retiming || !session_may_touch(session, geteuid(), "carrying out a run", error) ||
+        !schedules_retime(session->server->store, retiming, error))
+        return false;
+    scheduler_wake(session->server->scheduler);
+    connection_reply(session->connection, json_object());
     return true;
 }
 

@@ -39,9 +39,9 @@ Handler devices_list, devices_hold;
 Handler debug_open;
 Handler query_report, query_results, query_compare, query_documents, query_history, query_last;
 Handler control_annotate, control_rename;
-Handler judging_ends, judging_step, judging_outcome;
+Handler judging_ends, judging_step, judging_outcome, judging_measured;
 Handler upkeep_pause, upkeep_gc, upkeep_backup;
-Handler schedule_list, schedule_remove, schedule_trigger, schedule_get_run, schedule_end_run;
+Handler schedule_list, schedule_remove, schedule_trigger, schedule_get_run, schedule_retime, schedule_end_run;
 
 QueueListener control_on_job_event;
 

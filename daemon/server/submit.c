@@ -102,7 +102,8 @@ static bool find_source(Session *session, const json_t *request, Job *like, char
         *dir = config_job_dir(session->config, id);
         return true;
     }
-    if (!json_object_get(request, "run"))
+    /* The run of a schedule that follows its spec sends its own files. */
+    if (!json_object_get(request, "run") || json_object_get(request, "follows"))
         return true;
     g_autoptr(ScheduledRun) run = schedules_load_run(store, json_get_int(request, "run"), error);
     *dir = run ? config_schedule_dir(session->config, run->schedule) : NULL;

@@ -10,10 +10,10 @@
 #define JOB_COLUMNS                                                                                          \
     "id, state, priority, seed, attempt, interruptions, journal_offset, owner, started_at, members, "        \
     "parent, "                                                                                               \
-    "executor, cancel_requested, schedule IS NOT NULL AS scheduled"
+    "executor, backfill, cancel_requested, schedule IS NOT NULL AS scheduled"
 #define STATUS_COLUMNS                                                                                       \
     "id AS job, name, state, gate, device, priority, progress, error AS 'error:json', attempt, members, "    \
-    "parent, schedule, executor, owner, "                                                                    \
+    "parent, schedule, backfill AS 'backfill:bool', executor, owner, "                                       \
     "submitted_at AS 'submitted:time', started_at AS 'started:time', finished_at AS 'finished:time'"
 
 static const bool may_move[JOB_N_STATES][JOB_N_STATES] = {
@@ -72,16 +72,17 @@ static int64_t add_row(Store *store, const NewJob *job, int64_t parent, GError *
     secrets_mask_json(job->secrets, settings);
     g_autofree char *name = secrets_mask_name(job->secrets, spec->name);
     g_autoptr(json_t) submission = submission_to_json(job->submission);
-    if (!db_run(
-            store, error,
-            "INSERT INTO jobs (name, state, owner, priority, device, gpus, attached, seed, settings, "
-            "submitted_at, "
-            "members, parent, executor, rerun_of, schedule) VALUES (?, 'queued', ?, ?, ?, ?, ?, ?, ?, ?, ?, "
-            "nullif(?, 0), ?, (SELECT id FROM jobs WHERE id = ?), (SELECT schedule FROM runs WHERE id = ?))",
-            "tiitjiijiiitii", name, job->owner, spec->priority, spec->device,
-            json_object_get(submission, "gpus"), (int64_t)job->attached, job->seed, settings,
-            (int64_t)time(NULL), (int64_t)job->member_count, parent, spec->executor,
-            job->submission->rerun_of, job->submission->run))
+    if (!db_run(store, error,
+                "INSERT INTO jobs (name, state, owner, priority, device, gpus, attached, seed, settings, "
+                "submitted_at, "
+                "members, parent, executor, rerun_of, schedule, backfill) VALUES (?, 'queued', ?, ?, ?, ?, "
+                "?, ?, ?, ?, ?, "
+                "nullif(?, 0), ?, (SELECT id FROM jobs WHERE id = ?), (SELECT schedule FROM runs WHERE id = "
+                "?), ?)",
+                "tiitjiijiiitiii", name, job->owner, spec->priority, spec->device,
+                json_object_get(submission, "gpus"), (int64_t)job->attached, job->seed, settings,
+                (int64_t)time(NULL), (int64_t)job->member_count, parent, spec->executor,
+                job->submission->rerun_of, job->submission->run, (int64_t)job->submission->backfill))
         return 0;
     int64_t id = sqlite3_last_insert_rowid(store->db);
     if (!db_run(store, error, "INSERT INTO submissions VALUES (?, ?)", "ij", id, submission))
@@ -136,7 +137,7 @@ static bool keep_order(Store *store, int64_t id, GError **error)
         "j "
         "ON j.id = v.job WHERE v.revision IS NULL AND v.role <> 'imported' AND j.id = (SELECT id FROM jobs "
         "WHERE name = (SELECT name FROM jobs WHERE id = ?1) AND id < ?1 AND measured_at IS NOT NULL "
-        "ORDER BY id DESC LIMIT 1)) "
+        "AND NOT backfill ORDER BY id DESC LIMIT 1)) "
         "UPDATE variants SET ordinal = (SELECT ordinal FROM before) WHERE job = ?1 AND revision IS NULL "
         "AND (SELECT ordinal FROM before) > (SELECT measured_at FROM jobs WHERE id = ?1)",
         "i", id);
@@ -207,6 +208,7 @@ static void read_job(const json_t *row, Job *job)
         .members = json_get_int(row, "members"),
         .parent = json_get_int(row, "parent"),
         .scheduled = json_get_int(row, "scheduled") != 0,
+        .backfill = json_get_int(row, "backfill") != 0,
         .executor = g_intern_string(json_get_text(row, "executor")),
     };
 }
@@ -246,7 +248,10 @@ int64_t jobs_resolve(Store *store, const json_t *reference, GError **error)
         Job job;
         return jobs_get(store, id, &job, error) ? id : 0;
     }
-    id = db_count(store, error, "SELECT max(id) FROM jobs WHERE name = ?", "t", name);
+    id = db_count(store, error,
+                  "SELECT coalesce((SELECT max(id) FROM jobs WHERE name = ?1 AND NOT backfill), "
+                  "(SELECT coalesce(parent, id) FROM jobs WHERE name = ?1 ORDER BY id DESC LIMIT 1))",
+                  "t", name);
     return id ? MAX(id, 0) : fail_unknown_name(store, name, error);
 }
 
@@ -269,8 +274,8 @@ GPtrArray *jobs_waiting(Store *store, int64_t after, bool scheduled_first, const
                         GError **error)
 {
     return db_records(store, waiting_job_type(), error,
-                      "SELECT id, gpus AS 'gpus:json', schedule IS NOT NULL AS 'scheduled:bool'" UNFINISHED
-                      "AND members = 0 AND state = 'waiting' AND id > ? "
+                      "SELECT id, gpus AS 'gpus:json', schedule IS NOT NULL AS 'scheduled:bool', backfill AS "
+                      "'backfill:bool'" UNFINISHED "AND members = 0 AND state = 'waiting' AND id > ? "
                       "AND (executor IS NULL OR executor IN (SELECT value FROM json_each(?))) "
                       "ORDER BY ? AND schedule IS NOT NULL DESC, priority DESC, id",
                       "ili", after, also, (int64_t)scheduled_first);
@@ -290,7 +295,8 @@ json_t *jobs_last_pin(Store *store, const json_t *request, const char *model, GE
         store, error,
         "SELECT json_extract(submission, '$.pins') AS 'pins:json' FROM jobs JOIN submissions ON job = id "
         "WHERE name = ?1 AND state = 'done' AND members = 0 AND rerun_of IS NULL AND schedule IS ?2 "
-        "AND executor IS ?3 AND (json_extract(gpus, '$.model') IS ?4 OR (?3 IS NOT NULL AND device = ?5)) "
+        "AND NOT backfill AND executor IS ?3 AND (json_extract(gpus, '$.model') IS ?4 OR (?3 IS NOT NULL AND "
+        "device = ?5)) "
         "AND (SELECT min(parity = 'error') FROM comparisons r WHERE r.job = id AND variant = ?6) IS NOT 1 "
         "ORDER BY id DESC LIMIT 1",
         "tttttt", json_get_text(request, "name"), json_get_text(request, "schedule"),

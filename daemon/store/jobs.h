@@ -16,10 +16,10 @@ typedef struct {
     int64_t members;      /* of a sweep */
     int64_t parent;       /* the sweep that it is a member of, or 0 */
     const char *executor; /* interned; NULL for this host */
-    bool cancel_requested, scheduled;
+    bool cancel_requested, scheduled, backfill;
 } Job;
 
-#define WAITING_JOB(X) X(INT, id) X(BOOL, scheduled) X(RECORD, gpus, GpuChoice, gpu_choice)
+#define WAITING_JOB(X) X(INT, id) X(BOOL, scheduled) X(BOOL, backfill) X(RECORD, gpus, GpuChoice, gpu_choice)
 DECLARE_RECORD(WaitingJob, waiting_job, WAITING_JOB)
 
 typedef struct NewJob {
@@ -56,7 +56,8 @@ bool jobs_annotate(Store *store, int64_t id, const char *member, const json_t *v
 bool jobs_skip_ids(Store *store, int64_t last, GError **error);
 
 bool jobs_get(Store *store, int64_t id, Job *job, GError **error);
-/* The id that `reference` means: a number, or a name for its latest job. 0 on failure. */
+/* The id that `reference` means: a number, or a name for its latest job, which is a backfill's only if it has
+ * no other. 0 on failure. */
 int64_t jobs_resolve(Store *store, const json_t *reference, GError **error);
 /* The highest id, or 0. -1 on failure. */
 int64_t jobs_last_id(Store *store, GError **error);

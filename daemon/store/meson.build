@@ -1,4 +1,5 @@
 daemon_sources += files(
+  'backfills.c',
   'db.c',
   'heritage.c',
   'imports.c',

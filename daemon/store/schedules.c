@@ -25,6 +25,16 @@ bool schedules_put(Store *store, const Spec *spec, const Submission *submission,
                                   cron_next(cron, time(NULL)), json);
 }
 
+bool schedules_retime(Store *store, const Retiming *retiming, GError **error)
+{
+    g_autoptr(Cron) cron = cron_parse(retiming->cron, retiming->timezone, error);
+    return cron && db_run(store, error,
+                          "UPDATE schedules SET cron = ?3, timezone = ?4, due = ?5 WHERE name = ?1 "
+                          "AND json_extract(submission, '$.added') = ?2 AND (cron, timezone) <> (?3, ?4)",
+                          "titti", retiming->name, retiming->added, retiming->cron, retiming->timezone,
+                          cron_next(cron, time(NULL)));
+}
+
 bool schedules_remove(Store *store, const char *name, GError **error)
 {
     return db_run_durably(store, error, "DELETE FROM schedules WHERE name = ?", "t", name);
@@ -34,7 +44,9 @@ GPtrArray *schedules_list(Store *store, int64_t runs, GError **error)
 {
     g_autoptr(GPtrArray) schedules =
         db_records(store, listed_schedule_type(), error,
-                   "SELECT name, cron, timezone, due AS 'next:time', owner FROM schedules ORDER BY name", "");
+                   "SELECT name, cron, timezone, due AS 'next:time', owner, "
+                   "json_extract(submission, '$.follows') AS 'follows:json' FROM schedules ORDER BY name",
+                   "");
     if (!schedules)
         return NULL;
     EACH(ListedSchedule, schedule, schedules) {
@@ -153,7 +165,9 @@ ScheduledRun *schedules_load_run(Store *store, int64_t run, GError **error)
         "SELECT r.id AS run, r.schedule, r.job, r.outcome, r.detail, s.owner, "
         "s.submission AS 'submission:json', (SELECT CASE WHEN outcome <> 'failure' THEN fingerprint END "
         "FROM runs WHERE schedule = r.schedule AND id < r.id AND outcome <> 'skipped' "
-        "ORDER BY id DESC LIMIT 1) AS previous "
+        "ORDER BY id DESC LIMIT 1) AS previous, "
+        "(SELECT job FROM runs JOIN submissions USING (job) WHERE schedule = r.schedule AND id <= r.id "
+        "ORDER BY id DESC LIMIT 1) AS latest_job "
         "FROM runs r LEFT JOIN schedules s ON s.name = r.schedule WHERE r.id = ?",
         "i", run);
     if (runs && runs->len == 0)

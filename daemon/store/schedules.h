@@ -8,6 +8,8 @@
 /* Adds a schedule, or replaces the one of that name. */
 bool schedules_put(Store *store, const Spec *spec, const Submission *submission, int64_t owner,
                    GError **error);
+/* Changes nothing if the times are the same, or the schedule has since been removed or replaced. */
+bool schedules_retime(Store *store, const Retiming *retiming, GError **error);
 bool schedules_remove(Store *store, const char *name, GError **error);
 /* ListedSchedules, each with that many runs at most. */
 GPtrArray *schedules_list(Store *store, int64_t runs, GError **error);

@@ -1,6 +1,8 @@
-/* Variants that the spec does not list: the values of `compare`'s axis, and the two commits of a bisection's
- * step. */
+/* Variants that the spec does not list: the values of `compare`'s axis, the two commits of a bisection's
+ * step, and a backfill's past commit. */
+#include "schema/backfill.h"
 #include "schema/spec/parts.h"
+#include "schema/spec/subject.h"
 #include "schema/util/text.h"
 
 static Variant *add_copy(GPtrArray *variants, const Variant *original, const char *name)
@@ -57,6 +59,14 @@ bool spec_check_last(const SpecReader *reader, GError **error)
     return true;
 }
 
+static void move_to_commit(Variant *variant, const char *commit)
+{
+    variant->source = variant->source ? variant->source : variant->path;
+    variant->ref = commit;
+    variant->path = NULL;
+    variant->in_place = false;
+}
+
 bool spec_apply_pair(const SpecReader *reader, GError **error)
 {
     Spec *spec = reader->spec;
@@ -75,14 +85,69 @@ bool spec_apply_pair(const SpecReader *reader, GError **error)
     spec->bisected_tree = model->path;
     G_GNUC_UNUSED g_autoptr(GPtrArray) listed = spec->variants;
     spec->variants = g_ptr_array_new_with_free_func(spec_free_variant);
-    for (size_t i = 0; i < G_N_ELEMENTS(names); i++) {
-        Variant *copy = add_copy(spec->variants, model, names[i]);
-        copy->source = model->source ? model->source : model->path;
-        copy->ref = spec_keep(spec, i == 0 ? pair->good : pair->bad);
-        copy->path = NULL;
-        copy->in_place = false;
-    }
+    for (size_t i = 0; i < G_N_ELEMENTS(names); i++)
+        move_to_commit(add_copy(spec->variants, model, names[i]),
+                       spec_keep(spec, i == 0 ? pair->good : pair->bad));
     /* The reference stays out: a commit is bad if it differs from the good one. */
     spec->baseline = spec->reference = 0;
+    return true;
+}
+
+/* All of a job's files go into the names of its series, so the workload of a variant that is left out stays.
+ */
+static void keep_workload(Spec *spec, const Workload *workload)
+{
+    g_autofree char *beside =
+        workload->sent ? g_canonicalize_filename(workload->sent, spec->directory) : NULL;
+    if (!beside || !streq(beside, workload->local) || texts_have(spec->files, workload->sent))
+        return;
+    g_ptr_array_add(spec->files, (void *)workload->sent);
+    if (!spec->files_place)
+        spec->files_place = workload->place;
+}
+
+/* The subject moves to the commit, and so do the variants that share its sources. Of the others, only a
+ * reference stays, so that wrong results get no time. */
+static void keep_past_variants(Spec *spec, const Variant *subject, const char *commit)
+{
+    g_autoptr(GPtrArray) listed = spec->variants;
+    guint baseline = G_MAXUINT, reference = G_MAXUINT;
+    spec->variants = g_ptr_array_new_with_free_func(spec_free_variant);
+    spec->bisected_tree = subject->path;
+    EACH(const Variant, variant, listed) {
+        bool moves = streq(variant->source, subject->source) && streq(variant->ref, subject->ref) &&
+                     streq(variant->path, subject->path);
+        bool is_reference = variant_index == spec->reference && variant_index != spec->baseline &&
+                            !streq(variant->ref, SPEC_LAST);
+        if (!moves && !is_reference) {
+            keep_workload(spec, &variant->workload);
+            continue;
+        }
+        if (is_reference)
+            reference = spec->variants->len;
+        else if (baseline == G_MAXUINT || variant_index == spec->baseline)
+            baseline = spec->variants->len;
+        Variant *copy = add_copy(spec->variants, variant, variant->name);
+        if (moves)
+            move_to_commit(copy, commit);
+    }
+    spec->baseline = baseline;
+    spec->reference = reference == G_MAXUINT ? baseline : reference;
+}
+
+bool spec_apply_past(const SpecReader *reader, GError **error)
+{
+    Spec *spec = reader->spec;
+    const Submission *submission = reader->submission;
+    if (!submission->backfill)
+        return true;
+    if (!spec_subject(spec))
+        return fail(error, ERROR_INPUT, "a backfill needs a spec with a \"source\"");
+    if (submission->past) {
+        keep_past_variants(spec, spec_subject(spec), spec_keep(spec, submission->past->revision));
+    } else {
+        g_autofree char *name = g_strconcat(BACKFILL_PREFIX, spec->name, NULL);
+        spec->name = spec_keep(spec, name);
+    }
     return true;
 }

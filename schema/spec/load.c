@@ -245,9 +245,10 @@ Spec *spec_load(const Submission *submission, GError **error)
         spec_read_variants(&reader, error) && spec_check_last(&reader, error) && read_cases(&reader, error) &&
         spec_read_axes(&reader, error) &&
         read_variant_name(&reader, root, "baseline", &spec->baseline, error) && read_parity(&reader, error) &&
-        spec_apply_pair(&reader, error) && spec_read_measure(&reader, error) &&
-        spec_read_gate(&reader, error) && read_report(&reader, error) && read_queueing(&reader, error) &&
-        spec_read_schedule(&reader, error) && spec_read_executor(&reader, error);
+        spec_apply_pair(&reader, error) && spec_apply_past(&reader, error) &&
+        spec_read_measure(&reader, error) && spec_read_gate(&reader, error) && read_report(&reader, error) &&
+        read_queueing(&reader, error) && spec_read_schedule(&reader, error) &&
+        spec_read_executor(&reader, error);
     return read ? g_steal_pointer(&spec) : NULL;
 }
 

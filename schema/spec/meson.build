@@ -13,6 +13,7 @@ schema_sources += files(
   'parts.c',
   'pin.c',
   'plan.c',
+  'subject.c',
   'suite.c',
   'template.c',
   'timers.c',

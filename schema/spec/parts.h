@@ -39,4 +39,5 @@ bool spec_read_schedule(const SpecReader *reader, GError **error);
 bool spec_read_executor(const SpecReader *reader, GError **error);
 bool spec_read_compare(const SpecReader *reader, GError **error);
 bool spec_check_last(const SpecReader *reader, GError **error);
+bool spec_apply_past(const SpecReader *reader, GError **error);
 bool spec_apply_pair(const SpecReader *reader, GError **error);

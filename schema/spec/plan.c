@@ -86,6 +86,7 @@ Submission *spec_member_submission(const Submission *submission, const SweepMemb
     Submission view = *submission;
     view.members = none;
     view.point = member->point;
+    view.past = member->past;
     if (member->pins->len)
         view.pins = member->pins;
     return submission_copy(&view);

@@ -1,11 +1,13 @@
 client_sources += files(
   'ancestry.c',
   'caller.c',
+  'edition.c',
   'graft.c',
   'lineage.c',
   'listing.c',
   'mirror.c',
   'overlay.c',
+  'range.c',
   'refs.c',
   'selection.c',
   'snapshot.c',

@@ -1,6 +1,7 @@
 #include "client/lib/sources/mirror.h"
 
 #include "client/lib/cli.h"
+#include "schema/spec/spec.h"
 #include "schema/util/fs.h"
 #include "schema/util/git.h"
 #include "schema/util/text.h"
@@ -57,6 +58,16 @@ char *mirror_fetch(const char *url, const char *ref, GHashTable *fetched, GError
         if (!fetch_special(&git, url, *part, fetched, error))
             return NULL;
     return g_steal_pointer(&dir);
+}
+
+char *mirror_find(const char *source, const char *ref, GError **error)
+{
+    g_autoptr(GHashTable) fetched = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
+    if (spec_source_is_url(source))
+        return mirror_fetch(source, ref, fetched, error);
+    if (!g_file_test(source, G_FILE_TEST_IS_DIR))
+        return fail_null(error, ERROR_INPUT, "there is no folder %s", source);
+    return g_strdup(source);
 }
 
 char *mirror_resolve_url(const char *parent_url, const char *url)

@@ -16,6 +16,11 @@ bool refs_are_shallow(const Git *git)
     return streq(shallow, "true");
 }
 
+bool refs_start_at_head(const char *ref)
+{
+    return g_regex_match_simple("^HEAD($|[~^])", ref, 0, 0);
+}
+
 static const char *shallow_hint(const Git *git)
 {
     return refs_are_shallow(git) ? ": the clone is shallow, so fetch more of its history" : "";

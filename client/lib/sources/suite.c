@@ -40,15 +40,18 @@ static GPtrArray *list_wanted(const SuitePaths *suite, const char *folder)
     return wanted;
 }
 
-/* All the steps of a bisection run one suite. */
+/* All the steps of a bisection run one suite, and so do all the commits of a backfill. */
 static Variant choose_origin(const Variant *owner, const Spec *spec, const Submission *submission)
 {
     Variant origin = {
         .source = owner->source, .ref = owner->ref, .path = owner->path, .place = owner->place
     };
+    bool is_past = submission->past && streq(owner->ref, submission->past->revision);
     if (submission->pair && submission->pair->suite)
         origin.ref = submission->pair->suite;
-    else if (submission->pair && spec->bisected_tree)
+    else if (is_past && submission->past->suite)
+        origin.ref = submission->past->suite;
+    else if (submission->pair || is_past)
         origin.path = spec->bisected_tree;
     return origin;
 }
@@ -62,7 +65,12 @@ static const Survey *find_checkout(Sources *sources, const Spec *spec, const Sub
         const Survey *survey = sources_survey(sources, &origin, NULL, error);
         if (!survey || !find_missing(suite, survey))
             return survey;
+        if (submission->follows)
+            return fail_null(error, ERROR_INPUT, "%s: variant \"%s\" has no %s", suite->place, owner->name,
+                             find_missing(suite, survey));
     }
+    if (submission->follows)
+        return fail_null(error, ERROR_INPUT, "%s: the suite is in no variant's source", suite->place);
     g_autoptr(GPtrArray) wanted = list_wanted(suite, folder);
     const Survey *survey =
         sources_survey(sources, &(Variant){ .path = folder, .place = suite->place }, wanted, error);

@@ -1,0 +1,31 @@
+/* A followed spec as one commit has it, with the files beside it. Nothing of a working tree is read.
+ *
+ * The submission keeps its `directory`, so `source`, `python` and `data` mean what they did when it was
+ * added. Only the files that travel with the job come from the commit. */
+#pragma once
+
+#include "schema/spec/spec.h"
+#include "schema/submission.h"
+
+typedef struct {
+    Submission *submission; /* the one that was added, with this commit's text and under the same name */
+    Spec *spec;
+    char *commit;
+    char *top; /* a temporary folder with the commit's files */
+    char *git_dir;
+} Edition;
+
+/* `added` has `follows`, and `name` is its schedule's. Reads the commit that the ref now names. */
+Edition *edition_open(const Submission *added, const char *name, GError **error);
+void edition_free(Edition *edition);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(Edition, edition_free)
+
+/* Makes a spec of the edition's submission take its files from `top`, and measure that very commit. */
+void edition_redirect(const Edition *edition, Spec *spec);
+/* Makes ready a file that is to travel, and refuses one that is not the commit's own. */
+bool edition_provide(const Edition *edition, const char *path, GError **error);
+/* Rewrites an error about the edition, so that it names the commit and not `top`. */
+void edition_explain(const Edition *edition, GError **error);
+
+/* The ref that is read, with its branch in place of HEAD. */
+char *edition_ref(const FollowedSpec *follows);
