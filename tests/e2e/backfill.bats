@@ -43,7 +43,7 @@ revisions() {
 
     run -0 matrixctl results --latest --variant tonight --format json
     json 'map(.job) == [1]'
-    run matrixctl report lib --format json
+    run -0 matrixctl status lib --format json
     json '.job == 1'
     run -0 matrixctl schedule list --format json
     json '.[0].runs | map(.job) == [1]'

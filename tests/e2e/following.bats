@@ -112,8 +112,8 @@ fails_with() {
 }
 
 @test "a schedule says why it keeps a copy, and runs again when its data has changed" {
-    followed_job "$PWD/project" 'measure: {rounds: 1}' "data: [$PWD/set]"
-    echo 1 >set
+    followed_job "$PWD/project" 'measure: {rounds: 1}' "data: [$PWD/matrices]"
+    echo 1 >matrices
     start_daemon
     cp -r project/ci elsewhere
     commit elsewhere note 1
@@ -129,7 +129,7 @@ fails_with() {
     echo 2 >factor
     night 0
     json 'row("f").metrics.time_ns.value == 100'
-    echo 22 >../../set
+    echo 22 >../../matrices
     night 0
     json '.job == 2'
     run -0 matrixctl schedule list --format json
