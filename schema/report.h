@@ -132,6 +132,9 @@ DECLARE_RECORD(VariantCheck, variant_check, VARIANT_CHECK)
     X(TEXT, method)                                                                                          \
     X(RECORD, check, VariantCheck, variant_check)                                                            \
     X(JSON, environment)                                                                                     \
+    X(TEXT, subject, .sparse = true) /* these three are as in a Commit */                                    \
+    X(TEXTS, tags, .sparse = true)                                                                           \
+    X(TEXT, url, .sparse = true)                                                                             \
     X(ID, job, .sparse = true) /* in a comparison */
 DECLARE_RECORD(ReportVariant, report_variant, REPORT_VARIANT)
 

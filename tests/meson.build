@@ -26,6 +26,7 @@ unit_tests = [
   'cron',
   'doctor',
   'footprint',
+  'forge',
   'formats',
   'gate',
   'globs',

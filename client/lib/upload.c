@@ -4,6 +4,7 @@
 
 #include "client/lib/cli.h"
 #include "client/lib/sources/suite.h"
+#include "schema/commit.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 
@@ -272,6 +273,9 @@ int64_t upload_submit(const Upload *upload, Link *link, const Submission *submis
         return 0;
     json_t *request = json_pack("{ss sb}", "op", "submit", "cancel_on_disconnect", cancel_on_exit);
     json_object_update_new(request, submission_to_json(submission));
+    if (upload)
+        json_object_set_new(request, "repositories",
+                            records_to_json(repository_notes_type(), sources_notes(upload->sources)));
     g_autoptr(json_t) reply = link_ask(link, request, error);
     return json_get_int(reply, "job");
 }

@@ -1,8 +1,11 @@
 /* Taking a job in: the staging folder with its uploads becomes the job's folder. */
+#include <inttypes.h>
+
 #include "daemon/executors/disk.h"
 #include "daemon/executors/errand.h"
 #include "daemon/server/intake.h"
 #include "daemon/server/session.h"
+#include "daemon/store/commits.h"
 #include "daemon/store/imports.h"
 #include "daemon/store/schedules.h"
 #include "schema/protocol.h"
@@ -48,6 +51,18 @@ static bool place(Chore *chore, GError **error)
     return intake_place(chore->session->config, submitting->pending_jobs, error);
 }
 
+/* The job is queued by now, and can do without them. */
+static void note_commits(const Chore *chore, int64_t job, const Secrets *secrets)
+{
+    const json_t *sent = json_object_get(chore->request, "repositories");
+    if (json_array_size(sent) == 0)
+        return;
+    g_autoptr(GError) problem = NULL;
+    g_autoptr(GPtrArray) notes = records_from_json(repository_notes_type(), sent, &problem);
+    if (!notes || !commits_note_job(chore->session->server->store, job, notes, secrets, &problem))
+        daemon_log("the commits of job %" PRId64 " have no subjects: %s", job, problem->message);
+}
+
 static bool enqueue(Chore *chore, GError **error)
 {
     Session *session = chore->session;
@@ -61,6 +76,7 @@ static bool enqueue(Chore *chore, GError **error)
     if (!id)
         return false;
     submitting->is_placed = false;
+    note_commits(chore, id, first->secrets);
     if (attached)
         g_array_append_val(session->dependent_jobs, id);
     g_autofree char *name = secrets_mask_name(first->secrets, first->spec->name);

@@ -1,5 +1,6 @@
 daemon_sources += files(
   'backfills.c',
+  'commits.c',
   'db.c',
   'heritage.c',
   'imports.c',

@@ -1,7 +1,20 @@
 #include "daemon/store/reports.h"
 
+#include "daemon/store/commits.h"
 #include "daemon/store/db.h"
 #include "daemon/store/jobs.h"
+
+static bool describe_commit(Store *store, ReportVariant *variant, GError **error)
+{
+    g_autoptr(Commit) commit = commits_describe(store, variant->revision, error);
+    if (!commit)
+        return false;
+    variant->subject = g_steal_pointer(&commit->subject);
+    variant->url = g_steal_pointer(&commit->url);
+    EACH(const char, tag, commit->tags)
+        texts_add(variant->tags, tag);
+    return true;
+}
 
 Report *reports_head(Store *store, int64_t job, GPtrArray **unmeasured, GError **error)
 {
@@ -24,6 +37,9 @@ Report *reports_head(Store *store, int64_t job, GPtrArray **unmeasured, GError *
     if (!variants)
         return NULL;
     g_ptr_array_extend_and_steal(head->variants, variants);
+    EACH(ReportVariant, variant, head->variants)
+        if (!describe_commit(store, variant, error))
+            return NULL;
     *unmeasured = g_steal_pointer(&findings->unmeasured);
     return g_steal_pointer(&head);
 }

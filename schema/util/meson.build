@@ -1,5 +1,6 @@
 schema_sources += files(
   'demangle.c',
+  'forge.c',
   'fs.c',
   'git.c',
   'json.c',

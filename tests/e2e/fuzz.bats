@@ -13,8 +13,9 @@ fuzz() {
     fuzz spec 5000 "$ROOT"/jobs/*/*.yaml
 }
 
-@test "fuzz: cron expressions" {
+@test "fuzz: cron expressions, and the addresses of remotes" {
     fuzz cron 3000
+    fuzz remote 1000
 }
 
 @test "fuzz: journals" {

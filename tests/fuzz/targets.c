@@ -16,6 +16,7 @@
 #include "schema/protocol.h"
 #include "schema/spec/cron.h"
 #include "schema/submission.h"
+#include "schema/util/forge.h"
 #include "schema/util/fs.h"
 #include "tests/report.h"
 
@@ -37,6 +38,13 @@ static bool feed_cron(const GString *input, GError **error)
     g_autoptr(Cron) cron = cron_parse(valid, "Europe/Zurich", error);
     g_assert(!cron || cron_next(cron, night_of_a_gap) > night_of_a_gap);
     return cron != NULL;
+}
+
+static bool feed_remote(const GString *input, GError **error)
+{
+    g_autofree char *forge = forge_from_remote(input->str);
+    g_assert(!forge || g_regex_match_simple("^https?://[\\w./:-]+\\z", forge, G_REGEX_RAW, 0));
+    return forge || fail(error, ERROR_INPUT, "it has no forge");
 }
 
 static bool feed_formats(const GString *input, GError **error)
@@ -180,6 +188,9 @@ const Target targets[] = {
                          "\"type\": \"float64\", \"values\": [{\"value\": 0.1}, {\"value\": 2}]}]}]\n}\n") },
     { "cron", feed_cron,
       .samples = SAMPLES("0 2 * * *", "*/15 0-6/2 1,15 jan-mar mon-fri", "@weekly", "59 23 29 2 7") },
+    { "remote", feed_remote,
+      .samples = SAMPLES("https://me:pw@gitlab.com:8443/a/b/c.git?x=y", "git@github.com:org/lib.git",
+                         "ssh://git@code.example:22/org/lib") },
     { "formats", feed_formats,
       .samples = SAMPLES(
           "{\"results\": [{\"command\": \"a\", \"mean\": 1, \"stddev\": null, \"times\": [1, 2], "

@@ -6,6 +6,7 @@ client_sources += files(
   'lineage.c',
   'listing.c',
   'mirror.c',
+  'notes.c',
   'overlay.c',
   'range.c',
   'refs.c',

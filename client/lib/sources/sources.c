@@ -4,6 +4,7 @@
 #include "client/lib/sources/ancestry.h"
 #include "client/lib/sources/lineage.h"
 #include "client/lib/sources/mirror.h"
+#include "client/lib/sources/notes.h"
 #include "client/lib/sources/overlay.h"
 #include "client/lib/sources/refs.h"
 #include "client/lib/sources/snapshot.h"
@@ -27,6 +28,7 @@ struct Sources {
     GHashTable *fetched;
     GHashTable *remarks; /* already made */
     GHashTable *surveys; /* Surveyed, by what was asked for */
+    GPtrArray *notes;    /* RepositoryNotes of the commits that were pinned */
     /* How the variant at hand is pinned. */
     bool describes_only;
     const Graft *graft;
@@ -72,6 +74,7 @@ Sources *sources_new(void)
     sources->fetched = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     sources->remarks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL);
     sources->surveys = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, surveyed_free);
+    sources->notes = records_new(repository_notes_type());
     return sources;
 }
 
@@ -96,6 +99,7 @@ void sources_free(Sources *sources)
     g_hash_table_unref(sources->fetched);
     g_hash_table_unref(sources->remarks);
     g_hash_table_unref(sources->surveys);
+    g_ptr_array_unref(sources->notes);
     g_free(sources);
 }
 
@@ -372,6 +376,14 @@ static Pin *pin_variant(Sources *sources, const Variant *variant, GError **error
     return NULL;
 }
 
+/* The folder of the repository that has the pin's revision, or NULL. */
+static const char *find_repository(const Sources *sources, const Pin *pin)
+{
+    const PinnedTree *tree = pin->trees->len ? pin->trees->pdata[0] : NULL;
+    const Holder *holder = tree ? g_hash_table_lookup(sources->holders, tree->commit) : NULL;
+    return holder ? holder->dir : pin->origin;
+}
+
 Pin *sources_pin(Sources *sources, const Variant *variant, const Graft *graft, GError **error)
 {
     /* A tree in place is only described: nothing of it is sent. */
@@ -380,6 +392,9 @@ Pin *sources_pin(Sources *sources, const Variant *variant, const Graft *graft, G
     used->graft = graft;
     g_autoptr(Pin) pin = pin_variant(used, variant, error);
     used->graft = NULL;
+    if (pin && pin->revision)
+        notes_add(sources->notes, find_repository(used, pin),
+                  sources_local_folder(variant) ? NULL : variant->source, pin->revision);
     if (!pin || !variant->in_place)
         return g_steal_pointer(&pin);
     if (pin->suite && pin->suite->edits)
@@ -433,14 +448,17 @@ void sources_read_trailers(const Sources *sources, const Spec *spec, GPtrArray *
     EACH(Pin, pin, pins) {
         if (!base || !base->revision || !pin->revision || streq(base->revision, pin->revision))
             continue;
-        const PinnedTree *tree = pin->trees->len ? pin->trees->pdata[0] : NULL;
-        const Holder *holder = tree ? g_hash_table_lookup(sources->holders, tree->commit) : NULL;
-        const char *dir = holder ? holder->dir : pin->origin;
+        const char *dir = find_repository(sources, pin);
         if (!dir)
             continue;
         g_ptr_array_unref(pin->accept);
         pin->accept = trailers_accepted(dir, base->revision, pin->revision);
     }
+}
+
+const GPtrArray *sources_notes(const Sources *sources)
+{
+    return sources->notes;
 }
 
 /* A commit's pack has none of its history: this works from a shallow clone, as a bundle does not. */

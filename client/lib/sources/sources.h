@@ -29,5 +29,7 @@ const Survey *sources_survey(Sources *sources, const Variant *variant, const GPt
                              GError **error);
 /* Gives each of a job's pins `accept`: the cases that its commits since the baseline accept. */
 void sources_read_trailers(const Sources *sources, const Spec *spec, GPtrArray *pins);
+/* The RepositoryNotes of the commits that have been pinned. */
+const GPtrArray *sources_notes(const Sources *sources);
 /* Uploads the pinned commits that the daemon lacks. */
 bool sources_send(Sources *sources, Link *link, GError **error);
