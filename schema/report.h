@@ -9,6 +9,10 @@
 #include "schema/metrics.h"
 #include "schema/words.h"
 
+/* The host that measured a job which came in an archive, and the job's id there. */
+#define JOB_ORIGIN(X) X(TEXT, host, .required = true) X(INT, job, .required = true)
+DECLARE_RECORD(JobOrigin, job_origin, JOB_ORIGIN)
+
 /* The `status` reply, and the first members of a report. Times are ISO 8601. A comparison has only the first
  * four. */
 #define JOB_STATUS(X)                                                                                        \
@@ -27,6 +31,7 @@
     X(BOOL, backfill, .sparse = true)                                                                        \
     X(TEXT, executor)                                                                                        \
     X(MAYBE_INT, owner, .sparse = true)                                                                      \
+    X(RECORD, origin, JobOrigin, job_origin, .sparse = true)                                                 \
     X(TEXT, submitted)                                                                                       \
     X(TEXT, started)                                                                                         \
     X(TEXT, finished)
