@@ -28,6 +28,18 @@ static char *show_revision(const void *commit)
     return values_revision(((const FilledCommit *)commit)->revision, false);
 }
 
+static char *explain_no_values(Link *link, int64_t job)
+{
+    g_autofree char *id = g_strdup_printf("%" PRId64, job);
+    g_autoptr(Report) report = fetch_report(link, id, false, NULL);
+    for (guint i = 0; report && i < report->cases->len; i++) {
+        const ReportRow *row = report->cases->pdata[i];
+        if (row->detail)
+            return g_strdup_printf("%s: %s", row->name, row->detail);
+    }
+    return g_strdup(report && report->reasons->len ? report->reasons->pdata[0] : "no case gave a value");
+}
+
 static bool await_entry(Link *link, const BackfillEntry *entry, FilledCommit *commit, GError **error)
 {
     g_autoptr(JobStatus) status =
@@ -41,7 +53,7 @@ static bool await_entry(Link *link, const BackfillEntry *entry, FilledCommit *co
     else if (status->error)
         commit->detail = g_strdup(status->error->message);
     else if (!measured)
-        commit->detail = g_strdup("no case gave a value: see the job's report");
+        commit->detail = explain_no_values(link, entry->job);
     else
         commit->result = FILLED_MEASURED;
     return true;

@@ -5,7 +5,7 @@
 #include "client/lib/upload.h"
 #include "schema/spec/subject.h"
 
-enum { BACKFILL_PRIORITY = -100 };
+enum { BACKFILL_PRIORITY = -100, COMMITS_PER_REMARK = 50 };
 
 /* One combination of the sweep's values. A spec without a sweep has just one. */
 typedef struct {
@@ -126,6 +126,8 @@ static bool submit_places(Backfill *backfill, Link *link, Submission *submission
 {
     g_autoptr(Upload) upload = upload_new();
     for (guint i = 0; i < places->len; i++) {
+        if (i && i % COMMITS_PER_REMARK == 0)
+            cli_say("%u of %u commits have been read", i, places->len);
         EACH(Point, point, backfill->points) {
             guint place = g_array_index(places, guint, i);
             BackfillEntry *entry = g_new(BackfillEntry, 1);

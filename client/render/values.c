@@ -69,8 +69,10 @@ static void append_regression(GString *text, const Bisection *result)
 {
     const char *name = or_blank(result->case_name);
     double own = result->revision_ratio, whole = result->ratio;
+    g_autofree char *ratio = values_ratio(isnan(own) ? whole : own, NAN, NAN);
+    g_autofree char *in_all = values_ratio(whole, NAN, NAN);
     if (regression_is_of_speed(result->kind))
-        g_string_append_printf(text, "%s goes to %.2f×", name, isnan(own) ? whole : own);
+        g_string_append_printf(text, "%s goes to %s", name, or_blank(ratio));
     else if (result->kind == REGRESSION_COUNTER)
         g_string_append_printf(text, "%s raises %s past %s", name, or_blank(result->counter),
                                name_limit(result->counter));
@@ -81,7 +83,7 @@ static void append_regression(GString *text, const Bisection *result)
     else
         g_string_append(text, "the check fails");
     if (regression_is_of_speed(result->kind) && fabs(log(own)) < 0.75 * fabs(log(whole)))
-        g_string_append_printf(text, ", of %.2f× in all; bisect from there for the rest", whole);
+        g_string_append_printf(text, ", of %s in all; bisect from there for the rest", in_all);
 }
 
 static char *describe_search(const Bisection *result)
@@ -91,7 +93,7 @@ static char *describe_search(const Bisection *result)
     if (result->error)
         return g_strconcat("It could not be bisected: ", result->error, NULL);
     if (result->doubt)
-        return g_strdup_printf("It could not be told whether %.10s is worse than %.10s: %s.", bad, good,
+        return g_strdup_printf("It could not be told whether %.10s differs from %.10s: %s.", bad, good,
                                result->doubt);
     if (!result->confirmed)
         return g_strdup_printf(

@@ -102,7 +102,7 @@ has_lines() {
     printf '%s\n' 'name: lib' 'suite: [bench]' 'workload: {command: sh bench/run}' 'parity: {reference: oracle}' "${QUICK[@]}" \
         'variants: {base: {source: project, ref: main~}, new: {path: project}, oracle: {workload: {command: echo right}}}' >job.yaml
     backfill 0 main~
-    json 'map(.result) == ["failed", "measured"]'
+    json 'map(.result) == ["failed", "measured"] and (.[0].detail | contains("wrong"))'
 }
 
 # bats test_tags=sanitize

@@ -73,6 +73,15 @@ why_is() {
     json ".revision == \"$(revision HEAD)\""
 }
 
+@test "slurm: a backfill's jobs go behind the cluster's others" {
+    release 100
+    reporting_job 'executor: gpu' 'measure: {rounds: 1}'
+    shim sbatch <<<'id=$($real "$@") && scontrol show job "$id" >shown && echo "$id"'
+    start
+    run -0 matrixctl backfill job.yaml main --wait
+    contains "$(cat shown)" "Nice=1000000"
+}
+
 @test "slurm: a secret reaches the node and nothing published, and jobs share their files there" {
     echo data >data
     printf '%s\n' 'name: a' 'executor: gpu' 'vars: {hub_token: }' 'files: [data]' \

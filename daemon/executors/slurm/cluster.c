@@ -18,6 +18,7 @@ typedef struct {
     char *name, *dir, *id;
     GStrv clusters;    /* Slurm's, to list or to cancel on */
     GStrv environment; /* that the submitted job inherits */
+    bool is_nice;
     GPtrArray *listings;
     GError *error;
 } Call;
@@ -61,7 +62,7 @@ static void make_call(void *data)
     Call *call = &cluster->call;
     if (call->kind == CALL_SUBMIT) {
         call->id = slurm_submit(call->settings, call->environment, call->name, call->dir,
-                                cluster->config->staging_dir, &call->error);
+                                cluster->config->staging_dir, call->is_nice, &call->error);
     } else if (call->kind == CALL_CANCEL) {
         slurm_cancel(call->name, call->id, call->clusters);
     } else {
@@ -153,6 +154,7 @@ static bool submit(Cluster *cluster, TrackedShard *shard, GError **error)
     shard->stage->idle = false;
     start_call(cluster, (Call){ .kind = CALL_SUBMIT,
                                 .settings = shard->settings,
+                                .is_nice = shard->stage->job.backfill,
                                 .name = g_strdup(shard->row->name),
                                 .dir = folder_of(cluster->config, shard->row->job, shard->row->number),
                                 .environment = g_strdupv(cluster_job_environment(shard->stage->own)) });

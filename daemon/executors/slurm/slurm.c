@@ -103,7 +103,7 @@ static bool write_environment(char **inherited, const char *path, GError **error
 }
 
 char *slurm_submit(const SlurmSettings *settings, char **inherited, const char *name, const char *dir,
-                   const char *scratch, GError **error)
+                   const char *scratch, bool is_nice, GError **error)
 {
     g_autofree char *environment = g_build_filename(scratch, name, NULL);
     g_autoptr(GError) problem = NULL;
@@ -115,6 +115,8 @@ char *slurm_submit(const SlurmSettings *settings, char **inherited, const char *
     GStrvBuilder *words = command("sbatch", "");
     EACH(const char, option, settings->options)
         g_strv_builder_add(words, option);
+    if (is_nice)
+        g_strv_builder_add(words, "--nice=1000000");
     /* These come last, and so win. Slurm runs a job in /tmp if its folder is missing. */
     g_autofree char *program = paths_program("matrix-run");
     g_autofree char *quoted_program = g_shell_quote(program);

@@ -32,9 +32,10 @@ typedef struct {
 void slurm_listing_free(void *listing);
 
 /* Submits the job in `dir` under a unique name, and returns its id. `scratch` is a folder of this host's.
+ * With `is_nice`, it goes behind the cluster's other jobs.
  * **After a failure it may have been submitted**, unless that is SLURM_MISSING. */
 char *slurm_submit(const SlurmSettings *settings, char **inherited, const char *name, const char *dir,
-                   const char *scratch, GError **error);
+                   const char *scratch, bool is_nice, GError **error);
 /* It gives up once `abandon_fd` can be read. */
 SlurmListing *slurm_list(const char *cluster, int abandon_fd);
 /* By `listed_id` if a listing has just shown it. If that is NULL, by name on each of `clusters`. */
