@@ -56,6 +56,7 @@ revisions() {
     json 'map(.job) == [14]'
 }
 
+# bats test_tags=thorough
 @test "a backfill is nobody's @last, and takes each point of a sweep along first parents" {
     release 100
     git -C project checkout --quiet -b side
@@ -95,6 +96,7 @@ has_lines() {
     [ "$(wc -l <"$1")" = "$2" ]
 }
 
+# bats test_tags=thorough
 @test "backfill runs today's suite on old commits, and gives no time to one that the reference contradicts" {
     commit project answer wrong
     commit project answer right
@@ -105,7 +107,6 @@ has_lines() {
     json 'map(.result) == ["failed", "measured"] and (.[0].detail | contains("wrong"))'
 }
 
-# bats test_tags=sanitize
 @test "backfill refuses a range that is empty, unknown or too long, and a spec that has no history" {
     release 100 100
     nightly_job "sweep: {n: [$(seq -s , 501)]}"

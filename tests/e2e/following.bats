@@ -87,7 +87,6 @@ fails_with() {
     git -C project revert --no-edit HEAD
 }
 
-# bats test_tags=sanitize
 @test "a followed spec that breaks, moves or reaches too far fails the run with the cause, and gains no secret" {
     followed_job .. 'measure: {rounds: 1}'
     echo hunter2 >private
@@ -111,6 +110,7 @@ fails_with() {
     fails_with "ci/factor leads out of the repository"
 }
 
+# bats test_tags=thorough
 @test "a schedule says why it keeps a copy, and runs again when its data has changed" {
     followed_job "$PWD/project" 'measure: {rounds: 1}' "data: [$PWD/matrices]"
     echo 1 >matrices
