@@ -62,7 +62,23 @@ static char *describe_method(const PlacedVariant *placed)
     return g_string_free(method, false);
 }
 
-/* Records what a variant's results belong with: results join one series only if all of this is the same. */
+/* What a Python worker leaves out of its digests: the sent files that are no modules, and pytest's arguments
+ * and settings. */
+static char *digest_rest(const PlacedVariant *placed, json_t *file_hashes)
+{
+    const Workload *workload = &placed->variant->workload;
+    g_autoptr(json_t) others = json_object();
+    const char *name;
+    json_t *hash;
+    json_object_foreach(file_hashes, name, hash)
+        if (!g_str_has_suffix(name, ".py"))
+            json_object_set(others, name, hash);
+    g_autofree char *digest =
+        withhold_workload_digest(workload->kind == WORKLOAD_PYTEST ? workload->text : "", others);
+    return identity_join(digest, placed->pin->suite ? placed->pin->suite->settings : NULL);
+}
+
+/* Records what all of a variant's results belong with. */
 static bool identify_variant(Attempt *attempt, PlacedVariant *placed, json_t *file_hashes, GError **error)
 {
     const Workload *workload = &placed->variant->workload;
@@ -70,8 +86,12 @@ static bool identify_variant(Attempt *attempt, PlacedVariant *placed, json_t *fi
     if (kind->prepare && !kind->prepare(placed, error))
         return false;
     g_autofree char *without_suite = withhold_workload_digest(workload->text, file_hashes);
-    g_autofree char *workload_hash = suite_identify(attempt, placed, without_suite);
-    json_t *facts = json_pack("{ss}", "workload_sha256", workload_hash);
+    g_autofree char *without_data = suite_identify(attempt, placed, without_suite);
+    placed->digests = (WorkloadDigests){ identity_join(without_data, attempt->data_sha256),
+                                         digest_rest(placed, file_hashes) };
+    if (workload_is_python(workload) && !suite_write_listing(placed, file_hashes, error))
+        return false;
+    json_t *facts = json_pack("{ss}", "workload_sha256", placed->digests.whole);
     if (kind->digest_fact && !workload->sent) {
         g_autofree char *path = workload_path(placed);
         g_autofree char *hash = fs_hash(path, NULL);
@@ -83,7 +103,7 @@ static bool identify_variant(Attempt *attempt, PlacedVariant *placed, json_t *fi
     g_autofree char *method = describe_method(placed);
     journal_write(attempt->journal, "series",
                   json_pack("{ss so ss ss}", "variant", placed->variant->name, "device",
-                            json_text(placed->device), "workload", workload_hash, "method", method));
+                            json_text(placed->device), "workload", placed->digests.whole, "method", method));
     return true;
 }
 

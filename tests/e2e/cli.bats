@@ -83,7 +83,7 @@ load helpers
     stop_daemon
     start_daemon
     run -0 matrixctl results --case 'f[n=2]' --variant 'cand*' --metric completed_ns --format json
-    json 'map(.job) == [3, 2, 1] and .[1].series == .[2].series and .[0].series != .[1].series'
+    json 'map(.job) == [3, 2, 1] and (map(.series) | unique | length) == 1 and map(.edited) == [true, false, false]'
     json ".[0] | .name == \"native\" and .revision == \"$(git -C project rev-parse HEAD)\" and .unit == \"ns\" and .value > 0 and (.time | fromdate) > 0"
     rows() { matrixctl results --format jsonl --metric completed_ns "$@" | wc -l; }
     [ "$(rows)" = 12 ]

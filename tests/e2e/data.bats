@@ -47,6 +47,9 @@ series_of() {
     submit 0
     lacks "$(digest)" "$first"
     contains "$(matrixctl logs 3)" "hashing $PWD/set: 1 file,"
+    lacks "<$(series_of 3)>" "<$(series_of 1)>"
+    run -2 matrixctl compare 1 3
+    contains "$output" "--across workload"
 
     echo three >elsewhere
     mv set moved

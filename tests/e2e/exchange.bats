@@ -146,7 +146,7 @@ matrix() {
     submit 0
     echo '# reworded' >>job.yaml
     submit 0
-    echo '# edited' >>bench.py
+    sed -i 's/lambda: 1/lambda: 2/' bench.py
     submit 0
     run -0 matrixctl compare 1 2 --max-regression 1000 --format json
     json '.differences == []'

@@ -45,7 +45,7 @@ load history
     matrixctl rename python old new
     run -0 matrixctl results --case 'new[n=2]' --variant candidate --metric completed_ns --format json
     json 'map(.job) == [4, 3] and (map(.series) | unique | length) == 1'
-    echo '# edited' >>bench.py
+    sed -i 's/lambda: 1/lambda: 2/' bench.py
     submit 0
     run -0 matrixctl results --case 'new[n=2]' --variant candidate --metric completed_ns --format json
     json '(map(.series) | unique | length) == 2'

@@ -104,7 +104,7 @@ pyproject.toml:old pyproject.toml:old tox.ini:[tox] tox.ini:old "
     run -0 --separate-stderr matrixctl results --metric tracked --format json
     json 'map(select(.job == 2 and .case != "alone.track_it") | .value) | sort == [2, 2, 2, 2, 3, 3]'
     json 'map(select(.variant == "now")) | group_by(.case) | map({(.[0].case): (map(.series) | unique | length)}) | add
-        == {"added.track_it": 1, "alone.track_it": 1, "data.track_it": 2, "shared.track_it": 2}'
+        == {"added.track_it": 1, "alone.track_it": 1, "data.track_it": 1, "shared.track_it": 2}'
 
     echo 'build: echo "ROWS = \"$MATRIX_VARIANT\"" >benchmarks/common.py' >>job.yaml
     submit 3

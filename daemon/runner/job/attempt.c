@@ -47,6 +47,8 @@ static void free_variant(void *data)
     g_ptr_array_unref(placed->mappings);
     g_ptr_array_unref(placed->originals);
     g_free(placed->interpreter);
+    g_free(placed->digests.whole);
+    g_free(placed->digests.rest);
     suite_index_free(placed->suite_index);
     g_free(placed->device);
     g_free(placed);

@@ -22,6 +22,8 @@ static void case_result_free(void *data)
 {
     CaseResult *case_result = data;
     EACH_RESULT(result, case_result) {
+        g_free(result->code.used);
+        g_free(result->code.possible);
         g_free(result->detail);
         result_dispute(result, NULL);
         g_free(result->untimed);

@@ -35,6 +35,7 @@ typedef struct {
 typedef struct {
     const PlacedVariant *placed;
     bool listed; /* the variant has this case */
+    CodeDigests code;
     Parity parity;
     char *detail;
     GPtrArray *dispute;   /* differences that an unsteady reference may account for, or NULL */

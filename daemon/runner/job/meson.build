@@ -13,6 +13,7 @@ runner_sources += files(
   'footprint.c',
   'full_disk.c',
   'hashed.c',
+  'identity.c',
   'leeway.c',
   'mappings.c',
   'measurement.c',

@@ -1,6 +1,7 @@
 /* One of the spec's variants, with the folders that it gets on this host. */
 #pragma once
 
+#include "daemon/runner/job/identity.h"
 #include "daemon/runner/job/suite_index.h"
 #include "schema/spec/pin.h"
 
@@ -27,6 +28,7 @@ typedef struct {
     char *cache_dir;
     char *interpreter;       /* set for Python workloads when measuring starts */
     char *device;            /* its model, from then on too */
+    WorkloadDigests digests; /* likewise */
     SuiteIndex *suite_index; /* likewise, for a Python suite in its checkout */
     int use_fd, own_fd;      /* say that the cache entry is in use, and that this job runs in it; or -1 */
     int footprint_fd;

@@ -223,12 +223,14 @@ static void record_values(const CaseResult *case_result, const VariantResult *re
             set_value(metrics, cost_metric(cost)->name, costs_median(result, cost), NULL);
     EACH(const Figure, counter, result->counters)
         set_value(metrics, counter->metric, counter->value, counter->why);
+    g_autofree char *series = identity_series(&result->code, attempt->data_sha256);
+    g_autofree char *edition =
+        identity_edition(&result->code, &result->placed->digests, attempt->data_sha256);
     journal_write(attempt->journal, "values",
-                  json_pack("{si ss ss* ss* so so}", "case", case_result->position, "variant",
-                            result->placed->variant->name, "workload",
-                            suite_index_digest(result->placed->suite_index, case_result->id->benchmark),
-                            "device", attempt->site ? result->placed->device : NULL, "metrics", metrics,
-                            "units", units));
+                  json_pack("{si ss ss ss ss* so so}", "case", case_result->position, "variant",
+                            result->placed->variant->name, "workload", series, "edition", edition, "device",
+                            attempt->site ? result->placed->device : NULL, "metrics", metrics, "units",
+                            units));
 }
 
 void rows_record_values(const CaseResult *case_result)

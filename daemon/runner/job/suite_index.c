@@ -1,20 +1,17 @@
-/* A module depends on the conftest.py and __init__.py files above it, on the modules that its imports or its
- * strings name, and on data whose name, folder or extension its strings have. That is read from its text, and
- * errs towards too many. */
+/* A module depends on the conftest.py and __init__.py files above it, and on the modules that its imports or
+ * its strings name. That is read from its text, and errs towards too many. */
 #include "daemon/runner/job/suite_index.h"
 
 #include "daemon/runner/job/files.h"
 #include "schema/util/text.h"
 
 typedef struct {
-    char *name; /* from the top */
-    char *hash;
+    char *name;       /* from the top */
     GPtrArray *needs; /* SuiteFile, borrowed; NULL until it has been read */
-    char *digest;     /* of all that it depends on, likewise */
 } SuiteFile;
 
 struct SuiteIndex {
-    char *top, *modules, *salt;
+    char *top, *modules;
     GPtrArray *files; /* in the order of their names */
     GHashTable *by_name;
     GHashTable *by_word; /* lists of the files that a word may stand for */
@@ -25,8 +22,6 @@ static void file_free(void *data)
 {
     SuiteFile *file = data;
     g_free(file->name);
-    g_free(file->hash);
-    g_free(file->digest);
     g_clear_pointer(&file->needs, g_ptr_array_unref);
     g_free(file);
 }
@@ -47,8 +42,7 @@ static void add_word(SuiteIndex *index, const char *start, SuiteFile *file)
     g_ptr_array_add(files, file);
 }
 
-/* `root_length` is that of the suite's path that the file is at or below. */
-static void add_file(SuiteIndex *index, const char *name, size_t root_length)
+static void add_file(SuiteIndex *index, const char *name)
 {
     SuiteFile *file = g_new0(SuiteFile, 1);
     file->name = g_strdup(name);
@@ -58,23 +52,15 @@ static void add_file(SuiteIndex *index, const char *name, size_t root_length)
     g_autofree char *folder = g_path_get_dirname(name);
     g_autofree char *package = g_path_get_basename(folder);
     add_word(index, streq(base, "__init__.py") ? package : base, file);
-    if (is_module(name))
-        return;
-    if (strrchr(base, '.'))
-        add_word(index, strrchr(base, '.') + 1, file);
-    for (size_t at = root_length; at < strlen(folder); at++)
-        if (folder[at] == '/' || at == 0)
-            add_word(index, folder + at + (folder[at] == '/'), file);
 }
 
-SuiteIndex *suite_index_new(const char *top, const GPtrArray *paths, const char *modules, const char *salt)
+SuiteIndex *suite_index_new(const char *top, const GPtrArray *paths, const char *modules)
 {
     const GRegexCompileFlags flags = G_REGEX_RAW | G_REGEX_MULTILINE;
     SuiteIndex *index = g_new(SuiteIndex, 1);
     *index = (SuiteIndex){
         g_strdup(top),
         g_strdup(modules),
-        g_strdup(salt),
         g_ptr_array_new_with_free_func(file_free),
         g_hash_table_new(g_str_hash, g_str_equal),
         g_hash_table_new_full(g_str_hash, g_str_equal, g_free, (GDestroyNotify)g_ptr_array_unref),
@@ -89,8 +75,9 @@ SuiteIndex *suite_index_new(const char *top, const GPtrArray *paths, const char 
         text_sort(found);
         EACH(const char, file, found) {
             const char *name = path_within(file, top);
-            if (g_file_test(file, G_FILE_TEST_IS_REGULAR) && !strstr(name + strlen(path), "/."))
-                add_file(index, name, strlen(path));
+            if (is_module(name) && g_file_test(file, G_FILE_TEST_IS_REGULAR) &&
+                !strstr(name + strlen(path), "/."))
+                add_file(index, name);
         }
     }
     return index;
@@ -102,7 +89,6 @@ void suite_index_free(SuiteIndex *index)
         return;
     g_free(index->top);
     g_free(index->modules);
-    g_free(index->salt);
     g_hash_table_unref(index->by_name);
     g_hash_table_unref(index->by_word);
     g_ptr_array_unref(index->files);
@@ -121,25 +107,19 @@ static GPtrArray *find_all(const GRegex *regex, const char *text)
     return found;
 }
 
-/* A string that is one bare word is far more often a key or a value than the name of a module. */
-static void add_named(const SuiteIndex *index, SuiteFile *file, const char *phrase, bool is_import)
+static void add_named(const SuiteIndex *index, SuiteFile *file, const char *phrase)
 {
-    bool names_modules = is_import || strchr(phrase, '.');
     g_autoptr(GPtrArray) words = find_all(index->word, phrase);
     EACH(const char, word, words) {
-        const GPtrArray *named = g_hash_table_lookup(index->by_word, word);
-        for (guint i = 0; named && i < named->len; i++) {
-            SuiteFile *other = named->pdata[i];
-            if (is_module(other->name) ? names_modules : !is_import)
-                g_ptr_array_add(file->needs, other);
-        }
+        GPtrArray *named = g_hash_table_lookup(index->by_word, word);
+        if (named)
+            g_ptr_array_extend(file->needs, named, NULL, NULL);
     }
 }
 
 static void add_surroundings(const SuiteIndex *index, SuiteFile *file)
 {
-    static const char *const names[] = { "conftest.py", "__init__.py", "pytest.ini",
-                                         ".pytest.ini", "pytest.toml", ".pytest.toml" };
+    static const char *const names[] = { "conftest.py", "__init__.py" };
     for (size_t at = 0; file->name[at]; at++) {
         for (size_t i = 0; (at == 0 || file->name[at - 1] == '/') && i < G_N_ELEMENTS(names); i++) {
             g_autofree char *name = g_strdup_printf("%.*s%s", (int)at, file->name, names[i]);
@@ -153,18 +133,19 @@ static void add_surroundings(const SuiteIndex *index, SuiteFile *file)
 static void read_file(const SuiteIndex *index, SuiteFile *file)
 {
     g_autofree char *path = g_build_filename(index->top, file->name, NULL);
-    file->hash = fs_hash(path, NULL);
     file->needs = g_ptr_array_new();
-    g_autofree char *text = is_module(file->name) ? fs_read_trimmed(path) : NULL;
+    g_autofree char *text = fs_read_trimmed(path);
     if (!text)
         return;
     add_surroundings(index, file);
     g_autoptr(GPtrArray) imports = find_all(index->imports, text);
     g_autoptr(GPtrArray) strings = find_all(index->strings, text);
     EACH(const char, phrase, imports)
-        add_named(index, file, phrase, true);
+        add_named(index, file, phrase);
+    /* A string that is one bare word is far more often a key or a value than the name of a module. */
     EACH(const char, phrase, strings)
-        add_named(index, file, phrase, false);
+        if (strchr(phrase, '.'))
+            add_named(index, file, phrase);
 }
 
 /* The module, and all that it depends on. */
@@ -183,18 +164,6 @@ static GPtrArray *list_needs(const SuiteIndex *index, SuiteFile *module)
         g_ptr_array_extend(queue, file->needs, NULL, NULL);
     }
     return needs;
-}
-
-static char *take_digest(const SuiteIndex *index, SuiteFile *module)
-{
-    g_autoptr(GPtrArray) needs = list_needs(index, module);
-    g_autoptr(GPtrArray) lines = texts_new();
-    EACH(const SuiteFile, file, needs)
-        texts_printf(lines, "%s %s", file->name, file->hash ? file->hash : "");
-    text_sort(lines);
-    texts_add(lines, index->salt);
-    g_autofree char *all = texts_join(lines, "\n");
-    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, all, -1);
 }
 
 static SuiteFile *find_dotted(const SuiteIndex *index, const char *benchmark)
@@ -243,12 +212,4 @@ bool suite_index_needs(SuiteIndex *index, const char *benchmark, const GPtrArray
         if (texts_have(names, file->name))
             return true;
     return false;
-}
-
-const char *suite_index_digest(SuiteIndex *index, const char *benchmark)
-{
-    SuiteFile *module = index ? find_module(index, benchmark) : NULL;
-    if (module && !module->digest)
-        module->digest = take_digest(index, module);
-    return module ? module->digest : NULL;
 }

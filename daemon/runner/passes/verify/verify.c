@@ -10,6 +10,7 @@
 #include "daemon/runner/passes/verify/replaced.h"
 #include "daemon/runner/passes/verify/restore.h"
 #include "daemon/runner/process/tree.h"
+#include "daemon/runner/workloads/suite.h"
 
 static bool describe(const PlacedVariant *placed, Worker *worker, GError **error)
 {
@@ -18,6 +19,19 @@ static bool describe(const PlacedVariant *placed, Worker *worker, GError **error
     json_t *facts = fields && fields[1] ? json_loads(fields[1], 0, NULL) : NULL;
     if (facts)
         attempt_record_environment(placed->attempt, placed, facts);
+    return fields != NULL;
+}
+
+/* Asks about the case that the worker has just closed. */
+static bool identify(VariantResult *result, Worker *worker, GError **error)
+{
+    if (!workload_is_python(&result->placed->variant->workload))
+        return true;
+    g_autofree char *listing = suite_listing_path(result->placed);
+    worker_send(worker, "identify", listing);
+    g_auto(GStrv) fields = worker_receive_fields(worker, 0, worker_load_limit_ns(worker), error);
+    if (fields && fields[1] && fields[2])
+        result->code = (CodeDigests){ g_strdup(fields[1]), g_strdup(fields[2]) };
     return fields != NULL;
 }
 
@@ -35,6 +49,8 @@ static bool verify_result(CaseResult *case_result, VariantResult *result, Worker
     }
     result->verify_ns = monotonic_ns() - started;
     result->costs.verify_peak_bytes = usage_peak_bytes(worker_pid(worker)) - resident_bytes;
+    if (!identify(result, worker, &problem))
+        return result_absorb(result, problem, "after its call, ", error);
     if (!judge_first_call(case_result, result, path, remarks, error))
         return false;
     if (result->placed->position != spec->reference && result->placed->position != spec->baseline)

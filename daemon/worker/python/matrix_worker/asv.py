@@ -24,6 +24,7 @@ from .asv_benchmark import Benchmark
 from .asv_folder import Folder, Listing
 from .case import Case, Skip
 from .catalog import Catalog, Found, Values
+from .origin import Origin
 
 
 class _RunnerStandIn:
@@ -79,6 +80,7 @@ class Suite(Catalog):
         self._compares = compares
         self._folder = folder
         self._entries, self._failures = listing
+        self._latest: Origin | None = None
 
     def lines(self) -> list[tuple[str, ...]]:
         lines: list[tuple[str, ...]] = []
@@ -110,6 +112,10 @@ class Suite(Catalog):
             raise Skip("error", self._explain_failure(name))
         return {}, functools.partial(self._serve, name, {axis: text for axis, _, text in values})
 
+    def origin(self, name: str, values: Values) -> Origin:
+        assert self._latest
+        return self._latest
+
     def _serve(self, name: str, texts: dict[str, str], case: Case) -> None:
         module, owner, attribute, axes = self._entries[name]
         with seeds.seeded(name):
@@ -120,6 +126,8 @@ class Suite(Catalog):
             # A set has another order in each process, and some values have another repr.
             text = texts[axis]
             params.append(values[own.index(text) if set(own) == set(listed) else listed.index(text)])
+        if case.verifying:
+            self._latest = benchmark.origin(list(texts.values()), params)
         case.compares_result = self._compares
         asv_case.serve(case, benchmark, tuple(params), f"{name} {sorted(texts.items())!a}", self._folder)
 

@@ -8,6 +8,7 @@ from types import ModuleType
 from typing import Any, Callable, Iterator
 
 from .asv_folder import Axes
+from .origin import PLAIN, Origin
 
 _KIND = re.compile(r"(time|timeraw|track|peakmem|mem)_.|(Time|Timeraw|Track|PeakMem|Mem)[A-Z_].")
 _ADDRESS = re.compile(r" at 0x[0-9a-fA-F]+")
@@ -60,6 +61,14 @@ def _name_values(values: list[Any]) -> list[str]:
     ]
 
 
+def _is_spelt_out(value: object) -> bool:
+    if isinstance(value, (tuple, list, set, frozenset, dict)):
+        return all(map(_is_spelt_out, value.items() if isinstance(value, dict) else value))
+    return isinstance(value, PLAIN) or (
+        type(value).__module__.startswith("numpy") and "..." not in repr(value)
+    )
+
+
 class Benchmark:
     def __init__(self, name: str, module: ModuleType, owner: str, attribute: str) -> None:
         """Makes a new instance of the class that `owner` names, if it names one."""
@@ -102,6 +111,21 @@ class Benchmark:
         repeat = self.get("repeat")
         most = repeat[1] if isinstance(repeat, (tuple, list)) else repeat
         return (self.get("number"), most, self.get("warmup_time")) == (1, 1, 0)
+
+    def origin(self, labels: list[str], params: list[object]) -> Origin:
+        """A module or a function that is called `version` was imported for another use."""
+        module, owner, attribute = self._place
+        version = self.get("version")
+        is_version = version is not None and not isinstance(version, ModuleType) and not callable(version)
+        return Origin(
+            "asv",
+            module.__file__,
+            (owner, attribute) if owner else (attribute,),
+            getattr(self.function, "__func__", self.function),
+            labels,
+            [value for value in params if not _is_spelt_out(value)],
+            version=_ADDRESS.sub("", str(version)) if is_version else None,
+        )
 
     def axes(self) -> Axes:
         names = [str(name) for name in self.get("param_names", [])][: len(self.params)]

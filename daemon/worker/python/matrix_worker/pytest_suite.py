@@ -6,7 +6,7 @@ import functools
 import inspect
 import shutil
 from contextlib import suppress
-from typing import Any, Callable, NoReturn
+from typing import Any, Callable, Iterator, NoReturn
 
 import pytest
 
@@ -15,6 +15,7 @@ from .call import describe_exception
 from .case import Case, Skip
 from .catalog import Catalog, Found, Values
 from .channel import Channel
+from .origin import PLAIN, Origin
 from .pytest_case import Runner
 from .pytest_collection import Collection
 from .pytest_hooks import Wrapping, first, outermost
@@ -37,6 +38,32 @@ def _axes(item: Any) -> list[str]:
         is_fit = 0 < len(text) <= _LONGEST_VALUE and text.isprintable()
         fields += name, text if is_fit else f"{name}{item.callspec.indices[name]}"
     return fields
+
+
+def _fixtures(item: Any) -> Iterator[object]:
+    """One that is overridden runs only if the one in its place asks for it."""
+    for name, definitions in item._fixtureinfo.name2fixturedefs.items():
+        for definition in reversed(definitions):
+            yield definition.func
+            if name not in definition.argnames:
+                break
+
+
+def _origin(item: Any) -> Origin:
+    if not isinstance(item, pytest.Function):
+        return Origin("pytest", None, (), None)
+    classes = [node.name for node in item.listchain() if isinstance(node, pytest.Class)]
+    values = list(item.callspec.params.values()) if hasattr(item, "callspec") else []
+    texts = f"-{item.callspec.id}-" if values else ""
+    return Origin(
+        "pytest",
+        item.module.__file__,
+        (*classes, item.originalname),
+        getattr(item.obj, "__func__", item.obj),
+        _axes(item)[1::2],
+        [value for value in values if not (isinstance(value, PLAIN) and f"-{value!s}-" in texts)],
+        list(_fixtures(item)),
+    )
 
 
 def _refuse(status: str, reason: str, case: Case) -> NoReturn:
@@ -111,3 +138,6 @@ class Suite(Catalog):
             "pytest did not collect it again: its id must not vary, nor depend on which others are collected"
         )
         return {}, functools.partial(_refuse, "error", why or lost)
+
+    def origin(self, name: str, values: Values) -> Origin:
+        return _origin(self._items[self._positions[name]])

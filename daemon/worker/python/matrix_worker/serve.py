@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Callable, NoReturn
 from . import lazy, provenance
 from .call import describe_exception
 from .case import Case, Skip
-from .catalog import Catalog, ModuleCatalog
+from .catalog import Catalog, ModuleCatalog, Values
 from .channel import Channel, flush_output
 
 if TYPE_CHECKING:
@@ -79,6 +79,7 @@ class Workload:
         self._coverage: Callable[[], dict[str, list[str]]] = coverage if callable(coverage) else dict
         self._catalog = module if isinstance(module, Catalog) else ModuleCatalog(module)
         self._surroundings = Surroundings()
+        self._latest: tuple[str, Values] = "", []
 
     def _list(self) -> list[str]:
         lines = self._catalog.lines()
@@ -98,7 +99,8 @@ class Workload:
         try:
             if self._catalog.load(name):
                 self._surroundings = Surroundings()
-            axes, function = self._catalog.find(name, list(zip(fields[0::3], fields[1::3], fields[2::3])))
+            self._latest = name, list(zip(fields[0::3], fields[1::3], fields[2::3]))
+            axes, function = self._catalog.find(*self._latest)
             if self._gpu:
                 self._gpu.make_stream_current()
             case = Case(self._channel, axes, current_pass, self._gpu)
@@ -111,6 +113,16 @@ class Workload:
         finally:
             self._surroundings.restore()
             lazy.forget_loop()
+
+    def _identify(self, listing: str) -> list[str]:
+        """Code that cannot be followed, as when it is nested too deeply, can still be measured."""
+        try:
+            from . import identity
+
+            return ["ok", *identity.load(listing).identify(self._catalog.origin(*self._latest))]
+        except Exception as error:
+            print(f"the code of {self._latest[0]} cannot be followed: {error!r}", file=sys.stderr)
+            return ["ok"]
 
     def _is_sound(self) -> bool:
         """After a sticky CUDA error every later call fails, so the next case needs a new process."""
@@ -129,6 +141,8 @@ class Workload:
             reply = ["ok"]
         elif request[0] == "describe":
             reply = self._describe()
+        elif request[0] == "identify":
+            reply = self._identify(request[1])
         else:
             reply = self._open(request[1], request[2], request[3:])
         return reply

@@ -1,0 +1,138 @@
+"""Finds what the statements of a scope change, besides the names that they bind."""
+
+from __future__ import annotations
+
+import ast
+from typing import Any, Iterable
+
+from .code_reading import body_of, bound_by, chain_of, parameters_of, walk_own
+from .code_scope import Scope, Unit
+
+_HARMLESS = frozenset(["importorskip", "skip"])
+
+
+def _root(node: ast.AST) -> str:
+    while isinstance(node, (ast.Attribute, ast.Subscript, ast.Call)):
+        node = node.func if isinstance(node, ast.Call) else node.value
+    return node.id if isinstance(node, ast.Name) else ""
+
+
+class _Changes:
+    """What some code changes when it runs, with the scope's own functions that it calls."""
+
+    def __init__(self, scope: Scope) -> None:
+        self._scope = scope
+        self._called: set[ast.AST] = set()
+        self.names: set[str] = set()
+        self.possible_names: set[str] = set()
+        self.is_general = False  # it changes another module's state
+        self.may_be_general = False
+
+    def _definitions(self, name: str) -> list[Unit]:
+        return [unit for unit in self._scope.named.get(name, []) if name in unit.binds]
+
+    def _is_imported(self, name: str, own: dict[str, Any]) -> bool:
+        return bool(own[name]) if name in own else any(unit.target for unit in self._definitions(name))
+
+    def _is_setting(self, name: str) -> bool:
+        """Whether a call that is given it can hardly be about it."""
+        values = (getattr(node, "value", None) for unit in self._definitions(name) for node in unit.nodes)
+        return all(isinstance(value, (ast.Constant, ast.BinOp)) for value in values)
+
+    def _change(self, name: str, own: dict[str, Any]) -> None:
+        if self._is_imported(name, own):
+            self.is_general = True
+        elif name not in own:
+            self.names.add(name)
+
+    def _functions(self, callee: ast.AST, own: dict[str, Any]) -> list[ast.AST]:
+        units = self._definitions(callee.id) if isinstance(callee, ast.Name) and callee.id not in own else []
+        return [node for unit in units for node in unit.nodes if isinstance(node, ast.FunctionDef)]
+
+    def add_call_of(self, function: Any) -> bool:
+        """Returns whether it may change its arguments."""
+        if function in self._called:
+            return False
+        self._called.add(function)
+        parameters = {each.arg for each in parameters_of(function)}
+        roots = self.add(body_of(function), {**bound_by(body_of(function)), **dict.fromkeys(parameters)})
+        for node in ast.walk(function):
+            if isinstance(node, ast.Global):
+                self.names.update(node.names)
+            elif isinstance(node, ast.FunctionDef):  # as a decorator's maker has
+                self.add_call_of(node)
+        return not parameters.isdisjoint(roots)
+
+    def _add_statement(self, call: ast.Call, own: dict[str, Any]) -> list[str]:
+        """A call whose result is dropped is made for its effect. Returns what it may change."""
+        root = _root(call.func)
+        given = [_root(each) for each in [*call.args, *(keyword.value for keyword in call.keywords)]]
+        subjects = [name for name in given if name in own or not self._is_setting(name)]
+        functions = self._functions(call.func, own)
+        if functions:
+            subjects = subjects if [each for each in functions if self.add_call_of(each)] else []
+        elif root == "setattr":
+            self.possible_names.update(given[:1])
+            self.is_general = self.is_general or any(self._is_imported(name, own) for name in given[:1])
+            return given[:1]
+        elif root not in own and not self._definitions(root):
+            self.may_be_general = self.may_be_general or root not in ("print", "")
+            return []
+        elif not _HARMLESS.isdisjoint(chain_of(call.func)[-1:]):
+            return []
+        elif subjects and self._is_imported(root, own):
+            self.may_be_general = True
+        else:
+            self._change(root, own)
+        self.names.update(name for name in subjects if name not in own)
+        return [root, *subjects]
+
+    def _add_by_the_way(self, callee: ast.AST, own: dict[str, Any]) -> None:
+        """A call that is made for its result may also fill a cache or a register."""
+        for function in self._functions(callee, own):
+            further = _Changes(self._scope)
+            further._called = set(self._called)
+            further.add_call_of(function)
+            self.possible_names |= further.names | further.possible_names
+
+    def add(self, nodes: Iterable[ast.AST], own: dict[str, Any]) -> set[str]:
+        """`own` has the names of the function that they are in. Returns all that it finds changed."""
+        roots: set[str] = set()
+        for node in walk_own(nodes):
+            if isinstance(node, (ast.Attribute, ast.Subscript)) and not isinstance(node.ctx, ast.Load):
+                roots.add(_root(node))
+                self._change(_root(node), own)
+            elif isinstance(node, ast.Expr) and isinstance(node.value, ast.Call):
+                roots.update(self._add_statement(node.value, own))
+            elif isinstance(node, ast.Call) and not self._called:
+                self._add_by_the_way(node.func, own)
+            elif isinstance(node, (ast.FunctionDef, ast.ClassDef)) and not self._called:
+                for decorator in node.decorator_list:
+                    self._add_decorator(getattr(decorator, "func", decorator), own)
+        return roots
+
+    def _add_decorator(self, callee: ast.AST, own: dict[str, Any]) -> None:
+        """One that is a function's attribute adds to that function, as singledispatch's does."""
+        self._add_by_the_way(callee, own)
+        root = _root(callee)
+        if isinstance(callee, ast.Attribute) and not self._is_imported(root, own):
+            is_function = self._functions(ast.Name(root, ast.Load()), own)
+            (self.names if is_function else self.possible_names).add(root)
+
+
+def read_effects(scope: Scope) -> Scope:
+    if scope.has_effects_read:
+        return scope
+    scope.has_effects_read = True
+    for unit in scope.units:
+        changes = _Changes(scope)
+        changes.add(unit.nodes, {})
+        for name in changes.names - unit.binds:
+            scope.named[name] = sorted([*scope.named.get(name, []), unit], key=lambda each: each.position)
+        for name in changes.possible_names:
+            scope.touched.setdefault(name, []).append(unit)
+        if changes.is_general:
+            scope.effects.append(unit)
+        elif changes.may_be_general:
+            scope.side_effects.append(unit)
+    return scope

@@ -1,0 +1,223 @@
+#!/usr/bin/env bats
+# Which edits start a new series, which are marked on it, and which leave no trace.
+# shellcheck disable=SC2016,SC2154 # jq and the jobs' shells expand these, and `run` sets $stderr
+
+load helpers
+
+# Usage: draft FILE <TEXT
+# In the text, «old¦new» is an edit, within a line or over several.
+draft() {
+    mkdir -p "$(dirname "drafts/$1")"
+    cat >"drafts/$1"
+}
+
+# Usage: write_drafts 1|2
+write_drafts() {
+    cp -r drafts/. .
+    (cd drafts && find . -type f -print0) | xargs -0 perl -0pi -e "s/«(.*?)¦(.*?)»/\$$1/gs"
+}
+
+# Measures the old text and the new. Each case that both have must say in its name what becomes of its series: it is
+# `kept`, `marked` or `cut`. Usage: judge_edits METRIC COUNT
+judge_edits() {
+    write_drafts 1
+    submit 0
+    write_drafts 2
+    submit 0
+    lacks "$(matrixctl logs 2)" "cannot be followed"
+    run -0 --separate-stderr matrixctl results --metric "$1" --limit 0 --format json
+    output=$(jq -c 'group_by(.case) | map(select(length == 2) | {case: .[0].case,
+        fate: (if .[0].series != .[1].series then "cut" elif any(.edited) then "marked" else "kept" end)})' <<<"$output")
+    prints_nothing jq -c '.[] | select(.fate != ([.case | scan("kept|marked|cut")] | last))' <<<"$output"
+    json "length == $2"
+}
+
+# bats test_tags=sanitize
+@test "python: a case keeps its series unless its own code, or what that uses, is edited" {
+    printf '%s\n' 'name: a' 'workload: {python: bench.py}' 'files: [helpers.py]' "${QUICK[@]}" >job.yaml
+    draft helpers.py <<'END'
+def steady(): return 1
+def shifting(): return «1¦2»
+def indirect(): return shifting()
+«¦def moved(): return 4»
+END
+    draft bench.py <<'END'
+«¦"""A docstring."""
+import json
+from helpers import moved»
+import functools, helpers
+from helpers import steady, indirect
+from math import «floor¦ceil» as rounded
+ROWS, COLUMNS = 1, 2
+SIZE = «1¦2»
+FILLED = []
+FILLED.append(«1¦2»)
+n = 1
+FIRST = [n]
+n = «2¦3»
+SECOND = [n]
+«def moved(): return 4¦»
+def twice(function): return functools.wraps(function)(lambda case: (function(case), «1¦2»))
+def make(value): return lambda case: case.measure(lambda: value)
+class Shape:
+    def area(self): return «1¦2»
+«¦def bench_added(case): case.measure(lambda: json.dumps(1))»
+«def bench_kept_layout(case): case.measure(lambda: ROWS + len('a'))¦»
+def bench_kept_sibling(case): case.measure(lambda: steady() + helpers.steady())
+def bench_kept_moved(case): case.measure(moved)
+def bench_kept_shadow(case): case.measure(lambda SIZE=0: [SIZE for rounded in "a"])
+def bench_kept_earlier(case): case.measure(lambda: FIRST)
+def bench_cut_later(case): case.measure(lambda: SECOND)
+def bench_cut_body(case): case.measure(lambda: «1¦2»)
+def bench_cut_constant(case): case.measure(lambda: SIZE)
+def bench_cut_statement(case): case.measure(lambda: FILLED)
+def bench_cut_import(case): case.measure(lambda: rounded(1.5))
+def bench_cut_sibling(case): case.measure(indirect)
+def bench_cut_class(case): case.measure(lambda: Shape().area())
+def bench_cut_inner_import(case):
+    import helpers as inner
+    case.measure(inner.shifting)
+@twice
+def bench_cut_decorator(case): case.measure(lambda: 1)
+bench_cut_made = make(«1¦2»)
+bench_kept_made = make(3)
+def bench_marked_lookup(case): case.measure(globals()["stea" + "dy"])
+def bench_marked_module(case): case.measure(getattr(helpers, "stea" + "dy"))
+«¦def bench_kept_layout(case) -> None:
+    """Says why."""
+    case.measure(  # a comment
+        lambda: (ROWS + len("a")),
+    )»
+END
+    sed -i '1s/$/«¦\r»/' drafts/helpers.py
+    judge_edits completed_ns 18
+
+    run -3 --separate-stderr matrixctl compare 1 2 --unsure pass --max-regression 1e6 --format json
+    json 'row("kept_layout").ratio > 0 and row("cut_body").ratio == null'
+    json 'row("marked_lookup") | .ratio == null and (.detail | contains("--across workload"))'
+    # Stored series go by this digest, whichever release of matrixd or of Python takes it.
+    run -0 --separate-stderr matrixctl results --job 2 --case kept_layout --metric completed_ns --format json
+    json '.[0].workload | startswith("c18ad6307ac18cae")'
+}
+
+@test "python: of cases(), each has the code that made it" {
+    printf '%s\n' 'name: a' 'workload: {python: bench.py}' "${QUICK[@]}" >job.yaml
+    draft bench.py <<'END'
+OPERATIONS = {"kept_entry": lambda: 1, "cut_entry": lambda: «2¦3»«¦, "added": lambda: 4»}
+def make(value): return lambda case: case.measure(lambda: value)
+def timing(function): return lambda case: case.measure(function)
+def more():
+    for name, value in [("kept_row", 10), ("cut_row", «20¦30»)«¦, ("further", 40)»]:
+        yield name, {}, make(value)
+    for name, values in [("marked_list", [«1¦2»])]:
+        yield name, {}, make(values)
+def cases():
+    «¦yield "new", {}, make(0)»
+    yield "kept_plain", {}, make(1)
+    yield "cut_plain", {}, make(«1¦2»)
+    data = [«1¦2»]
+    yield "cut_local", {}, make(data)
+    for size in (1, «¦2, »3):
+        data = [size]
+        yield "kept_size", {"size": size}, make(data)
+    for name, operation in OPERATIONS.items():
+        yield name, {}, timing(operation)
+    yield from more()
+END
+    judge_edits completed_ns 10
+}
+
+@test "asv: set-up, bases, effects, parameters, data and version" {
+    printf '%s\n' 'name: a' 'variants: {only: {path: project}}' 'workload: {asv: benchmarks}' "${QUICK[@]}" >job.yaml
+    draft project/lib.py <<<'def value(): return «1¦2»'
+    draft project/benchmarks/__init__.py <<<'«¦def unused(): pass»'
+    draft project/benchmarks/table.csv <<<'«1¦2»'
+    draft project/benchmarks/README.md <<<'«Old¦New»'
+    draft project/benchmarks/common.py <<'END'
+class Steady:
+    def setup(self): self.x = 1
+    «¦def helper(self): return 2»
+class Shifting:
+    def setup(self): self.x = «1¦2»
+END
+    draft project/benchmarks/effect.py <<'END'
+import os
+os.environ["THREADS"] = "«1¦2»"
+def track_cut(): return 1
+END
+    draft project/benchmarks/hook.py <<'END'
+def setup(): return «1¦2»
+def track_cut(): return 1
+END
+    draft project/benchmarks/main.py <<'END'
+import os, lib
+from .common import *
+SIZES = [1, «¦2, »3]
+ROWS = {"few": 1«¦, "many": 2»}
+def one(): return 1
+def other(): return «1¦2»
+class Plain(Steady):
+    timeout = «60¦90»
+    def track_kept_project(self): return lib.value()
+    def track_cut_method(self): return self.own()
+    def own(self): return «1¦2»
+    def track_marked_lookup(self): return getattr(self, "o" + "wn")()
+    «¦def track_added(self): return self.helper()»
+class Heir(Shifting):
+    def track_cut_base(self): return self.x
+class Cached:
+    def setup_cache(self): return «1¦2»
+    def track_cut(self, cache): return cache
+class Sized:
+    params = SIZES
+    def track_kept(self, n): return n
+def track_marked_entry(name): return ROWS[name]
+track_marked_entry.params = list(ROWS)
+def track_given(function): return function()
+def kept(): return one()
+def cut(): return other()
+track_given.params = [kept, cut]
+def track_marked_data(): return int(open(os.path.join(os.path.dirname(__file__), "table.csv")).read())
+def track_marked_version(): return «1¦2»
+track_marked_version.version = "1"
+def track_cut_version(): return 1
+track_cut_version.version = «1¦2»
+END
+    judge_edits tracked 15
+}
+
+@test "pytest: fixtures, marks and parameters" {
+    printf '%s\n' 'name: a' 'variants: {only: {path: project}}' 'workload: {pytest: tests}' \
+        "python: $(python_with pytest==7.0.1)" "${QUICK[@]}" >job.yaml
+    draft project/tests/conftest.py <<'END'
+import pytest
+@pytest.fixture
+def inner(): return «1¦2»
+@pytest.fixture
+def outer(inner): return inner
+@pytest.fixture(params=[1, «¦2, »3])
+def size(request): return request.param
+«¦@pytest.fixture
+def added(): return 1»
+END
+    draft project/tests/test_a.py <<'END'
+import pytest
+def test_cut_fixture(benchmark, outer): benchmark(abs, outer)
+def test_kept_fixture(benchmark, size): benchmark(abs, size)
+def test_cut_by_name(benchmark, request): benchmark(abs, request.getfixturevalue("inner"))
+@pytest.mark.parametrize("n", [«¦0, »1])
+def test_kept_parameter(benchmark, n): benchmark(abs, n)
+@pytest.mark.parametrize("n", [pytest.param(5, id="kept"), pytest.param(«6¦7», id="cut")])
+def test_value(benchmark, n): benchmark(abs, n)
+«¦def test_added(benchmark, added): benchmark(abs, added)»
+class TestAuto:
+    @pytest.fixture(autouse=True)
+    def prepare(self): self.n = «1¦2»
+    def test_cut(self, benchmark): benchmark(abs, self.n)
+class TestPlain:
+    def setup_method(self): self.n = 1
+    def test_kept(self, benchmark): benchmark(abs, self.n)
+    def test_cut(self, benchmark): benchmark(abs, «1¦2»)
+END
+    judge_edits completed_ns 10
+}
