@@ -73,5 +73,6 @@ DECLARE_RECORD(Judgement, judgement, JUDGEMENT)
     X(TEXTS, range, .sparse = true)                                                                          \
     X(TEXT, subject, .sparse = true)                                                                         \
     X(NUMBER, revision_ratio)                                                                                \
+    X(ID, confirmation, .sparse = true) /* the job that measured other cases on `revision` and its parent */ \
     X(BOOL, dirty, .sparse = true)
 DECLARE_RECORD(Bisection, bisection, BISECTION)

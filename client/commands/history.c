@@ -2,89 +2,73 @@
 #include "client/lib/history.h"
 
 #include <inttypes.h>
-#include <math.h>
 
 #include "client/commands/commands.h"
 #include "client/render/rows.h"
-#include "client/render/values.h"
+#include "client/render/steps.h"
 #include "schema/util/text.h"
 
-/* A row of `changes` has a series' members and then a step's. These are the ones that need formatting. */
-#define CHANGE(X) X(TEXT, unit) SERIES_STEP(X)
-DECLARE_RECORD(Change, change, CHANGE)
-
-static char *show_previous(const void *step)
-{
-    return values_revision(((const Change *)step)->previous, false);
-}
-
-static char *show_revision(const void *step)
-{
-    return values_revision(((const Change *)step)->revision, false);
-}
-
-static char *show_ratio(const void *step)
-{
-    return values_ratio(((const Change *)step)->ratio, NAN, NAN);
-}
-
-static char *show_levels(const void *record)
-{
-    const Change *step = record;
-    g_autofree char *before = text_quantity(step->before, step->unit);
-    g_autofree char *after = text_quantity(step->after, step->unit);
-    return g_strconcat(before, " → ", after, NULL);
-}
-
-static char *show_environment(const void *step)
-{
-    enum { SHOWN = 3 };
-    const GPtrArray *changes = ((const Change *)step)->environment;
-    g_autoptr(GString) text = g_string_new(NULL);
-    for (guint i = 0; i < MIN(changes->len, SHOWN); i++) {
-        g_autofree char *change = values_change(changes->pdata[i]);
-        g_string_append_printf(text, "%s%s", i ? "; " : "changed too: ", change);
-    }
-    if (changes->len > SHOWN)
-        g_string_append_printf(text, "; and %u more", changes->len - SHOWN);
-    return text->len ? g_strdup(text->str) : NULL;
-}
-
-static const ColumnStyle styles[] = {
-    { "previous", .show = show_previous },
-    { "revision", .show = show_revision },
-    { "ratio", true, show_ratio },
-    { "level", .show = show_levels },
-    { "environment", .show = show_environment },
-    { 0 },
-};
-
-static const RowLayout for_people = {
-    change_type, "name,case,variant,metric,device,previous,revision,time,ratio,level,environment", styles
-};
 static const RowLayout for_csv = {
-    change_type,
-    "series,name,case,variant,metric,device,previous,revision,job,time,ratio,before,after,unit,environment",
-    (const ColumnStyle[]){ { "environment", .show = show_environment }, { 0 } }
+    .keys = "series,name,case,variant,metric,device,previous,revision,job,time,ratio,before,after,unit,"
+            "environment,"
+            "edited,commits,compare_url,blame,subject,tags,url,cause,cause_file,cause_line"
 };
 
 typedef struct {
+    Format format;
+    Table *table; /* for people; or else */
     json_t *rows;
-    int64_t series;
+    int64_t series, steps;
 } Found;
+
+/* In CSV the blamed commit stands for the blame, and the first cause for all. */
+static void flatten_row(json_t *row, const SeriesStep *step)
+{
+    g_autofree char *environment = steps_environment(step);
+    json_set_text(row, "environment", environment);
+    if (step->range && step->range->commits != NO_INT)
+        json_set_int(row, "commits", step->range->commits);
+    if (step->range)
+        json_set_text(row, "compare_url", step->range->url);
+    if (step->blame) {
+        g_autofree char *tags = texts_join(step->blame->tags, " ");
+        json_set_text(row, "blame", step->blame->revision);
+        json_set_text(row, "subject", step->blame->subject);
+        json_set_text(row, "tags", tags);
+        json_set_text(row, "url", step->blame->url);
+    }
+    if (step->causes->len == 0)
+        return;
+    const Cause *cause = step->causes->pdata[0];
+    json_set_text(row, "cause", cause->name);
+    json_set_text(row, "cause_file", cause->file ? cause->file : cause->library);
+    if (cause->line != NO_INT)
+        json_set_int(row, "cause_line", cause->line);
+}
+
+/* A row has a series' members and then a step's. */
+static json_t *describe_row(SeriesHistory series, const SeriesStep *step, Format format)
+{
+    series.steps = NULL;
+    json_t *row = series_history_to_json(&series);
+    json_object_del(row, "steps");
+    json_object_update_new(row, series_step_to_json(step));
+    if (format == FORMAT_CSV)
+        flatten_row(row, step);
+    return row;
+}
 
 static void collect_steps(void *data, const SeriesHistory *series)
 {
     Found *found = data;
-    SeriesHistory bare = *series;
-    bare.steps = NULL;
     EACH(const SeriesStep, step, series->steps) {
-        json_t *row = series_history_to_json(&bare);
-        json_object_del(row, "steps");
-        json_object_update_new(row, series_step_to_json(step));
-        json_array_append_new(found->rows, row);
+        if (found->table)
+            steps_table_add(found->table, series, step);
+        else
+            json_array_append_new(found->rows, describe_row(*series, step, found->format));
     }
     found->series++;
+    found->steps += series->steps->len;
 }
 
 bool command_changes(Cli *cli, GError **error)
@@ -92,16 +76,21 @@ bool command_changes(Cli *cli, GError **error)
     SeriesFilter filter = { 0 };
     if (!cli_read(cli, OPTIONS(SERIES_OPTIONS(filter)), 0, 0, error) || !cli_connect(cli, error))
         return false;
+    bool is_markdown = cli->format == FORMAT_MARKDOWN;
+    g_autoptr(Table) table = is_markdown || cli->format == FORMAT_TABLE ? steps_table_new() : NULL;
     g_autoptr(json_t) rows = json_array();
-    Found found = { rows, 0 };
-    if (!history_visit(cli->link, &filter, false, collect_steps, &found, error))
+    g_autoptr(History) history = history_new(cli->link);
+    Found found = { cli->format, table, rows, 0, 0 };
+    if (!history_visit(history, &filter, HISTORY_FOR_STEPS, collect_steps, &found, error))
         return false;
-    rows_print(cli->format, cli->format == FORMAT_CSV ? &for_csv : &for_people, rows);
-    int64_t count = (int64_t)json_array_size(rows);
+    if (!table)
+        rows_print(cli->format, &for_csv, rows);
+    else if (found.steps || is_markdown)
+        table_print(table, stdout, is_markdown);
     if (found.series == 0)
         cli_say("no series match: `matrixctl results --latest` lists what there is");
     else if (cli->format == FORMAT_TABLE)
-        cli_say("%" PRId64 " step%s in %" PRId64 " series", count, plural(count), found.series);
+        cli_say("%" PRId64 " step%s in %" PRId64 " series", found.steps, plural(found.steps), found.series);
     return true;
 }
 

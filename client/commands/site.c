@@ -41,14 +41,18 @@ bool command_site(Cli *cli, GError **error)
     if (!*cli->args[0])
         return fail(error, ERROR_INPUT, "the folder's name is empty");
     g_autoptr(Site) site = site_new(title ? title : "Benchmarks");
-    if (!cli_connect(cli, error) || !history_visit(cli->link, &filter, true, add_series, site, error))
+    if (!cli_connect(cli, error))
+        return false;
+    g_autoptr(History) history = history_new(cli->link);
+    if (!history_visit(history, &filter, HISTORY_FOR_SITE, add_series, site, error))
         return false;
     /* A mistyped filter should not empty a published site. */
     if (site_count(site)->series == 0)
-        return fail(error, ERROR_INPUT,
-                    "no series match, so nothing was written\nhint: `matrixctl results --latest` lists what "
-                    "there is; results of uncommitted changes have no history");
-    if (!site_write(site, cli->args[0], error))
+        return fail(
+            error, ERROR_INPUT,
+            "no series match, so nothing was written\nhint: `matrixctl results --latest` lists what "
+            "there is; results of uncommitted changes have no history, and those of `ab` need --name");
+    if (!site_write(site, history, cli->link, cli->args[0], error))
         return false;
     print_receipt(cli, site_count(site));
     return true;

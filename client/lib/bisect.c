@@ -6,10 +6,12 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "client/lib/fetch.h"
 #include "client/lib/sources/mirror.h"
 #include "client/lib/sources/refs.h"
 #include "client/lib/submission.h"
 #include "client/lib/upload.h"
+#include "client/render/values.h"
 #include "schema/report.h"
 #include "schema/util/fs.h"
 #include "schema/util/git.h"
@@ -24,6 +26,7 @@ typedef struct {
     Git git;
     const char *const *cases; /* globs in place of the submission's, or NULL */
     int64_t ends;             /* the job that measured the bad end, once there is one */
+    int64_t origin;           /* the job that has all the cases of both ends, if `ends` has not */
 } Search;
 
 static Spec *load_pair(Submission *submission, const char *good, const char *bad, GError **error)
@@ -97,7 +100,7 @@ static const BisectionStep *note_step(Bisection *result, const char *commit, Jud
     BisectionStep *step = g_steal_pointer(&judgement->step);
     set_text(&step->revision, commit);
     g_ptr_array_add(result->steps, step);
-    g_autofree char *ratio = g_strdup_printf("%.2f×", step->ratio);
+    g_autofree char *ratio = values_ratio(step->ratio, NAN, NAN);
     const char *remark = regression_is_of_speed(result->kind) && !isnan(step->ratio) ? ratio : step->detail;
     const char *word = step_result_names[step->result];
     if (step->job)
@@ -208,6 +211,42 @@ static bool check_fork(const Search *search, GError **error)
     return true;
 }
 
+/* The cases that changed between the ends, besides the one that was sought, and then NULL. */
+static GPtrArray *list_bystanders(const Search *search)
+{
+    g_autofree char *job = g_strdup_printf("%" PRId64, search->origin ? search->origin : search->ends);
+    g_autoptr(Report) report = fetch_report(search->link, job, false, NULL);
+    GPtrArray *names = texts_new();
+    for (guint i = 0; report && i < report->cases->len; i++) {
+        const ReportRow *row = report->cases->pdata[i];
+        bool has_changed = row->verdict == VERDICT_SLOWER || row->verdict == VERDICT_FASTER;
+        if (has_changed && !streq(row->name, search->result->case_name))
+            texts_add(names, row->name);
+    }
+    g_ptr_array_add(names, NULL);
+    return names;
+}
+
+/* One more job shows history which other changes are the same commit's. The finding stands without it. */
+static void confirm(Search search)
+{
+    Bisection *result = search.result;
+    g_autofree char *first = g_strconcat(result->revision, "^", NULL);
+    g_autofree char *parent = git_read(&search.git, NULL, "rev-parse", "--verify", "--quiet", first, NULL);
+    if (!parent || (streq(parent, result->good) && streq(result->revision, result->bad)))
+        return;
+    g_autoptr(GPtrArray) names = list_bystanders(&search);
+    if (!names->pdata[0])
+        return;
+    cli_say("measuring the other cases that changed, on %.10s and its parent", result->revision);
+    Bisection neighbours = *result;
+    neighbours.good = parent;
+    search.result = &neighbours;
+    search.cases = (const char *const *)names->pdata;
+    g_autoptr(Judgement) judgement = measure(&search, result->revision, NULL);
+    result->confirmation = judgement ? judgement->step->job : 0;
+}
+
 /* If the ends differ, the rest of the search is about the case in which they differ most. */
 static bool search_commits(Search search, GError **error)
 {
@@ -230,9 +269,11 @@ static bool search_commits(Search search, GError **error)
         return true;
     const char *const worst[] = { result->case_name, NULL };
     search.cases = ends->selects ? worst : NULL;
-    if (!check_fork(&search, error))
+    if (!check_fork(&search, error) || (!result->error && !narrow(&search, error)))
         return false;
-    return result->error || narrow(&search, error);
+    if (result->revision && ends->selects && regression_is_of_speed(result->kind))
+        confirm(search);
+    return true;
 }
 
 /* Sets `*commit`, and returns the folder of a repository that has it. */
@@ -302,7 +343,11 @@ static Bisection *run_search(Search search, const char *good, const char *bad, G
     prepare_steps(search.submission, spec);
     search.result = result;
     search.git.dir = repository;
-    return search_commits(search, error) ? g_steal_pointer(&result) : NULL;
+    if (!search_commits(search, error))
+        return NULL;
+    /* History finds it there, even if it started from no job, or from another user's. */
+    bisect_annotate(search.link, ((const BisectionStep *)result->steps->pdata[0])->job, result);
+    return g_steal_pointer(&result);
 }
 
 Bisection *bisect_between(Link *link, Submission *submission, const char *good, const char *bad,
@@ -341,8 +386,10 @@ Bisection *bisect_job(Link *link, const char *job, char **cases, GError **error)
         submission->pair->suite = g_strdup(ends->bad);
     const char *const worst[] = { ends->worst_case, NULL };
     Search search = { .link = link, .submission = submission, .cases = (const char *const *)cases };
-    if (!cases && ends->worst_case)
+    if (!cases && ends->worst_case) {
         search.cases = worst;
+        search.origin = ends->job;
+    }
     Bisection *result = run_search(search, ends->good, ends->bad, error);
     if (!result)
         return NULL;

@@ -16,7 +16,18 @@ typedef struct {
         TEXT_OPTION("device", &(filter).device, "These device models", "GLOB"),                              \
         TEXT_OPTION("metric", &(filter).metric, "These metrics, instead of each case's main one", "GLOB")
 
-/* Calls `visit` with each series that has values: with its steps, and on request its points, oldest commit
- * first. */
-bool history_visit(Link *link, const SeriesFilter *filter, bool with_points,
+/* Commits get the tags that the daemon has, and those now in the checkouts which it names. */
+typedef struct History History;
+
+History *history_new(Link *link);
+void history_free(History *history);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(History, history_free)
+
+/* A site has each series' points too, oldest commit first, and `ab` runs only if the filter has a name. */
+typedef enum { HISTORY_FOR_STEPS, HISTORY_FOR_SITE } HistoryUse;
+
+/* Calls `visit` with each series that has values, and its steps. */
+bool history_visit(History *history, const SeriesFilter *filter, HistoryUse use,
                    void (*visit)(void *data, const SeriesHistory *series), void *data, GError **error);
+/* After a visit: the ReportStamp of each of `jobs`, an array of int64_t. */
+GPtrArray *history_stamps(History *history, const GArray *jobs, GError **error);

@@ -9,7 +9,7 @@ page_assets = {
     'assets/style/causes.css',
     'assets/style/narrow.css',
   ),
-  'common': files('assets/dom.js', 'assets/words.js', 'assets/plot.js', 'assets/filter.js'),
+  'common': files('assets/dom.js', 'assets/words.js', 'assets/plot.js', 'assets/filter.js', 'assets/commits.js'),
   'report': files(
     'assets/report/distribution.js',
     'assets/report/flames.js',
@@ -24,15 +24,21 @@ page_assets = {
   ),
   'index': files(
     'assets/site/series.js',
+    'assets/site/steps.js',
     'assets/site/lists.js',
     'assets/site/matrix.js',
     'assets/site/profile.js',
     'assets/site/index.js',
   ),
-  'history': files('assets/site/series.js', 'assets/site/chart.js', 'assets/site/history.js'),
+  'history': files(
+    'assets/site/series.js',
+    'assets/site/steps.js',
+    'assets/site/chart.js',
+    'assets/site/history.js',
+  ),
 }
 
-client_sources += files('page.c', 'report_page.c', 'site.c')
+client_sources += files('page.c', 'report_page.c', 'site.c', 'site_folder.c', 'site_reports.c')
 foreach name, inputs : page_assets
   client_sources += custom_target('page-' + name,
     input: inputs,

@@ -57,7 +57,7 @@ static char *fill(const char *shell, const char *const *names, const char *const
     return g_string_free(g_string_append(page, shell), false);
 }
 
-char *page_compose(PageKind kind, const char *title, const char *data, const char *plain)
+char *page_compose(PageKind kind, const char *title, const char *data, const char *plain, const char *stamp)
 {
     static const EmbeddedFile *const own_scripts[] = {
         [PAGE_REPORT] = embedded_report, [PAGE_INDEX] = embedded_index, [PAGE_HISTORY] = embedded_history
@@ -73,15 +73,22 @@ char *page_compose(PageKind kind, const char *title, const char *data, const cha
     g_autofree char *safe_plain = escape_text(plain);
     g_autofree char *safe_data = escape_json(data);
     return fill(embedded_shell->data,
-                (const char *[]){ "generator", "title", "plain", "data", "style", "style_hash", "script",
-                                  "script_hash", NULL },
-                (const char *[]){ kind == PAGE_REPORT ? "matrixctl report" : SITE_GENERATOR, safe_title,
+                (const char *[]){ "generator", "stamp", "title", "plain", "data", "style", "style_hash",
+                                  "script", "script_hash", NULL },
+                (const char *[]){ stamp ? SITE_GENERATOR : "matrixctl report", stamp ? stamp : "", safe_title,
                                   safe_plain, safe_data, style->str, style_hash, script->str, script_hash });
 }
 
 bool page_is_of_site(const char *start)
 {
     return strstr(start, "<meta name=\"generator\" content=\"" SITE_GENERATOR "\">") != NULL;
+}
+
+char *page_read_stamp(const char *start)
+{
+    static const char opening[] = "<meta name=\"stamp\" content=\"";
+    const char *found = strstr(start, opening);
+    return found ? g_strndup(found + strlen(opening), strcspn(found + strlen(opening), "\"")) : NULL;
 }
 
 json_t *page_number(double value)

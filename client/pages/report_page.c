@@ -201,14 +201,28 @@ static json_t *describe_report(const Report *report)
     return page;
 }
 
-void report_page_print(FILE *out, const Report *report, const char *plain)
+/* `site` is the title of the one that the page is in, or NULL. */
+static char *compose(const Report *report, const char *plain, const char *site, const char *stamp)
 {
     const char *outcome =
         report->gate == GATE_NONE ? job_state_names[report->state] : gate_names[report->gate];
     g_autofree char *title = g_strdup_printf("%s (job %" PRId64 "): %s", report->name, report->job,
                                              report->imported ? "imported" : outcome);
     g_autoptr(json_t) described = describe_report(report);
+    if (site)
+        json_set_text(described, "site", site);
     g_autofree char *data = json_to_line(described);
-    g_autofree char *page = page_compose(PAGE_REPORT, title, data, plain);
+    return page_compose(PAGE_REPORT, title, data, plain, stamp);
+}
+
+void report_page_print(FILE *out, const Report *report, const char *plain)
+{
+    g_autofree char *page = compose(report, plain, NULL, NULL);
     fputs(page, out);
+}
+
+char *report_page_for_site(const Report *report, const char *title, const char *stamp)
+{
+    return compose(report, "This page needs JavaScript. `matrixctl report` prints the same as text.", title,
+                   stamp);
 }

@@ -7,6 +7,7 @@ client_sources += files(
   'prose.c',
   'report.c',
   'rows.c',
+  'steps.c',
   'table.c',
   'values.c',
 )

@@ -1,7 +1,9 @@
 #include "daemon/analysis/history.h"
 
+#include "daemon/analysis/blame.h"
 #include "daemon/analysis/environments.h"
 #include "daemon/stats/steps.h"
+#include "daemon/store/commits.h"
 #include "daemon/store/reports.h"
 #include "schema/util/text.h"
 
@@ -76,16 +78,27 @@ SeriesPage *history_page(Store *store, const HistoryRequest *request, GError **e
     if (!candidates)
         return NULL;
     g_autoptr(SeriesPage) page = series_page_new();
+    if (!request->after) {
+        GPtrArray *checkouts = commits_checkouts(store, error);
+        if (!checkouts)
+            return NULL;
+        g_ptr_array_extend_and_steal(page->checkouts, checkouts);
+    }
+    g_autoptr(Blamer) blamer = blamer_new(store, !request->without_ab);
     for (size_t read = 0; candidates->len && read < POINTS_PER_PAGE;) {
         g_autoptr(SeriesHistory) series = g_ptr_array_steal_index(candidates, 0);
         page->after = series->series;
         if (!is_wanted(request, series))
             continue;
-        g_autoptr(GPtrArray) points = series_points(store, series, request->variant != NULL, error);
+        g_autoptr(GPtrArray) points =
+            series_points(store, series, request->variant != NULL, !request->without_ab, error);
         if (!points || !add_steps(store, series, points, error))
             return NULL;
         if (points->len == 0)
             continue;
+        EACH(SeriesStep, step, series->steps)
+            if (!blamer_explain(blamer, series, step, error))
+                return NULL;
         read += points->len;
         if (request->points)
             g_ptr_array_extend_and_steal(series->points, g_steal_pointer(&points));

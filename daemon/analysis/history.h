@@ -11,6 +11,7 @@
     X(TEXT, device)                                                                                          \
     X(TEXT, metric)                                                                                          \
     X(BOOL, points)                                                                                          \
+    X(BOOL, without_ab)                                                                                      \
     X(INT, after)
 DECLARE_RECORD(HistoryRequest, history_request, HISTORY_REQUEST)
 

@@ -207,6 +207,22 @@ static char *read_history(Query *query, GError **error)
     return page ? reply_with("history", series_page_to_json(page)) : NULL;
 }
 
+static char *read_stamps(Query *query, GError **error)
+{
+    enum { MOST_JOBS = 1000 };
+    const json_t *jobs = json_object_get(query->request, "jobs");
+    if (json_array_size(jobs) > MOST_JOBS)
+        return fail_null(error, ERROR_INPUT, "the request's \"jobs\" may list up to %d", MOST_JOBS);
+    g_autoptr(GPtrArray) stamps = records_new(report_stamp_type());
+    for (size_t i = 0; i < json_array_size(jobs); i++) {
+        ReportStamp *stamp = reports_stamp(query->store, json_integer_value(json_array_get(jobs, i)), error);
+        if (!stamp)
+            return NULL;
+        g_ptr_array_add(stamps, stamp);
+    }
+    return reply_with("stamps", records_to_json(report_stamp_type(), stamps));
+}
+
 static char *read_last(Query *query, GError **error)
 {
     const char *device = json_get_text_or(query->request, "device", "cpu");
@@ -243,6 +259,11 @@ bool query_documents(Session *session, json_t *request, GError **error)
 bool query_history(Session *session, json_t *request, GError **error)
 {
     return start(session, request, read_history);
+}
+
+bool query_stamps(Session *session, json_t *request, GError **error)
+{
+    return start(session, request, read_stamps);
 }
 
 bool query_last(Session *session, json_t *request, GError **error)

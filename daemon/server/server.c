@@ -37,6 +37,7 @@ static const struct {
     { "compare", query_compare },
     { "documents", query_documents },
     { "history", query_history },
+    { "stamps", query_stamps },
     { "submission", control_submission },
     { "last", query_last },
     { "devices", devices_list },

@@ -37,7 +37,7 @@ Handler control_status, control_wait, control_cancel, control_submission;
 Handler logs_log, logs_timeline, logs_outputs, logs_artifacts;
 Handler devices_list, devices_hold;
 Handler debug_open;
-Handler query_report, query_results, query_compare, query_documents, query_history, query_last;
+Handler query_report, query_results, query_compare, query_documents, query_history, query_stamps, query_last;
 Handler control_annotate, control_rename;
 Handler judging_ends, judging_step, judging_outcome, judging_measured;
 Handler upkeep_pause, upkeep_gc, upkeep_backup;

@@ -2,6 +2,7 @@ daemon_sources += files(
   'backfills.c',
   'commits.c',
   'db.c',
+  'evidence.c',
   'heritage.c',
   'imports.c',
   'ingest.c',

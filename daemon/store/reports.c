@@ -1,5 +1,7 @@
 #include "daemon/store/reports.h"
 
+#include <inttypes.h>
+
 #include "daemon/store/commits.h"
 #include "daemon/store/db.h"
 #include "daemon/store/jobs.h"
@@ -75,6 +77,41 @@ GPtrArray *reports_skipped_since(Store *store, const char *schedule, int64_t job
         "AND id = (SELECT max(id) FROM runs WHERE schedule = ?1) "
         "AND ?2 = (SELECT job FROM runs WHERE schedule = ?1 AND job IS NOT NULL ORDER BY id DESC LIMIT 1)",
         "ti", schedule, job);
+}
+
+/* Once a job has ended, its report can gain a bisection, a note on a skipped run, or another part of an
+ * import.
+ */
+ReportStamp *reports_stamp(Store *store, int64_t job, GError **error)
+{
+    g_autoptr(GPtrArray) found = db_records(
+        store, report_stamp_type(), error,
+        "SELECT id AS job, (SELECT max(position) + 1 FROM cases WHERE job = ?1) AS cases, "
+        "json_array(name, state, submitted_at, finished_at, seed, attempt, journal_offset, "
+        "json_extract(findings, '$.bisect'), (SELECT max(id) FROM runs WHERE schedule = j.schedule AND ?1 = "
+        "(SELECT job FROM runs WHERE schedule = j.schedule AND job IS NOT NULL ORDER BY id DESC LIMIT 1) "
+        "AND outcome = 'skipped')) AS stamp FROM jobs j WHERE id = ?1",
+        "i", job);
+    g_autoptr(GPtrArray) revisions =
+        found ? db_texts(
+                    store, error,
+                    "SELECT revision FROM variants WHERE job = ? AND revision IS NOT NULL ORDER BY position",
+                    "i", job)
+              : NULL;
+    if (!revisions)
+        return NULL;
+    if (found->len == 0)
+        return fail_null(error, ERROR_INPUT, "there is no job %" PRId64, job);
+    ReportStamp *entry = found->pdata[0];
+    g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, entry->stamp, -1);
+    set_text(&entry->stamp, digest);
+    EACH(const char, revision, revisions) {
+        Commit *commit = commits_describe(store, revision, error);
+        if (!commit)
+            return NULL;
+        g_ptr_array_add(entry->commits, commit);
+    }
+    return g_ptr_array_steal_index(found, 0);
 }
 
 /* A damaged journal can give a case any position, and a reader that cannot step past one would never end. */

@@ -13,6 +13,8 @@ GPtrArray *reports_gated_variants(Store *store, int64_t job, GError **error);
 /* The id of the sweep's next member, 0 after the last, or -1 on failure. */
 int64_t reports_next_member(Store *store, int64_t sweep, int64_t after, GError **error);
 
+ReportStamp *reports_stamp(Store *store, int64_t job, GError **error);
+
 #define SKIPPED_RUN(X) X(TEXT, time) X(TEXT, detail)
 DECLARE_RECORD(SkippedRun, skipped_run, SKIPPED_RUN)
 /* A list of the schedule's latest run, if that was skipped and `job` is still its latest; or else empty. */

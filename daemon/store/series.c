@@ -99,7 +99,8 @@ GPtrArray *series_list(Store *store, int64_t after, bool main_times, GError **er
 #define POINT_IS_EDITED                                                                                      \
     SQL_IS_EDITED("m.edition", "v.workload", "lag(m.edition) OVER line", "lag(v.workload) OVER line")
 
-GPtrArray *series_points(Store *store, const SeriesHistory *series, bool with_last, GError **error)
+GPtrArray *series_points(Store *store, const SeriesHistory *series, bool with_last, bool with_ab,
+                         GError **error)
 {
     return db_records(
         store, series_point_type(), error,
@@ -107,6 +108,7 @@ GPtrArray *series_points(Store *store, const SeriesHistory *series, bool with_la
         "row_number() OVER line > 1 AND " POINT_IS_EDITED " AS 'edited:bool' FROM measurements m "
         "CROSS JOIN jobs j ON j.id = m.job CROSS JOIN variants v ON v.job = m.job AND v.name = ?2 "
         "WHERE m.series = ?1 AND m.value IS NOT NULL AND NOT v.dirty AND (?3 OR v.ref IS NOT '@last') "
+        "AND (?4 OR NOT j.ab) "
         "WINDOW line AS (ORDER BY m.ordinal, m.job) ORDER BY m.ordinal, m.job",
-        "iti", series->series, series->variant, (int64_t)with_last);
+        "itii", series->series, series->variant, (int64_t)with_last, (int64_t)with_ab);
 }

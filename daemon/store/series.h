@@ -31,4 +31,5 @@ int64_t series_share_edition(Store *store, int64_t job, const char *variant, int
 GPtrArray *series_list(Store *store, int64_t after, bool main_times, GError **error);
 /* Its SeriesPoints, in the order of their commits. A working tree is none, and an `@last` variant, which only
  * repeats the one beside it, has none unless `with_last`. */
-GPtrArray *series_points(Store *store, const SeriesHistory *series, bool with_last, GError **error);
+GPtrArray *series_points(Store *store, const SeriesHistory *series, bool with_last, bool with_ab,
+                         GError **error);

@@ -67,7 +67,7 @@ OVERFLOW='document.documentElement.scrollWidth - innerWidth'
     local address
     address=$(jq -r '.series[] | select(.case == "b").page' <<<"$output")
     matrixctl site out --case b
-    [ "$(cd out && find . -type f | LC_ALL=C sort | xargs)" = "./CNAME ./$address ./history/notes.html ./index.html" ]
+    [ "$(cd out && find . -type f | LC_ALL=C sort | xargs)" = "./CNAME ./$address ./history/notes.html ./index.html ./reports/1.html" ]
     cmp "first/$address" "out/$address"
     run -3 matrixctl site out/CNAME
     contains "$output" "cannot create"
@@ -191,14 +191,14 @@ OVERFLOW='document.documentElement.scrollWidth - innerWidth'
     local steps=('text:series=.series .name' 'click:nav :nth-child(2)' 'text:steps=.step .badge' type:environment
         'follow:.view a' 'text:case=h1' 'text:marks=.plot .strong, .plot .environment' 'text:step=tr.step'
         hover:.plot 'text:readout=.readout' scheme:dark "eval:dark=$COLOURS" width:380 "eval:overflow=$OVERFLOW"
-        'follow:header a' type:edited 'follow:.view a' 'text:versions=h2 .tag' 'text:unmerged=tr.step')
+        follow:.plot 'text:report=header .faint' 'follow:header a' type:edited 'follow:.view a' 'text:versions=h2 .tag' 'text:unmerged=tr.step')
     for address in www/benchmarks/index.html "${SERVED}benchmarks/"; do
         browse "$address" "${steps[@]}"
         json '.series == ["edited", "edited", "f", "flat", "quicker"]'
         json '(.steps | sort) == ["environment changed too", "faster, 0.25×", "slower, 2.00×"]'
         json '.case == ["f"] and .marks == ["2.00×", "◆"] and (.readout[0] | test("^(99.0|200) ns at .* job [45]$"))'
         json ".step[0] | contains(\"$(revision HEAD~4 | cut -c -10) → $(revision HEAD~3 | cut -c -10)\") and contains(\"variables.FLAVOUR: old → new\")"
-        json '.dark[1] < 40 and .overflow == 0'
+        json '.dark[1] < 40 and .overflow == 0 and (.report[0] | test("^job [45] "))'
         json '(.versions | map(sub(",.*"; ""))) == ["current: workload second", "earlier: workload first"] and .unmerged == []'
     done
 }

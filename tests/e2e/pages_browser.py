@@ -9,6 +9,7 @@ Fails if a page logs an error, opens a dialog, or requests anything but the page
   hover:SELECTOR      moves the mouse to the middle of an element
   type:TEXT           replaces what the filter box holds
   key:KEY             presses Enter, Escape or an arrow, such as ArrowDown
+  enter               presses Enter, and waits for the page that this leads to
   expand              opens every <details>, and those that then appear
   open:PAGE   reload   scheme:light|dark   width:PIXELS   scripts:off   shot:FILE.png[,HEIGHT]
 """
@@ -172,6 +173,7 @@ class Browser:
             "hover": lambda: self.mouse(argument, "mouseMoved"),
             "type": lambda: self.type(argument),
             "key": lambda: self.press(argument),
+            "enter": lambda: self.loading(lambda: self.press("Enter")),
             "expand": lambda: self.evaluate(EXPAND),
             "scheme": lambda: self.call("Emulation.setEmulatedMedia", features=scheme),
             "width": lambda: self.width(argument),

@@ -63,6 +63,15 @@ function sweepTable(sweep) {
   return html("div.sweep", table(titles, sweep.jobs.map(render)));
 }
 
+// A site's link names the case that the reader came from, which a long list would bury.
+function findChosenCase({ cases }) {
+  const LONG = 10;
+  const name = chosen("case");
+  if (cases.length > LONG && cases.some((row) => row.case === name))
+    choose({ case: null, filter: name.replace(/^-|\s+/g, "*") });
+}
+
+findChosenCase(DATA);
 showPage(
   reportHeading(DATA),
   DATA.jobs

@@ -1,12 +1,13 @@
 // Where the numbers came from: revisions, and every stored fact about the job and its environments.
 
 function variantLine(variant) {
-  const named = variant.ref && !variant.revision?.startsWith(variant.ref);
+  const named = variant.ref && !variant.revision?.startsWith(variant.ref) && !variant.tags?.includes(variant.ref);
   return html(
     "span.variant",
     html("b", variant.name),
-    variant.revision && [" ", html("code", { title: variant.revision }, revisionText(variant.revision))],
+    variant.revision && [" ", commitName(variant)],
     variant.dirty ? " with uncommitted changes" : named && ` (${variant.ref})`,
+    variant.subject && [" ", html("span.message.faint", variant.subject)],
     variant.check?.status === "passed" && [" ", badge("good", "check passed")],
   );
 }
@@ -30,6 +31,7 @@ function reportHeading(report) {
   const time = !report.imported && (report.finished ?? report.submitted);
   return html(
     "header",
+    report.site != null && html("p", html("a", { href: "../index.html" }, `← ${report.site}`)),
     html("h1", report.name),
     html("p.faint", [job, ...devices, time && timeText(time)].filter(Boolean).join(" · ")),
     variantLines(report),

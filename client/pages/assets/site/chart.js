@@ -30,29 +30,72 @@ function stepMarks(series, y) {
   ];
 }
 
-// The pointer, or the arrow keys, pick a point to be described above the chart.
+// Tags along the foot, the later one where two would collide, and a pencil between the values of two editions
+// of the workload.
+function runMarks(series, runs) {
+  const count = runs.length;
+  const spaced = (indices, gap) =>
+    indices.reduceRight((kept, index) => (kept[0] - index < gap * count ? kept : [index, ...kept]), []);
+  const tagged = [...runs.keys()].filter(
+    (index) => runs[index].tags?.length > 0 && runs[index].revision !== runs[index - 1]?.revision,
+  );
+  const edits = series.edits ?? [];
+  return [
+    spaced(tagged, 0.08).map((index) =>
+      label("middle.release", [(index + 0.5) / count, 0], runs[index].tags[0].slice(0, 16), { dy: -5 }),
+    ),
+    uprights(
+      "edit",
+      edits.map((index) => index / count),
+    ),
+    spaced(edits, 0.015).map((index) => label("middle.doubt.edited", [index / count, 1], "✎", { dy: 26 })),
+  ];
+}
+
+// The pointer, or the arrow keys, pick a point to be described above the chart. A click or Enter opens its
+// report, but a finger has no other way to point.
 function addReadout(node, readout, series, runs, points) {
   const area = node.firstChild;
   const cursor = area.appendChild(svg("g"));
   let current;
   const pick = (index) => {
     current = Math.min(points.length - 1, Math.max(0, index));
-    const { revision, time, job } = runs[current];
+    const run = runs[current];
     put(cursor, dots("large.neutral", [points[current]]));
     put(
       readout,
       html("b", quantity(series.values[current], series.unit)),
-      revision && [" at ", html("code", revisionText(revision))],
-      ` · ${timeText(time)} · job ${job}`,
+      run.revision && html("span.commit", " at ", commitLine(run)),
+      html(
+        "span",
+        series.edits?.includes(current) && " · workload edited",
+        ` · ${timeText(run.time)} · `,
+        reportLink(series, run.job),
+      ),
     );
   };
-  node.tabIndex = 0;
-  node.addEventListener("pointermove", (event) => {
+  const point = (event) => {
     const { left, width } = area.getBoundingClientRect();
     pick(Math.floor(((event.clientX - left) / width) * points.length));
+  };
+  const open = () => readout.querySelector(".report").click();
+  const keys = new Map([
+    ["ArrowLeft", () => pick(current - 1)],
+    ["ArrowRight", () => pick(current + 1)],
+    ["Home", () => pick(0)],
+    ["End", () => pick(points.length)],
+    ["Enter", open],
+  ]);
+  node.tabIndex = 0;
+  node.addEventListener("pointermove", point);
+  node.addEventListener("click", (event) => {
+    point(event);
+    if (event.pointerType !== "touch") open();
   });
-  node.addEventListener("keydown", ({ key }) => {
-    if (key === "ArrowLeft" || key === "ArrowRight") pick(current + (key === "ArrowLeft" ? -1 : 1));
+  node.addEventListener("keydown", (event) => {
+    if (!keys.has(event.key) || event.altKey || event.metaKey) return;
+    event.preventDefault();
+    keys.get(event.key)();
   });
   pick(points.length - 1);
 }
@@ -80,9 +123,10 @@ function chart(series, runs) {
     strokes("thread.side-value", [points]),
     count <= 2000 && dots(count > 100 ? "small.side-value" : "side-value", points),
     stepMarks(series, y),
+    runMarks(series, runs),
     dates,
   );
-  const readout = html("p.readout");
+  const readout = html("p.readout", { "aria-live": "polite" });
   addReadout(node, readout, series, runs, points);
   return [readout, node];
 }

@@ -1,5 +1,21 @@
 // The history of the case that the address names: a chart for each of its series.
 
+function pointsTable(series, runs) {
+  const render = (index) => {
+    const run = runs[index];
+    return html(
+      "tr",
+      html("td", commitLine(run), series.edits?.includes(index) && [" ", badge("doubt", "workload edited")]),
+      html("td.number", quantity(series.values[index], series.unit)),
+      html("td.whole", timeText(run.time)),
+      html("td.whole", reportLink(series, run.job)),
+    );
+  };
+  return disclosure("details.points", html("summary", "Every point, newest first"), () =>
+    pagedTable(["commit", ">value", "measured", "report"], [...runs.keys()].reverse(), render),
+  );
+}
+
 function seriesSection(series, namesMetric) {
   const runs = series.runs.map((position) => DATA.site.runs[position]);
   const about = [
@@ -24,6 +40,7 @@ function seriesSection(series, namesMetric) {
         STEP_TITLES,
         series.steps.map((step) => html("tr.step", stepCells(series, step))),
       ),
+    pointsTable(series, runs),
   );
 }
 

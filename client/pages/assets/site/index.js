@@ -8,9 +8,13 @@ const VIEWS = new Map([
 ]);
 
 function searchText(series) {
+  const words = (commit) => (commit ? [commit.revision, commit.subject, ...commit.tags].join(" ") : "");
   const steps = series.steps.map((step) => [
     stepWord(series, step),
     step.revision,
+    [step.blame, step.range?.to].map(words).join(" "),
+    step.causes.map(({ name, file }) => [name, file].join(" ")).join(" "),
+    step.edited ? "edited" : "",
     step.environment.length ? "environment" : "",
   ]);
   return [series.name, series.case, series.variant, series.device, series.metric, steps].flat(2).join(" ");
@@ -57,7 +61,7 @@ function showIndex({ site, series: all }) {
   showPage(
     html("header", html("h1", site.title), html("p.faint", facts.join(" · "))),
     tabs,
-    html("div.tools", filterBox("Filter by case, job, variant, device or commit"), tally),
+    html("div.tools", filterBox("Filter by case, job, variant, device, commit or cause"), tally),
     view,
   );
 }

@@ -31,6 +31,10 @@ function sparkline(series) {
   );
 }
 
+function stepPlace({ blame, range, job }) {
+  return blame?.revision ? commitLine(blame) : range ? rangeLine(range) : `at job ${job}`;
+}
+
 function historyView(all) {
   const render = (series) => {
     const step = series.steps.at(-1);
@@ -44,11 +48,11 @@ function historyView(all) {
         "td",
         step && [
           stepBadge(series, step),
-          step.environment.length > 0 && [" ", badge("doubt", "environment changed too")],
+          stepBadges(step),
           html(
             "div.remark",
-            `at ${step.revision ? revisionText(step.revision) : `job ${step.job}`}`,
-            series.steps.length > 1 && `, the last of ${series.steps.length}`,
+            series.steps.length > 1 && `the last of ${series.steps.length}: `,
+            stepPlace(step),
           ),
         ],
       ),

@@ -80,9 +80,15 @@ function matrixRow(rivals, devices) {
     first.metric,
     first.workload && `workload ${first.workload.slice(0, 8)}`,
   ];
+  const editions = distinct(rivals.map((series) => series.last.edition).filter(Boolean));
   return html(
     "tr",
-    html("td", caseName(first.case), html("div.remark", about.filter(Boolean).join(" · "))),
+    html(
+      "td",
+      caseName(first.case),
+      html("div.remark", about.filter(Boolean).join(" · ")),
+      editions.length > 1 && html("div.remark.changes", "✎ the workload was edited between these values"),
+    ),
     devices.map(cell),
   );
 }
@@ -101,6 +107,17 @@ function matrixRows(all) {
   return rows.sort((a, b) => (b.length > 1) - (a.length > 1));
 }
 
+// A host that has stopped reporting would otherwise pass for a current one.
+function staleDevices(all) {
+  const days = [...groupBy(all, (series) => series.device)].map(([device, own]) => [
+    device,
+    own.reduce((time, { last }) => (last.time > time ? last.time : time), "").slice(0, 10),
+  ]);
+  const newest = Math.max(...days.map(([, day]) => Date.parse(day)));
+  const stale = days.filter(([, day]) => newest - Date.parse(day) > 86400e3);
+  return stale.map(([device, day]) => html("p.note", `${device} was last measured on ${day}.`));
+}
+
 function matrixView(all) {
   const current = all.filter((series) => !series.earlier);
   if (!current.length) return nothing("Only earlier versions of workloads match.");
@@ -112,6 +129,7 @@ function matrixView(all) {
       html("span", "The latest value on each device."),
       HEATS.map(([, text], heat) => legendKey(`heat-${heat}`, text)),
     ),
+    staleDevices(current),
     pagedTable(["case", ...devices.map((device) => `>${device}`)], matrixRows(current), (rivals) =>
       matrixRow(rivals, devices),
     ),

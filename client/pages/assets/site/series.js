@@ -60,34 +60,3 @@ function stepBadge(series, step) {
     stepWord(series, step) + (step.ratio == null ? "" : `, ${ratioText(step.ratio)}`),
   );
 }
-
-function environmentNote(step) {
-  const SHOWN = 3;
-  const lines = step.environment.map((change) => html("div.remark", changeText(change)));
-  return (
-    lines.length > 0 && [
-      badge("doubt", "environment changed too"),
-      lines.slice(0, SHOWN),
-      lines.length > SHOWN &&
-        disclosure("details.remark", html("summary", `${lines.length - SHOWN} more`), () =>
-          lines.slice(SHOWN),
-        ),
-    ]
-  );
-}
-
-const STEP_TITLES = ["step", ">level", "commits", "environment"];
-
-function stepCells(series, step) {
-  const commit = (revision) => html("code", { title: revision }, revisionText(revision));
-  return [
-    html("td", stepBadge(series, step)),
-    html("td.number", `${quantity(step.before, series.unit)} → ${quantity(step.after, series.unit)}`),
-    html(
-      "td.whole",
-      step.revision && [commit(step.previous), " → ", commit(step.revision)],
-      html("div.remark", `${timeText(step.time)}, job ${step.job}`),
-    ),
-    html("td", environmentNote(step)),
-  ];
-}
