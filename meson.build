@@ -41,14 +41,16 @@ matrix_ci = configure_file(input: 'deploy/ci/matrix-ci', output: 'matrix-ci', co
 
 # These share a process with the user's code, so they depend on libc alone and are never sanitized.
 unsanitized = get_option('b_sanitize') == 'none' ? [] : ['-fno-sanitize=all']
-hosted = {'c_args': unsanitized, 'link_args': unsanitized, 'dependencies': [libdl, dependency('threads')], 'install': true}
+hosted_link_args = unsanitized + portable_link_args
+hosted = {'c_args': unsanitized + portable_args, 'link_args': hosted_link_args, 'link_with': portable_library,
+          'dependencies': [libdl, dependency('threads')], 'install': true}
 private_dir = 'lib/matrixd'
 hosted_library = hosted + {'gnu_symbol_visibility': 'hidden', 'install_dir': private_dir}
 executable('matrix-worker', worker_sources, gpu_sources, kwargs: hosted)
 shared_library('matrix-gpu', gpu_sources, 'daemon/gpu/nvidia/nvtx.c', kwargs: hosted_library)
 shared_library('matrix-check', 'daemon/gpu/nvidia/known.c', kwargs: hosted_library)
 shared_library('matrix-footprint', footprint_sources, link_depends: footprint_map,
-               kwargs: hosted_library + {'link_args': unsanitized + ['-Wl,--version-script=' + footprint_map]})
+               kwargs: hosted_library + {'link_args': hosted_link_args + ['-Wl,--version-script=' + footprint_map]})
 shared_library('matrix-heap', 'daemon/worker/heap.c', kwargs: hosted_library)
 shared_library('matrix-jit', 'daemon/worker/jit.c', kwargs: hosted_library)
 shared_library('matrix-sampler', sampler_sources, kwargs: hosted_library)

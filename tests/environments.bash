@@ -85,3 +85,35 @@ conda_with_torch() {
 python_with_uv() {
     python_with uv==0.14.0
 }
+
+# Prints the folder that has apptainer.
+conda_with_apptainer() {
+    conda_with apptainer=1.4.5
+}
+
+install_smallest_image() {
+    local image=$1/image
+    install_with_micromamba "$1" --no-deps "${@:2}" &&
+        mkdir -p "$image"/{bin,lib,lib64,etc,tmp,var/tmp,proc,sys,dev} &&
+        cp -a "$1"/*/sysroot/lib64/{ld-*,libc[.-]*,libdl*,libm[.-]*,libpthread*,librt*} "$image/lib64" &&
+        cp -a "$1"/lib/lib{readline,tinfo}.so.* "$image/lib" && cp "$1/bin/bash" "$image/bin" &&
+        ln -s bash "$image/bin/sh" && touch "$image"/etc/{passwd,group}
+}
+
+# Prints a folder that has bash and glibc 2.17, and nothing else.
+smallest_image() {
+    local dir
+    dir=$(environment install_smallest_image sysroot_linux-64=2.17 bash=5.2.37 readline=8.3 ncurses=6.6) && echo "$dir/image"
+}
+
+install_with_debootstrap() {
+    local mirror packages=${*:3}
+    # shellcheck disable=SC2016 # apt's variable
+    mirror=$(apt-get indextargets --format '$(REPO_URI)' 'Label: Debian' | head -n 1)
+    PATH=$PATH:/usr/sbin debootstrap --variant=minbase --include="${packages// /,}" "$2" "$1" "$mirror"
+}
+
+# Prints a folder that has Debian 11, whose glibc is 2.31, with compilers and Python. It needs root and debootstrap.
+debian_image() {
+    environment install_with_debootstrap bullseye g++ libbenchmark-dev libunwind8 python3-pytest python3-venv
+}

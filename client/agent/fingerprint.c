@@ -49,6 +49,21 @@ static void add_input(json_t *facts, const char *path, Links links)
     json_set_text(inputs, path, digest ? digest : "");
 }
 
+/* Any word of a launcher may name its image or a script. A folder that is no image may be large. */
+static void add_launcher(json_t *facts, const Variant *variant, const char *directory)
+{
+    g_autoptr(json_t) variables = json_pack("{ss}", "HOME", g_get_home_dir());
+    for (char **word = variant->launcher; word && *word; word++) {
+        g_autofree char *name = template_expand(*word, variables, NULL);
+        g_autofree char *path = g_canonicalize_filename(name ? name : *word, directory ? directory : "/");
+        g_autofree char *shell = g_build_filename(path, "bin", "sh", NULL);
+        struct stat status;
+        bool is_image = !streq(path, "/") && lstat(shell, &status) == 0;
+        if (is_image || g_file_test(path, G_FILE_TEST_IS_REGULAR))
+            add_input(facts, path, LINKS_KEPT);
+    }
+}
+
 static void add_job(json_t *facts, const Spec *spec, const GPtrArray *pins, const char *directory, char **env)
 {
     EACH(const Variant, variant, spec->variants) {
@@ -61,6 +76,7 @@ static void add_job(json_t *facts, const Spec *spec, const GPtrArray *pins, cons
                           pin && pin->trees->len ? records_to_json(pinned_tree_type(), pin->trees) : NULL,
                           unique));
         add_interpreter(json_ensure_object(facts, "interpreters"), spec, variant, directory, env);
+        add_launcher(facts, variant, directory);
     }
     EACH(const char, path, spec->data)
         add_input(facts, path, LINKS_FOLLOWED);

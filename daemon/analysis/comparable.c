@@ -20,6 +20,7 @@ static const Fact facts[] = {
     { "python", NULL, KIND_PACKAGES, .in_environment = true },
     { "cuda_runtime", NULL, KIND_PACKAGES, .in_environment = true },
     { "packages", NULL, KIND_PACKAGES, .in_environment = true },
+    { "image_sha256", NULL, KIND_PACKAGES, .in_environment = true },
     { "files", NULL, KIND_WORKLOAD, .in_environment = true, .is_of_all_cases = true },
     { "workload", .kind = KIND_WORKLOAD, .is_of_all_cases = true },
     { "method", .kind = KIND_WORKLOAD },

@@ -15,7 +15,7 @@
 #include "daemon/runner/passes/timing/timing.h"
 #include "daemon/runner/passes/tracked/tracked.h"
 #include "daemon/runner/passes/verify/verify.h"
-#include "daemon/runner/process/child.h"
+#include "daemon/runner/process/launched.h"
 #include "daemon/runner/workloads/kind.h"
 #include "daemon/runner/workloads/suite.h"
 #include "schema/secrets/withhold.h"
@@ -113,7 +113,8 @@ static bool check_variant(Attempt *attempt, PlacedVariant *placed, GError **erro
     g_auto(GStrv) env = footprint_watch(placed, variant_environment(placed));
     int64_t log_offset = fs_size(attempt->log_path);
     int status;
-    if (!child_run_shell(attempt->spec->check, env, variant_start_dir(placed), &status, error))
+    if (!launched_run_shell(placed->launcher, attempt->spec->check, env, variant_start_dir(placed), NULL,
+                            &status, error))
         return false;
     placed->check_failed = status != 0;
     g_autoptr(VariantCheck) check = variant_check_new();

@@ -8,6 +8,7 @@ worker_sources = files(
   'digest.c',
   'emit.c',
   'folder.c',
+  'keeper.c',
   'main.c',
   'meter.c',
   'native.c',
@@ -16,6 +17,18 @@ worker_sources = files(
   'slices.c',
   'surroundings.c',
 )
+
+# Workers and their libraries must load in a container whose glibc is older than the host's: see portable.h.
+portable_args = []
+portable_link_args = []
+portable_library = []
+is_known_system = host_machine.cpu_family() in ['x86_64', 'aarch64']
+if is_known_system and cc.get_define('__GLIBC__', prefix: '#include <features.h>') != ''
+  portable_args = ['-include', meson.current_source_dir() / 'portable.h', '-fno-lto']
+  portable_link_args = ['-Wl,--push-state,--no-as-needed,-l:libdl.so.2,-l:libpthread.so.0,-l:librt.so.1,--pop-state']
+  portable_library = static_library('portable', 'portable.c', c_args: portable_args + ['-fno-sanitize=all'], pic: true)
+  worker_sources += files('portable_start.c')
+endif
 
 header = custom_target('header',
   input: '../../schema/matrix/workload.h',

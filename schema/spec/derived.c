@@ -10,6 +10,7 @@ static Variant *add_copy(GPtrArray *variants, const Variant *original, const cha
     Variant *copy = g_memdup2(original, sizeof *original);
     copy->name = name;
     json_incref(copy->env);
+    copy->launcher = g_strdupv(original->launcher);
     if (copy->workload.targets)
         g_ptr_array_ref(copy->workload.targets);
     g_ptr_array_add(variants, copy);

@@ -1,4 +1,5 @@
 /* Writes a parsed spec back out, for `matrixctl validate`. */
+#include "schema/spec/launcher.h"
 #include "schema/spec/spec.h"
 #include "schema/spec/template.h"
 
@@ -34,6 +35,9 @@ static json_t *describe_variant(const Spec *spec, guint position, const json_t *
         "source", variant->source, "ref", variant->ref, "path", variant->path, "in_place", variant->in_place,
         "build", variant->build, "python", expanded(variant->python, variables), "env", env);
     json_set_text(description, "device", variant->on_gpu ? spec->device : "cpu");
+    g_autofree char *launcher = spec_describe_launcher(variant);
+    if (launcher)
+        json_set_text(description, "launcher", launcher);
     const Workload *workload = &variant->workload;
     if (workload->kind != WORKLOAD_NONE)
         json_object_set_new(json_ensure_object(description, "workload"), workload_kind_names[workload->kind],

@@ -7,7 +7,7 @@ static const char *const top_keys[] = { "name",     "vars",    "device", "source
                                         "baseline", "env",     "python", "build",    "check",   "workload",
                                         "axes",     "cases",   "parity", "measure",  "gate",    "report",
                                         "priority", "timeout", "sweep",  "schedule", "compare", "executor",
-                                        "shards",   "suite",   "data",   NULL };
+                                        "shards",   "suite",   "data",   "launcher", NULL };
 
 static bool read_vars(const SpecReader *reader, GError **error)
 {

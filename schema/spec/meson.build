@@ -8,6 +8,7 @@ schema_sources += files(
   'field.c',
   'globs.c',
   'harness.c',
+  'launcher.c',
   'load.c',
   'measure.c',
   'parts.c',

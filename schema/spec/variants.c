@@ -1,4 +1,5 @@
 /* Reads `variants`, with the top-level keys that are their defaults. */
+#include "schema/spec/launcher.h"
 #include "schema/spec/parts.h"
 #include "schema/spec/template.h"
 #include "schema/util/fs.h"
@@ -42,6 +43,7 @@ void spec_free_variant(void *data)
     g_clear_pointer(&variant->workload.targets, g_ptr_array_unref);
     g_clear_pointer(&variant->accept, g_ptr_array_unref);
     json_decref(variant->env);
+    g_strfreev(variant->launcher);
     g_free(variant);
 }
 
@@ -170,8 +172,8 @@ static bool read_origin(const SpecReader *reader, const Node *map, Variant *vari
 
 static bool read_variant(const SpecReader *reader, const char *name, const Node *map, GError **error)
 {
-    static const char *const keys[] = { "ref",    "path",  "in_place", "source", "env",
-                                        "python", "build", "workload", "device", NULL };
+    static const char *const keys[] = { "ref",   "path",     "in_place", "source",   "env", "python",
+                                        "build", "workload", "device",   "launcher", NULL };
     Variant *variant = g_new0(Variant, 1);
     g_ptr_array_add(reader->spec->variants, variant);
     variant->name = spec_keep(reader->spec, name);
@@ -188,6 +190,8 @@ static bool read_variant(const SpecReader *reader, const char *name, const Node 
                 read_env(reader, node_get(map, "env"), variant->env, error) &&
                 read_template(reader, owner(reader, map, "python"), "python", &variant->python, error) &&
                 field_text(&reader->verbatim, owner(reader, map, "build"), "build", &variant->build, error) &&
+                spec_read_launcher(reader, node_get(owner(reader, map, "launcher"), "launcher"),
+                                   &variant->launcher, error) &&
                 read_workload(reader, node_get(owner(reader, map, "workload"), "workload"),
                               &variant->workload, error);
     variant->recipe = variant->build;

@@ -1,8 +1,8 @@
 # Tests put this folder of the build on LD_LIBRARY_PATH. The libraries share a process with workloads, so they are
 # never sanitized.
 fake = {
-  'c_args': unsanitized + ['-Wno-cast-function-type'],
-  'link_args': unsanitized,
+  'c_args': unsanitized + portable_args + ['-Wno-cast-function-type'],
+  'link_args': hosted_link_args,
   'dependencies': [cuda_headers, libdl],
   'build_by_default': false,
 }

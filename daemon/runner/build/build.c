@@ -5,6 +5,7 @@
 #include "daemon/runner/build/sharing.h"
 #include "daemon/runner/build/targets.h"
 #include "daemon/runner/job/cache_entry.h"
+#include "daemon/runner/job/launchers.h"
 #include "schema/util/fs.h"
 
 /* The stages may run on different hosts. The file has each variant's cache entry, in their order, and then
@@ -88,7 +89,11 @@ static bool enter_entries(Attempt *attempt, const PlacedVariant **displaced, GEr
 static bool have_changed(Attempt *attempt)
 {
     EACH(const PlacedVariant, placed, attempt->variants) {
-        g_autofree char *change = cache_entry_find_change(placed->cache_entry, variant_has_targets(placed));
+        g_autofree char *image = cache_entry_get_image(placed->cache_entry);
+        g_autofree char *change =
+            image && !streq(image, placed->image_sha256)
+                ? g_strdup("the image")
+                : cache_entry_find_change(placed->cache_entry, variant_has_targets(placed));
         if (!change)
             continue;
         attempt_progress(attempt, "%s of %s was changed while this job waited", change,
@@ -117,6 +122,9 @@ static bool enter_intact_entries(Attempt *attempt, GError **error)
 
 bool build_restore(Attempt *attempt, GError **error)
 {
+    EACH(PlacedVariant, placed, attempt->variants)
+        if (!launchers_open(attempt, placed, error))
+            return false;
     if (!enter_intact_entries(attempt, error) || !sharing_keep_apart(attempt, error))
         return false;
     edited_align_dates(attempt);
@@ -124,9 +132,11 @@ bool build_restore(Attempt *attempt, GError **error)
     return fs_remove(attempt->exchange_dir, error) && fs_make_dir(attempt->exchange_dir, error);
 }
 
-bool build_confirm(const Attempt *attempt, GError **error)
+bool build_confirm(Attempt *attempt, GError **error)
 {
     EACH(const PlacedVariant, placed, attempt->variants) {
+        if (!launchers_confirm(attempt, placed, error))
+            return false;
         if (!sharing_took_place(placed))
             continue;
         g_autofree char *change =

@@ -10,6 +10,7 @@
 #include "daemon/runner/build/usage.h"
 #include "daemon/runner/fence/outside.h"
 #include "daemon/runner/job/cache_entry.h"
+#include "daemon/runner/job/launchers.h"
 #include "daemon/runner/job/provenance.h"
 #include "daemon/runner/job/redirect.h"
 #include "daemon/runner/workloads/assets.h"
@@ -62,6 +63,10 @@ static bool build_and_seal(Attempt *attempt, const PlacedVariant *placed, const 
     }
     if (!variant_has_targets(placed))
         checkout_backdate(placed, started_ns);
+    if (variant->recipe && placed->image_sha256 &&
+        !(launchers_confirm(attempt, placed, error) &&
+          cache_entry_set_image(placed->cache_entry, placed->image_sha256, error)))
+        return false;
     return cache_entry_set_key(placed->cache_entry, key, error) &&
            cache_entry_seal(placed->cache_entry, error);
 }
@@ -160,6 +165,9 @@ static bool share_entry(const Filling *filling, PlacedVariant *placed, const cha
 
 static bool build_variant(const Filling *filling, PlacedVariant *placed, GError **error)
 {
+    bool runs_something = placed->variant->recipe || variant_has_targets(placed);
+    if (runs_something && !launchers_open(filling->attempt, placed, error))
+        return false;
     g_autoptr(json_t) facts = build_toolchain(placed);
     g_autofree char *key = build_key(placed, filling->files, facts);
     /* Still symbolic, so that two variants' own folders do not read as a difference. */

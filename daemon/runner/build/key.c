@@ -3,21 +3,24 @@
 #include "daemon/runner/build/key.h"
 
 #include "daemon/runner/build/installer.h"
+#include "daemon/runner/job/launchers.h"
 #include "daemon/runner/job/provenance.h"
 #include "daemon/runner/job/redirect.h"
-#include "daemon/runner/process/child.h"
+#include "daemon/runner/process/launched.h"
 #include "daemon/runner/workloads/assets.h"
 #include "daemon/runner/workloads/kind.h"
 #include "schema/util/fs.h"
 
 /* The line of `program --version` that contains `marker`. `program` may have words after it, as CC may. */
-static void add_version(json_t *facts, const char *key, char **env, const char *program, const char *marker)
+static void add_version(json_t *facts, const char *key, const PlacedVariant *placed, const char *program,
+                        const char *marker)
 {
     g_auto(GStrv) words = g_strsplit(program, " ", 3);
     if (!words[0] || json_object_get(facts, key))
         return;
-    g_autofree char *output = words[1] ? child_ask(env, words[0], words[1], "--version", NULL)
-                                       : child_ask(env, words[0], "--version", NULL);
+    g_auto(GStrv) env = variant_build_environment(placed);
+    g_autofree char *output = words[1] ? launched_ask(placed->launcher, env, words[0], words[1], "--version")
+                                       : launched_ask(placed->launcher, env, words[0], "--version");
     g_auto(GStrv) lines = g_strsplit(output ? output : "", "\n", -1);
     for (char **line = lines; *line && !json_object_get(facts, key); line++)
         if (strstr(*line, marker))
@@ -46,23 +49,24 @@ json_t *build_toolchain(const PlacedVariant *placed)
     for (char **word = words; *word; word++)
         if (g_regex_match_simple("(^|/)(gcc|g\\+\\+|clang(\\+\\+)?|icp?x|nvc(\\+\\+)?)(-[0-9.]+)?$", *word, 0,
                                  0))
-            add_version(facts, "compiler", env, *word, "");
-    add_version(facts, "compiler", env, tool(env, "CC", "cc"), "");
-    add_version(facts, "cxx_compiler", env, tool(env, "CXX", "c++"), "");
-    add_version(facts, "cuda_compiler", env, tool(env, "CUDACXX", "nvcc"), "release");
+            add_version(facts, "compiler", placed, *word, "");
+    add_version(facts, "compiler", placed, tool(env, "CC", "cc"), "");
+    add_version(facts, "cxx_compiler", placed, tool(env, "CXX", "c++"), "");
+    add_version(facts, "cuda_compiler", placed, tool(env, "CUDACXX", "nvcc"), "release");
     /* Asking costs a start of Python, often behind a slow shim. */
     const WorkloadKind *kind = workload_kind(placed);
     if ((kind && kind->uses_python) || strstr(variant->recipe, "python") || strstr(variant->recipe, "pip"))
-        add_version(facts, "build_python", env, "python3", "");
+        add_version(facts, "build_python", placed, "python3", "");
     return facts;
 }
 
 /* A tool's file, size and age notice an upgrade that keeps the version string, without running the tool. */
-static void stamp(json_t *stamps, const char *program, char **env)
+static void stamp(json_t *stamps, const PlacedVariant *placed, const char *program, char **env)
 {
     struct stat status;
     g_autofree char *path = child_find(program, env);
-    if (path && *path == '/' && stat(path, &status) == 0 && S_ISREG(status.st_mode))
+    if (path && *path == '/' && view_shares(launcher_view(placed->launcher), path) &&
+        stat(path, &status) == 0 && S_ISREG(status.st_mode))
         json_object_set_new(
             stamps, program,
             json_pack("[o I I]", json_text(path), (json_int_t)status.st_size, (json_int_t)status.st_mtime));
@@ -75,22 +79,22 @@ static json_t *tool_stamps(const PlacedVariant *placed)
     g_auto(GStrv) env = variant_build_environment(placed);
     json_t *stamps = json_object(), *value;
     for (size_t i = 0; i < G_N_ELEMENTS(tools); i++)
-        stamp(stamps, tools[i], env);
+        stamp(stamps, placed, tools[i], env);
     /* A variable that the command names may name a tool, as in `$compiler` or `$base_python`. */
     g_autoptr(json_t) variables = variant_build_variables(placed);
     const char *name;
     json_object_foreach(variables, name, value)
-        stamp(stamps, json_string_value(value), env);
+        stamp(stamps, placed, json_string_value(value), env);
     g_autoptr(json_t) own = variant_own_env(placed);
     json_object_foreach(own, name, value)
-        stamp(stamps, json_string_value(value), env);
+        stamp(stamps, placed, json_string_value(value), env);
     g_auto(GStrv) words = command_words(placed->variant->recipe);
     for (char **word = words; *word; word++)
-        stamp(stamps, *word, env);
+        stamp(stamps, placed, *word, env);
     if (placed->variant->python) {
         g_autofree char *interpreter = variant_expand(placed, placed->variant->python);
         json_set_text(stamps, "interpreter", interpreter);
-        stamp(stamps, interpreter, env);
+        stamp(stamps, placed, interpreter, env);
     }
     return stamps;
 }
@@ -163,6 +167,9 @@ char *build_key(const PlacedVariant *placed, json_t *files, json_t *toolchain)
         json_set_text(inputs, "cpu", cpu);
         json_set_text(inputs, "gpu", attempt->gpus ? attempt->gpus->model : attempt->job->cuda_arch);
     }
+    g_autofree char *launcher = variant->recipe ? launchers_digest(placed) : NULL;
+    if (launcher)
+        json_set_text(inputs, "launcher", launcher);
     g_autofree char *family = private_digest(attempt, inputs);
     json_object_set_new(inputs, "sources", sources_of(placed, files));
     char *key = private_digest(attempt, inputs);
@@ -180,5 +187,8 @@ char *build_key_of_workload(const PlacedVariant *placed)
     g_autoptr(json_t) inputs = json_pack("[s s s? s? s? s? O? o s*]", spec->name, placed->variant->name,
                                          spec->check, workload->text, hash, placed->variant->python,
                                          spec->vars, inherited_variables(), placed->attempt->data_sha256);
+    g_autofree char *launcher = launchers_digest(placed);
+    if (launcher)
+        json_array_append_new(inputs, json_string(launcher));
     return private_digest(placed->attempt, inputs);
 }

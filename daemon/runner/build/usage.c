@@ -8,7 +8,7 @@
 #include "daemon/runner/build/witness.h"
 #include "daemon/runner/job/files.h"
 #include "daemon/runner/job/footprint.h"
-#include "daemon/runner/process/child.h"
+#include "daemon/runner/process/launched.h"
 
 #define RECORD_NAME "usage"
 /* An entry with targets outlives a command that is killed. This file lies beside it while one runs. */
@@ -274,7 +274,7 @@ bool usage_run(const PlacedVariant *placed, const char *command, char **env, con
     g_autoptr(Usage) usage = usage_load(entry);
     g_autoptr(Contents) contents = usage->doubt ? NULL : contents_load(entry);
     if (!contents)
-        return child_capture_shell(command, env, dir, output, status, error);
+        return launched_run_shell(placed->launcher, command, env, dir, output, status, error);
     g_autofree char *unfinished = g_strconcat(entry, UNFINISHED, NULL);
     if (!fs_write(unfinished, "", 0, error))
         return false;
@@ -282,7 +282,7 @@ bool usage_run(const PlacedVariant *placed, const char *command, char **env, con
     g_autofree char *real_checkout = path_resolve(checkout);
     footprint_ask_details(placed, real_checkout);
     Witness *witness = witness_start(entry, contents);
-    bool ran = child_capture_shell(command, env, dir, output, status, error);
+    bool ran = launched_run_shell(placed->launcher, command, env, dir, output, status, error);
     g_autoptr(GError) problem = NULL;
     g_autoptr(GHashTable) sightings = witness_finish(witness, &problem);
     if (sightings)

@@ -30,7 +30,7 @@ static inline guint usage_of(const Usage *usage, const char *name)
     return GPOINTER_TO_UINT(g_hash_table_lookup(usage->flags, name));
 }
 
-/* Runs one command of the variant's build, as child_capture_shell() does, and adds what it used to the
+/* Runs one command of the variant's build, as launched_run_shell() does, and adds what it used to the
  * record. `env` is from footprint_watch(), and the footprint is left to be collected. */
 bool usage_run(const PlacedVariant *placed, const char *command, char **env, const char *output, int *status,
                GError **error);

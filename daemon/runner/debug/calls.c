@@ -116,7 +116,7 @@ static bool take_through_case(const Calls *calls, Measurement *measurement, Work
 }
 
 /* Returns the exit status that the case deserves. */
-static int serve(const Calls *calls, int fd, pid_t tool)
+static int serve(const Calls *calls, int fd, const Launched *tool)
 {
     g_autoptr(GError) error = NULL;
     g_autoptr(Measurement) measurement = measurement_new(calls->attempt);
@@ -148,10 +148,10 @@ static int listen_in(const char *dir, GError **error)
 }
 
 /* Returns the status of the last worker's case. */
-static int serve_all(const Calls *calls, int listener, pid_t tool)
+static int serve_all(const Calls *calls, int listener, const Launched *tool)
 {
     for (int status = 0;;) {
-        bool is_over = tool_has_exited(tool);
+        bool is_over = launched_await(tool, 0);
         bool is_called = poll(&(struct pollfd){ listener, POLLIN, 0 }, 1, is_over ? 0 : GLANCE_MS) > 0;
         int fd = is_called ? accept4(listener, NULL, NULL, SOCK_CLOEXEC) : -1;
         if (fd >= 0)
@@ -182,11 +182,11 @@ bool calls_debug(Attempt *attempt, const PlacedVariant *placed, const Tool *tool
     launch_set(&launch, ATTACH_VARIABLE, attempt->dir);
     tool_say("running %s of %s, as it is %s, in %s", plan->name, plan->variant,
              plan->timed ? "timed" : "verified", variant_start_dir(placed));
-    pid_t pid = tool_start(tool, placed, &launch, "", error);
-    if (pid < 0)
+    Launched process;
+    if (!tool_start(tool, placed, &launch, "", &process, error))
         return false;
-    int case_status = serve_all(&calls, listener, pid);
-    *status = tool_wait(pid);
+    int case_status = serve_all(&calls, listener, &process);
+    *status = tool_wait(&process);
     /* Unless a signal ended it, a worker's own status says little of its case, and most tools hand that on.
      * In gdb, users end cases on purpose. */
     bool says_little = *tool->words ? *status == 0 && !tool_is_gdb(tool) : *status <= SHELL_SIGNAL_BASE;

@@ -169,9 +169,9 @@ bool program_debug(Attempt *attempt, const PlacedVariant *placed, const Tool *to
     g_autofree char *gdb_commands =
         is_direct ? g_strdup_printf("set cwd %s\n", variant_start_dir(placed))
                   : g_strconcat(with_exec ? "" : "set follow-fork-mode child\n", gdb_restarts_shell, NULL);
-    pid_t pid = tool_start(&(Tool){ words, tool->users_env }, placed, &launch, gdb_commands, error);
-    if (pid < 0)
+    Launched process;
+    if (!tool_start(&(Tool){ words, tool->users_env }, placed, &launch, gdb_commands, &process, error))
         return false;
-    *status = tool_wait(pid);
+    *status = tool_wait(&process);
     return true;
 }

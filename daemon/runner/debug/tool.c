@@ -108,14 +108,33 @@ static void become(char **argv, char **env)
     _exit(cause == ENOENT ? 127 : 126);
 }
 
-pid_t tool_start(const Tool *tool, const PlacedVariant *placed, Launch *launch, const char *gdb_commands,
-                 GError **error)
+/* The tool runs inside the launcher, since it could not follow a program into a container. */
+static bool start_in_launcher(const Launcher *launcher, char **argv, char **env, Launched *process,
+                              GError **error)
+{
+    g_autofree char *dir = g_get_current_dir();
+    g_auto(Fd) spare = open("/dev/null", O_RDWR | O_CLOEXEC);
+    return launched_start(process, launcher,
+                          &(Child){ (const char *const *)argv, env, dir, spare, .in_foreground = true },
+                          error);
+}
+
+static bool start_directly(char **argv, char **env, Launched *process, GError **error)
+{
+    *process = (Launched){ .pid = fork() };
+    if (process->pid == 0)
+        become(argv, env);
+    return process->pid > 0 || fail_errno(error, "run", argv[0]);
+}
+
+bool tool_start(const Tool *tool, const PlacedVariant *placed, Launch *launch, const char *gdb_commands,
+                Launched *process, GError **error)
 {
     /* The workload is loaded only once it runs. */
     g_autofree char *script = g_strconcat("set breakpoint pending on\n", gdb_commands, NULL);
     g_autofree char *script_path = g_build_filename(placed->attempt->dir, "gdb-commands", NULL);
     if (!fs_write(script_path, script, strlen(script), error))
-        return -1;
+        return false;
     add_users_variables(launch, tool->users_env);
     anchor_search_paths(launch, variant_start_dir(placed));
     g_auto(GStrv) program = g_strv_builder_end(launch->argv);
@@ -124,26 +143,15 @@ pid_t tool_start(const Tool *tool, const PlacedVariant *placed, Launch *launch, 
     const int signals[] = { SIGINT, SIGTERM, SIGHUP, SIGQUIT };
     for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
         sigaction(signals[i], &action, NULL);
-    child = fork();
-    if (child == 0)
-        become(argv, launch->env);
-    if (child < 0)
-        fail_errno(error, "run", argv[0]);
-    return child;
+    bool started = placed->launcher ? start_in_launcher(placed->launcher, argv, launch->env, process, error)
+                                    : start_directly(argv, launch->env, process, error);
+    child = process->pid;
+    return started;
 }
 
-bool tool_has_exited(pid_t pid)
+int tool_wait(Launched *process)
 {
-    siginfo_t info = { 0 };
-    return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid != 0;
-}
-
-int tool_wait(pid_t pid)
-{
-    /* Orphans are this process's to reap, and the tool may be waiting for one to disappear. */
-    int status = 0;
-    for (pid_t ended = 0; ended != pid && ended >= 0;)
-        ended = waitpid(-1, &status, 0);
+    int status = launched_wait(process);
     child = 0;
     return WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
 }

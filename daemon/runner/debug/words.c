@@ -1,7 +1,7 @@
 #include "daemon/runner/debug/words.h"
 
 #include "daemon/runner/job/files.h"
-#include "daemon/runner/process/child.h"
+#include "daemon/runner/process/launched.h"
 #include "daemon/runner/workloads/dialect.h"
 
 static bool matches(const char *pattern, const char *text)
@@ -20,7 +20,7 @@ static GStrv expand(const PlacedVariant *placed, const char *command, char **env
     size_t size;
     int status;
     if (!matches("^(?!.*(\\$\\(|`))(" SHELL_WORD "|[ \\t])++\\s*$", command) ||
-        !child_capture_shell(script, env, dir, path, &status, NULL) || status != 0 ||
+        !launched_run_shell(placed->launcher, script, env, dir, path, &status, NULL) || status != 0 ||
         !g_file_get_contents(path, &text, &size, NULL))
         return NULL;
     g_autofree char *program = strchr(text, '/') ? g_canonicalize_filename(text, dir) : child_find(text, env);

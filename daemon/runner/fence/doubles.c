@@ -2,6 +2,7 @@
  * only where the files in which the variants differ would go unmeasured. */
 #include "daemon/runner/fence/rules.h"
 #include "daemon/runner/job/cache_entry.h"
+#include "schema/spec/launcher.h"
 
 static bool is_outside(const Account *account, const Use *use)
 {
@@ -227,6 +228,7 @@ bool rule_unused_sources(const Evidence *evidence, const Account *account, GErro
     EACH(const Account, other, evidence->accounts)
         if (!is_unbuilt_and_seen(other) ||
             !json_equal(other->placed->variant->env, account->placed->variant->env) ||
+            !variants_share_launcher(other->placed->variant, account->placed->variant) ||
             has_touched_sources(evidence, other) || !runs_one_install(other, account))
             return true;
     return fail(

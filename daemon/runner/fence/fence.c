@@ -52,19 +52,20 @@ bool fence_build(const PlacedVariant *placed, int64_t started_ns, GError **failu
 static void add_mappings(Footprint *footprint, const PlacedVariant *placed)
 {
     EACH(const Mapping, mapping, placed->mappings) {
-        Use *use = footprint_add(footprint, mapping->path);
+        Use *use = footprint_add(footprint, mapping->path, mapping->is_private);
         use->loaded = true;
         use->linked |= workload_kind(placed)->links_libraries;
     }
     /* What it loaded was a copy, which is gone. */
     EACH(const Mapping, original, placed->originals)
-        footprint_add(footprint, original->path)->loaded = true;
+        footprint_add(footprint, original->path, false)->loaded = true;
 }
 
 /* A device such as /dev/null does not count, but a file that has since been removed does. */
 static bool is_shared(const Attempt *attempt, const Use *use, const Account *other)
 {
-    const Use *twin = use->written ? g_hash_table_lookup(other->footprint->by_path, use->path) : NULL;
+    const Use *twin =
+        use->written && !use->is_private ? g_hash_table_lookup(other->footprint->by_path, use->path) : NULL;
     if (!twin || !twin->written || path_within(use->spelled, attempt->scratch_dir))
         return false;
     return access(use->path, F_OK) < 0 || g_file_test(use->path, G_FILE_TEST_IS_REGULAR);

@@ -230,7 +230,9 @@ bool outside_record(const PlacedVariant *placed, const Footprint *footprint, con
             put(outside, ENTRY_SOURCE, land.name, g_strdup(""));
         if (hides_inputs(use))
             put(outside, ENTRY_UNSEEN, use->path, g_strdup(""));
-        if ((land.kind != LAND_OUTSIDE && land.kind != LAND_USER) || is_incidental(use, incidental))
+        /* An image's digest is in the build's key. */
+        if ((land.kind != LAND_OUTSIDE && land.kind != LAND_USER) || use->is_private ||
+            is_incidental(use, incidental))
             continue;
         if (use->written && g_file_test(use->path, G_FILE_TEST_IS_REGULAR))
             put(outside, ENTRY_OUTPUT, use->path, fingerprint(ENTRY_OUTPUT, use->path));

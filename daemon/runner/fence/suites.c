@@ -3,6 +3,7 @@
  * The checkouts had one suite, but a build may rewrite it, a tree in place may be edited after it was
  * submitted, and pytest may collect files that did not look like tests. */
 #include "daemon/runner/fence/rules.h"
+#include "schema/spec/launcher.h"
 #include "schema/spec/suite.h"
 #include "schema/spec/timers.h"
 
@@ -74,7 +75,7 @@ static bool are_set_up_alike(const Variant *first, const Variant *second)
 {
     return (second->ref || second->path) && !second->recipe && streq(first->python, second->python) &&
            streq(first->workload.text, second->workload.text) && first->on_gpu == second->on_gpu &&
-           json_equal(first->env, second->env);
+           json_equal(first->env, second->env) && variants_share_launcher(first, second);
 }
 
 bool rule_own_code(const Evidence *evidence, const Account *account, GError **error)

@@ -404,6 +404,8 @@ bool batches_run(SlicedSuite *sliced, const GPtrArray *pieces, Stage stage, uint
     const Attempt *attempt = sliced->suite->attempt;
     Batch batch = { .sliced = sliced, .stage = stage, .round = round };
     affinity_init(&batch.affinity);
+    EACH(const PlacedVariant, placed, attempt->variants)
+        affinity_narrow(&batch.affinity, launcher_cpus(placed->launcher));
     g_autoptr(GPtrArray) waiting = g_ptr_array_new();
     EACH(Piece, piece, pieces) {
         bool is_wanted = false;

@@ -1,11 +1,10 @@
 #include "daemon/runner/harness/turn.h"
 
-#include <signal.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "daemon/runner/passes/timing/placement.h"
-#include "daemon/runner/process/child.h"
+#include "daemon/runner/process/launched.h"
 #include "daemon/runner/process/script.h"
 #include "daemon/runner/process/tree.h"
 #include "schema/util/fs.h"
@@ -79,7 +78,7 @@ static void shift_stack(Launch *launch, const Turn *turn)
     launch_set(launch, "MATRIX_PADDING", padding);
 }
 
-static pid_t start(const Turn *turn, const char *log, GError **error)
+static bool start(const Turn *turn, const char *log, Launched *process, GError **error)
 {
     const Case *id = turn->suite->id;
     const AxisValue *setting = &turn->placed->variant->setting;
@@ -88,7 +87,7 @@ static pid_t start(const Turn *turn, const char *log, GError **error)
     g_auto(Launch) launch = { 0 };
     if (!fs_remove(folder, error) || !fs_make_dir(folder, error) ||
         !launch_prepare(&launch, turn->placed, turn->purpose, turn->round, error))
-        return -1;
+        return false;
     launch_set(&launch, "MATRIX_OUTPUT", output);
     if (turn->suite->has_target)
         launch_set(&launch, "MATRIX_TARGET", id->benchmark);
@@ -101,18 +100,18 @@ static pid_t start(const Turn *turn, const char *log, GError **error)
     launch_set(&launch, "MATRIX_OPEN_CASES", turn->open_cases);
     shift_stack(&launch, turn);
     g_auto(GStrv) argv = turn->script ? script_argv(turn->script) : g_strv_builder_end(launch.argv);
+    const Launcher *launcher = turn->placed->launcher;
+    cpu_set_t cpus;
     if (turn->affinity)
-        affinity_apply(turn->affinity, 0, true);
-    pid_t pid = child_start(&(Child){ .argv = (const char *const *)argv,
-                                      .env = launch.env,
-                                      .dir = variant_start_dir(turn->placed),
-                                      .channel_fd = -1,
-                                      .output = turn->printed,
-                                      .log = is_logged(turn) ? NULL : log },
-                            error);
-    if (turn->affinity)
-        affinity_apply(turn->affinity, 0, false);
-    return pid;
+        cpus = affinity_cpus(turn->affinity, launcher_cpus(launcher), true);
+    Child child = { .argv = (const char *const *)argv,
+                    .env = launch.env,
+                    .dir = variant_start_dir(turn->placed),
+                    .channel_fd = -1,
+                    .output = turn->printed,
+                    .log = is_logged(turn) ? NULL : log,
+                    .cpus = turn->affinity ? &cpus : NULL };
+    return launched_start(process, launcher, &child, error);
 }
 
 static int64_t hang_limit_ns(const Turn *turn)
@@ -128,19 +127,8 @@ static int64_t hang_limit_ns(const Turn *turn)
     return known_ns || attempt->spec->measure.case_timeout_ns ? limit_ns : attempt->spec->timeout_ns / 4;
 }
 
-/* Reaps the children that have ended, as far as that one. Returns whether it has. */
-static bool reap(pid_t pid, int *status)
+static bool has_threads(const GArray *pids)
 {
-    for (;;) {
-        pid_t reaped = waitpid(-1, status, WNOHANG);
-        if (reaped <= 0 || reaped == pid)
-            return reaped == pid;
-    }
-}
-
-static bool has_threads(void)
-{
-    g_autoptr(GArray) pids = tree_list();
     bool any_running;
     for (guint i = 0; i < pids->len; i++)
         if (affinity_other_threads(g_array_index(pids, pid_t, i), &any_running))
@@ -148,34 +136,27 @@ static bool has_threads(void)
     return false;
 }
 
-/* Returns false for a hang. It wakes ever less often, down to once a second, to glance at the process. */
-static bool await_exit(const Turn *turn, pid_t pid, Watch *watch, int *status, TurnUsage *usage)
+static void look_at_first_run(const Turn *turn, const Launched *process, TurnUsage *usage)
 {
-    sigset_t child, before;
-    sigemptyset(&child);
-    sigaddset(&child, SIGCHLD);
-    sigprocmask(SIG_BLOCK, &child, &before);
-    int64_t pause_ns = 10 * MILLISECOND_NS, now = monotonic_ns();
-    int64_t deadline = now + hang_limit_ns(turn), glance = now + pause_ns;
-    bool exited = false;
-    for (;; now = monotonic_ns()) {
-        exited = reap(pid, status);
-        if (exited || now >= deadline)
-            break;
-        if (now >= glance) {
-            if (turn->purpose->is_first)
-                placement_note_descendants(turn->placed);
-            if (turn->purpose->is_first && turn->script)
-                usage->has_threads = usage->has_threads || has_threads();
-            watch_glance(watch, turn->placed);
-            pause_ns = MIN(2 * pause_ns, SECOND_NS);
-            glance = now + pause_ns;
-        }
-        int64_t wait_ns = MIN(glance, deadline) - now;
-        sigtimedwait(&child, NULL, &(struct timespec){ wait_ns / SECOND_NS, wait_ns % SECOND_NS });
+    g_autoptr(GArray) pids = launched_list(process);
+    placement_note_descendants(turn->placed, pids);
+    if (turn->script)
+        usage->has_threads = usage->has_threads || has_threads(pids);
+}
+
+/* Returns false for a hang. It wakes ever less often, down to once a second, to glance at the process. */
+static bool await_exit(const Turn *turn, const Launched *process, Watch *watch, TurnUsage *usage)
+{
+    int64_t deadline = monotonic_ns() + hang_limit_ns(turn);
+    for (int64_t pause_ns = 10 * MILLISECOND_NS;; pause_ns = MIN(2 * pause_ns, SECOND_NS)) {
+        if (launched_attend(process, CLAMP(deadline - monotonic_ns(), 0, pause_ns)))
+            return true;
+        if (monotonic_ns() >= deadline)
+            return false;
+        if (turn->purpose->is_first)
+            look_at_first_run(turn, process, usage);
+        watch_glance(watch, turn->placed);
     }
-    sigprocmask(SIG_SETMASK, &before, NULL);
-    return exited;
 }
 
 static char *describe_exit(int status)
@@ -194,15 +175,20 @@ static char *describe_hang(const Turn *turn)
     return g_strdup_printf("hang: no result after %s (measure.case_timeout sets the limit)", limit);
 }
 
+static TurnUsage usage_of(const struct rusage *used)
+{
+    return (TurnUsage){ .cpu_ns = (used->ru_utime.tv_sec + used->ru_stime.tv_sec) * SECOND_NS +
+                                  (used->ru_utime.tv_usec + used->ru_stime.tv_usec) * MICROSECOND_NS,
+                        .waits = used->ru_nvcsw,
+                        .preemptions = used->ru_nivcsw };
+}
+
 /* Of all the children that this process has waited for. */
 static TurnUsage usage_so_far(void)
 {
     struct rusage used;
     getrusage(RUSAGE_CHILDREN, &used);
-    return (TurnUsage){ .cpu_ns = (used.ru_utime.tv_sec + used.ru_stime.tv_sec) * SECOND_NS +
-                                  (used.ru_utime.tv_usec + used.ru_stime.tv_usec) * MICROSECOND_NS,
-                        .waits = used.ru_nvcsw,
-                        .preemptions = used.ru_nivcsw };
+    return usage_of(&used);
 }
 
 /* Sets `*problem` if the harness failed. */
@@ -218,18 +204,19 @@ static bool run_once(const Turn *turn, Watch *watch, TurnUsage *usage, char **pr
     unlink(own_log);
     if (turn->printed)
         unlink(turn->printed);
-    TurnUsage before = usage_so_far();
+    /* A launcher's own costs would be among those of this process's children. */
+    bool is_direct = !turn->placed->launcher;
+    TurnUsage before = is_direct ? usage_so_far() : (TurnUsage){ 0 };
     *usage = (TurnUsage){ 0 };
-    int64_t started = monotonic_ns();
-    pid_t pid = start(turn, log, error);
-    if (pid < 0)
+    Launched process;
+    if (!start(turn, log, &process, error))
         return false;
-    int status = 0;
     watch_mark(watch);
-    bool exited = await_exit(turn, pid, watch, &status, usage);
-    usage->took_ns = monotonic_ns() - started;
+    bool exited = await_exit(turn, &process, watch, usage);
+    usage->took_ns = monotonic_ns() - process.started_ns;
+    int status = launched_reap(&process);
     tree_end(0);
-    TurnUsage after = usage_so_far();
+    TurnUsage after = is_direct ? usage_so_far() : usage_of(&process.usage);
     usage->cpu_ns = after.cpu_ns - before.cpu_ns;
     usage->waits = after.waits - before.waits;
     usage->preemptions = after.preemptions - before.preemptions;

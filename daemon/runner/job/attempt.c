@@ -46,6 +46,9 @@ static void free_variant(void *data)
     pin_free(placed->pin);
     g_ptr_array_unref(placed->mappings);
     g_ptr_array_unref(placed->originals);
+    launcher_free(placed->launcher);
+    g_clear_pointer(&placed->layers, g_ptr_array_unref);
+    g_free(placed->image_sha256);
     g_free(placed->interpreter);
     g_free(placed->digests.whole);
     g_free(placed->digests.rest);

@@ -18,6 +18,7 @@
 
 #define MARK "complete"
 #define KEY "key"
+#define IMAGE "image"
 #define ALTERED_MARK "altered"
 
 bool cache_entry_is_complete(const char *entry)
@@ -35,6 +36,18 @@ bool cache_entry_set_key(const char *entry, const char *key, GError **error)
 char *cache_entry_get_key(const char *entry)
 {
     g_autofree char *path = g_build_filename(entry, KEY, NULL);
+    return fs_read_trimmed(path);
+}
+
+bool cache_entry_set_image(const char *entry, const char *sha256, GError **error)
+{
+    g_autofree char *path = g_build_filename(entry, IMAGE, NULL);
+    return fs_write(path, sha256, strlen(sha256), error);
+}
+
+char *cache_entry_get_image(const char *entry)
+{
+    g_autofree char *path = g_build_filename(entry, IMAGE, NULL);
     return fs_read_trimmed(path);
 }
 

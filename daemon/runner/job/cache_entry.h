@@ -8,6 +8,9 @@ bool cache_entry_is_complete(const char *entry);
 bool cache_entry_set_key(const char *entry, const char *key, GError **error);
 /* NULL for an entry that an older version made. */
 char *cache_entry_get_key(const char *entry);
+/* The digest of the image that it was built in; NULL if there was none. */
+bool cache_entry_set_image(const char *entry, const char *sha256, GError **error);
+char *cache_entry_get_image(const char *entry);
 /* Whether it is complete, and has that key now. */
 bool cache_entry_holds(const char *entry, const char *key);
 /* Removes all that jobs have added, and makes it incomplete. Refuses one that has moved since it was built.

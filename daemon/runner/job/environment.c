@@ -1,6 +1,7 @@
 /* An environment is made in layers, each of which overrides those before: matrix-run's own, which the job
- * inherits; defaults; the job's variables; the variant's folders; and its `env`. Search paths are then
- * redirected. A build gets only those of the job's variables that it names, since each is part of its key. */
+ * inherits, or else its container's; defaults; the job's variables; the variant's folders; and its `env`.
+ * Search paths are then redirected. A build gets only those of the job's variables that it names, since each
+ * is part of its key. */
 #include "daemon/runner/job/environment.h"
 
 #include "daemon/gpu/vendors.h"
@@ -49,8 +50,9 @@ static char *expand(const PlacedVariant *placed, const char *template, const cha
 {
     g_autoptr(json_t) variables = spec_symbolic_variables(placed->attempt->spec);
     const char *inherited[] = { "HOME", "PATH", own_name, NULL };
+    g_auto(GStrv) base = launcher_base_environment(placed->launcher);
     for (const char **name = inherited; *name; name++)
-        json_set_text(variables, *name, g_getenv(*name) ? g_getenv(*name) : "");
+        json_set_text(variables, *name, g_environ_getenv(base, *name) ? g_environ_getenv(base, *name) : "");
     if (placed->cache_entry)
         json_set_text(variables, "MATRIX_SOURCE", variant_start_dir(placed));
     json_set_text(variables, "MATRIX_VARIANT", placed->variant->name);
@@ -101,12 +103,24 @@ json_t *variant_build_variables(const PlacedVariant *placed)
     return named;
 }
 
+/* `apptainer --nv` puts the driver in a folder that only this variable names, and a spec may set it. */
+static GStrv keep_driver_folder(const PlacedVariant *placed, GStrv env)
+{
+    static const char name[] = "LD_LIBRARY_PATH", folder[] = "/.singularity.d/libs";
+    const char *given = placed->launcher ? g_environ_getenv(placed->launcher->seen, name) : NULL;
+    const char *own = g_environ_getenv(env, name);
+    if (!given || !strstr(given, folder) || !own || strstr(own, folder))
+        return env;
+    g_autofree char *both = g_strconcat(own, *own ? ":" : "", folder, NULL);
+    return g_environ_setenv(env, name, both, true);
+}
+
 /* Takes `variables`. */
 static GStrv environment(const PlacedVariant *placed, json_t *variables)
 {
     json_object_update_new(variables, folder_variables(placed));
     json_object_update_new(variables, variant_own_env(placed));
-    GStrv env = g_get_environ();
+    GStrv env = launcher_base_environment(placed->launcher);
     /* Each build has a folder of its own, which ccache must leave out of its keys. It must also read each
      * header, where it could trust its inode, for the footprint to have it. */
     if (placed->cache_entry) {
@@ -124,7 +138,7 @@ static GStrv environment(const PlacedVariant *placed, json_t *variables)
         env = g_environ_setenv(env, "CPATH", search, true);
     }
     json_decref(variables);
-    return redirect_environment(placed, env);
+    return redirect_environment(placed, keep_driver_folder(placed, env));
 }
 
 GStrv variant_build_environment(const PlacedVariant *placed)
@@ -168,9 +182,10 @@ static json_t *default_variables(const PlacedVariant *placed)
     for (const char *const *name = jit_caches; *name; name++)
         set_path(variables, *name, caches, *name);
     /* Otherwise Triton would tune anew in each round, and JAX would take most of the GPU's memory. */
-    if (!g_getenv("TRITON_CACHE_AUTOTUNING"))
+    g_auto(GStrv) base = launcher_base_environment(placed->launcher);
+    if (!g_environ_getenv(base, "TRITON_CACHE_AUTOTUNING"))
         json_set_text(variables, "TRITON_CACHE_AUTOTUNING", "1");
-    if (!g_getenv("XLA_PYTHON_CLIENT_PREALLOCATE"))
+    if (!g_environ_getenv(base, "XLA_PYTHON_CLIENT_PREALLOCATE"))
         json_set_text(variables, "XLA_PYTHON_CLIENT_PREALLOCATE", "false");
     if (!placed->variant->on_gpu)
         json_set_text(variables, gpu_vendor_of(placed->attempt->gpus)->visible_variable, "");
@@ -193,6 +208,16 @@ bool variable_matches(const char *name, const char *const *globs)
     return false;
 }
 
+static void add_matching(json_t *variables, char **env, const char *const *globs)
+{
+    for (; *env; env++) {
+        g_auto(GStrv) parts = g_strsplit(*env, "=", 2);
+        if (parts[0] && parts[1] && variable_matches(parts[0], globs) &&
+            !g_strv_contains(jit_caches, parts[0]))
+            json_set_text(variables, parts[0], parts[1]);
+    }
+}
+
 json_t *variant_describe_env(const PlacedVariant *placed)
 {
     static const char *const relevant[] = {
@@ -201,11 +226,12 @@ json_t *variant_describe_env(const PlacedVariant *placed)
         "JAX_*",      "NCCL_*", "CUBLAS*", "CUDNN_*",         "CCCL_*",        NULL
     };
     json_t *variables = json_object(), *value;
-    g_auto(GStrv) names = g_listenv();
-    for (char **name = names; *name; name++)
-        if (variable_matches(*name, relevant) && !g_strv_contains(jit_caches, *name))
-            json_set_text(variables, *name, g_getenv(*name));
+    g_auto(GStrv) base = launcher_base_environment(placed->launcher);
+    add_matching(variables, base, relevant);
     json_object_update_new(variables, variant_own_env(placed));
+    g_auto(GStrv) changes = launcher_changes(placed->launcher);
+    if (placed->launcher && !placed->launcher->has_own_environment)
+        add_matching(variables, changes, relevant);
     const char *name;
     json_object_foreach(variables, name, value)
         json_set_text(variables, name, secrets_publish(NULL, name, json_string_value(value)));

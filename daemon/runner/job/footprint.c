@@ -59,17 +59,26 @@ void footprint_free(Footprint *footprint)
     g_free(footprint);
 }
 
-Use *footprint_add(Footprint *footprint, const char *path)
+Use *footprint_add(Footprint *footprint, const char *path, bool is_private)
 {
-    g_autofree char *real = path_resolve(path);
+    g_autofree char *real = is_private ? g_canonicalize_filename(path, "/") : path_resolve(path);
     Use *use = g_hash_table_lookup(footprint->by_path, real);
     if (use)
         return use;
     use = g_new(Use, 1);
-    *use = (Use){ .path = g_steal_pointer(&real), .spelled = g_strdup(path) };
+    /* A link may lead into the image, as a virtual environment's python does. */
+    is_private = is_private || !view_reaches(footprint->view, real);
+    *use = (Use){ .path = g_steal_pointer(&real), .spelled = g_strdup(path), .is_private = is_private };
     g_ptr_array_add(footprint->uses, use);
     g_hash_table_insert(footprint->by_path, use->path, use);
     return use;
+}
+
+/* By its path as the variant's processes have it. */
+static Use *add_seen(Footprint *footprint, const char *path)
+{
+    g_autofree char *on_host = view_find(footprint->view, path);
+    return footprint_add(footprint, on_host ? on_host : path, !on_host);
 }
 
 /* Python looks for a module's bytecode at every import, and then need not open the module itself. */
@@ -80,7 +89,7 @@ static void add_bytecode(Footprint *footprint, FootprintMark mark, const char *p
         return;
     g_autofree char *module =
         g_strdup_printf("%.*s/%.*s.py", (int)(folder - path), path, (int)strcspn(name, "."), name);
-    footprint_add(footprint, module)->imported = true;
+    add_seen(footprint, module)->imported = true;
 }
 
 static bool has_changed_since(const char *path, int64_t since_ns)
@@ -96,7 +105,7 @@ static void add_record(Footprint *footprint, FootprintMark mark, const char *pat
         add_bytecode(footprint, mark, path, bytecode);
         return;
     }
-    Use *use = footprint_add(footprint, path);
+    Use *use = add_seen(footprint, path);
     use->read |= mark == MARK_READ;
     use->read_first |= mark == MARK_READ && !use->replaced;
     use->replaced |= mark == MARK_WRITTEN;
@@ -131,21 +140,27 @@ static bool is_detail(FootprintMark mark)
            mark == MARK_GIT_DIRTY || mark == MARK_GIT_STATUS;
 }
 
-Footprint *footprint_parse(const char *log, size_t size, int64_t since_ns)
+static Footprint *parse(const View *view, const char *log, size_t size, int64_t since_ns)
 {
     Footprint *footprint = g_new(Footprint, 1);
     *footprint = (Footprint){ .uses = g_ptr_array_new_with_free_func(use_free),
-                              .by_path = g_hash_table_new(g_str_hash, g_str_equal) };
+                              .by_path = g_hash_table_new(g_str_hash, g_str_equal),
+                              .view = view };
     size_t at = 0;
     for (const char *record; (record = next_record(log, size, &at));)
         if (!is_detail((FootprintMark)record[0]))
             add_record(footprint, (FootprintMark)record[0], record + 1, since_ns);
     EACH(Use, use, footprint->uses) {
-        bool is_static = use->started && !use->loaded && file_is_machine_code(use->path);
+        bool is_static = use->started && !use->loaded && !use->is_private && file_is_machine_code(use->path);
         use->unseen |= is_static;
         footprint->partial |= use->unseen;
     }
     return footprint;
+}
+
+Footprint *footprint_parse(const char *log, size_t size, int64_t since_ns)
+{
+    return parse(NULL, log, size, since_ns);
 }
 
 static char *read_records(const PlacedVariant *placed, size_t *size, bool *is_whole)
@@ -177,8 +192,10 @@ bool footprint_visit(const PlacedVariant *placed, FootprintVisitor *visit, void 
     size_t size, at = 0;
     bool is_whole;
     g_autofree char *records = read_records(placed, &size, &is_whole);
-    for (const char *record; (record = next_record(records, size, &at));)
-        visit(data, (FootprintMark)record[0], record + 1);
+    for (const char *record; (record = next_record(records, size, &at));) {
+        g_autofree char *on_host = view_find(launcher_view(placed->launcher), record + 1);
+        visit(data, (FootprintMark)record[0], on_host ? on_host : record + 1);
+    }
     return is_whole;
 }
 
@@ -192,7 +209,7 @@ Footprint *footprint_collect(const PlacedVariant *placed, int64_t since_ns)
     size_t size;
     bool is_whole;
     g_autofree char *records = read_records(placed, &size, &is_whole);
-    Footprint *footprint = footprint_parse(records, size, since_ns);
+    Footprint *footprint = parse(launcher_view(placed->launcher), records, size, since_ns);
     footprint->partial |= !is_whole;
     footprint_discard(placed);
     return footprint;

@@ -16,12 +16,14 @@ typedef struct {
     bool linked;     /* to machine code of the variant's own */
     bool imported;   /* by Python */
     bool unseen;     /* a program whose own uses were not logged */
+    bool is_private; /* to a container, so that what the host has at its path is something else */
 } Use;
 
 typedef struct {
     GPtrArray *uses; /* each path once; one that was only asked about has no flag */
     GHashTable *by_path;
-    bool partial; /* some process could not be followed */
+    bool partial;     /* some process could not be followed */
+    const View *view; /* of its processes; may be NULL */
 } Footprint;
 
 /* An empty log, for a variant's `footprint_fd`; or -1. */
@@ -33,7 +35,8 @@ void footprint_mark_call(const PlacedVariant *placed, bool in_call);
 /* Has them log more, until the log is next emptied. `checkout` has no links. */
 void footprint_ask_details(const PlacedVariant *placed, const char *checkout);
 typedef void FootprintVisitor(void *data, FootprintMark mark, const char *path);
-/* Shows each record that is yet to be collected. Returns whether none was lost. */
+/* Shows each record that is yet to be collected, by its path on this host if it has one. Returns whether none
+ * was lost. */
 bool footprint_visit(const PlacedVariant *placed, FootprintVisitor *visit, void *data);
 void footprint_discard(const PlacedVariant *placed);
 /* Whether a path that is yet to be collected has one of those parts, which end with NULL. */
@@ -46,8 +49,8 @@ Footprint *footprint_parse(const char *log, size_t size, int64_t since_ns);
 void footprint_free(Footprint *footprint);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Footprint, footprint_free)
 
-/* The entry for a path, which is made if there is none. */
-Use *footprint_add(Footprint *footprint, const char *path);
+/* The entry for a path on this host, or one that is private to the container. It is made if there is none. */
+Use *footprint_add(Footprint *footprint, const char *path, bool is_private);
 
 /* Whether what the file holds can have mattered. */
 static inline bool use_takes_content(const Use *use)

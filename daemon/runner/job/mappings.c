@@ -5,7 +5,7 @@
 /* The kernel adds this to the path of a file that was removed or replaced while it was loaded. */
 static const char deleted[] = " (deleted)";
 
-static void stamp(GPtrArray *mappings, const char *path, bool replaced)
+static Mapping *add(GPtrArray *mappings, const char *path)
 {
     Mapping *mapping = list_find(mappings, path);
     if (!mapping) {
@@ -13,6 +13,12 @@ static void stamp(GPtrArray *mappings, const char *path, bool replaced)
         mapping->path = g_strdup(path);
         g_ptr_array_add(mappings, mapping);
     }
+    return mapping;
+}
+
+static void stamp(GPtrArray *mappings, const char *path, bool replaced)
+{
+    Mapping *mapping = add(mappings, path);
     struct stat status = { 0 };
     mapping->is_gone = replaced || stat(path, &status) < 0;
     mapping->inode = (int64_t)status.st_ino;
@@ -26,7 +32,8 @@ static bool is_same_file(const Mapping *first, const Mapping *second)
            first->size_bytes == second->size_bytes && first->written_ns == second->written_ns;
 }
 
-static void stamp_loaded(GPtrArray *mappings, pid_t pid)
+/* An image's files need no stamp, since its digest is confirmed. */
+static void stamp_loaded(GPtrArray *mappings, const PlacedVariant *placed, pid_t pid)
 {
     g_autofree char *maps_path = g_strdup_printf("/proc/%d/maps", pid);
     g_autofree char *maps = fs_read_trimmed(maps_path);
@@ -39,13 +46,17 @@ static void stamp_loaded(GPtrArray *mappings, pid_t pid)
         bool replaced = g_str_has_suffix(path, deleted);
         if (replaced)
             path[strlen(path) - strlen(deleted)] = '\0';
-        stamp(mappings, path, replaced);
+        g_autofree char *on_host = view_find(launcher_view(placed->launcher), path);
+        if (on_host)
+            stamp(mappings, on_host, replaced);
+        else
+            add(mappings, path)->is_private = true;
     }
 }
 
 void mappings_note(const PlacedVariant *placed, pid_t pid)
 {
-    stamp_loaded(placed->mappings, pid);
+    stamp_loaded(placed->mappings, placed, pid);
 }
 
 static const PlacedVariant *other_user(const PlacedVariant *placed, const char *path)
@@ -69,7 +80,7 @@ static bool confirm_file(const PlacedVariant *placed, const Mapping *found, GErr
 {
     const char *name = placed->variant->name, *path = found->path;
     const Mapping *verified = list_find(placed->mappings, path);
-    if (verified && is_same_file(found, verified))
+    if (found->is_private || (verified && is_same_file(found, verified)))
         return true;
     const PlacedVariant *other = other_user(placed, path);
     if (!verified && other && namesake(placed, path))
@@ -103,7 +114,7 @@ bool mappings_confirm_original(const PlacedVariant *placed, const char *path, GE
 bool mappings_confirm(const PlacedVariant *placed, pid_t pid, GError **error)
 {
     g_autoptr(GPtrArray) loaded = records_new(mapping_type());
-    stamp_loaded(loaded, pid);
+    stamp_loaded(loaded, placed, pid);
     EACH(const Mapping, found, loaded)
         if (!confirm_file(placed, found, error))
             return false;

@@ -1,5 +1,6 @@
 runner_sources += files(
   'attempt.c',
+  'binds.c',
   'cache_entry.c',
   'case_result.c',
   'changes.c',
@@ -14,6 +15,7 @@ runner_sources += files(
   'full_disk.c',
   'hashed.c',
   'identity.c',
+  'launchers.c',
   'leeway.c',
   'mappings.c',
   'measurement.c',

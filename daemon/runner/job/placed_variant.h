@@ -3,12 +3,15 @@
 
 #include "daemon/runner/job/identity.h"
 #include "daemon/runner/job/suite_index.h"
+#include "daemon/runner/process/launcher.h"
 #include "schema/spec/pin.h"
 
 typedef struct Attempt Attempt;
 
-/* A file that a process runs code from. One that is gone has no other stamp. */
-#define MAPPING(X) X(TEXT, path) X(BOOL, is_gone) X(INT, inode) X(INT, size_bytes) X(INT, written_ns)
+/* A file that a process runs code from. One that is gone, or is private to a container, has no other stamp.
+ */
+#define MAPPING(X)                                                                                           \
+    X(TEXT, path) X(BOOL, is_gone) X(BOOL, is_private) X(INT, inode) X(INT, size_bytes) X(INT, written_ns)
 DECLARE_RECORD(Mapping, mapping, MAPPING)
 
 /* Whether it has loaded a compiler whose builds are counted. A worker that broke can no longer be asked. */
@@ -26,6 +29,9 @@ typedef struct {
     char *source_dir;   /* the folder of that which the spec names */
     char *files_dir;
     char *cache_dir;
+    Launcher *launcher;      /* NULL if it has none; this and the next two wait for launchers_open() */
+    GPtrArray *layers;       /* Hashed: the launcher's image and its overlays; NULL if none is known */
+    char *image_sha256;      /* of them all */
     char *interpreter;       /* set for Python workloads when measuring starts */
     char *device;            /* its model, from then on too */
     WorkloadDigests digests; /* likewise */

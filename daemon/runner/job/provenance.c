@@ -83,7 +83,8 @@ json_t *provenance_libraries(const PlacedVariant *placed, pid_t pid)
         const char *path = mapping->path;
         bool own =
             g_str_has_prefix(path, placed->cache_entry) || g_str_has_prefix(path, variant_start_dir(placed));
-        if (mapping->is_gone || mapping->size_bytes > largest_bytes || !(own || strstr(path, "-packages/")))
+        if (mapping->is_gone || mapping->is_private || mapping->size_bytes > largest_bytes ||
+            !(own || strstr(path, "-packages/")))
             continue;
         g_autofree char *hash = fs_hash(path, NULL);
         if (hash)

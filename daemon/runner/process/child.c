@@ -5,28 +5,50 @@
 #include <spawn.h>
 #include <sys/wait.h>
 
-#include "daemon/runner/process/script.h"
-#include "daemon/runner/process/tree.h"
-
 enum { CHANNEL_FD = 3 };
+
+static int duplicate(int fd)
+{
+    return fcntl(fd, F_DUPFD_CLOEXEC, CHANNEL_FD + 1);
+}
+
+static int create(const char *path)
+{
+    return open(path, O_WRONLY | O_CREAT | O_TRUNC | O_CLOEXEC, 0600);
+}
+
+bool child_open_streams(const Child *child, Streams *streams, GError **error)
+{
+    int *fds = streams->fds;
+    bool is_joined = child->log || child->pipe_fd;
+    fds[STDIN_FILENO] =
+        child->in_foreground ? duplicate(STDIN_FILENO) : open("/dev/null", O_RDONLY | O_CLOEXEC);
+    fds[STDERR_FILENO] =
+        child->log ? create(child->log) : duplicate(is_joined ? *child->pipe_fd : STDERR_FILENO);
+    if (fds[STDIN_FILENO] < 0 || fds[STDERR_FILENO] < 0)
+        return fail_errno(error, "open a log for", child->argv[0]);
+    fds[STDOUT_FILENO] =
+        child->output ? create(child->output) : duplicate(is_joined ? fds[STDERR_FILENO] : STDOUT_FILENO);
+    return fds[STDOUT_FILENO] >= 0 || fail_errno(error, "open a file for the output of", child->argv[0]);
+}
+
+void streams_clear(Streams *streams)
+{
+    for (size_t i = 0; i < G_N_ELEMENTS(streams->fds); i++)
+        if (streams->fds[i] >= 0)
+            close(fd_steal(&streams->fds[i]));
+}
 
 pid_t child_start(const Child *child, GError **error)
 {
+    g_auto(Streams) streams = { { -1, -1, -1 } };
+    if (!child_open_streams(child, &streams, error))
+        return -1;
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
     posix_spawn_file_actions_addchdir_np(&actions, child->dir);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    if (child->pipe_fd) {
-        posix_spawn_file_actions_adddup2(&actions, *child->pipe_fd, STDOUT_FILENO);
-        posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-    }
-    const int anew = O_WRONLY | O_CREAT | O_TRUNC;
-    if (child->log) {
-        posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, child->log, anew, 0600);
-        posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-    }
-    if (child->output)
-        posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, child->output, anew, 0600);
+    for (int i = 0; i < CHANNEL_FD; i++)
+        posix_spawn_file_actions_adddup2(&actions, streams.fds[i], i);
     if (child->channel_fd >= 0)
         posix_spawn_file_actions_adddup2(&actions, child->channel_fd, CHANNEL_FD);
 
@@ -37,11 +59,16 @@ pid_t child_start(const Child *child, GError **error)
     posix_spawnattr_init(&attributes);
     posix_spawnattr_setsigdefault(&attributes, &all);
     posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes,
-                             POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
+    posix_spawnattr_setflags(&attributes, (child->in_foreground ? 0 : POSIX_SPAWN_SETPGROUP) |
+                                              POSIX_SPAWN_SETSIGDEF | POSIX_SPAWN_SETSIGMASK);
 
+    cpu_set_t own_cpus;
+    bool is_moved = child->cpus && sched_getaffinity(0, sizeof own_cpus, &own_cpus) == 0 &&
+                    sched_setaffinity(0, sizeof *child->cpus, child->cpus) == 0;
     pid_t pid;
     int problem = posix_spawn(&pid, child->argv[0], &actions, &attributes, (char **)child->argv, child->env);
+    if (is_moved)
+        sched_setaffinity(0, sizeof own_cpus, &own_cpus);
     posix_spawn_file_actions_destroy(&actions);
     posix_spawnattr_destroy(&attributes);
     if (!problem)
@@ -53,23 +80,27 @@ pid_t child_start(const Child *child, GError **error)
     return -1;
 }
 
-bool child_run_shell(const char *command, char **env, const char *dir, int *status, GError **error)
+static bool has_exited(pid_t pid)
 {
-    return child_capture_shell(command, env, dir, NULL, status, error);
+    siginfo_t info = { 0 };
+    return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid != 0;
 }
 
-bool child_capture_shell(const char *command, char **env, const char *dir, const char *output, int *status,
-                         GError **error)
+bool child_await(pid_t pid, int64_t limit_ns)
 {
-    g_auto(GStrv) argv = script_argv(command);
-    pid_t pid = child_start(&(Child){ (const char *const *)argv, env, dir, -1, .output = output }, error);
-    if (pid < 0)
-        return false;
-    /* Orphans are this process's to reap, and a command may be waiting for one to disappear. */
-    for (pid_t ended = 0; ended != pid && (ended >= 0 || errno == EINTR);)
-        ended = waitpid(-1, status, 0);
-    tree_end(100 * MILLISECOND_NS);
+    for (int64_t started_ns = monotonic_ns(); !has_exited(pid); g_usleep(1000))
+        if (monotonic_ns() - started_ns >= limit_ns)
+            return false;
     return true;
+}
+
+int child_reap(pid_t pid)
+{
+    int status = 0;
+    kill(-pid, SIGKILL);
+    kill(pid, SIGKILL);
+    waitpid(pid, &status, 0);
+    return status;
 }
 
 char *child_find(const char *program, char **env)
@@ -86,19 +117,13 @@ char *child_find(const char *program, char **env)
     return NULL;
 }
 
-char *child_ask(char **env, const char *program, ...)
+char *child_ask_argv(char **env, const char *const *words)
 {
-    g_autofree char *path = child_find(program, env);
+    g_autofree char *path = child_find(words[0], env);
     if (!path)
         return NULL;
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    g_strv_builder_add(builder, path);
-    va_list args;
-    va_start(args, program);
-    for (const char *arg; (arg = va_arg(args, const char *));)
-        g_strv_builder_add(builder, arg);
-    va_end(args);
-    g_auto(GStrv) argv = g_strv_builder_end(builder);
+    g_auto(GStrv) argv = g_strdupv((char **)words);
+    set_text(&argv[0], path);
     g_autofree char *output = NULL;
     int status;
     bool ran = g_spawn_sync("/", argv, env, G_SPAWN_STDERR_TO_DEV_NULL | G_SPAWN_CLOEXEC_PIPES, NULL, NULL,

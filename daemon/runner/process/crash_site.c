@@ -2,10 +2,11 @@
 
 #include "daemon/runner/process/child.h"
 
-char *crash_site_in_library(const char *library, const char *offset)
+char *crash_site_in_library(const View *view, const char *library, const char *offset)
 {
     g_autofree char *name = g_path_get_basename(library);
-    g_autofree char *answer = child_ask(environ, "addr2line", "-Cfse", library, offset, NULL);
+    g_autofree char *path = view_find(view, library);
+    g_autofree char *answer = path ? child_ask(environ, "addr2line", "-Cfse", path, offset) : NULL;
     g_auto(GStrv) lines = g_strsplit(answer ? answer : "", "\n", -1);
     if (g_strv_length(lines) < 2 || streq(lines[0], "??") || !g_utf8_validate(answer, -1, NULL))
         return g_strdup_printf("in %s+%s", name, offset);

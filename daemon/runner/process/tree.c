@@ -51,12 +51,12 @@ static GPtrArray *all_processes(void)
     return processes;
 }
 
-/* Those of `processes` that descend from this one, borrowed. */
-static GPtrArray *descendants(const GPtrArray *processes)
+/* Those of `processes` that descend from `top`, borrowed. */
+static GPtrArray *descendants(const GPtrArray *processes, pid_t top)
 {
     GPtrArray *found = g_ptr_array_new();
     g_autoptr(GHashTable) ours = g_hash_table_new(NULL, NULL);
-    g_hash_table_add(ours, GINT_TO_POINTER(getpid()));
+    g_hash_table_add(ours, GINT_TO_POINTER(top));
     for (guint known = 0; known < g_hash_table_size(ours);) {
         known = g_hash_table_size(ours);
         EACH(ProcessStatus, process, processes) {
@@ -71,10 +71,10 @@ static GPtrArray *descendants(const GPtrArray *processes)
     return found;
 }
 
-GArray *tree_list(void)
+GArray *tree_list(pid_t top)
 {
     g_autoptr(GPtrArray) all = all_processes();
-    g_autoptr(GPtrArray) ours = descendants(all);
+    g_autoptr(GPtrArray) ours = descendants(all, top);
     GArray *pids = g_array_new(false, false, sizeof(pid_t));
     EACH(const ProcessStatus, process, ours)
         g_array_append_val(pids, process->pid);
@@ -84,7 +84,7 @@ GArray *tree_list(void)
 void tree_signal(int signal_number)
 {
     g_autoptr(GPtrArray) all = all_processes();
-    g_autoptr(GPtrArray) ours = descendants(all);
+    g_autoptr(GPtrArray) ours = descendants(all, getpid());
     g_autoptr(GHashTable) groups = g_hash_table_new(NULL, NULL);
     EACH(const ProcessStatus, process, ours) {
         bool is_new_group = g_hash_table_add(groups, GINT_TO_POINTER(process->group));

@@ -17,8 +17,8 @@ typedef struct {
 bool tree_read_status(const char *path, ProcessStatus *status);
 
 bool tree_contains(pid_t pid);
-/* The descendants' ids, as pid_t. */
-GArray *tree_list(void);
+/* The ids of the descendants of `top`, as pid_t. */
+GArray *tree_list(pid_t top);
 void tree_signal(int signal_number);
 /* Ends and reaps every descendant: SIGTERM, then after `grace_ns` SIGKILL until none is left. */
 void tree_end(int64_t grace_ns);

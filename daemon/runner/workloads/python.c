@@ -1,9 +1,10 @@
 /* A Python module of benchmarks, which the variant's own interpreter imports. */
 #include "daemon/runner/workloads/python.h"
 
-#include "daemon/runner/process/child.h"
+#include "daemon/runner/process/launched.h"
 #include "daemon/runner/workloads/assets.h"
 #include "daemon/worker/attach.h"
+#include "schema/util/fs.h"
 
 /* `python -c` would put the current folder first on the path; the worker arranges the path itself. Its own
  * package is in the cache, so its bytecode is kept whatever the user prefers. */
@@ -28,22 +29,34 @@ static const char python_attach[] =
     "channel.close()\n"
     "os.chdir('" ATTACH_START "')\n";
 
+static char *ask_interpreter(const PlacedVariant *placed, char **env, const char *name)
+{
+    return launched_ask(placed->launcher, env, name, "-S", "-c", "import sys; print(sys.executable)");
+}
+
 bool python_find_interpreter(PlacedVariant *placed, GError **error)
 {
     g_autofree char *name =
         variant_expand(placed, placed->variant->python ? placed->variant->python : "python3");
     g_auto(GStrv) env = variant_environment(placed);
-    if (strchr(name, '/')) {
+    if (strchr(name, '/') && launcher_is_container(placed->launcher)) {
+        g_autofree char *built = g_canonicalize_filename(name, variant_start_dir(placed));
+        g_autofree char *beside_spec = g_canonicalize_filename(name, placed->attempt->spec->directory);
+        /* On the host, a virtual environment's link into the image may lead nowhere. */
+        struct stat status;
+        placed->interpreter = ask_interpreter(placed, env, lstat(built, &status) == 0 ? built : beside_spec);
+    } else if (strchr(name, '/')) {
         g_autofree char *built = g_canonicalize_filename(name, variant_start_dir(placed));
         g_autofree char *beside_spec = g_canonicalize_filename(name, placed->attempt->spec->directory);
         placed->interpreter = child_find(access(built, X_OK) == 0 ? built : beside_spec, env);
     } else {
         /* A name on the PATH is often a shim, which would slow the start of every round. */
-        placed->interpreter = child_ask(env, name, "-S", "-c", "import sys; print(sys.executable)", NULL);
+        placed->interpreter = ask_interpreter(placed, env, name);
     }
     if (!placed->interpreter)
-        return fail(error, ERROR_FAILED, "variant \"%s\" has no interpreter at %s: set \"python\"",
-                    placed->variant->name, name);
+        return fail(error, ERROR_FAILED, "variant \"%s\" has no interpreter at %s%s: set \"python\"",
+                    placed->variant->name, name,
+                    launcher_is_container(placed->launcher) ? " in its container" : "");
     return true;
 }
 

@@ -5,9 +5,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
-#include "daemon/runner/process/child.h"
 #include "daemon/runner/process/crash_site.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
@@ -19,8 +17,8 @@ struct Worker {
     const PlacedVariant *placed;
     const Purpose *purpose;
     Launch launch;
-    pid_t pid;  /* 0 once reaped */
-    pid_t tool; /* in its place, for one that was adopted; or 0 */
+    Launched process;
+    const Launched *tool; /* in its place, for one that was adopted; or NULL */
     int fd;
     GString *input;
     int64_t log_offset; /* where the current case's output starts */
@@ -86,8 +84,7 @@ static bool spawn(Worker *worker, uint32_t round, GError **error)
                     .dir = variant_start_dir(worker->placed),
                     .channel_fd = far_end,
                     .pipe_fd = logged ? NULL : &output };
-    worker->pid = child_start(&child, error);
-    return worker->pid > 0;
+    return launched_start(&worker->process, worker->placed->launcher, &child, error);
 }
 
 static Worker *worker_new(Measurement *measurement, const PlacedVariant *placed, const Purpose *purpose)
@@ -106,7 +103,7 @@ static Worker *worker_new(Measurement *measurement, const PlacedVariant *placed,
 }
 
 Worker *worker_adopt(Measurement *measurement, const PlacedVariant *placed, const Purpose *purpose, int fd,
-                     pid_t tool)
+                     const Launched *tool)
 {
     Worker *worker = worker_new(measurement, placed, purpose);
     worker->fd = fd;
@@ -160,15 +157,8 @@ bool worker_ensure(Worker **worker, Measurement *measurement, const PlacedVarian
 /* Returns the wait status. */
 static int reap(Worker *worker)
 {
-    int status = 0;
-    if (worker->pid > 0) {
-        kill(-worker->pid, SIGKILL);
-        kill(worker->pid, SIGKILL);
-        waitpid(worker->pid, &status, 0);
-    }
-    worker->pid = 0;
     worker->usable = false;
-    return status;
+    return launched_reap(&worker->process);
 }
 
 static bool await_line(Worker *worker, int64_t limit_ns, const char *setting, GError **error);
@@ -177,7 +167,7 @@ static bool await_line(Worker *worker, int64_t limit_ns, const char *setting, GE
 static void let_tear_down(Worker *worker)
 {
     int64_t deadline_ns = monotonic_ns() + 10 * SECOND_NS;
-    kill(worker->pid, SIGCONT);
+    kill(worker->process.pid, SIGCONT);
     shutdown(worker->fd, SHUT_WR);
     while (monotonic_ns() < deadline_ns && await_line(worker, deadline_ns - monotonic_ns(), "", NULL))
         g_string_truncate(worker->input, 0);
@@ -187,7 +177,7 @@ void worker_free(Worker *worker)
 {
     if (!worker)
         return;
-    if (worker->pid > 0 && workload_kind(worker->placed)->tears_down)
+    if (worker->process.pid && workload_kind(worker->placed)->tears_down)
         let_tear_down(worker);
     reap(worker);
     if (worker->fd >= 0)
@@ -205,7 +195,12 @@ void worker_free(Worker *worker)
 
 pid_t worker_pid(const Worker *worker)
 {
-    return worker->pid;
+    return worker->process.pid;
+}
+
+pid_t worker_inner_pid(const Worker *worker)
+{
+    return worker->process.inner_pid;
 }
 
 const PlacedVariant *worker_variant(const Worker *worker)
@@ -299,9 +294,7 @@ static bool broke(Worker *worker, const char *what, GError **error)
 
 static bool has_exited(const Worker *worker)
 {
-    siginfo_t info = { 0 };
-    pid_t pid = worker->tool ? worker->tool : worker->pid;
-    return waitid(P_PID, (id_t)pid, &info, WEXITED | WNOHANG | WNOWAIT) < 0 || info.si_pid != 0;
+    return launched_await(worker->tool ? worker->tool : &worker->process, 0);
 }
 
 static char *describe_end(Worker *worker)
@@ -309,8 +302,7 @@ static char *describe_end(Worker *worker)
     if (worker->tool)
         return g_strdup(worker->crash_site || worker->traceback ? "crash" : "the process ended early");
     /* Its descriptors close a moment before its status can be read. */
-    for (int i = 0; i < 2000 && !has_exited(worker); i++)
-        g_usleep(1000);
+    launched_await(&worker->process, 2 * SECOND_NS);
     g_autofree char *how = text_wait_status(reap(worker));
     return g_strdup_printf("crash: the process %s", how);
 }
@@ -380,7 +372,7 @@ static bool take_crash_report(Worker *worker, char **fields)
     const Launch *launch = &worker->launch;
     const char *library = streq(fields[1], launch->library_copy) ? launch->library : fields[1];
     g_free(worker->crash_site);
-    worker->crash_site = crash_site_in_library(library, fields[2]);
+    worker->crash_site = crash_site_in_library(launcher_view(worker->placed->launcher), library, fields[2]);
     return true;
 }
 

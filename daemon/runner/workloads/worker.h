@@ -3,16 +3,17 @@
 #pragma once
 
 #include "daemon/runner/job/case_result.h"
+#include "daemon/runner/process/launched.h"
 #include "daemon/runner/workloads/launch.h"
 
 typedef struct Worker Worker;
 
 Worker *worker_start(Measurement *measurement, const PlacedVariant *placed, const Purpose *purpose,
                      uint32_t round, GError **error);
-/* A worker that `tool`, a child of this process, has started, and that has connected on `fd`, which it takes.
+/* A worker that `tool` has started, and that has connected on `fd`, which it takes.
  * Neither is ever killed or reaped here. */
 Worker *worker_adopt(Measurement *measurement, const PlacedVariant *placed, const Purpose *purpose, int fd,
-                     pid_t tool);
+                     const Launched *tool);
 /* Waits until the workload is loaded. Failing to load ends the job. */
 bool worker_await(Worker *worker, GError **error);
 /* Does both to replace `*worker`, which may be NULL, unless that can take another case. */
@@ -23,6 +24,8 @@ void worker_free(Worker *worker);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Worker, worker_free)
 
 pid_t worker_pid(const Worker *worker);
+/* What it takes its own id to be, which differs in some containers. */
+pid_t worker_inner_pid(const Worker *worker);
 const PlacedVariant *worker_variant(const Worker *worker);
 /* How long loading the workload may take. */
 int64_t worker_load_limit_ns(const Worker *worker);

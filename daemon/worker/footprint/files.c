@@ -92,10 +92,13 @@ STREAM_HOOK(fopen64, (path, mode), const char *path, const char *mode)
 STREAM_HOOK(freopen, (path, mode, stream), const char *path, const char *mode, FILE *stream)
 STREAM_HOOK(freopen64, (path, mode, stream), const char *path, const char *mode, FILE *stream)
 
+/* A program may ask whether libc has a function, and find it here although libc does not. */
+#define CALL_NEXT(name, arguments) (NEXT(name) ? NEXT(name) arguments : (errno = ENOSYS, -1))
+
 #define PROBE_HOOK(name, detail, arguments, ...)                                                             \
     HOOK(int, name, __VA_ARGS__)                                                                             \
     {                                                                                                        \
-        int result = NEXT(name) arguments;                                                                   \
+        int result = CALL_NEXT(name, arguments);                                                             \
         if (result >= 0 || errno == ENOENT)                                                                  \
             note(MARK_PROBED, AT_FDCWD, path);                                                               \
         note_detail(detail, AT_FDCWD, path);                                                                 \
@@ -103,13 +106,16 @@ STREAM_HOOK(freopen64, (path, mode, stream), const char *path, const char *mode,
     }
 PROBE_HOOK(stat, MARK_EXAMINED, (path, status), const char *path, void *status)
 PROBE_HOOK(stat64, MARK_EXAMINED, (path, status), const char *path, void *status)
+/* What those are to a program that was built for a glibc before 2.33. */
+PROBE_HOOK(__xstat, MARK_EXAMINED, (version, path, status), int version, const char *path, void *status)
+PROBE_HOOK(__xstat64, MARK_EXAMINED, (version, path, status), int version, const char *path, void *status)
 PROBE_HOOK(access, MARK_SOUGHT, (path, mode), const char *path, int mode)
 
 /* `source` is the folder and the path of what gets a new name, or those of the file itself. */
 #define WRITE_HOOK(name, folder, source_folder, source, arguments, ...)                                      \
     HOOK(int, name, __VA_ARGS__)                                                                             \
     {                                                                                                        \
-        int result = NEXT(name) arguments;                                                                   \
+        int result = CALL_NEXT(name, arguments);                                                             \
         if (result >= 0)                                                                                     \
             note(MARK_WRITTEN, folder, path);                                                                \
         note_detail(MARK_SOUGHT, folder, path);                                                              \
@@ -127,22 +133,16 @@ WRITE_HOOK(renameat2, folder, at, from, (at, from, folder, path, flags), int at,
 WRITE_HOOK(linkat, folder, at, from, (at, from, folder, path, flags), int at, const char *from, int folder,
            const char *path, int flags)
 
-/* A program may ask whether libc has one of these, and find it here although libc does not. */
 #define DETAIL_HOOK(name, mark, folder, arguments, ...)                                                      \
     HOOK(int, name, __VA_ARGS__)                                                                             \
     {                                                                                                        \
         note_detail(mark, folder, path);                                                                     \
-        if (NEXT(name))                                                                                      \
-            return NEXT(name) arguments;                                                                     \
-        errno = ENOSYS;                                                                                      \
-        return -1;                                                                                           \
+        return CALL_NEXT(name, arguments);                                                                   \
     }
 #define STATUS_HOOKS(size)                                                                                   \
     DETAIL_HOOK(lstat##size, MARK_EXAMINED, AT_FDCWD, (path, status), const char *path, void *status)        \
     DETAIL_HOOK(fstatat##size, MARK_EXAMINED, folder, (folder, path, status, flags), int folder,             \
                 const char *path, void *status, int flags)                                                   \
-    DETAIL_HOOK(__xstat##size, MARK_EXAMINED, AT_FDCWD, (version, path, status), int version,                \
-                const char *path, void *status)                                                              \
     DETAIL_HOOK(__lxstat##size, MARK_EXAMINED, AT_FDCWD, (version, path, status), int version,               \
                 const char *path, void *status)                                                              \
     DETAIL_HOOK(__fxstatat##size, MARK_EXAMINED, folder, (version, folder, path, status, flags),             \

@@ -57,7 +57,7 @@ static void open_sampler(void)
     pthread_atfork(NULL, NULL, start_main_thread);
     is_sampling = true;
     /* A worker's is started by its first call, so that loading the workload is not slowed. */
-    if (getppid() != sample_log->runner)
+    if (!writer_is_worker(sample_log))
         start_main_thread();
 }
 

@@ -5,7 +5,15 @@
 #include <sys/mman.h>
 #include <unistd.h>
 
+#include "daemon/worker/keeper.h"
+
 SampleLog *sample_log;
+
+bool writer_is_worker(const SampleLog *log)
+{
+    const char *keeper = getenv(KEEPER_VARIABLE);
+    return getppid() == (keeper ? strtol(keeper, NULL, 10) : log->runner);
+}
 
 void writer_open(void)
 {
@@ -15,7 +23,7 @@ void writer_open(void)
         return;
     SampleLog *log = mmap(NULL, SAMPLE_LOG_BYTES, PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     close(fd);
-    if (log != MAP_FAILED && !(log->whole_process && getppid() == log->runner))
+    if (log != MAP_FAILED && !(log->whole_process && writer_is_worker(log)))
         sample_log = log;
 }
 

@@ -10,6 +10,8 @@
 extern SampleLog *sample_log;
 
 void writer_open(void);
+/* Whether this process is a worker, and not one that a worker started. */
+bool writer_is_worker(const SampleLog *log);
 /* Room for an entry, filled with zeros; NULL if the log is full. */
 void *writer_reserve(size_t size_bytes);
 void writer_finish(EntryHead *head, EntryType type);

@@ -1,13 +1,12 @@
 #include "daemon/runner/passes/kernels/listings.h"
 
-#include <signal.h>
 #include <sys/wait.h>
 
 #include "daemon/gpu/code/ptx.h"
 #include "daemon/gpu/code/sass.h"
 #include "daemon/gpu/code/symbols.h"
 #include "daemon/runner/job/environment.h"
-#include "daemon/runner/process/child.h"
+#include "daemon/runner/process/launched.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 
@@ -40,48 +39,51 @@ static char *find_among_packages(const PlacedVariant *placed, char **env)
     g_autofree char *python =
         strchr(named, '/') ? g_canonicalize_filename(named, variant_start_dir(placed)) : g_strdup(named);
     g_autofree char *path =
-        child_ask(env, placed->interpreter ? placed->interpreter : python, "-c", script, NULL);
-    return path && *path == '/' ? child_find(path, env) : NULL;
+        launched_ask(placed->launcher, env, placed->interpreter ? placed->interpreter : python, "-c", script);
+    return path && *path == '/' ? g_steal_pointer(&path) : NULL;
+}
+
+static char *find_in_container(const PlacedVariant *placed, char **env)
+{
+    static const char script[] =
+        "command -v nvdisasm && exit\n"
+        "for tool in nvcc cuobjdump; do\n"
+        "    path=$(readlink -f \"$(command -v $tool)\") && command -v \"${path%/*}/nvdisasm\" && exit\n"
+        "done";
+    return launched_ask(placed->launcher, env, "/bin/sh", "-c", script);
+}
+
+static char *find_on_host(char **env)
+{
+    char *path = child_find("nvdisasm", env);
+    if (!path)
+        path = find_beside("nvcc", env);
+    return path ? path : find_beside("cuobjdump", env);
 }
 
 char *listings_find_nvdisasm(const PlacedVariant *placed, const BuildCode *code)
 {
     g_auto(GStrv) env = variant_environment(placed);
-    char *path = child_find("nvdisasm", env);
-    if (!path)
-        path = find_beside("nvcc", env);
-    if (!path)
-        path = find_beside("cuobjdump", env);
+    char *path = launcher_is_container(placed->launcher) ? find_in_container(placed, env) : find_on_host(env);
     if (!path)
         path = g_strdup(code->nvdisasm);
     return path ? path : find_among_packages(placed, env);
 }
 
-static bool await(pid_t pid, int64_t deadline_ns, int *status)
-{
-    while (waitpid(pid, status, WNOHANG) == 0) {
-        if (monotonic_ns() > deadline_ns) {
-            kill(-pid, SIGKILL);
-            waitpid(pid, status, 0);
-            return false;
-        }
-        g_usleep(1000);
-    }
-    return true;
-}
-
-/* Returns what it prints. It starts in the scratch folder, and its errors go to the log. */
-static char *run_tool(const PlacedVariant *placed, const char *const *argv, int highest_status,
-                      int64_t deadline_ns, GError **error)
+/* Returns what it prints. It starts in the scratch folder, and its errors go to the log. `container` may be
+ * NULL. */
+static char *run_tool(const PlacedVariant *placed, const Launcher *container, const char *const *argv,
+                      int highest_status, int64_t deadline_ns, GError **error)
 {
     const char *folder = placed->attempt->scratch_dir;
-    g_auto(GStrv) env = g_get_environ();
+    g_auto(GStrv) env = launcher_base_environment(container);
     g_autofree char *output = g_build_filename(folder, "listing", NULL);
-    pid_t pid = child_start(&(Child){ argv, env, folder, -1, .output = output }, error);
-    int status = 0;
-    if (pid < 0)
+    Launched tool;
+    if (!launched_start(&tool, container, &(Child){ argv, env, folder, -1, .output = output }, error))
         return NULL;
-    if (!await(pid, deadline_ns, &status))
+    bool in_time = launched_await(&tool, MAX(deadline_ns - monotonic_ns(), 0));
+    int status = launched_reap(&tool);
+    if (!in_time)
         return fail_null(error, ERROR_FAILED, TOO_LONG);
     g_autofree char *how = text_wait_status(status);
     if (!WIFEXITED(status) || WEXITSTATUS(status) > highest_status)
@@ -144,7 +146,9 @@ static bool list_piece(const PlacedVariant *placed, const char *nvdisasm, const 
     };
     if (!write_scratch(placed, "code.cubin", g_bytes_get_data(image, NULL), g_bytes_get_size(image), error))
         return false;
-    g_autofree char *text = run_tool(placed, argv, 0, deadline_ns, error);
+    g_autofree char *text =
+        run_tool(placed, launcher_is_container(placed->launcher) ? placed->launcher : NULL, argv, 0,
+                 deadline_ns, error);
     if (text)
         sass_read(module, text);
     return text != NULL;
@@ -224,5 +228,5 @@ char *listings_diff(const PlacedVariant *placed, const Match *match)
     const char *baseline = attempt_variant(attempt, attempt->spec->baseline)->variant->name;
     const char *argv[] = { diff,     "-u",    "--label", baseline, "--label", placed->variant->name,
                            "before", "after", NULL };
-    return run_tool(placed, argv, 1, monotonic_ns() + 10 * SECOND_NS, NULL);
+    return run_tool(placed, NULL, argv, 1, monotonic_ns() + 10 * SECOND_NS, NULL);
 }

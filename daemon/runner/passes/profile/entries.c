@@ -5,6 +5,7 @@
 #include "daemon/runner/passes/profile/places.h"
 #include "daemon/runner/passes/profile/symbols.h"
 #include "daemon/worker/sampler/log.h"
+#include "schema/util/fs.h"
 
 typedef enum {
     CODE_OF_OTHERS,
@@ -109,6 +110,22 @@ static CodeOwner owner_of(const char *path)
     return places_is_interpreter(path) ? CODE_OF_INTERPRETER : CODE_OF_OTHERS;
 }
 
+/* What is private to a container is copied out, since an image is unmounted when its process ends. */
+static const char *find_readable(const EntryReader *reader, const char *path)
+{
+    const int64_t largest_bytes = 256 << 20;
+    g_autofree char *on_host = *path == '/' ? view_find(reader->view, path) : g_strdup(path);
+    if (on_host)
+        return g_intern_string(on_host);
+    g_autofree char *name = g_compute_checksum_for_string(G_CHECKSUM_SHA256, path, -1);
+    g_autofree char *copy = g_build_filename(reader->copy_dir, name, NULL);
+    g_autofree char *inside = g_strdup_printf("/proc/%d/root%s", reader->outer_pid, path);
+    if (access(copy, F_OK) < 0 && g_file_test(inside, G_FILE_TEST_IS_REGULAR) &&
+        fs_size(inside) <= largest_bytes)
+        fs_copy(inside, copy, NULL);
+    return g_intern_string(copy);
+}
+
 static const Region *find_region(const EntryReader *reader, const Process *process, uint64_t address)
 {
     Region *region = process->regions->len ? bsearch(&address, process->regions->data, process->regions->len,
@@ -120,9 +137,10 @@ static const Region *find_region(const EntryReader *reader, const Process *proce
     region->owner = owner_of(region->path);
     if (region->owner == CODE_OF_WORKER || region->owner == CODE_OF_SAMPLER)
         return region;
-    if (!g_hash_table_contains(reader->symbols, region->path))
-        g_hash_table_insert(reader->symbols, (void *)region->path, symbols_open(region->path));
-    region->symbols = g_hash_table_lookup(reader->symbols, region->path);
+    const char *file = find_readable(reader, region->path);
+    if (!g_hash_table_contains(reader->symbols, file))
+        g_hash_table_insert(reader->symbols, (void *)file, symbols_open(region->path, file));
+    region->symbols = g_hash_table_lookup(reader->symbols, file);
     return region;
 }
 

@@ -74,7 +74,8 @@ bool recorder_read(const Recorder *recorder, const EntryReader *reader, GError *
     const SampleLog *log = recorder->log;
     size_t used_bytes = log->used_bytes;
     if (log->lacks_unwinder)
-        return fail(error, ERROR_FAILED, "libunwind.so.8 does not load: install libunwind");
+        return fail(error, ERROR_FAILED, "libunwind.so.8 does not load: install libunwind%s",
+                    reader->view ? " in the image" : "");
     if (used_bytes > capacity_bytes)
         return fail(error, ERROR_FAILED, "its samples do not fit in %d MiB", SAMPLE_LOG_BYTES >> 20);
     reader->samples->unread_python = log->unread_python;

@@ -102,7 +102,7 @@ static int find_local_debuginfo(Dwfl_Module *module, void **data, const char *na
     return fd;
 }
 
-Symbols *symbols_open(const char *path)
+Symbols *symbols_open(const char *path, const char *file)
 {
     static const Dwfl_Callbacks callbacks = { .find_debuginfo = find_local_debuginfo };
     g_autofree char *name = g_path_get_basename(path);
@@ -113,8 +113,8 @@ Symbols *symbols_open(const char *path)
     symbols->sites = g_hash_table_new(NULL, NULL);
     symbols->found = g_hash_table_new_full(NULL, NULL, NULL, (GDestroyNotify)g_ptr_array_unref);
     symbols->session = dwfl_begin(&callbacks);
-    if (g_file_test(path, G_FILE_TEST_IS_REGULAR))
-        symbols->module = dwfl_report_elf(symbols->session, name, path, -1, 0, true);
+    if (g_file_test(file, G_FILE_TEST_IS_REGULAR))
+        symbols->module = dwfl_report_elf(symbols->session, name, file, -1, 0, true);
     dwfl_report_end(symbols->session, NULL, NULL);
     /* Nothing in those is ever a cause, and their debugging information is large. */
     if (symbols->module && !places_is_runtime(path))

@@ -5,8 +5,9 @@
 
 typedef struct Symbols Symbols;
 
-/* A file that cannot be read has no names. */
-Symbols *symbols_open(const char *path);
+/* A file that cannot be read has no names. `file` is where this process finds what a sampled one calls
+ * `path`. */
+Symbols *symbols_open(const char *path, const char *file);
 void symbols_free(Symbols *symbols);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Symbols, symbols_free)
 

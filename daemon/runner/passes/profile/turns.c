@@ -97,8 +97,16 @@ static bool read_samples(const Turns *turns, const VariantResult *result, StackS
 {
     const PlacedVariant *placed = result->placed;
     g_autofree char *library = workload_kind(placed)->links_libraries ? workload_path(placed) : NULL;
-    EntryReader reader = { turns->profilers->symbols, worker_pid(worker_of(turns, result)), library, samples,
-                           turns->subject->rounds };
+    g_autofree char *copy_dir =
+        g_strdup_printf("%s/image-%02u", placed->attempt->scratch_dir, placed->position);
+    EntryReader reader = { .symbols = turns->profilers->symbols,
+                           .worker = worker_inner_pid(worker_of(turns, result)),
+                           .library = library,
+                           .samples = samples,
+                           .round = turns->subject->rounds,
+                           .view = launcher_view(placed->launcher),
+                           .outer_pid = worker_pid(worker_of(turns, result)),
+                           .copy_dir = copy_dir };
     return recorder_read(turns->profilers->recorders[placed->position], &reader, error);
 }
 

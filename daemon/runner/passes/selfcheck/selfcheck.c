@@ -4,7 +4,7 @@
 
 #include "daemon/runner/job/provenance.h"
 #include "daemon/runner/passes/selfcheck/known_answers.h"
-#include "daemon/runner/process/child.h"
+#include "daemon/runner/process/launched.h"
 #include "daemon/runner/workloads/launch.h"
 #include "schema/util/paths.h"
 #include "schema/util/text.h"
@@ -21,7 +21,7 @@ static char *find_cupti(const PlacedVariant *placed, const VariantFacts *facts)
         return g_strdup(facts->cupti);
     g_autofree char *worker = paths_program("matrix-worker");
     g_auto(GStrv) env = launch_environment(placed);
-    return child_ask(env, worker, "cupti", NULL);
+    return launched_ask(placed->launcher, env, worker, "cupti");
 }
 
 static SelfCheck *check_answers(Attempt *attempt, const PlacedVariant *placed, Watch *watch,
@@ -65,6 +65,9 @@ static const SelfCheck *find_outcome(Measurement *measurement, const PlacedVaria
     g_autoptr(json_t) subject =
         json_pack("{ss? ss? ss? sb ss}", "model", attempt->gpus->model, "driver", attempt->card->driver,
                   "cupti", cupti, "traced", attempt->spec->measure.trace, "matrixd", MATRIX_VERSION);
+    /* An image has CUDA libraries of its own. */
+    if (placed->image_sha256)
+        json_set_text(subject, "image", placed->image_sha256);
     g_autofree char *key = provenance_digest(subject);
     if (!measurement->self_checks)
         measurement->self_checks = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, self_check_free);

@@ -3,7 +3,6 @@
 #include <fcntl.h>
 
 #include "daemon/runner/job/mappings.h"
-#include "daemon/runner/process/tree.h"
 #include "schema/util/fs.h"
 
 /* Reading more than this again in every round would cost more than it is worth. */
@@ -30,7 +29,8 @@ void placement_refresh(const Attempt *attempt)
     EACH(const PlacedVariant, placed, attempt->variants) {
         int64_t total = 0;
         EACH(const Mapping, mapping, placed->mappings) {
-            int64_t size = is_shared(attempt, mapping->path) ? 0 : fs_size(mapping->path);
+            int64_t size =
+                mapping->is_private || is_shared(attempt, mapping->path) ? 0 : fs_size(mapping->path);
             if (size == 0 || size > LARGEST_FILE_BYTES)
                 continue;
             total += size;
@@ -40,9 +40,8 @@ void placement_refresh(const Attempt *attempt)
     }
 }
 
-void placement_note_descendants(const PlacedVariant *placed)
+void placement_note_descendants(const PlacedVariant *placed, const GArray *pids)
 {
-    g_autoptr(GArray) pids = tree_list();
     for (guint i = 0; i < pids->len; i++)
         mappings_note(placed, g_array_index(pids, pid_t, i));
 }

@@ -10,5 +10,5 @@
 /* Drops from the page cache the libraries that one variant loads and another does not, so that the next round
  * reads them into new pages. No worker may be running. */
 void placement_refresh(const Attempt *attempt);
-/* Notes the code that this process's descendants, which must be the variant's, have loaded. */
-void placement_note_descendants(const PlacedVariant *placed);
+/* Notes the code that those processes of the variant's have loaded. */
+void placement_note_descendants(const PlacedVariant *placed, const GArray *pids);

@@ -321,12 +321,13 @@ static void set_apart(const Survey *survey, const GPtrArray *results, bool apart
 {
     const WorkerSet *worker_set = survey->worker_set;
     for (guint i = 1; survey->side_by_side && i < results->len; i++) {
-        pid_t pid =
-            worker_pid(worker_set->workers[((const VariantResult *)results->pdata[i])->placed->position]);
+        const PlacedVariant *placed = ((const VariantResult *)results->pdata[i])->placed;
+        const cpu_set_t *own = launcher_cpus(placed->launcher);
+        pid_t pid = worker_pid(worker_set->workers[placed->position]);
         if (apart)
-            affinity_move_aside(&worker_set->affinity, pid);
+            affinity_move_aside(&worker_set->affinity, pid, own);
         else
-            affinity_apply(&worker_set->affinity, pid, worker_set->pinned);
+            affinity_apply(&worker_set->affinity, pid, own, worker_set->pinned);
     }
 }
 

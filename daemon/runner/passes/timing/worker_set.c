@@ -13,6 +13,8 @@ void worker_set_init(WorkerSet *worker_set, Measurement *measurement, Watch *wat
                                .purpose = purpose,
                                .random = g_rand_new_with_seed(attempt->seed) };
     affinity_init(&worker_set->affinity);
+    EACH(const PlacedVariant, placed, attempt->variants)
+        affinity_narrow(&worker_set->affinity, launcher_cpus(placed->launcher));
 }
 
 void worker_set_clear(WorkerSet *worker_set)
@@ -91,8 +93,11 @@ void worker_set_pin(WorkerSet *worker_set, bool pinned)
     worker_set->pinned = pinned;
     if (pinned)
         affinity_choose(&worker_set->affinity);
-    affinity_apply(&worker_set->affinity, 0, pinned);
-    for (guint i = 0; i < worker_set->attempt->variants->len; i++)
-        if (worker_is_usable(worker_set->workers[i]))
-            affinity_apply(&worker_set->affinity, worker_pid(worker_set->workers[i]), pinned);
+    affinity_apply(&worker_set->affinity, 0, NULL, pinned);
+    EACH(const PlacedVariant, placed, worker_set->attempt->variants) {
+        const Worker *worker = worker_set->workers[placed_index];
+        if (worker_is_usable(worker))
+            affinity_apply(&worker_set->affinity, worker_pid(worker), launcher_cpus(placed->launcher),
+                           pinned);
+    }
 }
