@@ -268,6 +268,10 @@ const Target targets[] = {
           "{\"op\": \"missing\", \"commits\": []}", "{\"op\": \"logs\", \"job\": 1, \"offset\": 0}",
           "{\"op\": \"cancel\", \"job\": \"n\"}", "{\"op\": \"status\", \"limit\": 3}",
           "{\"op\": \"rename\", \"name\": \"i\", \"from\": \"c\", \"to\": \"d\", \"undo\": false}",
+          "{\"op\": \"measured\", \"name\": \"i\", \"variant\": \"v\", \"revision\": \"a\"}",
+          "{\"op\": \"retime\", \"name\": \"s\", \"added\": 1, \"cron\": \"@daily\", \"timezone\": \"UTC\"}",
+          "{\"op\": \"submit\", \"spec\": \"{name: b, source: ., check: a}\", \"backfill\": true, "
+          "\"members\": [{\"past\": {\"revision\": \"a\", \"suite\": \"b\"}}]}",
           "{\"op\": \"annotate\", \"job\": 1, \"bisect\": {}}",
           "{\"op\": \"last\", \"name\": \"n\", \"variant\": \"v\"}",
           "{\"op\": \"end_run\", \"run\": 1, \"outcome\": \"failure\"}",
