@@ -117,6 +117,9 @@ def cases():
     yield "cut_plain", {}, make(«1¦2»)
     data = [«1¦2»]
     yield "cut_local", {}, make(data)
+    data = [1]
+    list.append(data, «1¦2»)
+    yield "cut_changed", {}, make(data)
     for size in (1, «¦2, »3):
         data = [size]
         yield "kept_size", {"size": size}, make(data)
@@ -124,7 +127,25 @@ def cases():
         yield name, {}, timing(operation)
     yield from more()
 END
-    judge_edits completed_ns 10
+    judge_edits completed_ns 11
+}
+
+@test "python: of a list of cases, each has its own function" {
+    printf '%s\n' 'name: a' 'workload: {python: bench.py}' 'files: [unused.py]' "${QUICK[@]}" >job.yaml
+    draft unused.py <<<'N = 1'
+    draft bench.py <<'END'
+import functools
+def work(case, n): case.measure(lambda: n)
+def cases():
+    pair = [("kept", {}, lambda case: work(case, 1)), ("cut", {}, lambda case: work(case, «2¦3»))]
+    return pair + [«¦("added", {}, lambda case: work(case, 0)), »("kept_partial", {}, functools.partial(work, n=4)),
+                   ("cut_partial", {}, functools.partial(work, n=«5¦6»))]
+END
+    judge_edits completed_ns 4
+    echo 'N = 2' >unused.py
+    submit 0
+    run -0 --separate-stderr matrixctl results --case kept --metric completed_ns --format json
+    json 'map(.edited) == [true, false, false] and (map(.series) | unique | length) == 1'
 }
 
 @test "asv: set-up, bases, effects, parameters, data and version" {
@@ -154,6 +175,8 @@ import os, lib
 from .common import *
 SIZES = [1, «¦2, »3]
 ROWS = {"few": 1«¦, "many": 2»}
+CONFIG = Steady()
+CONFIG.params = «1¦2»
 def one(): return 1
 def other(): return «1¦2»
 class Plain(Steady):
@@ -170,7 +193,8 @@ class Cached:
     def track_cut(self, cache): return cache
 class Sized:
     params = SIZES
-    def track_kept(self, n): return n
+    def track_kept(self, n): return getattr(self, "n", n)
+    def track_cut(self, n): return CONFIG.params
 def track_marked_entry(name): return ROWS[name]
 track_marked_entry.params = list(ROWS)
 def track_given(function): return function()
@@ -183,7 +207,7 @@ track_marked_version.version = "1"
 def track_cut_version(): return 1
 track_cut_version.version = «1¦2»
 END
-    judge_edits tracked 15
+    judge_edits tracked 17
 }
 
 @test "pytest: fixtures, marks and parameters" {
@@ -220,4 +244,30 @@ class TestPlain:
     def test_cut(self, benchmark): benchmark(abs, «1¦2»)
 END
     judge_edits completed_ns 10
+}
+
+# bats test_tags=sanitize
+@test "an edit that cannot be told is marked in results and on its step, and compare refuses to cross it" {
+    printf '%s\n' 'name: a' 'files: [times.json]' 'workload: {harness: cp times.json "$MATRIX_OUTPUT"}' "${QUICK[@]}" >job.yaml
+    for time in 100 100 100 100 200 200 200; do
+        echo "{\"f\": {\"latency\": {\"value\": $time}}}" >times.json
+        submit 0
+    done
+    run -0 --separate-stderr matrixctl results --case f --format json
+    json '(map(.series) | unique | length) == 1 and map(select(.edited).job) == [5]'
+    run -0 matrixctl results --case f
+    contains "$output" "✎ workload edited"
+    contains "$output" "▁▁▁▁✎███"
+    run -0 --separate-stderr matrixctl changes --format json
+    json 'length == 1 and .[0].job == 5 and .[0].edited'
+    run -2 matrixctl compare 4 5
+    contains "$output" "times.json"
+
+    # Rows that were moved as JSON Lines have no files to tell them by.
+    for job in 4 5; do
+        matrixctl results --job "$job" --format jsonl >"$job.jsonl"
+        matrixctl import "$job.jsonl" --name moved
+    done
+    run -3 --separate-stderr matrixctl compare 8 9 --format json
+    json 'row("f") | .ratio == null and (.detail | contains("was edited"))'
 }

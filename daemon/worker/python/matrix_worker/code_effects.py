@@ -3,12 +3,14 @@
 from __future__ import annotations
 
 import ast
+import re
 from typing import Any, Iterable
 
 from .code_reading import body_of, bound_by, chain_of, parameters_of, walk_own
 from .code_scope import Scope, Unit
 
-_HARMLESS = frozenset(["importorskip", "skip"])
+_HARMLESS = frozenset(["importorskip", "skip", "print"])
+_REGISTERS = re.compile("regist|mixin|overload|implement|dispatch|hook|connect")
 
 
 def _root(node: ast.AST) -> str:
@@ -75,12 +77,9 @@ class _Changes:
             self.possible_names.update(given[:1])
             self.is_general = self.is_general or any(self._is_imported(name, own) for name in given[:1])
             return given[:1]
-        elif root not in own and not self._definitions(root):
-            self.may_be_general = self.may_be_general or root not in ("print", "")
-            return []
         elif not _HARMLESS.isdisjoint(chain_of(call.func)[-1:]):
             return []
-        elif subjects and self._is_imported(root, own):
+        elif (root not in own and not self._definitions(root)) or (subjects and self._is_imported(root, own)):
             self.may_be_general = True
         else:
             self._change(root, own)
@@ -115,7 +114,9 @@ class _Changes:
         """One that is a function's attribute adds to that function, as singledispatch's does."""
         self._add_by_the_way(callee, own)
         root = _root(callee)
-        if isinstance(callee, ast.Attribute) and not self._is_imported(root, own):
+        if self._is_imported(root, own):
+            self.may_be_general |= bool(_REGISTERS.search(".".join(chain_of(callee))))
+        elif isinstance(callee, ast.Attribute):
             is_function = self._functions(ast.Name(root, ast.Load()), own)
             (self.names if is_function else self.possible_names).add(root)
 
@@ -133,6 +134,6 @@ def read_effects(scope: Scope) -> Scope:
             scope.touched.setdefault(name, []).append(unit)
         if changes.is_general:
             scope.effects.append(unit)
-        elif changes.may_be_general:
+        elif changes.may_be_general or (unit.binds == {"_"} and not unit.label):
             scope.side_effects.append(unit)
     return scope

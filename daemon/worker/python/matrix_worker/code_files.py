@@ -6,7 +6,6 @@ import ast
 import functools
 import hashlib
 import os
-import pathlib
 import re
 import sys
 import warnings
@@ -25,6 +24,12 @@ _resolve_folder = functools.lru_cache(maxsize=None)(os.path.realpath)
 def _resolve(path: str) -> str:
     """A file that is a link stays where it is."""
     return os.path.join(_resolve_folder(os.path.dirname(path)), os.path.basename(path))
+
+
+def _beside_and_above(path: str, name: str) -> Iterator[str]:
+    while path != os.sep:
+        path = os.path.dirname(path)
+        yield os.path.join(path, name)
 
 
 @functools.lru_cache(maxsize=None)
@@ -68,8 +73,7 @@ class Files:
 
     def including(self, path: str) -> Files:
         """With a module of benchmarks that is not listed, and the conftest.py files around it."""
-        folders = pathlib.PurePath(path).parents
-        paths = [path, *filter(os.path.isfile, (os.path.join(folder, "conftest.py") for folder in folders))]
+        paths = [path, *filter(os.path.isfile, _beside_and_above(_resolve(path), "conftest.py"))]
         return Files(self._sent, {**self._suite, **{each: os.path.basename(each) for each in paths}})
 
     def own(self, path: str | None) -> str | None:
@@ -81,12 +85,7 @@ class Files:
         return next((path for path in (f"{stem}/__init__.py", f"{stem}.py") if path in self.modules), None)
 
     def above(self, path: str, name: str) -> Iterator[str]:
-        """The files of that name in its folder, and in those around it."""
-        while path != os.sep:
-            path = os.path.dirname(path)
-            found = os.path.join(path, name)
-            if found in self.modules or found in self._suite:
-                yield found
+        return (each for each in _beside_and_above(path, name) if each in self.modules or each in self._suite)
 
     def start_of(self, target: Import, importer: str) -> tuple[str, Chain]:
         """The folder or the module, without `.py`, where an import starts; and the rest of its path."""

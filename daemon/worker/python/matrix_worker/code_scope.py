@@ -6,7 +6,7 @@ import ast
 import functools
 from typing import Any, Iterable, Iterator, Sequence
 
-from .code_reading import Import, Reading, bound_by, chain_of, digest, imports_of, is_remark
+from .code_reading import FUNCTIONS, Import, Reading, bound_by, chain_of, digest, imports_of, is_remark
 
 
 class Unit:
@@ -52,6 +52,16 @@ class Unit:
         owner = self.scope.owner if self.scope.is_class else None
         labels = [*(owner.binds if owner else ()), *(head.label for head in self.heads), self.label]
         return digest([*labels, self.reading.digest])
+
+    @functools.cached_property
+    def marks(self) -> str | None:
+        """The attribute that it sets on a function or a class."""
+        node = self.nodes[0] if self.nodes else None
+        chain = chain_of(node.targets[0]) if isinstance(node, ast.Assign) else ()
+        owners = (
+            [each for unit in self.scope.named.get(chain[0], []) for each in unit.nodes] if chain[1:] else []
+        )
+        return chain[-1] if any(isinstance(each, (*FUNCTIONS, ast.ClassDef)) for each in owners) else None
 
     @functools.cached_property
     def entries(self) -> dict[str, Unit]:

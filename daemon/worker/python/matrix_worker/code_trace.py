@@ -123,6 +123,7 @@ class Trace:
         self._modules: set[str] = set()
         self._attributes: set[str] = set()
         self._unmentioned: dict[str, list[Unit]] = {}
+        self._helpers: list[Unit] = []  # the members of its hosts that are no benchmarks
         self._searches: set[str] = set()
         self.code: set[Unit] = set()
         self.lines: set[str] = set()
@@ -136,7 +137,7 @@ class Trace:
                 self._queue += self.doubts + self.tables
                 del self.doubts[:], self.tables[:]
         if "class" in self._searches:
-            self.doubts += [unit for units in self._unmentioned.values() for unit in units]
+            self.doubts += self._helpers
 
     def _add(self, units: Iterable[Unit]) -> None:
         """Where several statements make one value, their order counts."""
@@ -150,9 +151,7 @@ class Trace:
     def _is_table(self, unit: Unit) -> bool:
         if not self._focus:
             return False
-        targets = getattr(unit.nodes[0], "targets", []) if unit.nodes else []
-        attributes = [getattr(target, "attr", None) for target in targets]
-        return unit in self._focus.loops or any(name in self._focus.customs.tables for name in attributes)
+        return unit in self._focus.loops or unit.marks in self._focus.customs.tables
 
     def _own_entries(self, unit: Unit) -> list[Unit]:
         """Of a dict with an entry for each value of an axis, or of the list of those values."""
@@ -237,17 +236,18 @@ class Trace:
             return
         customs, is_host = self._focus.customs, owner in self._focus.hosts
         for name, units in members.named.items():
-            if is_host and name in customs.tables:
-                self.tables += units
             is_benchmark = customs.benchmarks.match(name)
             if not (is_host or is_benchmark) or customs.used.fullmatch(name) or _DUNDER.fullmatch(name):
                 self._add(units)
-            elif name in self._attributes:
+                continue
+            if name in customs.tables:
+                self.tables += units
+            elif not is_benchmark:
+                (self.doubts if self._has_foreign_base(owner) else self._helpers).extend(units)
+            if name in self._attributes:
                 self._use_member(name, units)
             else:
                 self._unmentioned.setdefault(name, []).extend(units)
-                if not is_benchmark and name not in customs.tables and self._has_foreign_base(owner):
-                    self.doubts += units
 
     def _has_foreign_base(self, owner: Unit) -> bool:
         """It may call or read any member."""

@@ -146,8 +146,7 @@ class _Case:
             self._add_callable(place, value)
         else:
             self._has_unknown_value = True
-            if inspect.isclass(type(value)) and value is not UNKNOWN:
-                self._add_class(type(value))
+            self._add_class(type(value))
 
     def _add_class(self, value: type) -> None:
         module = inspect.getmodule(value)
@@ -236,12 +235,14 @@ class _Case:
         roots = code_places.find_yield(path, place.code, place.line) if place and path else []
         if place and roots:
             self._add_code(roots, place.variables)
-            # What a variable of the generator's holds may have been made anywhere in it.
             if not self._has_unknown_value:
                 return
+        # Such a value may have been made anywhere in cases(), and may hold functions.
         self._tables += self._names.in_module(self._module, ("cases",))
-        self._seen.clear()
+        known = len(self._values)
         self._add_value("case", self._origin.function)
+        if roots:
+            del self._values[known:]
 
     def _weigh_values(self) -> None:
         """A value is part of the code if that has it in so many words. Another may be the project's."""
