@@ -271,3 +271,45 @@ END
     run -3 --separate-stderr matrixctl compare 8 9 --format json
     json 'row("f") | .ratio == null and (.detail | contains("was edited"))'
 }
+
+# Usage: history_of NAME EXPRESSION
+# Of the case f's values, oldest first.
+history_of() {
+    run -0 --separate-stderr matrixctl results --name "$1" --case f --metric completed_ns --format json
+    json "reverse | $2"
+}
+
+# bats test_tags=sanitize
+@test "the series of release 0.1 carry on, whatever is edited at the upgrade or after it" {
+    local released=$BATS_TEST_DIRNAME/released/series model
+    cp "$released"/{bench.py,job.yaml} .
+    submit 0
+    model=$(jq -r '.variants[0].device' <<<"$output")
+    stop_daemon
+    rm -r "$STATE"
+    mkdir "$STATE"
+    cat "$ROOT/schema/migrations/001-initial.sql" "$released/rows.sql" - <<<"UPDATE series SET device = '$model';
+        UPDATE variants SET device = '$model'; UPDATE jobs SET measured_at = 1; UPDATE measurements SET ordinal = 1" |
+        sqlite3 "$STATE/matrix.db"
+    start_daemon
+    history_of same 'map(.series) == [1]'
+    matrixctl results --name same --format jsonl >dump.jsonl
+    submit 0
+    matrixctl import dump.jsonl
+    matrixctl compare 1 4 --across packages --max-regression 1e6 --unsure pass
+
+    printf 'def bench_g(case): case.skip("new")\n' >>bench.py
+    submit 0
+    submit 0 job.yaml --set name=added
+    history_of same 'map([.series, .edited]) == [[1, false], [1, false], [1, false]]'
+    history_of added '.[0].series == .[1].series and map(.edited) == [false, true]'
+    run -2 matrixctl compare 2 6 --across packages
+    contains "$output" "bench.py: "
+
+    # The first job after the upgrade is not always the one that goes on from the last before it.
+    sed -i 's/lambda: 1/lambda: 2/' bench.py
+    submit 0 job.yaml --set name=late
+    cp "$released/bench.py" .
+    submit 0 job.yaml --set name=late
+    history_of late '.[0].series == .[2].series and .[0].series != .[1].series and all(.edited | not)'
+}

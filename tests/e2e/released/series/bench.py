@@ -1,0 +1,2 @@
+def bench_f(case):
+    case.measure(lambda: 1)

@@ -1,0 +1,4 @@
+name: ${name}
+vars: {name: same}
+workload: {python: bench.py}
+measure: {rounds: 1}
