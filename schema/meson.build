@@ -1,5 +1,6 @@
 schema_sources = files(
   'cause.c',
+  'case_limits.c',
   'job_folder.c',
   'journal.c',
   'logcap.c',

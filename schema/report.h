@@ -4,6 +4,7 @@
  * A list that is marked `nullable` is NULL where a report lacks it. No other list is ever NULL. */
 #pragma once
 
+#include "schema/case_limits.h"
 #include "schema/failure.h"
 #include "schema/kernel.h"
 #include "schema/metrics.h"
@@ -100,6 +101,7 @@ DECLARE_RECORD(BestVariant, best_variant, BEST_VARIANT)
     X(MAP, readings, reading, .key = "metrics")                                                              \
     X(RECORD, samples, RowSamples, row_samples, .sparse = true)                                              \
     X(BOOL, accepted)                                                                                        \
+    X(RECORD, limits, CaseLimits, case_limits, .sparse = true) /* its own, from gate.cases */                \
     X(LIST, causes, cause)                                                                                   \
     X(RECORD, profile, RowProfile, row_profile, .sparse = true)                                              \
     X(TEXTS, changes)                                                                                        \
@@ -158,9 +160,6 @@ DECLARE_RECORD(FactChange, fact_change, FACT_CHANGE)
     STORED_BETTER(X, .sparse = true)                                                                         \
     X(REST, others)
 DECLARE_RECORD(MeasureSettings, measure_settings, MEASURE_SETTINGS)
-
-#define COUNTER_LIMIT(X) X(TEXT, metric) X(NUMBER, limit)
-DECLARE_RECORD(CounterLimit, counter_limit, COUNTER_LIMIT)
 
 #define GATE_SETTINGS(X)                                                                                     \
     X(NUMBER, max_regression) /* NaN for no limit */                                                         \

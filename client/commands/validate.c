@@ -4,6 +4,7 @@
 #include "client/lib/submission.h"
 #include "client/lib/upload.h"
 #include "client/render/values.h"
+#include "schema/case_limits.h"
 #include "schema/spec/cases.h"
 #include "schema/util/text.h"
 
@@ -44,6 +45,17 @@ static void add_revisions(const Spec *spec, const Submission *submission, json_t
     }
 }
 
+static void warn_of_unmatched_limits(const Spec *spec, const GPtrArray *cases)
+{
+    bool matched[SPEC_MAX_GLOBS] = { false };
+    EACH(const Case, id, cases)
+        case_limits_free(
+            limits_of_case(spec->gate.cases, (CaseNames){ id->name, id->benchmark, NULL }, matched));
+    EACH(const CaseLimits, entry, spec->gate.cases)
+        if (!matched[entry_index])
+            cli_say("warning: no case matches \"%s\" in gate.cases", entry->glob);
+}
+
 /* Only a command's benchmark is known without building the workload. */
 static json_t *expand_cases(const Spec *spec)
 {
@@ -54,6 +66,8 @@ static json_t *expand_cases(const Spec *spec)
         cases_expand(cases, kind == WORKLOAD_COMMAND ? "command" : "*", spec->axes);
     if (kind == WORKLOAD_COMMAND)
         cases_select(cases, spec->cases, NULL);
+    if (kind == WORKLOAD_COMMAND && !spec->gate.is_partial)
+        warn_of_unmatched_limits(spec, cases);
     EACH(const Case, id, cases)
         json_array_append_new(names, json_text(id->name));
     return names;

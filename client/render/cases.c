@@ -1,6 +1,7 @@
 #include "client/render/cases.h"
 
 #include <inttypes.h>
+#include <math.h>
 
 #include "client/lib/cli.h"
 #include "client/lib/groups.h"
@@ -206,6 +207,11 @@ static void add_remarks(Table *table, const ReportRow *row, const char *value, c
         add_detail(table, row, value, unchecked);
     EACH(const char, note, row->notes)
         add_remark(table, value, note);
+    double limit = limits_regression(row->limits, NAN);
+    if (!isnan(limit) && (row->verdict == VERDICT_SLOWER || row->verdict == VERDICT_UNSURE)) {
+        g_autofree char *remark = g_strdup_printf("gate.cases allows %.4g×", limit);
+        add_remark(table, value, remark);
+    }
 }
 
 Table *cases_table(const Report *report, size_t limit, bool all_causes)

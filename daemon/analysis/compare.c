@@ -185,6 +185,12 @@ static Unpaired weigh_change(const Match *match, const Reading *reading, ReportR
     return change;
 }
 
+/* That which gate.cases gave the second job's row, unless the options ask another question; or 0. */
+static double own_limit(const CompareOptions *options, const ReportRow *row)
+{
+    return row && isnan(options->max_regression) && !options->metric ? limits_regression(row->limits, 0) : 0;
+}
+
 static bool weigh_match(const Comparison *comparison, Match *match, GError **error)
 {
     const View *views = match->pairing->views;
@@ -201,10 +207,11 @@ static bool weigh_match(const Comparison *comparison, Match *match, GError **err
     match->facts = (GateRow){
         .parity = parity_is_sound(parity) ? PARITY_UNCHECKED : parity,
         .baseline_parity = row->baseline_parity,
-        .accepted = gate_accepts(comparison->options->accept, row->name, row->benchmark),
+        .accepted = gate_accepts(comparison->options->accept, (CaseNames){ row->name, row->benchmark, NULL }),
         .timed = both_ran && can_be_judged(reading),
         .lacks_figure = both_ran && isnan(reading->value),
         .baseline_lacks_figure = isnan(reading->baseline) && !unjudged,
+        .own_limit = own_limit(comparison->options, after),
     };
     if (!match->facts.timed)
         return true;
@@ -325,6 +332,14 @@ static bool estimate_matches(Comparison *comparison, GError **error)
     return true;
 }
 
+static VerdictRule rule_of(const Comparison *comparison, const Match *match)
+{
+    VerdictRule rule = comparison->rule;
+    if (match->facts.own_limit)
+        rule.max_regression = match->facts.own_limit;
+    return rule;
+}
+
 static void judge(const Comparison *comparison)
 {
     GateTally tally = { 0 };
@@ -334,10 +349,11 @@ static void judge(const Comparison *comparison)
     for (guint i = 0; i < comparison->matches->len; i++) {
         Match *match = &g_array_index(comparison->matches, Match, i);
         if (match->facts.timed) {
-            Estimate estimate = unpaired_estimate(&comparison->rule, &match->change, comparison->wander);
+            VerdictRule rule = rule_of(comparison, match);
+            Estimate estimate = unpaired_estimate(&rule, &match->change, comparison->wander);
             match->facts.speed = estimate.gate;
             match->facts.undirected =
-                match->lacks_direction && gate_is_undirected(&comparison->spec, &estimate);
+                match->lacks_direction && gate_is_undirected(rule.max_regression, &estimate);
         }
         gate_add_row(&tally, &comparison->spec, &match->facts);
     }
@@ -438,7 +454,8 @@ GPtrArray *comparison_rows(const Comparison *comparison, int64_t position, GErro
     if (!row)
         return NULL;
     if (match->facts.timed) {
-        Estimate estimate = unpaired_estimate(&comparison->rule, &match->change, comparison->wander);
+        VerdictRule rule = rule_of(comparison, match);
+        Estimate estimate = unpaired_estimate(&rule, &match->change, comparison->wander);
         if (!has_ratio(row->readings->pdata[0]) && !match->change.is_constant)
             estimate.ratio = estimate.low = estimate.high = NAN;
         verdict_fill_row(row, &estimate, match->inverted);
@@ -447,6 +464,10 @@ GPtrArray *comparison_rows(const Comparison *comparison, int64_t position, GErro
     }
     row->gate = gate_of_row(&comparison->spec, &match->facts);
     row->accepted = match->facts.accepted;
+    if (match->facts.own_limit) {
+        row->limits = case_limits_new();
+        row->limits->max_regression = match->facts.own_limit;
+    }
     g_ptr_array_add(rows, row);
     return g_steal_pointer(&rows);
 }

@@ -55,8 +55,10 @@ static double excess(const Report *report, const ReportRow *row, const char *cou
         return NAN;
     const CounterLimit *increase = list_find(gate->max_increase, counter),
                        *ratio = list_find(gate->max_ratio, counter);
-    return fmax(increase ? reading->value - reading->baseline - increase->limit : NAN,
-                ratio ? excess_of_ratio(reading, ratio->limit) : NAN);
+    double max_increase = limits_increase(row->limits, counter, increase ? increase->limit : NAN),
+           max_ratio = limits_ratio(row->limits, counter, ratio ? ratio->limit : NAN);
+    return fmax(reading->value - reading->baseline - max_increase,
+                isnan(max_ratio) ? NAN : excess_of_ratio(reading, max_ratio));
 }
 
 static const char *risen_counter(const Report *report, const ReportRow *row)
@@ -64,7 +66,9 @@ static const char *risen_counter(const Report *report, const ReportRow *row)
     const GateSettings *gate = report->settings->gate;
     if (!gate)
         return NULL;
-    const GPtrArray *lists[] = { gate->max_increase, gate->max_ratio };
+    const GPtrArray *lists[] = { gate->max_increase, gate->max_ratio,
+                                 row->limits ? row->limits->max_increase : NULL,
+                                 row->limits ? row->limits->max_ratio : NULL };
     for (size_t i = 0; i < G_N_ELEMENTS(lists); i++) {
         if (!lists[i])
             continue;
@@ -80,7 +84,16 @@ static bool is_too_slow(const Report *report, const ReportRow *row)
 {
     const GateSettings *gate = report->settings->gate;
     return gate && report_row_result(row) == RESULT_SLOWER &&
-           fmin(harm(row, row->low), harm(row, row->high)) > log(gate->max_regression);
+           fmin(harm(row, row->low), harm(row, row->high)) >
+               log(limits_regression(row->limits, gate->max_regression));
+}
+
+/* Cases may have limits of their own, so one that is past its limit comes before any that is not. */
+static bool is_slower(const Report *report, const ReportRow *row, const ReportRow *other)
+{
+    if (is_too_slow(report, row) != is_too_slow(report, other))
+        return is_too_slow(report, row);
+    return harm(row, row->ratio) > harm(other, other->ratio);
 }
 
 /* A broken case; or else the slowest, unless a counter failed the gate and its time did not; or NULL. */
@@ -92,8 +105,7 @@ static const ReportRow *find_worst(const Report *report, bool accepted)
             continue;
         if (is_broken(row))
             return row;
-        if (report_row_result(row) == RESULT_SLOWER &&
-            (!slowest || harm(row, row->ratio) > harm(slowest, slowest->ratio)))
+        if (report_row_result(row) == RESULT_SLOWER && (!slowest || is_slower(report, row, slowest)))
             slowest = row;
         if (!risen && risen_counter(report, row))
             risen = row;

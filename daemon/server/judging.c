@@ -11,13 +11,19 @@
 
 typedef json_t *Answer(Store *store, const json_t *request, GError **error);
 
+static bool is_gated(const ReportRow *row, const GateSettings *gate, const char *metric)
+{
+    const CaseLimits *own = row->limits;
+    return (gate && (list_find(gate->max_increase, metric) || list_find(gate->max_ratio, metric))) ||
+           (own && (list_find(own->max_increase, metric) || list_find(own->max_ratio, metric)));
+}
+
 /* Readings are most of a row's memory, and only those of gated metrics are judged. */
 static void drop_readings(ReportRow *row, const GateSettings *gate)
 {
     for (guint i = row->readings->len; i > 0; i--) {
         const Reading *reading = row->readings->pdata[i - 1];
-        if (!gate ||
-            (!list_find(gate->max_increase, reading->name) && !list_find(gate->max_ratio, reading->name)))
+        if (!is_gated(row, gate, reading->name))
             g_ptr_array_remove_index(row->readings, i - 1);
     }
     g_clear_pointer(&row->trace, row_trace_free);

@@ -1,5 +1,7 @@
 #include "daemon/stats/gate.h"
 
+#include <math.h>
+
 #include "schema/util/text.h"
 
 static const struct {
@@ -42,6 +44,8 @@ static const struct {
                                 false },
     [CAUSE_REPLACED] = { GATE_INCOMPLETE, "case", "would have compared the candidate's suite with itself",
                          false },
+    [CAUSE_OWN_REGRESSION] = { GATE_FAIL, "case", "slowed past the limit of", true },
+    [CAUSE_OWN_UNSURE] = { GATE_INCOMPLETE, "case", "may have slowed past the limit of", true },
     [CAUSE_NONE] = { GATE_PASS, NULL, NULL, false },
 };
 
@@ -62,12 +66,20 @@ static GateCause cause_of_fault(const GateRow *row)
     return row->reference_parity == PARITY_ERROR ? CAUSE_BASELINE_ERROR : CAUSE_KNOWN_WRONG;
 }
 
+/* Of a row whose speed is not settled. */
+static GateCause cause_of_doubt(const GateRow *row)
+{
+    if (row->unconfirmed)
+        return CAUSE_UNCONFIRMED;
+    return row->own_limit ? CAUSE_OWN_UNSURE : CAUSE_UNSURE;
+}
+
 static GateCause plain_cause_of(const Spec *spec, const GateRow *row)
 {
     if (row->parity == PARITY_FAILED || row->parity == PARITY_ERROR)
         return cause_of_fault(row);
     if (row->speed == GATE_FAIL)
-        return CAUSE_REGRESSION;
+        return row->own_limit ? CAUSE_OWN_REGRESSION : CAUSE_REGRESSION;
     if (row->counters == GATE_FAIL)
         return CAUSE_COUNTER;
     if (row->costs == GATE_FAIL)
@@ -85,7 +97,7 @@ static GateCause plain_cause_of(const Spec *spec, const GateRow *row)
     if (row->lacks_cost)
         return CAUSE_COST_UNMEASURED;
     if (row->speed == GATE_INCOMPLETE && !spec->gate.unsure_passes)
-        return row->unconfirmed ? CAUSE_UNCONFIRMED : CAUSE_UNSURE;
+        return cause_of_doubt(row);
     if (row->costs == GATE_INCOMPLETE && !spec->gate.unsure_passes)
         return CAUSE_COST_UNSURE;
     if ((row->lacks_figure && !row->baseline_lacks_figure) ||
@@ -103,17 +115,17 @@ static GateCause cause_of(const Spec *spec, const GateRow *row)
     return row->accepted && causes[cause].gate != GATE_PASS ? CAUSE_ACCEPTED : cause;
 }
 
-bool gate_accepts(const GPtrArray *globs, const char *name, const char *benchmark)
+bool gate_accepts(const GPtrArray *globs, CaseNames names)
 {
     EACH(const char, glob, globs)
-        if (text_matches(glob, name) || text_matches(glob, benchmark))
+        if (limits_glob_matches(glob, names))
             return true;
     return false;
 }
 
-bool gate_is_undirected(const Spec *spec, const Estimate *estimate)
+bool gate_is_undirected(double max_regression, const Estimate *estimate)
 {
-    return estimate->rounds && estimate->ratio < 1 / spec->gate.max_regression;
+    return estimate->rounds && estimate->ratio < 1 / max_regression;
 }
 
 Gate gate_of_row(const Spec *spec, const GateRow *row)
@@ -121,11 +133,21 @@ Gate gate_of_row(const Spec *spec, const GateRow *row)
     return causes[cause_of(spec, row)].gate;
 }
 
+static void widen(LimitRange *range, double limit)
+{
+    if (limit > 0)
+        *range =
+            (LimitRange){ range->lowest ? fmin(range->lowest, limit) : limit, fmax(range->highest, limit) };
+}
+
 void gate_add_row(GateTally *tally, const Spec *spec, const GateRow *row)
 {
     GateCause cause = cause_of(spec, row);
     tally->causes[cause]++;
-    if (row->parity == PARITY_UNCHECKED && (cause == CAUSE_NONE || cause == CAUSE_UNSURE))
+    if (cause == CAUSE_OWN_REGRESSION || cause == CAUSE_OWN_UNSURE)
+        widen(cause == CAUSE_OWN_UNSURE ? &tally->neared : &tally->passed, row->own_limit);
+    if (row->parity == PARITY_UNCHECKED &&
+        (cause == CAUSE_NONE || cause == CAUSE_UNSURE || cause == CAUSE_OWN_UNSURE))
         tally->causes[row->timed && !row->alone ? CAUSE_SPEED_ALONE : CAUSE_UNCOMPARED]++;
     if (row->timed || row->parity == PARITY_PASSED || row->parity == PARITY_FAILED || cause == CAUSE_ACCEPTED)
         tally->evidence++;
@@ -144,6 +166,34 @@ void gate_add_throttled(GateTally *tally, const Spec *spec, size_t rounds)
         tally->causes[CAUSE_THROTTLED] += rounds;
 }
 
+static char *describe_limit(const GateTally *tally, const Spec *spec, GateCause cause)
+{
+    if (cause != CAUSE_OWN_REGRESSION && cause != CAUSE_OWN_UNSURE)
+        return g_strdup_printf(" %.4g×", spec->gate.max_regression);
+    LimitRange range = cause == CAUSE_OWN_UNSURE ? tally->neared : tally->passed;
+    if (range.lowest == range.highest)
+        return g_strdup_printf(" %.4g× in gate.cases", range.lowest);
+    return g_strdup_printf(" %.4g× to %.4g× in gate.cases", range.lowest, range.highest);
+}
+
+/* A misspelt glob would otherwise leave a case with a looser limit than was meant, and nobody the wiser. */
+static void add_unmatched(GPtrArray *reasons, const GateTally *tally, const Spec *spec)
+{
+    enum { MOST_NAMED = 5 };
+    if (!spec->gate.cases || spec->gate.is_partial)
+        return;
+    g_autoptr(GPtrArray) named = texts_new();
+    guint count = 0;
+    EACH(const CaseLimits, entry, spec->gate.cases)
+        if (!tally->matched[entry_index] && ++count <= MOST_NAMED)
+            texts_printf(named, "\"%s\"", entry->glob);
+    if (count > MOST_NAMED)
+        texts_printf(named, "and %u more", count - MOST_NAMED);
+    g_autofree char *globs = texts_join(named, ", ");
+    if (count)
+        texts_printf(reasons, "no case matches %s in gate.cases", globs);
+}
+
 static void add_reasons(GPtrArray *reasons, const GateTally *tally, const Spec *spec, Gate gate)
 {
     for (int cause = 0; cause < CAUSE_NONE; cause++) {
@@ -151,7 +201,7 @@ static void add_reasons(GPtrArray *reasons, const GateTally *tally, const Spec *
         if (count == 0 || causes[cause].gate != gate)
             continue;
         g_autofree char *limit =
-            causes[cause].names_limit ? g_strdup_printf(" %.4g×", spec->gate.max_regression) : NULL;
+            causes[cause].names_limit ? describe_limit(tally, spec, (GateCause)cause) : NULL;
         texts_printf(reasons, "%zu %s%s %s%s", count, causes[cause].noun, plural((int64_t)count),
                      causes[cause].reason, limit ? limit : "");
     }
@@ -170,6 +220,7 @@ Gate gate_of_tally(const GateTally *tally, const Spec *spec, GPtrArray *reasons)
     add_reasons(reasons, tally, spec, GATE_FAIL);
     add_reasons(reasons, tally, spec, GATE_INCOMPLETE);
     add_reasons(reasons, tally, spec, GATE_PASS);
+    add_unmatched(reasons, tally, spec);
     return gate;
 }
 
@@ -179,6 +230,13 @@ GateShare *gate_share_of(const GateTally *tally)
     for (int cause = 0; cause < CAUSE_NONE; cause++)
         g_array_append_vals(share->causes, &(int64_t){ (int64_t)tally->causes[cause] }, 1);
     share->evidence = (int64_t)tally->evidence;
+    share->lowest_passed = tally->passed.lowest;
+    share->highest_passed = tally->passed.highest;
+    share->lowest_neared = tally->neared.lowest;
+    share->highest_neared = tally->neared.highest;
+    for (int64_t entry = 0; entry < SPEC_MAX_GLOBS; entry++)
+        if (tally->matched[entry])
+            g_array_append_val(share->matched, entry);
     return share;
 }
 
@@ -191,4 +249,13 @@ void gate_add_shard(GateTally *tally, const GateShare *share)
         tally->causes[cause] = is_check ? MAX(tally->causes[cause], count) : tally->causes[cause] + count;
     }
     tally->evidence += (size_t)share->evidence;
+    widen(&tally->passed, share->lowest_passed);
+    widen(&tally->passed, share->highest_passed);
+    widen(&tally->neared, share->lowest_neared);
+    widen(&tally->neared, share->highest_neared);
+    for (guint i = 0; i < share->matched->len; i++) {
+        int64_t entry = g_array_index(share->matched, int64_t, i);
+        if (entry >= 0 && entry < SPEC_MAX_GLOBS)
+            tally->matched[entry] = true;
+    }
 }

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "daemon/stats/verdict.h"
+#include "schema/case_limits.h"
 #include "schema/spec/spec.h"
 
 /* How a wrong answer compares with the baseline's, where that is wrong too. */
@@ -25,6 +26,7 @@ typedef struct {
     Gate counters;                            /* from gate.max_increase, and whether its trace is whole */
     Gate costs;                               /* from gate.max_ratio */
     bool lacks_cost;                          /* that has a limit there */
+    double own_limit;                         /* its max_regression from gate.cases, or 0 */
 } GateRow;
 
 /* Shards' tallies are stored in this order, so add to its end. */
@@ -57,20 +59,29 @@ typedef enum {
     CAUSE_COST_UNSURE,
     CAUSE_COST_UNMEASURED,
     CAUSE_REPLACED,
+    CAUSE_OWN_REGRESSION,
+    CAUSE_OWN_UNSURE,
     CAUSE_NONE,
 } GateCause;
 
+/* The lowest and the highest of some cases' own limits; zeros if there are none. */
+typedef struct {
+    double lowest, highest;
+} LimitRange;
+
 typedef struct {
     size_t causes[CAUSE_NONE + 1];
-    size_t evidence; /* checks, and rows that were compared or timed */
+    size_t evidence;              /* checks, and rows that were compared or timed */
+    LimitRange passed, neared;    /* by the rows of CAUSE_OWN_REGRESSION, and of CAUSE_OWN_UNSURE */
+    bool matched[SPEC_MAX_GLOBS]; /* for each entry of gate.cases, whether it has a case */
 } GateTally;
 
-/* Whether one of the globs names the case, as it would in a spec's `cases`. */
-bool gate_accepts(const GPtrArray *globs, const char *name, const char *benchmark);
+/* Whether one of the globs names the case or the kernel. */
+bool gate_accepts(const GPtrArray *globs, CaseNames names);
 
 /* For a metric that nothing says which way improves, and that was taken to be better lower: whether the
  * estimate would be a regression if it is not. */
-bool gate_is_undirected(const Spec *spec, const Estimate *estimate);
+bool gate_is_undirected(double max_regression, const Estimate *estimate);
 
 /* What the row alone would make of the job. */
 Gate gate_of_row(const Spec *spec, const GateRow *row);
@@ -84,7 +95,11 @@ void gate_add_throttled(GateTally *tally, const Spec *spec, size_t rounds);
 Gate gate_of_tally(const GateTally *tally, const Spec *spec, GPtrArray *reasons);
 
 /* A tally as it is stored: each of a job's shards has its share of the gate. */
-#define GATE_SHARE(X) X(INTS, causes) X(INT, evidence)
+#define GATE_SHARE(X)                                                                                        \
+    X(INTS, causes)                                                                                          \
+    X(INT, evidence)                                                                                         \
+    X(NUMBER, lowest_passed) X(NUMBER, highest_passed) X(NUMBER, lowest_neared) X(NUMBER, highest_neared)    \
+        X(INTS, matched)
 DECLARE_RECORD(GateShare, gate_share, GATE_SHARE)
 
 GateShare *gate_share_of(const GateTally *tally);

@@ -58,7 +58,8 @@ bool sweeps_refresh(Store *store, int64_t sweep, GError **error)
     add_reason(reasons, jobs->incomplete, jobs->total, "left it incomplete");
     add_reason(reasons, jobs->failed, jobs->total, "failed");
     add_reason(reasons, jobs->cancelled, jobs->total, "did not run to the end");
-    add_reason(reasons, jobs->qualified, jobs->total, "passed with cases that were accepted or unchecked");
+    add_reason(reasons, jobs->qualified, jobs->total,
+               "passed with cases that were accepted or unchecked, or an unused limit");
     bool final = job_state_is_final(state);
     g_autofree char *progress = g_strdup_printf("%" PRId64 " of %" PRId64 " jobs have ended",
                                                 jobs->done + jobs->failed + jobs->cancelled, jobs->total);

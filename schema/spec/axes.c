@@ -3,7 +3,7 @@
 #include "schema/spec/parts.h"
 #include "schema/util/text.h"
 
-enum { MAX_AXES = 32, MAX_GLOBS = 1000 };
+enum { MAX_AXES = 32 };
 
 void spec_free_axis(void *axis)
 {
@@ -134,10 +134,10 @@ bool spec_read_axes(const SpecReader *reader, GError **error)
             return false;
     if (!apply_overrides(reader, error) || !spec_read_compare(reader, error))
         return false;
-    if (spec->cases->len > MAX_GLOBS)
+    if (spec->cases->len > SPEC_MAX_GLOBS)
         return node_fail(node_get(reader->root, "cases") ? node_get(reader->root, "cases") : reader->root,
                          error, "%u globs for cases are more than the limit of %d: use * or axes",
-                         spec->cases->len, MAX_GLOBS);
+                         spec->cases->len, SPEC_MAX_GLOBS);
     double count = cases_per_benchmark(spec->axes);
     if (count > SPEC_MAX_CASES)
         return node_fail(map ? map : reader->root, error,

@@ -1,4 +1,5 @@
 /* Writes a parsed spec back out, for `matrixctl validate`. */
+#include "schema/case_limits.h"
 #include "schema/spec/launcher.h"
 #include "schema/spec/spec.h"
 #include "schema/spec/template.h"
@@ -90,6 +91,11 @@ json_t *spec_settings(const Spec *spec)
     json_object_update(max_increase, spec->gate.max_kernel_increase);
     json_object_set_new(gate, "max_increase", max_increase);
     json_object_set(gate, "max_ratio", spec->gate.max_ratio);
+    EACH(const CaseLimits, entry, spec->gate.cases) {
+        json_t *limits = case_limits_to_json(entry);
+        json_object_del(limits, "glob");
+        json_object_set_new(json_ensure_object(gate, "cases"), entry->glob, limits);
+    }
     return json_pack("{ss* so so so s{ss*}}", "compare", spec->compare, "parity", parity, "measure", measure,
                      "gate", gate, "report", "columns", spec->report_columns);
 }

@@ -1,4 +1,5 @@
 /* Reads a spec: its top level here, and its sections through parts.h. */
+#include "schema/case_limits.h"
 #include "schema/spec/parts.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
@@ -225,6 +226,7 @@ Spec *spec_load(const Submission *submission, GError **error)
     spec->gate.max_increase = json_object();
     spec->gate.max_kernel_increase = json_object();
     spec->gate.max_ratio = json_object();
+    spec->gate.cases = records_new(case_limits_type());
     spec->files = g_ptr_array_new();
     spec->data = g_ptr_array_new();
     spec->suite = g_ptr_array_new();
@@ -261,6 +263,7 @@ void spec_free(Spec *spec)
     json_decref(spec->gate.max_increase);
     json_decref(spec->gate.max_kernel_increase);
     json_decref(spec->gate.max_ratio);
+    g_ptr_array_unref(spec->gate.cases);
     g_ptr_array_unref(spec->files);
     g_ptr_array_unref(spec->data);
     g_ptr_array_unref(spec->suite);

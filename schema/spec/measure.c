@@ -1,7 +1,5 @@
-/* Reads `measure` and `gate`. */
-#include <math.h>
-
-#include "schema/kernel.h"
+/* Reads `measure`. */
+#include "schema/metrics.h"
 #include "schema/spec/parts.h"
 #include "schema/util/text.h"
 
@@ -36,14 +34,23 @@ static bool read_rounds(const SpecReader *reader, const Node *measure, GError **
     return true;
 }
 
-static bool gates_a_counter(const SpecReader *reader)
+static bool limits_a_counter(const Node *map)
 {
-    const Node *limits = node_get(node_get(reader->root, "gate"), "max_increase");
+    const Node *limits = node_get(map, "max_increase");
     g_autofree const char **counters = metric_names(COUNTER_METRICS);
     for (const char **name = counters; *name; name++)
         if (node_get(limits, *name))
             return true;
     return false;
+}
+
+static bool gates_a_counter(const SpecReader *reader)
+{
+    const Node *gate = node_get(reader->root, "gate"), *cases = node_get(gate, "cases");
+    for (guint i = 0; cases && cases->kind == NODE_MAP && i < cases->items->len; i++)
+        if (limits_a_counter(cases->items->pdata[i]))
+            return true;
+    return limits_a_counter(gate);
 }
 
 static bool read_gpu_options(const SpecReader *reader, const Node *map, GError **error)
@@ -146,110 +153,4 @@ bool spec_read_measure(const SpecReader *reader, GError **error)
             return fail(error, ERROR_INPUT, "--seed: expected a whole number from 0 to %u", UINT32_MAX);
     }
     return true;
-}
-
-static bool read_max_increase(const SpecReader *reader, const Node *map, GError **error)
-{
-    Spec *spec = reader->spec;
-    g_autofree const char **counters = metric_names(COUNTER_METRICS);
-    g_autoptr(GStrvBuilder) builder = g_strv_builder_new();
-    strv_add_all(builder, counters);
-    strv_add_all(builder, kernel_figure_names);
-    g_auto(GStrv) names = g_strv_builder_end(builder);
-    if (!node_check_map(map, (const char *const *)names, error))
-        return false;
-    for (char **name = names; *name; name++) {
-        double limit = -1;
-        bool of_kernels = text_index(*name, kernel_figure_names) >= 0;
-        if (!field_number(&reader->fields, map, *name, 0, &limit, error))
-            return false;
-        if (limit >= 0 && g_str_has_suffix(node_get(map, *name)->text, "%"))
-            return node_fail(node_get(map, *name), error, "is a difference for each %s, not a percentage",
-                             of_kernels ? "kernel" : "call");
-        if (limit >= 0)
-            json_object_set_new(of_kernels ? spec->gate.max_kernel_increase : spec->gate.max_increase, *name,
-                                json_real(limit));
-    }
-    return true;
-}
-
-/* 1.10, or 10%. It leaves `ratio` alone if the key is absent. */
-static bool read_ratio(const SpecReader *reader, const Node *map, const char *key, double *ratio,
-                       GError **error)
-{
-    const char *written = "";
-    if (!field_text(&reader->fields, map, key, &written, error) ||
-        !field_number(&reader->fields, map, key, 0, ratio, error))
-        return false;
-    if (g_str_has_suffix(written, "%") && *ratio >= 1)
-        return node_fail(node_get(map, key), error,
-                         "\"%s\" could mean two things: write a ratio, such as 1.10", written);
-    if (g_str_has_suffix(written, "%"))
-        *ratio += 1;
-    if (*ratio < 1)
-        return node_fail(node_get(map, key), error,
-                         "is a ratio of at least 1: write 1.10, or 10%%, to allow 10%%");
-    return true;
-}
-
-static bool read_max_ratio(const SpecReader *reader, const Node *map, GError **error)
-{
-    static const char *const metrics[] = { "first_call_ns", "cpu_ns", "peak_rss_bytes", "jit_builds", NULL };
-    if (!node_check_map(map, metrics, error))
-        return false;
-    for (const char *const *name = metrics; *name; name++) {
-        double limit = NAN;
-        if (!read_ratio(reader, map, *name, &limit, error))
-            return false;
-        if (!isnan(limit))
-            json_object_set_new(reader->spec->gate.max_ratio, *name, json_real(limit));
-    }
-    return true;
-}
-
-static void add_globs(Spec *spec, GPtrArray *globs, const GPtrArray *more)
-{
-    EACH(const char, glob, more)
-        g_ptr_array_add(globs, (void *)spec_keep(spec, glob));
-}
-
-static bool read_accept(const SpecReader *reader, const Node *map, GError **error)
-{
-    Spec *spec = reader->spec;
-    g_autoptr(GPtrArray) shared = g_ptr_array_new();
-    if (!field_list(&reader->fields, map, "accept", shared, error))
-        return false;
-    add_globs(spec, shared, reader->submission->accept);
-    EACH(Variant, variant, spec->variants) {
-        const Pin *pin = list_find(reader->submission->pins, variant->name);
-        variant->accept = g_ptr_array_copy(shared, NULL, NULL);
-        /* A pin of `@last` was a candidate's once, and still has what its commits accepted then. */
-        if (variant_index != spec->baseline && pin)
-            add_globs(spec, variant->accept, pin->accept);
-    }
-    return true;
-}
-
-bool spec_read_gate(const SpecReader *reader, GError **error)
-{
-    static const char *const keys[] = { "max_regression", "max_increase",     "max_ratio", "unsure",
-                                        "lost",           "require_complete", "accept",    NULL };
-    static const char *const choices[] = { "incomplete", "pass", NULL };
-    Spec *spec = reader->spec;
-    const Fields *fields = &reader->fields;
-    const Node *map = node_get(reader->root, "gate");
-    int unsure = 0;
-    /* Some settings are bound to be slow, or not to suit a case, and that is no regression. */
-    int lost = spec->compare != NULL;
-    spec->gate.max_regression = spec->compare ? INFINITY : 1.10;
-    if (!node_check_map(map, keys, error) ||
-        !read_ratio(reader, map, "max_regression", &spec->gate.max_regression, error) ||
-        !field_choice(fields, map, "unsure", choices, &unsure, error) ||
-        !field_choice(fields, map, "lost", choices, &lost, error) ||
-        !field_bool(fields, map, "require_complete", &spec->gate.require_complete, error))
-        return false;
-    spec->gate.unsure_passes = unsure;
-    spec->gate.lost_passes = lost;
-    return read_max_increase(reader, node_get(map, "max_increase"), error) &&
-           read_max_ratio(reader, node_get(map, "max_ratio"), error) && read_accept(reader, map, error);
 }

@@ -6,6 +6,7 @@ schema_sources += files(
   'describe.c',
   'document.c',
   'field.c',
+  'gate.c',
   'globs.c',
   'harness.c',
   'launcher.c',

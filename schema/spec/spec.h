@@ -10,6 +10,7 @@ typedef struct SweepMember SweepMember;
 
 enum {
     SPEC_MAX_CASES = 100000,
+    SPEC_MAX_GLOBS = 1000,
     SPEC_MAX_VARIANTS = 64,
     SPEC_MAX_ROUNDS = 10000,
     SPEC_MAX_MEMBERS = 1000,
@@ -151,6 +152,8 @@ typedef struct {
         json_t *max_increase;        /* counters to numbers */
         json_t *max_kernel_increase; /* the rest of that key: kernels' figures to numbers */
         json_t *max_ratio;           /* metrics to numbers */
+        GPtrArray *cases;            /* CaseLimits */
+        bool is_partial; /* the submission leaves cases out, so some of those may rightly match none */
         bool unsure_passes, lost_passes;
         bool require_complete;
     } gate;

@@ -115,6 +115,31 @@ static void a_shard_stored_with_fewer_causes_keeps_its_meaning(void **state)
                    "\"1 case ran on the baseline, but not on the candidate\"]");
 }
 
+static void shards_share_their_cases_own_limits(void **state)
+{
+    g_autoptr(GPtrArray) entries = records_new(case_limits_type());
+    for (char **glob = (char *[]){ "a*", "b*", "c*", NULL }; *glob; glob++)
+        g_ptr_array_add(entries, case_limits_copy(&(CaseLimits){ .glob = *glob, .max_regression = 2 }));
+    const Spec spec = { .gate = { .max_regression = 1.1, .cases = entries } };
+    GateTally whole = { 0 };
+    for (int shard = 0; shard < 2; shard++) {
+        GateTally tally = { 0 };
+        case_limits_free(
+            limits_of_case(entries, (CaseNames){ shard ? "a1" : "c1", NULL, NULL }, tally.matched));
+        gate_add_row(&tally, &spec,
+                     &(GateRow){ PARITY_PASSED, PARITY_PASSED, .speed = GATE_FAIL, .own_limit = 2 + shard });
+        g_autoptr(GateShare) share = gate_share_of(&tally);
+        g_autoptr(json_t) stored = gate_share_to_json(share);
+        g_autoptr(GateShare) read = gate_share_from_json(stored, NULL);
+        gate_add_shard(&whole, read);
+    }
+    g_autoptr(GPtrArray) reasons = texts_new();
+    assert_int_equal(gate_of_tally(&whole, &spec, reasons), GATE_FAIL);
+    assert_text(
+        texts_join(reasons, "; "),
+        "2 cases slowed past the limit of 2× to 3× in gate.cases; no case matches \"b*\" in gate.cases");
+}
+
 static void advice_says_what_it_would_settle(void **state)
 {
     const VerdictRule rule = { 0.02, 1.10, 6, 96, 1 };
@@ -150,6 +175,7 @@ int main(void)
         cmocka_unit_test(a_slowdown_in_some_processes_keeps_the_gate_open),
         cmocka_unit_test(a_pass_says_what_it_does_not_vouch_for),
         cmocka_unit_test(a_shard_stored_with_fewer_causes_keeps_its_meaning),
+        cmocka_unit_test(shards_share_their_cases_own_limits),
         cmocka_unit_test(advice_says_what_it_would_settle),
     };
     return cmocka_run_group_tests_name("gate", tests, NULL, NULL);

@@ -28,9 +28,7 @@ static void set_result(VariantResult *result, const Suite *suite, const ResultCa
 
 static CaseResult *add_case_result(Measurement *measurement, const Suite *suite, const Case *id)
 {
-    CaseResult *case_result = case_result_new(measurement, suite_copy_case(id));
-    case_result->target = suite->has_target ? g_strdup(suite->id->benchmark) : NULL;
-    return case_result;
+    return case_result_new(measurement, suite_copy_case(id), suite->has_target ? suite->id->benchmark : NULL);
 }
 
 static void add_case(Measurement *measurement, Suite *suite, const Case *id)

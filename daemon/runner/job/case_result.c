@@ -53,6 +53,7 @@ static void case_result_free(void *data)
     g_ptr_array_unref(case_result->notes);
     best_variant_free(case_result->best);
     g_hash_table_unref(case_result->unsteady);
+    case_limits_free(case_result->limits);
     g_free(case_result->results);
     g_free(case_result);
 }
@@ -62,17 +63,20 @@ static GArray *doubles_new(void)
     return g_array_new(false, false, sizeof(double));
 }
 
-CaseResult *case_result_new(Measurement *measurement, Case *id)
+CaseResult *case_result_new(Measurement *measurement, Case *id, const char *target)
 {
     const Attempt *attempt = measurement->attempt;
     CaseResult *case_result = g_new(CaseResult, 1);
     *case_result = (CaseResult){ .measurement = measurement,
                                  .attempt = attempt,
                                  .id = id,
+                                 .target = g_strdup(target),
                                  .position = measurement->cases->len * attempt->shards + attempt->shard,
                                  .results = g_new0(VariantResult, attempt->variants->len),
                                  .notes = texts_new(),
                                  .unsteady = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, NULL) };
+    case_result->limits =
+        limits_of_case(attempt->spec->gate.cases, case_result_names(case_result), measurement->tally.matched);
     EACH(const PlacedVariant, placed, attempt->variants) {
         VariantResult *result = &case_result->results[placed_index];
         result->placed = placed;

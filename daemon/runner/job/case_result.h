@@ -99,6 +99,7 @@ typedef struct {
     guint rounds_led;      /* in which it came first, and could have its first call measured */
     double setup_ns;       /* of the latest round */
     char *target;          /* a harness's, or NULL */
+    CaseLimits *limits;    /* its own, from gate.cases; or NULL */
     bool shares_runs;      /* the harness runs other cases in the same process */
     bool lacks_direction;  /* nothing says which way the metric improves */
     bool higher_is_better; /* of the metric; `log_ratios` and `estimate` still rise as it gets worse */
@@ -116,8 +117,18 @@ static inline const double *doubles(const GArray *array)
 /* Whether a problem, which may be NULL, ends the job. If so, it is passed on. */
 bool problem_ends_job(const GError *problem, GError **error);
 
-/* Adds a case to the measurement, which owns it. Takes `id`. */
-CaseResult *case_result_new(Measurement *measurement, Case *id);
+/* Adds a case to the measurement, which owns it. Takes `id`. `target` is a harness's, or NULL. */
+CaseResult *case_result_new(Measurement *measurement, Case *id, const char *target);
+
+static inline CaseNames case_result_names(const CaseResult *case_result)
+{
+    return (CaseNames){ case_result->id->name, case_result->id->benchmark, case_result->target };
+}
+
+static inline double case_result_max_regression(const CaseResult *case_result)
+{
+    return limits_regression(case_result->limits, case_result->attempt->spec->gate.max_regression);
+}
 
 static inline VariantResult *case_result_baseline(const CaseResult *case_result)
 {

@@ -90,6 +90,12 @@ static const char *why_trace_is_partial(const VariantResult *result)
     return figures_why(result->counters, metric_table[METRIC_KERNEL_LAUNCHES].name);
 }
 
+double changes_limit(const CaseResult *case_result, const char *counter)
+{
+    const json_t *limit = json_object_get(case_result->attempt->spec->gate.max_increase, counter);
+    return limits_increase(case_result->limits, counter, limit ? json_number_value(limit) : INFINITY);
+}
+
 Gate changes_judge(const CaseResult *case_result, const VariantResult *result, GPtrArray *notes)
 {
     const VariantResult *baseline = case_result_baseline(case_result);
@@ -100,20 +106,25 @@ Gate changes_judge(const CaseResult *case_result, const VariantResult *result, G
     if (partial)
         texts_printf(notes, "the trace of %s is incomplete: %s", traced->placed->variant->name, partial);
     Gate gate = partial ? GATE_INCOMPLETE : GATE_PASS;
-    const char *metric;
-    json_t *limit;
-    json_object_foreach(result->placed->attempt->spec->gate.max_increase, metric, limit) {
+    g_autofree const char **counters = metric_names(COUNTER_METRICS);
+    for (const char **name = counters; *name; name++) {
+        const char *metric = *name;
+        double limit = changes_limit(case_result, metric);
+        if (isinf(limit))
+            continue;
         double increase = figures_value(result->counters, metric) - figures_value(baseline->counters, metric);
         if (isnan(increase)) {
             gate = MAX(gate, GATE_INCOMPLETE);
             if (!partial)
                 texts_printf(notes, "%s is gated but was not measured: %s", metric,
                              changes_why_missing(case_result, result, metric));
-        } else if (increase > json_number_value(limit)) {
+        } else if (increase > limit) {
             gate = GATE_FAIL;
             g_autofree char *by = text_quantity(increase, metric_unit(metric));
-            g_autofree char *allowed = text_quantity(json_number_value(limit), metric_unit(metric));
-            texts_printf(notes, "%s rose by %s a call, and gate.max_increase allows %s", metric, by, allowed);
+            g_autofree char *allowed = text_quantity(limit, metric_unit(metric));
+            bool is_own = !isnan(limits_increase(case_result->limits, metric, NAN));
+            texts_printf(notes, "%s rose by %s a call, and %s allows %s", metric, by,
+                         is_own ? "gate.cases" : "gate.max_increase", allowed);
         }
     }
     return gate;

@@ -11,6 +11,8 @@ void changes_note_device_time(const VariantResult *baseline, const VariantResult
 /* Why the result lacks the metric; or if it has that as a counter, why its baseline does. */
 const char *changes_why_missing(const CaseResult *case_result, const VariantResult *result,
                                 const char *metric);
+/* The case's limit under `max_increase`, its own or the gate's; or infinity. */
+double changes_limit(const CaseResult *case_result, const char *counter);
 /* Judges the result's counters against gate.max_increase, and appends a note for each that is past its limit
  * or cannot be judged. A trace that was asked for and is partial cannot be judged either. */
 Gate changes_judge(const CaseResult *case_result, const VariantResult *result, GPtrArray *notes);

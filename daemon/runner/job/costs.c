@@ -42,10 +42,15 @@ double costs_floor(const VariantResult *baseline, Cost cost)
     return cost == COST_FIRST_CALL ? first_call_floor_ns : peak_floor_bytes;
 }
 
-double costs_limit(const Spec *spec, const Metric *metric)
+double costs_limit(const CaseResult *case_result, const Metric *metric)
 {
-    const json_t *limit = json_object_get(spec->gate.max_ratio, metric->name);
-    return limit ? json_number_value(limit) : INFINITY;
+    const json_t *limit = json_object_get(case_result->attempt->spec->gate.max_ratio, metric->name);
+    return limits_ratio(case_result->limits, metric->name, limit ? json_number_value(limit) : INFINITY);
+}
+
+static const char *key_of_limit(const CaseResult *case_result, const Metric *metric)
+{
+    return isnan(limits_ratio(case_result->limits, metric->name, NAN)) ? "gate.max_ratio" : "gate.cases";
 }
 
 /* On a busy machine, own time would flatter the one variant that has it. */
@@ -91,7 +96,7 @@ Estimate costs_estimate(const CaseResult *case_result, const VariantResult *resu
     const Spec *spec = attempt->spec;
     CostRule rule = {
         .verdict = { .threshold = fmax(spec->measure.threshold, cost_metric(cost)->noise),
-                     .max_regression = costs_limit(spec, cost_metric(cost)),
+                     .max_regression = costs_limit(case_result, cost_metric(cost)),
                      .max_rounds = (size_t)spec->measure.max_rounds,
                      .comparisons = (size_t)case_result->measurement->cases->len * attempt->shards *
                                     (attempt->variants->len - 1) },
@@ -201,7 +206,7 @@ static void judge_cost(const CaseResult *case_result, const VariantResult *resul
                        GPtrArray *notes)
 {
     const Metric *metric = cost_metric(cost);
-    double limit = costs_limit(case_result->attempt->spec, metric);
+    double limit = costs_limit(case_result, metric);
     if (isinf(limit))
         return;
     Estimate estimate = costs_estimate(case_result, result, cost);
@@ -214,10 +219,12 @@ static void judge_cost(const CaseResult *case_result, const VariantResult *resul
     facts->costs = MAX(facts->costs, estimate.gate);
     g_autofree char *ratio = describe_ratio(&estimate);
     if (estimate.gate == GATE_FAIL)
-        texts_printf(notes, "%s is %s, and gate.max_ratio allows %.4g×", metric->name, ratio, limit);
+        texts_printf(notes, "%s is %s, and %s allows %.4g×", metric->name, ratio,
+                     key_of_limit(case_result, metric), limit);
     else if (estimate.gate == GATE_INCOMPLETE)
-        texts_printf(notes, "%s is %s after %zu pair%s, which does not settle gate.max_ratio's %.4g×",
-                     metric->name, ratio, estimate.rounds, plural((int64_t)estimate.rounds), limit);
+        texts_printf(notes, "%s is %s after %zu pair%s, which does not settle %s's %.4g×", metric->name,
+                     ratio, estimate.rounds, plural((int64_t)estimate.rounds),
+                     key_of_limit(case_result, metric), limit);
 }
 
 static void judge_builds(const CaseResult *case_result, const VariantResult *result, GateRow *facts,
@@ -225,7 +232,7 @@ static void judge_builds(const CaseResult *case_result, const VariantResult *res
 {
     const Metric *metric = &metric_table[METRIC_JIT_BUILDS];
     const VariantResult *baseline = case_result_baseline(case_result);
-    double limit = costs_limit(case_result->attempt->spec, metric);
+    double limit = costs_limit(case_result, metric);
     double before = figures_value(baseline->counters, metric->name),
            after = figures_value(result->counters, metric->name);
     if (isinf(limit))
@@ -234,8 +241,8 @@ static void judge_builds(const CaseResult *case_result, const VariantResult *res
         note_unmeasured(case_result, isnan(after) ? result : baseline, metric, facts, notes);
     } else if (after > limit * before) {
         facts->costs = GATE_FAIL;
-        texts_printf(notes, "%s rose from %.0f to %.0f, and gate.max_ratio allows %.4g×", metric->name,
-                     before, after, limit);
+        texts_printf(notes, "%s rose from %.0f to %.0f, and %s allows %.4g×", metric->name, before, after,
+                     key_of_limit(case_result, metric), limit);
     }
 }
 

@@ -12,8 +12,8 @@ void costs_forget(VariantResult *result, Cost cost, uint32_t pair);
 double costs_median(const VariantResult *result, Cost cost);
 /* A smaller difference is no change. */
 double costs_floor(const VariantResult *baseline, Cost cost);
-/* Its limit under gate.max_ratio, or infinity. */
-double costs_limit(const Spec *spec, const Metric *metric);
+/* The case's limit under `max_ratio`, its own or the gate's; or infinity. */
+double costs_limit(const CaseResult *case_result, const Metric *metric);
 /* Against the baseline. It has no rounds if they have no pair in common. */
 Estimate costs_estimate(const CaseResult *case_result, const VariantResult *result, Cost cost);
 

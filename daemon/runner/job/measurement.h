@@ -21,7 +21,7 @@ typedef struct {
     GPtrArray *traced_names; /* owns those of the results, which a harness's cases share */
     Journal *timeline, *artifacts;
     int64_t load_deadline_ns; /* for the workers of a pass that the job can do without; otherwise 0 */
-    GateTally kernel_tally;   /* what the builds' CUDA code makes of the gate */
+    GateTally tally; /* so far: what the builds' CUDA code makes of the gate, and which limits have cases */
     VariantFacts variants[SPEC_MAX_VARIANTS];
 } Measurement;
 

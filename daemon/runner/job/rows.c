@@ -26,13 +26,6 @@ static const VariantResult *find_withdrawn(const CaseResult *case_result, const 
     return baseline->withdrawn[case_result->attempt->spec->measure.metric] ? baseline : NULL;
 }
 
-static bool is_accepted(const CaseResult *case_result, const VariantResult *result)
-{
-    const GPtrArray *globs = result->placed->variant->accept;
-    return gate_accepts(globs, case_result->id->name, case_result->id->benchmark) ||
-           (case_result->target && gate_accepts(globs, case_result->target, case_result->target));
-}
-
 /* Appends to `notes` what the counters and the costs have against the result. */
 static GateRow gate_row(const CaseResult *case_result, const VariantResult *result, GPtrArray *notes)
 {
@@ -47,15 +40,17 @@ static GateRow gate_row(const CaseResult *case_result, const VariantResult *resu
         .in_doubt = result->in_doubt,
         .is_replaced = result->is_replaced,
         .alone = result == baseline,
-        .accepted = is_accepted(case_result, result),
+        .accepted = gate_accepts(result->placed->variant->accept, case_result_names(case_result)),
         .timed = result_rounds(case_result, result) > 0,
         .unconfirmed = result->conduct.gain_doubt != NULL,
-        .undirected = case_result->lacks_direction && gate_is_undirected(spec, &result->estimate),
+        .undirected = case_result->lacks_direction &&
+                      gate_is_undirected(case_result_max_regression(case_result), &result->estimate),
         .lacks_figure = (result_is_sound(baseline) && lacks_figure(result)) ||
                         declines_timing(result, baseline) || find_withdrawn(case_result, result),
         .baseline_lacks_figure = result_is_sound(result) && lacks_figure(baseline),
         .counters = changes_judge(case_result, result, notes),
         .speed = result->estimate.rounds ? result->estimate.gate : GATE_PASS,
+        .own_limit = limits_regression(case_result->limits, 0),
     };
     costs_judge(case_result, result, &facts, notes);
     return facts;
@@ -171,6 +166,7 @@ static ReportRow *make_row(const CaseResult *case_result, const VariantResult *r
     GateRow facts = gate_row(case_result, result, row->notes);
     row->gate = gate_of_row(case_result->attempt->spec, &facts);
     row->accepted = facts.accepted;
+    row->limits = case_limits_copy(case_result->limits);
     add_speed(row, case_result, result);
     if (facts.undirected)
         row->verdict = VERDICT_UNSURE;
@@ -257,7 +253,7 @@ void rows_record_gate(const Measurement *measurement, size_t throttled_rounds)
 {
     const Attempt *attempt = measurement->attempt;
     const PlacedVariant *baseline = attempt_variant(attempt, attempt->spec->baseline);
-    GateTally tally = measurement->kernel_tally;
+    GateTally tally = measurement->tally;
     EACH(const PlacedVariant, placed, attempt->variants) {
         if (!placed->gated)
             continue;

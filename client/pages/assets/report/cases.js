@@ -35,6 +35,9 @@ function shapeOf(report) {
     threshold: threshold ?? 0,
     higher,
     limit: limit ? (higher ? 1 / limit : limit) : null,
+    ownLimitOf: ({ limits, better }) =>
+      limits?.max_regression && limits.max_regression ** (better === "higher" || higher ? -1 : 1),
+    hasOwnLimits: report.cases.some((row) => row.limits?.max_regression),
     baselines,
     candidates,
     reference: withRole("reference")[0],

@@ -32,14 +32,21 @@ function upright(classes, at) {
   return svg(`line.${classes}`, { x1: percent(at), x2: percent(at), y1: 0, y2: "100%" });
 }
 
-function laneBackdrop(scale, shape) {
+// A case's own limit may be far beyond all the ratios, and is then left off the axis.
+function limitLine(row, scale, shape) {
+  const limit = shape.ownLimitOf(row) ?? shape.limit;
+  const at = limit && scale.at(limit);
+  return at > 0 && at < 1 && upright("limit", at);
+}
+
+function laneBackdrop(row, scale, shape) {
   const [from, to] = [scale.at(1 / (1 + shape.threshold)), scale.at(1 + shape.threshold)];
   return [
     scale.ticks.map(([at]) => upright("grid", at)),
     shape.compared && [
       svg("rect.band", { x: percent(from), width: percent(to - from), height: "100%" }),
       upright("axis", scale.at(1)),
-      shape.limit && upright("limit", scale.at(shape.limit)),
+      limitLine(row, scale, shape),
     ],
   ];
 }
@@ -71,7 +78,7 @@ function lane(row, scale, shape) {
     svg(
       "svg",
       { "aria-hidden": "true" },
-      laneBackdrop(scale, shape),
+      laneBackdrop(row, scale, shape),
       middle != null && [
         bar,
         svg(`circle.estimate.${tone}`, { cx: percent(scale.at(middle)), cy: y, r: 3.5 }),
@@ -91,6 +98,7 @@ function laneLegend(shape) {
     ),
     legendKey("band", `no change, ±${number(100 * shape.threshold)}%`),
     shape.limit && legendKey("limit", `the gate's limit, ${ratioText(shape.limit)}`),
+    shape.hasOwnLimits && legendKey("limit", "or a case's own, from gate.cases"),
   );
 }
 
@@ -118,7 +126,7 @@ function overview(rows, scale, shape) {
       x,
       scale,
       levels("axis", [scale.at(1)]),
-      shape.limit && levels("limit", [scale.at(shape.limit)]),
+      shape.limit && !shape.hasOwnLimits && levels("limit", [scale.at(shape.limit)]),
       marks,
     ),
   );

@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "daemon/runner/job/changes.h"
 #include "daemon/runner/job/costs.h"
 #include "daemon/runner/passes/costs/first_call.h"
 #include "daemon/runner/workloads/kind.h"
@@ -37,7 +38,7 @@ static bool is_striking(double before, double after, double ratio, double least)
 static bool is_gate_open(const CaseResult *case_result, const VariantResult *result, Cost cost)
 {
     Estimate estimate = costs_estimate(case_result, result, cost);
-    return !isinf(costs_limit(case_result->attempt->spec, cost_metric(cost))) &&
+    return !isinf(costs_limit(case_result, cost_metric(cost))) &&
            (!estimate.rounds || estimate.gate == GATE_INCOMPLETE);
 }
 
@@ -104,17 +105,16 @@ static Need need_of_hints(const CaseResult *case_result, const VariantResult *re
     return dear || result->placed->compilers == COMPILERS_LOADED ? NEED_DEAR : NEED_GLANCE;
 }
 
-static bool lacks_gated_builds(const VariantResult *result)
+static bool lacks_gated_builds(const CaseResult *case_result, const VariantResult *result)
 {
-    const Spec *spec = result->placed->attempt->spec;
-    const char *name = metric_table[METRIC_JIT_BUILDS].name;
-    return isnan(figures_value(result->counters, name)) &&
-           (json_object_get(spec->gate.max_ratio, name) || json_object_get(spec->gate.max_increase, name));
+    const Metric *metric = &metric_table[METRIC_JIT_BUILDS];
+    return isnan(figures_value(result->counters, metric->name)) &&
+           (!isinf(costs_limit(case_result, metric)) || !isinf(changes_limit(case_result, metric->name)));
 }
 
 static Need first_need_of(const CaseResult *case_result, const VariantResult *result)
 {
-    if (lacks_gated_builds(result))
+    if (lacks_gated_builds(case_result, result))
         return NEED_GATE;
     bool has_samples = result->costs.samples[COST_FIRST_CALL]->len > 0;
     Need of_samples = need_of_samples(case_result, result, 0);

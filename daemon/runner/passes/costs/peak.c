@@ -43,7 +43,7 @@ bool peak_sample(const Peak *peak, VariantResult *result, Worker *worker, uint32
 int64_t peak_later_calls(const CaseResult *case_result)
 {
     const VariantResult *baseline = case_result_baseline(case_result);
-    bool are_needed = !isinf(costs_limit(case_result->attempt->spec, cost_metric(COST_PEAK_RSS)));
+    bool are_needed = !isinf(costs_limit(case_result, cost_metric(COST_PEAK_RSS)));
     double call_ns = 1;
     EACH_RESULT(result, case_result) {
         are_needed = are_needed || result->costs.later_peak_bytes > costs_floor(baseline, COST_PEAK_RSS);

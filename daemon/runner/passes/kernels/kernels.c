@@ -140,7 +140,7 @@ static Gate judge(const Comparison *comparison, const GrowthRule *rule, const Ma
     Gate gate = is_superseded(comparison, match) ? GATE_PASS : growth_judge(rule, match, notes);
     g_autofree char *title = gate == GATE_PASS ? NULL : symbol_title(name_of(match));
     g_autofree char *bare = title ? title_abbreviate(title, KEEP_NAME) : NULL;
-    *accepted = title && gate_accepts(comparison->placed->variant->accept, title, bare);
+    *accepted = title && gate_accepts(comparison->placed->variant->accept, (CaseNames){ title, bare, NULL });
     if (*accepted)
         texts_add(notes, "the change is accepted");
     return *accepted ? GATE_PASS : gate;
@@ -165,7 +165,7 @@ static void judge_all(Comparison *comparison)
     g_ptr_array_set_size(comparison->changed, 0);
     for (int gate = GATE_FAIL; gate >= GATE_PASS; gate--)
         g_ptr_array_extend_and_steal(comparison->changed, by_gate[gate]);
-    GateTally *tally = &comparison->measurement->kernel_tally;
+    GateTally *tally = &comparison->measurement->tally;
     tally->causes[CAUSE_KERNEL] += g_hash_table_size(failed);
     tally->causes[CAUSE_ACCEPTED] += g_hash_table_size(accepted);
     tally->causes[CAUSE_KERNEL_UNREAD] += comparison->in_doubt;
@@ -368,7 +368,7 @@ void kernels_compare(Measurement *measurement)
     Attempt *attempt = measurement->attempt;
     guint share = count_comparisons(attempt);
     if (share == 0 && attempt->shard == 0 && growth_is_limited(attempt->spec))
-        measurement->kernel_tally.causes[CAUSE_KERNEL_UNREAD]++;
+        measurement->tally.causes[CAUSE_KERNEL_UNREAD]++;
     if (share == 0)
         return;
     const PlacedVariant *baseline = attempt_variant(attempt, attempt->spec->baseline);

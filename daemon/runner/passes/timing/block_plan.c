@@ -10,7 +10,7 @@
 enum { FEW_BLOCKS = 4 };
 
 /* A noisy case gets more blocks, which are cheaper than more rounds. */
-static double blocks_needed(const VariantResult *result)
+static double blocks_needed(const CaseResult *case_result, const VariantResult *result)
 {
     const Spec *spec = result->placed->attempt->spec;
     if (result->spreads->len == 0)
@@ -18,18 +18,18 @@ static double blocks_needed(const VariantResult *result)
     return pace_blocks_needed(robust_median(doubles(result->spreads), result->spreads->len),
                               robust_spread(doubles(result->log_ratios), result->log_ratios->len),
                               result->estimate.rounds ? result->estimate.ratio : NAN, spec->measure.threshold,
-                              spec->gate.max_regression);
+                              case_result_max_regression(case_result));
 }
 
 /* How many times too large the variance of the rounds is, for the case to be settled in good time. */
-static double precision_needed(const VariantResult *result)
+static double precision_needed(const CaseResult *case_result, const VariantResult *result)
 {
     const Spec *spec = result->placed->attempt->spec;
     if (result->log_ratios->len == 0)
         return 0;
     double spread = robust_spread(doubles(result->log_ratios), result->log_ratios->len);
     return pace_blocks_needed(spread, 0, result->estimate.rounds ? result->estimate.ratio : NAN,
-                              spec->measure.threshold, spec->gate.max_regression);
+                              spec->measure.threshold, case_result_max_regression(case_result));
 }
 
 /* Makes the round long enough for several slow calls. Each starts at a random place between two of them, so
@@ -38,7 +38,7 @@ static void lengthen_blocks(CaseRound *round, const PaceLimits *limits)
 {
     double needed = 0, longest_ns = 0, phase = g_rand_double(round->worker_set->random);
     EACH(const Participant, participant, round->participants) {
-        needed = fmax(needed, precision_needed(participant->result));
+        needed = fmax(needed, precision_needed(round->case_result, participant->result));
         if (totals_period(round->case_result, participant->result))
             longest_ns = fmax(longest_ns, participant->result->call_ns);
     }
@@ -66,7 +66,7 @@ void block_plan_make(CaseRound *round)
         longest_ns = fmax(
             longest_ns, result_cycle_ns(participant->result) *
                             (double)(participant->samples.block.dropped + participant->samples.block.calls));
-        needed = fmax(needed, blocks_needed(participant->result));
+        needed = fmax(needed, blocks_needed(round->case_result, participant->result));
     }
     round->blocks = pace_block_count(&limits, longest_ns, needed);
     bool deciding = round->plan->traced == (round->case_result->attempt->spec->measure.metric == TIME_DEVICE);

@@ -35,7 +35,8 @@ static Margin margin_of(const CaseResult *case_result, const VariantResult *resu
      */
     double guesses[] = { 0, usual, log(result->call_ns / case_result_baseline(case_result)->call_ns) };
     double log_ratio = count ? robust_median(rounds, count) : robust_median(guesses, G_N_ELEMENTS(guesses));
-    Margin margin = { .room = pace_room(log_ratio, spec->measure.threshold, spec->gate.max_regression),
+    Margin margin = { .room = pace_room(log_ratio, spec->measure.threshold,
+                                        case_result_max_regression(case_result)),
                       .doubt = fabs(surveyed_log_ratio(case_result, result, true) - usual) };
     /* The first round follows the survey's many calls, so it shows whether the others are warm enough. */
     if (count)

@@ -61,13 +61,13 @@ static size_t open_results(CaseResult *case_result)
     return comparisons;
 }
 
-static void judge_device_time(const Timing *timing, VariantResult *result)
+static void judge_device_time(const Timing *timing, const VerdictRule *rule, VariantResult *result)
 {
     const GArray *log_ratios = result->device.log_ratios;
     if (log_ratios->len == 0)
         return;
-    Estimate estimate = verdict_estimate(&timing->rule, doubles(log_ratios), log_ratios->len,
-                                         result->device.resolution, timing->last);
+    Estimate estimate =
+        verdict_estimate(rule, doubles(log_ratios), log_ratios->len, result->device.resolution, timing->last);
     if (timing->look || timing->round == 1 || estimate.verdict == VERDICT_SAME)
         result->device.estimate = estimate;
 }
@@ -86,12 +86,13 @@ static bool is_device_settled(const CaseResult *case_result)
     return compared && case_result->attempt->spec->measure.metric != TIME_DEVICE;
 }
 
-static void judge_time(const Timing *timing, VariantResult *result)
+static void judge_time(const Timing *timing, const CaseResult *case_result, VariantResult *result)
 {
-    judge_device_time(timing, result);
-    Estimate estimate = verdict_estimate(&timing->rule, doubles(result->log_ratios), result->log_ratios->len,
-                                         result->resolution, timing->last);
     VerdictRule rule = timing->rule;
+    rule.max_regression = case_result_max_regression(case_result);
+    judge_device_time(timing, &rule, result);
+    Estimate estimate = verdict_estimate(&rule, doubles(result->log_ratios), result->log_ratios->len,
+                                         result->resolution, timing->last);
     if (timing->follows_budget && timing->look && !estimate.settled &&
         !verdict_is_in_reach(&rule, &estimate, timing->reach)) {
         estimate.settled = true;
@@ -117,7 +118,7 @@ static bool has_open_limit(const Timing *timing, const CaseResult *case_result, 
 {
     Cost last = workload_kind(result->placed)->whole_process ? COST_PEAK_RSS : COST_CPU;
     for (Cost cost = COST_CPU; cost <= last; cost++) {
-        if (isinf(costs_limit(timing->attempt->spec, cost_metric(cost))))
+        if (isinf(costs_limit(case_result, cost_metric(cost))))
             continue;
         Gate gate = costs_estimate(case_result, result, cost).gate;
         if (gate == GATE_INCOMPLETE || (gate == GATE_FAIL && !timing->look))
@@ -135,7 +136,7 @@ static void judge_result(const Timing *timing, const CaseResult *case_result, Va
         return;
     }
     if (!result->costs.awaits_limit)
-        judge_time(timing, result);
+        judge_time(timing, case_result, result);
     if (result->open && !result->costs.awaits_limit)
         return;
     result->costs.awaits_limit = !is_last_for_others(timing) && has_open_limit(timing, case_result, result);

@@ -120,12 +120,14 @@ static void judge_result(const CaseResult *case_result, VariantResult *result, c
 
 void tally_judge(CaseResult *case_result, const VerdictRule *rule, bool last)
 {
+    VerdictRule own = *rule;
+    own.max_regression = case_result_max_regression(case_result);
     EACH_RESULT(result, case_result) {
         if (!result->open || !result->placed->gated)
             continue;
         guint rounds = values_of(result)->len;
         if (result_is_compared(result))
-            judge_result(case_result, result, rule, last);
+            judge_result(case_result, result, &own, last);
         else /* a lone variant has nothing to converge on */
             result->open =
                 !last && rounds < rule->min_rounds && !(rounds >= ROUNDS_FOR_EQUAL && is_constant(result));

@@ -168,7 +168,7 @@ bool catalog_finish(Catalog *catalog, Measurement *measurement, GError **error)
         return false;
     keep_unread(catalog);
     for (guint i = attempt->shard; i < all->len; i += attempt->shards) {
-        CaseResult *case_result = case_result_new(measurement, g_steal_pointer(&all->pdata[i]));
+        CaseResult *case_result = case_result_new(measurement, g_steal_pointer(&all->pdata[i]), NULL);
         const bool *has = g_hash_table_lookup(catalog->owners, case_result->id->name);
         EACH_RESULT(result, case_result)
             result->listed = has[result->placed->position];
