@@ -1,4 +1,5 @@
 client_sources += files(
+  'accept.c',
   'cases.c',
   'causes.c',
   'digest.c',

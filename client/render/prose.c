@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "client/render/accept.h"
 #include "client/render/cases.h"
 #include "client/render/causes.h"
 #include "client/render/kernels.h"
@@ -268,7 +269,24 @@ static void print_notes(const Page *page, const GPtrArray *notes)
         line(page, LINE_PARAGRAPH, TONE_DOUBT, "%s", note);
 }
 
-static void print_job(const Page *page, const Report *report)
+/* Only Markdown has them, since it is what a pull request shows. */
+static void print_trailers(const Page *page, const Report *report)
+{
+    g_autoptr(GPtrArray) lines = page->markdown ? accept_trailers(report) : NULL;
+    if (!lines || lines->len == 0)
+        return;
+    guint count = lines->len, shown = count_shown(page, lines, SHOWN_CASES);
+    g_ptr_array_set_size(lines, (int)shown);
+    g_autofree char *text = texts_join(lines, "\n");
+    paragraph(page, "To accept a change that is intended, end a commit's message with its line:");
+    print_log(page, text);
+    if (shown < count)
+        paragraph(page, "These are %u lines: --all shows the other %u.", shown, count - shown);
+    if (accept_has_failed_check(report))
+        paragraph(page, "The failed check cannot be accepted.");
+}
+
+static void print_findings(const Page *page, const Report *report)
 {
     print_heading(page, report);
     if (report->cases->len)
@@ -291,7 +309,6 @@ static void print_job(const Page *page, const Report *report)
     g_autofree char *blame = values_blame(report);
     if (blame)
         line(page, LINE_PARAGRAPH, TONE_STRONG, "%s", blame);
-    print_conclusion(page, report);
 }
 
 static bool is_uneventful(const Report *report)
@@ -331,13 +348,13 @@ static void print_sweep(const Page *page, const Report *report)
         if (!page->all && !page->columns && is_uneventful(member))
             continue;
         fputc('\n', page->out);
-        print_job(page, member);
+        print_findings(page, member);
+        print_conclusion(page, member);
     }
     fputs(page->markdown ? "" : "\n", page->out);
     print_notes(page, report->notes);
     g_autofree char *summary = cases_summary(report->summary);
     paragraph(page, "The whole sweep has %s", summary);
-    print_conclusion(page, report);
 }
 
 void prose_print(const Page *page, const Report *report)
@@ -345,5 +362,7 @@ void prose_print(const Page *page, const Report *report)
     if (report->jobs->len)
         print_sweep(page, report);
     else
-        print_job(page, report);
+        print_findings(page, report);
+    print_trailers(page, report);
+    print_conclusion(page, report);
 }

@@ -3,7 +3,7 @@
 
 #include "schema/report.h"
 
-/* The two say the same things in the same order; only the mark-up differs. */
+/* The two say the same things in the same order; only the mark-up differs, and Markdown offers trailers. */
 typedef struct {
     FILE *out;
     bool markdown;
