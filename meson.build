@@ -57,5 +57,14 @@ shared_library('matrix-sampler', sampler_sources, kwargs: hosted_library)
 shared_library('matrix-doctor', 'client/doctor/workload.c', kwargs: hosted_library)
 install_headers('schema/matrix/workload.h', subdir: 'matrix')
 
+# What `matrix-ci comment` runs.
+comment_modules = []
+foreach name : ['__main__', 'api', 'forges', 'publish', 'sections']
+  comment_modules += files('deploy/ci/comment' / name + '.py')
+endforeach
+custom_target('matrix-comment', input: comment_modules, output: 'matrix-comment.pyz',
+              command: [find_program('python3'), '-m', 'zipfile', '--create', '@OUTPUT@', '@INPUT@'],
+              install: true, install_dir: private_dir)
+
 subdir('deploy')
 subdir('tests')

@@ -24,6 +24,9 @@ inputs:
   artifact:
     description: The name of the uploaded artifact, which must be unique in the run. Empty uploads nothing.
     default: matrixd-report
+  token:
+    description: "Comments on the pull request, if it has pull-requests: write. Empty posts nothing."
+    default: ${{ github.token }}
 
 outputs:
   job:
@@ -39,7 +42,29 @@ outputs:
 runs:
   using: composite
   steps:
-    # Inputs reach the scripts only as variables, so a branch's name stays text.
+    # Inputs reach the scripts only as variables, so a branch's name stays text. Only the two steps that comment have
+    # the token, and they must name their section alike. The first takes down the last push's result, which would
+    # otherwise stand if this runner died.
+    - id: announce
+      if: inputs.token && github.event.pull_request.number
+      shell: bash
+      working-directory: ${{ runner.temp }}
+      env:
+        GITHUB_TOKEN: ${{ inputs.token }}
+        NUMBER: ${{ github.event.pull_request.number }}
+        HEAD: ${{ github.event.pull_request.head.sha }}
+        SPEC: ${{ inputs.spec }}
+        MATRIX: ${{ toJSON(matrix) }}
+        OPTIONS: ${{ inputs.options }}
+        SOCKET: ${{ inputs.socket }}
+        CHECKOUT: ${{ inputs.checkout }}
+        ARTIFACT: ${{ inputs.artifact }}
+      run: |
+        [ -z "$SOCKET" ] || export MATRIX_SOCKET=$SOCKET
+        mapfile -t options <<<"$OPTIONS"
+        matrix-ci comment --running --pull-request="$NUMBER" --candidate="$HEAD" "$SPEC" \
+          --section="$(tr -d '{}"' <<<"${MATRIX#null}")" -- "$CHECKOUT" "$SOCKET" "$ARTIFACT" "${options[@]}" || true
+
     - id: measure
       shell: bash
       working-directory: ${{ inputs.checkout }}
@@ -69,6 +94,27 @@ runs:
         matrix-ci summary --artifacts "$ARTIFACTS" >>"$GITHUB_STEP_SUMMARY"
         [ -e "$ARTIFACTS/report.json" ] || exit 0
         sed -nE 's/^  "(job|gate)": ("([a-z]+)"|([0-9]+)),?$/\1=\3\4/p' "$ARTIFACTS/report.json" >>"$GITHUB_OUTPUT"
+
+    - id: comment
+      if: always() && inputs.token && github.event.pull_request.number
+      shell: bash
+      working-directory: ${{ runner.temp }}
+      env:
+        GITHUB_TOKEN: ${{ inputs.token }}
+        NUMBER: ${{ github.event.pull_request.number }}
+        HEAD: ${{ github.event.pull_request.head.sha }}
+        SPEC: ${{ inputs.spec }}
+        MATRIX: ${{ toJSON(matrix) }}
+        OPTIONS: ${{ inputs.options }}
+        SOCKET: ${{ inputs.socket }}
+        CHECKOUT: ${{ inputs.checkout }}
+        ARTIFACT: ${{ inputs.artifact }}
+        ARTIFACTS: ${{ steps.measure.outputs.artifacts }}
+      run: |
+        [ -z "$SOCKET" ] || export MATRIX_SOCKET=$SOCKET
+        mapfile -t options <<<"$OPTIONS"
+        matrix-ci comment --artifacts="$ARTIFACTS" --pull-request="$NUMBER" --candidate="$HEAD" "$SPEC" \
+          --section="$(tr -d '{}"' <<<"${MATRIX#null}")" -- "$CHECKOUT" "$SOCKET" "$ARTIFACT" "${options[@]}" || true
 
     - if: always() && inputs.artifact && steps.summary.outputs.job
       uses: actions/upload-artifact@v4

@@ -5,6 +5,7 @@ on: pull_request
 
 permissions:
   contents: read
+  pull-requests: write # for the comment
 
 # A new push cancels the run before it, and with that its job in the queue.
 concurrency:

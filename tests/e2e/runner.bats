@@ -5,11 +5,7 @@
 # shellcheck disable=SC2119,SC2120 # `run` passes the arguments
 
 load helpers
-
-setup_file() {
-    TOOLS=$(python_with check-jsonschema)
-    export TOOLS
-}
+load runner
 
 # Everything is in the socket's folder, since other users cannot enter the test's own.
 setup() {
@@ -17,6 +13,7 @@ setup() {
     cd "$SOCKET_DIR" || return
     export RUNNER_TEMP=$PWD/temp
     mkdir temp
+    forget_forges
     WRAPPER=()
     [[ -z ${SANITIZED:-} || $BATS_TEST_DESCRIPTION == *"two users"* ]] || skip "tests scripts, which are not sanitized"
 }
@@ -48,16 +45,6 @@ pull_request() {
     add_commits main 40
     HEAD=$(git -C upstream rev-parse topic)
     MAIN=$(git -C upstream rev-parse main)
-}
-
-# Usage: check_out REF
-# As runners do: one commit, detached, with no branches.
-check_out() {
-    rm -rf checkout
-    git init --quiet checkout
-    git -C checkout remote add origin "file://$PWD/upstream"
-    git -C checkout fetch --quiet --depth=1 origin "$1"
-    git -C checkout checkout --quiet --detach FETCH_HEAD
 }
 
 # Usage: action [INPUTS_JSON [EVENT_JSON]]

@@ -37,11 +37,14 @@ def run_script(script, folder, variables, wrapper):
 
 
 def evaluate(expression, context):
-    """Handles names joined by || or by &&. Like GitHub's, they yield the operand that decided."""
+    """Handles names and toJSON(), joined by || or by &&. As on GitHub, those yield the deciding operand."""
     for term in re.split(r"\|\||&&", expression):
         value = context
+        as_json = re.fullmatch(r"toJSON\((\w+)\)", term.strip())
         for name in term.strip().split("."):
             value = value.get(name, "") if value else ""
+        if as_json:
+            value = json.dumps(context.get(as_json[1]), indent=2)
         if bool(value) == ("||" in expression):
             break
     return value
@@ -51,7 +54,7 @@ def github(action, context, *wrapper):
     context = {**json.loads(context), "runner": {"temp": str(TEMP)}, "steps": {}, "always()": True}
 
     def fill(text):
-        return re.sub(r"\$\{\{(.*?)\}\}", lambda match: evaluate(match[1], context), text)
+        return re.sub(r"\$\{\{(.*?)\}\}", lambda match: str(evaluate(match[1], context)), text)
 
     for name, declared in action["inputs"].items():
         context["inputs"].setdefault(name, fill(declared.get("default", "")))
