@@ -25,9 +25,9 @@ typedef struct {
     Blamer *blamer;
     const SeriesHistory *series;
     SeriesStep *step;
-    const char *case_name;
-    GHashTable *commits; /* of its range, or NULL */
-    bool is_cleared;     /* side by side, the range's ends do not differ */
+    const CasePosition *own_case; /* in its job */
+    GHashTable *commits;          /* of its range, or NULL */
+    bool is_cleared;              /* side by side, the range's ends do not differ */
 } Inquiry;
 
 /* What one job saw of the series' case and metric. Without `row`, it saw nothing. */
@@ -38,7 +38,7 @@ typedef struct {
     int64_t job;
     double ratio;
     bool is_main;  /* the row's verdict and causes are about that metric */
-    bool is_same;  /* clearly */
+    bool is_same;  /* clearly, or to within a small part of the step */
     bool has_step; /* it clearly moved the way that the step did */
 } Sight;
 
@@ -90,6 +90,14 @@ static const GPtrArray *load_bisections(Blamer *blamer, const char *name, GError
     return bisections;
 }
 
+/* As in a bisection, a commit that makes under a quarter of the change is not the one. That is any change, if
+ * the step is from or to zero. */
+static double least_share(const Inquiry *inquiry)
+{
+    double whole = fabs(log(inquiry->step->ratio));
+    return isfinite(whole) ? whole / 4 : 0;
+}
+
 /* A count has no verdict, and needs none. */
 static void read_row(const Inquiry *inquiry, const Report *head, Sight *sight)
 {
@@ -109,7 +117,9 @@ static void read_row(const Inquiry *inquiry, const Report *head, Sight *sight)
     bool is_count = verdict == VERDICT_NONE && known && known->gateable;
     bool has_moved = is_count ? fabs(reading->value - reading->baseline) > known->noise * reading->baseline
                               : verdict == VERDICT_SLOWER || verdict == VERDICT_FASTER;
-    sight->is_same = is_count ? !has_moved : verdict == VERDICT_SAME;
+    double low = sight->is_main ? row->low : reading->low, high = sight->is_main ? row->high : reading->high;
+    bool is_slight = fabs(log(low)) < least_share(inquiry) && fabs(log(high)) < least_share(inquiry);
+    sight->is_same = is_count ? !has_moved : verdict == VERDICT_SAME || is_slight;
     sight->has_step =
         has_moved && (reading->value > reading->baseline) == (inquiry->step->after > inquiry->step->before);
 }
@@ -119,9 +129,9 @@ static void read_row(const Inquiry *inquiry, const Report *head, Sight *sight)
 static bool look(const Inquiry *inquiry, int64_t id, const char *variant, const char *revision, Sight *sight,
                  GError **error)
 {
-    int64_t position;
-    if (!evidence_find_case(inquiry->blamer->store, inquiry->series, id, inquiry->case_name, &position,
-                            error))
+    int64_t position = inquiry->own_case->position;
+    if (id != inquiry->step->job && !evidence_find_case(inquiry->blamer->store, inquiry->series, id,
+                                                        inquiry->own_case->name, &position, error))
         return false;
     if (position == NO_INT)
         return true;
@@ -135,7 +145,7 @@ static bool look(const Inquiry *inquiry, int64_t id, const char *variant, const 
         return true;
     EACH(const ReportRow, row, sight->rows) {
         sight->variant = list_find(job->head->variants, row->variant);
-        if (streq(row->name, inquiry->case_name) && (!variant || streq(row->variant, variant)) &&
+        if (streq(row->name, inquiry->own_case->name) && (!variant || streq(row->variant, variant)) &&
             streq(sight->variant->revision, revision)) {
             sight->row = row;
             read_row(inquiry, job->head, sight);
@@ -203,15 +213,8 @@ static bool ends_in_range(const Inquiry *inquiry, const Bisection *result)
 /* Whether the search judged its commits by this very case and metric, and in the step's direction. */
 static bool has_sought(const Inquiry *inquiry, const Bisection *result, const Sight *ends)
 {
-    return ends->has_step && streq(result->case_name, inquiry->case_name) &&
+    return ends->has_step && streq(result->case_name, inquiry->own_case->name) &&
            (result->counter ? streq(result->counter, inquiry->series->metric) : ends->is_main);
-}
-
-/* As in a bisection, a commit that makes under a quarter of the change is not the one. */
-static bool has_much_of_step(const Inquiry *inquiry, const Sight *sight)
-{
-    double whole = fabs(log(inquiry->step->ratio));
-    return sight->has_step && (!isfinite(whole) || fabs(log(sight->ratio)) > whole / 4);
 }
 
 /* For a case or a metric that was not sought: sets `*shown` to whether the job saw the step at the commit,
@@ -222,7 +225,7 @@ static bool check_bystander(const Inquiry *inquiry, const Bisection *result, con
     const char *parent = NULL;
     g_auto(Sight) before = { 0 };
     *shown = false;
-    if (!has_much_of_step(inquiry, sight))
+    if (!sight->has_step || fabs(log(sight->ratio)) <= least_share(inquiry))
         return true;
     if (!ranges_parent(inquiry->blamer->ranges, result->revision, &parent, error) ||
         !look_at_commit(inquiry, result, parent, &before, error))
@@ -368,10 +371,10 @@ bool blamer_explain(Blamer *blamer, const SeriesHistory *series, SeriesStep *ste
 {
     if (!step->previous || !step->revision)
         return true;
-    g_autofree char *case_name = evidence_case_name(blamer->store, series, step->job, error);
-    const StoredJob *own = case_name ? load_job(blamer, step->job, error) : NULL;
+    g_autoptr(CasePosition) own_case = evidence_own_case(blamer->store, series, step->job, error);
+    const StoredJob *own = own_case ? load_job(blamer, step->job, error) : NULL;
     const GPtrArray *bisections = own ? load_bisections(blamer, series->name, error) : NULL;
-    Inquiry inquiry = { blamer, series, step, case_name, NULL, false };
+    Inquiry inquiry = { blamer, series, step, own_case, NULL, false };
     if (!bisections || !describe_range(&inquiry, error))
         return false;
     EACH(const StoredBisection, stored, bisections)

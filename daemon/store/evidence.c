@@ -20,14 +20,16 @@ GPtrArray *evidence_bisections(Store *store, const char *name, bool with_ab, GEr
     return bisections;
 }
 
-char *evidence_case_name(Store *store, const SeriesHistory *series, int64_t job, GError **error)
+CasePosition *evidence_own_case(Store *store, const SeriesHistory *series, int64_t job, GError **error)
 {
-    g_autoptr(GPtrArray) names =
-        db_texts(store, error,
-                 "SELECT c.name FROM measurements m INDEXED BY measurements_by_series CROSS JOIN cases c "
-                 "ON (c.job, c.position) = (m.job, m.case_position) WHERE m.series = ? AND m.job = ?",
-                 "ii", series->series, job);
-    return names ? g_strdup(names->len ? names->pdata[0] : series->case_name) : NULL;
+    g_autoptr(GPtrArray) found =
+        db_records(store, case_position_type(), error,
+                   "SELECT coalesce(c.name, '') AS name, m.case_position AS position "
+                   "FROM measurements m INDEXED BY measurements_by_series LEFT JOIN cases c "
+                   "ON (c.job, c.position) = (m.job, m.case_position) WHERE m.series = ? AND m.job = ?",
+                   "ii", series->series, job);
+    g_assert(!found || found->len);
+    return found ? g_ptr_array_steal_index(found, 0) : NULL;
 }
 
 bool evidence_find_case(Store *store, const SeriesHistory *series, int64_t job, const char *case_name,

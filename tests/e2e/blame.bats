@@ -45,9 +45,16 @@ night() {
     submit "$1" job.yaml --set "old=$2" --set "new=$3"
 }
 
+# Usage: plant_cause JOB FUNCTION
+# A harness has no profile, so this gives the job's first case a cause.
+plant_cause() {
+    sqlite3 "$STATE/matrix.db" "UPDATE comparisons SET more = json_set(more, '\$.causes', json_array(json_object('name', '$2',
+        'file', 'src/f.c', 'line', 7, 'delta_ns', 300, 'low_ns', 290, 'high_ns', 310))) WHERE job = $1 AND case_position = 0"
+}
+
 # Leaves the steps of the variant `new` in $output, by case.
 steps() {
-    run -0 matrixctl changes --variant new --format json "$@"
+    run -0 matrixctl changes --variant new --format json
     run -0 jq 'INDEX(.case)' <<<"$output"
 }
 
@@ -65,7 +72,9 @@ steps() {
     json ".variants | map([.subject, .tags, .url]) == [[\"first\", [\"v1\"], \"$FORGE/-/commit/$first\"],
         [\"Slow h\", null, \"$FORGE/-/commit/$tip\"]]"
     points HEAD HEAD
+    plant_cause 5 nightly
     steps
+    json '.f | .causes_job == 5 and .causes[0].name == "nightly"'
     json "keys == [\"f\", \"g\", \"h\"] and all(.blame == null and .range.commits == 2 and .range.from.tags == [\"v1\"]
         and .range.url == \"$FORGE/-/compare/$first...$tip\")"
     run -0 matrixctl changes --case h
@@ -77,8 +86,7 @@ steps() {
     run -0 --separate-stderr matrixctl bisect 5 --format json
     json ".revision == \"$culprit\" and .confirmation == 10"
     git -C project tag --annotate --message late v1.1 "$culprit"
-    sqlite3 "$STATE/matrix.db" "UPDATE comparisons SET more = json_set(more, '\$.causes', json('[{\"name\": \"spin\",
-        \"file\": \"src/f.c\", \"line\": 7, \"delta_ns\": 300, \"low_ns\": 290, \"high_ns\": 310}]')) WHERE job = 9"
+    plant_cause 9 spin
     steps
     json "[.f, .g] | map(.blame | [.revision, .job, .ratio, .tags, .url]) ==
         [[\"$culprit\", 9, 4, [\"v1.1\"], \"$FORGE/-/commit/$culprit\"], [\"$culprit\", 10, 2, [\"v1.1\"], \"$FORGE/-/commit/$culprit\"]]"
@@ -168,4 +176,49 @@ steps() {
     same "$(cd out/reports && echo *)" "1.html 2.html 3.html 99.html"
     matrixctl site out
     same "$(cd out/reports && echo *)" "1.html 99.html"
+}
+
+# bats test_tags=thorough
+@test "blame: a bisection says nothing of a variant that is made otherwise" {
+    change first 100 100 100
+    change second 400 100 100
+    change third 400 100 100
+    three_cases 'variants: {plain: {ref: "${new}"}, new: {ref: "${new}", env: {FLAVOUR: other}}}' "${QUICK[@]}"
+    for ref in HEAD~2 HEAD~2 HEAD~2 HEAD~2 HEAD HEAD HEAD; do
+        submit 0 job.yaml --set "new=$ref"
+    done
+    matrixctl bisect job.yaml HEAD~2 HEAD
+    run -0 matrixctl changes --format json
+    json 'map([.variant, .blame.subject]) | sort == [["new", "second"], ["plain", null]]'
+}
+
+# bats test_tags=thorough
+@test "blame: a lone commit is cleared if the host slowed its parent too, and shallow clones keep count and tags" {
+    change first 100 100 100
+    git -C project tag v1
+    git -C project tag mistyped
+    git -C project remote add upstream git@codeberg.org:org/lib.git
+    points HEAD
+    git -C project tag --delete mistyped
+    points HEAD HEAD HEAD
+    change second 100 300 100
+    mv project whole
+    git clone --quiet --depth 1 --no-tags "file://$PWD/whole" project
+    git -C project remote set-url origin https://codeberg.org/org/lib
+    sed -i 's/^name: lib/&\nenv: {scale: 2}/' job.yaml
+    for _ in 1 2 3; do
+        submit 0
+    done
+    steps
+    json 'all(.f, .g; .blame.subject == "second" and .range.from.tags == ["v1"]
+        and (.range.url | startswith("https://codeberg.org/org/lib/compare/")))'
+
+    rm -rf project && mv whole project
+    sqlite3 "$STATE/matrix.db" 'DELETE FROM measurements WHERE job > 4'
+    three_cases 'variants: {old: {ref: HEAD~1}, new: {ref: HEAD}}' 'env: {scale: 2}' 'measure: {rounds: 6}'
+    for _ in 1 2 3; do
+        submit 1
+    done
+    steps
+    json '.f.blame == null and .f.range.commits == 1 and .g.blame.subject == "second"'
 }

@@ -61,7 +61,7 @@ function showIndex({ site, series: all }) {
   showPage(
     html("header", html("h1", site.title), html("p.faint", facts.join(" · "))),
     tabs,
-    html("div.tools", filterBox("Filter by case, job, variant, device, commit or cause"), tally),
+    html("div.tools", filterBox("Filter by case, job, device, commit or cause"), tally),
     view,
   );
 }
