@@ -212,11 +212,14 @@ OVERFLOW='document.documentElement.scrollWidth - innerWidth'
     import_rows '{name: "ports", case: "t"} + ({variant: "cuda", value: 3}, {variant: "hip", device: "two", value: 6})'
     import_rows '{case: "s"} + ({name: "other[numpy=1]", value: 1}, {name: "other[numpy=2]", value: 2})'
     matrixctl site out --metric '*'
+    import_rows '{name: "hosts", case: "h", value: 1} + ({edition: "first"}, night(5) + {device: "two", edition: "second"})'
+    matrixctl site hosts --name hosts
     local rows='[...document.querySelectorAll(".view tbody tr")].map((row) => [...row.cells].map((cell) => cell.innerText.replace(/\s+/g, " ").trim()))'
     browse 'out/index.html#view=devices' 'text:devices=th.number' "eval:matrix=$rows" \
         'click:nav :nth-child(4)' "eval:profile=$rows" 'text:curves=.curve' 'text:jobs=[name=job] option' \
         'eval:_=(menu => { menu.value = "rates"; menu.dispatchEvent(new Event("change")) })(document.querySelector("[name=job]"))' \
-        "eval:rates=$rows" type:other 'text:none=.empty'
+        "eval:rates=$rows" type:other 'text:none=.empty' 'open:hosts/index.html#view=devices' 'text:doubts=.note, .changes'
+    json '.doubts == ["one was last measured on 2026-01-01.", "✎ the workload was edited between these values"]'
     json '.devices == ["one", "two"] and (.matrix[:9] | map(.[1:])) == [["100 ns best", "200 ns 2.00×"], ["300 ns 3.00×", "100 ns best"],
         ["100 ns best", "105 ns 1.05×"], ["100 ns best", "1.00 µs 10.0×"], ["3.00 ns best cuda", "6.00 ns 2.00× hip"],
         ["1.00 ns", "–"], ["–", "9.00 ns"], ["1.00 ns", "–"], ["2.00 ns", "–"]]'
