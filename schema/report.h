@@ -7,6 +7,7 @@
 #include "schema/case_limits.h"
 #include "schema/failure.h"
 #include "schema/kernel.h"
+#include "schema/lease.h"
 #include "schema/metrics.h"
 #include "schema/words.h"
 
@@ -275,6 +276,7 @@ DECLARE_RECORD(Findings, findings, FINDINGS)
     X(RECORD, settings, ReportSettings, report_settings, .required = true)                                   \
     SHOWN_FINDINGS(X)                                                                                        \
     X(TEXT, imported, .sparse = true)                                                                        \
+    X(RECORD, lease, LeaseHooks, lease_hooks, .sparse = true)                                                \
     X(JSON, bisect, .sparse = true)                                                                          \
     X(LIST, variants, report_variant)                                                                        \
     X(LIST, differences, fact_difference)                                                                    \
