@@ -34,6 +34,7 @@ static const Command commands[] = {
     { "hold", "-- COMMAND...", "Run a command with a device to itself", command_hold },
     { "debug", "JOB CASE [-- TOOL...]", "Run one case on its build, under gdb, perf or the like",
       command_debug },
+    { "metrics", "", "Print the daemon's health, in Prometheus's text format", command_metrics },
     { "pause", "", "Let running jobs end, and start no more", command_pause },
     { "resume", "", "Start jobs again", command_resume },
     { "gc", "", "Remove the oldest caches and logs; never results", command_gc },

@@ -98,11 +98,20 @@ static bool read_foreign(Config *config, const Fields *fields, const Node *root,
     return true;
 }
 
+static bool read_hooks(Config *config, const Fields *fields, const Node *map, GError **error)
+{
+    static const char *const keys[] = { "before", "after", "timeout", NULL };
+    return node_check_map(map, keys, error) &&
+           field_text(fields, map, "before", &config->hooks[HOOK_BEFORE], error) &&
+           field_text(fields, map, "after", &config->hooks[HOOK_AFTER], error) &&
+           field_duration(fields, map, "timeout", &config->hook_timeout_ns, error);
+}
+
 static bool read_file(Config *config, const char *file, GError **error)
 {
     static const char *const keys[] = { "environment", "max_builds",    "cpus",    "notify",
                                         "group",       "max_size",      "max_log", "executors",
-                                        "foreign",     "foreign_allow", NULL };
+                                        "foreign",     "foreign_allow", "lease",   NULL };
     static const char *const stages[] = { "build", "measure", NULL };
     g_autofree char *text = document_read(file, error);
     config->document = text ? document_parse(file, text, error) : NULL;
@@ -117,6 +126,7 @@ static bool read_file(Config *config, const char *file, GError **error)
            read_group(config, &fields, root, error) && read_foreign(config, &fields, root, error) &&
            field_size(&fields, root, "max_size", &config->max_bytes, error) &&
            field_size(&fields, root, "max_log", &config->max_log_bytes, error) &&
+           read_hooks(config, &fields, node_get(root, "lease"), error) &&
            node_check_map(cpus, stages, error) &&
            read_cpus(config->cpus->build, &fields, cpus, "build", error) &&
            read_cpus(config->cpus->measure, &fields, cpus, "measure", error);
@@ -146,6 +156,8 @@ Config *config_load(const char *state_dir, const char *file, GError **error)
     config->sources_dir = keep_path(config, state_dir, "sources");
     config->staging_dir = keep_path(config, state_dir, "staging");
     config->cache_dir = keep_path(config, state_dir, "cache");
+    config->leases_dir = keep_path(config, state_dir, "leases");
+    config->hook_timeout_ns = 60 * SECOND_NS;
     config->max_builds = 1;
     config->max_bytes = INT64_C(50) << 30;
     config->max_log_bytes = 10 << 20;

@@ -19,7 +19,8 @@ static const char *const hook_outcome_names[] = { "passed", "failed", "stopped",
     X(TEXT, output) /* its end */
 DECLARE_RECORD(HookRun, hook_run, HOOK_RUN)
 
-/* A report's `lease`. */
+/* A report's `lease`. `unrestored` says how the command after the device's previous lease failed. */
 #define LEASE_HOOKS(X)                                                                                       \
-    X(TEXT, device) X(RECORD, before, HookRun, hook_run) X(RECORD, after, HookRun, hook_run)
+    X(TEXT, device)                                                                                          \
+    X(TEXT, unrestored) X(RECORD, before, HookRun, hook_run) X(RECORD, after, HookRun, hook_run)
 DECLARE_RECORD(LeaseHooks, lease_hooks, LEASE_HOOKS)

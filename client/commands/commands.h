@@ -27,6 +27,7 @@ bool command_devices(Cli *cli, GError **error);
 bool command_hold(Cli *cli, GError **error);
 bool command_debug(Cli *cli, GError **error);
 bool command_doctor(Cli *cli, GError **error);
+bool command_metrics(Cli *cli, GError **error);
 bool command_pause(Cli *cli, GError **error);
 bool command_resume(Cli *cli, GError **error);
 bool command_gc(Cli *cli, GError **error);

@@ -9,7 +9,7 @@
 static const RowLayout layout = {
     .keys = "device,index,model,lease,processes,driver,cuda_driver,arch,memory_bytes,sm_clock_mhz,"
             "max_sm_clock_mhz,memory_clock_mhz,temperature_c,power_w,power_limit_w,throttled_by,ecc,mig,"
-            "compute_mode,obstacle"
+            "compute_mode,obstacle,unrestored"
 };
 
 static char *show_fact(const char *key, const json_t *value)
@@ -48,6 +48,8 @@ static void print_device(const ListedDevice *device)
         print_facts(device, "  free, beside processes that jobs do not wait for: {processes}", TONE_GOOD);
     else
         print_facts(device, "  free", TONE_GOOD);
+    if (device->unrestored)
+        print_facts(device, "  not restored: {unrestored}", TONE_BAD);
     if (!device->uuid)
         return;
     print_facts(device, "  driver {driver}, CUDA {cuda_driver}, sm_{arch}, {memory_bytes}", TONE_PLAIN);

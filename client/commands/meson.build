@@ -11,6 +11,7 @@ client_sources += files(
   'hold.c',
   'import.c',
   'jobs.c',
+  'metrics.c',
   'results.c',
   'schedule.c',
   'site.c',

@@ -37,6 +37,14 @@ static void end_with_lease(int number)
         kill(child, SIGKILL);
 }
 
+/* Returns once the daemon's command after the lease is over. A daemon that has gone still has it run. */
+static void give_back(Cli *cli)
+{
+    g_autoptr(json_t) reply = link_ask(cli->link, json_pack("{ss}", "op", "release"), NULL);
+    if (json_get_text(reply, "unrestored"))
+        cli_say("warning: %s", json_get_text(reply, "unrestored"));
+}
+
 bool lease_run(Cli *cli, char **argv, const char *name, GError **error)
 {
     struct ucred peer = { 0 };
@@ -63,6 +71,12 @@ bool lease_run(Cli *cli, char **argv, const char *name, GError **error)
         return fail(error, ERROR_NO_DAEMON, "the daemon stopped, and its lease with it, so %s was ended",
                     name);
     cli->status = WIFEXITED(status) ? WEXITSTATUS(status) : 128 + WTERMSIG(status);
+    child = 0;
+    for (size_t i = 0; i < G_N_ELEMENTS(signals); i++)
+        signal(signals[i], SIG_DFL);
+    /* What a killed command started may share the connection, and keeps the lease until it has ended. */
+    if (WIFEXITED(status))
+        give_back(cli);
     return true;
 }
 

@@ -8,6 +8,7 @@
 #include "client/render/causes.h"
 #include "client/render/kernels.h"
 #include "client/render/values.h"
+#include "schema/util/text.h"
 
 enum { SHOWN_CASES = 200, SHOWN_KERNELS = 30, SHOWN_ITEMS = 12 };
 
@@ -119,6 +120,16 @@ static void print_checks(const Page *page, const GPtrArray *variants)
              variant->name, check->detail ? check->detail : "the check passed");
         print_log(page, check->log);
     }
+}
+
+static void print_hook(const Page *page, const char *when, const HookRun *run)
+{
+    if (!run || (run->outcome == HOOK_PASSED && !page->all))
+        return;
+    g_autofree char *time = run->duration_ns == NO_INT ? NULL : text_duration((double)run->duration_ns);
+    paragraph(page, "%s the lease, this %s (%s): %s", when, run->detail, time ? time : "not timed",
+              run->command);
+    print_log(page, run->output);
 }
 
 static void print_conclusion(const Page *page, const Report *report)
@@ -301,6 +312,10 @@ static void print_findings(const Page *page, const Report *report)
     print_coverage(page, report->coverage);
     print_targets(page, report->targets);
     print_checks(page, report->variants);
+    if (report->lease) {
+        print_hook(page, "Before", report->lease->before);
+        print_hook(page, "After", report->lease->after);
+    }
     print_notes(page, report->notes);
     if (report->cases->len)
         print_summary(page, report->summary);

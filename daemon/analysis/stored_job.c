@@ -32,6 +32,17 @@ static bool note_skipped_run(Store *store, Report *head, GError **error)
     return true;
 }
 
+static void note_unrestored_device(Report *head)
+{
+    const LeaseHooks *lease = head->lease;
+    if (lease && lease->unrestored)
+        texts_printf(head->notes, "The device had not been restored from its previous use: %s",
+                     lease->unrestored);
+    if (lease && lease->after && lease->after->outcome != HOOK_PASSED)
+        texts_printf(head->notes, "The device was not restored: the command after the lease %s.",
+                     lease->after->detail);
+}
+
 StoredJob *stored_job_load(Store *store, int64_t id, GError **error)
 {
     g_autoptr(StoredJob) job = g_new0(StoredJob, 1);
@@ -40,6 +51,7 @@ StoredJob *stored_job_load(Store *store, int64_t id, GError **error)
     if (!job->head || !add_changes_since(store, job->head, error) ||
         !note_skipped_run(store, job->head, error))
         return NULL;
+    note_unrestored_device(job->head);
     const GPtrArray *variants = job->head->variants;
     environments_add_differences(job->head->differences, (ReportVariant **)variants->pdata, variants->len);
     return g_steal_pointer(&job);

@@ -82,6 +82,17 @@ void stage_end_with(Stage *stage, StageState state, const char *message)
     stage->failure->message = g_strdup(message);
 }
 
+bool stage_prepare_lease(Stage *stage)
+{
+    Readiness readiness = stage->lease ? lease_prepare(stage->lease, stage->job.attempt) : LEASE_READY;
+    stage->is_preparing = readiness == LEASE_PREPARING;
+    if (readiness == LEASE_READY || readiness == LEASE_PREPARING)
+        return readiness == LEASE_READY;
+    stage_end_with(stage, readiness == LEASE_REFUSED ? STAGE_FAILED : STAGE_INTERRUPTED,
+                   lease_trouble(stage->lease));
+    return false;
+}
+
 void stage_cancel(Stage *stage)
 {
     stage->job.cancel_requested = true;

@@ -19,6 +19,7 @@ typedef struct {
     void *self;               /* what the kind's `open` returned */
     Job job;                  /* its state says which stage this is */
     Lease *lease;             /* of a measurement on this host */
+    bool is_preparing;        /* the command before that lease is running */
 
     /* The kind sets these. */
     void *own;
@@ -79,6 +80,9 @@ void stage_free(void *stage);
 /* Copies `failure`, which may be NULL for a stage that is done or cancelled. */
 void stage_end(Stage *stage, StageState state, const Failure *failure);
 void stage_end_with(Stage *stage, StageState state, const char *message);
+/* A kind that is given leases asks this at each pass, and uses the device only once it is true. If the lease
+ * cannot be made ready, it ends the stage. */
+bool stage_prepare_lease(Stage *stage);
 /* For a running stage whose job is to be cancelled. */
 void stage_cancel(Stage *stage);
 /* Fetches `log`. Returns whether that is over, or has stalled; if not, the queue is woken. */

@@ -17,12 +17,14 @@ struct Gc {
     void *data;
     uint64_t started_ms, rested_ms;
     bool wanted;
+    int64_t kept_bytes;
+    int64_t found_bytes; /* the errand's, while there is one */
 };
 
 Gc *gc_new(uv_loop_t *loop, const Config *config, void (*wake)(void *data), void *data)
 {
     Gc *gc = g_new(Gc, 1);
-    *gc = (Gc){ .config = config, .wake = wake, .data = data };
+    *gc = (Gc){ .config = config, .wake = wake, .data = data, .kept_bytes = NO_INT };
     uv_timer_init(loop, &gc->timer);
     return gc;
 }
@@ -47,7 +49,9 @@ static void collect(void *data)
 {
     Gc *gc = data;
     g_autoptr(GError) error = NULL;
-    if (!collection_run(gc->config, &(Collection){ .max_bytes = gc->config->max_bytes }, &error))
+    Collection collection = { .max_bytes = gc->config->max_bytes };
+    gc->found_bytes = collection_run(gc->config, &collection, &error) ? collection.kept_bytes : NO_INT;
+    if (error)
         daemon_log("%s", error->message);
     /* Its survey grows with the number of jobs, and this thread's heap would keep that size. */
     malloc_trim(0);
@@ -57,6 +61,7 @@ static void on_collected(void *data)
 {
     Gc *gc = data;
     uint64_t now = uv_now(gc->timer.loop);
+    gc->kept_bytes = gc->found_bytes;
     gc->rested_ms = now + CLAMP(REST_FACTOR * (now - gc->started_ms), LEAST_REST_MS, MOST_REST_MS);
     uv_timer_stop(&gc->timer);
     gc->wake(gc->data);
@@ -85,4 +90,9 @@ void gc_take_turn(Gc *gc)
 bool gc_is_in_the_way(const Gc *gc)
 {
     return gc->errand && !errand_is_stalled(gc->errand);
+}
+
+int64_t gc_kept_bytes(const Gc *gc)
+{
+    return gc->kept_bytes;
 }

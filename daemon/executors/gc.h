@@ -18,3 +18,5 @@ void gc_note_growth(Gc *gc);
 void gc_take_turn(Gc *gc);
 /* Whether it is collecting, when nothing should start. Waiting for a shared file system does not count. */
 bool gc_is_in_the_way(const Gc *gc);
+/* What its latest run left, or NO_INT if there has been none. */
+int64_t gc_kept_bytes(const Gc *gc);

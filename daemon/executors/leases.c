@@ -1,9 +1,13 @@
 #include "daemon/executors/leases.h"
 
+#include <inttypes.h>
+
 #include "daemon/executors/errand.h"
+#include "daemon/executors/strays.h"
 #include "daemon/gpu/host_lock.h"
 #include "daemon/gpu/inventory.h"
 #include "daemon/gpu/tenants.h"
+#include "daemon/store/leases.h"
 
 enum { LOOK_AGAIN_MS = 500 };
 
@@ -14,12 +18,16 @@ typedef struct {
     bool wanted; /* in this pass */
 } Claim;
 
+/* An earlier daemon's lease. It has this daemon's lock on its GPU only while that is needed. */
+typedef struct {
+    Lease *lease;
+    int turnstile;
+} Inherited;
+
 struct Leases {
     Errand *errand;
-    uv_loop_t *loop;
-    const ForeignRules *foreign;
-    void (*wake)(void *data);
-    void *data;
+    const QueueContext *context;
+    GPtrArray *inherited;
     GHashTable *held, *claims; /* by device */
     Inventory *inventory;      /* good for one pass */
     Inventory *arriving;       /* the errand's, while there is one */
@@ -35,15 +43,52 @@ static void claim_free(void *data)
     g_free(claim);
 }
 
-Leases *leases_new(uv_loop_t *loop, const ForeignRules *foreign, void (*wake)(void *data), void *data)
+static Lease *grant(Leases *leases, const char *device, const char *holder, int64_t job)
+{
+    Lease *lease = g_new(Lease, 1);
+    *lease = (Lease){ .leases = leases,
+                      .device = g_strdup(device),
+                      .holder = g_strdup(holder),
+                      .job = job,
+                      .lock_fd = -1,
+                      .counted_ns = monotonic_ns() };
+    g_hash_table_insert(leases->held, lease->device, lease);
+    g_hash_table_remove(leases->claims, device);
+    return lease;
+}
+
+static void inherited_free(void *data)
+{
+    Inherited *inherited = data;
+    lease_release(inherited->lease);
+    if (inherited->turnstile >= 0)
+        close(inherited->turnstile);
+    g_free(inherited);
+}
+
+static void inherit(Leases *leases, const char *name)
+{
+    Hooks *hooks = hooks_inherit(leases->context, name);
+    if (!hooks)
+        return;
+    const LeasePlan *plan = hooks_plan(hooks);
+    g_autofree char *holder = g_strconcat("the command after ", plan->holder, NULL);
+    Inherited *inherited = g_new(Inherited, 1);
+    *inherited = (Inherited){ .lease = grant(leases, plan->device, holder, plan->job), .turnstile = -1 };
+    inherited->lease->hooks = hooks;
+    g_ptr_array_add(leases->inherited, inherited);
+}
+
+Leases *leases_new(const QueueContext *context)
 {
     Leases *leases = g_new(Leases, 1);
-    *leases = (Leases){ .loop = loop,
-                        .foreign = foreign,
-                        .wake = wake,
-                        .data = data,
+    *leases = (Leases){ .context = context,
+                        .inherited = g_ptr_array_new_with_free_func(inherited_free),
                         .held = g_hash_table_new(g_str_hash, g_str_equal),
                         .claims = g_hash_table_new_full(g_str_hash, g_str_equal, g_free, claim_free) };
+    g_autoptr(GDir) folders = g_dir_open(context->config->leases_dir, 0, NULL);
+    for (const char *name; folders && (name = g_dir_read_name(folders));)
+        inherit(leases, name);
     return leases;
 }
 
@@ -59,31 +104,116 @@ static void destroy(void *data)
 
 void leases_close(Leases *leases)
 {
+    g_ptr_array_unref(leases->inherited);
     errand_abandon(leases->errand, destroy, leases);
 }
 
-const char *leases_holder(const Leases *leases, const char *device)
+/* No foreign process is waited for, since the device is only put back as it was. */
+static bool take_over(Inherited *inherited)
 {
-    const Lease *lease = g_hash_table_lookup(leases->held, device);
-    return lease ? lease->holder : NULL;
+    Lease *lease = inherited->lease;
+    bool needs_device;
+    if (!hooks_take_over(lease->hooks, &needs_device))
+        return false;
+    if (!needs_device || streq(lease->device, "cpu"))
+        return true;
+    if (lease->lock_fd < 0)
+        lease->lock_fd = host_lock_try(lease->device, lease->holder, &inherited->turnstile, NULL);
+    return lease->lock_fd >= 0;
 }
 
-static Lease *grant(Leases *leases, const char *device, const char *holder, int lock_fd)
+Inheritance leases_tend(Leases *leases)
 {
-    Lease *lease = g_new(Lease, 1);
-    *lease = (Lease){ leases, g_strdup(device), g_strdup(holder), lock_fd };
-    g_hash_table_insert(leases->held, lease->device, lease);
-    g_hash_table_remove(leases->claims, device);
-    return lease;
+    Inheritance left = { 0 };
+    for (guint i = leases->inherited->len; i-- > 0;) {
+        Inherited *inherited = leases->inherited->pdata[i];
+        if (!take_over(inherited))
+            left.is_waiting = true;
+        else if (!lease_finish(inherited->lease))
+            left.is_running = true;
+        else
+            g_ptr_array_remove_index(leases->inherited, i);
+    }
+    return left;
+}
+
+const Lease *leases_find(const Leases *leases, const char *device)
+{
+    return g_hash_table_lookup(leases->held, device);
+}
+
+/* Time that cannot be stored now, as on a full disk, is stored the next time. */
+static void count_time(Lease *lease)
+{
+    int64_t now_ns = monotonic_ns();
+    if (leases_store_time(lease->leases->context->store, lease->device, lease->job != 0,
+                          now_ns - lease->counted_ns, NULL))
+        lease->counted_ns = now_ns;
+}
+
+void leases_count_time(Leases *leases)
+{
+    g_autoptr(GList) held = g_hash_table_get_values(leases->held);
+    for (const GList *item = held; item; item = item->next)
+        count_time(item->data);
+}
+
+static LeasePlan *make_plan(const Lease *lease, int64_t attempt)
+{
+    const Config *config = lease->leases->context->config;
+    g_autofree char *own = strays_tag(config, 0, 0);
+    g_autofree char *job = lease->job ? g_strdup_printf("%" PRId64, lease->job) : g_strdup("");
+    g_autofree char *index = lease->card ? g_strdup_printf("%" PRId64, lease->card->index) : g_strdup("");
+    LeasePlan *plan = lease_plan_new();
+    plan->device = g_strdup(lease->device);
+    plan->holder = g_strdup(lease->holder);
+    plan->job = lease->job;
+    plan->attempt = attempt;
+    plan->before = g_strdup(config->hooks[HOOK_BEFORE]);
+    plan->after = g_strdup(config->hooks[HOOK_AFTER]);
+    plan->timeout_ns = config->hook_timeout_ns;
+    /* It does not start as the jobs' do, whose processes a new daemon ends. */
+    plan->tag = g_strconcat("lease-", own, lease->device, "-", NULL);
+    plan->job_tag = lease->job ? strays_tag(config, lease->job, attempt) : NULL;
+    pairs_add(plan->variables, "MATRIX_DEVICE", lease->device);
+    pairs_add(plan->variables, "MATRIX_GPU_INDEX", index);
+    pairs_add(plan->variables, "MATRIX_GPU_MODEL",
+              lease->card && lease->card->model ? lease->card->model : "");
+    pairs_add(plan->variables, "MATRIX_HOLDER", lease->holder);
+    pairs_add(plan->variables, "MATRIX_JOB", job);
+    return plan;
+}
+
+Readiness lease_prepare(Lease *lease, int64_t attempt)
+{
+    const QueueContext *context = lease->leases->context;
+    if (!context->config->hooks[HOOK_BEFORE] && !context->config->hooks[HOOK_AFTER])
+        return LEASE_READY;
+    if (!lease->hooks)
+        lease->hooks = hooks_start(context, make_plan(lease, attempt), lease->lock_fd);
+    return hooks_readiness(lease->hooks);
+}
+
+bool lease_finish(Lease *lease)
+{
+    return !lease->hooks || hooks_finish(lease->hooks, lease->lock_fd);
+}
+
+const char *lease_trouble(const Lease *lease)
+{
+    return lease->hooks ? hooks_trouble(lease->hooks) : NULL;
 }
 
 void lease_release(Lease *lease)
 {
     if (!lease)
         return;
+    count_time(lease);
     g_hash_table_remove(lease->leases->held, lease->device);
+    hooks_free(lease->hooks);
     if (lease->lock_fd >= 0)
         close(lease->lock_fd);
+    card_free(lease->card);
     g_free(lease->device);
     g_free(lease->holder);
     g_free(lease);
@@ -99,7 +229,8 @@ static int acquire(const Leases *leases, Claim *claim, const char *uuid, const c
         claim->obstacle = g_strdup_printf("the driver no longer lists %s", uuid);
         return -1;
     }
-    g_autofree char *tenant = tenants_find_obstacle(card, tenants_of(card, instance), leases->foreign);
+    g_autofree char *tenant =
+        tenants_find_obstacle(card, tenants_of(card, instance), leases->context->config->foreign);
     g_autoptr(GError) problem = NULL;
     g_auto(Fd) fd = host_lock_try(uuid, holder, &claim->turnstile, &problem);
     if (!problem && !tenant)
@@ -109,7 +240,8 @@ static int acquire(const Leases *leases, Claim *claim, const char *uuid, const c
     return -1;
 }
 
-static Lease *try_gpu(Leases *leases, const char *uuid, const char *instance, const char *holder, char **why)
+static Lease *try_gpu(Leases *leases, const char *uuid, const char *instance, const char *holder, int64_t job,
+                      char **why)
 {
     Claim *claim = g_hash_table_lookup(leases->claims, uuid);
     if (!claim) {
@@ -119,8 +251,12 @@ static Lease *try_gpu(Leases *leases, const char *uuid, const char *instance, co
         leases->next_look_ms = 0;
     }
     int fd = leases->inventory && !claim->wanted ? acquire(leases, claim, uuid, instance, holder) : -1;
-    if (fd >= 0)
-        return grant(leases, uuid, holder, fd);
+    if (fd >= 0) {
+        Lease *lease = grant(leases, uuid, holder, job);
+        lease->lock_fd = fd;
+        lease->card = card_copy(list_find(leases->inventory->cards, uuid));
+        return lease;
+    }
     claim->wanted = true;
     g_free(*why);
     *why = g_strdup(claim->obstacle);
@@ -128,24 +264,24 @@ static Lease *try_gpu(Leases *leases, const char *uuid, const char *instance, co
 }
 
 static Lease *try_device(Leases *leases, const GpuChoice *gpus, const char *device, const char *holder,
-                         char **why)
+                         int64_t job, char **why)
 {
-    const char *other = leases_holder(leases, device);
+    const Lease *other = leases_find(leases, device);
     if (!other)
-        return gpus ? try_gpu(leases, device, gpus->instance, holder, why)
-                    : grant(leases, device, holder, -1);
+        return gpus ? try_gpu(leases, device, gpus->instance, holder, job, why)
+                    : grant(leases, device, holder, job);
     if (!*why)
-        *why = g_strdup_printf("%s has the device", other);
+        *why = g_strdup_printf("%s has the device", other->holder);
     return NULL;
 }
 
-Lease *leases_try(Leases *leases, const GpuChoice *gpus, const char *holder, char **why)
+Lease *leases_try(Leases *leases, const GpuChoice *gpus, const char *holder, int64_t job, char **why)
 {
     *why = NULL;
     if (!gpus)
-        return try_device(leases, NULL, "cpu", holder, why);
+        return try_device(leases, NULL, "cpu", holder, job, why);
     EACH(const char, uuid, gpus->uuids) {
-        Lease *lease = try_device(leases, gpus, uuid, holder, why);
+        Lease *lease = try_device(leases, gpus, uuid, holder, job, why);
         if (lease) {
             g_clear_pointer(why, g_free);
             return lease;
@@ -163,8 +299,8 @@ static void on_looked(void *data)
 {
     Leases *leases = data;
     leases->inventory = g_steal_pointer(&leases->arriving);
-    leases->next_look_ms = uv_now(leases->loop) + LOOK_AGAIN_MS;
-    leases->wake(leases->data);
+    leases->next_look_ms = uv_now(leases->context->loop) + LOOK_AGAIN_MS;
+    leases->context->wake(leases->context->queue);
 }
 
 static gboolean is_abandoned(void *uuid, void *data, void *unused)
@@ -180,7 +316,7 @@ bool leases_end_pass(Leases *leases)
     inventory_free(g_steal_pointer(&leases->inventory));
     g_hash_table_foreach_remove(leases->claims, is_abandoned, NULL);
     bool waiting = g_hash_table_size(leases->claims) > 0;
-    if (waiting && !leases->errand && uv_now(leases->loop) >= leases->next_look_ms)
-        errand_start(&leases->errand, leases->loop, NULL, look, on_looked, leases);
+    if (waiting && !leases->errand && uv_now(leases->context->loop) >= leases->next_look_ms)
+        errand_start(&leases->errand, leases->context->loop, NULL, look, on_looked, leases);
     return waiting;
 }

@@ -9,9 +9,13 @@ daemon_sources += files(
   'follower.c',
   'gc.c',
   'hold.c',
+  'hook_record.c',
+  'hooks.c',
+  'keeper.c',
   'kinds.c',
   'leases.c',
   'lifecycle.c',
+  'strays.c',
   'vault.c',
 )
 subdir('local')

@@ -62,7 +62,7 @@ static const Job *needs_quiet(const Queue *queue)
 static bool may_start_build(const Queue *queue)
 {
     return count_stages(queue, JOB_BUILDING) < queue->context.config->max_builds &&
-           !(needs_quiet(queue) && leases_holder(queue->leases, "cpu"));
+           !(needs_quiet(queue) && leases_find(queue->leases, "cpu"));
 }
 
 static GPtrArray *list_blocked_executors(const Queue *queue)
@@ -118,7 +118,7 @@ static bool serve_waiting_jobs(Queue *queue, GError **error)
         g_autofree char *holder = g_strdup_printf("job %" PRId64, job->id);
         bool stands_back = job->backfill && backfills_must_wait(queue);
         char *why = stands_back ? g_strdup(BACKFILL_WAITS) : NULL;
-        Lease *lease = stands_back ? NULL : leases_try(queue->leases, job->gpus, holder, &why);
+        Lease *lease = stands_back ? NULL : leases_try(queue->leases, job->gpus, holder, job->id, &why);
         if (lease) {
             queue->is_wanted = queue->is_wanted || !job->backfill;
             queue->leases_ahead = contested && !job->scheduled ? queue->leases_ahead + 1 : 0;
@@ -196,6 +196,8 @@ static void advance(uv_timer_t *timer)
     g_autoptr(GError) error = NULL;
     bool ended = false;
     mend_state(queue->mend);
+    Inheritance inheritance = leases_tend(queue->leases);
+    holds_tend(queue->holds);
     stages_advance(stages, &ended, &error);
     if (ended)
         gc_note_growth(queue->gc);
@@ -205,7 +207,8 @@ static void advance(uv_timer_t *timer)
         daemon_log("%s", error->message);
     set_text(&queue->trouble, error ? error->message : NULL);
 
-    if (stages->closing && (error || stages->here->len == 0)) {
+    bool is_restoring = queue->holds->len || inheritance.is_running;
+    if (stages->closing && (error || (stages->here->len == 0 && !is_restoring))) {
         stages_close(stages);
         gc_close(queue->gc);
         uv_close((uv_handle_t *)timer, on_closed);
@@ -223,7 +226,8 @@ static void advance(uv_timer_t *timer)
         uv_timer_start(timer, advance, ERROR_RETRY_MS, 0);
     else if (!stages->recovered)
         uv_timer_start(timer, advance, RECOVERY_RETRY_MS, 0);
-    else if (!uv_is_active((uv_handle_t *)timer) && (stages->here->len || queue->polling))
+    else if (!uv_is_active((uv_handle_t *)timer) &&
+             (stages->here->len || queue->polling || inheritance.is_waiting))
         uv_timer_start(timer, advance, WATCH_MS, 0);
 }
 
@@ -249,13 +253,13 @@ Queue *queue_new(uv_loop_t *loop, Store *store, const Config *config, bool only_
                      .wake = wake,
                      .queue = queue },
         .holds = g_ptr_array_new_with_free_func(hold_free),
-        .leases = leases_new(loop, config->foreign, wake, queue),
         .obstacles = obstacles_new(),
         .after = only_new ? last : 0,
         .gc = gc_new(loop, config, wake, queue),
         .mend = mend_new(loop, store, config),
     };
     uv_timer_init(loop, &queue->timer);
+    queue->leases = leases_new(&queue->context);
     stages_open(&queue->stages, &queue->context, unfinished, queue->after);
     wake(queue);
     return queue;
@@ -350,6 +354,8 @@ static char *ask_stages(const Queue *queue, const JobStatus *status)
     if (own)
         return own->kind->explain(own);
     EACH(const Stage, stage, queue->stages.here) {
+        if (stage->job.id == status->job && stage->lease && stage->lease->hooks)
+            return g_strdup("the command after its lease is running");
         bool is_in_the_way = stage->blocked
                                  ? status->state == JOB_QUEUED && streq(stage->job.executor, status->executor)
                                  : status->state == JOB_WAITING;
@@ -425,7 +431,22 @@ void queue_release(Queue *queue, Hold *hold)
     wake(queue);
 }
 
-const char *queue_holder(const Queue *queue, const char *device)
+void queue_end_hold(Queue *queue, Hold *hold)
 {
-    return leases_holder(queue->leases, device);
+    hold_end(hold);
+    wake(queue);
+}
+
+const Lease *queue_lease(const Queue *queue, const char *device)
+{
+    return leases_find(queue->leases, device);
+}
+
+QueueHealth queue_take_health(Queue *queue)
+{
+    leases_count_time(queue->leases);
+    return (QueueHealth){ .is_paused = queue->context.paused,
+                          .is_stalled = queue->trouble || !queue->stages.recovered,
+                          .waiting_holds = holds_count_waiting(queue->holds),
+                          .kept_bytes = gc_kept_bytes(queue->gc) };
 }

@@ -39,6 +39,18 @@ int64_t queue_count_running(const Queue *queue);
 
 /* `gpus` is from inventory_match(), or NULL for the cpu. */
 Hold *queue_hold(Queue *queue, const GpuChoice *gpus, const char *holder, HoldListener *listener, void *data);
+/* See hold_let_go() and hold_end(). */
 void queue_release(Queue *queue, Hold *hold);
-/* Who has a device's lease in this daemon, or NULL. */
-const char *queue_holder(const Queue *queue, const char *device);
+void queue_end_hold(Queue *queue, Hold *hold);
+/* A device's lease in this daemon, or NULL. */
+const Lease *queue_lease(const Queue *queue, const char *device);
+
+/* What the database does not tell. */
+typedef struct {
+    bool is_paused, is_stalled;
+    int64_t waiting_holds;
+    int64_t kept_bytes; /* see gc_kept_bytes() */
+} QueueHealth;
+
+/* It also brings the database's counters up to date. */
+QueueHealth queue_take_health(Queue *queue);

@@ -164,7 +164,7 @@ static bool conclude_ended(Stages *stages, GPtrArray *list, bool *ended, GError 
     for (guint i = list->len; i-- > 0;) {
         Stage *stage = list->pdata[i];
         Job job;
-        if (stage->state == STAGE_RUNNING)
+        if (stage->state == STAGE_RUNNING || (stage->lease && !lease_finish(stage->lease)))
             continue;
         *ended = true;
         if (!jobs_get(stages->context->store, stage->job.id, &job, error) ||

@@ -2,6 +2,7 @@
 #include "daemon/gpu/inventory.h"
 #include "daemon/runner/debug/debug.h"
 #include "daemon/runner/job/provenance.h"
+#include "daemon/runner/lease.h"
 #include "daemon/runner/process/limits.h"
 #include "daemon/runner/process/tree.h"
 #include "daemon/runner/stage.h"
@@ -24,6 +25,10 @@ int main(int argc, char **argv)
     if (argc == 4 && streq(argv[1], "sweep") && *argv[2]) {
         tree_end_strays(argv[2], (pid_t)strtol(argv[3], NULL, 10));
         return 0;
+    }
+    if (argc == 3 && (streq(argv[1], "lease") || streq(argv[1], "restore"))) {
+        limits_isolate();
+        return lease_keep(argv[2], streq(argv[1], "restore"));
     }
     if (argc >= 5 && streq(argv[1], "debug"))
         return debug_run(argv[2], argv[3], (int)strtol(argv[4], NULL, 10), argv + 5);

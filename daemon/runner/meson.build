@@ -1,4 +1,4 @@
-runner_sources += files('measure.c', 'stage.c')
+runner_sources += files('lease.c', 'measure.c', 'stage.c')
 subdir('build')
 subdir('debug')
 subdir('fence')

@@ -4,6 +4,7 @@
 #include "daemon/gpu/tenants.h"
 #include "daemon/gpu/vendors.h"
 #include "daemon/server/session.h"
+#include "daemon/store/leases.h"
 
 static bool take_inventory(Chore *chore, GError **error)
 {
@@ -11,15 +12,18 @@ static bool take_inventory(Chore *chore, GError **error)
     return true;
 }
 
-static void add_device(json_t *devices, const Queue *queue, const char *device, json_t *facts)
+static void add_device(json_t *devices, const Session *session, const GPtrArray *unrestored,
+                       const char *device, json_t *facts)
 {
-    const char *own = queue_holder(queue, device);
+    const Lease *own = queue_lease(session->server->queue, device);
+    const char *failure = session->config->hooks[HOOK_AFTER] ? pairs_get(unrestored, device) : NULL;
     g_autofree char *lease = NULL;
     if (own)
-        lease = g_strconcat("held by ", own, NULL);
+        lease = g_strconcat("held by ", own->holder, NULL);
     else if (!streq(device, "cpu"))
         lease = host_lock_holder(device);
-    json_t *entry = json_pack("{ss so}", "device", device, "lease", json_text(lease));
+    json_t *entry = json_pack("{ss so so}", "device", device, "lease", json_text(lease), "unrestored",
+                              json_text(failure));
     json_object_update(entry, facts);
     json_array_append_new(devices, entry);
 }
@@ -28,16 +32,19 @@ static bool reply_with_devices(Chore *chore, GError **error)
 {
     const Session *session = chore->session;
     const Inventory *inventory = chore->data;
+    g_autoptr(GPtrArray) unrestored = leases_unrestored(session->server->store, error);
+    if (!unrestored)
+        return false;
     json_t *devices = json_array();
     g_autoptr(json_t) cpu = json_pack("{ss?}", "model", inventory->cpu);
-    add_device(devices, session->server->queue, "cpu", cpu);
+    add_device(devices, session, unrestored, "cpu", cpu);
     EACH(const Card, card, inventory->cards) {
         const GpuInstance *first = card->instances->len ? card->instances->pdata[0] : NULL;
         g_autofree char *obstacle =
             tenants_find_obstacle(card, first ? first->tenants : card->tenants, session->config->foreign);
         g_autoptr(json_t) facts = card_to_json(card);
         json_set_text(facts, "obstacle", obstacle);
-        add_device(devices, session->server->queue, card->uuid, facts);
+        add_device(devices, session, unrestored, card->uuid, facts);
     }
     chore->reply = json_pack("{so ss?}", "devices", devices, "no_gpus", inventory->no_gpus);
     return true;
@@ -51,17 +58,36 @@ bool devices_list(Session *session, json_t *request, GError **error)
     return true;
 }
 
-static void on_hold_news(void *data, const char *device, const GpuChoice *gpus, const char *why)
+static json_t *describe_grant(const Session *session, const HoldNews *news)
+{
+    return json_pack("{ss ss? ss ss*}", "device", news->device, "visible",
+                     news->gpus ? gpu_choice_visible(news->gpus, news->device) : NULL, "variable",
+                     gpu_vendor_of(news->gpus)->visible_variable, "folder", session->debug_dir);
+}
+
+static void reply_with_end(Session *session, const HoldNews *news)
+{
+    g_autoptr(GError) error = NULL;
+    queue_release(session->server->queue, g_steal_pointer(&session->hold));
+    debug_close(session);
+    if (news->kind == HOLD_ENDED) {
+        connection_reply(session->connection, json_pack("{so}", "unrestored", json_text(news->text)));
+        return;
+    }
+    fail(&error, ERROR_FAILED, "%s", news->text);
+    connection_fail(session->connection, error);
+}
+
+static void on_hold_news(void *data, const HoldNews *news)
 {
     Session *session = data;
-    if (device)
-        connection_reply(session->connection,
-                         json_pack("{ss ss? ss ss*}", "device", device, "visible",
-                                   gpus ? gpu_choice_visible(gpus, device) : NULL, "variable",
-                                   gpu_vendor_of(gpus)->visible_variable, "folder", session->debug_dir));
-    else
+    if (news->kind == HOLD_WAITS)
         connection_notify(session->connection,
-                          json_pack("{ss so}", "event", "progress", "text", json_text(why)));
+                          json_pack("{ss so}", "event", "progress", "text", json_text(news->text)));
+    else if (news->kind == HOLD_GRANTED)
+        connection_reply(session->connection, describe_grant(session, news));
+    else
+        reply_with_end(session, news);
 }
 
 void devices_claim(Session *session, const GpuChoice *gpus, const char *holder)
@@ -97,5 +123,13 @@ bool devices_hold(Session *session, json_t *request, GError **error)
         return false;
     session_start_chore(session, request, NULL,
                         (Chore){ .run = take_inventory, .finish = queue_up, .free_data = inventory_free });
+    return true;
+}
+
+bool devices_release(Session *session, json_t *request, GError **error)
+{
+    if (!session->hold)
+        return fail(error, ERROR_INPUT, "this connection holds no device");
+    queue_end_hold(session->server->queue, session->hold);
     return true;
 }

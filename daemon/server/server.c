@@ -42,6 +42,8 @@ static const struct {
     { "last", query_last },
     { "devices", devices_list },
     { "hold", devices_hold },
+    { "release", devices_release },
+    { "metrics", metrics_scrape },
     { "debug", debug_open },
     { "schedule", submit_schedule },
     { "schedules", schedule_list },
@@ -144,6 +146,7 @@ static void on_closed(uv_handle_t *listener)
 {
     Server *server = listener->data;
     g_ptr_array_unref(server->sessions);
+    inventory_free(server->inventory);
     g_free(server);
 }
 

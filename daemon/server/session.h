@@ -2,6 +2,7 @@
  * with the error to reply. */
 #pragma once
 
+#include "daemon/gpu/inventory.h"
 #include "daemon/queue/queue.h"
 #include "daemon/queue/scheduler.h"
 #include "daemon/server/connection.h"
@@ -14,6 +15,7 @@ typedef struct Server {
     Scheduler *scheduler;
     GPtrArray *sessions;
     guint max_sessions;
+    Inventory *inventory; /* for `metrics`; NULL until they are asked for */
 } Server;
 
 typedef struct {
@@ -35,7 +37,8 @@ Handler uploads_missing, uploads_add;
 Handler submit_job, submit_schedule, submit_import;
 Handler control_status, control_wait, control_cancel, control_submission;
 Handler logs_log, logs_timeline, logs_outputs, logs_artifacts;
-Handler devices_list, devices_hold;
+Handler devices_list, devices_hold, devices_release;
+Handler metrics_scrape;
 Handler debug_open;
 Handler query_report, query_results, query_compare, query_documents, query_history, query_stamps, query_last;
 Handler control_annotate, control_rename;

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "daemon/store/counters.h"
 #include "daemon/store/db.h"
 #include "daemon/store/sweeps.h"
 #include "schema/spec/pin.h"
@@ -165,6 +166,8 @@ static bool store_move(Store *store, const Job *job, const Move *move, GError **
         !db_run(store, error, "DELETE FROM measurements WHERE job = ?", "i", job->id))
         return false;
     if (move->to == JOB_MEASURING && !keep_order(store, job->id, error))
+        return false;
+    if (job_state_is_final(move->to) && !counters_add_job(store, job->id, error))
         return false;
     if (job->parent && !sweeps_refresh(store, job->parent, error))
         return false;

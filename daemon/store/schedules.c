@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "daemon/store/counters.h"
 #include "daemon/store/db.h"
 #include "schema/spec/cron.h"
 #include "schema/util/text.h"
@@ -186,11 +187,13 @@ static bool end_run(Store *store, int64_t run, const char *outcome, const char *
                 "itit", run, detail ? detail : "the run failed", (int64_t)time(NULL), outcome))
         return false;
     int64_t job = sqlite3_changes(store->db) ? sqlite3_last_insert_rowid(store->db) : 0;
+    if (job && !counters_add_job(store, job, error))
+        return false;
     return db_run(
         store, error,
-        "UPDATE runs SET outcome = ?, detail = coalesce(?, detail), job = coalesce(job, nullif(?, 0)) "
-        "WHERE id = ? AND outcome IS NULL",
-        "ttii", outcome, detail, job, run);
+        "UPDATE runs SET outcome = ?, detail = coalesce(?, detail), job = coalesce(job, nullif(?, 0)), "
+        "succeeded_at = CASE WHEN ?1 <> 'failure' THEN ? END WHERE id = ? AND outcome IS NULL",
+        "ttiii", outcome, detail, job, (int64_t)time(NULL), run);
 }
 
 bool schedules_end_run(Store *store, int64_t run, RunOutcome outcome, const char *detail, GError **error)

@@ -179,9 +179,9 @@ static char *run_all(void)
     return g_string_free(order, false);
 }
 
-static void note_hold(void *held, const char *device, const GpuChoice *gpus, const char *reason)
+static void note_hold(void *held, const HoldNews *news)
 {
-    *(bool *)held = device != NULL;
+    *(bool *)held = news->kind == HOLD_GRANTED;
 }
 
 static void higher_priorities_go_first_and_then_older_jobs(void **state)
@@ -373,7 +373,7 @@ static void an_end_that_cannot_be_stored_stalls_the_queue_and_is_not_lost(void *
     finish(1);
     g_autofree char *reason = why(2);
     assert_true(g_str_has_prefix(reason, "the queue is stalled: "));
-    assert_string_equal(queue_holder(queue, "cpu"), "job 1");
+    assert_string_equal(queue_lease(queue, "cpu")->holder, "job 1");
     assert_true(db_script(store, "PRAGMA query_only = OFF", NULL));
     submit("");
     assert_events("build 2");

@@ -9,7 +9,7 @@
 #include "daemon/executors/folder.h"
 #include "daemon/executors/follower.h"
 #include "daemon/executors/local/runner.h"
-#include "daemon/executors/local/strays.h"
+#include "daemon/executors/strays.h"
 #include "schema/journal.h"
 #include "schema/util/fs.h"
 
@@ -52,7 +52,7 @@ static bool recover(void *self, bool interrupted, bool *clear, GError **error)
     const QueueContext *context = host->context;
     g_autofree char *path = g_build_filename(context->config->state_dir, "runners.lock", NULL);
     if (interrupted && !host->strays)
-        host->strays = strays_end(context, 0, 0);
+        host->strays = strays_end(context, 0, 0, 0);
     if (host->lock_fd < 0 && strays_are_gone(host->strays)) {
         host->lock_fd = fs_lock(path, false);
         if (host->lock_fd < 0 && errno != EWOULDBLOCK)
@@ -155,6 +155,8 @@ static bool advance_unstarted(LocalStage *local, GError **error)
         stage_end_with(stage, STAGE_INTERRUPTED, "it was stopped");
         return true;
     }
+    if (!stage_prepare_lease(stage))
+        return true;
     stage->idle = local->obstacle && !local->errand && stage->context->paused;
     if (stage->idle || local->errand || monotonic_ns() < local->due_ns)
         return true;
@@ -212,10 +214,12 @@ static char *explain(const Stage *stage)
     const LocalStage *local = stage->own;
     if (stage->blocked)
         return g_strdup(find_obstacle(local));
+    if (stage->is_preparing)
+        return g_strdup("the command before its lease is running");
     if (!local->runner || runner_state(local->runner)->gone_ns || !local->stopped_ns ||
         monotonic_ns() - local->stopped_ns < linger_ns)
         return NULL;
-    g_autofree char *tag = strays_tag(stage->config, stage->job.id);
+    g_autofree char *tag = strays_tag(stage->config, stage->job.id, stage->job.attempt);
     return g_strdup_printf("some processes of job %" PRId64
                            " cannot be shown to have ended, so its device is held: they have %s=%s "
                            "in their environment",

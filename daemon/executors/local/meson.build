@@ -1,5 +1,4 @@
 daemon_sources += files(
   'local.c',
   'runner.c',
-  'strays.c',
 )

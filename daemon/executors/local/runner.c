@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 
 #include "daemon/executors/folder.h"
-#include "daemon/executors/local/strays.h"
+#include "daemon/executors/strays.h"
 #include "daemon/executors/vault.h"
 #include "schema/journal.h"
 #include "schema/util/fs.h"
@@ -16,7 +16,7 @@ struct Runner {
     uv_process_t process;
     uv_pipe_t control; /* the runner's supervisors hold the far end until their tree is gone */
     const QueueContext *context;
-    int64_t job;
+    int64_t job, attempt;
     RunnerState state;
     Strays *strays;
     int open_handles;
@@ -50,7 +50,7 @@ static void on_exited(uv_process_t *process, int64_t status, int signal_number)
     runner->state.was_starved = fs_is_exhausted(runner->context->config->state_dir);
     /* Only a runner that exits by itself has seen its tree end. */
     if (signal_number)
-        runner->strays = strays_end(runner->context, runner->job, process->pid);
+        runner->strays = strays_end(runner->context, runner->job, runner->attempt, process->pid);
     runner->context->wake(runner->context->queue);
 }
 
@@ -80,7 +80,7 @@ Runner *runner_start(const Stage *stage, const Submission *submission, int lock_
     const Job *job = &stage->job;
     g_autofree char *dir = folder_of(stage->config, job->id, 0);
     g_autofree char *program = paths_program("matrix-run");
-    g_autofree char *tag = strays_tag(stage->config, job->id);
+    g_autofree char *tag = strays_tag(stage->config, job->id, job->attempt);
     g_auto(GStrv) env =
         g_environ_setenv(vault_environment(stage->config, submission), JOB_TAG_VARIABLE, tag, true);
     /* uv_spawn() waits until the child has begun its program, so a shell enters an executor's folder and
@@ -97,7 +97,8 @@ Runner *runner_start(const Stage *stage, const Submission *submission, int lock_
     g_auto(Fd) log = is_shared ? -1 : open(log_path, O_WRONLY | O_APPEND | O_CLOEXEC);
 
     Runner *runner = g_new(Runner, 1);
-    *runner = (Runner){ .context = stage->context, .job = job->id, .open_handles = 2 };
+    *runner =
+        (Runner){ .context = stage->context, .job = job->id, .attempt = job->attempt, .open_handles = 2 };
     uv_pipe_init(stage->context->loop, &runner->control, false);
     runner->process.data = runner->control.data = runner;
     uv_stdio_container_t stdio[] = {

@@ -1,6 +1,6 @@
 /* Reading another process's environment can block for as long as that process is stuck, so a child does it.
  */
-#include "daemon/executors/local/strays.h"
+#include "daemon/executors/strays.h"
 
 #include <inttypes.h>
 
@@ -13,10 +13,11 @@ struct Strays {
     bool gone;
 };
 
-char *strays_tag(const Config *config, int64_t job)
+char *strays_tag(const Config *config, int64_t job, int64_t attempt)
 {
     g_autofree char *digest = g_compute_checksum_for_string(G_CHECKSUM_SHA256, config->state_dir, -1);
-    return job ? g_strdup_printf("%.16s-%" PRId64 "-", digest, job) : g_strdup_printf("%.16s-", digest);
+    return job ? g_strdup_printf("%.16s-%" PRId64 "-%" PRId64 "-", digest, job, attempt)
+               : g_strdup_printf("%.16s-", digest);
 }
 
 static void on_swept(uv_process_t *process, int64_t status, int signal_number)
@@ -26,10 +27,10 @@ static void on_swept(uv_process_t *process, int64_t status, int signal_number)
     strays->context->wake(strays->context->queue);
 }
 
-Strays *strays_end(const QueueContext *context, int64_t job, pid_t session)
+Strays *strays_end(const QueueContext *context, int64_t job, int64_t attempt, pid_t session)
 {
     g_autofree char *program = paths_program("matrix-run");
-    g_autofree char *tag = strays_tag(context->config, job);
+    g_autofree char *tag = strays_tag(context->config, job, attempt);
     g_autofree char *leader = g_strdup_printf("%d", session);
     Strays *strays = g_new(Strays, 1);
     *strays = (Strays){ .context = context };

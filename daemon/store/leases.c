@@ -1,0 +1,70 @@
+#include "daemon/store/leases.h"
+
+#include "daemon/store/counters.h"
+#include "daemon/store/db.h"
+
+#define OF_ATTEMPT " WHERE id = ?1 AND attempt = ?2 AND state <> 'queued'"
+
+#define UNRESTORED(X) X(TEXT, device) X(TEXT, reason)
+DECLARE_RECORD(Unrestored, unrestored, UNRESTORED)
+
+bool leases_store_plan(Store *store, const LeasePlan *plan, GError **error)
+{
+    /* A patch leaves out what is null. */
+    return db_run(store, error,
+                  "WITH earlier AS (SELECT reason FROM unrestored WHERE device = ?5 AND ?4 IS NOT NULL) "
+                  "UPDATE jobs SET environment = json_patch(environment, json_object('lease', json_object("
+                  "'before', ?3, 'after', ?4, 'unrestored', json((SELECT 'true' FROM earlier))))), "
+                  "findings = json_patch(findings, json_object('lease', json_object("
+                  "'device', ?5, 'unrestored', (SELECT reason FROM earlier))))" OF_ATTEMPT,
+                  "iittt", plan->job, plan->attempt, plan->before, plan->after, plan->device);
+}
+
+static bool note_restoration(Store *store, const char *device, const HookRun *run, const char *summary,
+                             GError **error)
+{
+    if (run->outcome == HOOK_PASSED)
+        return db_run(store, error, "DELETE FROM unrestored WHERE device = ?", "t", device);
+    return db_run(store, error, "REPLACE INTO unrestored VALUES (?, ?)", "tt", device, summary);
+}
+
+static bool store_run(Store *store, const LeasePlan *plan, Hook hook, const HookRun *run, const char *summary,
+                      GError **error)
+{
+    g_autoptr(json_t) json = hook_run_to_json(run);
+    if (!db_run(store, error,
+                "UPDATE jobs SET findings = json_set(findings, '$.lease.' || ?3, json(?4))" OF_ATTEMPT,
+                "iitj", plan->job, plan->attempt, hook_names[hook], json))
+        return false;
+    if (hook == HOOK_AFTER && !note_restoration(store, plan->device, run, summary, error))
+        return false;
+    return counters_add(store, hook == HOOK_BEFORE ? COUNTER_BEFORE : COUNTER_AFTER, plan->device,
+                        hook_outcome_names[run->outcome], 1, error);
+}
+
+bool leases_store_run(Store *store, const LeasePlan *plan, Hook hook, const HookRun *run, const char *summary,
+                      GError **error)
+{
+    return db_begin(store, false, error) &&
+           db_end(store, store_run(store, plan, hook, run, summary, error), error);
+}
+
+GPtrArray *leases_unrestored(Store *store, GError **error)
+{
+    g_autoptr(GPtrArray) rows =
+        db_records(store, unrestored_type(), error, "SELECT device, reason FROM unrestored", "");
+    if (!rows)
+        return NULL;
+    GPtrArray *pairs = pairs_new();
+    EACH(const Unrestored, row, rows)
+        pairs_add(pairs, row->device, row->reason);
+    return pairs;
+}
+
+bool leases_store_time(Store *store, const char *device, bool is_job, int64_t held_ns, GError **error)
+{
+    return db_begin(store, false, error) &&
+           db_end(store,
+                  counters_add(store, COUNTER_LEASED_NS, device, is_job ? "job" : "hold", held_ns, error),
+                  error);
+}
