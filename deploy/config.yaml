@@ -29,6 +29,14 @@
 # Programs that jobs never wait for, by name or glob.
 #foreign_allow: [Xorg, "gnome-*"]
 
+# Commands to run before and after each lease of a device, by a job, hold or debug: the place to lock clocks. They get
+# MATRIX_DEVICE (a GPU's UUID, or cpu), MATRIX_GPU_INDEX, MATRIX_GPU_MODEL, MATRIX_JOB and MATRIX_HOLDER. If the first
+# fails, nothing is measured. The second runs whatever happened. Each has the timeout, whose default is shown.
+#lease:
+#  before: /usr/local/bin/bench-mode on
+#  after: /usr/local/bin/bench-mode off
+#  timeout: 60s
+
 # A command for scheduled runs that need attention, where the spec has no notify of its own.
 #notify: mail -s "matrixd needs attention" root
 

@@ -46,6 +46,12 @@ install_with_micromamba() {
     micromamba create --quiet --yes --no-pyc --override-channels --channel conda-forge --prefix "$@"
 }
 
+# Usage: unpack_from_debian FOLDER PACKAGE FILE
+# Takes one file from a package, whose installation would start a service.
+unpack_from_debian() {
+    mkdir "$1" && cd "$1" && apt-get download -qq "$2" && dpkg-deb --fsys-tarfile ./*.deb | tar -x "./$3" && rm ./*.deb
+}
+
 # Usage: python_with REQUIREMENT...
 # Prints the interpreter of an environment that has those packages.
 python_with() {
