@@ -70,6 +70,7 @@ function qualifiers(row, shape) {
     wrong && row.gate !== "fail" && row.baseline_parity === row.parity && "the baseline is wrong too",
     row.result === "untimed" && row.parity === "passed" && "passed parity",
     row.parity === "unchecked" && shape.checked && "unchecked",
+    row.limits?.max_regression && row.ratio && `its limit is ${ratioText(shape.ownLimitOf(row))}`,
     row.accepted && "accepted",
   ].filter(Boolean);
 }
