@@ -6,6 +6,7 @@ Its modules are called in this process, with a clock on which waits take no time
 import contextlib
 import io
 import os
+import random
 import runpy
 import shutil
 import sys
@@ -345,6 +346,23 @@ class OnGitHub(Scenarios, unittest.TestCase):
             self.post("a", GITHUB_TOKEN=token, **more)
             self.post("b", GITHUB_TOKEN=token, **more)
             self.assertEqual(list(self.states()), ["a", "b"])
+
+    def test_any_report_is_read_back_and_any_edit_survived(self):
+        self.post("a")
+        pieces = [*self.text().split("\n"), "\n", "\n", "\n\n", "\r", "/", " · ", "é", "9" * 5000]
+        (section,) = sections.parse(self.text())
+        draw = random.Random(1)
+        for _ in range(1000):
+            noise = "".join(draw.choices(pieces, k=draw.randrange(12)))
+            written = [
+                section._replace(report=sections.defuse(f"x\n{noise}")),
+                section._replace(key="ff" * 4),
+            ]
+            text = sections.render(written, OLD, 65536, MAIN["_cut"])
+            self.assertEqual(sections.parse(text), written)
+            place = draw.randrange(len(text))
+            edited = sections.parse(text[:place] + noise + text[place + draw.randrange(9) :])
+            self.assertTrue(sections.render([*edited, section], OLD, 10**6, None).startswith(sections.MARKER))
 
     def test_every_gate_stays_when_no_room_is_left_for_all_reports(self):
         url = "https://github.com/acme/lib/actions/runs/12345678901"

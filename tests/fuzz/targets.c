@@ -183,7 +183,8 @@ const Target targets[] = {
           "e\nshards: 2\n",
           "{name: n, workload: {command: c}, axes: {k: [1, 2], j: [a]}, compare: k, baseline: 2, cases: "
           "[\"c*\"], "
-          "measure: {rounds: {min: 1, max: 2}, budget: 1s}, gate: {max_increase: {sync_calls: 0}}}") },
+          "measure: {rounds: {min: 1, max: 2}, budget: 1s}, gate: {max_increase: {sync_calls: 0}, "
+          "cases: {'a*': {max_regression: 2, max_ratio: {cpu_ns: 5%}}}}}") },
     { "nvbench-list", feed_nvbench_list,
       .samples = SAMPLES("banner\n{\n  \"benchmarks\": [{\"name\": \"b\", \"axes\": [{\"name\": \"T\", "
                          "\"type\": \"type\", \"values\": [{\"input_string\": \"I8\"}]}, {\"name\": \"F\", "
