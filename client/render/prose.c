@@ -339,6 +339,15 @@ static bool is_uneventful(const Report *report)
            !report->best && !(report->changed_since && report->changed_since->len);
 }
 
+/* A backfill's members all have one name. */
+static char *name_of_member(const Report *report, const Report *member)
+{
+    const ReportVariant *first = member->variants->len ? member->variants->pdata[0] : NULL;
+    g_autofree char *revision =
+        report->backfill && first ? values_revision(first->revision, first->dirty) : NULL;
+    return revision ? g_strconcat(member->name, " at ", revision, NULL) : g_strdup(member->name);
+}
+
 /* A line for each member, then the reports of those in which something happened. */
 static void print_sweep(const Page *page, const Report *report)
 {
@@ -351,7 +360,7 @@ static void print_sweep(const Page *page, const Report *report)
         const char *result =
             member->gate == GATE_NONE ? job_state_names[member->state] : gate_names[member->gate];
         table_add_cell(table, g_strdup_printf("%" PRId64, member->job), TONE_PLAIN);
-        table_add_cell(table, g_strdup(member->name), TONE_PLAIN);
+        table_add_cell(table, name_of_member(report, member), TONE_PLAIN);
         table_add_cell(table, g_strdup(result),
                        member->state == JOB_FAILED ? TONE_BAD : gate_tones[member->gate]);
         table_add_cell(table, cases_summary(member->summary), TONE_PLAIN);
@@ -369,7 +378,7 @@ static void print_sweep(const Page *page, const Report *report)
     fputs(page->markdown ? "" : "\n", page->out);
     print_notes(page, report->notes);
     g_autofree char *summary = cases_summary(report->summary);
-    paragraph(page, "The whole sweep has %s", summary);
+    paragraph(page, "The whole %s has %s", report->backfill ? "backfill" : "sweep", summary);
 }
 
 void prose_print(const Page *page, const Report *report)
