@@ -221,6 +221,11 @@ static int serve(const Options *options, const Config *config, Store *store, GEr
 
 static int run(Options *options, Config *config, GError **error)
 {
+    if (paths_is_remote(options->socket)) {
+        fail(error, ERROR_INPUT,
+             "--socket: the daemon listens at a path on this host; ssh:// is for matrixctl");
+        return ERROR_INPUT;
+    }
     config->quiet = options->command != NULL;
     g_auto(Fd) lock = lock_state(config, options->own_jobs, error);
     g_autoptr(Store) store = lock >= 0 ? store_open(config->database, error) : NULL;
@@ -235,7 +240,8 @@ static int run(Options *options, Config *config, GError **error)
             return ERROR_FAILED;
         options->socket = g_build_filename(private_dir, "socket", NULL);
     } else if (!options->socket) {
-        options->socket = inherited && *inherited ? g_strdup(inherited) : paths_user_socket();
+        options->socket = inherited && *inherited && !paths_is_remote(inherited) ? g_strdup(inherited)
+                                                                                 : paths_user_socket();
     }
     return serve(options, config, store, error);
 }

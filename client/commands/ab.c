@@ -32,10 +32,12 @@ static int64_t run_job(const Ab *ab, Cli *cli, GError **error)
     if (!spec || ab->options.print_spec)
         return 0;
 
-    caller_describe(submission);
     bool is_first = !cli->link;
     if (is_first)
         cli->link = link_open_or_embed(cli->socket, cli->original, error);
+    /* The caller's paths and CPUs mean nothing on another host. */
+    if (!link_is_remote(cli->link))
+        caller_describe(submission);
     int64_t id = cli->link ? upload_pack_and_submit(cli->link, spec, submission, true, error) : 0;
     if (!id)
         return 0;

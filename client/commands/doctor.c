@@ -193,7 +193,7 @@ static void print_findings(const GPtrArray *findings, bool markdown)
 
 bool command_doctor(Cli *cli, GError **error)
 {
-    if (!cli_read(cli, NULL, 0, 0, error))
+    if (!cli_read(cli, NULL, 0, 0, error) || !link_check_local(cli->socket, "doctor", error))
         return false;
     if (cli->format == FORMAT_CSV)
         return fail(error, ERROR_INPUT, "--format: doctor prints table, markdown, json or jsonl");

@@ -11,7 +11,7 @@ bool command_hold(Cli *cli, GError **error)
         return false;
     if (!cli->rest || !*cli->rest)
         return fail(error, ERROR_INPUT, "usage: matrixctl hold %s", cli->command->arguments);
-    if (!cli_connect(cli, error))
+    if (!link_check_local(cli->socket, "hold", error) || !cli_connect(cli, error))
         return false;
     g_autofree char *label = g_path_get_basename(cli->rest[0]);
     json_t *request = json_pack("{ss ss* ss}", "op", "hold", "device", device, "label", label);

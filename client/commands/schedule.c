@@ -30,6 +30,12 @@ static char *describe_followed(const FollowedSpec *follows)
 static bool install(Link *link, const Upload *upload, Submission *submission, const Spec *spec,
                     GError **error)
 {
+    EACH(const Variant, variant, spec->variants)
+        if (link_is_remote(link) && sources_local_folder(variant))
+            return fail(error, ERROR_INPUT,
+                        "each run reads %s, and the daemon is on another host\nhint: give the source as a "
+                        "URL, or add the schedule there",
+                        sources_local_folder(variant));
     if (!upload_send_files(upload, link, error))
         return false;
     g_ptr_array_set_size(submission->pins, 0);

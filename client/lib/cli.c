@@ -66,8 +66,10 @@ static bool parse(Cli *cli, const GOptionEntry *options, guint min, guint max, G
     const char *formats = text_index(command->name, reporting_commands) < 0
                               ? "table, markdown, json, jsonl or csv"
                               : "table, markdown, json, jsonl, csv or html";
-    const GOptionEntry *common = OPTIONS(TEXT_OPTION("format", &format, formats, "FORMAT"),
-                                         TEXT_OPTION("socket", &cli->socket, "The daemon's socket", "PATH"));
+    const GOptionEntry *common =
+        OPTIONS(TEXT_OPTION("format", &format, formats, "FORMAT"),
+                TEXT_OPTION("socket", &cli->socket, "The daemon's socket, or ssh://[USER@]HOST[:PORT][/PATH]",
+                            "PATH"));
     g_autofree char *program = g_strconcat("matrixctl ", command->name, NULL);
     g_autoptr(GOptionContext) context = g_option_context_new(command->arguments);
     g_set_prgname(program);

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 
 #include "client/lib/decode.h"
+#include "client/lib/ssh.h"
 #include "schema/protocol.h"
 #include "schema/util/paths.h"
 
@@ -14,38 +15,80 @@ struct Link {
     FILE *input;
     char *line;
     size_t capacity;
+    SshAddress *remote; /* NULL on this host */
+    pid_t ssh;
 };
 
-Link *link_open(const char *socket, GError **error)
+/* NULL if none is named. */
+static const char *choose_socket(const char *socket)
 {
-    const char *inherited = g_getenv("MATRIX_SOCKET"), *chosen = socket;
-    if (!chosen && inherited && *inherited)
-        chosen = inherited;
+    const char *inherited = g_getenv("MATRIX_SOCKET");
+    return !socket && inherited && *inherited ? inherited : socket;
+}
+
+static int connect_here(const char *socket, GError **error)
+{
+    const char *chosen = choose_socket(socket);
+    if (paths_is_remote(chosen)) /* that is for this host's own clients, and not for a relay */
+        chosen = NULL;
     g_autofree char *own = paths_user_socket();
     g_autoptr(GError) problem = NULL;
     int fd = protocol_connect(chosen ? chosen : own, &problem);
     if (fd < 0 && !chosen)
         fd = protocol_connect(SYSTEM_SOCKET, NULL);
-    if (fd < 0 && access(chosen ? chosen : SYSTEM_SOCKET, W_OK) < 0 && errno == EACCES)
-        return fail_null(error, ERROR_NO_DAEMON,
-                         "you may not use the daemon at %s: %s\nhint: join the group that its config names, "
-                         "and log in again",
-                         chosen ? chosen : SYSTEM_SOCKET, g_strerror(EACCES));
-    if (fd < 0 && chosen && problem->code == ERROR_INPUT)
-        return fail_null(error, ERROR_INPUT, "%s", problem->message);
+    if (fd >= 0)
+        return fd;
+    if (access(chosen ? chosen : SYSTEM_SOCKET, W_OK) < 0 && errno == EACCES)
+        fail(error, ERROR_NO_DAEMON,
+             "you may not use the daemon at %s: %s\nhint: join the group that its config names, "
+             "and log in again",
+             chosen ? chosen : SYSTEM_SOCKET, g_strerror(EACCES));
+    else if (chosen && problem->code == ERROR_INPUT)
+        fail(error, ERROR_INPUT, "%s", problem->message);
+    else
+        fail(error, ERROR_NO_DAEMON,
+             "%s\nhint: start `matrixd`, or run one command under its own: matrixd -- matrixctl ...",
+             problem->message);
+    return -1;
+}
+
+Link *link_open(const char *socket, GError **error)
+{
+    const char *chosen = choose_socket(socket);
+    g_autoptr(SshAddress) remote = NULL;
+    if (paths_is_remote(chosen) && !(remote = ssh_address_parse(chosen, error)))
+        return NULL;
+    pid_t ssh = 0;
+    int fd = remote ? ssh_connect(remote, &ssh, error) : connect_here(socket, error);
     if (fd < 0)
-        return fail_null(
-            error, ERROR_NO_DAEMON,
-            "%s\nhint: start `matrixd`, or run one command under its own: matrixd -- matrixctl ...",
-            problem->message);
-    Link *link = g_new0(Link, 1);
-    link->input = fdopen(fd, "r");
+        return NULL;
+    Link *link = g_new(Link, 1);
+    *link = (Link){ .input = fdopen(fd, "r"), .remote = g_steal_pointer(&remote), .ssh = ssh };
     return link;
+}
+
+bool link_relay(GError **error)
+{
+    return ssh_relay(connect_here, error);
+}
+
+bool link_is_remote(const Link *link)
+{
+    return link && link->remote;
+}
+
+bool link_check_local(const char *socket, const char *command, GError **error)
+{
+    return !paths_is_remote(choose_socket(socket)) ||
+           fail(error, ERROR_INPUT,
+                "%s works only on the daemon's own host, and not through ssh://\nhint: run it there, as with "
+                "`ssh -t HOST matrixctl %s ...`",
+                command, command);
 }
 
 Link *link_open_or_embed(const char *socket, char **argv, GError **error)
 {
-    bool may_embed = !socket && !g_getenv("MATRIX_EMBEDDED");
+    bool may_embed = !socket && !g_getenv("MATRIX_EMBEDDED") && !paths_is_remote(choose_socket(socket));
     Link *link = link_open(socket, may_embed ? NULL : error);
     if (link || !may_embed)
         return link;
@@ -80,6 +123,9 @@ void link_free(Link *link)
     if (!link)
         return;
     fclose(link->input);
+    if (link->remote)
+        ssh_end(link->ssh);
+    ssh_address_free(link->remote);
     g_free(link->line);
     g_free(link);
 }
@@ -98,11 +144,17 @@ void link_send_line(Link *link, const char *line, size_t length)
 static bool read_line(Link *link, GError **error)
 {
     ssize_t length = getline(&link->line, &link->capacity, link->input);
-    if (length <= 0 || link->line[length - 1] != '\n')
-        return fail(error, ERROR_NO_DAEMON,
-                    "the daemon went away\nhint: the jobs that it had accepted go on when it is "
-                    "started again, unless they were to be cancelled on exit");
-    return true;
+    if (length > 0 && link->line[length - 1] == '\n')
+        return true;
+    if (link->remote)
+        return fail(
+            error, ERROR_NO_DAEMON,
+            "the connection to %s ended, or its daemon went away\nhint: the jobs that it had accepted "
+            "go on, unless they were to be cancelled on exit",
+            link->remote->host);
+    return fail(error, ERROR_NO_DAEMON,
+                "the daemon went away\nhint: the jobs that it had accepted go on when it is "
+                "started again, unless they were to be cancelled on exit");
 }
 
 json_t *link_receive(Link *link, LinkListener *listener, void *data, GError **error)

@@ -6,12 +6,19 @@
 typedef struct Link Link;
 
 /* Connects to `socket`, or if it is NULL to MATRIX_SOCKET, or else the user's daemon, or else the system's.
- */
+ * The first two may be ssh:// addresses. */
 Link *link_open(const char *socket, GError **error);
 /* The same, but if no daemon answers and none was named, this process becomes a daemon that runs `argv`. */
 Link *link_open_or_embed(const char *socket, char **argv, GError **error);
 void link_free(Link *link);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Link, link_free)
+
+/* Whether the daemon is on another host. `link` may be NULL. */
+bool link_is_remote(const Link *link);
+/* Refuses a command that needs the daemon's host, if link_open() would go to another. */
+bool link_check_local(const char *socket, const char *command, GError **error);
+/* Serves a client on another host, through standard input and output. It returns only on failure. */
+bool link_relay(GError **error);
 
 typedef void LinkListener(void *data, const json_t *event);
 

@@ -13,6 +13,7 @@ client_sources += files(
   'lease.c',
   'link.c',
   'precedent.c',
+  'ssh.c',
   'submission.c',
   'timeline.c',
   'upload.c',

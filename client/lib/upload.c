@@ -191,6 +191,11 @@ bool upload_add_job(Upload *upload, Link *link, const Submission *submission, GP
         return false;
     g_ptr_array_set_size(pins, 0);
     EACH(const Variant, variant, spec->variants) {
+        if (variant->in_place && link_is_remote(link))
+            return fail(error, ERROR_INPUT,
+                        "%s: %s is to be used in place, and the daemon is on another host\nhint: remove "
+                        "\"in_place\" to send a copy, or submit the job there",
+                        variant->place, variant->path);
         g_autoptr(Graft) graft = NULL;
         if (!suite_find(upload->sources, spec, submission, variant, &graft, error))
             return false;
