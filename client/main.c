@@ -27,9 +27,10 @@ static const Command commands[] = {
     { "schedule", "add SPEC | list | remove NAME | next SPEC | run NAME", "Run jobs at set times",
       command_schedule },
     { "timeline", "JOB", "Print a job's GPU traces for Perfetto, as a Chrome trace", command_timeline },
-    { "import", "PATH...", "Store other tools' result files, and print the jobs' ids", command_import },
-    { "export", "--layout ginkgo DIR | --layout bencher [FILE]", "Write results for other tools",
-      command_export },
+    { "import", "PATH...", "Store archives and other tools' result files, and print the jobs' ids",
+      command_import },
+    { "export", "--layout archive FILE | --layout ginkgo DIR | --layout bencher [FILE]",
+      "Write whole jobs for another host, or results for other tools", command_export },
     { "devices", "", "Show the devices, who holds them, and their readings", command_devices },
     { "hold", "-- COMMAND...", "Run a command with a device to itself", command_hold },
     { "debug", "JOB CASE [-- TOOL...]", "Run one case on its build, under gdb, perf or the like",
@@ -73,6 +74,8 @@ static bool run(Cli *cli, GError **error)
         puts("matrixctl " MATRIX_VERSION);
         return true;
     }
+    if (streq(*name, "--relay"))
+        return link_relay(error);
     if (!*name || (help && !name[1])) {
         print_usage(help ? stdout : stderr);
         cli->status = help ? EXIT_PASSED : ERROR_INPUT;

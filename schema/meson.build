@@ -1,4 +1,5 @@
 schema_sources = files(
+  'archive.c',
   'cause.c',
   'case_limits.c',
   'job_folder.c',

@@ -20,6 +20,7 @@ endif
 unit = [cmocka, client_dep, daemon_dep, runner_dep]
 unit_tests = [
   'analysis',
+  'archive',
   'cache_entry',
   'causes',
   'costs',
@@ -53,7 +54,7 @@ test('queue', executable('test_queue', 'unit/test_queue.c', 'unit/scripted_execu
                          dependencies: [cmocka, daemon_dep]))
 test('report', executable('test_report', 'unit/test_report.c', dependencies: unit,
                           c_args: '-DGOLDEN="@0@"'.format(meson.current_source_dir() / 'e2e/golden')))
-executable('fuzz', 'fuzz/fuzz.c', 'fuzz/targets.c', dependencies: [client_dep, daemon_dep])
+executable('fuzz', 'fuzz/archive.c', 'fuzz/fuzz.c', 'fuzz/targets.c', dependencies: [client_dep, daemon_dep])
 if has_cuda
   test('cupti', executable('test_cupti', 'unit/test_cupti.c', '../daemon/gpu/nvidia/decode.c',
                            c_args: '-DTOOLKIT="@0@"'.format(toolkit), dependencies: unit + cuda_headers))

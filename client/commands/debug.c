@@ -65,6 +65,11 @@ static const ReportRow *find_row(const Report *report, const DebugPlan *plan)
 static bool make_plan(DebugPlan *plan, const Report *report, const char *name, const char *variant,
                       GError **error)
 {
+    if (report->origin)
+        return fail(error, ERROR_INPUT,
+                    "job %" PRId64 " was imported from an archive, so it has no build or workload to "
+                                   "run\nhint: do this on %s, where it is job %" PRId64,
+                    report->job, report->origin->host, report->origin->job);
     if (report->imported)
         return fail(error, ERROR_INPUT, "job %" PRId64 " was imported, so it has no build or workload to run",
                     report->job);
@@ -121,7 +126,8 @@ bool command_debug(Cli *cli, GError **error)
                 TEXT_OPTION("duration", &duration,
                             "Go on calling for this long, as a sampling profiler needs", "TIME"));
     g_autoptr(DebugPlan) plan = debug_plan_new();
-    if (!cli_read(cli, options, 2, 2, error) || !read_amount(plan, calls, duration, error))
+    if (!cli_read(cli, options, 2, 2, error) || !read_amount(plan, calls, duration, error) ||
+        !link_check_local(cli->socket, "debug", error))
         return false;
     /* On the user's PATH, which need not be the job's. */
     bool has_tool = cli->rest && *cli->rest;

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "client/commands/commands.h"
+#include "client/exchange/archive_export.h"
 #include "client/exchange/publish.h"
 #include "client/lib/link.h"
 #include "schema/util/text.h"
@@ -51,7 +52,7 @@ static bool select_jobs(Selection *selection, Link *link, char **jobs, const cha
         g_autoptr(JobStatus) status = g_ptr_array_steal_index(listed, listed->len - 1);
         bool named = glob ? name_is_selected(glob, status->name)
                           : jobs || !g_str_has_prefix(status->name, BISECT_PREFIX);
-        if (!named || status->state != JOB_DONE || status->members ||
+        if (!named || (status->backfill && !jobs) || status->state != JOB_DONE || status->members ||
             g_hash_table_contains(selection->ids, &status->job))
             continue;
         g_hash_table_add(selection->ids, &status->job);
@@ -180,14 +181,17 @@ static bool export_bencher(Link *link, const GPtrArray *statuses, const char *pa
 
 bool command_export(Cli *cli, GError **error)
 {
-    static const char *const layouts[] = { "ginkgo", "bencher", NULL };
+    static const char *const layouts[] = { "archive", "ginkgo", "bencher", NULL };
     GStrv jobs = NULL;
-    const char *layout = NULL, *glob = NULL, *hardware = NULL, *executor = NULL;
+    const char *layout = NULL, *glob = NULL, *hardware = NULL, *executor = NULL, *since = NULL;
     const GOptionEntry *options = OPTIONS(
-        TEXT_OPTION("layout", &layout, "ginkgo, or bencher for one job in the Bencher Metric Format",
+        TEXT_OPTION("layout", &layout, "archive, ginkgo, or bencher for one job in the Bencher Metric Format",
                     "LAYOUT"),
-        LIST_OPTION("job", &jobs, "This job, instead of the latest results; repeatable for ginkgo", "JOB"),
+        LIST_OPTION("job", &jobs, "Only this job; repeatable, except for bencher", "JOB"),
         TEXT_OPTION("name", &glob, "Only jobs with this name", "GLOB"),
+        TEXT_OPTION("since", &since,
+                    "For an archive: only jobs that have ended or changed since this date, UTC time or age",
+                    "TIME"),
         TEXT_OPTION("hardware", &hardware, "The first folder under data/, instead of the device's model",
                     "NAME"),
         TEXT_OPTION("executor", &executor, "The second, instead of cuda or reference", "NAME"));
@@ -196,8 +200,18 @@ bool command_export(Cli *cli, GError **error)
     if (layout && cli_choose("layout", "layout", layout, layouts, error) < 0)
         return false;
     bool is_ginkgo = streq(layout, "ginkgo");
-    if (!layout || (is_ginkgo && !cli->args[0]))
+    if (!layout || (!streq(layout, "bencher") && !cli->args[0]))
         return fail(error, ERROR_INPUT, "usage: matrixctl export %s", cli->command->arguments);
+    if (streq(layout, "archive")) {
+        IdentityChoice choice = { jobs, glob, NO_INT };
+        if (hardware || executor)
+            return fail(error, ERROR_INPUT, "--%s is for --layout ginkgo",
+                        hardware ? "hardware" : "executor");
+        return cli_read_time("since", since, &choice.since, error) && cli_connect(cli, error) &&
+               archive_export(cli->link, &choice, cli->args[0], error);
+    }
+    if (since)
+        return fail(error, ERROR_INPUT, "--since is for --layout archive");
     if (!is_ginkgo && jobs && jobs[1])
         return fail(error, ERROR_INPUT, "--job: Bencher's format holds one job");
 

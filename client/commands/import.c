@@ -1,13 +1,16 @@
-/* matrixctl import. Each file is read whole before any of it is sent, and the next are read while the daemon
- * stores it. */
+/* matrixctl import. Each file but an archive is read whole before any of it is sent, and the next are read
+ * while the daemon stores it. */
+#include <fcntl.h>
 #include <inttypes.h>
 #include <sys/stat.h>
 
 #include "client/commands/commands.h"
+#include "client/exchange/archive_import.h"
 #include "client/exchange/layout.h"
 #include "client/exchange/places.h"
 #include "client/lib/link.h"
 #include "schema/formats/asv_folder.h"
+#include "schema/formats/load.h"
 #include "schema/record.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
@@ -15,7 +18,7 @@
 enum { REQUEST_BYTES = 128 << 10 };
 
 /* The reply for a part. */
-#define RECEIPT(X) X(INT, job) X(BOOL, is_new, .key = "new")
+#define RECEIPT(X) X(INT, job) X(BOOL, is_new, .key = "new") X(BOOL, updated, .sparse = true)
 DECLARE_RECORD(Receipt, receipt, RECEIPT)
 
 typedef struct {
@@ -25,7 +28,8 @@ typedef struct {
     Layout *layout;
     Places *places;
     AsvFolder asv_folder;
-    char *complaint; /* the latest */
+    ArchiveImport *archives; /* from the first one on */
+    char *complaint;         /* the latest */
     GPtrArray *paths;
     GHashTable *named; /* the paths that were given one by one */
     GString *request;  /* being filled */
@@ -33,6 +37,7 @@ typedef struct {
     GPtrArray *jobs;   /* a Receipt for each, which is new if any part was */
     GHashTable *by_id;
     size_t files, cases, empty, bad;
+    size_t faults; /* in archives */
     int64_t shown_ns;
 } Import;
 
@@ -41,6 +46,7 @@ static void import_clear(Import *import)
     layout_free(import->layout);
     places_free(import->places);
     asv_folder_clear(&import->asv_folder);
+    archive_import_free(import->archives);
     g_free(import->complaint);
     g_hash_table_unref(import->named);
     g_ptr_array_unref(import->paths);
@@ -72,6 +78,18 @@ static void show_progress(Import *import, guint done)
     fprintf(stderr, "[%-*s] %u of %u files%s", WIDTH, bar, done, import->paths->len, is_live() ? "" : "\n");
 }
 
+static void add_receipt(Import *import, const Receipt *receipt)
+{
+    Receipt *known = g_hash_table_lookup(import->by_id, &receipt->job);
+    if (!known) {
+        known = receipt_copy(receipt);
+        g_ptr_array_add(import->jobs, known);
+        g_hash_table_insert(import->by_id, &known->job, known);
+    }
+    known->is_new = known->is_new || receipt->is_new;
+    known->updated = known->updated || receipt->updated;
+}
+
 static bool await_reply(Import *import, GError **error)
 {
     if (!import->awaited)
@@ -81,15 +99,8 @@ static bool await_reply(Import *import, GError **error)
     g_autoptr(GPtrArray) receipts = records_from_json(receipt_type(), json_object_get(reply, "parts"), error);
     if (!receipts)
         return false;
-    EACH(const Receipt, receipt, receipts) {
-        Receipt *known = g_hash_table_lookup(import->by_id, &receipt->job);
-        if (!known) {
-            known = receipt_copy(receipt);
-            g_ptr_array_add(import->jobs, known);
-            g_hash_table_insert(import->by_id, &known->job, known);
-        }
-        known->is_new = known->is_new || receipt->is_new;
-    }
+    EACH(const Receipt, receipt, receipts)
+        add_receipt(import, receipt);
     return true;
 }
 
@@ -123,11 +134,51 @@ static void report_unread(Import *import, const char *path, const GError *proble
         import->bad++;
 }
 
+static void on_archived_job(void *import, const Arrival *arrival)
+{
+    add_receipt(import, &(Receipt){ arrival->job, arrival->is_new, arrival->updated });
+}
+
+static void on_archive_fault(void *data, const char *message)
+{
+    enum { SHOWN_FAULTS = 20 };
+    Import *import = data;
+    clear_progress();
+    if (import->faults < SHOWN_FAULTS)
+        cli_say("error: %s", message);
+    import->faults++;
+}
+
+static bool import_archive(Import *import, const char *source, int fd, const GString *start, GError **error)
+{
+    if (import->origin.name || import->origin.revision || import->origin.device) {
+        g_autofree char *message = g_strdup_printf(
+            "%s is an archive, whose jobs keep their names, revisions and devices: leave out those options",
+            source);
+        on_archive_fault(import, message);
+        return true;
+    }
+    if (import->request->len ? !flush(import, false, error) : !await_reply(import, error))
+        return false;
+    if (!import->archives)
+        import->archives = archive_import_new(
+            import->link, (ArchiveListener){ on_archived_job, on_archive_fault, import }, error);
+    g_autoptr(ArchiveReader) reader = archive_reader_new(source, fd, start);
+    import->files++;
+    return import->archives && archive_import_read(import->archives, source, reader, &import->cases, error);
+}
+
 static bool import_file(Import *import, const char *path, GError **error)
 {
     g_autoptr(GError) problem = NULL;
     const char *source = streq(path, "-") ? "/dev/stdin" : path;
-    g_autoptr(ResultFile) file = formats_read(source, &import->options, &problem);
+    g_auto(Fd) fd =
+        streq(path, "-") ? fcntl(STDIN_FILENO, F_DUPFD_CLOEXEC, 0) : open(path, O_RDONLY | O_CLOEXEC);
+    g_autoptr(GString) start = fd >= 0 ? archive_read_signature(fd) : NULL;
+    if (start && archive_recognise(start))
+        return import_archive(import, source, fd, start, error);
+    g_autoptr(ResultFile) file =
+        formats_read_text(source, load_rest(source, fd, start, &problem), &import->options, &problem);
     if (!file) {
         report_unread(import, path, problem);
         return true;
@@ -205,9 +256,10 @@ static bool add_path(Import *import, const char *path, GError **error)
 static void print_outcome(const Import *import, Format format)
 {
     g_autoptr(json_t) jobs = records_to_json(receipt_type(), import->jobs);
-    size_t known = 0;
+    size_t known = 0, updated = 0;
     EACH(const Receipt, receipt, import->jobs) {
         known += !receipt->is_new;
+        updated += !receipt->is_new && receipt->updated;
         if (format == FORMAT_JSONL)
             cli_print_json(stdout, json_array_get(jobs, receipt_index), format);
         else if (format != FORMAT_JSON)
@@ -220,11 +272,15 @@ static void print_outcome(const Import *import, Format format)
     g_string_printf(text, "%zu case%s from %zu file%s, in %zu job%s", import->cases,
                     plural((int64_t)import->cases), import->files, plural((int64_t)import->files), count,
                     plural((int64_t)count));
-    if (known)
+    if (updated)
+        g_string_append_printf(text, " (%zu already stored, %zu of them updated)", known, updated);
+    else if (known)
         g_string_append_printf(text, " (%zu already stored)", known);
+    if (import->faults)
+        g_string_append_printf(text, "; errors in archives: %zu", import->faults);
     if (import->empty || import->bad)
         g_string_append_printf(text, "; files left out: %zu empty, %zu bad", import->empty, import->bad);
-    if (import->paths->len > 1 || count)
+    if (import->paths->len > 1 || count || (import->archives && !import->faults))
         cli_say("%s", text->str);
     guint unplaced = places_count_unknown(import->places);
     if (unplaced > 1)
@@ -275,6 +331,6 @@ bool command_import(Cli *cli, GError **error)
     clear_progress();
     if (sent)
         print_outcome(&import, cli->format);
-    cli->status = import.bad || !import.files ? ERROR_INPUT : EXIT_PASSED;
+    cli->status = import.bad || import.faults || !import.files ? ERROR_INPUT : EXIT_PASSED;
     return sent;
 }

@@ -1,4 +1,7 @@
 client_sources += files(
+  'archive_export.c',
+  'archive_import.c',
+  'identities.c',
   'layout.c',
   'merge.c',
   'parts.c',

@@ -70,6 +70,8 @@ static void print_heading(const Page *page, const Report *report)
             device = variant->device;
     line(page, LINE_TITLE, TONE_STRONG, "%s (job %" PRId64 ")%s%s", report->name, report->job,
          device ? " on " : "", device ? device : "");
+    if (report->origin)
+        item(page, "imported: job %" PRId64 " on %s", report->origin->job, report->origin->host);
     EACH(const ReportVariant, variant, report->variants) {
         g_autofree char *revision = values_revision(variant->revision, variant->dirty);
         const char *ref = variant->dirty ? "with uncommitted changes" : variant->ref;

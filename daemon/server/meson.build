@@ -1,8 +1,11 @@
 daemon_sources += files(
+  'archives.c',
   'chunk.c',
   'connection.c',
   'control.c',
+  'customs.c',
   'debug.c',
+  'departure.c',
   'devices.c',
   'exposition.c',
   'intake.c',

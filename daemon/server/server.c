@@ -57,6 +57,9 @@ static const struct {
     { "judge", judging_step },
     { "measured", judging_measured },
     { "import", submit_import },
+    { "identities", archives_list },
+    { "pack", archives_pack },
+    { "unpack", archives_unpack },
     { "pause", upkeep_pause },
     { "gc", upkeep_gc },
     { "backup", upkeep_backup },
@@ -97,6 +100,7 @@ static void on_free(void *data)
     Session *session = data;
     session_discard_staging(session);
     debug_close(session);
+    departure_free(session->departure);
     g_array_unref(session->dependent_jobs);
     g_free(session);
 }

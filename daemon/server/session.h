@@ -6,6 +6,7 @@
 #include "daemon/queue/queue.h"
 #include "daemon/queue/scheduler.h"
 #include "daemon/server/connection.h"
+#include "daemon/server/departure.h"
 
 typedef struct Server {
     uv_pipe_t listener;
@@ -29,6 +30,7 @@ typedef struct {
     Hold *hold;             /* released when the connection closes */
     char *debug_dir;        /* removed then too; or NULL */
     GArray *dependent_jobs; /* cancelled when the connection closes */
+    Departure *departure;   /* the jobs that `pack` is giving; or NULL */
 } Session;
 
 typedef bool Handler(Session *session, json_t *request, GError **error);
@@ -41,6 +43,7 @@ Handler devices_list, devices_hold, devices_release;
 Handler metrics_scrape;
 Handler debug_open;
 Handler query_report, query_results, query_compare, query_documents, query_history, query_stamps, query_last;
+Handler archives_list, archives_pack, archives_unpack;
 Handler control_annotate, control_rename;
 Handler judging_ends, judging_step, judging_outcome, judging_measured;
 Handler upkeep_pause, upkeep_gc, upkeep_backup;

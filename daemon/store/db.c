@@ -13,7 +13,7 @@ bool db_script(Store *store, const char *sql, GError **error)
     return sqlite3_exec(store->db, sql, NULL, NULL, NULL) == SQLITE_OK || db_fail(store, error);
 }
 
-static void bind_json(sqlite3_stmt *statement, int index, const json_t *value)
+void db_bind_json(sqlite3_stmt *statement, int index, const json_t *value)
 {
     if (!value || json_is_null(value))
         sqlite3_bind_null(statement, index);
@@ -30,7 +30,7 @@ static void bind_json(sqlite3_stmt *statement, int index, const json_t *value)
 static void bind_texts(sqlite3_stmt *statement, int index, const GPtrArray *texts)
 {
     g_autoptr(json_t) array = json_texts(texts);
-    bind_json(statement, index, array);
+    db_bind_json(statement, index, array);
 }
 
 static json_t *column_value(sqlite3_stmt *statement, int column, const char *conversion)
@@ -64,15 +64,24 @@ static json_t *row_object(sqlite3_stmt *statement)
     return row;
 }
 
+sqlite3_stmt *db_prepare(Store *store, const char *sql, GError **error)
+{
+    sqlite3_stmt *statement = g_hash_table_lookup(store->statements, sql);
+    if (statement)
+        return statement;
+    if (sqlite3_prepare_v3(store->db, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL) == SQLITE_OK)
+        g_hash_table_insert(store->statements, (void *)sql, statement);
+    else
+        db_fail(store, error);
+    return statement;
+}
+
 static bool execute(Store *store, json_t *rows, const char *sql, const char *types, va_list args,
                     GError **error)
 {
-    sqlite3_stmt *statement = g_hash_table_lookup(store->statements, sql);
-    if (!statement) {
-        if (sqlite3_prepare_v3(store->db, sql, -1, SQLITE_PREPARE_PERSISTENT, &statement, NULL) != SQLITE_OK)
-            return db_fail(store, error);
-        g_hash_table_insert(store->statements, (void *)sql, statement);
-    }
+    sqlite3_stmt *statement = db_prepare(store, sql, error);
+    if (!statement)
+        return false;
     g_assert((size_t)sqlite3_bind_parameter_count(statement) == strlen(types));
     for (int i = 0; types[i]; i++) {
         if (types[i] == 'i')
@@ -82,7 +91,7 @@ static bool execute(Store *store, json_t *rows, const char *sql, const char *typ
         else if (types[i] == 'l')
             bind_texts(statement, i + 1, va_arg(args, const GPtrArray *));
         else
-            bind_json(statement, i + 1, va_arg(args, const json_t *));
+            db_bind_json(statement, i + 1, va_arg(args, const json_t *));
     }
     int status;
     while ((status = sqlite3_step(statement)) == SQLITE_ROW)

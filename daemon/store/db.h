@@ -17,7 +17,7 @@ typedef struct Store {
     char *path;
     ino_t inodes[DB_FILES]; /* of the writer's files; 0 for those that it lacks */
     sqlite3 *db;
-    GHashTable *statements;         /* by the address of their SQL, which must be a literal */
+    GHashTable *statements;         /* by the address of their SQL, a literal or interned */
     const struct Secrets *scrubbed; /* what the SQL functions of scrub.c mask; NULL until they are defined */
 } Store;
 
@@ -37,6 +37,10 @@ GPtrArray *db_records(Store *store, const RecordType *type, GError **error, cons
 int64_t db_count(Store *store, GError **error, const char *sql, const char *types, ...);
 /* The first column of each row, as texts. */
 GPtrArray *db_texts(Store *store, GError **error, const char *sql, const char *types, ...);
+
+/* For stepping through rows. The statement stays the store's: reset it afterwards. */
+sqlite3_stmt *db_prepare(Store *store, const char *sql, GError **error);
+void db_bind_json(sqlite3_stmt *statement, int index, const json_t *value);
 
 /* Only a durable transaction waits for the disk. The others survive the daemon's death, if not the host's. */
 bool db_begin(Store *store, bool durable, GError **error);

@@ -11,10 +11,11 @@
 #define JOB_COLUMNS                                                                                          \
     "id, state, priority, seed, attempt, interruptions, journal_offset, owner, started_at, members, "        \
     "parent, "                                                                                               \
-    "executor, backfill, cancel_requested, schedule IS NOT NULL AS scheduled"
+    "iif(origin IS NULL, executor, NULL) AS executor, backfill, cancel_requested, schedule IS NOT NULL AS "  \
+    "scheduled"
 #define STATUS_COLUMNS                                                                                       \
     "id AS job, name, state, gate, device, priority, progress, error AS 'error:json', attempt, members, "    \
-    "parent, schedule, backfill AS 'backfill:bool', executor, owner, "                                       \
+    "parent, schedule, backfill AS 'backfill:bool', executor, owner, origin AS 'origin:json', "              \
     "submitted_at AS 'submitted:time', started_at AS 'started:time', finished_at AS 'finished:time'"
 
 static const bool may_move[JOB_N_STATES][JOB_N_STATES] = {
@@ -138,7 +139,7 @@ static bool keep_order(Store *store, int64_t id, GError **error)
         "j "
         "ON j.id = v.job WHERE v.revision IS NULL AND v.role <> 'imported' AND j.id = (SELECT id FROM jobs "
         "WHERE name = (SELECT name FROM jobs WHERE id = ?1) AND id < ?1 AND measured_at IS NOT NULL "
-        "AND NOT backfill ORDER BY id DESC LIMIT 1)) "
+        "AND NOT backfill AND origin IS NULL ORDER BY id DESC LIMIT 1)) "
         "UPDATE variants SET ordinal = (SELECT ordinal FROM before) WHERE job = ?1 AND revision IS NULL "
         "AND (SELECT ordinal FROM before) > (SELECT measured_at FROM jobs WHERE id = ?1)",
         "i", id);
@@ -251,10 +252,12 @@ int64_t jobs_resolve(Store *store, const json_t *reference, GError **error)
         Job job;
         return jobs_get(store, id, &job, error) ? id : 0;
     }
-    id = db_count(store, error,
-                  "SELECT coalesce((SELECT max(id) FROM jobs WHERE name = ?1 AND NOT backfill), "
-                  "(SELECT coalesce(parent, id) FROM jobs WHERE name = ?1 ORDER BY id DESC LIMIT 1))",
-                  "t", name);
+    id = db_count(
+        store, error,
+        "SELECT coalesce((SELECT max(id) FROM jobs WHERE name = ?1 AND NOT backfill AND origin IS NULL), "
+        "(SELECT id FROM jobs WHERE name = ?1 AND NOT backfill ORDER BY submitted_at DESC, id DESC LIMIT 1), "
+        "(SELECT coalesce(parent, id) FROM jobs WHERE name = ?1 ORDER BY id DESC LIMIT 1))",
+        "t", name);
     return id ? MAX(id, 0) : fail_unknown_name(store, name, error);
 }
 
@@ -374,13 +377,26 @@ Submission *jobs_read_submission(json_t *stored, GError **error)
     return submission_from_json(stored, error);
 }
 
+static void fail_without_spec(Store *store, int64_t id, GError **error)
+{
+    g_autoptr(JobStatus) status = jobs_get_status(store, id, NULL);
+    if (status && status->origin)
+        fail(error, ERROR_INPUT,
+             "job %" PRId64 " was imported from an archive, which has no spec or sources\nhint: do this on "
+                            "%s, where it is job %" PRId64,
+             id, status->origin->host, status->origin->job);
+    else
+        fail(error, ERROR_INPUT, "job %" PRId64 " has no spec: it was imported, or never got as far", id);
+}
+
 Submission *jobs_submission(Store *store, int64_t id, GError **error)
 {
     g_autoptr(json_t) rows = db_rows(
         store, error, "SELECT submission AS 'submission:json' FROM submissions WHERE job = ?", "i", id);
-    if (rows && json_array_size(rows) == 0)
-        return fail_null(error, ERROR_INPUT,
-                         "job %" PRId64 " has no spec: it was imported, or never got as far", id);
+    if (rows && json_array_size(rows) == 0) {
+        fail_without_spec(store, id, error);
+        return NULL;
+    }
     return jobs_read_submission(json_object_get(json_array_get(rows, 0), "submission"), error);
 }
 

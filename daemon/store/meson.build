@@ -1,6 +1,9 @@
 daemon_sources += files(
+  'archive_lines.c',
+  'arrivals.c',
   'backfills.c',
   'commits.c',
+  'confluence.c',
   'counters.c',
   'db.c',
   'evidence.c',
@@ -10,6 +13,7 @@ daemon_sources += files(
   'ingest.c',
   'jobs.c',
   'leases.c',
+  'packing.c',
   'rename.c',
   'reports.c',
   'results.c',
@@ -20,4 +24,5 @@ daemon_sources += files(
   'store.c',
   'sweeps.c',
   'twins.c',
+  'unpacking.c',
 )

@@ -83,7 +83,12 @@ static bool read_text(Reader *reader, GError **error)
 
 ResultFile *formats_read(const char *path, const FormatOptions *options, GError **error)
 {
-    g_autoptr(GString) text = load_text(path, error);
+    return formats_read_text(path, load_text(path, error), options, error);
+}
+
+ResultFile *formats_read_text(const char *path, GString *loaded, const FormatOptions *options, GError **error)
+{
+    g_autoptr(GString) text = loaded;
     g_auto(Reader) reader = reader_begin(path, text, options);
     if (!text || !read_text(&reader, error))
         return NULL;

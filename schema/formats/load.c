@@ -23,7 +23,12 @@ static GString *to_text(const char *path, GString *bytes, GError **error)
 GString *load_text(const char *path, GError **error)
 {
     g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
-    g_autoptr(GString) bytes = g_string_new(NULL);
+    return load_rest(path, fd, NULL, error);
+}
+
+GString *load_rest(const char *path, int fd, const GString *start, GError **error)
+{
+    g_autoptr(GString) bytes = start ? g_string_new_len(start->str, (gssize)start->len) : g_string_new(NULL);
     char buffer[65536];
     ssize_t size = -1;
     bool fits = fs_size(path) < MAX_FILE_BYTES;

@@ -30,6 +30,10 @@ fuzz() {
     fuzz formats 1500 "$ROOT"/tests/results/*-*.*.* "$ROOT"/tests/results/asv-*/box/*
 }
 
+@test "fuzz: archives" {
+    fuzz archive 20 "$ROOT"/tests/e2e/archives/*.jsonl
+}
+
 @test "fuzz: replies" {
     fuzz reply 5000
 }

@@ -105,7 +105,7 @@ int main(int argc, char **argv)
     while (argc > 3 && target->name && !streq(target->name, argv[1]))
         target++;
     if (argc < 4 || !target->name) {
-        fputs("usage: fuzz spec|cron|journal|formats|reply|protocol|cubin|ptx|sass ITERATIONS SEED "
+        fputs("usage: fuzz spec|cron|journal|formats|reply|protocol|archive|cubin|ptx|sass ITERATIONS SEED "
               "[SAMPLE_FILE...]\n",
               stderr);
         return 2;

@@ -18,6 +18,7 @@
 #include "schema/submission.h"
 #include "schema/util/forge.h"
 #include "schema/util/fs.h"
+#include "tests/fuzz/archive.h"
 #include "tests/report.h"
 
 static bool feed_spec(const GString *input, GError **error)
@@ -273,10 +274,12 @@ const Target targets[] = {
           "{\"op\": \"retime\", \"name\": \"s\", \"added\": 1, \"cron\": \"@daily\", \"timezone\": \"UTC\"}",
           "{\"op\": \"submit\", \"spec\": \"{name: b, source: ., check: a}\", \"backfill\": true, "
           "\"members\": [{\"past\": {\"revision\": \"a\", \"suite\": \"b\"}}]}",
-          "{\"op\": \"annotate\", \"job\": 1, \"bisect\": {}}",
+          "{\"op\": \"identities\", \"jobs\": [\"i\"], \"name\": \"i\", \"since\": 0, \"after\": 0}",
+          "{\"op\": \"pack\", \"jobs\": [2]}", "{\"op\": \"annotate\", \"job\": 1, \"bisect\": {}}",
           "{\"op\": \"last\", \"name\": \"n\", \"variant\": \"v\"}",
           "{\"op\": \"end_run\", \"run\": 1, \"outcome\": \"failure\"}",
           "{\"op\": \"documents\", \"job\": 1, \"after\": 0}", "{\"op\": \"unschedule\", \"name\": \"n\"}") },
+    { "archive", feed_archive, .samples = (const char *const[]){ NULL } },
     { "cubin", feed_cubin, .samples = SAMPLES("\x50\xed\x55\xba is how a fatbin starts"), .is_binary = true },
     { "ptx", feed_ptx,
       .samples = SAMPLES(

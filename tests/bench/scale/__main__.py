@@ -9,6 +9,7 @@ import os
 import tempfile
 from pathlib import Path
 
+import archives
 import globs
 import history
 import imports
@@ -32,6 +33,10 @@ part.set_defaults(run=imports.run)
 part = parts.add_parser("asv", help="importing an asv results folder, beside `jq empty`")
 part.add_argument("--files", type=int, default=20_000)
 part.set_defaults(run=imports.run_asv)
+part = parts.add_parser("archives", help="exporting a long history as an archive, and importing it")
+part.add_argument("--jobs", type=int, default=1000)
+part.add_argument("--cases", type=int, default=100, help="in each job")
+part.set_defaults(run=archives.run)
 part = parts.add_parser("globs", help="selecting among 100,000 cases with 1,000 globs")
 part.set_defaults(run=globs.run)
 part = parts.add_parser("reports", help="the daemon's memory over reports of many cases")

@@ -27,13 +27,14 @@ function reportHeading(report) {
   const job = report.baseline_job
     ? `job ${report.job} against job ${report.baseline_job}`
     : `job ${report.job}`;
+  const origin = report.origin && `job ${report.origin.job} on ${report.origin.host}`;
   const devices = distinct(report.variants.map((variant) => variant.device).filter(Boolean));
   const time = !report.imported && (report.finished ?? report.submitted);
   return html(
     "header",
     report.site != null && html("p", html("a", { href: "../index.html" }, `← ${report.site}`)),
     html("h1", report.name),
-    html("p.faint", [job, ...devices, time && timeText(time)].filter(Boolean).join(" · ")),
+    html("p.faint", [job, origin, ...devices, time && timeText(time)].filter(Boolean).join(" · ")),
     variantLines(report),
   );
 }

@@ -1,0 +1,20 @@
+/* Sends a daemon the jobs of archives, except those that it has. */
+#pragma once
+
+#include "client/lib/link.h"
+#include "schema/archive.h"
+
+typedef struct ArchiveImport ArchiveImport;
+
+/* Each is called as its news comes. A fault is a damaged place, or a job that was refused. */
+typedef struct {
+    void (*on_job)(void *data, const Arrival *arrival);
+    void (*on_fault)(void *data, const char *message);
+    void *data;
+} ArchiveListener;
+
+ArchiveImport *archive_import_new(Link *link, ArchiveListener listener, GError **error);
+/* Fails only if the daemon does. Adds the number of cases that it read to `*cases`. */
+bool archive_import_read(ArchiveImport *import, const char *name, ArchiveReader *reader, size_t *cases,
+                         GError **error);
+void archive_import_free(ArchiveImport *import);

@@ -1,0 +1,121 @@
+#include "daemon/server/customs.h"
+
+#include <fcntl.h>
+#include <inttypes.h>
+
+#include "daemon/analysis/report.h"
+#include "daemon/store/unpacking.h"
+#include "schema/util/fs.h"
+
+typedef struct {
+    Store *scratch;
+    const char *files_dir;
+    Unpacking *entry;   /* NULL between entries, and once one has a fault */
+    GError *fault;      /* of the current entry */
+    GPtrArray *folders; /* that it has made */
+    GPtrArray *arrivals;
+} Inspection;
+
+static bool add_file(Inspection *inspection, const json_t *line, GError **error)
+{
+    int64_t job = unpacking_current_job(inspection->entry);
+    const char *name = json_get_text(line, "name"), *data = json_get_text(line, "data");
+    if (!job || !name || !data)
+        return fail(error, ERROR_INPUT, "a file line needs a job before it, a \"name\" and \"data\"");
+    if (!g_strv_contains(archive_files, name))
+        return true;
+    g_autofree char *dir = g_strdup_printf("%s/%" PRId64, inspection->files_dir, job);
+    g_autofree char *path = g_build_filename(dir, name, NULL);
+    if (texts_add_once(inspection->folders, dir) && !fs_make_dir(dir, error))
+        return false;
+    size_t size;
+    g_autofree guchar *bytes = g_base64_decode(data, &size);
+    g_auto(Fd) fd = open(path, O_WRONLY | O_CREAT | O_APPEND | O_CLOEXEC, 0600);
+    return (fd >= 0 && fs_write_all(fd, bytes, size)) || fail_errno(error, "write", path);
+}
+
+static bool add_line(Inspection *inspection, const GString *text, GError **error)
+{
+    json_error_t problem;
+    g_autoptr(json_t) line = json_loadb(text->str, text->len, 0, &problem);
+    if (!line)
+        return fail(error, ERROR_INPUT, "a line is not JSON: %s", problem.text);
+    if (streq(json_get_text(line, "type"), "file"))
+        return add_file(inspection, line, error);
+    return unpacking_add(inspection->entry, line, error);
+}
+
+/* A job whose report cannot be made would also break what reads across jobs, such as the site. */
+static bool check_report(Store *scratch, int64_t job, GError **error)
+{
+    enum { PART_BYTES = 256 << 10 };
+    g_autoptr(GError) problem = NULL;
+    g_autoptr(ReportWriter) writer = report_writer_for_job(scratch, job, false, &problem);
+    g_autoptr(GString) text = g_string_new(NULL);
+    while (!problem && !report_writer_has_ended(writer))
+        report_writer_write(writer, g_string_truncate(text, 0), PART_BYTES, &problem);
+    return !problem || fail(error, ERROR_INPUT, "its report cannot be read: %s", problem->message);
+}
+
+/* The ids of an entry that is forgotten are given out again. */
+static void drop_entry(Inspection *inspection)
+{
+    g_clear_pointer(&inspection->entry, unpacking_free);
+    EACH(const char, dir, inspection->folders)
+        fs_remove(dir, NULL);
+    g_ptr_array_set_size(inspection->folders, 0);
+}
+
+static void end_entry(Inspection *inspection, const Identity *entry)
+{
+    Arrival *arrival = arrival_new();
+    g_ptr_array_add(inspection->arrivals, arrival);
+    arrival->uid = g_strdup(entry->uid);
+    if (inspection->entry)
+        arrival->job = unpacking_finish(inspection->entry, &inspection->fault);
+    if (arrival->job && check_report(inspection->scratch, arrival->job, &inspection->fault))
+        g_ptr_array_set_size(inspection->folders, 0);
+    else
+        arrival->error = g_utf8_make_valid(inspection->fault->message, -1);
+    drop_entry(inspection);
+}
+
+/* Fails only for what is not the archive's fault, such as a full disk. */
+static bool take_step(Inspection *inspection, const ArchiveStep *step, GError **error)
+{
+    if (step->event == ARCHIVE_CONTENT) {
+        if (inspection->entry && !add_line(inspection, step->line, &inspection->fault))
+            drop_entry(inspection);
+    } else if (step->event == ARCHIVE_END) {
+        end_entry(inspection, step->entry);
+    } else {
+        drop_entry(inspection);
+        g_clear_error(&inspection->fault);
+        if (step->event == ARCHIVE_BEGIN)
+            inspection->entry = unpacking_new(inspection->scratch, step->entry, &inspection->fault);
+    }
+    return !inspection->fault || inspection->fault->code == ERROR_INPUT ||
+           fail(error, ERROR_FAILED, "%s", inspection->fault->message);
+}
+
+GPtrArray *customs_inspect(const char *path, const char *scratch, const char *files_dir, GError **error)
+{
+    g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
+    if (fd < 0)
+        return fail_null(error, ERROR_INPUT, "no archive has been uploaded");
+    g_autoptr(Store) store = unpacking_open_scratch(scratch, error);
+    if (!store)
+        return NULL;
+    g_autoptr(ArchiveReader) reader = archive_reader_new("the upload", fd, NULL);
+    g_autoptr(GPtrArray) folders = texts_new();
+    g_autoptr(GPtrArray) arrivals = records_new(arrival_type());
+    Inspection inspection = { store, files_dir, .folders = folders, .arrivals = arrivals };
+    ArchiveStep step;
+    bool read;
+    do
+        read = archive_read(reader, &step, error) && take_step(&inspection, &step, error);
+    while (read && step.event != ARCHIVE_FINISHED);
+    drop_entry(&inspection);
+    g_clear_error(&inspection.fault);
+    return read ? g_steal_pointer(&arrivals) : NULL;
+}
