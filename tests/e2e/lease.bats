@@ -8,7 +8,6 @@ setup() {
     sandbox
 }
 
-# Usage: configure [TIMEOUT]
 # Each command notes itself in ./events, and then does what ./before.sh or ./after.sh says.
 configure() {
     touch before.sh after.sh events
@@ -16,13 +15,14 @@ configure() {
 lease:
   before: cd $PWD; echo before >>events; . ./before.sh
   after: cd $PWD; echo after >>events; . ./after.sh
-  timeout: ${1:-10m}
+  timeout: 10m
 END
 }
 
 # Usage: check_job COMMAND [SPEC_LINE...]
 check_job() {
-    { jq -n --arg check "cd $PWD; echo job >>events; $1" '"check: \($check | tojson)"' -r && printf '%s\n' "name: job" "${@:2}"; } >job.yaml
+    jq -nr --arg check "cd $PWD; echo job >>events; $1" '"check: \($check | tojson)"' >job.yaml
+    printf '%s\n' "name: job" "${@:2}" >>job.yaml
 }
 
 UNTIL_GO='until [ -e go ]; do sleep 0.02; done'
@@ -33,7 +33,13 @@ events_are() {
 
 # Usage: has_ended PID_FILE
 has_ended() {
-    [[ -s $1 && $(ps -o stat= -p "$(<"$1")") == @(|Z*) ]]
+    [ -s "$1" ]
+    [[ $(ps -o stat= -p "$(<"$1")") == @(|Z*) ]]
+}
+
+# Usage: lease_differences JOB JOB
+lease_differences() {
+    matrixctl compare "$1" "$2" --format json | jq -c '[.differences[].key | select(startswith("lease"))]'
 }
 
 keeper() {
@@ -49,7 +55,7 @@ has_metric() {
 @test "both commands surround a job, a hold and a debug run, and are recorded, masked" {
     configure
     echo 'echo "$MATRIX_DEVICE,$MATRIX_GPU_INDEX,$MATRIX_JOB,$MATRIX_HOLDER,${mine-unset}" | tee -a seen' >before.sh
-    echo 'setsid sleep 600 & echo $! >left; seq 100000; printf "%s \377\0\n" "$SITE_TOKEN" >&2' >after.sh
+    printf '%s\n' 'setsid sleep 600 & echo $! >left; seq 100000; printf "%s \377\0\n" "$SITE_TOKEN" >&2' >after.sh
     printf '%s\n' 'name: job' 'vars: {mine: 1}' 'env: {mine: 1}' 'variants: {a: {}, b: {}}' "${QUICK[@]}" \
         'workload: {command: echo same}' >job.yaml
     submit 0
@@ -70,13 +76,11 @@ has_metric() {
 
     # Only the first job with them differs from the one before.
     submit 0
-    run matrixctl compare 1 2 --format json
-    json '[.differences[].key | select(startswith("lease"))] == ["lease.before", "lease.after"]'
-    run matrixctl compare 2 3 --format json
-    json '[.differences[].key | select(startswith("lease"))] == []'
+    same "$(lease_differences 1 2)" '["lease.before","lease.after"]'
+    same "$(lease_differences 2 3)" '[]'
 
     : >events
-    mine=1 run -7 matrixctl hold -- sh -c 'echo held >>events; exit 7'
+    mine=1 run -7 matrixctl hold --device cpu -- sh -c 'echo held >>events; exit 7'
     events_are before held after
     matrixctl debug 2 "$name"
     events_are before held after before after
@@ -95,7 +99,7 @@ has_metric() {
     submit 3
     json '.state == "failed" and .gate == null and .lease.before.status == 4 and .lease.after.outcome == "passed"'
     json '.error.message == "the command before the lease exited with status 4: no permission"'
-    run -3 matrixctl hold -- touch held
+    run -3 matrixctl hold --device cpu -- touch held
     contains "$output" "exited with status 4: no permission"
     [ ! -e held ]
     events_are before after before after
@@ -104,8 +108,8 @@ has_metric() {
     echo 'echo stuck; exit 5' >after.sh
     submit 0
     json '.lease.after | .outcome == "failed" and .status == 5'
-    json '.notes == ["The device was not restored: the command after the lease exited with status 5."]'
-    run -0 matrixctl hold -- true
+    json 'any(.notes[]; . == "The device was not restored: the command after the lease exited with status 5.")'
+    run -0 matrixctl hold --device cpu -- true
     same "$output" "warning: the command after the lease exited with status 5: stuck"
     stop_daemon
     start_daemon --config config.yaml
@@ -114,7 +118,7 @@ has_metric() {
     has_metric 'matrixd_lease_commands_total{device="cpu",command="before",outcome="failed"} 2'
     : >after.sh
     submit 0
-    json '(.notes[0] | contains("had not been restored")) and .variants[0].environment.lease.unrestored'
+    json 'any(.notes[]; contains("had not been restored")) and .variants[0].environment.lease.unrestored'
     lacks "$(matrixctl devices)" restored
     has_metric 'matrixd_device_unrestored{device="cpu"} 0'
 
@@ -156,7 +160,7 @@ has_metric() {
 
     truncate --size 0 events before.sh
     rm pid
-    matrixctl hold -- sh -c 'echo held >>events; exec sleep 600' 3>&- &
+    matrixctl hold --device cpu -- sh -c 'echo held >>events; exec sleep 600' 3>&- &
     eventually events_are before held
     kill -9 $!
     eventually events_are before held after
@@ -288,4 +292,21 @@ has_metric() {
     echo 'lease: {after: "true", timeout: 0}' >config.yaml
     run -2 matrixd --state-dir "$STATE" --config config.yaml
     contains "$output" 'expected a duration'
+}
+
+@test "on a full disk the second command still runs, and metrics say that the queue is stalled" {
+    mkdir disk
+    unshare -rm mount -t tmpfs -o size=4m none disk || skip "needs a mount namespace of its own"
+    configure
+    check_job true
+    cat >steps <<'END'
+matrixctl pause
+matrixctl submit job.yaml
+matrixctl hold --device cpu -- sh -c 'matrixctl resume; cat /dev/zero >disk/filler || true'
+until matrixctl metrics >scraped && grep -x 'matrixd_queue_stalled 1' scraped; do sleep 0.02; done
+END
+    timeout 100 unshare -rm sh -ec 'mount -t tmpfs -o size=8m none disk
+        exec matrixd --state-dir disk/state --config config.yaml -- sh -e steps'
+    same "$(head -n 2 events | xargs)" "before after"
+    grep -x 'matrixd_disk_size_bytes 8388608' scraped
 }

@@ -75,7 +75,7 @@ outcomes_are() {
     running=$(matrixctl submit job.yaml)
     eventually test -e started
     matrixctl pause
-    matrixctl hold -- true 3>&- &
+    matrixctl hold --device cpu -- true 3>&- &
     local hold=$!
     queued=$(matrixctl submit job.yaml)
     matrixctl cancel "$(matrixctl submit job.yaml)"
@@ -153,8 +153,6 @@ outcomes_are() {
 @test "the released commit's jobs and runs are counted" {
     mkdir "$STATE"
     sqlite3 "$STATE/matrix.db" <"$ROOT/tests/e2e/released/state/matrix.sql"
-    # Its sixth job is still queued.
-    sqlite3 "$STATE/matrix.db" "INSERT INTO switches VALUES ('paused')"
     start_daemon
     outcomes_are 4 1 0 0 0
     is 'schedule_runs_total{schedule="nightly",outcome="pass"}' 1
