@@ -28,22 +28,15 @@ static char *show_revision(const void *record)
 static char *show_value(const void *record)
 {
     const MeasuredValue *row = record;
-    return text_quantity(row->value, row->unit);
+    g_autofree char *quantity = text_quantity(row->value, row->unit);
+    return g_strconcat(row->edited ? DIGEST_EDIT_MARK " workload edited: " : "", quantity, NULL);
 }
 
-static char *show_edited(const void *record)
-{
-    return ((const MeasuredValue *)record)->edited ? g_strdup(DIGEST_EDIT_MARK " workload edited") : NULL;
-}
-
-static const ColumnStyle styles[] = { { "job", .right = true },
-                                      { "revision", .show = show_revision },
-                                      { "value", true, show_value },
-                                      { "edited", .show = show_edited },
-                                      { 0 } };
+static const ColumnStyle styles[] = {
+    { "job", .right = true }, { "revision", .show = show_revision }, { "value", true, show_value }, { 0 }
+};
 static const RowLayout for_people = { measured_value_type,
-                                      "time,job,name,case,variant,revision,metric,value,device,edited",
-                                      styles };
+                                      "time,job,name,case,variant,revision,metric,value,device", styles };
 static const RowLayout for_csv = {
     .keys = "job,name,case,variant,revision,device,time,metric,value,unit,series,dirty,edited"
 };
