@@ -16,9 +16,10 @@ from .code_effects import read_effects
 from .code_reading import Chain, Import, imports_of
 from .code_scope import Scope
 
-WORD = re.compile(r"\w+")
+_WORD = re.compile(r"\w+")
 
-_resolve_folder = functools.lru_cache(maxsize=None)(os.path.realpath)
+_remembered = functools.lru_cache(maxsize=None)
+_resolve_folder = _remembered(os.path.realpath)
 
 
 def _resolve(path: str) -> str:
@@ -32,7 +33,7 @@ def _beside_and_above(path: str, name: str) -> Iterator[str]:
         yield os.path.join(path, name)
 
 
-@functools.lru_cache(maxsize=None)
+@_remembered
 def hash_file(path: str) -> str:
     sha256 = hashlib.sha256()
     with suppress(OSError), open(path, "rb") as file:
@@ -41,7 +42,7 @@ def hash_file(path: str) -> str:
     return f"{os.path.basename(path)} {sha256.hexdigest()}"
 
 
-@functools.lru_cache(maxsize=None)
+@_remembered
 def parse(path: str) -> ast.Module:
     """A module that this Python cannot read stands as one call with its hash, which may do anything."""
     try:
@@ -52,7 +53,7 @@ def parse(path: str) -> ast.Module:
         return ast.parse(f"exec({hash_file(path)!r})")
 
 
-@functools.lru_cache(maxsize=None)
+@_remembered
 def scope_of(path: str) -> Scope:
     return read_effects(Scope(parse(path).body, path))
 
@@ -64,12 +65,15 @@ class Files:
         self._suite = {_resolve(path): name for path, name in suite.items()}
         self._by_word: dict[str, list[str]] = {}
         for path, name in {**self._sent, **self._suite}.items():
-            words = WORD.findall(name)
+            words = _WORD.findall(name)
             is_module = name.endswith(".py")
             for word in words[-2:-1] if is_module else words:
                 self._by_word.setdefault(word, []).append(path)
         self.modules = {path for path in [*self._sent, *self._suite] if path.endswith(".py")}
-        self._imports: dict[str, list[tuple[str, bool]]] = {}
+        self.start_of = _remembered(self._start_of)
+        self.imports = _remembered(self._imports)
+        self.above = _remembered(self._above)
+        self.named_in = _remembered(self._named_in)
 
     def including(self, path: str) -> Files:
         """With a module of benchmarks that is not listed, and the conftest.py files around it."""
@@ -84,10 +88,10 @@ class Files:
     def module_at(self, stem: str) -> str | None:
         return next((path for path in (f"{stem}/__init__.py", f"{stem}.py") if path in self.modules), None)
 
-    def above(self, path: str, name: str) -> Iterator[str]:
-        return (each for each in _beside_and_above(path, name) if each in self.modules or each in self._suite)
+    def _above(self, path: str, name: str) -> list[str]:
+        return [each for each in _beside_and_above(path, name) if each in self.modules or each in self._suite]
 
-    def start_of(self, target: Import, importer: str) -> tuple[str, Chain]:
+    def _start_of(self, target: Import, importer: str) -> tuple[str, Chain]:
         """The folder or the module, without `.py`, where an import starts; and the rest of its path."""
         if target.level:
             return os.path.normpath(os.path.join(importer, *[os.pardir] * target.level)), target.path
@@ -107,19 +111,17 @@ class Files:
         for end in range(len(rest) + 1 if stem else 0):
             yield from filter(None, [self.module_at(os.path.join(stem, *rest[:end]))])
 
-    def imports(self, path: str) -> list[tuple[str, bool]]:
+    def _imports(self, path: str) -> list[tuple[str, bool]]:
         """The workload's modules that it imports anywhere, and whether each is only for its effects."""
-        if path not in self._imports:
-            nodes = list(ast.walk(parse(path))) if len(self.modules) > 1 else []
-            used = {"*", *(node.id for node in nodes if isinstance(node, ast.Name))}
-            self._imports[path] = [
-                (module, name not in used and node.col_offset == 0)
-                for node in nodes
-                if isinstance(node, (ast.Import, ast.ImportFrom))
-                for name, _, whole in imports_of(node)
-                for module in self.modules_along(whole, path)
-            ]
-        return self._imports[path]
+        nodes = list(ast.walk(parse(path)))
+        used = {"*", *(node.id for node in nodes if isinstance(node, ast.Name))}
+        return [
+            (module, name not in used and node.col_offset == 0)
+            for node in nodes
+            if isinstance(node, (ast.Import, ast.ImportFrom))
+            for name, _, whole in imports_of(node)
+            for module in self.modules_along(whole, path)
+        ]
 
     def imported_with(self, path: str) -> list[str]:
         found = [path]
@@ -132,10 +134,8 @@ class Files:
         reached = {self._sent.get(each) for each in self.imported_with(path)} if self._sent else set()
         return [each for each, name in self._sent.items() if name not in reached]
 
-    def named_in(self, text: str) -> Iterator[str]:
+    def _named_in(self, text: str) -> list[str]:
         """The suite's files that a string may stand for. One bare word is seldom the name of a module."""
         names_modules = "import " in text or ".py" in text or re.fullmatch(r"\w+([.:]\w+)+", text)
-        for word in WORD.findall(text):
-            yield from (
-                path for path in self._by_word.get(word, []) if names_modules or path not in self.modules
-            )
+        paths = [path for word in _WORD.findall(text) for path in self._by_word.get(word, [])]
+        return [path for path in paths if names_modules or path not in self.modules]

@@ -6,14 +6,14 @@ and the lists of parameters in `tables`. A wide trace, which tells none of them 
 
 from __future__ import annotations
 
-import builtins
-import os
+import functools
 import re
-from typing import Any, Iterable, Iterator, NamedTuple, Pattern
+from typing import Any, Iterable, NamedTuple, Pattern
 
 from .code_effects import read_effects
 from .code_files import Files, scope_of
-from .code_reading import Chain, Import, chain_of
+from .code_names import Names
+from .code_reading import chain_of
 from .code_scope import Scope, Unit
 
 _DUNDER = re.compile(r"__\w+__")
@@ -28,80 +28,26 @@ class Customs(NamedTuple):
     tables: tuple[str, ...] = ()
 
 
-class Names:
-    """Finds the units that a name stands for."""
+class _Uses:
+    """What a unit names. That is the same for every trace."""
 
-    def __init__(self, files: Files) -> None:
-        self._files = files
-        self.supplied: set[str] = set()  # the parameters that were asked for
-        self.doubts: list[Unit] = []
-        self._seen: set[tuple[str, Chain]] = set()
+    def __init__(self, files: Files, unit: Unit) -> None:
+        reading, names = unit.reading, Names(files)
+        found = [(chain[0], list(names.at(unit, chain, later=later))) for chain, later in reading.names]
+        found += [("", names.imported(target, unit.scope.path)) for target in reading.imported]
+        self.units = {each for _, units in found for each in units}
+        self.groups = [units for _, units in found if len(units) > 1]
+        self.looped: dict[Unit, list[str]] = {}  # the variables that it takes from each loop
+        for name, units in found:
+            for loop in (each for each in units if each.label == "loop"):
+                self.looped.setdefault(loop, []).append(name)
+        self.doubts, self.supplied = set(names.doubts), names.supplied
+        self.texts = [value for value in reading.constants if isinstance(value, str)]
+        self.attributes = reading.attributes.union(self.texts)
+        self.files = {file for text in self.texts for file in files.named_in(text)}
 
-    def at(self, user: Unit, chain: Chain, *, later: bool = False) -> Iterator[Unit]:
-        scope, place = user.scope, None if later else user
-        while scope.owner:
-            if place or not scope.is_class:
-                units = read_effects(scope).reaching(chain[0], place)
-                yield from self._follow(scope, units, chain)
-                if chain[0] in scope.supplied:
-                    self.supplied.add(chain[0])
-                if chain[0] in scope.supplied or any(chain[0] in unit.binds for unit in units):
-                    return
-            place = scope.owner if place and scope.is_class else None
-            scope = scope.owner.scope
-        yield from self.in_module(scope, chain, place)
 
-    def in_module(self, scope: Scope, chain: Chain, user: Unit | None = None) -> list[Unit]:
-        found = list(self._follow(scope, scope.reaching(chain[0], user), chain))
-        if any(chain[0] in unit.binds for unit in scope.named.get(chain[0], [])):
-            return found
-        foreign = []
-        for star in scope.named.get("*", []):
-            assert star.target
-            module = Import(star.target.level, star.target.path[:-1])
-            found += self.imported(Import(module.level, module.path + chain), scope.path)
-            if not self._is_own(module, scope.path):
-                foreign.append(star)
-        return found or ([] if hasattr(builtins, chain[0]) else foreign)
-
-    def _is_own(self, module: Import, importer: str) -> bool:
-        stem, rest = self._files.start_of(module, importer)
-        return bool(stem and self._files.module_at(os.path.join(stem, *rest)))
-
-    def _follow(self, scope: Scope, units: list[Unit], chain: Chain) -> Iterator[Unit]:
-        """An import from the workload's own files says nothing, so that code can move between them."""
-        self.doubts += scope.touched.get(chain[0], [])
-        for unit in units:
-            if not unit.target:
-                yield unit
-                continue
-            found = self.imported(Import(unit.target.level, unit.target.path + chain[1:]), scope.path)
-            yield from found
-            yield from unit.heads if found and unit.target.path[-1] == chain[0] else [unit]
-
-    def imported(self, target: Import, importer: str) -> list[Unit]:
-        stem, rest = self._files.start_of(target, importer)
-        if not stem or (stem, rest) in self._seen:
-            return []
-        self._seen.add((stem, rest))
-        found: list[Unit] = []
-        for end in range(len(rest) + 1):
-            path = self._files.module_at(os.path.join(stem, *rest[:end]))
-            if path and end == len(rest):
-                self.doubts += scope_of(path).units
-            elif path:
-                found += self.in_module(scope_of(path), rest[end:])
-        self._seen.remove((stem, rest))
-        return found
-
-    def bases(self, unit: Unit) -> list[Unit]:
-        """A class, and all that it inherits from in the workload's files."""
-        classes = [unit]
-        for each in classes:
-            node: Any = each.nodes[0]
-            for chain in filter(None, (chain_of(getattr(base, "func", base)) for base in node.bases)):
-                classes += [base for base in self.at(each, chain) if base.members and base not in classes]
-        return classes
+_uses = functools.lru_cache(maxsize=None)(_Uses)
 
 
 class Focus(NamedTuple):
@@ -118,7 +64,6 @@ class Trace:
     def __init__(self, files: Files, roots: Iterable[Unit], focus: Focus | None = None) -> None:
         """Without a focus it is wide."""
         self._files, self._focus = files, focus
-        self._names = Names(files)
         self._queue = list(roots)
         self._modules: set[str] = set()
         self._attributes: set[str] = set()
@@ -128,7 +73,8 @@ class Trace:
         self.code: set[Unit] = set()
         self.lines: set[str] = set()
         self.tables: list[Unit] = []
-        self.doubts, self.supplied = self._names.doubts, self._names.supplied
+        self.doubts: list[Unit] = []
+        self.supplied: set[str] = set()  # the variables whose values are known only as it runs
         self.keys: set[str] = set()  # the labels that would make a difference to it
         self.files: set[str] = set()  # that it may use as they are
         while self._queue:
@@ -193,17 +139,16 @@ class Trace:
                 self._enter(module)
 
     def _read(self, unit: Unit) -> None:
-        reading, path = unit.reading, unit.scope.path
-        for chain, later in reading.names:
-            found = list(self._names.at(unit, chain, later=later))
-            if self._focus and not self._focus.loops.isdisjoint(found):
-                self.supplied.add(chain[0])
-            self._add(found)
-        for target in reading.imported:
-            self._add(self._names.imported(target, path))
-        texts = [value for value in reading.constants if isinstance(value, str)]
-        self._mention(reading.attributes.union(texts))
-        self.files.update(file for text in texts for file in self._files.named_in(text))
+        reading, path, uses = unit.reading, unit.scope.path, _uses(self._files, unit)
+        self._queue += uses.units
+        for group in uses.groups:
+            self._add(group)
+        self.doubts += uses.doubts
+        self.supplied |= uses.supplied
+        if self._focus:
+            self.supplied.update(name for loop in self._focus.loops for name in uses.looped.get(loop, []))
+        self._mention(uses.attributes)
+        self.files |= uses.files
         self.tables += filter(None, [unit.tables])
         self._searches |= reading.searches
         if "all" in reading.searches:
@@ -211,7 +156,7 @@ class Trace:
         if "module" in reading.searches:
             self.doubts += scope_of(path).units
         if "fixtures" in reading.searches:
-            self._add_fixtures(path, texts)
+            self._add_fixtures(path, uses.texts)
 
     def _add_fixtures(self, path: str, names: list[str]) -> None:
         for scope in map(scope_of, [path, *self._files.above(path, "conftest.py")]):
@@ -253,4 +198,5 @@ class Trace:
         """It may call or read any member."""
         node: Any = owner.nodes[0]
         chains = [chain for chain in map(chain_of, node.bases) if chain and chain[-1] not in _PLAIN_BASES]
-        return any(not any(unit.members for unit in self._names.at(owner, chain)) for chain in chains)
+        names = Names(self._files)
+        return any(not any(unit.members for unit in names.at(owner, chain)) for chain in chains)

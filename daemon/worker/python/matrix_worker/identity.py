@@ -17,9 +17,10 @@ from typing import Any, Iterable
 from . import code_places
 from .code_effects import read_effects
 from .code_files import Files, hash_file, scope_of
+from .code_names import Names
 from .code_reading import digest
 from .code_scope import Unit
-from .code_trace import Customs, Focus, Names, Trace
+from .code_trace import Customs, Focus, Trace
 from .origin import PLAIN, UNKNOWN, Origin
 
 _NOTHING = re.compile(r"(?!)")
@@ -42,11 +43,14 @@ _DEEPEST_VALUE = 8
 class _Wide:
     """What a wide trace found."""
 
-    def __init__(self, files: Files, roots: Iterable[Unit]) -> None:
+    def __init__(self, files: Files, roots: frozenset[Unit]) -> None:
         trace = Trace(files, roots)
         self.units = frozenset(trace.code)
         self.digest = digest(sorted(trace.lines | set(map(hash_file, trace.files))))
         self.constants = {ascii(value) for unit in trace.code for value in unit.reading.constants}
+
+
+_wide = functools.lru_cache(maxsize=None)(_Wide)
 
 
 class _Narrow:
@@ -54,11 +58,11 @@ class _Narrow:
 
     def __init__(self, files: Files, roots: tuple[Unit, ...], focus: Focus) -> None:
         trace = Trace(files, roots, focus)
-        if not focus.labels.isdisjoint(trace.keys):
-            trace = Trace(files, roots, focus._replace(listed=_Wide(files, trace.tables).units))
         self.keys, self.supplied, self.tables = trace.keys, trace.supplied, tuple(trace.tables)
         self.code = digest(sorted(trace.lines))
-        self.doubts = digest([_Wide(files, trace.doubts).digest, *sorted(set(map(hash_file, trace.files)))])
+        self.doubts = digest(
+            [_wide(files, frozenset(trace.doubts)).digest, *sorted(set(map(hash_file, trace.files)))]
+        )
 
 
 class Identifier:
@@ -66,14 +70,17 @@ class Identifier:
 
     def __init__(self, files: Files) -> None:
         self.files = files
-        self.wide = functools.lru_cache(maxsize=None)(functools.partial(_Wide, files))
         self.strays = functools.lru_cache(maxsize=None)(files.strays)
         self._narrow = functools.lru_cache(maxsize=None)(functools.partial(_Narrow, files))
         self._including = functools.lru_cache(maxsize=None)(lambda path: Identifier(files.including(path)))
 
     def narrow(self, roots: tuple[Unit, ...], focus: Focus) -> _Narrow:
         general = self._narrow(roots, focus._replace(labels=frozenset()))
-        return self._narrow(roots, focus._replace(labels=focus.labels & general.keys))
+        labels = focus.labels & general.keys
+        if not labels:
+            return general
+        listed = _wide(self.files, frozenset(general.tables)).units
+        return self._narrow(roots, focus._replace(labels=labels, listed=listed))
 
     def identify(self, origin: Origin) -> tuple[str, ...]:
         """None of the two if the case is not from a Python file."""
@@ -223,7 +230,7 @@ class _Case:
             self._tables += scope.named.get("pytest_generate_tests", [])
             names = [name for name in scope.named if re.match("pytest_(?!generate_tests|addoption)", name)]
             hooks += [unit for name in names for unit in scope.named[name]] + scope.side_effects
-        self._doubts.append(self._identifier.wide(tuple(hooks)).digest)
+        self._doubts.append(_wide(self._files, frozenset(hooks)).digest)
         self._doubts += [
             hash_file(each) for name in _PYTEST_SETTINGS for each in self._files.above(path, name)
         ]
@@ -248,7 +255,7 @@ class _Case:
         """A value is part of the code if that has it in so many words. Another may be the project's."""
         if not self._values and not self._has_unknown_value:
             return
-        tables = self._identifier.wide(tuple(self._tables))
+        tables = _wide(self._files, frozenset(self._tables))
         for place, value in self._values:
             if ascii(value) in tables.constants:
                 self._code.append(f"{place} {value!a}")
