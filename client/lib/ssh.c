@@ -14,6 +14,9 @@
 #include "schema/util/text.h"
 
 #define GREETING "matrixctl relay 1\n"
+/* Sent at once, so that a login script which reads a line, or starts another shell, does not wait for ever.
+ */
+#define KNOCK "exit\n"
 #define WORD_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-"
 
 enum { MAX_CHATTER_BYTES = 64 << 10, SHOWN_BYTES = 200, SSH_FAILED = 255, NOT_FOUND = 127 };
@@ -86,9 +89,10 @@ static GStrv ssh_command(const SshAddress *address)
     return g_strv_builder_end(builder);
 }
 
+/* SIGTERM lets ssh restore a terminal on which it was asking for a password. */
 static void end_with_parent(void *parent)
 {
-    prctl(PR_SET_PDEATHSIG, SIGKILL);
+    prctl(PR_SET_PDEATHSIG, SIGTERM);
     if (getppid() != GPOINTER_TO_INT(parent))
         _exit(SSH_FAILED);
 }
@@ -113,8 +117,7 @@ static int start_ssh(const SshAddress *address, pid_t *ssh, GError **error)
     return -1;
 }
 
-/* Gives ssh a second to end by itself, and returns its wait status. */
-static int reap(pid_t ssh)
+int ssh_end(pid_t ssh)
 {
     int status = 0;
     for (int tries = 0; tries < 500; tries++) {
@@ -127,11 +130,6 @@ static int reap(pid_t ssh)
     return status;
 }
 
-void ssh_end(pid_t ssh)
-{
-    reap(ssh);
-}
-
 /* Reads a byte at a time, so as to take nothing that follows `ending`. */
 static bool read_until(int fd, const char *ending, GString *text)
 {
@@ -142,17 +140,21 @@ static bool read_until(int fd, const char *ending, GString *text)
     return false;
 }
 
-static bool send_line(int fd, const json_t *message)
-{
-    g_autofree char *json = json_to_line(message);
-    g_autofree char *line = g_strconcat(json, "\n", NULL);
-    return fs_write_all(fd, line, strlen(line));
-}
-
 static json_t *receive_line(int fd)
 {
     g_autoptr(GString) line = g_string_new(NULL);
-    return read_until(fd, "\n", line) ? json_loads(line->str, 0, NULL) : NULL;
+    bool whole = read_until(fd, "\n", line);
+    if (streq(line->str, KNOCK))
+        whole = read_until(fd, "\n", g_string_truncate(line, 0));
+    return whole ? json_loads(line->str, 0, NULL) : NULL;
+}
+
+/* Takes `message`. */
+static char *as_line(json_t *message)
+{
+    g_autofree char *json = json_to_line(message);
+    json_decref(message);
+    return g_strconcat(json, "\n", NULL);
 }
 
 static void explain_silence(const char *host, int status, const GString *chatter, GError **error)
@@ -190,10 +192,9 @@ int ssh_connect(const SshAddress *address, pid_t *ssh, GError **error)
         return -1;
     g_autoptr(GString) chatter = g_string_new(NULL);
     g_autoptr(json_t) reply = NULL;
+    send(fd, KNOCK, strlen(KNOCK), MSG_NOSIGNAL);
     if (read_until(fd, GREETING, chatter)) {
-        g_autoptr(json_t) request = json_pack("{ss*}", "socket", address->path);
-        g_autofree char *json = json_to_line(request);
-        g_autofree char *line = g_strconcat(json, "\n", NULL);
+        g_autofree char *line = as_line(json_pack("{ss*}", "socket", address->path));
         send(fd, line, strlen(line), MSG_NOSIGNAL);
         reply = receive_line(fd);
         g_string_truncate(chatter, 0);
@@ -201,7 +202,7 @@ int ssh_connect(const SshAddress *address, pid_t *ssh, GError **error)
     if (json_get_bool(reply, "ok"))
         return fd_steal(&fd);
     close(fd_steal(&fd));
-    int status = reap(*ssh);
+    int status = ssh_end(*ssh);
     if (reply)
         fail(error, ERROR_NO_DAEMON, "on %s, %s", address->host,
              json_get_text_or(reply, "error", "it failed"));
@@ -239,8 +240,8 @@ bool ssh_relay(int (*connect)(const char *path, GError **error), GError **error)
                                 : g_strdup(asked);
     g_autoptr(GError) problem = NULL;
     int daemon = connect(path, &problem);
-    g_autoptr(json_t) reply = problem ? protocol_error_reply(problem) : json_pack("{sb}", "ok", true);
-    if (!send_line(STDOUT_FILENO, reply) || problem)
+    g_autofree char *reply = as_line(problem ? protocol_error_reply(problem) : json_pack("{sb}", "ok", true));
+    if (!fs_write_all(STDOUT_FILENO, reply, strlen(reply)) || problem)
         _exit(ERROR_NO_DAEMON);
     g_thread_new("requests", pump_requests, GINT_TO_POINTER(daemon));
     pump(daemon, STDOUT_FILENO);

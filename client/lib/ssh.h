@@ -17,8 +17,8 @@ G_DEFINE_AUTOPTR_CLEANUP_FUNC(SshAddress, ssh_address_free)
 
 /* Returns a socket that leads to the daemon, or -1. `*ssh` ends with this process, if not before. */
 int ssh_connect(const SshAddress *address, pid_t *ssh, GError **error);
-/* Call it once that socket is closed. */
-void ssh_end(pid_t ssh);
+/* Once that socket is closed, gives ssh a second to end by itself. Returns its wait status. */
+int ssh_end(pid_t ssh);
 
 /* The far end. `connect` gets the path that was asked for, or NULL. Returns only if no client speaks. */
 bool ssh_relay(int (*connect)(const char *path, GError **error), GError **error);

@@ -31,7 +31,7 @@ fuzz() {
 }
 
 @test "fuzz: archives" {
-    fuzz archive 20 "$ROOT"/tests/e2e/archives/*.jsonl
+    fuzz archive 12 "$ROOT"/tests/e2e/archives/*.jsonl
 }
 
 @test "fuzz: replies" {

@@ -140,11 +140,12 @@ for line in sys.stdin.buffer:
     same "$(names)" "f g"
 }
 
+# bats test_tags=thorough
 @test "a job is stored once: again, by way of a third host, back home, and after a restore" {
     start_host one two
     start_daemon
     release 100 100
-    nightly_job
+    nightly_job "${QUICK[@]}"
     # These have the same id, name, seed and host name.
     on one submit job.yaml --wait --seed 1
     on two submit job.yaml --wait --seed 1
@@ -193,15 +194,19 @@ for line in sys.stdin.buffer:
     json 'length > 2 and all(.new | not)'
 }
 
-@test "imported jobs are not this host's last job, nor its name's latest" {
+# bats test_tags=thorough
+@test "imported jobs are not this host's last job, nor their name's latest, nor in its metrics" {
     start_host lab
     start_daemon
     release 100
-    reporting_job 'variants: {baseline: {ref: "@last"}, candidate: {ref: main}}'
+    reporting_job 'variants: {baseline: {ref: "@last"}, candidate: {ref: main}}' "${QUICK[@]}"
     submit 0
     release 100
     on lab submit job.yaml --wait
+    local before
+    before=$(matrixctl metrics | grep '^matrixd_jobs')
     on lab export --layout archive - | matrixctl import -
+    same "$(matrixctl metrics | grep '^matrixd_jobs')" "$before"
     run -0 matrixctl status lib --format json
     json '.job == 1'
     release 100

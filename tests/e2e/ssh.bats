@@ -43,7 +43,7 @@ start_sshd() {
     {
         printf 'Host %s\n SetEnv XDG_RUNTIME_DIR=%s\n' a100 "$SOCKET_DIR/a100" h100 "$SOCKET_DIR/h100"
         printf 'Host %s\n SetEnv XDG_RUNTIME_DIR=%s "LOGIN_SCRIPT=%s"\n' chatty "$SOCKET_DIR/a100" "printf Welcome" \
-            closed "$SOCKET_DIR/a100" "echo Closed for repairs; exit"
+            closed "$SOCKET_DIR/a100" "echo Closed for repairs; exec sh"
         printf '%s\n' "Host *" "HostName 127.0.0.1" "Port $PORT" "HostKeyAlias loopback" "IdentityFile $PWD/ssh/user" \
             "IdentitiesOnly yes" "IdentityAgent none" "UserKnownHostsFile $PWD/ssh/known_hosts" "UpdateHostKeys no" \
             "BatchMode yes" "KexAlgorithms curve25519-sha256" "RequestTTY force" "RemoteCommand tmux"
@@ -70,7 +70,7 @@ no_ssh_is_left() {
 @test "the manual's nightly pull makes one site of two hosts, and goes on when one is down" {
     need_fakes
     release 100 100
-    nightly_job "device: gpu" "measure: {trace: false}"
+    nightly_job "device: gpu" "measure: {trace: false, rounds: 1}" "gate: {unsure: pass}"
     local host
     for host in a100 h100; do
         mkdir -p "$host-gpus/0"
@@ -84,10 +84,10 @@ no_ssh_is_left() {
     run -0 matrixctl results --latest --variant candidate --metric time_ns --columns device
     contains "$output" "Scripted A100"
     contains "$output" "Scripted H100"
-    contains "$(cat public/index.html public/*.js 2>/dev/null || true)" "Scripted A100"
-    contains "$(cat public/index.html public/*.js 2>/dev/null || true)" "Scripted H100"
+    contains "$(cat public/index.html)" "Scripted A100"
+    contains "$(cat public/index.html)" "Scripted H100"
 
-    on h100 submit job.yaml --wait --verdicts-only
+    echo '{name: n, check: "true"}' | on h100 submit - --wait
     stop_host a100
     sed -i "s|^Host a100\$|&\n User no-such-user|" ssh/config
     run -1 sh pull
@@ -111,6 +111,8 @@ no_ssh_is_left() {
     matrixctl backup copy.db
     same "$(sqlite3 copy.db 'SELECT name FROM jobs WHERE id = 1')" lib
     matrixctl import "$BATS_TEST_DIRNAME/archives/format-1.jsonl"
+    matrixctl site public
+    [ -s public/index.html ]
     ln -s "$(socket_of a100)" 'home/a $(touch run) ;b'
     run -0 matrixctl status swept --socket 'ssh://chatty/~/a $(touch run) ;b'
 
