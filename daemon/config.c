@@ -18,7 +18,8 @@ static const char inherited[] =
     /* libraries */
     "CUPY_* NUMBA_* TORCH* PYTORCH_* TRITON_* XLA_* JAX_* NCCL_* CUBLAS* CUDNN_* CCCL_* "
     /* the network and package managers */
-    "*_proxy *_PROXY SSL_CERT_* *_CA_BUNDLE GIT_SSL_* PIP_* UV_* PYENV_* CONDA* MAMBA_*";
+    "*_proxy *_PROXY SSL_CERT_* *_CA_BUNDLE GIT_SSL_* PIP_* UV_* PYENV_* CONDA* MAMBA_* "
+    "APPTAINER_BIND* APPTAINER_*DIR";
 
 void daemon_log(const char *format, ...)
 {

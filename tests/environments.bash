@@ -121,5 +121,5 @@ install_with_debootstrap() {
 
 # Prints a folder that has Debian 11, whose glibc is 2.31, with compilers and Python. It needs root and debootstrap.
 debian_image() {
-    environment install_with_debootstrap bullseye g++ libbenchmark-dev libunwind8 python3-pytest python3-venv
+    environment install_with_debootstrap bullseye g++ libbenchmark-dev libunwind8 python3-venv
 }

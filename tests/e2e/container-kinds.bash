@@ -4,7 +4,10 @@
 # Usage: run_every_kind SPEC_LINE...
 # Submits a job for each kind of workload. Each of them fails unless it runs on Debian 11.
 run_every_kind() {
-    local workload build
+    local workload build packages
+    # Debian 11's pytest is too old, and these releases run on its Python.
+    packages=$("$(python_with pytest==6.2.5 attrs==23.2.0 iniconfig==2.0.0 packaging==24.0 pluggy==1.0.0)" \
+        -c 'import site; print(site.getsitepackages()[0])')
     mkdir benchmarks
     cp "$ROOT/tests/fakes/python/fake_nvbench.py" .
     local inside='assert open("/etc/debian_version").read().startswith("11.")'
@@ -28,7 +31,8 @@ END
     while IFS='|' read -r workload build; do
         echo "workload: $workload"
         printf '%s\n' "name: kinds" "files: [benchmarks, fake_nvbench.py, test_sum.py, nv.py, check.h, native.c, google.cc, harness]" \
-            "variants: {a: {}, b: {}}" "workload: {$workload}" ${build:+"build: $build"} "${QUICK[@]}" "$@" >job.yaml
+            "variants: {a: {}, b: {}}" "workload: {$workload}" ${build:+"build: $build"} \
+            "data: ['$packages']" "env: {PYTHONPATH: '$packages'}" "${QUICK[@]}" "$@" >job.yaml
         submit 0
         json '(.cases | length == 1) and .cases[0].ratio > 0 and all(.variants[].environment;
             (.image_os | contains("bullseye")) and (.compiler // "10.2" | contains("10.2")) and (.python // "3.9" | startswith("3.9")))'

@@ -34,7 +34,7 @@ files: [bench.c]
 variants: {baseline: {ref: HEAD~3}, candidate: {ref: HEAD}}
 build: cc -O2 -g $MATRIX_CFLAGS -shared -fPIC lib.c "$MATRIX_FILES/bench.c" -o "$MATRIX_BUILD/bench.so"
 workload: {native: "${MATRIX_BUILD}/bench.so"}
-measure: {rounds: {max: 12}}
+measure: {rounds: {max: 12}, trace: true}
 END
     WHOLE_JOBS=1 submit 1
     json '.cases[0] | .causes[0].name == "culprit" and .metrics.first_call_ns.value > 0 and .metrics.heap_allocs.value == 0'
@@ -63,14 +63,17 @@ END
     json '(.error.message | contains("\"old\" is refused: it uses run from the original checkout")) and .variants[0].environment.build.cached'
     echo second >inputs/text
     submit 1
-    json '.cases[0].detail | contains("second")'
+    json '.variants[0].environment.build.cached == false'
+    contains "$(matrixctl logs 3)" "$PWD/inputs/text has changed"
 }
 
 @test "containers: calls are traced on the leased GPU, with the scripted driver" {
     need_fakes
     mkdir host/1
-    known_job "cases: launches" "${QUICK[@]}" "env: {LD_LIBRARY_PATH: '$LD_LIBRARY_PATH', CUDA_FAKE_DIR: '$CUDA_FAKE_DIR'}" \
-        "launcher: apptainer exec --userns --nv --cleanenv --bind $ROOT,$BUILD_DIR,$(realpath "$(toolkit)"):$(toolkit) $IMAGE"
+    gpu_job "${QUICK[@]}" "env: {LD_LIBRARY_PATH: '$LD_LIBRARY_PATH', CUDA_FAKE_DIR: '$CUDA_FAKE_DIR'}" \
+        "launcher: apptainer exec --userns --nv --cleanenv --bind $ROOT,$BUILD_DIR,$(realpath "$(toolkit)"):$(toolkit) $IMAGE" <<'END'
+MX_BENCH(launches) { while (mx_next(mx)) for (int i = 0; i < 3; i++) spin(mx_stream(mx), 20000); }
+END
     sed -i "s/^device:.*/device: '1'/" job.yaml
     submit 0
     counts launches kernel_launches=3
