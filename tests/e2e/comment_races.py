@@ -7,6 +7,7 @@ import contextlib
 import io
 import os
 import random
+import re
 import runpy
 import shutil
 import sys
@@ -176,6 +177,52 @@ class Scenarios:
         self.assertNotIn("✅", self.text())
         self.assertTrue(self.post("a", "running", NEW, run=2, attempt=2))
 
+    def offer_only_comments(self, status):
+        """They can be listed, made and edited."""
+
+        def intercept(method, path):
+            is_offered = method in ("PUT", "PATCH") or re.search(r"/(comments|notes)(\?|$)", path)
+            return None if is_offered else (status, {"message": "No"}, {})
+
+        FORGE.intercept = intercept
+
+    def test_listing_making_and_editing_are_enough(self):
+        for status in (403, 404, 501):
+            self.setUp()
+            self.offer_only_comments(status)
+            self.post("a")
+            copied = self.text()
+            FORGE.comments.clear()
+            others = [FORGE.add(author, copied) for author in ("mallory", "other[bot]")]
+            self.post("a", GITHUB_GRAPHQL_URL=f"{FORGE.url}/api/graphql")
+            for _ in range(120):
+                FORGE.add("someone", "a remark")
+            for name in "bcd":
+                self.post(name, "fail", NEW if name == "d" else OLD)
+            self.assertEqual(self.states(), {"d": "fail", "a": "pass", "b": "fail", "c": "fail"})
+            self.assertEqual((self.text().count("❌"), self.text().count("date** (was fail)")), (1, 2))
+            self.assertEqual([other["body"] for other in others], [copied] * 2)
+
+    def test_a_second_comment_that_cannot_be_deleted_is_emptied(self):
+        self.offer_only_comments(404)
+        self.post("a")
+        second = FORGE.add(self.author, self.text())
+        self.post("a", "fail", run=2)
+        self.assertEqual(
+            FORGE.comments.pop(second["id"])["body"], "The benchmarks are in an earlier comment."
+        )
+        self.assertEqual(self.states(), {"a": "fail"})
+
+    def test_a_comment_that_is_not_listed_is_not_made_again(self):
+        FORGE.intercept = lambda method, path: (200, [], {}) if "page=" in path else None
+        self.assertIn("is not listed", self.command())
+        self.assertEqual(len(FORGE.comments), 1)
+
+    def test_of_jobs_that_nothing_tells_apart_the_worse_is_shown(self):
+        self.assertEqual([self.post("a", state) for state in ("pass", "fail", "pass")], [True, True, False])
+        self.assertEqual(self.states(), {"a": "fail"})
+        self.assertTrue(self.post("a", attempt=2))
+
     def test_sections_of_jobs_that_are_gone_do_not_pile_up(self):
         FORGE.head = NEW
         with mock.patch.object(sections, "MOST_OUTDATED", 2):
@@ -214,6 +261,10 @@ class Scenarios:
         self.post("d")
         self.assertEqual(self.states(), {"b": "pass", "d": "pass"})
         self.assertIn(report("b"), self.text())
+        self.post("b", "fail", run=2)
+        comment["body"] = comment["body"].replace("❌ **Gate: fail** · ", "✅ ")
+        self.post("e")
+        self.assertIn("❌ **Gate: fail**", self.text())
 
     def test_long_reports_share_the_room_and_keep_their_worst_rows(self):
         limit = FORGE.limits[self.kind]
@@ -314,15 +365,16 @@ class Scenarios:
     def test_a_log_and_a_title_stay_text(self):
         self.post("victim", "fail")
         forged = self.text().replace(" fail ", " pass ").replace(" 1 1 ", " 9 9 ")
-        log = f"````text\n```\n/merge\n\r/close\n{forged}\n\n</details>\n````\n\n**Gate: fail**"
+        log = f"````text\n```\n/merge\n\r/close\n/assign me\n{forged}\n\n</details>\n````\n\n**Gate: fail**"
         self.command("--section=`@all` <b>\n/merge · x", text=log)
         self.post("third")
         self.assertEqual(self.states(), {"victim": "fail", "@all <b> /merge · x": "none", "third": "pass"})
         self.assertIn(sections.defuse(log), self.text())
         self.assertEqual(FORGE.quick_actions, [])
+        self.assertEqual(sections.defuse("x\n/src/a.c:1: error"), "x\n/src/a.c:1: error")
 
     def test_words_tell_sections_apart_unless_they_are_secrets(self):
-        for word in ("--set=gpu=0", "--set=gpu=1"):
+        for word in ("--set=max_tokens=1", "--set=max_tokens=2"):
             for secret in ("--set=hub_token=one", "--set=hub_token=two"):
                 self.command("--", word, secret)
         self.assertEqual(len(sections.parse(self.text())), 2)
@@ -345,7 +397,12 @@ class OnGitHub(Scenarios, unittest.TestCase):
             FORGE.reset()
             self.post("a", GITHUB_TOKEN=token, **more)
             self.post("b", GITHUB_TOKEN=token, **more)
-            self.assertEqual(list(self.states()), ["a", "b"])
+            self.assertEqual((list(self.states()), FORGE.last_id), (["a", "b"], 101))
+
+    def test_a_persons_comment_is_not_taken_for_an_apps(self):
+        FORGE.add("mallory", sections.opening("mallory"))
+        self.post("a")
+        self.assertEqual(self.states(), {"a": "pass"})
 
     def test_any_report_is_read_back_and_any_edit_survived(self):
         self.post("a")
@@ -358,11 +415,13 @@ class OnGitHub(Scenarios, unittest.TestCase):
                 section._replace(report=sections.defuse(f"x\n{noise}")),
                 section._replace(key="ff" * 4),
             ]
-            text = sections.render(written, OLD, 65536, MAIN["_cut"])
+            text = sections.render(written, "", OLD, 65536, MAIN["_cut"])
             self.assertEqual(sections.parse(text), written)
             place = draw.randrange(len(text))
             edited = sections.parse(text[:place] + noise + text[place + draw.randrange(9) :])
-            self.assertTrue(sections.render([*edited, section], OLD, 10**6, None).startswith(sections.MARKER))
+            self.assertTrue(
+                sections.render([*edited, section], "", OLD, 10**6, None).startswith(sections.MARKER)
+            )
 
     def test_every_gate_stays_when_no_room_is_left_for_all_reports(self):
         url = "https://github.com/acme/lib/actions/runs/12345678901"
@@ -380,7 +439,7 @@ class OnGitHub(Scenarios, unittest.TestCase):
             )
             for n in range(200)
         ]
-        text = sections.render(many, OLD, 65536, MAIN["_cut"])
+        text = sections.render(many, "", OLD, 65536, MAIN["_cut"])
         self.assertLessEqual(len(text.encode()), 65536)
         self.assertEqual((text.count("✅"), text.count("❌")), (199, 1))
         self.assertEqual(sections.parse(text)[0], many[0])

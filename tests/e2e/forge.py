@@ -1,7 +1,8 @@
 """GitHub Enterprise's and GitLab's APIs for one pull request's comments, on loopback.
 
-It follows their REST references: "issue comments", "pagination" and "rate limits" of GitHub's, and
-"Notes API", "pagination" and "user and IP rate limits" of GitLab's.
+It follows the operations on issue comments in GitHub's OpenAPI description, and the services' REST
+references: "pagination" and "rate limits" of GitHub's, and "Notes API", "pagination" and "user and IP rate
+limits" of GitLab's. GitHub describes no limit on a body, so that one is from the error that it answers with.
 
 Usage: forge.py FOLDER. It writes its address to FOLDER/url, reads the head commit from FOLDER/head, and keeps
 FOLDER/state.json up to date with the comments and every text that was written.
@@ -135,7 +136,8 @@ class Forge(ThreadingHTTPServer):
         shown = {"id": comment["id"], "body": comment["body"]}
         if kind == "gitlab":
             return {**shown, "system": False, "author": {"username": comment["author"]}}
-        return {**shown, "user": comment["author"] and {"login": comment["author"]}}
+        login = comment["author"]
+        return {**shown, "user": login and {"login": login, "type": "Bot" if "[bot]" in login else "User"}}
 
     def page(self, kind, path, query):
         """GitLab takes out the notes that the user may not see only after it has made a page of them."""

@@ -18,6 +18,10 @@ from sections import Section
 
 # A job waits for the first of these before it is even queued.
 STARTING_SECONDS, ENDING_SECONDS = 30, 150
+# The end of a secret's name. `max_tokens` and `key_type` are settings, which may be all that jobs differ in.
+SECRET_SETTING = re.compile(
+    r"(?i)(token|secret|passw(or)?d|_pass|_pat|auth|(api|access|secret|private).?key)="
+)
 
 
 def _cut(report: str, max_bytes: int) -> str:
@@ -42,18 +46,17 @@ def _read_outcome(path: Path) -> tuple[str, bool]:
     return report.get("gate") or "none", is_eventful or report.get("gate") != "pass"
 
 
-def _make_section(arguments: argparse.Namespace, run: forges.Run) -> Section:
+def _make_section(arguments: argparse.Namespace, forge: forges.Forge) -> Section:
+    run = forge.run
     state, is_open, report = "running", False, ""
     if not arguments.running:
         state, is_open = _read_outcome(Path(arguments.artifacts, "report.json"))
-        report = sections.defuse(sys.stdin.buffer.read().decode(errors="replace"))
+        report = sections.defuse(forge.api.withhold(sys.stdin.buffer.read().decode(errors="replace")))
     # A secret may change with each run, and a digest could be used to guess it.
-    words = [
-        word for word in arguments.words if not re.search(r"(?i)(token|secret|pass|key|auth)[^=]*=", word)
-    ]
+    words = [word for word in arguments.words if not SECRET_SETTING.search(word)]
     key = sections.digest(run.workflow, run.job, arguments.spec, arguments.section, *words)
     name = ", ".join(filter(None, [run.job, arguments.spec, arguments.section]))
-    title = sections.title(name, run.url, arguments.commit)
+    title = sections.title(forge.api.withhold(name), run.url, arguments.commit)
     digest = sections.digest(arguments.commit, str(run), state, report)
     return Section(key, arguments.commit, run.number, run.attempt, state, digest, title, is_open, report)
 
@@ -74,7 +77,7 @@ def main(argv: list[str]) -> int:
     forge = None
     try:
         forge = forges.of_runner(os.environ, arguments.pull_request)
-        publisher = Publisher(forge, _make_section(arguments, forge.run), _cut)
+        publisher = Publisher(forge, _make_section(arguments, forge), _cut)
         stands = publisher.publish(STARTING_SECONDS if arguments.running else ENDING_SECONDS)
     except Failure as failure:
         _say(f"warning: cannot comment on the pull request: {failure}")
@@ -87,7 +90,7 @@ def main(argv: list[str]) -> int:
         _say(
             "the pull request's comment is up to date"
             if stands
-            else "a later run has this section of the comment"
+            else "this section of the comment is a later run's, or has a worse result of this one"
         )
     return 0
 

@@ -8,10 +8,12 @@ import urllib.error
 import urllib.request
 from email.message import Message
 from email.utils import mktime_tz, parsedate_tz
+from http import HTTPStatus
 from http.client import HTTPException
 from typing import Any
 
 REQUEST_SECONDS = 20
+PAGE_SIZE = 100
 # What GitHub asks for, after a limit that names no time.
 UNTIMED_LIMIT_SECONDS = 60
 
@@ -101,12 +103,15 @@ class Api:
         return self.ask("GET", url)[0]
 
     def pages(self, url: str) -> list[list[Any]]:
-        """`url` ends in a query. A short page need not be the last, and a link may name another host."""
+        """`url` ends in ? or &. A short page need not be the last, and a link may name another host."""
         pages: list[list[Any]] = []
         while True:
-            page, headers = self.ask("GET", f"{url}&page={len(pages) + 1}")
+            page, headers = self.ask("GET", f"{url}per_page={PAGE_SIZE}&page={len(pages) + 1}")
+            if page and page in pages:
+                return pages
             pages.append(page)
-            if 'rel="next"' not in headers.get("Link", "") and not headers.get("X-Next-Page"):
+            names_next = 'rel="next"' in headers.get("Link", "") or headers.get("X-Next-Page")
+            if not names_next and len(page) != PAGE_SIZE:
                 return pages
 
     def _failure(self, request: str, error: urllib.error.HTTPError) -> Failure:
@@ -119,4 +124,5 @@ class Api:
         seconds = _seconds_to_wait(error.code, error.headers, explanation)
         if seconds is not None:
             return Limited(message, seconds)
-        return Unavailable(message) if error.code >= 500 else Refused(message, error.code)
+        is_outage = error.code >= 500 and error.code != HTTPStatus.NOT_IMPLEMENTED
+        return Unavailable(message) if is_outage else Refused(message, error.code)

@@ -14,6 +14,7 @@ class Comment(NamedTuple):
     id: int
     author: str
     text: str
+    is_by_person: bool = False  # As far as the service says
 
 
 class Run(NamedTuple):
@@ -53,21 +54,32 @@ class Forge(ABC):
     run: Run
     max_bytes: int  # The services count characters, which are never more.
     permission: str  # What lets a token comment
+    usual_author = ""  # The best guess, where the service does not say whose the token is
     _comments: str
     _listing: str
     _comment: str  # It is followed by a comment's id.
     _edit: str
 
     @abstractmethod
-    def identify(self) -> str:
-        """The author of what this token writes."""
+    def identify(self) -> str | None:
+        """The author of what this token writes, if the service says."""
 
     @abstractmethod
-    def head(self) -> str:
-        """The pull request's latest commit."""
+    def head(self) -> str | None:
+        """The pull request's latest commit, if the token may read that."""
 
     @abstractmethod
     def _read(self, entry: Any) -> Comment: ...
+
+    def _look_up(self, url: str, *members: str, query: object = None) -> str | None:
+        """Commenting can do without what this asks for."""
+        try:
+            found, _ = self.api.ask("POST" if query else "GET", url, query)
+        except Refused:
+            return None
+        for member in members:
+            found = found.get(member) if isinstance(found, dict) else None
+        return found if isinstance(found, str) else None
 
     def pages(self) -> list[list[Comment]]:
         return [[self._read(entry) for entry in page] for page in self.api.pages(self._listing)]
@@ -76,10 +88,10 @@ class Forge(ABC):
         return self._read(self.api.get(f"{self._comment}/{comment.id}"))
 
     def create(self, text: str) -> Comment:
-        return self._read(self.api.ask("POST", self._comments, {"body": self.api.withhold(text)})[0])
+        return self._read(self.api.ask("POST", self._comments, {"body": text})[0])
 
     def edit(self, comment: Comment, text: str) -> None:
-        self.api.ask(self._edit, f"{self._comment}/{comment.id}", {"body": self.api.withhold(text)})
+        self.api.ask(self._edit, f"{self._comment}/{comment.id}", {"body": text})
 
     def delete(self, comment: Comment) -> None:
         self.api.ask("DELETE", f"{self._comment}/{comment.id}")
@@ -88,6 +100,7 @@ class Forge(ABC):
 class GitHub(Forge):
     max_bytes = 65536
     permission = "give the workflow `pull-requests: write`; a fork's token cannot have that"
+    usual_author = "github-actions[bot]"
     _edit = "PATCH"
 
     def __init__(self, variables: Mapping[str, str], number: int) -> None:
@@ -98,7 +111,7 @@ class GitHub(Forge):
         repository = f"{self._root}/repos/{quote(name)}"
         self._pull = f"{repository}/pulls/{number}"
         self._comments = f"{repository}/issues/{number}/comments"
-        self._listing = f"{self._comments}?per_page=100"
+        self._listing = f"{self._comments}?"
         self._comment = f"{repository}/issues/comments"
         run, server = _number(variables, "GITHUB_RUN_ID"), variables.get("GITHUB_SERVER_URL")
         self.run = Run(
@@ -109,24 +122,20 @@ class GitHub(Forge):
             url=f"{server}/{name}/actions/runs/{run}" if server and run else "",
         )
 
-    def identify(self) -> str:
+    def identify(self) -> str | None:
         """An app's token, such as a workflow's own, is no user's. Only GraphQL says whose it is."""
-        try:
-            return str(self.api.get(f"{self._root}/user")["login"])
-        except Refused as refusal:
-            if refusal.status not in (403, 404):
-                raise
-        if not self._graphql:
-            return "github-actions[bot]"
-        answer, _ = self.api.ask("POST", self._graphql, {"query": "{viewer{login}}"})
-        return str(answer["data"]["viewer"]["login"])
+        login = self._look_up(f"{self._root}/user", "login")
+        if login or not self._graphql:
+            return login
+        return self._look_up(self._graphql, "data", "viewer", "login", query={"query": "{viewer{login}}"})
 
-    def head(self) -> str:
-        return str(self.api.get(self._pull)["head"]["sha"])
+    def head(self) -> str | None:
+        return self._look_up(self._pull, "head", "sha")
 
     def _read(self, entry: Any) -> Comment:
         # A deleted account's comments have no user.
-        return Comment(int(entry["id"]), (entry.get("user") or {}).get("login", ""), entry.get("body") or "")
+        number, user = int(entry["id"]), entry.get("user") or {}
+        return Comment(number, user.get("login", ""), entry.get("body") or "", user.get("type") == "User")
 
 
 class GitLab(Forge):
@@ -143,7 +152,7 @@ class GitLab(Forge):
         self._request = f"{self._root}/projects/{quote(project, safe='')}/merge_requests/{number}"
         self._comments = self._comment = f"{self._request}/notes"
         # With the newest first, each new note would move the others between pages.
-        self._listing = f"{self._comments}?order_by=created_at&sort=asc&per_page=100"
+        self._listing = f"{self._comments}?order_by=created_at&sort=asc&"
         self.run = Run(
             number=_number(variables, "CI_PIPELINE_ID"),
             attempt=_number(variables, "CI_JOB_ID"),
@@ -152,15 +161,15 @@ class GitLab(Forge):
             url=variables.get("CI_JOB_URL", ""),
         )
 
-    def identify(self) -> str:
-        return str(self.api.get(f"{self._root}/user")["username"])
+    def identify(self) -> str | None:
+        return self._look_up(f"{self._root}/user", "username")
 
-    def head(self) -> str:
-        return str(self.api.get(self._request)["sha"])
+    def head(self) -> str | None:
+        return self._look_up(self._request, "sha")
 
     def _read(self, entry: Any) -> Comment:
-        author = "" if entry.get("system") else (entry.get("author") or {}).get("username", "")
-        return Comment(int(entry["id"]), author, entry.get("body") or "")
+        number, author = int(entry["id"]), (entry.get("author") or {}).get("username", "")
+        return Comment(number, author, "" if entry.get("system") else entry.get("body") or "")
 
 
 def of_runner(variables: Mapping[str, str], number: int) -> Forge:

@@ -28,7 +28,7 @@ OUTDATED = "⚪ **Out of date**"
 _START = "<!-- matrixd-section "
 _SECTION = re.compile(
     rf"([0-9a-f]+) ([0-9a-f]+) (\d{{1,20}}) (\d{{1,20}}) ({'|'.join(STATES)}) ([0-9a-f]+) -->\n"
-    r"[^\n]*? · ([^\n]*)"
+    r"(?:[^\n]*? · )?([^\n]*)"
     r"(?:\n<details( open)?><summary>[^\n]*\n\n(.*)\n\n</details>)?",
     re.DOTALL,
 )
@@ -60,16 +60,21 @@ def title(name: str, url: str, commit: str) -> str:
     return f"[{code}]({url}) at {commit[:10]}" if is_plain_url else f"{code} at {commit[:10]}"
 
 
+def opening(author: str) -> str:
+    return f"{MARKER}\n<!-- matrixd-author {digest(author)} -->\n## Benchmarks"
+
+
 def defuse(report: str) -> str:
     """A report's text is escaped, but its logs are only fenced. No line of theirs may pass for one of our
-    markers, or for a quick action: GitLab has looked for those without regard to long fences."""
+    markers, or for a quick action: GitLab has looked for those without regard to long fences. A path is
+    neither, and stays fit to copy."""
     return re.sub(
-        r"^(?=[ \t]*/|<!--)", ZERO_WIDTH_SPACE, report.replace("\r", "").strip(), flags=re.MULTILINE
+        r"(?m)^(?=[ \t]*/[\w-]+(\s|$)|<!-- matrixd)", ZERO_WIDTH_SPACE, report.replace("\r", "").strip()
     )
 
 
 def parse(text: str) -> list[Section]:
-    """A section that an edit has spoilt is left out. An edit in a browser also changes the ends of lines."""
+    """One whose hidden line is spoilt is left out. An edit in a browser also changes the ends of lines."""
     matches = (_SECTION.match(part) for part in text.replace("\r", "").split("\n" + _START)[1:])
     return [
         Section(m[1], m[2], int(m[3]), int(m[4]), m[5], m[6], m[7], bool(m[8]), m[9] or "")
@@ -78,28 +83,36 @@ def parse(text: str) -> list[Section]:
     ]
 
 
-def rank(section: Section, head: str | None) -> tuple[bool, int, int, bool]:
+def rank(section: Section, head: str) -> tuple[bool, int, int]:
     """Of two sections with one key, the higher stands."""
-    return (
-        section.commit == head,
-        section.run,
-        section.attempt,
-        bool(section.run) and section.state != "running",
-    )
+    return section.commit == head, section.run, section.attempt
 
 
-def merge(sections: Iterable[Section], head: str | None) -> dict[str, Section]:
+def _would_hide(section: Section, present: Section) -> bool:
+    """Two results of one attempt are from jobs that nothing tells apart, so the worse must stay."""
+    mildest_first = ["running", "pass", "none", "incomplete", "fail"]
+    attempts = {(each.commit, each.run, each.attempt) for each in (section, present)}
+    is_milder = mildest_first.index(section.state) < mildest_first.index(present.state)
+    return section.run > 0 and len(attempts) == 1 and is_milder
+
+
+def merge(sections: Iterable[Section], head: str) -> dict[str, Section]:
     """By key. Of two with the same rank, the later in `sections` stands."""
-    return {section.key: section for section in sorted(sections, key=lambda each: rank(each, head))}
+    merged: dict[str, Section] = {}
+    for section in sorted(sections, key=lambda each: rank(each, head)):
+        if not _would_hide(section, merged.get(section.key, section)):
+            merged[section.key] = section
+    return merged
 
 
 def _render(section: Section, is_current: bool) -> str:
     text = f"\n\n{_START}{' '.join(map(str, section[:6]))} -->\n"
-    text += f"{STATES[section.state] if is_current else OUTDATED} · {section.title}"
+    outdated = OUTDATED + (f" (was {section.state})" if section.state in ("fail", "incomplete") else "")
+    text += f"{STATES[section.state] if is_current else outdated} · {section.title}"
     if section.report:
-        opening = "<details open>" if section.is_open and is_current else "<details>"
+        tag = "<details open>" if section.is_open and is_current else "<details>"
         summary = "Report" if is_current else "Report of that earlier commit"
-        text += f"\n{opening}<summary>{summary}</summary>\n\n{section.report}\n\n</details>"
+        text += f"\n{tag}<summary>{summary}</summary>\n\n{section.report}\n\n</details>"
     return text
 
 
@@ -122,19 +135,17 @@ def _share_room(sections: list[Section], room: int, cut: Cut) -> tuple[list[Sect
     return [section._replace(report=reports.get(section.key, "")) for section in sections], room
 
 
-def render(sections: Iterable[Section], head: str | None, max_bytes: int, cut: Cut) -> str:
+def render(sections: Iterable[Section], author: str, head: str, max_bytes: int, cut: Cut) -> str:
     """Worst first. Reports give way to the limit, those of earlier commits first, and no gate ever does."""
     newest_first = sorted(sections, key=lambda each: (rank(each, head), each.key), reverse=True)
-    latest = head or newest_first[0].commit
-    current = [section for section in newest_first if section.commit == latest]
+    current = [section for section in newest_first if section.commit == head]
     current.sort(key=lambda each: (list(STATES).index(each.state), each.title, each.key))
-    outdated = [section for section in newest_first if section.commit != latest][:MOST_OUTDATED]
-    opening = f"{MARKER}\n## Benchmarks"
-    room = max_bytes - _size(opening)
-    room -= sum(_size(_render(section._replace(report=""), True)) for section in current + outdated)
+    outdated = [section for section in newest_first if section.commit != head][:MOST_OUTDATED]
+    room = max_bytes - _size(opening(author))
+    room -= sum(_size(_render(each._replace(report=""), each.commit == head)) for each in current + outdated)
     current, room = _share_room(current, room, cut)
     outdated, room = _share_room(outdated, room, cut)
     parts = [_render(section, True) for section in current] + [
         _render(section, False) for section in outdated
     ]
-    return opening + "".join(parts)
+    return opening(author) + "".join(parts)
