@@ -184,33 +184,43 @@ static void print_aligned(const Table *table, FILE *out)
     }
 }
 
-/* Whether a forge would take what starts here, with what is before it, for a mention, an address, or a
- * reference to an issue or the like. It looks for those once Markdown's escapes are gone. */
-static bool continues_link(const char *text, const char *at)
+/* Whether a forge would find an address in it, or a reference to an issue or the like. */
+static bool has_link(const char *word, size_t length)
 {
-    if (at == text)
-        return false;
-    bool ends_prefix =
-        strchr("#!%&$", at[-1]) || (at - text >= 3 && g_ascii_strncasecmp(at - 3, "GH-", 3) == 0);
-    return at[-1] == '@' || (ends_prefix && g_ascii_isdigit(*at)) ||
-           (at[-1] == ':' && g_str_has_prefix(at, "//")) ||
-           (*at == '.' && at - text >= 3 && g_ascii_strncasecmp(at - 3, "www", 3) == 0);
+    for (const char *c = word; c < word + length; c++)
+        if ((strchr("#!%&$", *c) && g_ascii_isdigit(c[1])) || g_str_has_prefix(c, "://") ||
+            g_ascii_strncasecmp(c, "www.", 4) == 0 ||
+            (g_ascii_strncasecmp(c, "GH-", 3) == 0 && g_ascii_isdigit(c[3])))
+            return true;
+    return false;
 }
 
+static void print_escaped(FILE *out, const char *text, const char *c)
+{
+    static const char *const entities[128] = {
+        ['<'] = "&lt;", ['>'] = "&gt;", ['&'] = "&amp;", ['@'] = "@&#8203;"
+    };
+    /* An underscore inside a word is not emphasis, and brackets are a link only before a parenthesis. */
+    bool inert = (*c == '_' && c > text && g_ascii_isalnum(c[-1]) && g_ascii_isalnum(c[1])) ||
+                 (*c == ']' && c[1] != '(');
+    if (strchr("<>&@", *c))
+        fputs(entities[(guchar)*c], out);
+    else
+        fprintf(out, "%s%c", strchr("\\`*_]|~$#", *c) && !inert ? "\\" : "", *c);
+}
+
+/* A forge looks for links once Markdown's escapes are gone, but not in code, which can still be copied. */
 void print_markdown(FILE *out, const char *text)
 {
-    static const char *const entities[128] = { ['<'] = "&lt;", ['>'] = "&gt;", ['&'] = "&amp;" };
     g_autofree char *safe = text_printable(text, false);
-    for (const char *c = safe; *c; c++) {
-        /* An underscore inside a word is not emphasis, and brackets are a link only before a parenthesis. */
-        bool inert = (*c == '_' && c > safe && g_ascii_isalnum(c[-1]) && g_ascii_isalnum(c[1])) ||
-                     (*c == ']' && c[1] != '(');
-        if (continues_link(safe, c))
-            fputs("&#8203;", out);
-        if (strchr("<>&", *c))
-            fputs(entities[(guchar)*c], out);
+    for (const char *word = safe; *word;) {
+        size_t length = MAX(strcspn(word, " `\\|<>@]"), 1);
+        if (has_link(word, length))
+            fprintf(out, "`%.*s`", (int)length, word);
         else
-            fprintf(out, "%s%c", strchr("\\`*_]|~$#", *c) && !inert ? "\\" : "", *c);
+            for (size_t i = 0; i < length; i++)
+                print_escaped(out, safe, word + i);
+        word += length;
     }
 }
 

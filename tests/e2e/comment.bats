@@ -144,7 +144,7 @@ END
     [ "$(jq length <<<"$blocking")" = 15 ]
     grep '^Matrix-Accept: ' ../saved/report.md | tee ../lines
     grep -xF -e 'Matrix-Accept: "a*b"' ../lines
-    grep -F '@&#8203;all \#&#8203;1 GH-&#8203;2 !&#8203;3 &lt;b&gt; https:&#8203;//x.test www&#8203;.x.test' ../saved/report.md
+    grep -F '@&#8203;all `#1` `GH-2` `!3` &lt;b&gt; `https://x.test` `www.x.test`' ../saved/report.md
     git commit --quiet --allow-empty --message Accept --message "$(<../lines)"
     submit 0 benchmarks/job.yaml --set "base=$BASE"
     json "[.cases[] | select(.accepted).case] == $blocking"
