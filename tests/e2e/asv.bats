@@ -319,7 +319,7 @@ END
 
 # bats test_tags=sanitize
 @test "tracked numbers and peaks get verdicts, and constants get them quickly" {
-    asv_job 'measure: {rounds: 6}'
+    asv_job 'measure: {rounds: 6}' 'gate: {cases: {"*_loose": {max_regression: 1.5}, "*_tight": {max_regression: 1.05}}}'
     module numbers.py <<'END'
 import functools, os, time
 def track_equal(): return 5
@@ -334,6 +334,8 @@ def track_rate(): return 50 if CANDIDATE else 100
 track_rate.unit = "rows/s"
 def track_noisy(): return (2 if CANDIDATE else 1) + int(os.environ["PYTHONHASHSEED"]) % 7 / 1000
 track_noisy.unit = "seconds"
+def track_loose(): return 150 if CANDIDATE else 100
+def track_tight(): return 108 if CANDIDATE else 100
 def peakmem_more(): return len(b"x" * (40 << 20 if CANDIDATE else 1)) > 0
 load = functools.lru_cache(lambda: time.sleep(0.02 if CANDIDATE else 0.01) or 1)
 class Cold:
@@ -351,7 +353,7 @@ END
     json '[.cases[] | select(.metric == "tracked") | [.case[14:], .verdict, .gate, .rounds]] == [
         ["equal", "same", "pass", 2], ["more", "slower", "fail", 6], ["slightly", "same", "pass", 6],
         ["at_limit", "slower", "pass", 6], ["from_zero", "slower", "fail", 6], ["zero", "same", "pass", 2], ["negative", "faster", "pass", 6],
-        ["rate", "slower", "fail", 6], ["noisy", "slower", "fail", 6]]'
+        ["rate", "slower", "fail", 6], ["noisy", "slower", "fail", 6], ["loose", "slower", "pass", 6], ["tight", "slower", "fail", 6]]'
     json 'row("numbers.track_more") | (.ratio - 1.5 | fabs) < 1e-9 and .metrics == {tracked: {baseline: 100, value: 150, unit: "objects"}}'
     json 'row("numbers.track_from_zero") | .ratio == null and .metrics.tracked.value == 3'
     json 'row("numbers.track_noisy").metrics.tracked | .unit == "ns" and .value >= 2e9'
@@ -362,7 +364,7 @@ END
     run -1 matrixctl report 1
     [[ $output =~ track_more\ +100\ +150\ +1.50× ]]
     same "$(grep -c 'is the measurement$' <<<"$output")" 1
-    contains "$output" "here and in 5 more: what it returns is the measurement"
+    contains "$output" "here and in 7 more: what it returns is the measurement"
     run -1 matrixctl report 1 --format csv
     contains "$output" "tracked,100"
     run -1 --separate-stderr matrixctl compare 1 1 --variant baseline --variant candidate --format json
