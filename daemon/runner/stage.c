@@ -71,19 +71,28 @@ static bool build(Attempt *attempt, GError **error)
     return data_sets_pin(attempt, error) && build_stage(attempt, error);
 }
 
+/* Returns false. */
+static bool blame_input(const Attempt *attempt)
+{
+    attempt->blame->cause = FAILURE_CHANGED_INPUT;
+    return false;
+}
+
 static bool measure(Attempt *attempt, GError **error)
 {
     g_autoptr(GPtrArray) data_sets = data_sets_restore(attempt, error);
     if (!data_sets)
+        return blame_input(attempt);
+    if (measure_stage(attempt, error))
+        return (build_confirm(attempt, error) && data_sets_confirm(attempt, data_sets, error)) ||
+               blame_input(attempt);
+    fence_explain_loading(attempt, error);
+    /* That may be why it failed, and what it measured until then is in doubt either way. */
+    g_autoptr(GError) change = NULL;
+    if (data_sets_confirm(attempt, data_sets, &change))
         return false;
-    if (!measure_stage(attempt, error)) {
-        fence_explain_loading(attempt, error);
-        return false;
-    }
-    if (build_confirm(attempt, error) && data_sets_confirm(attempt, data_sets, error))
-        return true;
-    attempt->blame->cause = FAILURE_CHANGED_INPUT;
-    return false;
+    g_prefix_error(error, "%s; besides, ", change->message);
+    return blame_input(attempt);
 }
 
 static int work(void *data)

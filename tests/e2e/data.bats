@@ -58,6 +58,19 @@ series_of() {
     same "$(series_of 4)" "$(series_of 1)"
 }
 
+@test "the order of the paths is no part of the series, but which of them has which bytes is" {
+    data_job true
+    sed -i 's|^data:.*|data: [set/a.mtx, set/deep/b.mtx]|' job.yaml
+    submit 0
+    sed -i 's|^data:.*|data: [set/deep/b.mtx, set/a.mtx]|' job.yaml
+    submit 0
+    same "$(series_of 2)" "$(series_of 1)"
+    echo two >set/a.mtx
+    echo one >set/deep/b.mtx
+    submit 0
+    [ "$(series_of 3)" != "$(series_of 1)" ]
+}
+
 @test "data that the daemon cannot use is refused at submit, and nothing is queued" {
     data_job true
     start_daemon
@@ -83,7 +96,10 @@ series_of() {
     json '.error | .cause == "changed_input" and (.message | contains("set/a.mtx changed while the job ran"))'
     data_job 'cat "$matrices/a.mtx"' 'build: echo new >"$matrices/c.mtx"'
     submit 3
-    json '.error.message | contains("set is not as it was when the job was built")'
+    json '.error | .cause == "changed_input" and (.message | contains("set is not as it was when the job was built"))'
+    printf '%s\n' 'name: solve' 'data: [set]' "workload: {harness: rm $PWD/set/a.mtx}" >job.yaml
+    submit 3
+    json '.error | .cause == "changed_input" and (.message | contains("set/a.mtx changed while the job ran"))'
     run -0 matrixctl results --format json
     json 'length == 0'
 }

@@ -32,13 +32,19 @@ bool data_sets_pin(Attempt *attempt, GError **error)
     return file_write_pairs(path, digests, error);
 }
 
-/* The same data is the same wherever a host keeps it, and in whatever order a spec lists it. */
-static char *digest_of_all(const GPtrArray *data_sets)
+static int by_path(const void *a, const void *b)
 {
+    return strcmp((*(Hashed *const *)a)->path, (*(Hashed *const *)b)->path);
+}
+
+/* The same data is the same wherever a host keeps it, and in whatever order a spec lists it. Two files that
+ * swap their contents are other data. */
+static char *digest_of_all(GPtrArray *data_sets)
+{
+    g_ptr_array_sort(data_sets, by_path);
     g_autoptr(GPtrArray) digests = texts_new();
     EACH(const Hashed, hashed, data_sets)
         texts_add(digests, hashed->sha256);
-    text_sort(digests);
     g_autofree char *all = texts_join(digests, " ");
     return g_compute_checksum_for_string(G_CHECKSUM_SHA256, all, -1);
 }
