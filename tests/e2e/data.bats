@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # Data sets: large inputs that jobs read in place.
 # shellcheck disable=SC2016 # jobs' shells expand their own variables
+# shellcheck disable=SC2088 # a tilde is meant to reach the spec
 
 load helpers
 
@@ -18,7 +19,7 @@ digest() {
 }
 
 series_of() {
-    matrixctl results --job "$1" --metric completed_ns --format json | jq -e '.[0].series'
+    matrixctl results --job "$1" --metric completed_ns --format json | jq '.[0].series' | grep -vx null
 }
 
 # bats test_tags=sanitize
@@ -68,7 +69,9 @@ series_of() {
     echo two >set/a.mtx
     echo one >set/deep/b.mtx
     submit 0
-    [ "$(series_of 3)" != "$(series_of 1)" ]
+    local swapped
+    swapped=$(series_of 3)
+    [ "$swapped" != "$(series_of 1)" ]
 }
 
 @test "data that the daemon cannot use is refused at submit, and nothing is queued" {
