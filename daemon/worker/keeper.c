@@ -91,7 +91,7 @@ static _Noreturn void become(int fd, const KeeperOrders *orders, char *text)
     text += strlen(folder) + 1;
     char **argv = take_texts(&text, orders->n_arguments);
     environ = take_texts(&text, orders->n_variables);
-    if (chdir(folder) < 0)
+    if (!argv[0] || chdir(folder) < 0)
         give_up("start in", folder, SHELL_CANNOT_EXECUTE);
     execvp(argv[0], argv);
     give_up("start", argv[0], errno == ENOENT ? SHELL_NOT_FOUND : SHELL_CANNOT_EXECUTE);
