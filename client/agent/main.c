@@ -22,7 +22,7 @@ typedef struct {
     GStrv job_env;      /* the daemon's variables that a job inherits */
     Spec *added;        /* NULL if the schedule is gone, or no longer valid */
     /* A schedule that follows its spec has one of these, unless no run has yet read it. */
-    Edition *edition;
+    CommittedSpec *committed;
     Spec *recalled;
 } Agent;
 
@@ -30,7 +30,7 @@ static void agent_clear(Agent *agent)
 {
     g_strfreev(agent->job_env);
     spec_free(agent->added);
-    edition_free(agent->edition);
+    committed_spec_free(agent->committed);
     spec_free(agent->recalled);
 }
 G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Agent, agent_clear)
@@ -38,8 +38,8 @@ G_DEFINE_AUTO_CLEANUP_CLEAR_FUNC(Agent, agent_clear)
 /* The latest that could be read; or NULL. */
 static const Spec *spec_of(const Agent *agent)
 {
-    if (agent->edition)
-        return agent->edition->spec;
+    if (agent->committed)
+        return agent->committed->spec;
     return agent->recalled ? agent->recalled : agent->added;
 }
 
@@ -72,14 +72,14 @@ static bool launch(Agent *agent, GError **error)
 {
     ScheduledRun *run = agent->run;
     if (run->submission->follows) {
-        agent->edition = following_read(agent->link, run, agent->added, error);
-        if (!agent->edition)
+        agent->committed = following_read(agent->link, run, agent->added, error);
+        if (!agent->committed)
             return false;
     }
-    Submission *submission = agent->edition ? agent->edition->submission : run->submission;
-    g_autoptr(Upload) upload = agent->edition
-                                   ? upload_pack_edition(agent->link, agent->edition, run->schedule, error)
-                                   : upload_pack(agent->link, agent->added, submission, run->schedule, error);
+    Submission *submission = agent->committed ? agent->committed->submission : run->submission;
+    g_autoptr(Upload) upload =
+        agent->committed ? upload_pack_committed(agent->link, agent->committed, run->schedule, error)
+                         : upload_pack(agent->link, agent->added, submission, run->schedule, error);
     g_autofree char *fingerprint =
         upload ? fingerprint_take(agent->link, upload, submission, agent->job_env, error) : NULL;
     if (!fingerprint)
@@ -155,7 +155,7 @@ static bool carry_out(Link *link, const RunOrders *orders, GError **error)
         launch(&agent, &problem);
         alarm(0);
     }
-    if (agent.added && run->submission->follows && !agent.edition)
+    if (agent.added && run->submission->follows && !agent.committed)
         agent.recalled = following_recall(link, run);
     if (!run->job && !problem)
         return end_run(&agent, RUN_SKIPPED,

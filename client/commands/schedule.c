@@ -23,7 +23,7 @@ static Spec *load_scheduled(const Submission *submission, const char *path, GErr
 
 static char *describe_followed(const FollowedSpec *follows)
 {
-    g_autofree char *ref = edition_ref(follows);
+    g_autofree char *ref = followed_spec_ref(follows);
     return g_strdup_printf("%s on %s", follows->path, ref);
 }
 
@@ -72,11 +72,12 @@ static bool add(Cli *cli, GError **error)
         return false;
     g_autoptr(GError) why = NULL;
     g_autoptr(Upload) upload = NULL;
-    g_autoptr(Edition) edition = adoption_try(cli->link, submission, spec, cli->args[0], &upload, &why);
-    if (edition) {
-        if (!install(cli->link, upload, edition->submission, edition->spec, error))
+    g_autoptr(CommittedSpec) committed =
+        adoption_try(cli->link, submission, spec, cli->args[0], &upload, &why);
+    if (committed) {
+        if (!install(cli->link, upload, committed->submission, committed->spec, error))
             return false;
-        g_autofree char *followed = describe_followed(edition->submission->follows);
+        g_autofree char *followed = describe_followed(committed->submission->follows);
         cli_say("it follows %s: each run reads the spec and its files from the commit that it measures",
                 followed);
         return true;

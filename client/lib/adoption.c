@@ -58,36 +58,38 @@ static FollowedSpec *locate(const Spec *spec, const char *path, GError **why)
     return name_branch(follows, &source, why) ? g_steal_pointer(&follows) : NULL;
 }
 
-/* The first of the user's files that the edition lacks, or has otherwise; or NULL. */
+/* The first of the user's files that the commit lacks, or has otherwise; or NULL. */
 static char *find_difference(const Spec *spec, const Upload *upload)
 {
     g_autoptr(GHashTable) files = upload_find_files(spec, NULL);
     if (!files)
         return NULL;
     g_autoptr(GPtrArray) own = upload_hash_files(files);
-    g_autoptr(GPtrArray) committed = upload_hash_files(upload->files);
+    g_autoptr(GPtrArray) pushed = upload_hash_files(upload->files);
     EACH(const Pair, file, own)
-        if (!streq(file->text, pairs_get(committed, file->name)))
+        if (!streq(file->text, pairs_get(pushed, file->name)))
             return g_strdup(file->name);
     return NULL;
 }
 
-Edition *adoption_try(Link *link, const Submission *submission, const Spec *spec, const char *path,
-                      Upload **upload, GError **why)
+CommittedSpec *adoption_try(Link *link, const Submission *submission, const Spec *spec, const char *path,
+                            Upload **upload, GError **why)
 {
     g_autoptr(Submission) following = submission_copy(submission);
     following->follows = locate(spec, path, why);
-    g_autoptr(Edition) edition = following->follows ? edition_open(following, spec->name, why) : NULL;
-    *upload = edition ? upload_pack_edition(link, edition, NULL, why) : NULL;
+    g_autoptr(CommittedSpec) committed =
+        following->follows ? committed_spec_open(following, spec->name, why) : NULL;
+    *upload = committed ? upload_pack_committed(link, committed, NULL, why) : NULL;
     if (!*upload)
         return NULL;
-    g_autofree char *differing =
-        streq(submission->spec, edition->submission->spec) ? find_difference(spec, *upload) : g_strdup(path);
-    g_autofree char *ref = edition_ref(following->follows);
+    g_autofree char *differing = streq(submission->spec, committed->submission->spec)
+                                     ? find_difference(spec, *upload)
+                                     : g_strdup(path);
+    g_autofree char *ref = followed_spec_ref(following->follows);
     if (differing)
         cli_say("warning: your %s is not as %s has it, and runs use only what is there\n"
                 "hint: commit and push your changes, or keep a copy instead: matrixctl schedule add - <SPEC, "
                 "in its folder",
                 differing, ref);
-    return g_steal_pointer(&edition);
+    return g_steal_pointer(&committed);
 }

@@ -3,7 +3,7 @@
 
 #include "client/lib/upload.h"
 
-/* The edition that the schedule starts from, with its `*upload`; or NULL, and `why` says why it cannot
- * follow. `path` is the spec's, as it was given. It warns if what the user has differs from the edition. */
-Edition *adoption_try(Link *link, const Submission *submission, const Spec *spec, const char *path,
-                      Upload **upload, GError **why);
+/* The spec that the schedule starts from, with its `*upload`; or NULL, and `why` says why it cannot
+ * follow. `path` is the spec's, as it was given. It warns if what the user has differs from it. */
+CommittedSpec *adoption_try(Link *link, const Submission *submission, const Spec *spec, const char *path,
+                            Upload **upload, GError **why);

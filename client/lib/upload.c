@@ -95,7 +95,7 @@ static bool add_files(Upload *upload, const Spec *spec, GError **error)
     GHashTableIter iterator;
     void *name, *path;
     for (g_hash_table_iter_init(&iterator, files); g_hash_table_iter_next(&iterator, &name, &path);) {
-        if (upload->edition && !edition_provide(upload->edition, path, error))
+        if (upload->committed && !committed_spec_provide(upload->committed, path, error))
             return false;
         g_hash_table_insert(upload->files, g_strdup(name), g_strdup(path));
     }
@@ -184,8 +184,8 @@ bool upload_add_job(Upload *upload, Link *link, const Submission *submission, GP
     if (!spec)
         return false;
     g_ptr_array_add(upload->specs, spec);
-    if (upload->edition)
-        edition_redirect(upload->edition, spec);
+    if (upload->committed)
+        committed_spec_redirect(upload->committed, spec);
     bool has_files = submission->like || (submission->run && !submission->follows);
     if (!has_files && !add_files(upload, spec, error))
         return false;
@@ -236,13 +236,13 @@ Upload *upload_pack(Link *link, const Spec *spec, Submission *submission, const 
     return add_jobs(upload, link, spec, submission, schedule, error) ? g_steal_pointer(&upload) : NULL;
 }
 
-Upload *upload_pack_edition(Link *link, Edition *edition, const char *schedule, GError **error)
+Upload *upload_pack_committed(Link *link, CommittedSpec *committed, const char *schedule, GError **error)
 {
     g_autoptr(Upload) upload = upload_new();
-    upload->edition = edition;
-    if (add_jobs(upload, link, edition->spec, edition->submission, schedule, error))
+    upload->committed = committed;
+    if (add_jobs(upload, link, committed->spec, committed->submission, schedule, error))
         return g_steal_pointer(&upload);
-    edition_explain(edition, error);
+    committed_spec_explain(committed, error);
     return NULL;
 }
 

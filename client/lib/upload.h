@@ -2,7 +2,7 @@
  * submit return the job's id once the daemon has it, or 0. */
 #pragma once
 
-#include "client/lib/sources/edition.h"
+#include "client/lib/sources/committed_spec.h"
 #include "client/lib/sources/sources.h"
 
 /* What a job, or a whole sweep, needs sent. */
@@ -11,14 +11,14 @@ typedef struct {
     GHashTable *files; /* by their names in the job, their paths here */
     GHashTable *pinned;
     Sources *sources;
-    const Edition *edition; /* that its files come from, or NULL */
+    const CommittedSpec *committed; /* that its files come from, or NULL */
 } Upload;
 
 /* Adds the pins to `submission`. `schedule` names the one that it is a run of, or is NULL. */
 Upload *upload_pack(Link *link, const Spec *spec, Submission *submission, const char *schedule,
                     GError **error);
-/* The same for a followed spec. The edition must outlive it. */
-Upload *upload_pack_edition(Link *link, Edition *edition, const char *schedule, GError **error);
+/* The same for a followed spec. `committed` must outlive it. */
+Upload *upload_pack_committed(Link *link, CommittedSpec *committed, const char *schedule, GError **error);
 /* For a caller that lists the members itself. `pins` gets the job's, in place of any that it has. */
 Upload *upload_new(void);
 bool upload_add_job(Upload *upload, Link *link, const Submission *submission, GPtrArray *pins,

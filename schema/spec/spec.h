@@ -116,8 +116,9 @@ typedef struct {
     const char *data_place;
     GPtrArray *suite;        /* the paths that all variants take from the candidate, */
     const char *suite_place; /* if the spec lists them; otherwise this is NULL */
-    const char
-        *bisected_tree; /* in a step of a bisection, the `path` of the variant that it is about; or NULL */
+    /* In a job of a bisection or a backfill, the `path` of the variant that was moved to a commit; or NULL.
+     */
+    const char *bisected_tree;
     GPtrArray *variants;
     guint baseline, reference; /* positions in `variants` */
     const char *check;

@@ -1,7 +1,7 @@
 client_sources += files(
   'ancestry.c',
   'caller.c',
-  'edition.c',
+  'committed_spec.c',
   'graft.c',
   'lineage.c',
   'listing.c',

@@ -13,19 +13,19 @@ typedef struct {
     char *commit;
     char *top; /* a temporary folder with the commit's files */
     char *git_dir;
-} Edition;
+} CommittedSpec;
 
 /* `added` has `follows`, and `name` is its schedule's. Reads the commit that the ref now names. */
-Edition *edition_open(const Submission *added, const char *name, GError **error);
-void edition_free(Edition *edition);
-G_DEFINE_AUTOPTR_CLEANUP_FUNC(Edition, edition_free)
+CommittedSpec *committed_spec_open(const Submission *added, const char *name, GError **error);
+void committed_spec_free(CommittedSpec *committed);
+G_DEFINE_AUTOPTR_CLEANUP_FUNC(CommittedSpec, committed_spec_free)
 
-/* Makes a spec of the edition's submission take its files from `top`, and measure that very commit. */
-void edition_redirect(const Edition *edition, Spec *spec);
+/* Makes a spec that was loaded from `submission` take its files from `top`, and measure that very commit. */
+void committed_spec_redirect(const CommittedSpec *committed, Spec *spec);
 /* Makes ready a file that is to travel, and refuses one that is not the commit's own. */
-bool edition_provide(const Edition *edition, const char *path, GError **error);
-/* Rewrites an error about the edition, so that it names the commit and not `top`. */
-void edition_explain(const Edition *edition, GError **error);
+bool committed_spec_provide(const CommittedSpec *committed, const char *path, GError **error);
+/* Rewrites an error so that it names the commit and not `top`. */
+void committed_spec_explain(const CommittedSpec *committed, GError **error);
 
 /* The ref that is read, with its branch in place of HEAD. */
-char *edition_ref(const FollowedSpec *follows);
+char *followed_spec_ref(const FollowedSpec *follows);
