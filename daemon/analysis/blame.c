@@ -28,6 +28,7 @@ typedef struct {
     const CasePosition *own_case; /* in its job */
     GHashTable *commits;          /* of its range, or NULL */
     bool is_cleared;              /* side by side, the range's ends do not differ */
+    bool is_confirmed;            /* side by side, they show the step */
 } Inquiry;
 
 /* What one job saw of the series' case and metric. Without `row`, it saw nothing. */
@@ -96,6 +97,11 @@ static double least_share(const Inquiry *inquiry)
 {
     double whole = fabs(log(inquiry->step->ratio));
     return isfinite(whole) ? whole / 4 : 0;
+}
+
+static bool shows_step(const Inquiry *inquiry, const Sight *sight)
+{
+    return sight->has_step && fabs(log(sight->ratio)) > least_share(inquiry);
 }
 
 /* A count has no verdict, and needs none. */
@@ -225,7 +231,7 @@ static bool check_bystander(const Inquiry *inquiry, const Bisection *result, con
     const char *parent = NULL;
     g_auto(Sight) before = { 0 };
     *shown = false;
-    if (!sight->has_step || fabs(log(sight->ratio)) <= least_share(inquiry))
+    if (!shows_step(inquiry, sight))
         return true;
     if (!ranges_parent(inquiry->blamer->ranges, result->revision, &parent, error) ||
         !look_at_commit(inquiry, result, parent, &before, error))
@@ -362,19 +368,21 @@ static bool consult_own_job(Inquiry *inquiry, GError **error)
         !are_made_alike(night.baseline, night.variant))
         return true;
     inquiry->is_cleared = inquiry->is_cleared || night.is_same;
+    inquiry->is_confirmed = shows_step(inquiry, &night);
     if (step->causes->len == 0)
         take_causes(step, &night);
     return true;
 }
 
-bool blamer_explain(Blamer *blamer, const SeriesHistory *series, SeriesStep *step, GError **error)
+bool blamer_explain(Blamer *blamer, const SeriesHistory *series, SeriesStep *step, bool is_sharp,
+                    GError **error)
 {
     if (!step->previous || !step->revision)
         return true;
     g_autoptr(CasePosition) own_case = evidence_own_case(blamer->store, series, step->job, error);
     const StoredJob *own = own_case ? load_job(blamer, step->job, error) : NULL;
     const GPtrArray *bisections = own ? load_bisections(blamer, series->name, error) : NULL;
-    Inquiry inquiry = { blamer, series, step, own_case, NULL, false };
+    Inquiry inquiry = { blamer, series, step, own_case, NULL, false, false };
     if (!bisections || !describe_range(&inquiry, error))
         return false;
     EACH(const StoredBisection, stored, bisections)
@@ -382,6 +390,8 @@ bool blamer_explain(Blamer *blamer, const SeriesHistory *series, SeriesStep *ste
             return false;
     if (!consult_own_job(&inquiry, error))
         return false;
-    bool is_alone = step->range->commits == 1 && !inquiry.is_cleared && !step->edited;
+    bool is_unexplained = is_sharp && step->environment->len == 0;
+    bool is_alone = step->range->commits == 1 && !inquiry.is_cleared && !step->edited &&
+                    (inquiry.is_confirmed || is_unexplained);
     return step->blame || !is_alone || blame_commit(&inquiry, step->revision, error);
 }

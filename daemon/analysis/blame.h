@@ -12,5 +12,6 @@ Blamer *blamer_new(Store *store, bool with_ab);
 void blamer_free(Blamer *blamer);
 G_DEFINE_AUTOPTR_CLEANUP_FUNC(Blamer, blamer_free)
 
-/* Gives one of the series' steps its range, and any blame and causes. */
-bool blamer_explain(Blamer *blamer, const SeriesHistory *series, SeriesStep *step, GError **error);
+/* Gives one of the series' steps its range, and any blame and causes. `is_sharp` is as in a Step. */
+bool blamer_explain(Blamer *blamer, const SeriesHistory *series, SeriesStep *step, bool is_sharp,
+                    GError **error);

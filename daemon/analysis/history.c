@@ -36,8 +36,8 @@ static bool is_at_edit(const GPtrArray *points, const Step *step)
            (step->index + 1 < points->len && at[1]->edited && is_between(at[0], step->after, step->before));
 }
 
-static bool add_step(Store *store, SeriesHistory *series, const GPtrArray *points, const Step *found,
-                     GError **error)
+static bool add_step(Store *store, Blamer *blamer, SeriesHistory *series, const GPtrArray *points,
+                     const Step *found, GError **error)
 {
     const SeriesPoint *before = points->pdata[found->index - 1], *after = points->pdata[found->index];
     SeriesStep *step = series_step_new();
@@ -57,17 +57,18 @@ static bool add_step(Store *store, SeriesHistory *series, const GPtrArray *point
         return false;
     environments_add_changes(step->environment, list_find(earlier, series->variant),
                              list_find(later, series->variant));
-    return true;
+    return blamer_explain(blamer, series, step, found->is_sharp, error);
 }
 
-static bool add_steps(Store *store, SeriesHistory *series, const GPtrArray *points, GError **error)
+static bool add_steps(Store *store, Blamer *blamer, SeriesHistory *series, const GPtrArray *points,
+                      GError **error)
 {
     g_autofree double *values = g_new(double, points->len);
     EACH(const SeriesPoint, point, points)
         values[point_index] = point->value;
     g_autoptr(GArray) steps = steps_find(values, points->len);
     for (guint i = 0; i < steps->len; i++)
-        if (!add_step(store, series, points, &g_array_index(steps, Step, i), error))
+        if (!add_step(store, blamer, series, points, &g_array_index(steps, Step, i), error))
             return false;
     return true;
 }
@@ -92,13 +93,10 @@ SeriesPage *history_page(Store *store, const HistoryRequest *request, GError **e
             continue;
         g_autoptr(GPtrArray) points =
             series_points(store, series, request->variant != NULL, !request->without_ab, error);
-        if (!points || !add_steps(store, series, points, error))
+        if (!points || !add_steps(store, blamer, series, points, error))
             return NULL;
         if (points->len == 0)
             continue;
-        EACH(SeriesStep, step, series->steps)
-            if (!blamer_explain(blamer, series, step, error))
-                return NULL;
         read += points->len;
         if (request->points)
             g_ptr_array_extend_and_steal(series->points, g_steal_pointer(&points));

@@ -12,10 +12,14 @@
 enum { SHORTEST = 3, REACH = 48, NOISE_REACH = 32 };
 static const double error_rate = 0.002; /* for a whole series, before allowing for the search */
 static const double least_change = 0.01, least_deviations = 1.5, clipped_deviations = 2.5;
+/* Twice the log-likelihood ratio that bounds a 95% confidence set for the place of a change (Siegmund, 1988).
+ */
+static const double sharp_ratio = 7.35;
 
 typedef struct {
     size_t count;
-    double *level;          /* logarithms, with outliers pulled in */
+    double *raw;            /* logarithms */
+    double *level;          /* the same, with outliers pulled in */
     double *noise;          /* a robust standard deviation around each value */
     double *sums, *squares; /* of the levels before each position */
 } Series;
@@ -64,9 +68,13 @@ static double noise_of(const double *gaps, size_t count)
 
 static void series_init(Series *series, const double *values, size_t count)
 {
-    g_autofree double *raw = to_levels(values, count);
+    double *raw = to_levels(values, count);
     g_autofree double *gaps = g_new(double, count - 1);
-    *series = (Series){ count, g_new(double, count), g_new(double, count), g_new0(double, count + 1),
+    *series = (Series){ count,
+                        raw,
+                        g_new(double, count),
+                        g_new(double, count),
+                        g_new0(double, count + 1),
                         g_new0(double, count + 1) };
     /* Differences between neighbours hardly notice a step. */
     for (size_t i = 0; i + 1 < count; i++)
@@ -84,6 +92,7 @@ static void series_init(Series *series, const double *values, size_t count)
 
 static void series_clear(Series *series)
 {
+    g_free(series->raw);
     g_free(series->level);
     g_free(series->noise);
     g_free(series->sums);
@@ -174,6 +183,20 @@ static void settle(const Series *series, GArray *array)
     }
 }
 
+/* Whether the value at `at` is far more likely of its own level than of the other. */
+static bool belongs(const Series *series, size_t at, double own, double other)
+{
+    double value = series->raw[at];
+    return pow(value - other, 2) - pow(value - own, 2) > sharp_ratio * pow(series->noise[at], 2);
+}
+
+static bool is_sharp(const Series *series, size_t from, size_t at, size_t to)
+{
+    double before = mean_of(series, from, at), after = mean_of(series, at, to);
+    double share = (series->raw[at] - series->raw[at - 1]) / (after - before);
+    return share > 0.5 && belongs(series, at - 1, before, after) && belongs(series, at, after, before);
+}
+
 GArray *steps_find(const double *values, size_t count)
 {
     GArray *steps = g_array_new(false, false, sizeof(Step));
@@ -195,7 +218,8 @@ GArray *steps_find(const double *values, size_t count)
     for (guint i = 1; i + 1 < array->len; i++) {
         size_t at = bounds[i], from = reach_back(at, bounds[i - 1], REACH),
                to = MIN(at + REACH, bounds[i + 1]);
-        Step step = { at, robust_median(values + from, at - from), robust_median(values + at, to - at) };
+        Step step = { at, robust_median(values + from, at - from), robust_median(values + at, to - at),
+                      is_sharp(&series, from, at, to) };
         if (step.before != step.after)
             g_array_append_val(steps, step);
     }

@@ -6,6 +6,7 @@
 typedef struct {
     size_t index;         /* of the first value after it */
     double before, after; /* the medians on either side */
+    bool is_sharp;        /* most of it is at `index`, and noise could not have moved it there */
 } Step;
 
 /* The steps, in order. */

@@ -56,6 +56,28 @@ static void a_large_step_does_not_hide_a_small_one_and_outliers_are_neither(void
     assert_near(g_array_index(steps, Step, 1).after / g_array_index(steps, Step, 1).before, 1.05, 0.005);
 }
 
+static void a_step_is_sharp_only_where_noise_has_not_moved_it(void **state)
+{
+    enum { SERIES = 300, HALF = 30 };
+    g_autoptr(GRand) random = g_rand_new_with_seed(3);
+    int misplaced = 0, misplaced_and_sharp = 0, large_and_sharp = 0;
+    for (int series = 0; series < 2 * SERIES; series++) {
+        double values[2 * HALF], ratio = series < SERIES ? 1.04 : 1.3;
+        for (size_t i = 0; i < G_N_ELEMENTS(values); i++)
+            values[i] = (i < HALF ? 1 : ratio) * exp(0.02 * normal(random));
+        g_autoptr(GArray) steps = steps_find(values, G_N_ELEMENTS(values));
+        for (guint i = 0; i < steps->len; i++) {
+            const Step *step = &g_array_index(steps, Step, i);
+            misplaced += step->index != HALF;
+            misplaced_and_sharp += step->index != HALF && step->is_sharp;
+            large_and_sharp += series >= SERIES && step->index == HALF && step->is_sharp;
+        }
+    }
+    assert_in_range(misplaced, SERIES / 5, SERIES);
+    assert_in_range(misplaced_and_sharp, 0, SERIES / 100);
+    assert_int_equal(large_and_sharp, SERIES);
+}
+
 static void counts_may_be_exact_and_zero(void **state)
 {
     const double values[] = { 0, 0, 0, 0, 0, 1, 1, 1 };
@@ -88,6 +110,7 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(flat_noise_has_no_steps),
         cmocka_unit_test(a_large_step_does_not_hide_a_small_one_and_outliers_are_neither),
+        cmocka_unit_test(a_step_is_sharp_only_where_noise_has_not_moved_it),
         cmocka_unit_test(counts_may_be_exact_and_zero),
         cmocka_unit_test(firefox_timings_have_their_expected_steps),
     };
