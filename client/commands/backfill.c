@@ -80,9 +80,9 @@ static bool await_all(Cli *cli, Backfill *backfill, GError **error)
     g_autoptr(json_t) rows = json_array();
     guint counts[G_N_ELEMENTS(filled_result_names)] = { 0 };
     EACH(const BackfillEntry, entry, backfill->entries) {
-        g_autoptr(FilledCommit) commit =
-            filled_commit_copy(&(FilledCommit){ entry->commit->name, entry->commit->text, (char *)entry->name,
-                                                entry->job, FILLED_FAILED, entry->problem });
+        g_autofree char *subject = secrets_mask(cli_secrets(), entry->commit->text);
+        g_autoptr(FilledCommit) commit = filled_commit_copy(&(FilledCommit){
+            entry->commit->name, subject, (char *)entry->name, entry->job, FILLED_FAILED, entry->problem });
         if (entry->job && !await_entry(cli->link, entry, commit, error))
             return false;
         counts[commit->result]++;

@@ -4,6 +4,7 @@
 #include "client/lib/sources/range.h"
 #include "client/lib/upload.h"
 #include "schema/spec/subject.h"
+#include "schema/util/stamps.h"
 
 enum { BACKFILL_PRIORITY = -100, COMMITS_PER_REMARK = 50 };
 
@@ -42,7 +43,7 @@ void backfill_free(Backfill *backfill)
 }
 
 static bool add_point(Backfill *backfill, const Submission *submission, const SweepMember *member,
-                      GError **error)
+                      GPtrArray *data, GError **error)
 {
     g_autoptr(Submission) own = spec_member_submission(submission, member);
     g_autoptr(Spec) spec = spec_load(own, error);
@@ -55,6 +56,8 @@ static bool add_point(Backfill *backfill, const Submission *submission, const Sw
     if (subject->workload.kind == WORKLOAD_NONE)
         return fail(error, ERROR_INPUT, "%s has no \"workload\", so its jobs give no history",
                     submission->file);
+    EACH(const char, path, spec->data)
+        texts_add_once(data, path);
     Point *point = g_new0(Point, 1);
     g_ptr_array_add(backfill->points, point);
     point->name = secrets_mask_name(cli_secrets(), spec->name);
@@ -66,16 +69,32 @@ static bool add_point(Backfill *backfill, const Submission *submission, const Sw
                 "the sweep is over several sources, and a range is of one: choose it with --set");
 }
 
-static bool add_points(Backfill *backfill, const Submission *submission, GError **error)
+/* Only a runner hashes data sets, so this stands for their content. What cannot be seen from here is like
+ * nothing else. */
+static char *fingerprint_data(const Link *link, const GPtrArray *data)
+{
+    g_autoptr(GString) digests = g_string_new(NULL);
+    EACH(const char, path, data) {
+        g_autofree char *digest = link_is_remote(link) ? NULL : stamps_digest(path, LINKS_FOLLOWED);
+        if (!digest)
+            digest = g_uuid_string_random();
+        g_string_append(digests, digest);
+    }
+    return g_compute_checksum_for_string(G_CHECKSUM_SHA256, digests->str, -1);
+}
+
+static bool add_points(Backfill *backfill, const Link *link, Submission *submission, GError **error)
 {
     g_autoptr(Spec) spec = spec_load(submission, error);
     if (!spec)
         return false;
     backfill->name = g_strconcat(BACKFILL_PREFIX, spec->name, NULL);
     g_autoptr(GPtrArray) members = spec_sweep_members(spec);
+    g_autoptr(GPtrArray) data = texts_new();
     EACH(const SweepMember, member, members)
-        if (!add_point(backfill, submission, member, error))
+        if (!add_point(backfill, submission, member, data, error))
             return false;
+    submission->fingerprint = data->len ? fingerprint_data(link, data) : NULL;
     return true;
 }
 
@@ -156,7 +175,7 @@ Backfill *backfill_submit(Link *link, Submission *submission, const char *range,
     g_autoptr(Backfill) backfill = g_new0(Backfill, 1);
     backfill->points = g_ptr_array_new_with_free_func(point_free);
     backfill->entries = g_ptr_array_new_with_free_func(entry_free);
-    if (!add_points(backfill, submission, error))
+    if (!add_points(backfill, link, submission, error))
         return NULL;
     backfill->commits = range_list(((const Point *)backfill->points->pdata[0])->source, range, error);
     g_autoptr(GArray) places = backfill->commits ? choose_places(backfill, steps, error) : NULL;

@@ -1,5 +1,5 @@
 /* A series is named by what the runner finds, so this compares what goes into that: the workload, the files,
- * the suite and the device. Where they may differ, the commit is measured again. */
+ * the suite, the data sets and the device. Where they may differ, the commit is measured again. */
 #include "client/lib/precedent.h"
 
 #include "client/lib/cli.h"
@@ -14,6 +14,7 @@ struct Precedent {
     char *cases;      /* the globs */
     GPtrArray *files; /* Pairs of a name and a hash */
     char *suite;      /* its digest, or NULL */
+    char *data;       /* the submission's fingerprint of its data sets, or NULL */
 };
 
 static void copy_members(json_t *to, const json_t *from, const char *const *keys)
@@ -53,6 +54,7 @@ Precedent *precedent_new(Sources *sources, const Submission *submission, GError 
     precedent->settings = describe_settings(masked ? masked : spec, precedent->variant);
     precedent->cases = texts_join(spec->cases, "\n");
     precedent->suite = graft ? g_strdup(graft_digest(graft)) : NULL;
+    precedent->data = spec->data->len ? g_strdup(submission->fingerprint) : NULL;
     precedent->files = upload_hash_files(files);
     return precedent;
 }
@@ -67,6 +69,7 @@ void precedent_free(Precedent *precedent)
     g_free(precedent->cases);
     g_ptr_array_unref(precedent->files);
     g_free(precedent->suite);
+    g_free(precedent->data);
     g_free(precedent);
 }
 
@@ -91,6 +94,7 @@ static bool is_alike(const Precedent *precedent, const MeasuringJob *job)
     g_autofree char *cases = texts_join(spec->cases, "\n");
     return json_equal(settings, precedent->settings) && (!*cases || streq(cases, precedent->cases)) &&
            streq(pin && pin->suite ? pin->suite->digest : NULL, precedent->suite) &&
+           (!precedent->data || streq(job->submission->fingerprint, precedent->data)) &&
            (!job->ended || has_files(precedent, job->files));
 }
 

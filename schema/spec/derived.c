@@ -94,8 +94,7 @@ bool spec_apply_pair(const SpecReader *reader, GError **error)
     return true;
 }
 
-/* All of a job's files go into the names of its series, so the workload of a variant that is left out stays.
- */
+/* All of a job's files go into its values' editions, so the workload of a variant that is left out stays. */
 static void keep_workload(Spec *spec, const Workload *workload)
 {
     g_autofree char *beside =
@@ -121,7 +120,8 @@ static void keep_past_variants(Spec *spec, const Variant *subject, const char *c
         bool is_reference = variant_index == spec->reference && variant_index != spec->baseline &&
                             !streq(variant->ref, SPEC_LAST);
         if (!moves && !is_reference) {
-            keep_workload(spec, &variant->workload);
+            if (!streq(variant->workload.sent, subject->workload.sent))
+                keep_workload(spec, &variant->workload);
             continue;
         }
         if (is_reference)

@@ -56,6 +56,18 @@ revisions() {
     json 'map(.job) == [14]'
 }
 
+@test "backfill measures a commit again if a data set has changed" {
+    release 100
+    echo 1 >matrix
+    nightly_job 'data: [matrix]'
+    backfill 0 main
+    backfill 0 main
+    json 'map(.job) == [2]'
+    echo 2 >matrix
+    backfill 0 main
+    json 'map([.job, .result]) == [[4, "measured"]]'
+}
+
 # bats test_tags=thorough
 @test "a backfill is nobody's @last, and takes each point of a sweep along first parents" {
     release 100
