@@ -156,7 +156,9 @@ static void conclude(const Search *search, char **suspects)
     if (result->range->len != 1)
         return;
     result->revision = g_strdup(suspects[0]);
-    result->subject = git_read(&search->git, NULL, "log", "-1", "--format=%s", suspects[0], "--", NULL);
+    g_autofree char *subject = git_read(&search->git, NULL, "log", "-1", "--no-show-signature", "--format=%s",
+                                        suspects[0], "--", NULL);
+    result->subject = secrets_mask(cli_secrets(), subject);
     result->revision_ratio = ((const BisectionStep *)list_find(result->steps, suspects[0]))->ratio;
 }
 
@@ -380,6 +382,8 @@ Bisection *bisect_job(Link *link, const char *job, char **cases, GError **error)
     g_autoptr(Submission) submission = submission_fetch(link, ends->job, error);
     if (!submission || !check_ends(ends, error))
         return NULL;
+    /* The job may have been in a hurry, but a search is for the cause too. */
+    submission->verdicts_only = false;
     if (!submission->pair)
         submission->pair = commit_pair_copy(&(CommitPair){ .variant = ends->variant });
     if (!submission->pair->suite && !ends->dirty)

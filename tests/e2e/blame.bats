@@ -84,7 +84,9 @@ steps() {
     cp -r out before
 
     run -0 --separate-stderr matrixctl bisect 5 --format json
-    json ".revision == \"$culprit\" and .confirmation == 10"
+    json ".revision == \"$culprit\" and .confirmation == 10 and (.subject | contains(\"password=(withheld)\"))"
+    run -1 --separate-stderr matrixctl report 9 --format json
+    json '.settings.measure.profile == "changed"'
     git -C project tag --annotate --message late v1.1 "$culprit"
     plant_cause 9 spin
     steps
@@ -131,6 +133,32 @@ steps() {
     json ".links == [\"$FORGE/-/commit/$culprit\", \"$FORGE/-/compare/$first...$tip\", \"reports/9.html#case=f\", \"reports/5.html#case=f\"]"
     json '.tags[0] == "v1" and (.readout[0] | test("^100 ns at .*v1 first .* job 2$"))'
     json '(.second[0] | startswith("job 2 ")) and (.middle[0] | test("^job [45] "))'
+}
+
+# bats test_tags=thorough
+@test "blame: after a backfill and a hurried night, the bisection's profile names the function" {
+    local subject
+    for subject in 1 2 3 4; do
+        commit project lib.py $'def total():\n    for _ in range(100): pass\n# '$subject
+    done
+    printf '%s\n' 'import lib' 'def bench_f(case):' '    case.measure(lambda: lib.total())' >bench.py
+    printf '%s\n' 'name: lib' 'source: project' 'variants: {before: {ref: "@last"}, tonight: {ref: main}}' \
+        'workload: {python: bench.py}' 'measure: {rounds: {max: 12}}' >job.yaml
+    start_daemon
+    matrixctl submit job.yaml --wait --verdicts-only || true
+    matrixctl backfill job.yaml main --wait --rounds 2 --verdicts-only
+    commit project lib.py $'def total():\n    for _ in range(100000): pass'
+    for subject in 1 2; do
+        commit project news $subject
+    done
+    submit 1
+    matrixctl bisect lib
+    for subject in 3 4; do
+        commit project news $subject
+    done
+    matrixctl backfill job.yaml main~2..main --wait --rounds 2 --verdicts-only
+    run -0 matrixctl changes --format json
+    json "map([.range.commits, .blame.revision, .causes[0].name]) == [[3, \"$(revision main~4)\", \"total\"]]"
 }
 
 @test "blame: a lone commit needs no bisection, and a search by hand can end in suspects, for a speed-up too" {
@@ -193,7 +221,7 @@ steps() {
 }
 
 # bats test_tags=thorough
-@test "blame: a lone commit is cleared if the host slowed its parent too, and shallow clones keep count and tags" {
+@test "blame: a lone commit is spared if the environment changed too or its parent is as slow, and shallow clones keep count and tags" {
     change first 100 100 100
     git -C project tag v1
     git -C project tag mistyped
@@ -210,7 +238,7 @@ steps() {
         submit 0
     done
     steps
-    json 'all(.f, .g; .blame.subject == "second" and .range.from.tags == ["v1"]
+    json 'all(.f, .g; .blame == null and .range.commits == 1 and .range.from.tags == ["v1"]
         and (.range.url | startswith("https://codeberg.org/org/lib/compare/")))'
 
     rm -rf project && mv whole project
