@@ -177,8 +177,12 @@ static bool import_file(Import *import, const char *path, GError **error)
     g_autoptr(GString) start = fd >= 0 ? archive_read_signature(fd) : NULL;
     if (start && archive_recognise(start))
         return import_archive(import, source, fd, start, error);
-    g_autoptr(ResultFile) file =
-        formats_read_text(source, load_rest(source, fd, start, &problem), &import->options, &problem);
+    GString *text = load_rest(source, fd, start, &problem);
+    if (text && archive_recognise(text)) {
+        g_string_free(g_steal_pointer(&text), true);
+        fail(&problem, ERROR_INPUT, "%s: the archive has been saved as UTF-16: convert it to UTF-8", source);
+    }
+    g_autoptr(ResultFile) file = formats_read_text(source, text, &import->options, &problem);
     if (!file) {
         report_unread(import, path, problem);
         return true;

@@ -75,7 +75,7 @@ static void end_entry(Inspection *inspection, const Identity *entry)
         arrival->job = unpacking_finish(inspection->entry, &inspection->fault);
     if (arrival->job && check_report(inspection->scratch, arrival->job, &inspection->fault))
         g_ptr_array_set_size(inspection->folders, 0);
-    else
+    if (inspection->fault)
         arrival->error = g_utf8_make_valid(inspection->fault->message, -1);
     drop_entry(inspection);
 }

@@ -231,11 +231,24 @@ static bool check_depth(const Unpacking *unpacking, GError **error)
     return unreadable == 0;
 }
 
+/* A job that failed before it had a spec has neither. */
+static bool check_metrics(const Unpacking *unpacking, GError **error)
+{
+    int64_t lacking = db_count(
+        unpacking->store, error,
+        "SELECT count(*) FROM jobs WHERE id >= ? AND json_type(settings, '$.measure.metric') IS NOT 'text' "
+        "AND EXISTS (SELECT 1 FROM cases WHERE job = id)",
+        "i", unpacking->first);
+    if (lacking > 0)
+        return fail(error, ERROR_INPUT, "a job with cases needs a \"metric\" in its settings' \"measure\"");
+    return lacking == 0;
+}
+
 int64_t unpacking_finish(Unpacking *unpacking, GError **error)
 {
     if (!unpacking->first || unpacking->job - unpacking->first != unpacking->members)
         return fail(error, ERROR_INPUT, "it lacks its job, or some of that job's \"members\"");
-    if (!check_depth(unpacking, error))
+    if (!check_depth(unpacking, error) || !check_metrics(unpacking, error))
         return 0;
     unpacking->is_open = false;
     if (!db_end(unpacking->store, true, error))

@@ -228,6 +228,9 @@ for line in sys.stdin.buffer:
     { printf '\xef\xbb\xbf' && sed 's/$/\r/' "$SAMPLE" && echo; } >windows.jsonl
     run -0 --separate-stderr matrixctl import windows.jsonl --format json
     json 'all(.new | not)'
+    iconv -f UTF-8 -t UTF-16 "$SAMPLE" >wide.jsonl
+    run -2 matrixctl import wide.jsonl
+    contains "$output" "convert it to UTF-8"
 }
 
 # bats test_tags=sanitize
@@ -243,7 +246,8 @@ for line in sys.stdin.buffer:
     contains "$output" "the archive is truncated, in the middle of a job"
     local edit
     for edit in 's/"state":"done"/"state":"queued"/' 's/"members":[0-9]*/"members":7/' 's/"finished":[0-9]*/&000000/' \
-        's/"role":"[bc][a-z]*"/"role":"x"/' '/"type":"variant"/p' '/"type":"job"/d'; do
+        's/"role":"[bc][a-z]*"/"role":"x"/' 's/"measure":{"metric"/"measure":{"x"/' \
+        '/"type":"variant"/p' '/"type":"job"/d'; do
         { sed -e "$edit" -e '/"type":"end"/q' "$SAMPLE" && tail -n 1 "$SAMPLE"; } | reseal >bad.jsonl
         run -2 matrixctl import bad.jsonl
         contains "$output" "is left out: "

@@ -35,7 +35,7 @@ static bool place(int64_t scratch_job, int64_t job, void *data, GError **error)
 static void check_stored(Store *store, int64_t job)
 {
     g_autoptr(GError) error = NULL;
-    g_autoptr(json_t) report = report_load(store, job, true, &error);
+    json_decref(report_load(store, job, true, &error));
     g_assert_no_error(error);
     g_autoptr(IdentityFilter) filter = identity_filter_new();
     filter->since = 0;
