@@ -99,13 +99,13 @@ static bool read_foreign(Config *config, const Fields *fields, const Node *root,
     return true;
 }
 
-static bool read_hooks(Config *config, const Fields *fields, const Node *map, GError **error)
+static bool read_lease(Config *config, const Fields *fields, const Node *map, GError **error)
 {
     static const char *const keys[] = { "before", "after", "timeout", NULL };
     return node_check_map(map, keys, error) &&
-           field_text(fields, map, "before", &config->hooks[HOOK_BEFORE], error) &&
-           field_text(fields, map, "after", &config->hooks[HOOK_AFTER], error) &&
-           field_duration(fields, map, "timeout", &config->hook_timeout_ns, error);
+           field_text(fields, map, "before", &config->lease_commands[LEASE_BEFORE], error) &&
+           field_text(fields, map, "after", &config->lease_commands[LEASE_AFTER], error) &&
+           field_duration(fields, map, "timeout", &config->lease_timeout_ns, error);
 }
 
 static bool read_file(Config *config, const char *file, GError **error)
@@ -127,7 +127,7 @@ static bool read_file(Config *config, const char *file, GError **error)
            read_group(config, &fields, root, error) && read_foreign(config, &fields, root, error) &&
            field_size(&fields, root, "max_size", &config->max_bytes, error) &&
            field_size(&fields, root, "max_log", &config->max_log_bytes, error) &&
-           read_hooks(config, &fields, node_get(root, "lease"), error) &&
+           read_lease(config, &fields, node_get(root, "lease"), error) &&
            node_check_map(cpus, stages, error) &&
            read_cpus(config->cpus->build, &fields, cpus, "build", error) &&
            read_cpus(config->cpus->measure, &fields, cpus, "measure", error);
@@ -158,7 +158,7 @@ Config *config_load(const char *state_dir, const char *file, GError **error)
     config->staging_dir = keep_path(config, state_dir, "staging");
     config->cache_dir = keep_path(config, state_dir, "cache");
     config->leases_dir = keep_path(config, state_dir, "leases");
-    config->hook_timeout_ns = 60 * SECOND_NS;
+    config->lease_timeout_ns = 60 * SECOND_NS;
     config->max_builds = 1;
     config->max_bytes = INT64_C(50) << 30;
     config->max_log_bytes = 10 << 20;

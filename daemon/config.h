@@ -24,12 +24,12 @@ typedef struct {
     char *database, *jobs_dir, *sources_dir, *staging_dir, *cache_dir, *leases_dir;
     GPtrArray *environment; /* globs of the variables that jobs inherit */
     int64_t max_builds;
-    int64_t max_bytes;             /* of caches and logs */
-    int64_t max_log_bytes;         /* of one job's */
-    int64_t group;                 /* that may use the socket, or -1 */
-    const char *notify;            /* for schedules that have no command of their own; or NULL */
-    const char *hooks[HOOK_COUNT]; /* the commands before and after a lease; each may be NULL */
-    int64_t hook_timeout_ns;
+    int64_t max_bytes;                         /* of caches and logs */
+    int64_t max_log_bytes;                     /* of one job's */
+    int64_t group;                             /* that may use the socket, or -1 */
+    const char *notify;                        /* for schedules that have no command of their own; or NULL */
+    const char *lease_commands[LEASE_MOMENTS]; /* each may be NULL */
+    int64_t lease_timeout_ns;
     StageCpus *cpus;
     ForeignRules *foreign;
     bool quiet; /* log only what goes wrong */

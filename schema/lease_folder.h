@@ -1,17 +1,18 @@
-/* A lease's folder: all that matrixd shares with the keeper, the process that runs the config's commands
- * before and after that lease. It is there from before the first command until the second has been recorded.
+/* A lease's folder: all that matrixd shares with the lease process, matrix-lease, which runs the config's
+ * commands before and after that lease. It is there from before the first command until the second has been
+ * recorded.
  *
- * The keeper writes each command's HookRun to a file with the hook's name. On its control socket it sends a
- * byte once the first is over, and gets one when nothing uses the device any more. It exits with 0 once it
- * has run the second. */
+ * The lease process writes each command's CommandRun to a file with its moment's name. On its control socket
+ * it sends a byte once the first is over, and gets one when nothing uses the device any more. It exits with 0
+ * once it has run the second. */
 #pragma once
 
 #include "schema/lease.h"
 
 #define LEASE_PLAN_FILE "plan.json"
-#define LEASE_LOCK_FILE "lock" /* held for as long as a keeper lives */
+#define LEASE_LOCK_FILE "lock" /* held for as long as a lease process lives */
 
-enum { KEEPER_CONTROL_FD = 3 };
+enum { LEASE_CONTROL_FD = 3 };
 
 #define LEASE_PLAN(X)                                                                                        \
     X(TEXT, device, .required = true)                                                                        \
@@ -28,9 +29,9 @@ enum { KEEPER_CONTROL_FD = 3 };
 DECLARE_RECORD(LeasePlan, lease_plan, LEASE_PLAN)
 
 /* NULL if there is none. */
-static inline const char *lease_plan_command(const LeasePlan *plan, Hook hook)
+static inline const char *lease_plan_command(const LeasePlan *plan, LeaseMoment moment)
 {
-    return hook == HOOK_BEFORE ? plan->before : plan->after;
+    return moment == LEASE_BEFORE ? plan->before : plan->after;
 }
 
 /* One of the folder's files, as a record. */

@@ -276,7 +276,7 @@ DECLARE_RECORD(Findings, findings, FINDINGS)
     X(RECORD, settings, ReportSettings, report_settings, .required = true)                                   \
     SHOWN_FINDINGS(X)                                                                                        \
     X(TEXT, imported, .sparse = true)                                                                        \
-    X(RECORD, lease, LeaseHooks, lease_hooks, .sparse = true)                                                \
+    X(RECORD, lease, ReportLease, report_lease, .sparse = true)                                              \
     X(JSON, bisect, .sparse = true)                                                                          \
     X(LIST, variants, report_variant)                                                                        \
     X(LIST, differences, fact_difference)                                                                    \

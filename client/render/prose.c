@@ -124,9 +124,9 @@ static void print_checks(const Page *page, const GPtrArray *variants)
     }
 }
 
-static void print_hook(const Page *page, const char *when, const HookRun *run)
+static void print_lease_command(const Page *page, const char *when, const CommandRun *run)
 {
-    if (!run || (run->outcome == HOOK_PASSED && !page->all))
+    if (!run || (run->outcome == COMMAND_PASSED && !page->all))
         return;
     g_autofree char *time = run->duration_ns == NO_INT ? NULL : text_duration((double)run->duration_ns);
     paragraph(page, "%s the lease, this %s (%s): %s", when, run->detail, time ? time : "not timed",
@@ -315,8 +315,8 @@ static void print_findings(const Page *page, const Report *report)
     print_targets(page, report->targets);
     print_checks(page, report->variants);
     if (report->lease) {
-        print_hook(page, "Before", report->lease->before);
-        print_hook(page, "After", report->lease->after);
+        print_lease_command(page, "Before", report->lease->before);
+        print_lease_command(page, "After", report->lease->after);
     }
     print_notes(page, report->notes);
     if (report->cases->len)

@@ -34,11 +34,11 @@ static bool note_skipped_run(Store *store, Report *head, GError **error)
 
 static void note_unrestored_device(Report *head)
 {
-    const LeaseHooks *lease = head->lease;
+    const ReportLease *lease = head->lease;
     if (lease && lease->unrestored)
         texts_printf(head->notes, "The device had not been restored from its previous use: %s",
                      lease->unrestored);
-    if (lease && lease->after && lease->after->outcome != HOOK_PASSED)
+    if (lease && lease->after && lease->after->outcome != COMMAND_PASSED)
         texts_printf(head->notes, "The device was not restored: the command after the lease %s.",
                      lease->after->detail);
 }

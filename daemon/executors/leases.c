@@ -68,14 +68,14 @@ static void inherited_free(void *data)
 
 static void inherit(Leases *leases, const char *name)
 {
-    Hooks *hooks = hooks_inherit(leases->context, name);
-    if (!hooks)
+    LeaseCommands *commands = lease_commands_inherit(leases->context, name);
+    if (!commands)
         return;
-    const LeasePlan *plan = hooks_plan(hooks);
+    const LeasePlan *plan = lease_commands_plan(commands);
     g_autofree char *holder = g_strconcat("the command after ", plan->holder, NULL);
     Inherited *inherited = g_new(Inherited, 1);
     *inherited = (Inherited){ .lease = grant(leases, plan->device, holder, plan->job), .turnstile = -1 };
-    inherited->lease->hooks = hooks;
+    inherited->lease->commands = commands;
     g_ptr_array_add(leases->inherited, inherited);
 }
 
@@ -113,7 +113,7 @@ static bool take_over(Inherited *inherited)
 {
     Lease *lease = inherited->lease;
     bool needs_device;
-    if (!hooks_take_over(lease->hooks, &needs_device))
+    if (!lease_commands_take_over(lease->commands, &needs_device))
         return false;
     if (!needs_device || streq(lease->device, "cpu"))
         return true;
@@ -169,9 +169,9 @@ static LeasePlan *make_plan(const Lease *lease, int64_t attempt)
     plan->holder = g_strdup(lease->holder);
     plan->job = lease->job;
     plan->attempt = attempt;
-    plan->before = g_strdup(config->hooks[HOOK_BEFORE]);
-    plan->after = g_strdup(config->hooks[HOOK_AFTER]);
-    plan->timeout_ns = config->hook_timeout_ns;
+    plan->before = g_strdup(config->lease_commands[LEASE_BEFORE]);
+    plan->after = g_strdup(config->lease_commands[LEASE_AFTER]);
+    plan->timeout_ns = config->lease_timeout_ns;
     /* It does not start as the jobs' do, whose processes a new daemon ends. */
     plan->tag = g_strconcat("lease-", own, lease->device, "-", NULL);
     plan->job_tag = lease->job ? strays_tag(config, lease->job, attempt) : NULL;
@@ -187,21 +187,21 @@ static LeasePlan *make_plan(const Lease *lease, int64_t attempt)
 Readiness lease_prepare(Lease *lease, int64_t attempt)
 {
     const QueueContext *context = lease->leases->context;
-    if (!context->config->hooks[HOOK_BEFORE] && !context->config->hooks[HOOK_AFTER])
+    if (!context->config->lease_commands[LEASE_BEFORE] && !context->config->lease_commands[LEASE_AFTER])
         return LEASE_READY;
-    if (!lease->hooks)
-        lease->hooks = hooks_start(context, make_plan(lease, attempt), lease->lock_fd);
-    return hooks_readiness(lease->hooks);
+    if (!lease->commands)
+        lease->commands = lease_commands_start(context, make_plan(lease, attempt), lease->lock_fd);
+    return lease_commands_readiness(lease->commands);
 }
 
 bool lease_finish(Lease *lease)
 {
-    return !lease->hooks || hooks_finish(lease->hooks, lease->lock_fd);
+    return !lease->commands || lease_commands_finish(lease->commands, lease->lock_fd);
 }
 
 const char *lease_trouble(const Lease *lease)
 {
-    return lease->hooks ? hooks_trouble(lease->hooks) : NULL;
+    return lease->commands ? lease_commands_trouble(lease->commands) : NULL;
 }
 
 void lease_release(Lease *lease)
@@ -210,7 +210,7 @@ void lease_release(Lease *lease)
         return;
     count_time(lease);
     g_hash_table_remove(lease->leases->held, lease->device);
-    hooks_free(lease->hooks);
+    lease_commands_free(lease->commands);
     if (lease->lock_fd >= 0)
         close(lease->lock_fd);
     card_free(lease->card);

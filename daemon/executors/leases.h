@@ -5,7 +5,7 @@
  * leases_end_pass(). A holder uses its device between lease_prepare() and lease_finish(). */
 #pragma once
 
-#include "daemon/executors/hooks.h"
+#include "daemon/executors/lease_commands.h"
 #include "schema/gpu.h"
 
 typedef struct Leases Leases;
@@ -14,11 +14,11 @@ typedef struct {
     Leases *leases;
     char *device; /* "cpu", or a UUID */
     char *holder;
-    int64_t job;        /* 0 for a hold */
-    int lock_fd;        /* -1 for the cpu */
-    Card *card;         /* NULL for the cpu */
-    Hooks *hooks;       /* NULL unless the config's commands have been started */
-    int64_t counted_ns; /* until when its time is in the counters */
+    int64_t job;             /* 0 for a hold */
+    int lock_fd;             /* -1 for the cpu */
+    Card *card;              /* NULL for the cpu */
+    LeaseCommands *commands; /* NULL unless the config's commands have been started */
+    int64_t counted_ns;      /* until when its time is in the counters */
 } Lease;
 
 /* It inherits the leases whose commands an earlier daemon did not see to their end. The queue is woken when

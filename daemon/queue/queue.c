@@ -354,7 +354,7 @@ static char *ask_stages(const Queue *queue, const JobStatus *status)
     if (own)
         return own->kind->explain(own);
     EACH(const Stage, stage, queue->stages.here) {
-        if (stage->job.id == status->job && stage->lease && stage->lease->hooks)
+        if (stage->job.id == status->job && stage->lease && stage->lease->commands)
             return g_strdup("the command after its lease is running");
         bool is_in_the_way = stage->blocked
                                  ? status->state == JOB_QUEUED && streq(stage->job.executor, status->executor)

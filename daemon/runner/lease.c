@@ -1,6 +1,6 @@
-/* The keeper has the device's lock from the daemon, and needs nothing else of it. So if the daemon dies, the
- * second command still runs, and no other daemon has the device before that. Only SIGKILL ends a keeper
- * early. */
+/* The lease process has the device's lock from the daemon, and needs nothing else of it. So if the daemon
+ * dies, the second command still runs, and no other daemon has the device before that. Only SIGKILL ends a
+ * lease process early. */
 #include "daemon/runner/lease.h"
 
 #include <fcntl.h>
@@ -23,7 +23,7 @@ typedef struct {
     const char *dir;
     const LeasePlan *plan;
     int signal_fd;
-} Keeper;
+} Duty;
 
 /* Returns whether there was any. */
 static bool read_output(int fd, GString *output)
@@ -38,16 +38,16 @@ static bool read_output(int fd, GString *output)
     return true;
 }
 
-static bool has_ended(const Keeper *keeper, pid_t shell, HookRun *run)
+static bool has_ended(const Duty *duty, pid_t shell, CommandRun *run)
 {
     struct signalfd_siginfo info;
     int status;
-    if (read(keeper->signal_fd, &info, sizeof info) < 0)
+    if (read(duty->signal_fd, &info, sizeof info) < 0)
         return false;
     for (pid_t pid; (pid = waitpid(-1, &status, WNOHANG)) > 0;) {
         if (pid != shell)
             continue;
-        run->outcome = status == 0 ? HOOK_PASSED : HOOK_FAILED;
+        run->outcome = status == 0 ? COMMAND_PASSED : COMMAND_FAILED;
         run->status = WIFEXITED(status) ? WEXITSTATUS(status) : NO_INT;
         run->detail = text_wait_status(status);
         return true;
@@ -56,20 +56,19 @@ static bool has_ended(const Keeper *keeper, pid_t shell, HookRun *run)
 }
 
 /* News on `stop_fd`, which may be -1, ends the wait. */
-static void await(const Keeper *keeper, pid_t shell, int output_fd, int stop_fd, GString *output,
-                  HookRun *run)
+static void await(const Duty *duty, pid_t shell, int output_fd, int stop_fd, GString *output, CommandRun *run)
 {
-    int64_t began_ns = monotonic_ns(), limit_ns = keeper->plan->timeout_ns;
+    int64_t began_ns = monotonic_ns(), limit_ns = duty->plan->timeout_ns;
     for (int64_t left_ns; (left_ns = limit_ns - (monotonic_ns() - began_ns)) > 0;) {
         struct pollfd fds[] = { { stop_fd, POLLIN, 0 },
-                                { keeper->signal_fd, POLLIN, 0 },
+                                { duty->signal_fd, POLLIN, 0 },
                                 { output_fd, POLLIN, 0 } };
         poll(fds, G_N_ELEMENTS(fds), (int)MIN(left_ns / MILLISECOND_NS + 1, INT_MAX));
         read_output(output_fd, output);
-        if (has_ended(keeper, shell, run))
+        if (has_ended(duty, shell, run))
             return;
         if (fds[0].revents) {
-            run->outcome = HOOK_STOPPED;
+            run->outcome = COMMAND_STOPPED;
             run->detail = g_strdup("was stopped, because its lease ended");
             return;
         }
@@ -93,7 +92,7 @@ static pid_t start(const LeasePlan *plan, const char *command, int output_fd, GE
 }
 
 /* The output goes through a pipe, so that a full disk cannot keep a command from working. */
-static bool execute(const Keeper *keeper, int stop_fd, HookRun *run, GError **error)
+static bool execute(const Duty *duty, int stop_fd, CommandRun *run, GError **error)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC) < 0)
@@ -102,11 +101,11 @@ static bool execute(const Keeper *keeper, int stop_fd, HookRun *run, GError **er
     g_auto(Fd) writing = ends[1];
     fcntl(reading, F_SETFL, O_NONBLOCK);
     int64_t began_ns = monotonic_ns();
-    pid_t shell = start(keeper->plan, run->command, writing, error);
+    pid_t shell = start(duty->plan, run->command, writing, error);
     if (shell < 0)
         return false;
     g_autoptr(GString) output = g_string_new(NULL);
-    await(keeper, shell, reading, stop_fd, output, run);
+    await(duty, shell, reading, stop_fd, output, run);
     run->duration_ns = monotonic_ns() - began_ns;
     tree_end(SECOND_NS);
     while (read_output(reading, output))
@@ -115,28 +114,28 @@ static bool execute(const Keeper *keeper, int stop_fd, HookRun *run, GError **er
     return true;
 }
 
-static void run_hook(const Keeper *keeper, Hook hook, int stop_fd)
+static void run_command(const Duty *duty, LeaseMoment moment, int stop_fd)
 {
-    g_autoptr(HookRun) run = hook_run_new();
+    g_autoptr(CommandRun) run = command_run_new();
     g_autoptr(GError) error = NULL;
-    run->command = g_strdup(lease_plan_command(keeper->plan, hook));
+    run->command = g_strdup(lease_plan_command(duty->plan, moment));
     if (!run->command)
         return;
-    if (!execute(keeper, stop_fd, run, &error))
+    if (!execute(duty, stop_fd, run, &error))
         run->detail = g_strconcat("did not start: ", error->message, NULL);
     /* The daemon takes a missing file for a failure. */
-    lease_folder_write(keeper->dir, hook_names[hook], hook_run_type(), run, NULL);
+    lease_folder_write(duty->dir, lease_moment_names[moment], command_run_type(), run, NULL);
 }
 
 /* Returns whether the daemon has said that nothing uses the device any more. */
-static bool lend_device(const Keeper *keeper)
+static bool lend_device(const Duty *duty)
 {
     char byte = 0;
-    run_hook(keeper, HOOK_BEFORE, KEEPER_CONTROL_FD);
-    return write(KEEPER_CONTROL_FD, &byte, 1) == 1 && read(KEEPER_CONTROL_FD, &byte, 1) == 1;
+    run_command(duty, LEASE_BEFORE, LEASE_CONTROL_FD);
+    return write(LEASE_CONTROL_FD, &byte, 1) == 1 && read(LEASE_CONTROL_FD, &byte, 1) == 1;
 }
 
-int lease_keep(const char *dir, bool is_successor)
+int lease_run_commands(const char *dir, bool is_successor)
 {
     sigset_t all, children;
     sigfillset(&all);
@@ -144,20 +143,20 @@ int lease_keep(const char *dir, bool is_successor)
     sigemptyset(&children);
     sigaddset(&children, SIGCHLD);
     prctl(PR_SET_CHILD_SUBREAPER, 1);
-    prctl(PR_SET_NAME, "matrix-keeper");
+    prctl(PR_SET_NAME, "matrix-lease");
     g_auto(Fd) signal_fd = signalfd(-1, &children, SFD_CLOEXEC | SFD_NONBLOCK);
     g_autoptr(LeasePlan) plan = lease_folder_read(dir, LEASE_PLAN_FILE, lease_plan_type(), NULL);
     if (signal_fd < 0 || !plan)
         return ERROR_FAILED;
 
-    const Keeper keeper = { dir, plan, signal_fd };
+    const Duty duty = { dir, plan, signal_fd };
     bool is_unused = false;
     if (is_successor)
         tree_end_strays(plan->tag, 0);
     else
-        is_unused = lend_device(&keeper);
+        is_unused = lend_device(&duty);
     if (!is_unused && plan->job_tag)
         tree_end_strays(plan->job_tag, 0);
-    run_hook(&keeper, HOOK_AFTER, -1);
+    run_command(&duty, LEASE_AFTER, -1);
     return 0;
 }

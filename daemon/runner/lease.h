@@ -1,8 +1,8 @@
-/* The keeper of a lease: see schema/lease_folder.h. */
+/* The lease process: see schema/lease_folder.h. */
 #pragma once
 
 #include "schema/util/base.h"
 
-/* With `is_successor`, it takes over from a keeper that was killed, and runs only the second command. Returns
- * the status to exit with. */
-int lease_keep(const char *dir, bool is_successor);
+/* With `is_successor`, it takes over from a lease process that was killed, and runs only the second command.
+ * Returns the status to exit with. */
+int lease_run_commands(const char *dir, bool is_successor);

@@ -28,7 +28,7 @@ int main(int argc, char **argv)
     }
     if (argc == 3 && (streq(argv[1], "lease") || streq(argv[1], "restore"))) {
         limits_isolate();
-        return lease_keep(argv[2], streq(argv[1], "restore"));
+        return lease_run_commands(argv[2], streq(argv[1], "restore"));
     }
     if (argc >= 5 && streq(argv[1], "debug"))
         return debug_run(argv[2], argv[3], (int)strtol(argv[4], NULL, 10), argv + 5);

@@ -16,7 +16,7 @@ static void add_device(json_t *devices, const Session *session, const GPtrArray 
                        const char *device, json_t *facts)
 {
     const Lease *own = queue_lease(session->server->queue, device);
-    const char *failure = session->config->hooks[HOOK_AFTER] ? pairs_get(unrestored, device) : NULL;
+    const char *failure = session->config->lease_commands[LEASE_AFTER] ? pairs_get(unrestored, device) : NULL;
     g_autofree char *lease = NULL;
     if (own)
         lease = g_strconcat("held by ", own->holder, NULL);

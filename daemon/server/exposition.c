@@ -125,16 +125,17 @@ static void add_devices(Health *health, const GPtrArray *devices, const GPtrArra
     }
 }
 
-static void add_hook_runs(HealthFamily *runs, const char *device, Hook hook, const GPtrArray *counters)
+static void add_command_runs(HealthFamily *runs, const char *device, LeaseMoment moment,
+                             const GPtrArray *counters)
 {
-    CounterName counter = hook == HOOK_BEFORE ? COUNTER_BEFORE : COUNTER_AFTER;
-    for (const char *const *outcome = hook_outcome_names; *outcome; outcome++)
+    CounterName counter = moment == LEASE_BEFORE ? COUNTER_BEFORE : COUNTER_AFTER;
+    for (const char *const *outcome = command_outcome_names; *outcome; outcome++)
         sample(runs, counters_find(counters, counter, device, *outcome), "device", device, "command",
-               hook_names[hook], "outcome", *outcome);
+               lease_moment_names[moment], "outcome", *outcome);
 }
 
-static bool add_hooks(Health *health, const Config *config, Store *store, const GPtrArray *devices,
-                      const GPtrArray *counters, GError **error)
+static bool add_lease_commands(Health *health, const Config *config, Store *store, const GPtrArray *devices,
+                               const GPtrArray *counters, GError **error)
 {
     g_autoptr(GPtrArray) failures = leases_unrestored(store, error);
     if (!failures)
@@ -144,10 +145,10 @@ static bool add_hooks(Health *health, const Config *config, Store *store, const 
     HealthFamily *unrestored =
         family(health, "device_unrestored", "Whether the latest command after a lease of the device failed.");
     EACH(const DeviceUse, use, devices) {
-        for (Hook hook = 0; hook < HOOK_COUNT; hook++)
-            if (config->hooks[hook])
-                add_hook_runs(runs, use->device, hook, counters);
-        if (config->hooks[HOOK_AFTER])
+        for (LeaseMoment moment = 0; moment < LEASE_MOMENTS; moment++)
+            if (config->lease_commands[moment])
+                add_command_runs(runs, use->device, moment, counters);
+        if (config->lease_commands[LEASE_AFTER])
             sample(unrestored, pairs_get(failures, use->device) != NULL, "device", use->device);
     }
     return true;
@@ -212,7 +213,8 @@ Health *exposition_gather(const Config *config, const QueueHealth *queue, const 
     if (!counters || !add_jobs(health, config, store, counters, error))
         return NULL;
     add_devices(health, devices, counters);
-    if (!add_hooks(health, config, store, devices, counters, error) || !add_schedules(health, store, error))
+    if (!add_lease_commands(health, config, store, devices, counters, error) ||
+        !add_schedules(health, store, error))
         return NULL;
     add_disk(health, config, queue);
     return g_steal_pointer(&health);

@@ -20,33 +20,33 @@ bool leases_store_plan(Store *store, const LeasePlan *plan, GError **error)
                   "iittt", plan->job, plan->attempt, plan->before, plan->after, plan->device);
 }
 
-static bool note_restoration(Store *store, const char *device, const HookRun *run, const char *summary,
+static bool note_restoration(Store *store, const char *device, const CommandRun *run, const char *summary,
                              GError **error)
 {
-    if (run->outcome == HOOK_PASSED)
+    if (run->outcome == COMMAND_PASSED)
         return db_run(store, error, "DELETE FROM unrestored WHERE device = ?", "t", device);
     return db_run(store, error, "REPLACE INTO unrestored VALUES (?, ?)", "tt", device, summary);
 }
 
-static bool store_run(Store *store, const LeasePlan *plan, Hook hook, const HookRun *run, const char *summary,
-                      GError **error)
+static bool store_run(Store *store, const LeasePlan *plan, LeaseMoment moment, const CommandRun *run,
+                      const char *summary, GError **error)
 {
-    g_autoptr(json_t) json = hook_run_to_json(run);
+    g_autoptr(json_t) json = command_run_to_json(run);
     if (!db_run(store, error,
                 "UPDATE jobs SET findings = json_set(findings, '$.lease.' || ?3, json(?4))" OF_ATTEMPT,
-                "iitj", plan->job, plan->attempt, hook_names[hook], json))
+                "iitj", plan->job, plan->attempt, lease_moment_names[moment], json))
         return false;
-    if (hook == HOOK_AFTER && !note_restoration(store, plan->device, run, summary, error))
+    if (moment == LEASE_AFTER && !note_restoration(store, plan->device, run, summary, error))
         return false;
-    return counters_add(store, hook == HOOK_BEFORE ? COUNTER_BEFORE : COUNTER_AFTER, plan->device,
-                        hook_outcome_names[run->outcome], 1, error);
+    return counters_add(store, moment == LEASE_BEFORE ? COUNTER_BEFORE : COUNTER_AFTER, plan->device,
+                        command_outcome_names[run->outcome], 1, error);
 }
 
-bool leases_store_run(Store *store, const LeasePlan *plan, Hook hook, const HookRun *run, const char *summary,
-                      GError **error)
+bool leases_store_run(Store *store, const LeasePlan *plan, LeaseMoment moment, const CommandRun *run,
+                      const char *summary, GError **error)
 {
     return db_begin(store, false, error) &&
-           db_end(store, store_run(store, plan, hook, run, summary, error), error);
+           db_end(store, store_run(store, plan, moment, run, summary, error), error);
 }
 
 GPtrArray *leases_unrestored(Store *store, GError **error)

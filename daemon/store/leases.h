@@ -9,7 +9,7 @@ bool leases_store_time(Store *store, const char *device, bool is_job, int64_t he
 bool leases_store_plan(Store *store, const LeasePlan *plan, GError **error);
 /* Counts a run, and adds it to its job's report unless that attempt has been forgotten. One after the lease
  * also says whether the device is restored: if not, `summary` is kept as the reason. */
-bool leases_store_run(Store *store, const LeasePlan *plan, Hook hook, const HookRun *run, const char *summary,
-                      GError **error);
+bool leases_store_run(Store *store, const LeasePlan *plan, LeaseMoment moment, const CommandRun *run,
+                      const char *summary, GError **error);
 /* Pairs: each device whose latest command after a lease has failed, and how. */
 GPtrArray *leases_unrestored(Store *store, GError **error);

@@ -42,8 +42,8 @@ lease_differences() {
     matrixctl compare "$1" "$2" --format json | jq -c '[.differences[].key | select(startswith("lease"))]'
 }
 
-keeper() {
-    pgrep -P "$DAEMON" -x matrix-keeper
+lease_process() {
+    pgrep -P "$DAEMON" -x matrix-lease
 }
 
 # Usage: has_metric LINE
@@ -193,7 +193,7 @@ has_metric() {
     echo '! ps -o stat= -p "$(cat pid)" | grep -v ^Z || echo overlap >>events' >after.sh
     start_daemon --config config.yaml
 
-    # The daemon alone: the keeper needs no other.
+    # The daemon alone: the lease process needs no other.
     matrixctl submit job.yaml
     eventually test -s pid
     kill_daemon
@@ -203,22 +203,22 @@ has_metric() {
     events_are before job after before job after
     has_metric 'matrixd_lease_commands_total{device="cpu",command="after",outcome="passed"} 2'
 
-    # The keeper alone.
+    # The lease process alone.
     rm pid && : >events
     matrixctl submit job.yaml
     eventually test -s pid
-    kill -9 "$(keeper)"
+    kill -9 "$(lease_process)"
     kill "$(<pid)"
     run -1 --separate-stderr matrixctl wait 2 --format json
     json '.lease.after.outcome == "passed"'
     events_are before job after
 
-    # The keeper, in the first command.
+    # The lease process, in the first command.
     echo '[ -e pid ] || { echo $$ >pid; sleep 600; }' >before.sh
     rm pid && : >events
     matrixctl submit job.yaml
     eventually test -s pid
-    kill -9 "$(keeper)"
+    kill -9 "$(lease_process)"
     matrixctl wait 3
     events_are before after before job after
 
@@ -229,7 +229,7 @@ has_metric() {
     local outer guard all
     outer=$(pgrep -P "$DAEMON" -x matrix-run)
     guard=$(pgrep -P "$outer")
-    all=("$(keeper)" "$outer" "$guard" "$(pgrep -P "$guard")")
+    all=("$(lease_process)" "$outer" "$guard" "$(pgrep -P "$guard")")
     kill -STOP "${all[@]}"
     kill_daemon
     kill -9 "${all[@]}"
@@ -271,7 +271,7 @@ has_metric() {
     matrixctl hold -- sh -c 'echo held >>events; exec sleep 600' 3>&- &
     eventually events_are before held
     local killed
-    killed=$(keeper)
+    killed=$(lease_process)
     kill -STOP "$killed"
     kill_daemon
     kill -9 "$killed"

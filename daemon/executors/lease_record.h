@@ -6,8 +6,9 @@
 #include "schema/lease_folder.h"
 
 /* For a lease that is beginning. */
-void hook_record_plan(const QueueContext *context, const LeasePlan *plan);
+void lease_record_plan(const QueueContext *context, const LeasePlan *plan);
 /* It first masks `run`, and cuts its output short. */
-void hook_record_run(const QueueContext *context, const LeasePlan *plan, Hook hook, HookRun *run);
+void lease_record_run(const QueueContext *context, const LeasePlan *plan, LeaseMoment moment,
+                      CommandRun *run);
 /* "the command before the lease exited with status 1", and for a failure the last line that it wrote. */
-char *hook_record_describe(Hook hook, const HookRun *run);
+char *lease_record_describe(LeaseMoment moment, const CommandRun *run);

@@ -1,4 +1,4 @@
-#include "daemon/executors/hook_record.h"
+#include "daemon/executors/lease_record.h"
 
 #include <fcntl.h>
 
@@ -16,9 +16,9 @@ static Secrets *gather_secrets(const Config *config, const LeasePlan *plan)
     Secrets *secrets = plan->job ? folder_secrets(config, plan->job) : secrets_new();
     g_auto(GStrv) env = g_get_environ();
     /* A command is searched as a variable's value is. */
-    for (Hook hook = 0; hook < HOOK_COUNT; hook++)
-        if (lease_plan_command(plan, hook))
-            env = g_environ_setenv(env, hook_names[hook], lease_plan_command(plan, hook), true);
+    for (LeaseMoment moment = 0; moment < LEASE_MOMENTS; moment++)
+        if (lease_plan_command(plan, moment))
+            env = g_environ_setenv(env, lease_moment_names[moment], lease_plan_command(plan, moment), true);
     withhold_gather(secrets, NULL, env);
     return secrets;
 }
@@ -39,7 +39,7 @@ static void keep_end(char **text)
     set_text(text, line ? line + 1 : g_utf8_find_next_char(cut, NULL));
 }
 
-void hook_record_plan(const QueueContext *context, const LeasePlan *plan)
+void lease_record_plan(const QueueContext *context, const LeasePlan *plan)
 {
     if (!plan->job)
         return;
@@ -52,19 +52,19 @@ void hook_record_plan(const QueueContext *context, const LeasePlan *plan)
         daemon_log("%s", error->message);
 }
 
-char *hook_record_describe(Hook hook, const HookRun *run)
+char *lease_record_describe(LeaseMoment moment, const CommandRun *run)
 {
-    const char *output = run->outcome == HOOK_FAILED && run->output ? run->output : "";
+    const char *output = run->outcome == COMMAND_FAILED && run->output ? run->output : "";
     const char *newline = strrchr(output, '\n'), *line = newline ? newline + 1 : output;
     g_autofree char *shown = g_utf8_substring(line, 0, MIN(g_utf8_strlen(line, -1), SHOWN_LINE_CHARACTERS));
-    return g_strdup_printf("the command %s the lease %s%s%s", hook_names[hook], run->detail,
+    return g_strdup_printf("the command %s the lease %s%s%s", lease_moment_names[moment], run->detail,
                            *shown ? ": " : "", shown);
 }
 
-static void append_to_log(const Config *config, int64_t job, Hook hook, const HookRun *run)
+static void append_to_log(const Config *config, int64_t job, LeaseMoment moment, const CommandRun *run)
 {
     g_autoptr(GString) text = g_string_new(NULL);
-    g_string_printf(text, "== %s the lease: %s\n", hook_names[hook], run->command);
+    g_string_printf(text, "== %s the lease: %s\n", lease_moment_names[moment], run->command);
     if (run->output && *run->output)
         g_string_append_printf(text, "%s\n", run->output);
     g_string_append_printf(text, "== it %s", run->detail);
@@ -79,18 +79,18 @@ static void append_to_log(const Config *config, int64_t job, Hook hook, const Ho
         fs_write_all(log, text->str, text->len);
 }
 
-void hook_record_run(const QueueContext *context, const LeasePlan *plan, Hook hook, HookRun *run)
+void lease_record_run(const QueueContext *context, const LeasePlan *plan, LeaseMoment moment, CommandRun *run)
 {
     g_autoptr(Secrets) secrets = gather_secrets(context->config, plan);
     mask(secrets, &run->command);
     mask(secrets, &run->output);
     keep_end(&run->output);
-    g_autofree char *summary = hook_record_describe(hook, run);
-    if (run->outcome != HOOK_PASSED || !context->config->quiet)
+    g_autofree char *summary = lease_record_describe(moment, run);
+    if (run->outcome != COMMAND_PASSED || !context->config->quiet)
         daemon_log("%s on %s: %s", plan->holder, plan->device, summary);
     if (plan->job)
-        append_to_log(context->config, plan->job, hook, run);
+        append_to_log(context->config, plan->job, moment, run);
     g_autoptr(GError) error = NULL;
-    if (!leases_store_run(context->store, plan, hook, run, summary, &error))
+    if (!leases_store_run(context->store, plan, moment, run, summary, &error))
         daemon_log("%s", error->message);
 }
