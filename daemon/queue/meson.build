@@ -1,4 +1,5 @@
 daemon_sources += files(
+  'dispatch.c',
   'mend.c',
   'queue.c',
   'scheduler.c',

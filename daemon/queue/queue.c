@@ -7,15 +7,11 @@
 #include "daemon/executors/disk.h"
 #include "daemon/executors/folder.h"
 #include "daemon/executors/gc.h"
+#include "daemon/queue/dispatch.h"
 #include "daemon/queue/mend.h"
-#include "daemon/queue/stages.h"
 #include "schema/util/fs.h"
 
-/* Scheduled jobs go last, but every so many turns one of them goes first. */
-enum { TURNS_BEFORE_SCHEDULED = 3 };
 enum { WATCH_MS = 200, RECOVERY_RETRY_MS = 50, ERROR_RETRY_MS = 2000 };
-
-#define BACKFILL_WAITS "a backfill waits until the host has no other work"
 
 struct Queue {
     uv_timer_t timer;
@@ -23,12 +19,9 @@ struct Queue {
     Stages stages;
     GPtrArray *holds;
     Leases *leases;
-    GHashTable *obstacles;          /* why each waiting job waits, by its id */
-    bool polling;                   /* a claimant waits for something outside this daemon */
-    bool is_wanted;                 /* other work has this host, or is next, so backfills keep off it */
-    int64_t after;                  /* jobs with ids up to this are not ours to start */
-    int builds_ahead, leases_ahead; /* turns in a row that went to other jobs while a scheduled one waited */
-    char *trouble;                  /* what last kept advance() from finishing */
+    Dispatch *dispatch;
+    bool polling;  /* a claimant waits for something outside this daemon */
+    char *trouble; /* what last kept advance() from finishing */
     Gc *gc;
     Mend *mend;
 };
@@ -40,136 +33,23 @@ static void wake(void *queue)
     uv_timer_start(&((Queue *)queue)->timer, advance, 0, 0);
 }
 
-static int64_t count_stages(const Queue *queue, JobState state)
-{
-    int64_t count = 0;
-    EACH(const Stage, stage, queue->stages.here)
-        count += stage->job.state == state && !stage->blocked;
-    return count;
-}
-
-/* The job that builds must make way for, or NULL. */
-static const Job *needs_quiet(const Queue *queue)
-{
-    EACH(const Stage, stage, queue->stages.here)
-        if (stage->job.state == JOB_MEASURING && stage->busy && !config_builds_are_apart(stage->config))
-            return &stage->job;
-    return NULL;
-}
-
-/* Behind a job on the cpu, a build would only be suspended. Behind one on a GPU it may be cached, and its job
- * can then take another GPU. */
-static bool may_start_build(const Queue *queue)
-{
-    return count_stages(queue, JOB_BUILDING) < queue->context.config->max_builds &&
-           !(needs_quiet(queue) && leases_find(queue->leases, "cpu"));
-}
-
-static GPtrArray *list_blocked_executors(const Queue *queue)
-{
-    GPtrArray *blocked = texts_new();
-    EACH(const Stage, stage, queue->stages.here)
-        if (stage->blocked)
-            texts_add(blocked, stage->job.executor);
-    return blocked;
-}
-
-static bool backfills_must_wait(const Queue *queue)
-{
-    return queue->is_wanted || queue->stages.making_way;
-}
-
-/* Even on another device, a backfill's build or measurement would delay or disturb other work. */
-static bool clear_the_way(Queue *queue, GError **error)
-{
-    g_autoptr(GPtrArray) blocked = list_blocked_executors(queue);
-    Job next;
-    if (!jobs_next(queue->context.store, queue->after, false, blocked, &next, error))
-        return false;
-    queue->is_wanted = queue->holds->len > 0 || (next.id && !next.backfill);
-    EACH(const Stage, stage, queue->stages.here)
-        queue->is_wanted = queue->is_wanted || !(stage->job.backfill || stage->blocked);
-    if (queue->is_wanted)
-        stages_make_way(&queue->stages);
-    return true;
-}
-
-static GHashTable *obstacles_new(void)
-{
-    return g_hash_table_new_full(NULL, NULL, NULL, g_free);
-}
-
-static bool serve_waiting_jobs(Queue *queue, GError **error)
-{
-    g_autoptr(GPtrArray) executors = texts_new();
-    EACH(const Executor, executor, queue->context.config->executors)
-        if (!executor->kind->is_remote)
-            texts_add(executors, executor->name);
-    g_autoptr(GPtrArray) waiting = jobs_waiting(
-        queue->context.store, queue->after, queue->leases_ahead >= TURNS_BEFORE_SCHEDULED, executors, error);
-    if (!waiting)
-        return false;
-    bool contested = false;
-    EACH(const WaitingJob, job, waiting)
-        contested = contested || job->scheduled;
-    g_autoptr(GHashTable) before = queue->obstacles;
-    queue->obstacles = obstacles_new();
-    EACH(const WaitingJob, job, waiting) {
-        g_autofree char *holder = g_strdup_printf("job %" PRId64, job->id);
-        bool stands_back = job->backfill && backfills_must_wait(queue);
-        char *why = stands_back ? g_strdup(BACKFILL_WAITS) : NULL;
-        Lease *lease = stands_back ? NULL : leases_try(queue->leases, job->gpus, holder, job->id, &why);
-        if (lease) {
-            queue->is_wanted = queue->is_wanted || !job->backfill;
-            queue->leases_ahead = contested && !job->scheduled ? queue->leases_ahead + 1 : 0;
-            if (!stages_start(&queue->stages, job->id, lease, error))
-                return false;
-        }
-        g_hash_table_insert(queue->obstacles, GSIZE_TO_POINTER(job->id), why);
-        if (why && !streq(why, g_hash_table_lookup(before, GSIZE_TO_POINTER(job->id))))
-            lifecycle_announce(&queue->context, &(Job){ .id = job->id, .state = JOB_WAITING }, why);
-    }
-    return true;
-}
-
-static bool start_builds(Queue *queue, GError **error)
-{
-    Store *store = queue->context.store;
-    g_autoptr(GPtrArray) blocked = list_blocked_executors(queue);
-    while (may_start_build(queue)) {
-        Job job, scheduled;
-        if (!jobs_next(store, queue->after, false, blocked, &job, error))
-            return false;
-        if (!job.id || (job.backfill && backfills_must_wait(queue)))
-            break;
-        if (!jobs_next(store, queue->after, true, blocked, &scheduled, error))
-            return false;
-        if (scheduled.id && queue->builds_ahead >= TURNS_BEFORE_SCHEDULED)
-            job = scheduled;
-        queue->builds_ahead = scheduled.id && !job.scheduled ? queue->builds_ahead + 1 : 0;
-        if (!stages_start(&queue->stages, job.id, NULL, error))
-            return false;
-    }
-    return true;
-}
-
 static bool start_due_stages(Queue *queue, GError **error)
 {
     holds_serve(queue->holds, queue->leases);
-    bool is_measuring = count_stages(queue, JOB_MEASURING) > 0;
+    bool is_measuring = stages_count(&queue->stages, JOB_MEASURING) > 0;
     if (!is_measuring)
         gc_take_turn(queue->gc);
     bool is_open = !queue->context.paused && (is_measuring || !gc_is_in_the_way(queue->gc));
     bool served = true;
     if (is_open)
-        served = disk_check_room(queue->context.config->state_dir, error) && clear_the_way(queue, error) &&
-                 serve_waiting_jobs(queue, error);
+        served = disk_check_room(queue->context.config->state_dir, error) &&
+                 dispatch_leases(queue->dispatch, error);
     queue->polling = leases_end_pass(queue->leases);
     if (is_open && served)
-        served = start_builds(queue, error);
+        served = dispatch_builds(queue->dispatch, error);
     EACH(Stage, stage, queue->stages.here)
         if (stage->job.state == JOB_BUILDING && stage->state == STAGE_RUNNING && stage->kind->suspend)
-            stage->kind->suspend(stage, stage->busy && needs_quiet(queue));
+            stage->kind->suspend(stage, stage->busy && stages_needing_quiet(&queue->stages));
     return served;
 }
 
@@ -184,7 +64,7 @@ static void on_closed(uv_handle_t *timer)
     mend_free(queue->mend);
     g_ptr_array_unref(queue->holds);
     leases_close(queue->leases);
-    g_hash_table_unref(queue->obstacles);
+    dispatch_free(queue->dispatch);
     g_free(queue->trouble);
     g_free(queue);
 }
@@ -218,7 +98,7 @@ static void advance(uv_timer_t *timer)
     bool is_stuck = error != NULL;
     EACH(const Stage, stage, stages->here)
         is_stuck = is_stuck || stage->blocked;
-    if (is_stuck && !stages->closing && !needs_quiet(queue)) {
+    if (is_stuck && !stages->closing && !stages_needing_quiet(stages)) {
         gc_note_growth(queue->gc);
         gc_take_turn(queue->gc);
     }
@@ -253,14 +133,14 @@ Queue *queue_new(uv_loop_t *loop, Store *store, const Config *config, bool only_
                      .wake = wake,
                      .queue = queue },
         .holds = g_ptr_array_new_with_free_func(hold_free),
-        .obstacles = obstacles_new(),
-        .after = only_new ? last : 0,
         .gc = gc_new(loop, config, wake, queue),
         .mend = mend_new(loop, store, config),
     };
     uv_timer_init(loop, &queue->timer);
     queue->leases = leases_new(&queue->context);
-    stages_open(&queue->stages, &queue->context, unfinished, queue->after);
+    int64_t after = only_new ? last : 0;
+    stages_open(&queue->stages, &queue->context, unfinished, after);
+    queue->dispatch = dispatch_new(&queue->stages, queue->leases, queue->holds, after);
     wake(queue);
     return queue;
 }
@@ -347,50 +227,9 @@ bool queue_cancel(Queue *queue, int64_t id, GError **error)
     return true;
 }
 
-/* What the job's own stage says, or one that is in its way. */
-static char *ask_stages(const Queue *queue, const JobStatus *status)
-{
-    const Stage *own = stages_find(&queue->stages, status->job);
-    if (own)
-        return own->kind->explain(own);
-    EACH(const Stage, stage, queue->stages.here) {
-        if (stage->job.id == status->job && stage->lease && stage->lease->commands)
-            return g_strdup("the command after its lease is running");
-        bool is_in_the_way = stage->blocked
-                                 ? status->state == JOB_QUEUED && streq(stage->job.executor, status->executor)
-                                 : status->state == JOB_WAITING;
-        char *why = is_in_the_way && stage->state == STAGE_RUNNING ? stage->kind->explain(stage) : NULL;
-        if (why)
-            return why;
-    }
-    return NULL;
-}
-
 char *queue_explain(const Queue *queue, const JobStatus *status)
 {
-    JobState state = status->state;
-    if (job_state_is_final(state))
-        return NULL;
-    char *why = ask_stages(queue, status);
-    if (why || state == JOB_MEASURING)
-        return why;
-    if (queue->context.paused && state != JOB_BUILDING)
-        return g_strdup("the queue is paused");
-    if (queue->trouble)
-        return g_strconcat("the queue is stalled: ", queue->trouble, NULL);
-    if (!queue->stages.recovered)
-        return g_strdup("the processes of an interrupted job are still ending");
-    if (status->backfill && state == JOB_QUEUED && queue->is_wanted)
-        return g_strdup(BACKFILL_WAITS);
-    if (state == JOB_WAITING)
-        return g_strdup(g_hash_table_lookup(queue->obstacles, GSIZE_TO_POINTER(status->job)));
-    if (needs_quiet(queue))
-        return g_strdup_printf("job %" PRId64 " is being measured, and a build would disturb it",
-                               needs_quiet(queue)->id);
-    EACH(const Stage, stage, queue->stages.here)
-        if (state == JOB_QUEUED && stage->job.state == JOB_BUILDING && !stage->blocked)
-            return g_strdup_printf("job %" PRId64 " is building", stage->job.id);
-    return NULL;
+    return dispatch_explain(queue->dispatch, status, queue->trouble);
 }
 
 bool queue_pause(Queue *queue, bool paused, GError **error)

@@ -230,3 +230,19 @@ Stage *stages_find(const Stages *stages, int64_t job)
     Stage *stage = g_hash_table_lookup(stages->by_job, &job);
     return stage && stage->state == STAGE_RUNNING ? stage : NULL;
 }
+
+int64_t stages_count(const Stages *stages, JobState state)
+{
+    int64_t count = 0;
+    EACH(const Stage, stage, stages->here)
+        count += stage->job.state == state && !stage->blocked;
+    return count;
+}
+
+const Job *stages_needing_quiet(const Stages *stages)
+{
+    EACH(const Stage, stage, stages->here)
+        if (stage->job.state == JOB_MEASURING && stage->busy && !config_builds_are_apart(stage->config))
+            return &stage->job;
+    return NULL;
+}

@@ -1,5 +1,5 @@
 /* The stages that have been started and not yet concluded: how they begin, and what their ends mean for their
- * jobs. Which job's turn it is, is the queue's to say. */
+ * jobs. Which job's turn it is, is for dispatch.h to say. */
 #pragma once
 
 #include "daemon/executors/executor.h"
@@ -31,3 +31,7 @@ bool stages_start(Stages *stages, int64_t job, Lease *lease, GError **error);
 bool stages_advance(Stages *stages, bool *ended, GError **error);
 /* The job's stage if that is running, or NULL. */
 Stage *stages_find(const Stages *stages, int64_t job);
+/* Of those on this host that are not blocked. */
+int64_t stages_count(const Stages *stages, JobState state);
+/* The job that builds must make way for, or NULL. */
+const Job *stages_needing_quiet(const Stages *stages);
