@@ -36,7 +36,7 @@ static void note_unrestored_device(Report *head)
 {
     const ReportLease *lease = head->lease;
     if (lease && lease->unrestored)
-        texts_printf(head->notes, "The device had not been restored from its previous use: %s",
+        texts_printf(head->notes, "The device had not been restored from an earlier lease: %s",
                      lease->unrestored);
     if (lease && lease->after && lease->after->outcome != COMMAND_PASSED)
         texts_printf(head->notes, "The device was not restored: the command after the lease %s.",

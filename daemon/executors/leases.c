@@ -187,6 +187,11 @@ static LeasePlan *make_plan(const Lease *lease, int64_t attempt)
 Readiness lease_prepare(Lease *lease, int64_t attempt)
 {
     const QueueContext *context = lease->leases->context;
+    g_autoptr(GError) error = NULL;
+    if (lease->job && !lease->has_begun &&
+        !leases_store_condition(context->store, lease->job, attempt, lease->device, lease->mark, &error))
+        daemon_log("%s", error->message);
+    lease->has_begun = true;
     if (!context->config->lease_commands[LEASE_BEFORE] && !context->config->lease_commands[LEASE_AFTER])
         return LEASE_READY;
     if (!lease->commands)
@@ -214,6 +219,7 @@ void lease_release(Lease *lease)
     if (lease->lock_fd >= 0)
         close(lease->lock_fd);
     card_free(lease->card);
+    g_free(lease->mark);
     g_free(lease->device);
     g_free(lease->holder);
     g_free(lease);
@@ -254,6 +260,7 @@ static Lease *try_gpu(Leases *leases, const char *uuid, const char *instance, co
     if (fd >= 0) {
         Lease *lease = grant(leases, uuid, holder, job);
         lease->lock_fd = fd;
+        lease->mark = host_lock_read_mark(uuid);
         lease->card = card_copy(list_find(leases->inventory->cards, uuid));
         return lease;
     }

@@ -14,9 +14,11 @@ typedef struct {
     Leases *leases;
     char *device; /* "cpu", or a UUID */
     char *holder;
-    int64_t job;             /* 0 for a hold */
-    int lock_fd;             /* -1 for the cpu */
-    Card *card;              /* NULL for the cpu */
+    int64_t job; /* 0 for a hold */
+    int lock_fd; /* -1 for the cpu */
+    Card *card;  /* NULL for the cpu */
+    char *mark;  /* what the GPU's earlier holders left: see host_lock_mark() */
+    bool has_begun;
     LeaseCommands *commands; /* NULL unless the config's commands have been started */
     int64_t counted_ns;      /* until when its time is in the counters */
 } Lease;

@@ -6,6 +6,8 @@
 
 #include "schema/util/fs.h"
 
+enum { NOTE_BYTES = 128 };
+
 /* Judged by the folder's mode and not by access(), so that root and other users agree. */
 static char *lock_path(const char *uuid, const char *suffix)
 {
@@ -27,6 +29,36 @@ static int open_shared(const char *path)
     if (fd >= 0)
         fchmod(fd, 0666);
     return fd;
+}
+
+static int open_to_read(const char *uuid, const char *suffix)
+{
+    g_autofree char *path = lock_path(uuid, suffix);
+    return open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+}
+
+/* Anyone may have put the file there. */
+static bool is_plain_file(int fd)
+{
+    struct stat status;
+    return fd >= 0 && fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 1;
+}
+
+/* A fixed size replaces the last note without truncating the file. */
+static void write_note(int fd, const char *note)
+{
+    char text[NOTE_BYTES] = { 0 };
+    g_strlcpy(text, note, sizeof text);
+    if (is_plain_file(fd))
+        fs_write_all(fd, text, sizeof text);
+}
+
+static char *read_note(int fd)
+{
+    char text[NOTE_BYTES] = { 0 };
+    if (!is_plain_file(fd) || read(fd, text, sizeof text - 1) <= 0 || !*text)
+        return NULL;
+    return g_utf8_make_valid(text, -1);
 }
 
 static int try_lock(const char *uuid, const char *suffix, GError **error)
@@ -54,23 +86,30 @@ int host_lock_try(const char *uuid, const char *holder, int *turnstile, GError *
     if (fd < 0)
         return -1;
     close(fd_steal(turnstile));
-    /* A fixed size replaces the last holder's text without truncating a file that anyone may have put there.
-     */
-    char text[128] = { 0 };
-    g_snprintf(text, sizeof text, "held by %s of user %s", holder, g_get_user_name());
-    struct stat status;
-    if (fstat(fd, &status) == 0 && S_ISREG(status.st_mode) && status.st_nlink == 1)
-        fs_write_all(fd, text, sizeof text);
+    g_autofree char *note = g_strdup_printf("held by %s of user %s", holder, g_get_user_name());
+    write_note(fd, note);
     return fd;
 }
 
 char *host_lock_holder(const char *uuid)
 {
-    char text[128] = { 0 };
-    g_autofree char *path = lock_path(uuid, "lock");
-    g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC | O_NOFOLLOW | O_NONBLOCK);
+    g_auto(Fd) fd = open_to_read(uuid, "lock");
     if (fd < 0 || flock(fd, LOCK_SH | LOCK_NB) == 0)
         return NULL;
-    return read(fd, text, sizeof text - 1) > 0 && *text ? g_utf8_make_valid(text, -1)
-                                                        : g_strdup("held by another program");
+    char *note = read_note(fd);
+    return note ? note : g_strdup("held by another program");
+}
+
+/* In a sticky folder only its owner can remove a file, so it is blanked. */
+void host_lock_mark(const char *uuid, const char *mark)
+{
+    g_autofree char *path = lock_path(uuid, "unrestored");
+    g_auto(Fd) fd = open_shared(path);
+    write_note(fd, mark ? mark : "");
+}
+
+char *host_lock_read_mark(const char *uuid)
+{
+    g_auto(Fd) fd = open_to_read(uuid, "unrestored");
+    return read_note(fd);
 }

@@ -12,3 +12,9 @@
 int host_lock_try(const char *uuid, const char *holder, int *turnstile, GError **error);
 /* Who has the GPU, or NULL. */
 char *host_lock_holder(const char *uuid);
+
+/* The holder of a GPU's lock marks it before changing it, and clears the mark with NULL once it is restored.
+ * So a mark that the next holder finds, whatever was killed, says that the GPU is unrestored. */
+void host_lock_mark(const char *uuid, const char *mark);
+/* NULL if there is none. */
+char *host_lock_read_mark(const char *uuid);

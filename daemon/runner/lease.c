@@ -9,6 +9,7 @@
 #include <sys/signalfd.h>
 #include <sys/wait.h>
 
+#include "daemon/gpu/host_lock.h"
 #include "daemon/runner/process/child.h"
 #include "daemon/runner/process/script.h"
 #include "daemon/runner/process/tree.h"
@@ -114,6 +115,12 @@ static bool execute(const Duty *duty, int stop_fd, CommandRun *run, GError **err
     return true;
 }
 
+static void mark_gpu(const LeasePlan *plan, const char *mark)
+{
+    if (plan->after && !streq(plan->device, "cpu"))
+        host_lock_mark(plan->device, mark);
+}
+
 static void run_command(const Duty *duty, LeaseMoment moment, int stop_fd)
 {
     g_autoptr(CommandRun) run = command_run_new();
@@ -123,6 +130,8 @@ static void run_command(const Duty *duty, LeaseMoment moment, int stop_fd)
         return;
     if (!execute(duty, stop_fd, run, &error))
         run->detail = g_strconcat("did not start: ", error->message, NULL);
+    if (moment == LEASE_AFTER && run->outcome == COMMAND_PASSED)
+        mark_gpu(duty->plan, NULL);
     /* The daemon takes a missing file for a failure. */
     lease_folder_write(duty->dir, lease_moment_names[moment], command_run_type(), run, NULL);
 }
@@ -131,6 +140,9 @@ static void run_command(const Duty *duty, LeaseMoment moment, int stop_fd)
 static bool lend_device(const Duty *duty)
 {
     char byte = 0;
+    g_autofree char *mark = g_strdup_printf("the command after the lease has not passed for user %s's %s",
+                                            g_get_user_name(), duty->plan->holder);
+    mark_gpu(duty->plan, mark);
     run_command(duty, LEASE_BEFORE, LEASE_CONTROL_FD);
     return write(LEASE_CONTROL_FD, &byte, 1) == 1 && read(LEASE_CONTROL_FD, &byte, 1) == 1;
 }

@@ -16,12 +16,15 @@ static void add_device(json_t *devices, const Session *session, const GPtrArray 
                        const char *device, json_t *facts)
 {
     const Lease *own = queue_lease(session->server->queue, device);
-    const char *failure = session->config->lease_commands[LEASE_AFTER] ? pairs_get(unrestored, device) : NULL;
     g_autofree char *lease = NULL;
     if (own)
         lease = g_strconcat("held by ", own->holder, NULL);
     else if (!streq(device, "cpu"))
         lease = host_lock_holder(device);
+    g_autofree char *mark = lease || streq(device, "cpu") ? NULL : host_lock_read_mark(device);
+    const char *failure = pairs_get(unrestored, device);
+    if (!failure)
+        failure = own ? own->mark : mark;
     json_t *entry = json_pack("{ss so so}", "device", device, "lease", json_text(lease), "unrestored",
                               json_text(failure));
     json_object_update(entry, facts);

@@ -143,13 +143,13 @@ static bool add_lease_commands(Health *health, const Config *config, Store *stor
     HealthFamily *runs =
         family(health, "lease_commands_total", "The commands that ran before and after leases.");
     HealthFamily *unrestored =
-        family(health, "device_unrestored", "Whether the latest command after a lease of the device failed.");
+        family(health, "device_unrestored",
+               "Whether the command after an earlier lease of the device has yet to pass.");
     EACH(const DeviceUse, use, devices) {
         for (LeaseMoment moment = 0; moment < LEASE_MOMENTS; moment++)
             if (config->lease_commands[moment])
                 add_command_runs(runs, use->device, moment, counters);
-        if (config->lease_commands[LEASE_AFTER])
-            sample(unrestored, pairs_get(failures, use->device) != NULL, "device", use->device);
+        sample(unrestored, use->is_marked || pairs_get(failures, use->device), "device", use->device);
     }
     return true;
 }

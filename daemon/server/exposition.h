@@ -10,6 +10,7 @@ typedef struct {
     const char *device;
     const Card *card; /* NULL for the cpu */
     HolderKind holder;
+    bool is_marked; /* as unrestored: see host_lock_mark() */
 } DeviceUse;
 
 /* `devices` has DeviceUses. This blocks, and opens the database by itself: it is for an errand. */

@@ -22,6 +22,8 @@ static void add_device(Scrape *scrape, const Queue *queue, const char *device, c
     const Lease *lease = queue_lease(queue, device);
     g_autofree char *other = card && !lease ? host_lock_holder(device) : NULL;
     DeviceUse use = { .device = device, .card = card, .holder = other ? HOLDER_OTHER_DAEMON : HOLDER_NOBODY };
+    g_autofree char *mark = card && !lease && !other ? host_lock_read_mark(device) : NULL;
+    use.is_marked = mark || (lease && lease->mark);
     if (lease)
         use.holder = lease->job ? HOLDER_JOB : HOLDER_HOLD;
     g_ptr_array_add(scrape->devices, g_memdup2(&use, sizeof use));

@@ -12,12 +12,21 @@ bool leases_store_plan(Store *store, const LeasePlan *plan, GError **error)
 {
     /* A patch leaves out what is null. */
     return db_run(store, error,
-                  "WITH earlier AS (SELECT reason FROM unrestored WHERE device = ?5 AND ?4 IS NOT NULL) "
                   "UPDATE jobs SET environment = json_patch(environment, json_object('lease', json_object("
-                  "'before', ?3, 'after', ?4, 'unrestored', json((SELECT 'true' FROM earlier))))), "
-                  "findings = json_patch(findings, json_object('lease', json_object("
-                  "'device', ?5, 'unrestored', (SELECT reason FROM earlier))))" OF_ATTEMPT,
+                  "'before', ?3, 'after', ?4))), "
+                  "findings = json_set(findings, '$.lease.device', ?5)" OF_ATTEMPT,
                   "iittt", plan->job, plan->attempt, plan->before, plan->after, plan->device);
+}
+
+bool leases_store_condition(Store *store, int64_t job, int64_t attempt, const char *device, const char *mark,
+                            GError **error)
+{
+    return db_run(store, error,
+                  "UPDATE jobs SET environment = json_set(environment, '$.lease.unrestored', json('true')), "
+                  "findings = json_set(findings, '$.lease.device', ?3, '$.lease.unrestored', found.reason) "
+                  "FROM (SELECT coalesce((SELECT reason FROM unrestored WHERE device = ?3), ?4) AS reason) "
+                  "found" OF_ATTEMPT " AND found.reason IS NOT NULL",
+                  "iitt", job, attempt, device, mark);
 }
 
 static bool note_restoration(Store *store, const char *device, const CommandRun *run, const char *summary,

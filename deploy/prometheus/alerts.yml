@@ -91,7 +91,7 @@ groups:
         expr: matrixd_device_unrestored == 1
         labels: {severity: warning}
         annotations:
-          summary: The command after a lease of {{ $labels.device }} on {{ $labels.instance }} failed, so its clocks may still be locked.
+          summary: The command after a lease of {{ $labels.device }} on {{ $labels.instance }} has not passed, so its clocks may still be locked.
 
       - alert: MatrixdDiskNearlyFull
         expr: matrixd_disk_free_bytes / matrixd_disk_size_bytes < 0.05

@@ -112,9 +112,13 @@ has_metric() {
     run -0 matrixctl hold --device cpu -- true
     same "$output" "warning: the command after the lease exited with status 5: stuck"
     stop_daemon
-    start_daemon --config config.yaml
+    start_daemon
     contains "$(matrixctl devices)" "not restored: the command after the lease exited with status 5: stuck"
     has_metric 'matrixd_device_unrestored{device="cpu"} 1'
+    submit 0
+    json '.lease.unrestored == "the command after the lease exited with status 5: stuck" and .lease.before == null'
+    stop_daemon
+    start_daemon --config config.yaml
     has_metric 'matrixd_lease_commands_total{device="cpu",command="before",outcome="failed"} 2'
     : >after.sh
     submit 0
@@ -260,11 +264,13 @@ has_metric() {
     eventually waits_because 1 "GPU 1 is not free: it is held by job 1"
     has_metric "matrixd_device_busy{device=\"$(uuid 1)\",holder=\"other_daemon\"} 1"
     touch go
-    matrixctl wait 1
+    run -0 --separate-stderr matrixctl wait 1 --format json
+    json 'has("lease") | not'
     events_are before job after restored job
 }
 
-@test "fakes: a second command that was left undone waits for another daemon's lease" {
+# bats test_tags=sanitize
+@test "fakes: a second command that was left undone is known to another daemon, and waits for its lease" {
     need_fakes
     configure
     start_daemon --config config.yaml
@@ -275,14 +281,26 @@ has_metric() {
     kill -STOP "$killed"
     kill_daemon
     kill -9 "$killed"
+
+    check_job true 'device: gpu'
+    STATE=$PWD/other start_daemon
+    submit 0
+    json ".lease.unrestored == \"the command after the lease has not passed for user $(id -un)'s hold (sh)\""
+    contains "$(matrixctl report 1 --format markdown)" "The device had not been restored"
+    contains "$(matrixctl devices)" "not restored: the command after"
+    has_metric "matrixd_device_unrestored{device=\"$(uuid 0)\"} 1"
+    stop_daemon
+
     matrixd --state-dir other -- matrixctl hold -- sh -c "echo other >>events; $UNTIL_GO; echo done >>events" 3>&- &
     local other=$!
-    eventually events_are before held other
+    eventually events_are before held job other
     start_daemon --config config.yaml
     contains "$(matrixctl devices)" "held by the command after hold (sh)"
     touch go
-    eventually events_are before held other "done" after
+    eventually events_are before held job other "done" after
     wait "$other"
+    eventually has_metric "matrixd_device_busy{device=\"$(uuid 0)\",holder=\"hold\"} 0"
+    has_metric "matrixd_device_unrestored{device=\"$(uuid 0)\"} 0"
 }
 
 @test "a mistake under lease stops the daemon, and is named" {
@@ -298,15 +316,12 @@ has_metric() {
     mkdir disk
     unshare -rm mount -t tmpfs -o size=4m none disk || skip "needs a mount namespace of its own"
     configure
-    check_job true
     cat >steps <<'END'
-matrixctl pause
-matrixctl submit job.yaml
-matrixctl hold --device cpu -- sh -c 'matrixctl resume; cat /dev/zero >disk/filler || true'
+matrixctl hold --device cpu -- sh -c 'cat /dev/zero >disk/filler || true'
 until matrixctl metrics >scraped && grep -x 'matrixd_queue_stalled 1' scraped; do sleep 0.02; done
 END
     timeout 100 unshare -rm sh -ec 'mount -t tmpfs -o size=8m none disk
         exec matrixd --state-dir disk/state --config config.yaml -- sh -e steps'
-    same "$(head -n 2 events | xargs)" "before after"
+    events_are before after
     grep -x 'matrixd_disk_size_bytes 8388608' scraped
 }
