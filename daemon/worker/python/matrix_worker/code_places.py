@@ -26,6 +26,12 @@ def _inside(unit: Unit) -> Scope:
     return scope
 
 
+def bodies_of(scope: Scope, name: str) -> list[Scope]:
+    """Of the functions that are defined under that name."""
+    units = scope.named.get(name, [])
+    return [_inside(unit) for unit in units if any(isinstance(node, FUNCTIONS) for node in unit.nodes)]
+
+
 def _inner_functions(unit: Unit, node: ast.AST) -> Iterator[Unit]:
     """The lambdas of a statement, each as a unit that has its comprehensions' variables supplied."""
     if isinstance(node, COMPREHENSIONS):

@@ -111,6 +111,7 @@ class Scope:
         self.units: list[Unit] = []
         self.named: dict[str, list[Unit]] = {}  # those that bind or change each name, in their order
         self.supplied: set[str] = set()  # a function's parameters
+        self.imports: list[ast.Import] = []
         # code_effects.py fills these.
         self.touched: dict[str, list[Unit]] = {}  # those that may change it
         self.effects: list[Unit] = []  # on other modules, and so on all code
@@ -127,6 +128,8 @@ class Scope:
 
     def _add_block(self, body: Iterable[ast.AST], heads: tuple[Unit, ...]) -> None:
         for node in body:
+            if isinstance(node, ast.Import):
+                self.imports.append(node)
             if isinstance(node, (ast.Import, ast.ImportFrom)):
                 for name, target, _ in imports_of(node):
                     self._add(Unit(self, [], heads, f"{name} {tuple(target)}"), [name]).target = target
@@ -136,6 +139,9 @@ class Scope:
                     self._add_block(block, (*heads, unit))
             elif not is_remark(node):
                 self._add(Unit(self, [node], heads), bound_by([node]))
+
+    def has_own(self, name: str) -> bool:
+        return name in self.supplied or any(name in unit.binds for unit in self.named.get(name, []))
 
     def reaching(self, name: str, user: Unit | None) -> list[Unit]:
         """The units that the name's value is due to, where `user` reads it; with None, at any time."""

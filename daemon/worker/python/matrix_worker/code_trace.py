@@ -10,6 +10,7 @@ import functools
 import re
 from typing import Any, Iterable, NamedTuple, Pattern
 
+from .code_calls import possible_effects
 from .code_effects import read_effects
 from .code_files import Files, scope_of
 from .code_names import Names
@@ -131,7 +132,7 @@ class Trace:
         self._modules.add(path)
         self._add(scope_of(path).effects)
         for module in self._files.imported_with(path):
-            self.doubts += scope_of(module).effects + scope_of(module).side_effects
+            self.doubts += scope_of(module).effects + possible_effects(self._files, module)
         for module in self._files.above(path, "__init__.py"):
             self._enter(module)
         for module, is_for_effects in self._files.imports(path):

@@ -15,11 +15,12 @@ from types import FunctionType
 from typing import Any, Iterable
 
 from . import code_places
+from .code_calls import possible_effects
 from .code_effects import read_effects
 from .code_files import Files, hash_file, scope_of
 from .code_names import Names
 from .code_reading import digest
-from .code_scope import Unit
+from .code_scope import Scope, Unit
 from .code_trace import Customs, Focus, Trace
 from .origin import PLAIN, UNKNOWN, Origin
 
@@ -229,17 +230,24 @@ class _Case:
         for scope in [self._module, *conftests]:
             self._tables += scope.named.get("pytest_generate_tests", [])
             names = [name for name in scope.named if re.match("pytest_(?!generate_tests|addoption)", name)]
-            hooks += [unit for name in names for unit in scope.named[name]] + scope.side_effects
+            hooks += [unit for name in names for unit in scope.named[name]]
+            hooks += possible_effects(self._files, scope.path)
         self._doubts.append(_wide(self._files, frozenset(hooks)).digest)
         self._doubts += [
             hash_file(each) for name in _PYTEST_SETTINGS for each in self._files.above(path, name)
         ]
         return [unit for scope in conftests for unit in scope.effects]
 
+    def _add_effects_of(self, makers: list[Scope]) -> None:
+        """All cases are made before any is run, so these may bear on each."""
+        units = [unit for scope in map(read_effects, makers) for unit in scope.effects + scope.side_effects]
+        self._doubts.append(_wide(self._files, frozenset(units)).digest)
+
     def _add_made(self) -> None:
         place = self._origin.made_at
         path = place and self._files.own(place.file)
         roots = code_places.find_yield(path, place.code, place.line) if place and path else []
+        self._add_effects_of([root.scope for root in roots] + code_places.bodies_of(self._module, "cases"))
         if place and roots:
             self._add_code(roots, place.variables)
             if not self._has_unknown_value:
