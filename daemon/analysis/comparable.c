@@ -113,12 +113,19 @@ bool comparable_check(const ReportVariant *first, const ReportVariant *second, b
                 second->name, list, option);
 }
 
+/* What follows a dash stands for the spec's variables, and two settings of those are there to be compared. */
+static bool is_same_code(const char *edition, const char *other)
+{
+    size_t length = strcspn(edition, "-");
+    return length == strcspn(other, "-") && strncmp(edition, other, length) == 0;
+}
+
 /* An imported variant has no digest of its whole workload, by which a case without an edition is judged. */
 bool comparable_cases(const ReportVariant *first, const Version *on_first, const ReportVariant *second,
                       const Version *on_second)
 {
     if (on_first->edition && on_second->edition)
-        return streq(on_first->edition, on_second->edition);
+        return is_same_code(on_first->edition, on_second->edition);
     if (on_first->edition || on_second->edition)
         return first->role != ROLE_IMPORTED || second->role != ROLE_IMPORTED;
     return second->role != ROLE_IMPORTED || streq(on_first->workload, on_second->workload);

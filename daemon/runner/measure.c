@@ -19,6 +19,7 @@
 #include "daemon/runner/workloads/kind.h"
 #include "daemon/runner/workloads/suite.h"
 #include "schema/secrets/withhold.h"
+#include "schema/spec/template.h"
 #include "schema/util/fs.h"
 #include "schema/util/text.h"
 
@@ -78,6 +79,39 @@ static char *digest_rest(const PlacedVariant *placed, json_t *file_hashes)
     return identity_join(digest, placed->pin->suite ? placed->pin->suite->settings : NULL);
 }
 
+static char *digest_line(const Workload *workload)
+{
+    if (workload->kind != WORKLOAD_COMMAND)
+        return NULL;
+    g_autofree char *line = g_strdup(workload->text);
+    g_autoptr(json_t) no_files = json_object();
+    return withhold_workload_digest(g_strstrip(line), no_files);
+}
+
+static bool is_ref(const Spec *spec, const char *text)
+{
+    EACH(const Variant, variant, spec->variants)
+        if (variant->ref && streq(variant->ref, text))
+            return true;
+    return false;
+}
+
+/* A variable that the spec never mentions can only be for the workload to read. */
+static char *digest_variables(const PlacedVariant *placed)
+{
+    const Attempt *attempt = placed->attempt;
+    g_autoptr(json_t) read = json_object();
+    const char *name;
+    json_t *value;
+    json_object_foreach(attempt->spec->vars, name, value) {
+        bool may_be_read = template_command_names(placed->variant->workload.text, name) ||
+                           !template_command_names(attempt->submission->spec, name);
+        if (may_be_read && !is_ref(attempt->spec, json_string_value(value)))
+            json_set_text(read, name, secrets_publish(NULL, name, json_string_value(value)));
+    }
+    return json_object_size(read) ? provenance_digest(read) : NULL;
+}
+
 /* Records what all of a variant's results belong with. */
 static bool identify_variant(Attempt *attempt, PlacedVariant *placed, json_t *file_hashes, GError **error)
 {
@@ -88,7 +122,8 @@ static bool identify_variant(Attempt *attempt, PlacedVariant *placed, json_t *fi
     g_autofree char *without_suite = withhold_workload_digest(workload->text, file_hashes);
     g_autofree char *without_data = suite_identify(attempt, placed, without_suite);
     placed->digests = (WorkloadDigests){ identity_join(without_data, attempt->data_sha256),
-                                         digest_rest(placed, file_hashes) };
+                                         digest_rest(placed, file_hashes), digest_line(workload),
+                                         digest_variables(placed) };
     if (workload_is_python(workload) && !suite_write_listing(placed, file_hashes, error))
         return false;
     json_t *facts = json_pack("{ss}", "workload_sha256", placed->digests.whole);

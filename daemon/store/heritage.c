@@ -64,9 +64,12 @@ static bool find_elder(Store *store, const GPtrArray *siblings, const Subject *s
 }
 
 /* The one that was measured last, unless the case has had an edition before: it has then been told to differ.
- */
-static bool guess_elder(Store *store, const GPtrArray *siblings, const Sibling **elder, GError **error)
+ * All commands have one name, so theirs would be no guess at all. */
+static bool guess_elder(Store *store, const GPtrArray *siblings, const Subject *subject,
+                        const Sibling **elder, GError **error)
 {
+    if (g_str_has_prefix(subject->method, "command/"))
+        return true;
     EACH(const Sibling, sibling, siblings)
         if (sibling->former)
             return true;
@@ -111,7 +114,7 @@ int64_t heritage_find_series(Store *store, const Subject *subject, const Figure 
     if (!subject->edition)
         return own ? own->id : add_series(store, subject, figure, error);
     if (!find_elder(store, siblings, subject, &elder, error) ||
-        (!own && !elder && !guess_elder(store, siblings, &elder, error)))
+        (!own && !elder && !guess_elder(store, siblings, subject, &elder, error)))
         return -1;
     if (!own && elder && !elder->former)
         return take_over(store, elder, subject, error);

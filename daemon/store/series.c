@@ -76,7 +76,8 @@ GPtrArray *series_versions(Store *store, int64_t job, int64_t position, const ch
 }
 
 #define EDITIONS                                                                                             \
-    "SELECT m.edition FROM measurements m CROSS JOIN series s ON s.id = m.series "                           \
+    "SELECT substr(m.edition, 1, instr(m.edition || '-', '-') - 1) "                                         \
+    "FROM measurements m CROSS JOIN series s ON s.id = m.series "                                            \
     "WHERE (m.job, s.variant) = (?, ?) AND m.edition NOTNULL"
 
 int64_t series_share_edition(Store *store, int64_t job, const char *variant, int64_t other_job,

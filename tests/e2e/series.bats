@@ -134,7 +134,7 @@ END
     printf '%s\n' 'name: a' 'workload: {python: bench.py}' 'files: [unused.py]' "${QUICK[@]}" >job.yaml
     draft unused.py <<<'N = 1'
     draft bench.py <<'END'
-import functools
+import functools, sys
 def work(case, n): case.measure(lambda: n)
 def cases():
     pair = [("kept", {}, lambda case: work(case, 1)), ("cut", {}, lambda case: work(case, «2¦3»))]
@@ -144,8 +144,45 @@ END
     judge_edits completed_ns 4
     echo 'N = 2' >unused.py
     submit 0
+    sed -i 's/^    pair = /    sys.setswitchinterval(1)\n&/' bench.py
+    submit 0
     run -0 --separate-stderr matrixctl results --case kept --metric completed_ns --format json
-    json 'map(.edited) == [true, false, false] and (map(.series) | unique | length) == 1'
+    json 'map(.edited) == [true, true, false, false] and (map(.series) | unique | length) == 1'
+}
+
+@test "python: a case is measured though following its code ends the worker" {
+    printf '%s\n' 'name: a' 'workload: {python: bench.py}' "${QUICK[@]}" >job.yaml
+    cat >bench.py <<'END'
+import ast, os
+ast.parse = lambda *args: os._exit(9)
+def bench_f(case): case.measure(lambda: 1)
+END
+    submit 0
+    history_of a 'length == 1 and .[0].value > 0'
+}
+
+# bats test_tags=sanitize
+@test "command: its line starts a series, and its files and variables are marked" {
+    printf '%s\n' 'name: a' 'vars: {n: 1, rounds: 1}' 'files: [input]' 'measure: {rounds: "${rounds}"}' \
+        'workload: {command: echo first $n}' >job.yaml
+    echo 1 >input
+    submit 0
+    # As release 0.1 would have stored it.
+    stop_daemon
+    sqlite3 "$STATE/matrix.db" 'UPDATE measurements SET edition = NULL; UPDATE series SET workload = former, former = NULL'
+    sed s/first/second/ job.yaml >other.yaml
+    submit 0 other.yaml
+    submit 0
+    submit 0 job.yaml --set n=2
+    echo 2 >input
+    submit 0 job.yaml --set n=2
+    submit 0 job.yaml --set n=2 --set rounds=2
+    run -0 --separate-stderr matrixctl results --metric completed_ns --format json
+    json 'sort_by(.job) | .[0].series as $first | map([.series == $first, .edited]) ==
+        [[true, false], [false, false], [true, false], [true, true], [true, true], [true, false]]'
+    run -2 matrixctl compare 2 3
+    run -0 --separate-stderr matrixctl compare 3 4 --max-regression 1e6 --unsure pass --format json
+    json 'row("command").ratio > 0'
 }
 
 @test "asv: set-up, bases, effects, parameters, data and version" {
@@ -208,6 +245,36 @@ def track_cut_version(): return 1
 track_cut_version.version = «1¦2»
 END
     judge_edits tracked 17
+}
+
+@test "what a module does as it loads is marked, unless it can only be making data" {
+    printf '%s\n' 'name: a' 'variants: {only: {path: project}}' 'workload: {asv: benchmarks}' "${QUICK[@]}" >job.yaml
+    draft project/lib.py <<<$'class Engine:\n    def tune(self, n): pass\nconfig = Engine()\ndef threads(n): pass'
+    draft project/plugin.py </dev/null
+    draft project/benchmarks/__init__.py </dev/null
+    draft project/benchmarks/common.py <<<$'def tune(n):\n    global N\n    N = n\ndef make(n): return [0] * n'
+    local fate text count=0
+    while read -r fate text; do
+        count=$((count + 1))
+        printf 'import lib\nROWS = [1, 2]\n%b\ndef track_%s(): return lib and len(ROWS)\n' "$text" "$fate" |
+            draft "project/benchmarks/m$count.py"
+    done <<'END'
+marked X = lib.threads(«1¦2»)
+marked def start(): return lib.threads(«1¦2»)\nX = start()
+marked from .common import tune\nX = tune(«1¦2»)
+marked engine = lib.Engine()\nX = engine.tune(«1¦2»)
+marked config = lib.config\nconfig.threads = «1¦2»
+marked import os\nX = os.environ.setdefault("N", "«1¦2»")
+marked class Other: lib.threads(«1¦2»)
+marked for rows in [ROWS]: rows.append(«1¦2»)
+marked X = ROWS.pop(«0¦1»)
+marked «¦import plugin»
+marked «¦import random\nrandom.seed(0)»
+kept «¦import random, re\nX = [re.compile("a"), random.Random(0).random()]\nrandom.shuffle(X)»
+kept «¦from .common import make\nX = make(3)\nX.append(1)»
+kept «¦def later(n): return lambda: lib.threads(n)\nX = later(1)»
+END
+    judge_edits tracked "$count"
 }
 
 @test "pytest: fixtures, marks and parameters" {
@@ -305,6 +372,8 @@ history_of() {
     history_of added '.[0].series == .[1].series and map(.edited) == [false, true]'
     run -2 matrixctl compare 2 6 --across packages
     contains "$output" "bench.py: "
+    same "$(sqlite3 -readonly "$STATE/matrix.db" "SELECT DISTINCT series FROM results
+        WHERE (name, case_name, metric) = ('same', 'f', 'completed_ns')")" 1
 
     # The first job after the upgrade is not always the one that goes on from the last before it.
     sed -i 's/lambda: 1/lambda: 2/' bench.py
@@ -312,4 +381,11 @@ history_of() {
     cp "$released/bench.py" .
     submit 0 job.yaml --set name=late
     history_of late '.[0].series == .[2].series and .[0].series != .[1].series and all(.edited | not)'
+
+    sed -i 's/bench_f/bench_h/' bench.py
+    submit 0
+    matrixctl rename same f h
+    history_of same 'length == 0'
+    matrixctl rename --undo same f h
+    history_of same 'map([.series, .edited]) == [[1, false], [1, false], [1, false]]'
 }

@@ -138,6 +138,8 @@ END
     json '.reasons == ["2 cases failed parity"] and ([.cases[].environment.slurm.node] | .[0] == .[2] and .[0] != .[1])'
     run -0 matrixctl logs 1
     contains "$output" "case 4 ran"
+    run -0 --separate-stderr matrixctl results --metric completed_ns --format json
+    json '(map(.case) | unique | length) >= 3 and (map([.workload, .edition]) | unique | length) == 1 and all(.edition)'
 }
 
 @test "slurm: a daemon that was killed picks up running jobs, and finished ones that Slurm has forgotten" {

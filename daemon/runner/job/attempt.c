@@ -52,6 +52,8 @@ static void free_variant(void *data)
     g_free(placed->interpreter);
     g_free(placed->digests.whole);
     g_free(placed->digests.rest);
+    g_free(placed->digests.line);
+    g_free(placed->digests.variables);
     suite_index_free(placed->suite_index);
     g_free(placed->device);
     g_free(placed);

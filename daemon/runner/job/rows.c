@@ -219,7 +219,7 @@ static void record_values(const CaseResult *case_result, const VariantResult *re
             set_value(metrics, cost_metric(cost)->name, costs_median(result, cost), NULL);
     EACH(const Figure, counter, result->counters)
         set_value(metrics, counter->metric, counter->value, counter->why);
-    g_autofree char *series = identity_series(&result->code, attempt->data_sha256);
+    g_autofree char *series = identity_series(&result->code, &result->placed->digests, attempt->data_sha256);
     g_autofree char *edition =
         identity_edition(&result->code, &result->placed->digests, attempt->data_sha256);
     journal_write(attempt->journal, "values",

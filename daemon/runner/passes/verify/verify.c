@@ -22,17 +22,18 @@ static bool describe(const PlacedVariant *placed, Worker *worker, GError **error
     return fields != NULL;
 }
 
-/* Asks about the case that the worker has just closed. */
+/* Asks about the case that the worker has just closed. It is no fault of that case if the worker breaks. */
 static bool identify(VariantResult *result, Worker *worker, GError **error)
 {
     if (!workload_is_python(&result->placed->variant->workload))
         return true;
     g_autofree char *listing = suite_listing_path(result->placed);
     worker_send(worker, "identify", listing);
-    g_auto(GStrv) fields = worker_receive_fields(worker, 0, worker_load_limit_ns(worker), error);
+    g_autoptr(GError) problem = NULL;
+    g_auto(GStrv) fields = worker_receive_fields(worker, 0, worker_load_limit_ns(worker), &problem);
     if (fields && fields[1] && fields[2])
         result->code = (CodeDigests){ g_strdup(fields[1]), g_strdup(fields[2]) };
-    return fields != NULL;
+    return !problem_ends_job(problem, error);
 }
 
 static bool verify_result(CaseResult *case_result, VariantResult *result, Worker *worker, GError **error)
@@ -49,9 +50,7 @@ static bool verify_result(CaseResult *case_result, VariantResult *result, Worker
     }
     result->verify_ns = monotonic_ns() - started;
     result->costs.verify_peak_bytes = usage_peak_bytes(worker_pid(worker)) - resident_bytes;
-    if (!identify(result, worker, &problem))
-        return result_absorb(result, problem, "after its call, ", error);
-    if (!judge_first_call(case_result, result, path, remarks, error))
+    if (!identify(result, worker, error) || !judge_first_call(case_result, result, path, remarks, error))
         return false;
     if (result->placed->position != spec->reference && result->placed->position != spec->baseline)
         unlink(path);

@@ -120,7 +120,7 @@ class Workload:
             from . import identity
 
             return ["ok", *identity.load(listing).identify(self._catalog.origin(*self._latest))]
-        except Exception as error:
+        except BaseException as error:
             print(f"the code of {self._latest[0]} cannot be followed: {error!r}", file=sys.stderr)
             return ["ok"]
 
