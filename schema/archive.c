@@ -215,7 +215,7 @@ static bool read_file_end(ArchiveReader *reader, ArchiveStep *step, GError **err
 }
 
 /* The start of a line, where the file stops. */
-static bool is_stump(const ArchiveReader *reader)
+static bool is_cut_line(const ArchiveReader *reader)
 {
     return reader->buffer->len == 0 && reader->place != OUTSIDE &&
            !g_str_has_suffix(reader->line->str, "}\n");
@@ -228,7 +228,7 @@ bool archive_read(ArchiveReader *reader, ArchiveStep *step, GError **error)
             return false;
         reader->repeats_line = false;
         const char *line = reader->line->str;
-        if (reader->line->len == 0 || is_stump(reader))
+        if (reader->line->len == 0 || is_cut_line(reader))
             return read_file_end(reader, step, error);
         if (streq(line, "\n"))
             continue;

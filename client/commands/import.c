@@ -134,9 +134,9 @@ static void report_unread(Import *import, const char *path, const GError *proble
         import->bad++;
 }
 
-static void on_archived_job(void *import, const Arrival *arrival)
+static void on_archived_job(void *import, const EntryOutcome *outcome)
 {
-    add_receipt(import, &(Receipt){ arrival->job, arrival->is_new, arrival->updated });
+    add_receipt(import, &(Receipt){ outcome->job, outcome->is_new, outcome->updated });
 }
 
 static void on_archive_fault(void *data, const char *message)

@@ -65,7 +65,7 @@ static bool end_old_entry(Export *export, const Identity *entry, const Identity 
 }
 
 /* What an interrupted copy or pipe has left of its last job is of no use, and that job is still lacking. */
-static bool drop_stump(Export *export, const ArchiveStep *step, off_t whole_bytes, GError **error)
+static bool drop_cut_entry(Export *export, const ArchiveStep *step, off_t whole_bytes, GError **error)
 {
     if (!export->is_mended)
         cli_say("warning: %s; what this daemon has of the rest is added", step->fault);
@@ -87,7 +87,7 @@ static bool copy_old(Export *export, ArchiveReader *reader, GError **error)
             return fail(error, ERROR_INPUT, "%s\nhint: move it away, and export again", step.fault);
         if (step.event == ARCHIVE_FINISHED)
             return true;
-        if (step.event == ARCHIVE_CUT_SHORT && !drop_stump(export, &step, whole_bytes, error))
+        if (step.event == ARCHIVE_CUT_SHORT && !drop_cut_entry(export, &step, whole_bytes, error))
             return false;
         if (step.event == ARCHIVE_BEGIN) {
             const Identity *offered = g_hash_table_lookup(export->lacking->by_uid, step.entry->uid);

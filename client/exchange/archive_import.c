@@ -13,7 +13,8 @@ struct ArchiveImport {
     Identities *stored;
     GString *unsent;
     size_t batch_bytes; /* 0 before the batch's first line */
-    GPtrArray *news; /* an Arrival for each entry since the last batch; one without a job is in this batch */
+    GPtrArray
+        *news; /* an EntryOutcome for each entry since the last batch; one without a job is in this batch */
     size_t sent_entries;
 };
 
@@ -23,8 +24,9 @@ ArchiveImport *archive_import_new(Link *link, ArchiveListener listener, GError *
     if (!stored)
         return NULL;
     ArchiveImport *import = g_new(ArchiveImport, 1);
-    *import =
-        (ArchiveImport){ link, listener, stored, g_string_new(NULL), 0, records_new(arrival_type()), 0 };
+    *import = (ArchiveImport){
+        link, listener, stored, g_string_new(NULL), 0, records_new(entry_outcome_type()), 0
+    };
     return import;
 }
 
@@ -66,12 +68,12 @@ static bool add_line(ArchiveImport *import, const GString *line, GError **error)
 static GPtrArray *store_batch(ArchiveImport *import, GError **error)
 {
     if (import->batch_bytes == 0)
-        return records_new(arrival_type());
+        return records_new(entry_outcome_type());
     import->batch_bytes = import->sent_entries = 0;
     g_string_append(import->unsent, ARCHIVE_FOOTER);
     g_autoptr(json_t) reply =
         upload(import, 1, error) ? link_ask(import->link, json_pack("{ss}", "op", "unpack"), error) : NULL;
-    return records_from_json(arrival_type(), json_object_get(reply, "arrivals"), error);
+    return records_from_json(entry_outcome_type(), json_object_get(reply, "outcomes"), error);
 }
 
 static bool flush(ArchiveImport *import, const char *name, GError **error)
@@ -80,18 +82,18 @@ static bool flush(ArchiveImport *import, const char *name, GError **error)
     if (!replies)
         return false;
     guint next = 0;
-    EACH(const Arrival, own, import->news) {
+    EACH(const EntryOutcome, own, import->news) {
         if (!own->job && next == replies->len)
             return fail(error, ERROR_FAILED, "the daemon did not say what became of the job %s", own->uid);
-        const Arrival *arrival = own->job ? own : replies->pdata[next++];
-        g_autofree char *fault = arrival->error
+        const EntryOutcome *outcome = own->job ? own : replies->pdata[next++];
+        g_autofree char *fault = outcome->error
                                      ? g_strdup_printf("%s: the job with the uid %s is left out: %s", name,
-                                                       own->uid, arrival->error)
+                                                       own->uid, outcome->error)
                                      : NULL;
         if (fault)
             import->listener.on_fault(import->listener.data, fault);
         else
-            import->listener.on_job(import->listener.data, arrival);
+            import->listener.on_job(import->listener.data, outcome);
     }
     g_ptr_array_set_size(import->news, 0);
     return true;
@@ -100,8 +102,8 @@ static bool flush(ArchiveImport *import, const char *name, GError **error)
 static bool end_entry(ArchiveImport *import, const char *name, const Identity *entry, const Identity *stored,
                       GError **error)
 {
-    g_ptr_array_add(import->news,
-                    arrival_copy(&(Arrival){ .uid = entry->uid, .job = stored ? stored->job : 0 }));
+    g_ptr_array_add(import->news, entry_outcome_copy(
+                                      &(EntryOutcome){ .uid = entry->uid, .job = stored ? stored->job : 0 }));
     import->sent_entries += !stored;
     bool is_full = import->batch_bytes >= BATCH_BYTES || import->sent_entries >= BATCH_ENTRIES;
     return !is_full || flush(import, name, error);

@@ -8,7 +8,7 @@ typedef struct ArchiveImport ArchiveImport;
 
 /* Each is called as its news comes. A fault is a damaged place, or a job that was refused. */
 typedef struct {
-    void (*on_job)(void *data, const Arrival *arrival);
+    void (*on_job)(void *data, const EntryOutcome *outcome);
     void (*on_fault)(void *data, const char *message);
     void *data;
 } ArchiveListener;

@@ -16,10 +16,10 @@
 #define GREETING "matrixctl relay 1\n"
 /* Sent at once, so that a login script which reads a line, or starts another shell, does not wait for ever.
  */
-#define KNOCK "exit\n"
+#define EXIT_LINE "exit\n"
 #define WORD_CHARACTERS G_CSET_a_2_z G_CSET_A_2_Z G_CSET_DIGITS "._-"
 
-enum { MAX_CHATTER_BYTES = 64 << 10, SHOWN_BYTES = 200, SSH_FAILED = 255, NOT_FOUND = 127 };
+enum { MAX_PRINTED_BYTES = 64 << 10, SHOWN_BYTES = 200, SSH_FAILED = 255, NOT_FOUND = 127 };
 
 void ssh_address_free(SshAddress *address)
 {
@@ -133,7 +133,7 @@ int ssh_end(pid_t ssh)
 /* Reads a byte at a time, so as to take nothing that follows `ending`. */
 static bool read_until(int fd, const char *ending, GString *text)
 {
-    for (char byte; text->len < MAX_CHATTER_BYTES && TEMP_FAILURE_RETRY(read(fd, &byte, 1)) == 1;)
+    for (char byte; text->len < MAX_PRINTED_BYTES && TEMP_FAILURE_RETRY(read(fd, &byte, 1)) == 1;)
         if (g_string_append_c(text, byte)->len >= strlen(ending) &&
             streq(text->str + text->len - strlen(ending), ending))
             return true;
@@ -144,7 +144,7 @@ static json_t *receive_line(int fd)
 {
     g_autoptr(GString) line = g_string_new(NULL);
     bool whole = read_until(fd, "\n", line);
-    if (streq(line->str, KNOCK))
+    if (streq(line->str, EXIT_LINE))
         whole = read_until(fd, "\n", g_string_truncate(line, 0));
     return whole ? json_loads(line->str, 0, NULL) : NULL;
 }
@@ -157,10 +157,10 @@ static char *as_line(json_t *message)
     return g_strconcat(json, "\n", NULL);
 }
 
-static void explain_silence(const char *host, int status, const GString *chatter, GError **error)
+static void explain_silence(const char *host, int status, const GString *printed, GError **error)
 {
     g_autofree char *ending = text_wait_status(status);
-    g_autofree char *start = g_strndup(chatter->str, SHOWN_BYTES);
+    g_autofree char *start = g_strndup(printed->str, SHOWN_BYTES);
     g_autofree char *shown = text_printable(g_strstrip(start), false);
     if (WIFEXITED(status) && WEXITSTATUS(status) == NOT_FOUND)
         fail(error, ERROR_NO_DAEMON,
@@ -168,7 +168,7 @@ static void explain_silence(const char *host, int status, const GString *chatter
              "finds it",
              host, host);
     else if (*shown &&
-             (chatter->len >= MAX_CHATTER_BYTES || !WIFEXITED(status) || WEXITSTATUS(status) != SSH_FAILED))
+             (printed->len >= MAX_PRINTED_BYTES || !WIFEXITED(status) || WEXITSTATUS(status) != SSH_FAILED))
         fail(error, ERROR_NO_DAEMON,
              "matrixctl did not start on %s, which printed: %s\nhint: look at the login scripts and any "
              "forced "
@@ -190,14 +190,14 @@ int ssh_connect(const SshAddress *address, pid_t *ssh, GError **error)
     g_auto(Fd) fd = start_ssh(address, ssh, error);
     if (fd < 0)
         return -1;
-    g_autoptr(GString) chatter = g_string_new(NULL);
+    g_autoptr(GString) printed = g_string_new(NULL);
     g_autoptr(json_t) reply = NULL;
-    send(fd, KNOCK, strlen(KNOCK), MSG_NOSIGNAL);
-    if (read_until(fd, GREETING, chatter)) {
+    send(fd, EXIT_LINE, strlen(EXIT_LINE), MSG_NOSIGNAL);
+    if (read_until(fd, GREETING, printed)) {
         g_autofree char *line = as_line(json_pack("{ss*}", "socket", address->path));
         send(fd, line, strlen(line), MSG_NOSIGNAL);
         reply = receive_line(fd);
-        g_string_truncate(chatter, 0);
+        g_string_truncate(printed, 0);
     }
     if (json_get_bool(reply, "ok"))
         return fd_steal(&fd);
@@ -207,7 +207,7 @@ int ssh_connect(const SshAddress *address, pid_t *ssh, GError **error)
         fail(error, ERROR_NO_DAEMON, "on %s, %s", address->host,
              json_get_text_or(reply, "error", "it failed"));
     else
-        explain_silence(address->host, status, chatter, error);
+        explain_silence(address->host, status, printed, error);
     return -1;
 }
 

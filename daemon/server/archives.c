@@ -3,9 +3,9 @@
 #include <malloc.h>
 
 #include "daemon/executors/disk.h"
-#include "daemon/server/customs.h"
+#include "daemon/server/archive_check.h"
 #include "daemon/server/session.h"
-#include "daemon/store/arrivals.h"
+#include "daemon/store/archived_jobs.h"
 #include "daemon/store/packing.h"
 #include "schema/util/fs.h"
 
@@ -26,12 +26,12 @@ bool archives_list(Session *session, json_t *request, GError **error)
 
 static bool write_piece(Chore *chore, GError **error)
 {
-    Departure **departure = &chore->session->departure;
+    ArchiveWriter **writer = &chore->session->archive_writer;
     g_autoptr(GString) text = g_string_new(NULL);
-    bool written = departure_write(*departure, text, error);
-    bool more = written && !departure_has_ended(*departure);
+    bool written = archive_writer_write(*writer, text, error);
+    bool more = written && !archive_writer_has_ended(*writer);
     if (!more)
-        g_clear_pointer(departure, departure_free);
+        g_clear_pointer(writer, archive_writer_free);
     chore->reply = written ? json_pack("{so sb}", "text", json_text(text->str), "more", more) : NULL;
     return written;
 }
@@ -45,67 +45,68 @@ bool archives_pack(Session *session, json_t *request, GError **error)
     g_autoptr(PackRequest) asked = pack_request_from_json(request, error);
     if (!asked)
         return false;
-    if (asked->jobs->len || !session->departure) {
-        departure_free(session->departure);
-        session->departure = departure_new(session->config, g_array_ref(asked->jobs));
+    if (asked->jobs->len || !session->archive_writer) {
+        archive_writer_free(session->archive_writer);
+        session->archive_writer = archive_writer_new(session->config, g_array_ref(asked->jobs));
     }
-    session_start_chore(session, request, departure_lane(session->departure), (Chore){ .run = write_piece });
+    session_start_chore(session, request, archive_writer_lane(session->archive_writer),
+                        (Chore){ .run = write_piece });
     return true;
 }
 
 typedef struct {
     const Config *config;
     char *dir, *scratch;
-    GPtrArray *arrivals;
+    GPtrArray *outcomes;
     GPtrArray *placed; /* the jobs' folders */
-} Delivery;
+} ArchiveUpload;
 
-static void delivery_free(void *data)
+static void archive_upload_free(void *data)
 {
-    g_autofree Delivery *delivery = data;
-    fs_remove(delivery->dir, NULL);
-    g_free(delivery->dir);
-    g_free(delivery->scratch);
-    g_clear_pointer(&delivery->arrivals, g_ptr_array_unref);
-    g_ptr_array_unref(delivery->placed);
+    g_autofree ArchiveUpload *upload = data;
+    fs_remove(upload->dir, NULL);
+    g_free(upload->dir);
+    g_free(upload->scratch);
+    g_clear_pointer(&upload->outcomes, g_ptr_array_unref);
+    g_ptr_array_unref(upload->placed);
 }
 
-static bool inspect(Chore *chore, GError **error)
+static bool check_upload(Chore *chore, GError **error)
 {
-    Delivery *delivery = chore->data;
-    g_autofree char *path = g_build_filename(delivery->dir, JOB_FILES, ARCHIVE_UPLOAD, NULL);
-    delivery->arrivals = customs_inspect(path, delivery->scratch, delivery->dir, error);
+    ArchiveUpload *upload = chore->data;
+    g_autofree char *path = g_build_filename(upload->dir, JOB_FILES, ARCHIVE_UPLOAD, NULL);
+    upload->outcomes = archive_check(path, upload->scratch, upload->dir, error);
     unlink(path);
     malloc_trim(0); /* glibc would keep what the errands' threads have freed */
-    return delivery->arrivals != NULL;
+    return upload->outcomes != NULL;
 }
 
 static bool place_folder(int64_t scratch_job, int64_t job, void *data, GError **error)
 {
-    Delivery *delivery = data;
-    g_autofree char *from = g_strdup_printf("%s/%" PRId64, delivery->dir, scratch_job);
-    g_autofree char *to = config_job_dir(delivery->config, job);
+    ArchiveUpload *upload = data;
+    g_autofree char *from = g_strdup_printf("%s/%" PRId64, upload->dir, scratch_job);
+    g_autofree char *to = config_job_dir(upload->config, job);
     if (!fs_remove(to, error))
         return false;
     if (!g_file_test(from, G_FILE_TEST_EXISTS))
         return true;
-    texts_add(delivery->placed, to);
+    texts_add(upload->placed, to);
     return rename(from, to) == 0 || fail_errno(error, "create", to);
 }
 
-static bool store_delivery(Chore *chore, GError **error)
+static bool store_upload(Chore *chore, GError **error)
 {
     Session *session = chore->session;
-    Delivery *delivery = chore->data;
-    const Landing landing = { delivery->scratch, connection_user(session->connection),
-                              session_may_touch(session, geteuid(), "", NULL), place_folder, delivery };
+    ArchiveUpload *upload = chore->data;
+    const ImportOrder order = { upload->scratch, connection_user(session->connection),
+                                session_may_touch(session, geteuid(), "", NULL), place_folder, upload };
     if (!disk_check_room(session->config->state_dir, error) ||
-        !arrivals_store(session->server->store, &landing, delivery->arrivals, error)) {
-        EACH(const char, dir, delivery->placed)
+        !archived_jobs_store(session->server->store, &order, upload->outcomes, error)) {
+        EACH(const char, dir, upload->placed)
             fs_remove(dir, NULL);
         return false;
     }
-    chore->reply = json_pack("{so}", "arrivals", records_to_json(arrival_type(), delivery->arrivals));
+    chore->reply = json_pack("{so}", "outcomes", records_to_json(entry_outcome_type(), upload->outcomes));
     return true;
 }
 
@@ -113,13 +114,14 @@ bool archives_unpack(Session *session, json_t *request, GError **error)
 {
     if (!session->staging_dir)
         return fail(error, ERROR_INPUT, "no archive has been uploaded");
-    Delivery *delivery = g_new(Delivery, 1);
-    *delivery = (Delivery){ .config = session->config,
-                            .scratch = g_build_filename(session->staging_dir, "arriving.db", NULL),
-                            .placed = texts_new() };
-    delivery->dir = g_steal_pointer(&session->staging_dir);
+    ArchiveUpload *upload = g_new(ArchiveUpload, 1);
+    *upload = (ArchiveUpload){ .config = session->config,
+                               .scratch = g_build_filename(session->staging_dir, "scratch.db", NULL),
+                               .placed = texts_new() };
+    upload->dir = g_steal_pointer(&session->staging_dir);
     session_start_chore(
         session, request, NULL,
-        (Chore){ .run = inspect, .finish = store_delivery, .data = delivery, .free_data = delivery_free });
+        (Chore){
+            .run = check_upload, .finish = store_upload, .data = upload, .free_data = archive_upload_free });
     return true;
 }

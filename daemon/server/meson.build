@@ -1,11 +1,11 @@
 daemon_sources += files(
+  'archive_check.c',
+  'archive_writer.c',
   'archives.c',
   'chunk.c',
   'connection.c',
   'control.c',
-  'customs.c',
   'debug.c',
-  'departure.c',
   'devices.c',
   'exposition.c',
   'intake.c',

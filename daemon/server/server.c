@@ -100,7 +100,7 @@ static void on_free(void *data)
     Session *session = data;
     session_discard_staging(session);
     debug_close(session);
-    departure_free(session->departure);
+    archive_writer_free(session->archive_writer);
     g_array_unref(session->dependent_jobs);
     g_free(session);
 }

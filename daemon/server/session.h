@@ -5,8 +5,8 @@
 #include "daemon/gpu/inventory.h"
 #include "daemon/queue/queue.h"
 #include "daemon/queue/scheduler.h"
+#include "daemon/server/archive_writer.h"
 #include "daemon/server/connection.h"
-#include "daemon/server/departure.h"
 
 typedef struct Server {
     uv_pipe_t listener;
@@ -27,10 +27,10 @@ typedef struct {
     int64_t staged_bytes, staged_files;
     int64_t awaited_job; /* of the current `wait` or `cancel` */
     bool wants_progress;
-    Hold *hold;             /* released when the connection closes */
-    char *debug_dir;        /* removed then too; or NULL */
-    GArray *dependent_jobs; /* cancelled when the connection closes */
-    Departure *departure;   /* the jobs that `pack` is giving; or NULL */
+    Hold *hold;                    /* released when the connection closes */
+    char *debug_dir;               /* removed then too; or NULL */
+    GArray *dependent_jobs;        /* cancelled when the connection closes */
+    ArchiveWriter *archive_writer; /* the jobs that `pack` is giving; or NULL */
 } Session;
 
 typedef bool Handler(Session *session, json_t *request, GError **error);

@@ -1,9 +1,9 @@
 daemon_sources += files(
   'archive_lines.c',
-  'arrivals.c',
+  'archived_history.c',
+  'archived_jobs.c',
   'backfills.c',
   'commits.c',
-  'confluence.c',
   'counters.c',
   'db.c',
   'evidence.c',

@@ -1,7 +1,7 @@
 #include "tests/fuzz/archive.h"
 
-#include "daemon/server/customs.h"
-#include "daemon/store/arrivals.h"
+#include "daemon/server/archive_check.h"
+#include "daemon/store/archived_jobs.h"
 #include "daemon/store/packing.h"
 #include "schema/util/fs.h"
 #include "tests/report.h"
@@ -55,20 +55,20 @@ bool feed_archive(const GString *input, GError **error)
     const GString *fed = input->len % 8 ? sealed : input;
     if (!fs_remove("unpacked", error) || !fs_write("unpacked/archive", fed->str, fed->len, error))
         return false;
-    g_autoptr(GPtrArray) arrivals =
-        customs_inspect("unpacked/archive", "unpacked/scratch", "unpacked", error);
-    if (!arrivals) {
+    g_autoptr(GPtrArray) outcomes = archive_check("unpacked/archive", "unpacked/scratch", "unpacked", error);
+    if (!outcomes) {
         g_assert((*error)->code == ERROR_INPUT);
         return false;
     }
     g_autoptr(Store) store = store_open(":memory:", NULL);
-    arrivals_store(store, &(Landing){ .scratch = "unpacked/scratch", .place = place }, arrivals, error);
+    archived_jobs_store(store, &(ImportOrder){ .scratch = "unpacked/scratch", .place = place }, outcomes,
+                        error);
     g_assert_no_error(*error);
-    EACH(const Arrival, arrival, arrivals)
-        if (!arrival->error)
-            check_stored(store, arrival->job);
-    EACH(const Arrival, arrival, arrivals)
-        if (arrival->error)
-            return fail(error, ERROR_INPUT, "%s", arrival->error);
+    EACH(const EntryOutcome, outcome, outcomes)
+        if (!outcome->error)
+            check_stored(store, outcome->job);
+    EACH(const EntryOutcome, outcome, outcomes)
+        if (outcome->error)
+            return fail(error, ERROR_INPUT, "%s", outcome->error);
     return true;
 }

@@ -11,8 +11,8 @@ typedef struct {
     /* Called for each new job before it is committed. If it fails, nothing is stored. */
     bool (*place)(int64_t scratch_job, int64_t job, void *data, GError **error);
     void *data;
-} Landing;
+} ImportOrder;
 
-/* Stores all of those Arrivals that have no error, or none. Each one's `job` is in the scratch database at
- * first, and in `store` afterwards. One that contradicts a stored job gets an error instead. */
-bool arrivals_store(Store *store, const Landing *landing, GPtrArray *arrivals, GError **error);
+/* Stores all of those EntryOutcomes that have no error, or none. Each one's `job` is in the scratch database
+ * at first, and in `store` afterwards. One that contradicts a stored job gets an error instead. */
+bool archived_jobs_store(Store *store, const ImportOrder *order, GPtrArray *outcomes, GError **error);

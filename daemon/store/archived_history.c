@@ -1,5 +1,5 @@
-/* In the statements, ?1 is the job's id in `arriving`, and ?2 its id here. */
-#include "daemon/store/confluence.h"
+/* In the statements, ?1 is the job's id in `scratch`, and ?2 its id here. */
+#include "daemon/store/archived_history.h"
 
 #include "daemon/store/commits.h"
 #include "daemon/store/db.h"
@@ -10,10 +10,10 @@
 #define FAMILY(s) "(" s ".case_name, " s ".name, " s ".variant, " s ".metric, " s ".device, " s ".method)"
 #define IS_SAME(here, there) FAMILY(here) " = " FAMILY(there) " AND " here ".workload = " there ".workload "
 
-/* Each arriving value `m`, with its series `a` there, and its job `j` and variant `v` here. */
-#define ARRIVING_VALUES                                                                                      \
-    " FROM main.jobs j CROSS JOIN arriving.measurements m ON (j.id, m.job) = (?2, ?1) "                      \
-    "CROSS JOIN arriving.series a ON a.id = m.series "                                                       \
+/* Each scratch value `m`, with its series `a` there, and its job `j` and variant `v` here. */
+#define SCRATCH_VALUES                                                                                      \
+    " FROM main.jobs j CROSS JOIN scratch.measurements m ON (j.id, m.job) = (?2, ?1) "                      \
+    "CROSS JOIN scratch.series a ON a.id = m.series "                                                       \
     "CROSS JOIN main.variants v ON (v.job, v.name) = (?2, a.variant) "
 #define ORDINAL "coalesce(v.ordinal, j.measured_at, j.finished_at)"
 
@@ -28,19 +28,19 @@ static const char *const plain_steps[] = {
     "DELETE FROM main.measurements WHERE job = ?2",
     "DELETE FROM main.renamed WHERE job = ?2 AND carried",
 
-    "INSERT INTO main.commits (hash, ordinal) SELECT hash, ordinal FROM arriving.commits "
+    "INSERT INTO main.commits (hash, ordinal) SELECT hash, ordinal FROM scratch.commits "
     "WHERE hash IN (SELECT revision FROM main.variants WHERE job = ?2) ON CONFLICT DO NOTHING",
 
     "UPDATE main.variants SET ordinal = coalesce((SELECT ordinal FROM main.commits WHERE hash = revision), ordinal) "
     "WHERE job = ?2 AND ordinal NOTNULL",
 
     "INSERT INTO main.series (" SERIES_COLUMNS ", former) SELECT a.name, a.case_name, a.variant, a.metric, "
-    "a.device, a.workload, a.method, a.unit, a.better, iif(m.edition NOTNULL, v.workload, NULL)" ARRIVING_VALUES
+    "a.device, a.workload, a.method, a.unit, a.better, iif(m.edition NOTNULL, v.workload, NULL)" SCRATCH_VALUES
     "WHERE NOT EXISTS (SELECT 1 FROM main.series o WHERE " FAMILY("o") " = " FAMILY("a") ") "
     "ORDER BY a.id ON CONFLICT DO NOTHING",
 
     "INSERT INTO main.measurements (job, case_position, series, ordinal, value, why, edition) "
-    "SELECT ?2, m.case_position, s.id, " ORDINAL ", m.value, m.why, m.edition" ARRIVING_VALUES
+    "SELECT ?2, m.case_position, s.id, " ORDINAL ", m.value, m.why, m.edition" SCRATCH_VALUES
     "CROSS JOIN main.series s ON " IS_SAME("s", "a") "WHERE " IS_PLAIN,
     NULL,
 };
@@ -48,16 +48,16 @@ static const char *const plain_steps[] = {
 static const char other_values[] =
     "SELECT m.case_position AS position, " ORDINAL " AS ordinal, a.name, a.case_name, a.variant, a.device, "
     "a.workload, m.edition, v.workload AS whole, a.method, a.metric, a.unit, a.better, m.value, m.why"
-    ARRIVING_VALUES "WHERE m.case_position BETWEEN ?3 AND ?4 AND NOT " IS_PLAIN;
+    SCRATCH_VALUES "WHERE m.case_position BETWEEN ?3 AND ?4 AND NOT " IS_PLAIN;
 
 static const char *const rename_steps[] = {
-    "INSERT INTO main.series (" SERIES_COLUMNS ") SELECT " SERIES_COLUMNS " FROM arriving.series WHERE id IN "
-    "(SELECT old FROM arriving.renamed WHERE job = ?1 UNION SELECT new FROM arriving.renamed WHERE job = ?1) "
+    "INSERT INTO main.series (" SERIES_COLUMNS ") SELECT " SERIES_COLUMNS " FROM scratch.series WHERE id IN "
+    "(SELECT old FROM scratch.renamed WHERE job = ?1 UNION SELECT new FROM scratch.renamed WHERE job = ?1) "
     "AND ?2 ORDER BY id ON CONFLICT DO NOTHING",
 
     "INSERT INTO main.renamed (old, new, job, case_position, carried) SELECT o.id, n.id, ?2, r.case_position, 1 "
-    "FROM arriving.renamed r CROSS JOIN arriving.series a ON a.id = r.old "
-    "CROSS JOIN arriving.series b ON b.id = r.new CROSS JOIN main.series o ON " IS_SAME("o", "a")
+    "FROM scratch.renamed r CROSS JOIN scratch.series a ON a.id = r.old "
+    "CROSS JOIN scratch.series b ON b.id = r.new CROSS JOIN main.series o ON " IS_SAME("o", "a")
     "CROSS JOIN main.series n ON " IS_SAME("n", "b") "WHERE r.job = ?1 ORDER BY r.turn",
     NULL,
 };
@@ -71,14 +71,15 @@ static bool run_all(Store *store, const char *const *statements, int64_t from, i
     return true;
 }
 
-#define ARRIVING_VALUE(X)                                                                                    \
+#define SCRATCH_VALUE(X)                                                                                     \
     X(INT, position)                                                                                         \
-    X(INT, ordinal) X(TEXT, name) X(TEXT, case_name) X(TEXT, variant) X(TEXT, device) X(TEXT, workload)      \
-        X(TEXT, edition) X(TEXT, whole) X(TEXT, method) X(TEXT, metric) X(TEXT, unit) STORED_BETTER(X)       \
-            X(NUMBER, value) X(TEXT, why)
-DECLARE_RECORD(ArrivingValue, arriving_value, ARRIVING_VALUE)
+    X(INT, ordinal)                                                                                          \
+    X(TEXT, name) X(TEXT, case_name) X(TEXT, variant) X(TEXT, device) X(TEXT, workload) X(TEXT, edition)     \
+        X(TEXT, whole) X(TEXT, method) X(TEXT, metric) X(TEXT, unit) STORED_BETTER(X) X(NUMBER, value)       \
+            X(TEXT, why)
+DECLARE_RECORD(ScratchValue, scratch_value, SCRATCH_VALUE)
 
-static bool add_value(Store *store, int64_t job, const ArrivingValue *value, GError **error)
+static bool add_value(Store *store, int64_t job, const ScratchValue *value, GError **error)
 {
     const Subject subject = { .job = job,
                               .case_position = value->position,
@@ -107,17 +108,17 @@ static bool add_other_values(Store *store, int64_t from, int64_t job, GError **e
     g_autoptr(GPtrArray) pages =
         db_records(store, case_page_type(), error,
                    "SELECT min(position) AS first, max(position) AS last FROM (SELECT position, "
-                   "row_number() OVER (ORDER BY position) / 200 AS page FROM arriving.cases WHERE job = ?) "
+                   "row_number() OVER (ORDER BY position) / 200 AS page FROM scratch.cases WHERE job = ?) "
                    "GROUP BY page",
                    "i", from);
     if (!pages)
         return false;
     EACH(const CasePage, page, pages) {
-        g_autoptr(GPtrArray) values = db_records(store, arriving_value_type(), error, other_values, "iiii",
+        g_autoptr(GPtrArray) values = db_records(store, scratch_value_type(), error, other_values, "iiii",
                                                  from, job, page->first, page->last);
         if (!values)
             return false;
-        EACH(const ArrivingValue, value, values)
+        EACH(const ScratchValue, value, values)
             if (!add_value(store, job, value, error))
                 return false;
     }
@@ -161,7 +162,7 @@ static bool note_repositories(Store *store, int64_t from, GError **error)
 {
     g_autoptr(GPtrArray) rows = db_records(store, noted_type(), error,
                                            "SELECT notes AS 'notes:json', ab AS 'ab:bool' FROM "
-                                           "arriving.repositories JOIN arriving.jobs ON id = job "
+                                           "scratch.repositories JOIN scratch.jobs ON id = job "
                                            "WHERE job = ?",
                                            "i", from);
     if (!rows)
@@ -175,13 +176,13 @@ static bool note_repositories(Store *store, int64_t from, GError **error)
     return true;
 }
 
-bool confluence_join(Store *store, int64_t from, int64_t job, GError **error)
+bool archived_history_join(Store *store, int64_t from, int64_t job, GError **error)
 {
     if (!run_all(store, plain_steps, from, job, error))
         return false;
     int64_t copied = sqlite3_changes(store->db);
     int64_t all =
-        db_count(store, error, "SELECT count(*) FROM arriving.measurements WHERE job = ?", "i", from);
+        db_count(store, error, "SELECT count(*) FROM scratch.measurements WHERE job = ?", "i", from);
     if (all < 0 || (copied < all && !add_other_values(store, from, job, error)))
         return false;
     return run_all(store, rename_steps, from, job, error) && repeat_renames(store, job, error) &&

@@ -5,6 +5,7 @@
 #include "schema/archive.h"
 
 /* Reads the archive `path` into the new database `scratch`. The files of its job N go to the folder
- * `files_dir`/N. Returns an Arrival for each entry that is whole, with its job there or with what is wrong.
+ * `files_dir`/N. Returns an EntryOutcome for each entry that is whole, with its job there or with what is
+ * wrong.
  */
-GPtrArray *customs_inspect(const char *path, const char *scratch, const char *files_dir, GError **error);
+GPtrArray *archive_check(const char *path, const char *scratch, const char *files_dir, GError **error);

@@ -3,6 +3,6 @@
 
 #include "daemon/store/store.h"
 
-/* `from` is its id in the attached database `arriving`, and `job` its id here, where it has its variants and
+/* `from` is its id in the attached database `scratch`, and `job` its id here, where it has its variants and
  * cases already. The values of an earlier copy are replaced. */
-bool confluence_join(Store *store, int64_t from, int64_t job, GError **error);
+bool archived_history_join(Store *store, int64_t from, int64_t job, GError **error);

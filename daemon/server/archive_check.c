@@ -1,4 +1,4 @@
-#include "daemon/server/customs.h"
+#include "daemon/server/archive_check.h"
 
 #include <fcntl.h>
 #include <inttypes.h>
@@ -13,20 +13,20 @@ typedef struct {
     Unpacking *entry;   /* NULL between entries, and once one has a fault */
     GError *fault;      /* of the current entry */
     GPtrArray *folders; /* that it has made */
-    GPtrArray *arrivals;
-} Inspection;
+    GPtrArray *outcomes;
+} Check;
 
-static bool add_file(Inspection *inspection, const json_t *line, GError **error)
+static bool add_file(Check *check, const json_t *line, GError **error)
 {
-    int64_t job = unpacking_current_job(inspection->entry);
+    int64_t job = unpacking_current_job(check->entry);
     const char *name = json_get_text(line, "name"), *data = json_get_text(line, "data");
     if (!job || !name || !data)
         return fail(error, ERROR_INPUT, "a file line needs a job before it, a \"name\" and \"data\"");
     if (!g_strv_contains(archive_files, name))
         return true;
-    g_autofree char *dir = g_strdup_printf("%s/%" PRId64, inspection->files_dir, job);
+    g_autofree char *dir = g_strdup_printf("%s/%" PRId64, check->files_dir, job);
     g_autofree char *path = g_build_filename(dir, name, NULL);
-    if (texts_add_once(inspection->folders, dir) && !fs_make_dir(dir, error))
+    if (texts_add_once(check->folders, dir) && !fs_make_dir(dir, error))
         return false;
     size_t size;
     g_autofree guchar *bytes = g_base64_decode(data, &size);
@@ -34,15 +34,15 @@ static bool add_file(Inspection *inspection, const json_t *line, GError **error)
     return (fd >= 0 && fs_write_all(fd, bytes, size)) || fail_errno(error, "write", path);
 }
 
-static bool add_line(Inspection *inspection, const GString *text, GError **error)
+static bool add_line(Check *check, const GString *text, GError **error)
 {
     json_error_t problem;
     g_autoptr(json_t) line = json_loadb(text->str, text->len, 0, &problem);
     if (!line)
         return fail(error, ERROR_INPUT, "a line is not JSON: %s", problem.text);
     if (streq(json_get_text(line, "type"), "file"))
-        return add_file(inspection, line, error);
-    return unpacking_add(inspection->entry, line, error);
+        return add_file(check, line, error);
+    return unpacking_add(check->entry, line, error);
 }
 
 /* A job whose report cannot be made would also break what reads across jobs, such as the site. */
@@ -58,47 +58,47 @@ static bool check_report(Store *scratch, int64_t job, GError **error)
 }
 
 /* The ids of an entry that is forgotten are given out again. */
-static void drop_entry(Inspection *inspection)
+static void drop_entry(Check *check)
 {
-    g_clear_pointer(&inspection->entry, unpacking_free);
-    EACH(const char, dir, inspection->folders)
+    g_clear_pointer(&check->entry, unpacking_free);
+    EACH(const char, dir, check->folders)
         fs_remove(dir, NULL);
-    g_ptr_array_set_size(inspection->folders, 0);
+    g_ptr_array_set_size(check->folders, 0);
 }
 
-static void end_entry(Inspection *inspection, const Identity *entry)
+static void end_entry(Check *check, const Identity *entry)
 {
-    Arrival *arrival = arrival_new();
-    g_ptr_array_add(inspection->arrivals, arrival);
-    arrival->uid = g_strdup(entry->uid);
-    if (inspection->entry)
-        arrival->job = unpacking_finish(inspection->entry, &inspection->fault);
-    if (arrival->job && check_report(inspection->scratch, arrival->job, &inspection->fault))
-        g_ptr_array_set_size(inspection->folders, 0);
-    if (inspection->fault)
-        arrival->error = g_utf8_make_valid(inspection->fault->message, -1);
-    drop_entry(inspection);
+    EntryOutcome *outcome = entry_outcome_new();
+    g_ptr_array_add(check->outcomes, outcome);
+    outcome->uid = g_strdup(entry->uid);
+    if (check->entry)
+        outcome->job = unpacking_finish(check->entry, &check->fault);
+    if (outcome->job && check_report(check->scratch, outcome->job, &check->fault))
+        g_ptr_array_set_size(check->folders, 0);
+    if (check->fault)
+        outcome->error = g_utf8_make_valid(check->fault->message, -1);
+    drop_entry(check);
 }
 
 /* Fails only for what is not the archive's fault, such as a full disk. */
-static bool take_step(Inspection *inspection, const ArchiveStep *step, GError **error)
+static bool take_step(Check *check, const ArchiveStep *step, GError **error)
 {
     if (step->event == ARCHIVE_CONTENT) {
-        if (inspection->entry && !add_line(inspection, step->line, &inspection->fault))
-            drop_entry(inspection);
+        if (check->entry && !add_line(check, step->line, &check->fault))
+            drop_entry(check);
     } else if (step->event == ARCHIVE_END) {
-        end_entry(inspection, step->entry);
+        end_entry(check, step->entry);
     } else {
-        drop_entry(inspection);
-        g_clear_error(&inspection->fault);
+        drop_entry(check);
+        g_clear_error(&check->fault);
         if (step->event == ARCHIVE_BEGIN)
-            inspection->entry = unpacking_new(inspection->scratch, step->entry, &inspection->fault);
+            check->entry = unpacking_new(check->scratch, step->entry, &check->fault);
     }
-    return !inspection->fault || inspection->fault->code == ERROR_INPUT ||
-           fail(error, ERROR_FAILED, "%s", inspection->fault->message);
+    return !check->fault || check->fault->code == ERROR_INPUT ||
+           fail(error, ERROR_FAILED, "%s", check->fault->message);
 }
 
-GPtrArray *customs_inspect(const char *path, const char *scratch, const char *files_dir, GError **error)
+GPtrArray *archive_check(const char *path, const char *scratch, const char *files_dir, GError **error)
 {
     g_auto(Fd) fd = open(path, O_RDONLY | O_CLOEXEC);
     if (fd < 0)
@@ -108,14 +108,14 @@ GPtrArray *customs_inspect(const char *path, const char *scratch, const char *fi
         return NULL;
     g_autoptr(ArchiveReader) reader = archive_reader_new("the upload", fd, NULL);
     g_autoptr(GPtrArray) folders = texts_new();
-    g_autoptr(GPtrArray) arrivals = records_new(arrival_type());
-    Inspection inspection = { store, files_dir, .folders = folders, .arrivals = arrivals };
+    g_autoptr(GPtrArray) outcomes = records_new(entry_outcome_type());
+    Check check = { store, files_dir, .folders = folders, .outcomes = outcomes };
     ArchiveStep step;
     bool read;
     do
-        read = archive_read(reader, &step, error) && take_step(&inspection, &step, error);
+        read = archive_read(reader, &step, error) && take_step(&check, &step, error);
     while (read && step.event != ARCHIVE_FINISHED);
-    drop_entry(&inspection);
-    g_clear_error(&inspection.fault);
-    return read ? g_steal_pointer(&arrivals) : NULL;
+    drop_entry(&check);
+    g_clear_error(&check.fault);
+    return read ? g_steal_pointer(&outcomes) : NULL;
 }
