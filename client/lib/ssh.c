@@ -164,24 +164,23 @@ static void explain_silence(const char *host, int status, const GString *printed
     g_autofree char *shown = text_printable(g_strstrip(start), false);
     if (WIFEXITED(status) && WEXITSTATUS(status) == NOT_FOUND)
         fail(error, ERROR_NO_DAEMON,
-             "%s has no matrixctl\nhint: install matrixd there, in ~/.local or where `ssh %s matrixctl` "
-             "finds it",
-             host, host);
+             "matrixctl is not found on %s, where ssh may give a shorter PATH than a login has\n"
+             "hint: log in there, install matrixd if need be, and run:\n"
+             "  mkdir -p ~/.local/bin && ln -s \"$(command -v matrixctl)\" ~/.local/bin/",
+             host);
     else if (*shown &&
              (printed->len >= MAX_PRINTED_BYTES || !WIFEXITED(status) || WEXITSTATUS(status) != SSH_FAILED))
         fail(error, ERROR_NO_DAEMON,
-             "matrixctl did not start on %s, which printed: %s\nhint: look at the login scripts and any "
-             "forced "
-             "command there",
+             "matrixctl did not start on %s, which printed: %s\n"
+             "hint: look at the login scripts and any forced command there",
              host, shown);
     else if (WIFEXITED(status) && WEXITSTATUS(status) == SSH_FAILED)
         fail(error, ERROR_NO_DAEMON, "cannot reach %s: ssh %s\nhint: `ssh %s true` must work first", host,
              ending, host);
     else
         fail(error, ERROR_NO_DAEMON,
-             "matrixctl did not answer on %s: ssh %s\nhint: it may be too old for ssh://, or a login script "
-             "may "
-             "have ended the session",
+             "matrixctl did not answer on %s: ssh %s\n"
+             "hint: it may be too old for ssh://, or a login script may have ended the session",
              host, ending);
 }
 

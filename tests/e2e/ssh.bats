@@ -39,6 +39,8 @@ start_sshd() {
         eventually sshd_has_settled
         ! grep -q "Server listening" ssh/log || break
     done
+    # Otherwise the port is somebody else's.
+    contains "$(cat ssh/log)" "Server listening"
     echo "loopback $(cat ssh/host.pub)" >ssh/known_hosts
     {
         printf 'Host %s\n SetEnv XDG_RUNTIME_DIR=%s\n' a100 "$SOCKET_DIR/a100" h100 "$SOCKET_DIR/h100"
@@ -144,7 +146,10 @@ no_ssh_is_left() {
     if ! PATH=/usr/local/bin:/usr/bin:/bin command -v matrixctl; then
         cp "$BUILD_DIR/matrixctl" bin/alone
         run -4 alone status --socket ssh://a100
-        contains "$output" "a100 has no matrixctl"
+        contains "$output" "matrixctl is not found on a100"
+        HOME=$PWD/home sh -c "${lines[-1]}"
+        start_host a100
+        alone status --socket ssh://a100
     fi
     run -4 env PATH=/nonexistent "$BUILD_DIR/matrixctl" status --socket ssh://a100
     contains "$output" "install OpenSSH"
