@@ -26,7 +26,7 @@ DECLARE_RECORD(IdentityPage, identity_page, IDENTITY_PAGE)
 
 /* What became of an entry that a daemon was sent. It has a `job`, or else an `error`. */
 #define ENTRY_OUTCOME(X)                                                                                     \
-    X(TEXT, uid) X(ID, job) X(BOOL, is_new, .key = "new") X(BOOL, updated) X(TEXT, error, .sparse = true)
+    X(ID, job) X(BOOL, is_new, .key = "new") X(BOOL, updated) X(TEXT, error, .sparse = true)
 DECLARE_RECORD(EntryOutcome, entry_outcome, ENTRY_OUTCOME)
 
 /* Reads as many of a file's first bytes as it takes to tell whether it is an archive. On failure, errno says

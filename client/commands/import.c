@@ -134,8 +134,10 @@ static void report_unread(Import *import, const char *path, const GError *proble
         import->bad++;
 }
 
-static void on_archived_job(void *import, const EntryOutcome *outcome)
+static void on_archived_job(void *data, const EntryOutcome *outcome, int64_t cases)
 {
+    Import *import = data;
+    import->cases += (size_t)cases;
     add_receipt(import, &(Receipt){ outcome->job, outcome->is_new, outcome->updated });
 }
 
@@ -165,7 +167,7 @@ static bool import_archive(Import *import, const char *source, int fd, const GSt
             import->link, (ArchiveListener){ on_archived_job, on_archive_fault, import }, error);
     g_autoptr(ArchiveReader) reader = archive_reader_new(source, fd, start);
     import->files++;
-    return import->archives && archive_import_read(import->archives, source, reader, &import->cases, error);
+    return import->archives && archive_import_read(import->archives, source, reader, error);
 }
 
 static bool import_file(Import *import, const char *path, GError **error)
@@ -284,8 +286,11 @@ static void print_outcome(const Import *import, Format format)
         g_string_append_printf(text, "; errors in archives: %zu", import->faults);
     if (import->empty || import->bad)
         g_string_append_printf(text, "; files left out: %zu empty, %zu bad", import->empty, import->bad);
-    if (import->paths->len > 1 || count || (import->archives && !import->faults))
+    if (import->paths->len > 1 || count || import->archives)
         cli_say("%s", text->str);
+    if (import->archives && import->faults)
+        cli_say("note: a job is stored whole or not at all, and importing again adds only those that are "
+                "missing");
     guint unplaced = places_count_unknown(import->places);
     if (unplaced > 1)
         cli_say("note: %u commits are in no repository here, so only their authors' dates order them\n"
@@ -335,6 +340,10 @@ bool command_import(Cli *cli, GError **error)
     clear_progress();
     if (sent)
         print_outcome(&import, cli->format);
+    else if (import.archives)
+        cli_say("note: the import stopped after %u job%s; each job is stored whole or not at all, so import "
+                "again",
+                import.jobs->len, plural(import.jobs->len));
     cli->status = import.bad || import.faults || !import.files ? ERROR_INPUT : EXIT_PASSED;
     return sent;
 }

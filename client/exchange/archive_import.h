@@ -8,13 +8,12 @@ typedef struct ArchiveImport ArchiveImport;
 
 /* Each is called as its news comes. A fault is a damaged place, or a job that was refused. */
 typedef struct {
-    void (*on_job)(void *data, const EntryOutcome *outcome);
+    void (*on_job)(void *data, const EntryOutcome *outcome, int64_t cases);
     void (*on_fault)(void *data, const char *message);
     void *data;
 } ArchiveListener;
 
 ArchiveImport *archive_import_new(Link *link, ArchiveListener listener, GError **error);
-/* Fails only if the daemon does. Adds the number of cases that it read to `*cases`. */
-bool archive_import_read(ArchiveImport *import, const char *name, ArchiveReader *reader, size_t *cases,
-                         GError **error);
+/* Fails only if the daemon does. */
+bool archive_import_read(ArchiveImport *import, const char *name, ArchiveReader *reader, GError **error);
 void archive_import_free(ArchiveImport *import);

@@ -66,11 +66,10 @@ static void drop_entry(Check *check)
     g_ptr_array_set_size(check->folders, 0);
 }
 
-static void end_entry(Check *check, const Identity *entry)
+static void end_entry(Check *check)
 {
     EntryOutcome *outcome = entry_outcome_new();
     g_ptr_array_add(check->outcomes, outcome);
-    outcome->uid = g_strdup(entry->uid);
     if (check->entry)
         outcome->job = unpacking_finish(check->entry, &check->fault);
     if (outcome->job && check_report(check->scratch, outcome->job, &check->fault))
@@ -87,7 +86,7 @@ static bool take_step(Check *check, const ArchiveStep *step, GError **error)
         if (check->entry && !add_line(check, step->line, &check->fault))
             drop_entry(check);
     } else if (step->event == ARCHIVE_END) {
-        end_entry(check, step->entry);
+        end_entry(check);
     } else {
         drop_entry(check);
         g_clear_error(&check->fault);
