@@ -7,7 +7,7 @@
 #define CASE NEEDS("case", INT, .column = "case_position")
 
 #define SERIES_KEY "name, case_name, variant, metric, device, workload, method"
-#define ADD_SERIES "INSERT INTO series (" SERIES_KEY ", unit, better) "
+#define ADD_SERIES "INSERT INTO series (" SERIES_KEY ", unit, better, former) "
 
 /* A value's series is that of its job, case and variant, except in what the line says. */
 #define VALUE_KEY                                                                                            \
@@ -58,17 +58,20 @@ const LineKind line_kinds[] = {
     { "value",
       CELLS(CASE, NEEDS("variant", TEXT), NEEDS("metric", TEXT), MAY("value", NUMBER), MAY("why", TEXT),
             NEEDS("unit", TEXT), MAY("better", TEXT), MAY("job_name", TEXT), MAY("case_name", TEXT),
-            MAY("device", TEXT), MAY("workload", TEXT), MAY("method", TEXT), MAY("edition", TEXT)),
+            MAY("device", TEXT), MAY("workload", TEXT), MAY("method", TEXT), MAY("edition", TEXT),
+            MAY("former", TEXT)),
       .select =
           "SELECT m.case_position, s.variant, s.metric, m.value, m.why, s.unit, s.better, "
           "nullif(s.name, j.name), nullif(s.case_name, c.name), nullif(s.device, v.device), "
-          "nullif(s.workload, v.workload), nullif(s.method, v.method), m.edition "
+          "nullif(s.workload, v.workload), nullif(s.method, v.method), m.edition, "
+          "iif(m.edition ISNULL AND s.former = v.workload, s.former, NULL) "
           "FROM jobs j CROSS JOIN measurements m ON m.job = j.id CROSS JOIN series s ON s.id = m.series "
           "CROSS JOIN cases c ON (c.job, c.position) = (j.id, m.case_position) "
           "CROSS JOIN variants v ON (v.job, v.name) = (j.id, s.variant) "
           "WHERE j.id = ?1 ORDER BY m.case_position, m.series",
       .store = {
-          ADD_SERIES "SELECT " VALUE_KEY ", ?7, ?8" VALUE_SUBJECT "WHERE j.id = ?1 ON CONFLICT DO NOTHING",
+          ADD_SERIES "SELECT " VALUE_KEY ", ?7, ?8, ?15" VALUE_SUBJECT "WHERE j.id = ?1 "
+          "ON CONFLICT (" SERIES_KEY ") DO UPDATE SET former = ?15 WHERE former ISNULL AND ?15 NOTNULL",
           "INSERT INTO measurements (job, case_position, series, ordinal, value, why, edition) "
           "SELECT ?1, ?2, s.id, 0, ?5, ?6, ?14" VALUE_SUBJECT "JOIN series s ON "
           "(s.name, s.case_name, s.variant, s.metric, s.device, s.workload, s.method) = (" VALUE_KEY ") "
@@ -82,8 +85,8 @@ const LineKind line_kinds[] = {
           "o.case_name, o.workload, n.case_name, n.workload FROM renamed r CROSS JOIN series o ON o.id = r.old "
           "CROSS JOIN series n ON n.id = r.new WHERE r.job = ?1 ORDER BY r.turn",
       .store = {
-          ADD_SERIES "VALUES (?7, ?10, ?3, ?4, ?8, ?11, ?9, ?5, ?6), (?7, ?12, ?3, ?4, ?8, ?13, ?9, ?5, ?6) "
-          "ON CONFLICT DO NOTHING",
+          ADD_SERIES "VALUES (?7, ?10, ?3, ?4, ?8, ?11, ?9, ?5, ?6, NULL), "
+          "(?7, ?12, ?3, ?4, ?8, ?13, ?9, ?5, ?6, NULL) ON CONFLICT DO NOTHING",
           "INSERT INTO renamed (old, new, job, case_position) VALUES ("
           "(SELECT id FROM series WHERE (" SERIES_KEY ") = (?7, ?10, ?3, ?4, ?8, ?11, ?9)), "
           "(SELECT id FROM series WHERE (" SERIES_KEY ") = (?7, ?12, ?3, ?4, ?8, ?13, ?9)), ?1, ?2)" } },

@@ -16,12 +16,15 @@
     "CROSS JOIN scratch.series a ON a.id = m.series "                                                       \
     "CROSS JOIN main.variants v ON (v.job, v.name) = (?2, a.variant) "
 #define ORDINAL "coalesce(v.ordinal, j.measured_at, j.finished_at)"
+/* The value is from before editions, and its series has had another name since: see heritage.c. */
+#define IS_PASSED_ON "(m.edition ISNULL AND a.former NOTNULL AND a.former = v.workload)"
 
 /* The case has no series here that heritage.c might choose, or have to change, besides the value's own. That
  * is so for most values, which are then copied many times faster than series_add() stores them. */
 #define IS_PLAIN                                                                                             \
     "NOT EXISTS (SELECT 1 FROM main.series o WHERE " FAMILY("o") " = " FAMILY("a")                           \
-    " AND (o.workload <> a.workload OR (m.edition NOTNULL AND o.former ISNULL)))"
+    " AND (o.workload <> a.workload OR (m.edition NOTNULL AND o.former ISNULL)"                          \
+    " OR (" IS_PASSED_ON " AND o.former IS NOT a.former)))"
 
 /* A commit that is known here keeps its place, so that all jobs of it stand together. */
 static const char *const plain_steps[] = {
@@ -35,7 +38,8 @@ static const char *const plain_steps[] = {
     "WHERE job = ?2 AND ordinal NOTNULL",
 
     "INSERT INTO main.series (" SERIES_COLUMNS ", former) SELECT a.name, a.case_name, a.variant, a.metric, "
-    "a.device, a.workload, a.method, a.unit, a.better, iif(m.edition NOTNULL, v.workload, NULL)" SCRATCH_VALUES
+    "a.device, a.workload, a.method, a.unit, a.better, "
+    "iif(m.edition NOTNULL OR " IS_PASSED_ON ", v.workload, NULL)" SCRATCH_VALUES
     "WHERE NOT EXISTS (SELECT 1 FROM main.series o WHERE " FAMILY("o") " = " FAMILY("a") ") "
     "ORDER BY a.id ON CONFLICT DO NOTHING",
 
@@ -47,7 +51,8 @@ static const char *const plain_steps[] = {
 
 static const char other_values[] =
     "SELECT m.case_position AS position, " ORDINAL " AS ordinal, a.name, a.case_name, a.variant, a.device, "
-    "a.workload, m.edition, v.workload AS whole, a.method, a.metric, a.unit, a.better, m.value, m.why"
+    "iif(" IS_PASSED_ON ", a.former, a.workload) AS workload, iif(" IS_PASSED_ON ", a.workload, NULL) AS heir, "
+    "m.edition, v.workload AS whole, a.method, a.metric, a.unit, a.better, m.value, m.why"
     SCRATCH_VALUES "WHERE m.case_position BETWEEN ?3 AND ?4 AND NOT " IS_PLAIN;
 
 static const char *const rename_steps[] = {
@@ -74,8 +79,9 @@ static bool run_all(Store *store, const char *const *statements, int64_t from, i
 #define SCRATCH_VALUE(X)                                                                                     \
     X(INT, position)                                                                                         \
     X(INT, ordinal)                                                                                          \
-    X(TEXT, name) X(TEXT, case_name) X(TEXT, variant) X(TEXT, device) X(TEXT, workload) X(TEXT, edition)     \
-        X(TEXT, whole) X(TEXT, method) X(TEXT, metric) X(TEXT, unit) STORED_BETTER(X) X(NUMBER, value)       \
+    X(TEXT, name)                                                                                            \
+    X(TEXT, case_name) X(TEXT, variant) X(TEXT, device) X(TEXT, workload) X(TEXT, edition) X(TEXT, whole)    \
+        X(TEXT, heir) X(TEXT, method) X(TEXT, metric) X(TEXT, unit) STORED_BETTER(X) X(NUMBER, value)        \
             X(TEXT, why)
 DECLARE_RECORD(ScratchValue, scratch_value, SCRATCH_VALUE)
 
@@ -91,6 +97,7 @@ static bool add_value(Store *store, int64_t job, const ScratchValue *value, GErr
                               .workload = value->workload,
                               .edition = value->edition,
                               .whole = value->whole,
+                              .heir = value->heir,
                               .method = value->method };
     const Figure figure = { .metric = value->metric,
                             .unit = value->unit,

@@ -105,14 +105,33 @@ static bool move_old_values(Store *store, int64_t from, int64_t to, GError **err
                   "ii", from, to);
 }
 
+/* Does to the series `old` what the subject's own host has done to it. */
+static int64_t pass_on(Store *store, const GPtrArray *siblings, int64_t old, const Subject *subject,
+                       GError **error)
+{
+    int64_t heir = old;
+    EACH(const Sibling, sibling, siblings)
+        if (streq(sibling->workload, subject->heir))
+            heir = sibling->id;
+    if (!db_run(store, error,
+                "UPDATE series SET workload = ?2, former = ?3 WHERE id = ?1 AND (former ISNULL "
+                "OR NOT EXISTS (SELECT 1 FROM measurements WHERE series = ?1 AND edition ISNULL))",
+                "itt", heir, subject->heir, subject->workload))
+        return -1;
+    return heir == old || move_old_values(store, old, heir, error) ? heir : -1;
+}
+
 int64_t heritage_find_series(Store *store, const Subject *subject, const Figure *figure, GError **error)
 {
     g_autoptr(GPtrArray) siblings = list_siblings(store, subject, figure, error);
     if (!siblings)
         return -1;
     const Sibling *own = find_named(siblings, subject), *elder = NULL;
-    if (!subject->edition)
-        return own ? own->id : add_series(store, subject, figure, error);
+    if (!subject->edition) {
+        int64_t old = own ? own->id : add_series(store, subject, figure, error);
+        bool is_settled = !subject->heir || (own && own->former);
+        return old < 0 || is_settled ? old : pass_on(store, siblings, old, subject, error);
+    }
     if (!find_elder(store, siblings, subject, &elder, error) ||
         (!own && !elder && !guess_elder(store, siblings, subject, &elder, error)))
         return -1;

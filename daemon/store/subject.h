@@ -10,4 +10,5 @@ typedef struct {
     const char *workload; /* the digest that names its series */
     const char *edition;  /* see schema/series.h; or NULL */
     const char *whole;    /* the digest of the variant's whole workload, which named series before editions */
+    const char *heir;     /* without an edition: the name that its series has now on its own host; or NULL */
 } Subject;

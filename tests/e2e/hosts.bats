@@ -194,6 +194,60 @@ for line in sys.stdin.buffer:
     json 'length > 2 and all(.new | not)'
 }
 
+@test "two hosts' series of release 0.1 join in either order, though one has gone on with edited files" {
+    local released=$BATS_TEST_DIRNAME/released/series model host
+    cp "$released"/{bench.py,job.yaml} .
+    printf 'def bench_g(case): case.skip("new")\n' >>bench.py
+    start_daemon
+    model=$(echo '{name: own, workload: {command: "true"}, measure: {rounds: 1}}' |
+        matrixctl submit - --wait --verdicts-only --format json | jq -r '.variants[0].device')
+    for host in one two; do
+        mkdir "$host-state"
+        cat "$ROOT/schema/migrations/001-initial.sql" "$released/rows.sql" - <<<"UPDATE series SET device = '$model';
+            UPDATE variants SET device = '$model'; UPDATE jobs SET measured_at = 1, seed = unicode('$host');
+            UPDATE measurements SET ordinal = 1" | sqlite3 "$host-state/matrix.db"
+    done
+    start_host one two
+    on one submit job.yaml --wait --verdicts-only
+    on one export --layout archive one.jsonl
+    on two export --layout archive two.jsonl
+    matrixctl import one.jsonl two.jsonl
+    on two import one.jsonl
+    for host in "$MATRIX_SOCKET" "$(socket_of two)"; do
+        run -0 matrixctl --socket "$host" results --name same --case f --metric completed_ns --format json
+        json '(map(.series) | unique | length) == 1 and map(.edited) == [true, false, false]'
+    done
+}
+
+# bats test_tags=thorough
+@test "a site of imported jobs has the same blame, commits and edits as their own host's, and no ab run" {
+    start_host lab
+    start_daemon
+    release 100 100 400 400
+    git -C project remote add origin https://github.com/org/lib.git
+    git -C project tag v1 main~3
+    reporting_job 'files: [note]' 'vars: {ref: main}' 'variants: {new: {ref: "${ref}"}}'
+    local night
+    for night in v1:a v1:a v1:a v1:a main:a main:a main:b; do
+        echo "${night#*:}" >note
+        on lab submit job.yaml --wait --verdicts-only --rounds 1 --set "ref=${night%:*}"
+    done
+    (cd project && run -3 on lab ab HEAD HEAD --rounds 1 --verdicts-only -- echo private)
+    on lab export --layout archive - | matrixctl import -
+    on lab bisect job.yaml v1 main
+    on lab export --layout archive - | matrixctl import -
+    on lab site there
+    matrixctl site here
+    cmp here/index.html there/index.html
+    diff -r here/history there/history
+    same "$(ls here/reports)" "$(ls there/reports)"
+    run -1 grep -rl 'echo private' here
+    run -0 matrixctl changes --format json
+    json "map(.blame | [.subject, .url]) == [[\"Change time\", \"https://github.com/org/lib/commit/$(revision main~1)\"]]
+        and .[0].range.from.tags == [\"v1\"]"
+    contains "$(cat here/index.html)" '"edited":true'
+}
+
 # bats test_tags=thorough
 @test "imported jobs are not this host's last job, nor their name's latest, nor in its metrics" {
     start_host lab
@@ -241,9 +295,10 @@ for line in sys.stdin.buffer:
     contains "$output" "written by a newer matrixd (archive format 2"
     run -2 matrixctl import "$SAMPLE" --device other
     contains "$output" "leave out those options"
-    head -c 2000 "$SAMPLE" >cut.jsonl
+    head -n 6 "$SAMPLE" | head -c -5 >cut.jsonl
     run -2 matrixctl import cut.jsonl
-    contains "$output" "the archive is truncated, in the middle of a job"
+    contains "$output" "the archive is truncated, in the middle of a job; job 1 of lab (lib) is left out"
+    contains "$output" "in 0 jobs"
     local edit
     for edit in 's/"state":"done"/"state":"queued"/' 's/"members":[0-9]*/"members":7/' 's/"finished":[0-9]*/&000000/' \
         's/"role":"[bc][a-z]*"/"role":"x"/' 's/"measure":{"metric"/"measure":{"x"/' \
@@ -258,7 +313,7 @@ for line in sys.stdin.buffer:
 
     sed '0,/"value":200/s//"value":201/' "$SAMPLE" >changed.jsonl
     run -2 matrixctl import changed.jsonl
-    contains "$output" "does not match its checksum"
+    contains "$output" "does not match its checksum; job 1 of lab (lib) is left out"
     run -2 matrixctl status lib
     run -0 matrixctl status swept
     sed 's|"name":"log"|"name":"../../escaped"|; s|"findings":{|&"rerun_of":1,"hint":"password=hunter2hunter2",|
@@ -315,11 +370,12 @@ all_whole() {
 @test "a daemon that is killed during an import has only whole jobs, and gets the rest afterwards" {
     many_jobs 200 >many.jsonl
     start_daemon
-    matrixctl import many.jsonl >/dev/null 3>&- &
+    matrixctl import many.jsonl >/dev/null 2>import.log 3>&- &
     local client=$!
     eventually matrixctl status 1
     kill_daemon
     ends_with 4 "$client"
+    contains "$(cat import.log)" "the import stopped after"
     start_daemon
     all_whole state/matrix.db
     matrixctl import many.jsonl >/dev/null

@@ -9,7 +9,7 @@ static const char carried[] =
     " commits.hash commits.ordinal"
     " measurements.case_position measurements.series measurements.value measurements.why measurements.edition"
     " series.name series.case_name series.variant series.metric series.device series.workload series.method"
-    " series.unit series.better renamed.old renamed.new renamed.case_position"
+    " series.unit series.better series.former renamed.old renamed.new renamed.case_position"
     " identities.uid identities.stamp" /* `begin` and `job` */
     " jobs.parent jobs.rerun_of"       /* its place; `mention` */
     " revisions.hash revisions.parents revisions.subject revisions.forge tags.name tags.hash" /* `repository`
@@ -17,10 +17,9 @@ static const char carried[] =
     " ";
 
 /* The importing host gives these values of its own. */
-static const char derived[] =
-    " jobs.id jobs.owner measurements.job measurements.ordinal series.id series.former"
-    " renamed.turn renamed.job renamed.carried identities.job identities.changed_at"
-    " tags.repository ";
+static const char derived[] = " jobs.id jobs.owner measurements.job measurements.ordinal series.id"
+                              " renamed.turn renamed.job renamed.carried identities.job identities.changed_at"
+                              " tags.repository ";
 
 /* They are about the host that has them, or about running a job there. */
 static const char local[] =
