@@ -88,12 +88,11 @@ static char *digest_line(const Workload *workload)
     return withhold_workload_digest(g_strstrip(line), no_files);
 }
 
-static bool is_ref(const Spec *spec, const char *text)
+/* By the spec's text, since a value may equal a ref by chance, and a backfill replaces refs. */
+static bool is_in_ref(const char *spec, const char *name)
 {
-    EACH(const Variant, variant, spec->variants)
-        if (variant->ref && streq(variant->ref, text))
-            return true;
-    return false;
+    g_autofree char *pattern = g_strdup_printf("\\bref[\"']?\\s*:[^,\\n]*\\$\\{%s\\}", name);
+    return g_regex_match_simple(pattern, spec, 0, 0);
 }
 
 /* A variable that the spec never mentions can only be for the workload to read. */
@@ -106,7 +105,7 @@ static char *digest_variables(const PlacedVariant *placed)
     json_object_foreach(attempt->spec->vars, name, value) {
         bool may_be_read = template_command_names(placed->variant->workload.text, name) ||
                            !template_command_names(attempt->submission->spec, name);
-        if (may_be_read && !is_ref(attempt->spec, json_string_value(value)))
+        if (may_be_read && !is_in_ref(attempt->submission->spec, name))
             json_set_text(read, name, secrets_publish(NULL, name, json_string_value(value)));
     }
     return json_object_size(read) ? provenance_digest(read) : NULL;
