@@ -9,10 +9,12 @@
 #define FIRST_GLIBC "2.2.5"
 #define FIRST_TIMERS "2.3.3"
 #define FIRST_DLADDR1 "2.3.3"
+#define FIRST_SCANF "2.7"
 #else
 #define FIRST_GLIBC "2.17"
 #define FIRST_TIMERS "2.17"
 #define FIRST_DLADDR1 "2.17"
+#define FIRST_SCANF "2.17"
 #endif
 
 #define USE_OLDER(name, older, version) __asm__(".symver " #name ", " #older "@GLIBC_" version)
@@ -36,6 +38,7 @@ USE_VERSION(timer_settime, FIRST_TIMERS);
 
 /* The headers give these new names: the first since 2.28, and the others since 2.38. */
 USE_OLDER(fcntl64, fcntl, FIRST_GLIBC);
+USE_OLDER(__isoc23_sscanf, __isoc99_sscanf, FIRST_SCANF);
 USE_OLDER(__isoc23_strtol, strtol, FIRST_GLIBC);
 USE_OLDER(__isoc23_strtoll, strtoll, FIRST_GLIBC);
 USE_OLDER(__isoc23_strtoul, strtoul, FIRST_GLIBC);
