@@ -147,8 +147,8 @@ static bool check_variant(Attempt *attempt, PlacedVariant *placed, GError **erro
     g_auto(GStrv) env = footprint_watch(placed, variant_environment(placed));
     int64_t log_offset = fs_size(attempt->log_path);
     int status;
-    if (!launched_run_shell(placed->launcher, attempt->spec->check, env, variant_start_dir(placed), NULL,
-                            &status, error))
+    if (!launched_run_shell(placed->launcher, "check", attempt->spec->check, env, variant_start_dir(placed),
+                            NULL, &status, error))
         return false;
     placed->check_failed = status != 0;
     g_autoptr(VariantCheck) check = variant_check_new();

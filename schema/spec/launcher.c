@@ -4,9 +4,14 @@
 
 #include "schema/spec/template.h"
 
+#define CONVERT                                                                                              \
+    "Convert the image, as with `apptainer pull image.sif docker://NAME`, and use `apptainer exec "          \
+    "image.sif`"
 #define BY_SERVER                                                                                            \
-    "a server starts the container, so matrixd could neither end it nor keep it to its device. Convert the " \
-    "image, as with `apptainer pull image.sif docker://NAME`, and use `apptainer exec image.sif`"
+    "a server starts the container, so matrixd could neither end it nor keep it to its device. " CONVERT
+#define BY_PODMAN                                                                                            \
+    "matrixd can neither give its container the job's folders and device, nor tell which image it "          \
+    "runs. " CONVERT
 #define BY_SLURM "Slurm's daemon starts the command, so matrixd could not end it. Use \"executor\" instead"
 #define IN_COPIES "it starts several copies, perhaps on other hosts. Put it in a \"command\" workload instead"
 
@@ -16,6 +21,7 @@ static const struct {
     { "docker", BY_SERVER },
     { "docker-compose", BY_SERVER },
     { "nvidia-docker", BY_SERVER },
+    { "podman", BY_PODMAN },
     { "podman-remote", BY_SERVER },
     { "nerdctl", BY_SERVER },
     { "ctr", BY_SERVER },
@@ -38,18 +44,6 @@ static bool refuse(const Node *node, const char *what, const char *why, GError *
     return node_fail(node, error, "%s cannot be supervised: %s", what, why);
 }
 
-/* Its own options come before `run`, whose -c is another. */
-static bool check_podman(const Node *node, char **words, GError **error)
-{
-    for (; *words && !streq(*words, "run"); words++) {
-        if (matches("^(-[rc]|--remote(=true)?|--(url|connection|host)(=.*)?)$", *words))
-            return refuse(node, "remote podman", BY_SERVER, error);
-        if (streq(*words, "exec"))
-            return refuse(node, "podman exec", "the container outlives the job. Use `podman run`", error);
-    }
-    return true;
-}
-
 static bool check_apptainer(const Node *node, char **words, GError **error)
 {
     for (; *words; words++) {
@@ -70,17 +64,12 @@ static bool check_apptainer(const Node *node, char **words, GError **error)
 static bool check_programs(const Node *node, const char *text, GError **error)
 {
     g_auto(GStrv) words = g_regex_split_simple("[\\s'\"\\\\;&|()]+", text, G_REGEX_RAW, 0);
-    bool names_server = false;
     for (char **word = words; *word; word++) {
-        names_server = names_server || matches("^CONTAINER_(HOST|CONNECTION)=", *word);
         if (strchr(*word, '=') || (word != words && strchr(*word, '/') && !strstr(*word, "bin/")))
             continue;
         const char *program = basename(*word);
         if (streq(program, "apptainer") || streq(program, "singularity"))
             return check_apptainer(node, word, error);
-        if (streq(program, "podman"))
-            return names_server ? refuse(node, "remote podman", BY_SERVER, error)
-                                : check_podman(node, word, error);
         for (size_t i = 0; i < G_N_ELEMENTS(unsupervised); i++)
             if (streq(program, unsupervised[i].program))
                 return refuse(node, program, unsupervised[i].why, error);

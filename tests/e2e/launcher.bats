@@ -37,8 +37,8 @@ job() {
 docker run --rm x|docker cannot be supervised: a server
 sudo -u me env A=/b /usr/bin/docker run x|docker cannot
 sh -c 'exec docker run x "$@"' -|docker cannot
-podman --remote run x|remote podman cannot
-CONTAINER_HOST=x podman run x|remote podman cannot
+podman run --rm x|podman cannot be supervised
+CONTAINER_HOST=x podman run x|podman cannot
 ssh node|ssh cannot
 env srun -n 1|Use "executor"
 apptainer exec instance://a|an instance outlives
@@ -50,7 +50,7 @@ env 'a|each quote closed
 [env]|expected one line
 END
     job "check: 'true'" "vars: {bind: numactl -N 0}" "launcher: apptainer exec -B /var/lib/docker ~/docker" \
-        'variants: {a: {}, b: {launcher: $bind}, c: {launcher: ""}, d: {launcher: "podman run -c 2 x"},' \
+        'variants: {a: {}, b: {launcher: $bind}, c: {launcher: ""},' \
         "  e: {launcher: 'apptainer exec docker://x@sha256:$(printf '%064d' 1)'}}"
     run -0 --separate-stderr matrixctl validate job.yaml --format json
     json '[.variants[:3][].launcher] == ["apptainer exec -B /var/lib/docker ${HOME}/docker", "numactl -N 0", null]'
@@ -98,6 +98,24 @@ END
     json '.error.message | contains("cannot supervise")'
     wait $!
     [ ! -e ran ]
+}
+
+@test "launcher: a script always has the job's variables, which a build still lacks, and is told what it wraps" {
+    wrapper strict <<'END'
+set -eu
+echo "$MATRIX_VARIANT $size ${!#}" >>"$LOG_PATH"
+exec "$@"
+END
+    job "launcher: bash strict" "vars: {size: 7}" "env: {LOG_PATH: '$PWD/wrapped'}" "${QUICK[@]}" \
+        'build: test -z "$(printenv size MATRIX_VARIANT)"' 'check: test $size = 7' 'workload: {command: test $size = 7}'
+    submit 0
+    same "$(cut -d - -f 1 wrapped | sort -u | xargs)" "$(echo default\ 7\ {build,check,question,trial,worker})"
+    sed -i '/^workload/d' job.yaml
+    submit 0
+    json '.variants[0].environment.build.cached'
+    echo "# edited" >>strict
+    submit 0
+    json '.variants[0].environment.build.cached == false'
 }
 
 @test "launcher: numactl's policy and taskset's CPUs hold in every call, and variants may differ in nothing else" {
@@ -154,6 +172,20 @@ END
     echo >image/etc/new
     submit 0 built.yaml
     json ".variants[0].environment | .build.cached == false and (.image_sha256 | length == 64 and . != \"$digest\")"
+}
+
+# bats test_tags=sanitize
+@test "apptainer: a script may choose the image by a variable, and a program in it that times itself is refused" {
+    need_apptainer
+    cp -a "$(smallest_image)" image
+    { cat image/bin/bash && echo "Failed to match any benchmarks against regex"; } >image/bin/timer
+    chmod +x image/bin/timer
+    ln -s /bin/timer image/bin/bench
+    wrapper inside <<<'exec apptainer exec --userns "$image" "$@"'
+    job "launcher: ./inside" "vars: {image: image}" "${QUICK[@]}" 'build: case $(export -p) in *" image="*) exit 1 ;; esac' \
+        'workload: {command: bench -c true}'
+    submit 3
+    json '(.error.message | contains("runs Google Benchmark (/bin/bench)")) and (.variants[0].environment.image | endswith("/image"))'
 }
 
 @test "apptainer: a job sees only its leased GPU with --cleanenv, and cancelling it leaves nothing" {

@@ -177,7 +177,7 @@ const Target targets[] = {
     { "spec", feed_spec,
       .samples = SAMPLES(
           "name: n\nvars: {x: a b}\ncheck: c\nlauncher: A=1 sudo apptainer exec -B '$x' \"$HOME\" ~/${x}\n"
-          "variants: {a: {}, b: {launcher: podman run -c 1 x}, c: {launcher: }}\n",
+          "variants: {a: {}, b: {launcher: taskset -c 1 env}, c: {launcher: }}\n",
           "name: n\nvars: &v {x: 1}\nsource: .\nvariants: {a: {ref: \"@last\"}, b: {ref: \"${x}\", env: "
           "*v}}\ncheck: c\n"
           "sweep: {y: [1, 2]}\nschedule: {cron: \"@daily\", timezone: UTC, bisect: true}\nexecutor: "

@@ -274,7 +274,7 @@ bool usage_run(const PlacedVariant *placed, const char *command, char **env, con
     g_autoptr(Usage) usage = usage_load(entry);
     g_autoptr(Contents) contents = usage->doubt ? NULL : contents_load(entry);
     if (!contents)
-        return launched_run_shell(placed->launcher, command, env, dir, output, status, error);
+        return launched_run_shell(placed->launcher, "build", command, env, dir, output, status, error);
     g_autofree char *unfinished = g_strconcat(entry, UNFINISHED, NULL);
     if (!fs_write(unfinished, "", 0, error))
         return false;
@@ -282,7 +282,7 @@ bool usage_run(const PlacedVariant *placed, const char *command, char **env, con
     g_autofree char *real_checkout = path_resolve(checkout);
     footprint_ask_details(placed, real_checkout);
     Witness *witness = witness_start(entry, contents);
-    bool ran = launched_run_shell(placed->launcher, command, env, dir, output, status, error);
+    bool ran = launched_run_shell(placed->launcher, "build", command, env, dir, output, status, error);
     g_autoptr(GError) problem = NULL;
     g_autoptr(GHashTable) sightings = witness_finish(witness, &problem);
     if (sightings)

@@ -20,8 +20,8 @@ static GStrv expand(const PlacedVariant *placed, const char *command, char **env
     size_t size;
     int status;
     if (!matches("^(?!.*(\\$\\(|`))(" SHELL_WORD "|[ \\t])++\\s*$", command) ||
-        !launched_run_shell(placed->launcher, script, env, dir, path, &status, NULL) || status != 0 ||
-        !g_file_get_contents(path, &text, &size, NULL))
+        !launched_run_shell(placed->launcher, "question", script, env, dir, path, &status, NULL) ||
+        status != 0 || !g_file_get_contents(path, &text, &size, NULL))
         return NULL;
     g_autofree char *program = strchr(text, '/') ? g_canonicalize_filename(text, dir) : child_find(text, env);
     if (!program)

@@ -1,7 +1,10 @@
 /* The rule against timing, as a whole, a command that times itself. */
 #include "schema/spec/timers.h"
 #include "daemon/runner/fence/rules.h"
+#include "daemon/runner/process/launched.h"
 #include "schema/spec/suite.h"
+#include "schema/util/fs.h"
+#include "schema/util/paths.h"
 
 static bool is_guarded(const PlacedVariant *placed)
 {
@@ -65,20 +68,63 @@ static bool uses_pytest_plugin(const Account *account)
 }
 
 /* A large library of another project's may have benchmarks of its own in it, which nothing calls. */
-static const Timer *find_timer(const Account *account, const Use *use, bool has_plugin)
+static bool is_suspect_binary(const Account *account, const Use *use)
 {
-    LandKind land = account_land(account, use).kind;
-    if (land == LAND_MATRIXD || !use_takes_content(use))
-        return NULL;
+    bool is_the_tools = strstr(use->path, "benchmark") || strstr(use->path, "nvbench");
+    return use->started || (use->loaded && (account_land(account, use).kind != LAND_OUTSIDE || is_the_tools));
+}
+
+static bool is_suspect_module(const Use *use)
+{
+    return use->imported && (!strstr(use->path, "-packages/") || suite_is_module_name(basename(use->path)));
+}
+
+/* The uses of files that may be timers, borrowed. */
+static GPtrArray *list_suspects(const Account *account)
+{
+    GPtrArray *suspects = g_ptr_array_new();
+    bool has_plugin = uses_pytest_plugin(account);
+    EACH(Use, use, account->footprint->uses)
+        if (use_takes_content(use) && account_land(account, use).kind != LAND_MATRIXD &&
+            (is_suspect_binary(account, use) || (use->imported && timer_of_path(use->path)) ||
+             (has_plugin && is_suspect_module(use))))
+            g_ptr_array_add(suspects, use);
+    return suspects;
+}
+
+/* An image's files can be read only from inside. Each copy is named by its place among the suspects. */
+static bool copy_private(const PlacedVariant *placed, const GPtrArray *suspects, const char *folder,
+                         GError **error)
+{
+    g_autofree char *worker = paths_program("matrix-worker");
+    g_autoptr(GStrvBuilder) words = g_strv_builder_new();
+    strv_add(words, worker, "copy", folder);
+    bool is_needed = false;
+    EACH(const Use, use, suspects) {
+        strv_add(words, use->is_private ? use->path : "");
+        is_needed = is_needed || use->is_private;
+    }
+    if (!is_needed)
+        return true;
+    g_auto(GStrv) argv = g_strv_builder_end(words);
+    g_auto(GStrv) env = variant_environment(placed);
+    if (!fs_remove(folder, error) || !fs_make_dir(folder, error))
+        return false;
+    g_autofree char *answer = launched_ask_argv(placed->launcher, env, (const char *const *)argv);
+    return answer || fail(error, ERROR_FAILED,
+                          "runs programs of its image that could not be copied to %s, to see whether they "
+                          "time themselves",
+                          folder);
+}
+
+/* `file` is where this process can read it. */
+static const Timer *find_timer(const Account *account, const Use *use, const char *file)
+{
     if ((use->started || use->imported) && timer_of_path(use->path))
         return timer_of_path(use->path);
-    bool is_the_tools = strstr(use->path, "benchmark") || strstr(use->path, "nvbench");
-    if (use->started || (use->loaded && (land != LAND_OUTSIDE || is_the_tools)))
-        return timer_in_binary(use->path);
-    g_autofree char *name = g_path_get_basename(use->path);
-    if (!has_plugin || !use->imported || (strstr(use->path, "-packages/") && !suite_is_module_name(name)))
-        return NULL;
-    g_autofree char *text = fs_read_trimmed(use->path);
+    if (is_suspect_binary(account, use))
+        return timer_in_binary(file);
+    g_autofree char *text = fs_read_trimmed(file);
     return text ? timer_in_tests(text) : NULL;
 }
 
@@ -94,12 +140,16 @@ bool rule_timers(const Evidence *evidence, const Account *account, GError **erro
 {
     if (!is_guarded(account->placed))
         return true;
-    bool has_plugin = uses_pytest_plugin(account);
-    EACH(const Use, use, account->footprint->uses) {
-        const Timer *timer = find_timer(account, use, has_plugin);
+    g_autoptr(GPtrArray) suspects = list_suspects(account);
+    g_autofree char *copies = g_build_filename(account->placed->attempt->scratch_dir, "suspects", NULL);
+    if (!copy_private(account->placed, suspects, copies, error))
+        return false;
+    EACH(const Use, use, suspects) {
+        g_autofree char *copy = g_strdup_printf("%s/%u", copies, use_index);
+        const Timer *timer = find_timer(account, use, use->is_private ? copy : use->path);
         if (timer)
             return refuse(account->placed, timer, account_land(account, use).name,
                           is_called_directly(account->placed, use), error);
     }
-    return true;
+    return fs_remove(copies, error);
 }

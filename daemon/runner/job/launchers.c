@@ -9,6 +9,7 @@
 #include "daemon/runner/process/launched.h"
 #include "schema/secrets/secrets.h"
 #include "schema/spec/launcher.h"
+#include "schema/spec/template.h"
 #include "schema/util/fs.h"
 
 static GStrv expand_words(const PlacedVariant *placed)
@@ -31,13 +32,28 @@ static GStrv list_settings(const PlacedVariant *placed)
     const char *name;
     json_t *value;
     json_object_foreach(own, name, value) {
+        const char *template = json_string_value(json_object_get(placed->variant->env, name));
         bool is_apptainers =
             variable_matches(name, (const char *const[]){ "APPTAINER*", "SINGULARITY*", NULL });
-        bool is_search_path = variable_matches(name, (const char *const[]){ "*PATH", "LD_*", NULL });
+        bool is_search_path =
+            variable_matches(name, (const char *const[]){ "PATH", "PYTHONPATH", "LD_*", NULL }) ||
+            template_command_names(template, name);
         if ((is_apptainers || !is_search_path) && !strstr(json_string_value(value), "${MATRIX_"))
             settings = g_environ_setenv(settings, name, json_string_value(value), true);
     }
     return settings;
+}
+
+/* A script may choose its image or its CPUs by these, so it must find them the same at each start. */
+static GStrv list_variables(const PlacedVariant *placed)
+{
+    GStrv variables = g_environ_setenv(NULL, "MATRIX_VARIANT", placed->variant->name, true);
+    const char *name;
+    json_t *value;
+    json_object_foreach(placed->attempt->spec->vars, name, value)
+        if (!json_object_get(placed->variant->env, name))
+            variables = g_environ_setenv(variables, name, json_string_value(value), true);
+    return variables;
 }
 
 /* A script that travels with the job is the job's copy. */
@@ -70,6 +86,7 @@ static Launcher *start(const PlacedVariant *placed, GError **error)
         .dir = g_strdup(beside_spec && access(beside_spec, X_OK) == 0 ? beside_spec : attempt->dir),
         .socket_dir = g_strdup(attempt->dir),
         .settings = binds_add(placed, list_settings(placed)),
+        .variables = list_variables(placed),
         .reserved = g_strdupv((char **)reserved),
     };
     return find_program(placed, launcher, error) && launched_probe(launcher, error)
@@ -204,6 +221,32 @@ bool launchers_confirm(Attempt *attempt, const PlacedVariant *placed, GError **e
     return true;
 }
 
+/* Another release of a program is not taken to compile otherwise. An argument may be a log, or an image,
+ * which starts as a script does. */
+static bool is_script(const char *path, bool is_program)
+{
+    enum { LARGEST_BYTES = 1 << 20 };
+    if (!g_file_test(path, G_FILE_TEST_IS_REGULAR) || file_is_machine_code(path))
+        return false;
+    if (is_program || g_regex_match_simple("\\.(sh|bash|py)$", path, G_REGEX_RAW, 0))
+        return true;
+    g_autofree char *text = fs_size(path) <= LARGEST_BYTES ? fs_read_trimmed(path) : NULL;
+    return text && g_str_has_prefix(text, "#!");
+}
+
+/* Any word may be one, as behind `bash` or `taskset`. */
+static json_t *hash_scripts(const Launcher *launcher)
+{
+    json_t *hashes = json_array();
+    for (char **word = launcher->argv; *word; word++) {
+        g_autofree char *path = g_canonicalize_filename(*word, launcher->dir);
+        g_autofree char *hash = is_script(path, word == launcher->argv) ? fs_hash(path, NULL) : NULL;
+        if (hash)
+            json_array_append_new(hashes, json_string(hash));
+    }
+    return hashes;
+}
+
 char *launchers_digest(const PlacedVariant *placed)
 {
     /* These name this job's folders, or follow from the rest. */
@@ -221,11 +264,8 @@ char *launchers_digest(const PlacedVariant *placed)
     }
     bool is_unknown = launcher_is_container(launcher) && !placed->image_sha256;
     g_autofree char *line = spec_describe_launcher(placed->variant);
-    /* A script says the rest. Another release of a program is not taken to compile otherwise. */
-    g_autofree char *script =
-        file_is_machine_code(launcher->argv[0]) ? NULL : fs_hash(launcher->argv[0], NULL);
     g_autoptr(json_t) inputs =
-        json_pack("[o s? o O]", json_text(line), script,
+        json_pack("[o o o O]", json_text(line), hash_scripts(launcher),
                   json_text(is_unknown ? placed->attempt->journal_path : placed->image_sha256), variables);
     return provenance_digest(inputs);
 }

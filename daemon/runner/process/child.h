@@ -14,6 +14,7 @@ typedef struct {
     const char *log;       /* a file that does so; may be NULL */
     const char *output;    /* a file that takes its standard output instead; may be NULL */
     const cpu_set_t *cpus; /* those that it is kept to, if not this process's; may be NULL */
+    const char *role;      /* a word for a launcher's arguments; by default "worker" */
     bool in_foreground;    /* it shares this process's input and process group, and so its terminal */
 } Child;
 

@@ -64,10 +64,10 @@ static bool check_keeper(const Keeper *keeper, const struct ucred *sender, GErro
     return keeper->greeting.proc_pid || fail(error, ERROR_FAILED, "/proc is not mounted inside it");
 }
 
-bool keeping_open(Keeper *keeper, const Launcher *launcher, char **env, int log_fd, bool in_foreground,
-                  GError **error)
+bool keeping_open(Keeper *keeper, const Launcher *launcher, const char *role, char **env, int log_fd,
+                  bool in_foreground, GError **error)
 {
-    g_autofree char *name = g_strdup_printf("keeper-%08x", g_random_int());
+    g_autofree char *name = g_strdup_printf("%s-%08x", role, g_random_int());
     g_autofree char *path = g_build_filename(launcher->socket_dir, name, NULL);
     g_autofree char *worker = paths_program("matrix-worker");
     g_auto(Fd) listener = listen_at(launcher->socket_dir, name, error);

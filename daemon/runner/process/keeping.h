@@ -14,8 +14,8 @@ typedef struct {
 
 /* Starts the launcher, with its own output on `log_fd`, and waits for the keeper inside. It refuses one that
  * this process could not end. A failure leaves nothing to close. */
-bool keeping_open(Keeper *keeper, const Launcher *launcher, char **env, int log_fd, bool in_foreground,
-                  GError **error);
+bool keeping_open(Keeper *keeper, const Launcher *launcher, const char *role, char **env, int log_fd,
+                  bool in_foreground, GError **error);
 /* Has the keeper start the child, with `streams` as its first three descriptors. Returns its id, or -1. */
 pid_t keeping_order(const Keeper *keeper, const Launcher *launcher, const Child *child, const int streams[3],
                     pid_t *inner_pid, GError **error);

@@ -24,7 +24,7 @@ bool launched_probe(Launcher *launcher, GError **error)
     g_auto(GStrv) env = launcher_bare_environment(launcher);
     Keeper keeper;
     g_autoptr(GError) problem = NULL;
-    if (keeping_open(&keeper, launcher, env, log, false, &problem)) {
+    if (keeping_open(&keeper, launcher, "trial", env, log, false, &problem)) {
         launcher_learn(launcher, keeper.pid, &problem);
         keeping_close(&keeper);
     }
@@ -45,7 +45,8 @@ static bool start_kept(Launched *launched, const Launcher *launcher, const Child
     g_auto(GStrv) env = launcher_outer_environment(launcher, child->env);
     Keeper *keeper = &launched->keeper;
     if (!child_open_streams(child, &streams, error) ||
-        !keeping_open(keeper, launcher, env, streams.fds[STDERR_FILENO], child->in_foreground, error))
+        !keeping_open(keeper, launcher, child->role ? child->role : "worker", env, streams.fds[STDERR_FILENO],
+                      child->in_foreground, error))
         return false;
     launched->started_ns = monotonic_ns();
     pid_t pid = keeping_order(keeper, launcher, child, streams.fds, &launched->inner_pid, error);
@@ -155,13 +156,14 @@ int launched_wait(Launched *launched)
     return status;
 }
 
-bool launched_run_shell(const Launcher *launcher, const char *command, char **env, const char *dir,
-                        const char *output, int *status, GError **error)
+bool launched_run_shell(const Launcher *launcher, const char *role, const char *command, char **env,
+                        const char *dir, const char *output, int *status, GError **error)
 {
     g_auto(GStrv) argv = script_argv(command);
     Launched launched;
     if (!launched_start(&launched, launcher,
-                        &(Child){ (const char *const *)argv, env, dir, -1, .output = output }, error))
+                        &(Child){ (const char *const *)argv, env, dir, -1, .output = output, .role = role },
+                        error))
         return false;
     *status = launched_wait(&launched);
     tree_end(100 * MILLISECOND_NS);
@@ -175,8 +177,9 @@ char *launched_ask_argv(const Launcher *launcher, char **env, const char *const 
     g_auto(Fd) answer = memfd_create("answer", MFD_CLOEXEC);
     g_autofree char *path = path_of(answer);
     Launched launched;
-    if (!launched_start(&launched, launcher,
-                        &(Child){ argv, env, "/", -1, .log = "/dev/null", .output = path }, NULL))
+    if (!launched_start(
+            &launched, launcher,
+            &(Child){ argv, env, "/", -1, .log = "/dev/null", .output = path, .role = "question" }, NULL))
         return NULL;
     return launched_wait(&launched) == 0 ? fs_read_trimmed(path) : NULL;
 }

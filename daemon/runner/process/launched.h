@@ -32,8 +32,8 @@ GArray *launched_list(const Launched *launched);
 
 /* Runs a spec's command, then ends whatever it left running. `*status` is a wait status. `output` is a file
  * that takes its standard output, or NULL. */
-bool launched_run_shell(const Launcher *launcher, const char *command, char **env, const char *dir,
-                        const char *output, int *status, GError **error);
+bool launched_run_shell(const Launcher *launcher, const char *role, const char *command, char **env,
+                        const char *dir, const char *output, int *status, GError **error);
 /* What a program prints; NULL if it is missing or fails. `argv` ends with NULL, which the macro adds. */
 char *launched_ask_argv(const Launcher *launcher, char **env, const char *const *argv);
 #define launched_ask(launcher, env, ...)                                                                     \

@@ -20,6 +20,7 @@ void launcher_free(Launcher *launcher)
     g_free(launcher->dir);
     g_free(launcher->socket_dir);
     g_strfreev(launcher->settings);
+    g_strfreev(launcher->variables);
     g_strfreev(launcher->reserved);
     g_strfreev(launcher->seen);
     view_free(launcher->view);
@@ -67,6 +68,28 @@ static GStrv read_environment(pid_t pid, GError **error)
     return g_strv_builder_end(env);
 }
 
+/* Takes `env`, and returns it with those entries. */
+static GStrv add_entries(GStrv env, char **entries, bool override)
+{
+    for (char **entry = entries; *entry; entry++) {
+        g_autofree char *name = name_of(*entry);
+        env = g_environ_setenv(env, name, *entry + strlen(name) + 1, override);
+    }
+    return env;
+}
+
+/* What the launcher has passed on to that process. The variables that only it was told are as in `wanted`. */
+static GStrv read_passed_on(const Launcher *launcher, pid_t pid, char **wanted, GError **error)
+{
+    GStrv env = read_environment(pid, error);
+    for (char **entry = launcher->variables; env && *entry; entry++) {
+        g_autofree char *name = name_of(*entry);
+        if (g_strv_contains((const char *const *)env, *entry))
+            env = copy_variable(env, wanted, name);
+    }
+    return env;
+}
+
 /* /etc/os-release is usually a link to the first, and would lead out of the container if it is absolute. */
 static char *read_system(pid_t pid)
 {
@@ -84,7 +107,7 @@ static char *read_system(pid_t pid)
 
 bool launcher_learn(Launcher *launcher, pid_t pid, GError **error)
 {
-    launcher->seen = read_environment(pid, error);
+    launcher->seen = read_passed_on(launcher, pid, environ, error);
     if (!launcher->seen)
         return false;
     launcher->view = view_of(pid);
@@ -105,12 +128,18 @@ GStrv launcher_base_environment(const Launcher *launcher)
     return copy_ours(launcher, g_strdupv(launcher->seen), environ);
 }
 
+static GStrv settled_environment(const Launcher *launcher)
+{
+    return g_environ_setenv(add_entries(g_get_environ(), launcher->settings, true), WITNESS_VARIABLE, "1",
+                            true);
+}
+
 GStrv launcher_changes(const Launcher *launcher)
 {
     GStrv changes = g_new0(char *, 1);
     if (!launcher)
         return changes;
-    g_auto(GStrv) given = launcher_bare_environment(launcher);
+    g_auto(GStrv) given = settled_environment(launcher);
     for (char **entry = launcher->seen; *entry; entry++) {
         g_autofree char *name = name_of(*entry);
         if (!g_strv_contains((const char *const *)given, *entry))
@@ -119,25 +148,17 @@ GStrv launcher_changes(const Launcher *launcher)
     return changes;
 }
 
-static GStrv add_settings(const Launcher *launcher, GStrv env, bool override)
-{
-    for (char **entry = launcher->settings; *entry; entry++) {
-        g_autofree char *name = name_of(*entry);
-        env = g_environ_setenv(env, name, *entry + strlen(name) + 1, override);
-    }
-    return env;
-}
-
 GStrv launcher_bare_environment(const Launcher *launcher)
 {
-    return g_environ_setenv(add_settings(launcher, g_get_environ(), true), WITNESS_VARIABLE, "1", true);
+    return add_entries(settled_environment(launcher), launcher->variables, true);
 }
 
 GStrv launcher_outer_environment(const Launcher *launcher, char **wanted)
 {
     if (launcher->has_own_environment)
         return copy_ours(launcher, launcher_bare_environment(launcher), wanted);
-    GStrv env = add_settings(launcher, g_strdupv(wanted), false);
+    GStrv env = add_entries(g_strdupv(wanted), launcher->variables, true);
+    env = add_entries(env, launcher->settings, false);
     for (const char *const *name = loaded_lists; *name; name++)
         env = g_environ_unsetenv(env, *name);
     return env;
@@ -166,7 +187,7 @@ static GStrv restore_loaded(char **wanted, char **found)
 
 GStrv launcher_inner_environment(const Launcher *launcher, char **wanted, pid_t pid, GError **error)
 {
-    g_auto(GStrv) found = read_environment(pid, error);
+    g_auto(GStrv) found = read_passed_on(launcher, pid, wanted, error);
     if (!found)
         return NULL;
     GStrv env =

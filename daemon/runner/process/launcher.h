@@ -10,6 +10,7 @@ typedef struct {
     char *dir;        /* where it starts */
     char *socket_dir; /* a folder that is seen inside it too */
     GStrv settings;   /* the variables that it gets, besides those that this process inherited */
+    GStrv variables;  /* others that it always gets, although its programs may be meant to lack them */
     GStrv reserved;   /* the names of variables that are this process's to set, whatever it does to them */
     /* The rest is what launcher_learn() saw. */
     GStrv seen;               /* the environment inside */
