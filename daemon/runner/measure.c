@@ -95,16 +95,18 @@ static bool is_in_ref(const char *spec, const char *name)
     return g_regex_match_simple(pattern, spec, 0, 0);
 }
 
-/* A variable that the spec never mentions can only be for the workload to read. */
-static char *digest_variables(const PlacedVariant *placed)
+/* A variable that the spec never mentions can only be for the workload's files to read, if it has any. */
+static char *digest_variables(const PlacedVariant *placed, json_t *file_hashes)
 {
     const Attempt *attempt = placed->attempt;
+    bool has_files =
+        json_object_size(file_hashes) || placed->pin->suite || workload_is_python(&placed->variant->workload);
     g_autoptr(json_t) read = json_object();
     const char *name;
     json_t *value;
     json_object_foreach(attempt->spec->vars, name, value) {
         bool may_be_read = template_command_names(placed->variant->workload.text, name) ||
-                           !template_command_names(attempt->submission->spec, name);
+                           (has_files && !template_command_names(attempt->submission->spec, name));
         if (may_be_read && !is_in_ref(attempt->submission->spec, name))
             json_set_text(read, name, secrets_publish(NULL, name, json_string_value(value)));
     }
@@ -122,7 +124,7 @@ static bool identify_variant(Attempt *attempt, PlacedVariant *placed, json_t *fi
     g_autofree char *without_data = suite_identify(attempt, placed, without_suite);
     placed->digests = (WorkloadDigests){ identity_join(without_data, attempt->data_sha256),
                                          digest_rest(placed, file_hashes), digest_line(workload),
-                                         digest_variables(placed) };
+                                         digest_variables(placed, file_hashes) };
     if (workload_is_python(workload) && !suite_write_listing(placed, file_hashes, error))
         return false;
     json_t *facts = json_pack("{ss}", "workload_sha256", placed->digests.whole);
