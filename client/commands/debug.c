@@ -68,7 +68,7 @@ static bool make_plan(DebugPlan *plan, const Report *report, const char *name, c
     if (report->origin)
         return fail(error, ERROR_INPUT,
                     "job %" PRId64 " was imported from an archive, so it has no build or workload to "
-                                   "run\nhint: do this on %s, where it is job %" PRId64,
+                    "run\nhint: do this on %s, where it is job %" PRId64,
                     report->job, report->origin->host, report->origin->job);
     if (report->imported)
         return fail(error, ERROR_INPUT, "job %" PRId64 " was imported, so it has no build or workload to run",

@@ -109,7 +109,8 @@ static int start_ssh(const SshAddress *address, pid_t *ssh, GError **error)
     g_auto(Fd) theirs = ends[1];
     g_auto(GStrv) argv = ssh_command(address);
     g_autoptr(GError) problem = NULL;
-    if (g_spawn_async_with_fds(NULL, argv, NULL, G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD,
+    if (g_spawn_async_with_fds(NULL, argv, NULL,
+                               G_SPAWN_SEARCH_PATH | G_SPAWN_DO_NOT_REAP_CHILD | G_SPAWN_CLOEXEC_PIPES,
                                end_with_parent, GINT_TO_POINTER(getpid()), ssh, theirs, theirs, -1, &problem))
         return fd_steal(&ours);
     fail(error, ERROR_NO_DAEMON, "cannot reach %s: %s\nhint: install OpenSSH's client", address->host,

@@ -98,8 +98,11 @@ Gate gate_of_tally(const GateTally *tally, const Spec *spec, GPtrArray *reasons)
 #define GATE_SHARE(X)                                                                                        \
     X(INTS, causes)                                                                                          \
     X(INT, evidence)                                                                                         \
-    X(NUMBER, lowest_passed) X(NUMBER, highest_passed) X(NUMBER, lowest_neared) X(NUMBER, highest_neared)    \
-        X(INTS, matched)
+    X(NUMBER, lowest_passed)                                                                                 \
+    X(NUMBER, highest_passed)                                                                                \
+    X(NUMBER, lowest_neared)                                                                                 \
+    X(NUMBER, highest_neared)                                                                                \
+    X(INTS, matched)
 DECLARE_RECORD(GateShare, gate_share, GATE_SHARE)
 
 GateShare *gate_share_of(const GateTally *tally);

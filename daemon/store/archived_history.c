@@ -80,9 +80,19 @@ static bool run_all(Store *store, const char *const *statements, int64_t from, i
     X(INT, position)                                                                                         \
     X(INT, ordinal)                                                                                          \
     X(TEXT, name)                                                                                            \
-    X(TEXT, case_name) X(TEXT, variant) X(TEXT, device) X(TEXT, workload) X(TEXT, edition) X(TEXT, whole)    \
-        X(TEXT, heir) X(TEXT, method) X(TEXT, metric) X(TEXT, unit) STORED_BETTER(X) X(NUMBER, value)        \
-            X(TEXT, why)
+    X(TEXT, case_name)                                                                                       \
+    X(TEXT, variant)                                                                                         \
+    X(TEXT, device)                                                                                          \
+    X(TEXT, workload)                                                                                        \
+    X(TEXT, edition)                                                                                         \
+    X(TEXT, whole)                                                                                           \
+    X(TEXT, heir)                                                                                            \
+    X(TEXT, method)                                                                                          \
+    X(TEXT, metric)                                                                                          \
+    X(TEXT, unit)                                                                                            \
+    STORED_BETTER(X)                                                                                         \
+    X(NUMBER, value)                                                                                         \
+    X(TEXT, why)
 DECLARE_RECORD(ScratchValue, scratch_value, SCRATCH_VALUE)
 
 static bool add_value(Store *store, int64_t job, const ScratchValue *value, GError **error)

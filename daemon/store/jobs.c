@@ -383,7 +383,7 @@ static void fail_without_spec(Store *store, int64_t id, GError **error)
     if (status && status->origin)
         fail(error, ERROR_INPUT,
              "job %" PRId64 " was imported from an archive, which has no spec or sources\nhint: do this on "
-                            "%s, where it is job %" PRId64,
+             "%s, where it is job %" PRId64,
              id, status->origin->host, status->origin->job);
     else
         fail(error, ERROR_INPUT, "job %" PRId64 " has no spec: it was imported, or never got as far", id);
