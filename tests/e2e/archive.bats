@@ -68,6 +68,7 @@ judge() {
     output=$(jq -n -L "$ROOT/tests/gpu" "include \"$1\"; $2")
 }
 
+# bats test_tags=thorough
 @test "archive: every step that needs only a driver is rehearsed in a bare root, and no criterion is called met" {
     (($(stat -c %s "$BATS_FILE_TMPDIR/packed.tar.gz") <= 30 << 20))
     run -0 rehearse

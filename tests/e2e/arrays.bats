@@ -10,6 +10,7 @@ setup() {
     sandbox
 }
 
+# bats test_tags=thorough
 @test "arrays: JAX's equal NumPy's, and keep their element types" {
     need_jax
     compare_pairs <<'END'
@@ -50,6 +51,7 @@ END
     fails_with long_double 'result: baseline float64[1], candidate float128[1]'
 }
 
+# bats test_tags=thorough
 @test "arrays: PyTorch's keep their values and types, however narrow" {
     need_torch
     compare_pairs <<'END'

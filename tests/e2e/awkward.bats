@@ -151,6 +151,7 @@ END
     json '.cases[2] | .baseline_parity == "passed" and (.detail | contains("[\"tocarry\"][1]: expected 6, candidate 5"))'
 }
 
+# bats test_tags=thorough
 @test "awkward: two refs are installed by the user's command, and the candidate's bugs are found" {
     write_contracts repository
     commit repository kernels.c '/* as released */'
@@ -242,6 +243,7 @@ END
     json '(.cases[1].detail | contains("[9000]: ")) and (.cases[3].detail | contains("TypeError: planted"))'
 }
 
+# bats test_tags=thorough
 @test "awkward: field selection is a table of twelve rows, with valid and bounds side by side" {
     awkward 3 "$JOBS/field-selection.yaml" --rounds=1
     json '[.cases[] | [.parity, .rounds]] == [range(24) | ["passed", 1]]'
@@ -264,6 +266,7 @@ END
 }
 
 # Awkward's own dispatch and error draining run here, over NumPy in place of CuPy. No CUDA code does.
+# bats test_tags=thorough
 @test "awkward: a CUDA backend drains deferred errors, and is missing where it lacks a kernel" {
     interpreter_with scripted <<'END'
 import sys

@@ -22,6 +22,7 @@ def bench_which(case):
 END
 }
 
+# bats test_tags=thorough
 @test "real PyTorch: two revisions of an extension are each timed as themselves" {
     [ -z "${SANITIZED:-}" ] || skip "it compiles for long, and runs without the sanitizers"
     need_torch
@@ -115,6 +116,7 @@ END
     json '.error.message | test("\"candidate\" was verified with .*/candidate/which.so, but was timed with .*/baseline/which.so")'
 }
 
+# bats test_tags=thorough
 @test "real JAX: a call lasts until the arrays that it returns are ready" {
     need_jax
     python_job "${QUICK[@]}" <<'END'

@@ -208,6 +208,7 @@ END
     json 'row("looks_up") | .gate == "fail" and .metrics.jit_builds == {baseline: 0, value: 1} and any(.changes[]; . == "JIT builds 0 → 1")'
 }
 
+# bats test_tags=thorough
 @test "Numba's builds are counted, though verifying has left them in its cache" {
     PYTHON=$(python_with numba==0.68.1) python_job "${QUICK[@]}" <<'END'
 import numba

@@ -169,6 +169,7 @@ END
     run -0 matrixctl debug 1 first --variant baseline
 }
 
+# bats test_tags=thorough
 @test "debug: a command runs in its own folder, and gdb is given its program" {
     command_job './program "a; $n" $MATRIX_VARIANT >/dev/stdout' 'parity: {output: false}'
     submit 0

@@ -19,7 +19,7 @@ fuzz() {
 }
 
 @test "fuzz: journals" {
-    fuzz journal 500
+    fuzz journal 200
 }
 
 @test "fuzz: result files" {

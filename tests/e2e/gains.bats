@@ -71,6 +71,7 @@ END
     json 'all(.cases[:7][]; .detail | test("only for a repeated call"))'
 }
 
+# bats test_tags=thorough
 @test "gains: a pandas index keeps its hash table" {
     PYTHON=$(python_with_tables) \
         python_job 'measure: {rounds: {max: 24}}' <<'END'

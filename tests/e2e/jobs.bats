@@ -62,6 +62,7 @@ load helpers
     done
 }
 
+# bats test_tags=thorough
 @test "the nightly example names the commit that broke the kernel, at each level" {
     cp -rL "$ROOT"/jobs/{demo,nightly} .
     sed -i 's/^measure:.*/measure: {rounds: 1}/' nightly/nightly.yaml

@@ -149,6 +149,7 @@ END
     json '.repeated_rounds.foreign_process == 0 and (.notes[0] | test("shared with trainer.*may have disturbed"))'
 }
 
+# bats test_tags=thorough
 @test "fakes: a round that is never undisturbed ends the job after a few repeats, naming the process" {
     # The foreign process comes whenever the candidate runs, and leaves whenever the job waits for it.
     timed_job <<<'os.system(f"echo 4242 cron >{here}/new; mv {here}/new {here}/host/0/foreign")'

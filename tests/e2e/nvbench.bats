@@ -112,6 +112,7 @@ END
     contains "$(cat summary.md)" 'sums.bench.added (test)'
 }
 
+# bats test_tags=thorough
 @test "nvbench: the wrapper uses existing trees and build folders, and exits 1 after the summary if a run fails" {
     scripted_tree old 1e-6
     scripted_tree new 2e-6
@@ -150,6 +151,7 @@ END
     contains "$(cat out/tag/compare/x.bench.sum.md)" "2 unsure"
 }
 
+# bats test_tags=thorough
 @test "nvbench: the wrapper fetches a ref that a shallow clone lacks, and keeps its builds under the build root" {
     scripted_tree upstream 1e-6
     commit upstream README one

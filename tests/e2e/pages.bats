@@ -228,6 +228,7 @@ OVERFLOW='document.documentElement.scrollWidth - innerWidth'
     json '.none[0] | startswith("A profile needs")'
 }
 
+# bats test_tags=thorough
 @test "pages: 5,000 cases are all there to be found, but few are laid out at once" {
     needs_browser
     import_rows '(0, 1) as $side | range(5000) as $n | {case: "k[n=\($n)]", device: "d\($side)", value: (1000 + $n * $side)} + night($side)'
