@@ -46,7 +46,7 @@ END
     json 'all(.variants[]; .environment.build.cached)'
     run -0 --separate-stderr matrixctl bisect 1 --format json
     json ".revision == \"$(git -C repo rev-parse HEAD~)\""
-    contains "$(matrixctl logs 3; matrixctl logs 4)" "its build uses nothing that was edited"
+    contains "$(matrixctl logs 5)" "its build uses nothing that was edited"
     nothing_runs_in "$STATE"
 }
 

@@ -8,8 +8,8 @@ load ../e2e/container-kinds
 
 setup() {
     sandbox
-    [ -n "${IN_TEST_SLURM:-}" ] || skip "needs Slurm, and namespaces of its own"
     need_debian_image
+    [ -n "${IN_TEST_SLURM:-}" ] || skip "needs Slurm, and namespaces of its own"
     cat >config.yaml <<END
 executors:
   nodes: {slurm: {work_dir: "$PWD/shared", poll: 1s, build: node}}
