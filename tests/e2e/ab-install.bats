@@ -73,7 +73,7 @@ ab() {
         --accept '*' --verdicts-only --format json "$@"
 }
 
-# bats test_tags=sanitize
+# bats test_tags=thorough
 @test "with uv, each variant has its own package, the user's others, and the same versions of the rest" {
     local python
     python=$(python_with_uv)
@@ -97,6 +97,7 @@ ab() {
     json 'all(.variants[]; .environment.build.cached) and .variants[1].environment.build.edited_since == ["README"]'
 }
 
+# bats test_tags=sanitize
 @test "with pip too, and a failure names its cause" {
     local pip
     pip=$(environment install_pip 'pip>=22.3')

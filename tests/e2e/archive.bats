@@ -1,6 +1,7 @@
 #!/usr/bin/env bats
 # The archive of GPU tests, rehearsed on the fakes. No test here uses a GPU.
 # shellcheck disable=SC2016,SC2154 # jq expands these, and `run` sets $stderr
+# bats file_tags=thorough
 
 load helpers
 
@@ -68,7 +69,6 @@ judge() {
     output=$(jq -n -L "$ROOT/tests/gpu" "include \"$1\"; $2")
 }
 
-# bats test_tags=thorough
 @test "archive: every step that needs only a driver is rehearsed in a bare root, and no criterion is called met" {
     (($(stat -c %s "$BATS_FILE_TMPDIR/packed.tar.gz") <= 30 << 20))
     run -0 rehearse
@@ -119,7 +119,6 @@ judge() {
     [ ! -e unbuilt ]
 }
 
-# bats test_tags=thorough
 @test "archive: a failure keeps its evidence and stops nothing, and --resume runs what has not passed" {
     ON_FAKES+=(CUDA_FAKE_CUPTI=drop)
     run -1 rehearse --only traces,switch
@@ -140,7 +139,6 @@ judge() {
     grep -q '^lost CUPTI dropped 5 records' results/earlier/traces.1/program.trace
 }
 
-# bats test_tags=thorough
 @test "archive: a step that hangs is stopped at its limit, and steps for which there is no time are named" {
     cp -r "$BARE$UNPACKED" short
     sed -i 's/^counts  *[0-9]*  *[0-9]*/counts 1 1/; s/^trace-cublas  *[0-9]*/trace-cublas 9999/' short/tests/gpu/plan
@@ -153,7 +151,6 @@ judge() {
     contains "$output" "out of time  trace-cublas: it was not started"
 }
 
-# bats test_tags=thorough
 @test "archive: an interrupted run saves the log of the job that it was in, and the results stay under 16 MiB" {
     exec {lease}>matrixd-GPU-00000000-0000-0000-0000-000000000000.lock
     flock "$lease"

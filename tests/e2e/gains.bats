@@ -120,6 +120,7 @@ END
     json '[.cases[:3][] | (.detail, .notes[]) | capture("most of all (?<name>.*):").name] == ["Cached.total", "the items of Rows", "Private.total"]'
 }
 
+# bats test_tags=thorough
 @test "gains: a reading that is slow in one trial only is the machine's doing, and one that stays slow is not" {
     python_job 'measure: {rounds: {max: 24}}' <<'END'
 import os, pathlib, time

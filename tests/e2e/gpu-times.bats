@@ -30,6 +30,7 @@ END
     json 'map(.value) | sort == [5000, 6000]'
 }
 
+# bats test_tags=thorough
 @test "fakes: device_ns decides when the spec names it, also where the variants alternate" {
     kernel_job 5000 6000 "measure: {rounds: 6, metric: device_ns}"
     for mode in 0 3; do

@@ -15,6 +15,7 @@ load fakes
         and (.cupti | test("libcupti")) and .cuda_runtime != null'
 }
 
+# bats test_tags=thorough
 @test "fakes: counts are the same when driver calls nest, or CUPTI keeps its own clock or two" {
     for trouble in nest calendar two_clocks; do
         known_job "${QUICK[@]}" "env: {CUDA_FAKE_CUPTI: $trouble}"

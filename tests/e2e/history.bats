@@ -213,6 +213,7 @@ END
     contains "$output" "of the submodule lost"
 }
 
+# bats test_tags=thorough
 @test "bisect finds the commit that raised a gated counter" {
     local size
     for size in 10 11 12 900000 900001; do

@@ -202,6 +202,7 @@ END
     done
 }
 
+# bats test_tags=thorough
 @test "bash completes every command and option, and formats, jobs and files" {
     local command
     same "$(bash_offers matrixctl '')" "$(commands | grep -v ' ' | sort)"

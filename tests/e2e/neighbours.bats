@@ -171,6 +171,7 @@ END
     done
 }
 
+# bats test_tags=thorough
 @test "fakes: a process that the driver does not list is found by the load, and waited for" {
     timed_job <<<pass
     touch host/0/unlisted

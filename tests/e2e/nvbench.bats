@@ -42,6 +42,7 @@ endforeach()
 END
 }
 
+# bats test_tags=thorough
 @test "nvbench: the wrapper compares two refs of a project with Google Benchmark and pytest-benchmark" {
     local python packages
     python=$(python_with pytest-benchmark)

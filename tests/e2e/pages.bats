@@ -98,6 +98,7 @@ OVERFLOW='document.documentElement.scrollWidth - innerWidth'
     json '.overflow == 0 and (.plain[0] | test("doubled.*2.00×") and test("Gate: fail"))'
 }
 
+# bats test_tags=thorough
 @test "pages: sweeps, tuning, failures, bisections, reruns, imports and comparisons each say what happened" {
     needs_browser
     release 100 100 200

@@ -91,6 +91,7 @@ END
     json 'row("f") | .parity == "unchecked" and (.detail | test("the baseline.s result changed"))'
 }
 
+# bats test_tags=thorough
 @test "survey: a command that is slow or wrong in some runs is found" {
     printf '%s\n' "name: runs" "variants: {baseline: {env: {N: 0}}, candidate: {env: {N: 1}}}" "${LENIENT[@]}" \
         'axes: {mode: [slow, wrong]}' 'workload:' '  command: |' \
