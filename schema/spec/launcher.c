@@ -3,6 +3,7 @@
 #include "schema/spec/launcher.h"
 
 #include "schema/spec/template.h"
+#include "schema/util/text.h"
 
 #define CONVERT                                                                                              \
     "Convert the image, as with `apptainer pull image.sif docker://NAME`, and use `apptainer exec "          \
@@ -34,11 +35,6 @@ static const struct {
     { "mpiexec", IN_COPIES },
 };
 
-static bool matches(const char *pattern, const char *text)
-{
-    return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
-}
-
 static bool refuse(const Node *node, const char *what, const char *why, GError **error)
 {
     return node_fail(node, error, "%s cannot be supervised: %s", what, why);
@@ -49,8 +45,9 @@ static bool check_apptainer(const Node *node, char **words, GError **error)
     for (; *words; words++) {
         if (g_str_has_prefix(*words, "instance://"))
             return refuse(node, *words, "an instance outlives the job. Name its image instead", error);
-        bool is_reference = matches("^((docker|library|oras|shub|https?)://|docker-daemon:)", *words);
-        if (is_reference && !matches("(@sha256:|:sha256\\.)[0-9a-f]{64}$", *words))
+        bool is_reference =
+            text_has_pattern("^((docker|library|oras|shub|https?)://|docker-daemon:)", *words);
+        if (is_reference && !text_has_pattern("(@sha256:|:sha256\\.)[0-9a-f]{64}$", *words))
             return node_fail(
                 node, error,
                 "%s may be another image each time: name it by its digest, or run `apptainer pull "
@@ -104,11 +101,11 @@ static char *expand(const SpecReader *reader, const Node *node, GError **error)
 
 static bool check_text(const Node *node, const char *text, GError **error)
 {
-    if (matches("\\$\\{MATRIX_(SOURCE|BUILD|CACHE|INCLUDE|CFLAGS)\\}", text))
+    if (text_has_pattern("\\$\\{MATRIX_(SOURCE|BUILD|CACHE|INCLUDE|CFLAGS)\\}", text))
         return node_fail(node, error,
                          "is started before there is a checkout or a build, so it cannot name their folders: "
                          "use a path from this file. Apptainer is shown those folders anyway");
-    if (matches(EXCEPT(SINGLE_QUOTED "|" DOUBLE_QUOTED "|\\\\.") "[;&|<>`]|\\$\\(", text))
+    if (text_has_pattern(EXCEPT(SINGLE_QUOTED "|" DOUBLE_QUOTED "|\\\\.") "[;&|<>`]|\\$\\(", text))
         return node_fail(node, error,
                          "is one program with its arguments, and no shell runs it: put anything more in a "
                          "script that ends with exec \"$@\"");
@@ -124,7 +121,7 @@ bool spec_read_launcher(const SpecReader *reader, const Node *node, GStrv *launc
     g_autofree char *text = expand(reader, node, error);
     if (!text || !check_text(node, g_strstrip(text), error))
         return false;
-    g_autofree char *line = g_strconcat(matches("^\\w+=", text) ? "env " : "", text, NULL);
+    g_autofree char *line = g_strconcat(text_has_pattern("^\\w+=", text) ? "env " : "", text, NULL);
     return !*text || g_shell_parse_argv(line, NULL, launcher, NULL) ||
            node_fail(node, error, "expected a program and its arguments, with each quote closed");
 }
@@ -134,7 +131,7 @@ char *spec_describe_launcher(const Variant *variant)
     g_auto(GStrv) words = g_strdupv(variant->launcher);
     for (char **word = words; word && *word; word++) {
         g_autofree char *quoted = g_shell_quote(*word);
-        if (!matches("^([-\\w./:=,@+%]|\\$\\{\\w+\\})+$", *word))
+        if (!text_has_pattern("^([-\\w./:=,@+%]|\\$\\{\\w+\\})+$", *word))
             set_text(word, quoted);
     }
     return words ? g_strjoinv(" ", words) : NULL;

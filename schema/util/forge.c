@@ -6,11 +6,6 @@
 #define NAME "\\.?\\w[\\w.-]*?"
 #define PATH "(?<path>" NAME "(/" NAME ")+?)(/?\\.git)?/*"
 
-static bool matches(const char *pattern, const char *text)
-{
-    return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
-}
-
 /* NULL unless all of the text matches. */
 static GMatchInfo *parse(const char *pattern, const char *text)
 {
@@ -42,7 +37,7 @@ static const char *web_host(const char *host)
     for (size_t i = 0; i < G_N_ELEMENTS(known); i++) {
         g_autofree char *name = g_regex_escape_string(known[i], -1);
         g_autofree char *pattern = g_strdup_printf("^((alt)?ssh\\.)?%s(-[^.]*)?$", name);
-        if (matches(pattern, host))
+        if (text_has_pattern(pattern, host))
             return known[i];
     }
     return host;
@@ -55,9 +50,9 @@ static char *from_ssh(const GMatchInfo *match)
     g_autofree char *user = lower_part(match, "user");
     g_autofree char *host = lower_part(match, "host");
     g_autofree char *path = g_match_info_fetch_named(match, "path");
-    bool is_named = matches("github|gitlab|bitbucket|codeberg|gitea|forgejo", host);
-    bool is_shared = matches("^(git|gitlab|gitea|forgejo)$", user);
-    bool is_folder = matches("^(home|srv|var|opt|mnt|tmp|usr|data|Users)/", path);
+    bool is_named = text_has_pattern("github|gitlab|bitbucket|codeberg|gitea|forgejo", host);
+    bool is_shared = text_has_pattern("^(git|gitlab|gitea|forgejo)$", user);
+    bool is_folder = text_has_pattern("^(home|srv|var|opt|mnt|tmp|usr|data|Users)/", path);
     if (!strchr(host, '.') || !(is_named || (is_shared && !is_folder)))
         return NULL;
     return g_strdup_printf("https://%s/%s", web_host(host), path);
@@ -84,11 +79,11 @@ typedef enum { FORGE_GITHUB, FORGE_GITLAB, FORGE_BITBUCKET } ForgeKind;
 /* Gitea and Forgejo have GitHub's addresses, and only GitLab has groups within groups. */
 static ForgeKind kind_of(const char *forge)
 {
-    if (matches("^https?://(www\\.)?bitbucket\\.org/", forge))
+    if (text_has_pattern("^https?://(www\\.)?bitbucket\\.org/", forge))
         return FORGE_BITBUCKET;
-    if (matches("^https?://[^/]*(github|codeberg|gitea|forgejo)", forge))
+    if (text_has_pattern("^https?://[^/]*(github|codeberg|gitea|forgejo)", forge))
         return FORGE_GITHUB;
-    return matches("^https?://([^/]*gitlab|[^/]*(/[^/]+){3})", forge) ? FORGE_GITLAB : FORGE_GITHUB;
+    return text_has_pattern("^https?://([^/]*gitlab|[^/]*(/[^/]+){3})", forge) ? FORGE_GITLAB : FORGE_GITHUB;
 }
 
 char *forge_commit_url(const char *forge, const char *revision)

@@ -10,6 +10,11 @@ bool text_matches(const char *glob, const char *text)
     return g_pattern_match_simple(glob, text);
 }
 
+bool text_has_pattern(const char *pattern, const char *text)
+{
+    return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
+}
+
 /* Levenshtein distance with transpositions, ignoring case. */
 static size_t distance(const char *a, const char *b)
 {

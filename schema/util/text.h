@@ -5,6 +5,8 @@
 
 /* Glob matching in which only * and ? are special. */
 bool text_matches(const char *glob, const char *text);
+/* Whether the regular expression is found in it. The text need not be UTF-8. */
+bool text_has_pattern(const char *pattern, const char *text);
 /* The choice that `word` most probably misspells, or NULL. `choices` ends with NULL. */
 const char *text_nearest(const char *word, const char *const *choices);
 /* `unknown NOUN "word": did you mean "other"?`, or the list of choices if none is near. */

@@ -17,11 +17,6 @@
 enum { SYNTAX_TIMEOUT, SYNTAX_CRITERION, SYNTAX_MIN_TIME };
 enum { USUAL_MIN_SAMPLES = 10 };
 
-static bool matches(const char *pattern, const char *text)
-{
-    return g_regex_match_simple(pattern, text, G_REGEX_RAW, 0);
-}
-
 /* Returns the command up to the first -b of its last program, and sets `*scopes` to the rest. */
 static char *cut_scopes(const char *command, char **scopes)
 {
@@ -77,9 +72,9 @@ static GPtrArray *read_scopes(const json_t *argv)
     GPtrArray *scopes = g_ptr_array_new_with_free_func((GDestroyNotify)g_ptr_array_unref);
     for (size_t i = 1; json_text_at(argv, i); i++) {
         const char *word = json_text_at(argv, i);
-        if (matches("^(-b|--benchmark)$", word))
+        if (text_has_pattern("^(-b|--benchmark)$", word))
             g_ptr_array_add(scopes, g_ptr_array_new());
-        if (matches("^--(json|jsonbin|csv|md|markdown)$", word))
+        if (text_has_pattern("^--(json|jsonbin|csv|md|markdown)$", word))
             i++;
         else if (scopes->len && !streq(word, "--profile"))
             g_ptr_array_add(scopes->pdata[scopes->len - 1], (void *)word);
@@ -115,8 +110,8 @@ static char *select_value(const json_t *benchmark, const json_t *item)
 {
     const char *name = json_get_text_or(item, "name", ""), *value = json_get_text_or(item, "value", "");
     const json_t *axis = find_axis(benchmark, name);
-    if (matches("^$|^\\s|\\s$|[][:=\\n\\r]", name) || matches("^$|^\\s|\\s$|[][:,\\n\\r]", value) ||
-        repeats_a_value(axis))
+    if (text_has_pattern("^$|^\\s|\\s$|[][:=\\n\\r]", name) ||
+        text_has_pattern("^$|^\\s|\\s$|[][:,\\n\\r]", value) || repeats_a_value(axis))
         return NULL;
     if (streq(json_get_text(axis, "flags"), "pow2"))
         return g_strdup_printf("%s[pow2]=%d", name, ilogb(g_ascii_strtod(value, NULL)));
@@ -137,7 +132,7 @@ static int64_t time_for_samples(const json_t *state)
 static char *name_benchmark(const json_t *benchmarks, size_t position)
 {
     const char *name = json_get_text_or(json_array_get(benchmarks, position), "name", "");
-    bool serves = matches("^[^-+\\s\\d]", name);
+    bool serves = text_has_pattern("^[^-+\\s\\d]", name);
     for (size_t i = 0; i < position; i++)
         serves = serves && !streq(json_get_text(json_array_get(benchmarks, i), "name"), name);
     return serves ? g_strdup(name) : g_strdup_printf("%zu", position);
@@ -210,7 +205,7 @@ static Listing *read_run(const Inquiry *inquiry, const json_t *root, bool was_cu
     if (!json_object_get(first, "batch_target_time"))
         listing->syntax = json_object_get(first, "min_time") ? SYNTAX_MIN_TIME : SYNTAX_CRITERION;
     for (size_t i = 1; json_text_at(argv, i); i++)
-        if (matches("^--(min-time|target-samples|batch-target-time)$", json_text_at(argv, i)))
+        if (text_has_pattern("^--(min-time|target-samples|batch-target-time)$", json_text_at(argv, i)))
             listing->has_own_length = true;
     for (size_t i = 0; i < json_array_size(benchmarks); i++)
         add_states(listing, benchmarks, i, i < scopes->len ? scopes->pdata[i] : NULL);
@@ -240,8 +235,9 @@ static Listing *list_without_running(const Inquiry *inquiry, GError *crash, GErr
     }
     Listing *listing = listing_new();
     listing->crash = g_strdup(owned->message);
-    listing->has_own_length = matches("--(min-time|target-samples|batch-target-time)\\s", inquiry->settings);
-    bool selects = matches("(^|[\\s'\"])(-a|-b|--axis|--benchmark)[\\s'\"]", inquiry->settings);
+    listing->has_own_length =
+        text_has_pattern("--(min-time|target-samples|batch-target-time)\\s", inquiry->settings);
+    bool selects = text_has_pattern("(^|[\\s'\"])(-a|-b|--axis|--benchmark)[\\s'\"]", inquiry->settings);
     for (size_t i = 0; !selects && i < json_array_size(benchmarks); i++)
         add_states(listing, benchmarks, i, NULL);
     return listing;
