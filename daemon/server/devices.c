@@ -1,32 +1,24 @@
 /* Listing the devices, and holding one for a client. Both start by asking the driver, in an errand. */
-#include "daemon/gpu/host_lock.h"
 #include "daemon/gpu/inventory.h"
 #include "daemon/gpu/tenants.h"
 #include "daemon/gpu/vendors.h"
+#include "daemon/server/device_use.h"
 #include "daemon/server/session.h"
 #include "daemon/store/leases.h"
 
-static bool take_inventory(Chore *chore, GError **error)
+bool devices_take_inventory(Chore *chore, GError **error)
 {
     chore->data = inventory_take();
     return true;
 }
 
-static void add_device(json_t *devices, const Session *session, const GPtrArray *unrestored,
-                       const char *device, json_t *facts)
+static void add_device(json_t *devices, const Session *session, const GPtrArray *unrestored, const Card *card,
+                       json_t *facts)
 {
-    const Lease *own = queue_lease(session->server->queue, device);
-    g_autofree char *lease = NULL;
-    if (own)
-        lease = g_strconcat("held by ", own->holder, NULL);
-    else if (!streq(device, "cpu"))
-        lease = host_lock_holder(device);
-    g_autofree char *mark = lease || streq(device, "cpu") ? NULL : host_lock_read_mark(device);
-    const char *failure = pairs_get(unrestored, device);
-    if (!failure)
-        failure = own ? own->mark : mark;
-    json_t *entry = json_pack("{ss so so}", "device", device, "lease", json_text(lease), "unrestored",
-                              json_text(failure));
+    g_autoptr(DeviceUse) use = device_use_take(session->server->queue, card);
+    const char *failure = pairs_get(unrestored, use->device);
+    json_t *entry = json_pack("{ss so so}", "device", use->device, "lease", json_text(use->lease),
+                              "unrestored", json_text(failure ? failure : use->mark));
     json_object_update(entry, facts);
     json_array_append_new(devices, entry);
 }
@@ -40,14 +32,14 @@ static bool reply_with_devices(Chore *chore, GError **error)
         return false;
     json_t *devices = json_array();
     g_autoptr(json_t) cpu = json_pack("{ss?}", "model", inventory->cpu);
-    add_device(devices, session, unrestored, "cpu", cpu);
+    add_device(devices, session, unrestored, NULL, cpu);
     EACH(const Card, card, inventory->cards) {
         const GpuInstance *first = card->instances->len ? card->instances->pdata[0] : NULL;
         g_autofree char *obstacle =
             tenants_find_obstacle(card, first ? first->tenants : card->tenants, session->config->foreign);
         g_autoptr(json_t) facts = card_to_json(card);
         json_set_text(facts, "obstacle", obstacle);
-        add_device(devices, session, unrestored, card->uuid, facts);
+        add_device(devices, session, unrestored, card, facts);
     }
     chore->reply = json_pack("{so ss?}", "devices", devices, "no_gpus", inventory->no_gpus);
     return true;
@@ -57,7 +49,7 @@ bool devices_list(Session *session, json_t *request, GError **error)
 {
     session_start_chore(
         session, request, NULL,
-        (Chore){ .run = take_inventory, .finish = reply_with_devices, .free_data = inventory_free });
+        (Chore){ .run = devices_take_inventory, .finish = reply_with_devices, .free_data = inventory_free });
     return true;
 }
 
@@ -124,8 +116,9 @@ bool devices_hold(Session *session, json_t *request, GError **error)
 {
     if (!devices_may_claim(session, error))
         return false;
-    session_start_chore(session, request, NULL,
-                        (Chore){ .run = take_inventory, .finish = queue_up, .free_data = inventory_free });
+    session_start_chore(
+        session, request, NULL,
+        (Chore){ .run = devices_take_inventory, .finish = queue_up, .free_data = inventory_free });
     return true;
 }
 

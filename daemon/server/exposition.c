@@ -149,7 +149,7 @@ static bool add_lease_commands(Health *health, const Config *config, Store *stor
         for (LeaseMoment moment = 0; moment < LEASE_MOMENTS; moment++)
             if (config->lease_commands[moment])
                 add_command_runs(runs, use->device, moment, counters);
-        sample(unrestored, use->is_marked || pairs_get(failures, use->device), "device", use->device);
+        sample(unrestored, use->mark || pairs_get(failures, use->device), "device", use->device);
     }
     return true;
 }

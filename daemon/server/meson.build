@@ -6,6 +6,7 @@ daemon_sources += files(
   'connection.c',
   'control.c',
   'debug.c',
+  'device_use.c',
   'devices.c',
   'exposition.c',
   'intake.c',

@@ -1,5 +1,4 @@
 /* Answering `metrics`: what only the loop knows is noted there, and an errand does the rest. */
-#include "daemon/gpu/host_lock.h"
 #include "daemon/server/exposition.h"
 #include "daemon/server/session.h"
 
@@ -17,18 +16,6 @@ static void scrape_free(void *data)
     g_free(scrape);
 }
 
-static void add_device(Scrape *scrape, const Queue *queue, const char *device, const Card *card)
-{
-    const Lease *lease = queue_lease(queue, device);
-    g_autofree char *other = card && !lease ? host_lock_holder(device) : NULL;
-    DeviceUse use = { .device = device, .card = card, .holder = other ? HOLDER_OTHER_DAEMON : HOLDER_NOBODY };
-    g_autofree char *mark = card && !lease && !other ? host_lock_read_mark(device) : NULL;
-    use.is_marked = mark || (lease && lease->mark);
-    if (lease)
-        use.holder = lease->job ? HOLDER_JOB : HOLDER_HOLD;
-    g_ptr_array_add(scrape->devices, g_memdup2(&use, sizeof use));
-}
-
 static bool gather(Chore *chore, GError **error)
 {
     const Scrape *scrape = chore->data;
@@ -44,18 +31,12 @@ static void start_scrape(Session *session, json_t *request)
     Scrape *scrape = g_new(Scrape, 1);
     *scrape = (Scrape){ .queue = queue_take_health(server->queue),
                         .inventory = inventory_copy(server->inventory),
-                        .devices = g_ptr_array_new_with_free_func(g_free) };
-    add_device(scrape, server->queue, "cpu", NULL);
+                        .devices = g_ptr_array_new_with_free_func(device_use_free) };
+    g_ptr_array_add(scrape->devices, device_use_take(server->queue, NULL));
     EACH(const Card, card, scrape->inventory->cards)
-        add_device(scrape, server->queue, card->uuid, card);
+        g_ptr_array_add(scrape->devices, device_use_take(server->queue, card));
     session_start_chore(session, request, NULL,
                         (Chore){ .run = gather, .data = scrape, .free_data = scrape_free });
-}
-
-static bool take_inventory(Chore *chore, GError **error)
-{
-    chore->data = inventory_take();
-    return true;
 }
 
 static bool keep_inventory(Chore *chore, GError **error)
@@ -76,6 +57,6 @@ bool metrics_scrape(Session *session, json_t *request, GError **error)
     else
         session_start_chore(
             session, request, NULL,
-            (Chore){ .run = take_inventory, .finish = keep_inventory, .free_data = inventory_free });
+            (Chore){ .run = devices_take_inventory, .finish = keep_inventory, .free_data = inventory_free });
     return true;
 }

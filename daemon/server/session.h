@@ -76,6 +76,8 @@ void debug_close(Session *session);
 void devices_claim(Session *session, const GpuChoice *gpus, const char *holder);
 /* Refuses a session that has done so already. */
 bool devices_may_claim(const Session *session, GError **error);
+/* A chore's `run`, which leaves an Inventory as its data. */
+bool devices_take_inventory(Chore *chore, GError **error);
 /* The job that the request names. */
 bool session_find_job(const Session *session, const json_t *request, Job *job, GError **error);
 
