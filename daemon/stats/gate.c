@@ -176,7 +176,39 @@ static char *describe_limit(const GateTally *tally, const Spec *spec, GateCause 
     return g_strdup_printf(" %.4g× to %.4g× in gate.cases", range.lowest, range.highest);
 }
 
-/* A misspelt glob would otherwise leave a case with a looser limit than was meant, and nobody the wiser. */
+/* Whether a case that has `own` limits, or NULL for the gate's, would be held to less with the entry. */
+static bool is_stricter(const CaseLimits *entry, const CaseLimits *own, const Spec *spec)
+{
+    EACH(const CounterLimit, each, entry->max_increase) {
+        const json_t *usual = json_object_get(spec->gate.max_increase, each->metric);
+        if (each->limit < limits_increase(own, each->metric, usual ? json_number_value(usual) : INFINITY))
+            return true;
+    }
+    EACH(const CounterLimit, each, entry->max_ratio) {
+        const json_t *usual = json_object_get(spec->gate.max_ratio, each->metric);
+        if (each->limit < limits_ratio(own, each->metric, usual ? json_number_value(usual) : INFINITY))
+            return true;
+    }
+    return entry->max_regression < limits_regression(own, spec->gate.max_regression);
+}
+
+/* A misspelt glob may have left a case with a looser limit than was meant. */
+static bool lacks_stricter_limit(const GateTally *tally, const Spec *spec)
+{
+    if (!spec->gate.cases || spec->gate.is_partial)
+        return false;
+    EACH(const CaseLimits, entry, spec->gate.cases) {
+        if (tally->matched[entry_index])
+            continue;
+        if (is_stricter(entry, NULL, spec))
+            return true;
+        EACH(const CaseLimits, other, spec->gate.cases)
+            if (tally->matched[other_index] && is_stricter(entry, other, spec))
+                return true;
+    }
+    return false;
+}
+
 static void add_unmatched(GPtrArray *reasons, const GateTally *tally, const Spec *spec)
 {
     enum { MOST_NAMED = 5 };
@@ -221,7 +253,7 @@ Gate gate_of_tally(const GateTally *tally, const Spec *spec, GPtrArray *reasons)
     add_reasons(reasons, tally, spec, GATE_INCOMPLETE);
     add_reasons(reasons, tally, spec, GATE_PASS);
     add_unmatched(reasons, tally, spec);
-    return gate;
+    return gate == GATE_PASS && lacks_stricter_limit(tally, spec) ? GATE_INCOMPLETE : gate;
 }
 
 GateShare *gate_share_of(const GateTally *tally)

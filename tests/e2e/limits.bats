@@ -32,6 +32,22 @@ END
     json 'row("tiny") | .gate == "fail" and .limits == null'
 }
 
+@test "limits: a stricter one whose glob matches no case does not pass" {
+    local cases expected
+    start_daemon
+    while IFS='|' read -r expected cases; do
+        harness_job 'measure: {rounds: 6}' "gate: {cases: {$cases}}" <<<"entry tiny \$((1000 + round % 3))"
+        submit "$expected"
+        json 'all(.cases[]; .gate == "pass") and .reasons[-1] == "no case matches \"tyni\" in gate.cases"'
+    done <<'END'
+0|tyni: {max_regression: 1.5}
+3|tyni: {max_regression: 1.05}
+3|tyni: {max_regression: 1.5}, "t*": {max_regression: 2}
+3|tyni: {max_ratio: {cpu_ns: 2}}
+3|tyni: {max_increase: {heap_allocs: 0}}
+END
+}
+
 # bats test_tags=thorough
 @test "limits: counters and costs have them too, and a bisection seeks what broke one" {
     commit project size 1000
