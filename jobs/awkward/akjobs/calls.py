@@ -6,13 +6,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from . import cpu, side
+from . import cpu
 from .contracts import Argument, Specialization
 from .hooks import LackingError
 from .inputs import UNWRITTEN, Inputs, arrays
-
-if side.ON_GPU:
-    from . import cuda
 
 # Elements after each array. They keep a short overrun harmless, and show one on a GPU.
 _SPARE = 64
@@ -96,11 +93,14 @@ class _CpuCall(_Call):
 
 class _CudaCall(_Call):
     def __init__(self, specialization: Specialization, inputs: Inputs) -> None:
+        from . import cuda
+
+        self._cuda = cuda
         self._kernel = cuda.kernel(specialization.key)
         super().__init__(specialization, inputs)
 
     def _place(self, array: Any) -> Any:
-        return cuda.upload(array)
+        return self._cuda.upload(array)
 
     def _address(self, array: Any) -> int:
         return int(array.data.ptr)
@@ -112,7 +112,7 @@ class _CudaCall(_Call):
     def reset(self) -> None:
         super().reset()
         self.record, self.exception, self.deferred = None, None, False
-        cuda.fence()
+        self._cuda.fence()
 
     def run(self) -> None:
         try:
@@ -122,7 +122,7 @@ class _CudaCall(_Call):
 
     def finish(self) -> None:
         try:
-            cuda.drain()
+            self._cuda.drain()
         except ValueError as error:
             if self.message() is None:
                 self.exception, self.deferred = str(error), True
@@ -173,6 +173,7 @@ def measure(
     inputs: Inputs,
     expectation: Expectation,
     *,
+    on_gpu: bool,
     timed: bool,
     partial_writes: bool = True,
     overrun: str | None = None,
@@ -183,7 +184,7 @@ def measure(
     reference = _CpuCall(specialization, inputs)
     reference.run()
     try:
-        call = (_CudaCall if side.ON_GPU else _CpuCall)(specialization, inputs)
+        call = (_CudaCall if on_gpu else _CpuCall)(specialization, inputs)
     except LackingError as lacking:
         case.missing(str(lacking))
     bounds = {"goes past the end of": overrun}
