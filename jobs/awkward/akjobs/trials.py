@@ -72,13 +72,31 @@ def _try_on_cpu(case: Any, operation: Operation, operands: Operands) -> _Result:
     return _Result(value, operation, operands)
 
 
+def rehearsed(operation: Operation, operands: Operands) -> Callable[[], object] | None:
+    """The operation as a call that has been made once on the CPU, or None if it was refused."""
+
+    def call() -> object:
+        try:
+            return operation.function(ak, operands)
+        except _ERRORS as error:
+            if not _is_expected(operation, error):
+                raise
+            return error
+
+    try:
+        outcome = call()
+    except Exception:
+        return None
+    return None if operation.raises and not isinstance(outcome, _ERRORS) else call
+
+
 def _rehearse(operation: Operation, operands: Operands) -> None:
     """Makes one untimed call, which builds the operands and compiles the kernels."""
     try:
         try:
             operation.function(ak, operands)
         finally:
-            if side.ON_GPU:
+            if operands.backend == "cuda":
                 cuda.drain()
     except _ERRORS:
         if not operation.raises:
@@ -118,9 +136,9 @@ def _on_gpu(case: Any, operation: Operation, make: MakeOperands, timed: bool) ->
         _measure(case, operation, operands, finish=cuda.drain, timed=timed, **options)
 
 
-def measure(case: Any, operation: Operation, make: MakeOperands, timed: bool) -> None:
+def measure(case: Any, operation: Operation, make: MakeOperands, *, on_gpu: bool, timed: bool) -> None:
     try:
-        (_on_gpu if side.ON_GPU else _on_cpu)(case, operation, make, timed)
+        (_on_gpu if on_gpu else _on_cpu)(case, operation, make, timed)
     except LackingError as lacking:
         case.missing(str(lacking))
     except _RefusalError as refusal:
