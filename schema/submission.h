@@ -117,5 +117,6 @@ DECLARE_RECORD(Caller, caller, CALLER)
     X(TEXT, fingerprint, .sparse = true)                                                                     \
     X(INT, added, .sparse = true) /* when its schedule was */                                                \
     X(RECORD, gpus, GpuChoice, gpu_choice, .sparse = true)                                                   \
-    X(BOOL, withheld, .sparse = true) /* its secrets are masked, so it cannot be run */
+    X(BOOL, without_gpu, .sparse = true) /* `device: auto` found none */                                     \
+    X(BOOL, withheld, .sparse = true)    /* its secrets are masked, so it cannot be run */
 DECLARE_RECORD(Submission, submission, SUBMISSION)

@@ -109,13 +109,18 @@ static GpuChoice *fail_no_match(const Inventory *inventory, const char *device, 
                      device, present);
 }
 
+bool inventory_leaves_cpu(const Inventory *inventory, const char *device)
+{
+    return streq(device, "auto") && inventory->cards->len == 0;
+}
+
 GpuChoice *inventory_match(const Inventory *inventory, const char *device, GError **error)
 {
+    bool is_any = streq(device, "gpu") || streq(device, "auto");
     GpuChoice *choice = NULL;
     EACH(const Card, card, inventory->cards) {
         const GpuInstance *instance = find_instance(card, device);
-        bool matches =
-            instance || names_card(card, device) || streq(device, "gpu") || text_matches(device, card->model);
+        bool matches = is_any || instance || names_card(card, device) || text_matches(device, card->model);
         if (!instance && card->instances->len)
             instance = card->instances->pdata[0];
         if (!matches || card->compute_mode == COMPUTE_PROHIBITED || (card->mig == MAYBE_YES && !instance))

@@ -15,5 +15,7 @@ Inventory *inventory_ask_drivers(void);
 Inventory *inventory_take(void);
 /* Drops the GPUs that these variables hide. `environment` has Pairs, or is NULL. */
 void inventory_keep_visible(Inventory *inventory, const GPtrArray *environment);
+/* Whether a spec's `device` comes down to the CPU, although it would take a GPU. */
+bool inventory_leaves_cpu(const Inventory *inventory, const char *device);
 /* The GPUs that a spec's `device` may run on: those of the model of the first match. */
 GpuChoice *inventory_match(const Inventory *inventory, const char *device, GError **error);

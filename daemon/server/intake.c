@@ -129,8 +129,7 @@ static bool sync_tree(const char *path, GError **error)
 }
 
 /* Notes in the submission which GPUs the job may have. `*inventory` is taken when it is first needed. */
-static bool choose_gpus(const Config *config, const PendingJob *pending_job, Inventory **inventory,
-                        GError **error)
+static bool choose_gpus(const Config *config, PendingJob *pending_job, Inventory **inventory, GError **error)
 {
     const Spec *spec = pending_job->spec;
     Submission *submission = pending_job->submission;
@@ -140,6 +139,12 @@ static bool choose_gpus(const Config *config, const PendingJob *pending_job, Inv
     if (!*inventory)
         *inventory = inventory_take();
     inventory_keep_visible(*inventory, submission->environment);
+    if (inventory_leaves_cpu(*inventory, spec->device)) {
+        submission->without_gpu = true;
+        spec_free(pending_job->spec);
+        pending_job->spec = spec_load(submission, error);
+        return pending_job->spec != NULL;
+    }
     submission->gpus = inventory_match(*inventory, spec->device, error);
     g_prefix_error(error, "%s: ", spec->device_place);
     return submission->gpus != NULL;
@@ -241,6 +246,7 @@ static bool limit_environment(const Intake *intake, GError **error)
 static PendingJob *add_pending_job(GPtrArray *pending_jobs, Submission *submission, char *dir, GError **error)
 {
     PendingJob *pending_job = g_new(PendingJob, 1);
+    submission->without_gpu = false; /* a rerun, or a schedule's run, looks again */
     *pending_job = (PendingJob){ .spec = spec_load(submission, error), .submission = submission, .dir = dir };
     g_ptr_array_add(pending_jobs, pending_job);
     return pending_job->spec ? pending_job : NULL;

@@ -229,9 +229,11 @@ static char *read_last(Query *query, GError **error)
     g_autoptr(GpuChoice) gpus = NULL;
     if (!streq(device, "cpu") && !json_get_text(query->request, "executor")) {
         g_autoptr(Inventory) inventory = inventory_take();
-        gpus = inventory_match(inventory, device, error);
-        if (!gpus)
-            return NULL;
+        if (!inventory_leaves_cpu(inventory, device)) {
+            gpus = inventory_match(inventory, device, error);
+            if (!gpus)
+                return NULL;
+        }
     }
     return reply_with("pin", jobs_last_pin(query->store, query->request, gpus ? gpus->model : NULL, error));
 }

@@ -121,6 +121,8 @@ json_t *spec_describe(const Spec *spec)
                            json_pack("{sO ss*}", "sweep", spec->sweep, "executor", spec->executor));
     if (spec->data->len)
         json_object_set_new(description, "data", json_texts(spec->data));
+    if (spec->diff)
+        json_object_set_new(description, "diff", json_true());
     if (spec->suite_place)
         json_object_set_new(description, "suite", json_texts(spec->suite));
     if (spec->executor)

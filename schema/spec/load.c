@@ -8,7 +8,7 @@ static const char *const top_keys[] = { "name",     "vars",    "device", "source
                                         "baseline", "env",     "python", "build",    "check",   "workload",
                                         "axes",     "cases",   "parity", "measure",  "gate",    "report",
                                         "priority", "timeout", "sweep",  "schedule", "compare", "executor",
-                                        "shards",   "suite",   "data",   "launcher", NULL };
+                                        "shards",   "suite",   "data",   "launcher", "diff",    NULL };
 
 static bool read_vars(const SpecReader *reader, GError **error)
 {
@@ -69,7 +69,33 @@ static bool read_device(const SpecReader *reader, GError **error)
     spec->device = "cpu";
     if (node_get(reader->root, "device"))
         spec->device_place = spec_keep_place(spec, node_get(reader->root, "device"));
-    return field_text(&reader->fields, reader->root, "device", &spec->device, error);
+    if (!field_text(&reader->fields, reader->root, "device", &spec->device, error))
+        return false;
+    if (streq(spec->device, "auto") && reader->submission->without_gpu)
+        spec->device = "cpu";
+    return true;
+}
+
+static bool read_diff(const SpecReader *reader, GError **error)
+{
+    Spec *spec = reader->spec;
+    if (!field_bool(&reader->fields, reader->root, "diff", &spec->diff, error))
+        return false;
+    if (!spec->diff)
+        return true;
+    const Node *node = node_get(reader->root, "diff");
+    EACH(const Variant, variant, spec->variants) {
+        if (variant->in_place || !(variant->ref || variant->path))
+            return node_fail(
+                node, error,
+                "variant \"%s\" has no checkout to compare: give it a ref or a path, without in_place",
+                variant->name);
+        if (strchr(variant->name, '/') || variant->name[0] == '.')
+            return node_fail(node, error,
+                             "variant \"%s\" cannot name a folder: it has a slash, or starts with a dot",
+                             variant->name);
+    }
+    return true;
 }
 
 static bool read_files(const SpecReader *reader, GError **error)
@@ -244,8 +270,8 @@ Spec *spec_load(const Submission *submission, GError **error)
         node_check_map(root, top_keys, error) && read_vars(&reader, error) && read_name(&reader, error) &&
         read_device(&reader, error) && read_files(&reader, error) && read_data(&reader, error) &&
         read_suite(&reader, error) && field_text(&reader.verbatim, root, "check", &spec->check, error) &&
-        spec_read_variants(&reader, error) && spec_check_last(&reader, error) && read_cases(&reader, error) &&
-        spec_read_axes(&reader, error) &&
+        spec_read_variants(&reader, error) && spec_check_last(&reader, error) && read_diff(&reader, error) &&
+        read_cases(&reader, error) && spec_read_axes(&reader, error) &&
         read_variant_name(&reader, root, "baseline", &spec->baseline, error) && read_parity(&reader, error) &&
         spec_apply_pair(&reader, error) && spec_apply_past(&reader, error) &&
         spec_read_measure(&reader, error) && spec_read_gate(&reader, error) && read_report(&reader, error) &&

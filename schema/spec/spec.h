@@ -122,6 +122,7 @@ typedef struct {
     GPtrArray *variants;
     guint baseline, reference; /* positions in `variants` */
     const char *check;
+    bool diff; /* the variants get MATRIX_DIFF */
     GPtrArray *axes;
     GPtrArray *cases; /* globs; none selects all */
     int64_t priority;

@@ -115,6 +115,9 @@ load helpers
     run -2 matrixctl submit "$ROOT/jobs/demo/gpu.yaml"
     contains "$output" 'device: "gpu" asks for a GPU, and this host has none: no NVIDIA driver is installed'
     run -5 matrixctl hold -- sh -c 'exit 5'
+    printf '%s\n' 'name: x' 'device: auto' 'workload: {python: x.py}' >job.yaml
+    echo 'def bench_x(case): case.measure(lambda: case.device, expected="cpu", timed=False)' >x.py
+    submit 0
 }
 
 # bats test_tags=sanitize

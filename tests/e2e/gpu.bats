@@ -29,6 +29,7 @@ load fakes
 
 @test "fakes: kernels that the driver launches outside any public call are counted" {
     known_job "cases: launches" "${QUICK[@]}" "env: {CUDA_FAKE_CUPTI: internal}"
+    sed -i "s|^device: gpu|device: auto|" job.yaml
     submit 0
     counts launches kernel_launches=3
 }

@@ -114,6 +114,7 @@ END
 @test "a module's own cases are filtered by axes, and can be missing, noted and counted" {
     python_job "${QUICK[@]}" 'report: {columns: input}' <<'END'
 def coverage(): return {"sizes": ["1", "2", "3"]}
+def job_notes(): return ["of\tboth", *["of the candidate"] * CANDIDATE]
 def run(case):
     case.cover("sizes", str(case.axes["size"]))
     if case.axes["size"] == 3: case.skip(f"too large: {case.axes['input']}")
@@ -126,6 +127,7 @@ END
     submit 3 job.yaml --axis size=2,3
     json '[.cases[].parity] == ["passed", "missing", "skipped", "skipped"] and (.cases[0] | remarks) == ["hello"]'
     json '.summary.reasons == {"no such kernel": 1, "too large": 2}'
+    json '.notes | map(select(startswith("of"))) == ["of\tboth", "of the candidate"]'
     json '.coverage[0] == {variant: "baseline", group: "sizes", total: 3, gaps: ["1"]}'
     run -3 matrixctl report 1 --format markdown
     contains "$output" '| case | good: baseline | good: candidate | good: ratio | good: verdict | bad: baseline |'

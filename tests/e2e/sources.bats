@@ -200,3 +200,24 @@ builds() {
     echo new | tee project/assumed >project/skipped
     shows "" "{path: project}" "assumed skipped" "new new"
 }
+
+# bats test_tags=sanitize
+@test "diff: every variant sees each one's copy of the files in which they differ" {
+    commit project same 0
+    commit project gone 1
+    commit project 'a folder/edited' 2
+    rm project/gone && ln -s ../nowhere project/link
+    commit project 'a folder/edited' 3
+    echo 4 >project/uncommitted
+    printf '%s\n' "name: diff" "source: project" "diff: true" "variants: {old: {ref: main~1}, new: {path: project}}" \
+        'check: cd "$MATRIX_DIFF" && echo "$MATRIX_VARIANT saw $(grep -r . . | LC_ALL=C sort | xargs)."' >job.yaml
+    submit 0
+    for variant in old new; do
+        contains "$(matrixctl logs 1)" \
+            "$variant saw ./new/a folder/edited:3 ./new/link:../nowhere ./new/uncommitted:4 ./old/a folder/edited:2 ./old/gone:1."
+    done
+    run -2 matrixctl validate <(sed 's|new: {|../new: {|' job.yaml)
+    contains "$output" 'variant "../new" cannot name a folder'
+    run -2 matrixctl validate <(sed 's|path: project|&, in_place: true|' job.yaml)
+    contains "$output" 'variant "new" has no checkout to compare'
+}

@@ -5,6 +5,7 @@
 #include "daemon/runner/build/sharing.h"
 #include "daemon/runner/build/targets.h"
 #include "daemon/runner/job/cache_entry.h"
+#include "daemon/runner/job/edits.h"
 #include "daemon/runner/job/launchers.h"
 #include "schema/util/fs.h"
 
@@ -129,7 +130,9 @@ bool build_restore(Attempt *attempt, GError **error)
         return false;
     edited_align_dates(attempt);
     edited_report(attempt);
-    return fs_remove(attempt->exchange_dir, error) && fs_make_dir(attempt->exchange_dir, error);
+    if (!fs_remove(attempt->exchange_dir, error) || !fs_make_dir(attempt->exchange_dir, error))
+        return false;
+    return !attempt->spec->diff || edits_lay_out(attempt, error);
 }
 
 bool build_confirm(Attempt *attempt, GError **error)

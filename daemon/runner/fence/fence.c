@@ -1,6 +1,7 @@
 #include "daemon/runner/fence/fence.h"
 
 #include "daemon/runner/fence/rules.h"
+#include "daemon/runner/job/edits.h"
 #include "daemon/runner/workloads/kind.h"
 
 static Account *account_collect(const PlacedVariant *placed, int64_t since_ns)
@@ -93,7 +94,8 @@ static bool judge_all(Attempt *attempt, Rule *const *rules, const char *subject,
         if (!saved_record(account, error))
             return false;
     attempt->variants_share_files = share_a_file(attempt, accounts);
-    g_autoptr(GPtrArray) edits = edits_list(attempt);
+    bool is_whole;
+    g_autoptr(GPtrArray) edits = edits_list(attempt, &is_whole);
     return enforce(&(Evidence){ accounts, edits }, rules, subject, error);
 }
 

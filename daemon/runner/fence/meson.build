@@ -1,7 +1,6 @@
 runner_sources += files(
   'absences.c',
   'doubles.c',
-  'edits.c',
   'fence.c',
   'outside.c',
   'saved.c',

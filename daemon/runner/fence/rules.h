@@ -52,8 +52,6 @@ Rule rule_timers;
 
 /* The same as far as the command's words tell, before it is run. */
 bool timers_check_command(const PlacedVariant *placed, GError **error);
-/* The paths, from the top of a checkout, of the files in which the variants differ. */
-GPtrArray *edits_list(const Attempt *attempt);
 bool saved_record(const Account *account, GError **error);
 /* If the error or the blamed log names a file that git ignores, and that the variant would have found in the
  * user's tree, adds that to the error. */

@@ -5,6 +5,7 @@
 #include "daemon/runner/job/environment.h"
 
 #include "daemon/gpu/vendors.h"
+#include "daemon/runner/job/edits.h"
 #include "daemon/runner/job/redirect.h"
 #include "schema/secrets/secrets.h"
 #include "schema/spec/template.h"
@@ -197,6 +198,10 @@ GStrv variant_environment(const PlacedVariant *placed)
     json_t *variables = default_variables(placed);
     json_object_update_new(variables, job_variables(placed));
     json_set_text(variables, "MATRIX_EXCHANGE", placed->attempt->exchange_dir);
+    if (placed->attempt->spec->diff) {
+        g_autofree char *diff = edits_dir(placed->attempt);
+        json_set_text(variables, "MATRIX_DIFF", diff);
+    }
     return environment(placed, variables);
 }
 

@@ -7,6 +7,7 @@ runner_sources += files(
   'costs.c',
   'data_sets.c',
   'difference.c',
+  'edits.c',
   'elements.c',
   'environment.c',
   'figures.c',

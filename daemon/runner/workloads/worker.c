@@ -376,7 +376,7 @@ static bool take_crash_report(Worker *worker, char **fields)
     return true;
 }
 
-/* Coverage may be announced at any time, ahead of a reply. So may the benchmark's own limit for the reply. */
+/* Coverage and the job's notes may come at any time, ahead of a reply. So may the benchmark's own limit. */
 static GStrv next_reply(Worker *worker, int64_t limit_ns, GError **error)
 {
     const char *setting = "measure.case_timeout";
@@ -389,6 +389,10 @@ static GStrv next_reply(Worker *worker, int64_t limit_ns, GError **error)
                 limit_ns = (int64_t)(fmin(fmax(g_ascii_strtod(fields[1], NULL), 0), 1e6) * SECOND_NS);
                 setting = "the benchmark's timeout, or measure.case_timeout,";
             }
+            continue;
+        }
+        if (streq(fields[0], "job-note") && fields[1]) {
+            attempt_note(worker->measurement->attempt, "%s", fields[1]);
             continue;
         }
         bool covered = streq(fields[0], "covered");

@@ -6,6 +6,7 @@ import gc
 import importlib
 import os
 import sys
+from itertools import islice
 from typing import TYPE_CHECKING, Any, Callable, NoReturn
 
 from . import lazy, provenance
@@ -16,6 +17,9 @@ from .channel import Channel, flush_output
 
 if TYPE_CHECKING:
     from .gpu import Gpu
+
+_MOST_NOTES = 100
+_NOTE_LENGTH = 2000
 
 
 def _extend_path() -> None:
@@ -77,6 +81,8 @@ class Workload:
         self._gpu = gpu
         coverage = getattr(module, "coverage", None)
         self._coverage: Callable[[], dict[str, list[str]]] = coverage if callable(coverage) else dict
+        notes = getattr(module, "job_notes", None)
+        self._notes: Callable[[], list[str]] = notes if callable(notes) else list
         self._catalog = module if isinstance(module, Catalog) else ModuleCatalog(module)
         self._surroundings = Surroundings()
         self._latest: tuple[str, Values] = "", []
@@ -93,6 +99,11 @@ class Workload:
                 self._channel.send("coverable", group, *names)
         except Exception as error:
             return ["fault", f"coverage() failed: {report(error)}"]
+        try:
+            for note in islice(self._notes(), _MOST_NOTES):
+                self._channel.send("job-note", str(note)[:_NOTE_LENGTH])
+        except Exception as error:
+            return ["fault", f"job_notes() failed: {report(error)}"]
         return ["ok", provenance.describe()]
 
     def _open(self, current_pass: str, name: str, fields: list[str]) -> list[str]:
