@@ -3,9 +3,10 @@
 
 #include "schema/report.h"
 
-/* Adds a FactDifference for each fact that is not the same on all the variants. */
+/* Adds a FactDifference for each fact that is not the same on all of a job's variants, apart from the
+ * variables that its spec gives them: those are what it compares. */
 void environments_add_differences(GPtrArray *differences, ReportVariant *const *variants, size_t count);
-/* The same for variants of two jobs, apart from passing readings such as the host's load. */
+/* For variants of two jobs, adds all but passing readings such as the host's load. */
 void environments_add_lasting_differences(GPtrArray *differences, ReportVariant *first,
                                           ReportVariant *second);
 /* Adds each of those that the list lacks, as a FactChange. `before` may be NULL. */

@@ -46,14 +46,26 @@ load helpers
     contains "$output" "latin.yaml:1: byte 0xe9 is not UTF-8"
 }
 
+@test "the spec's own variables are no differences, unless a variant inherits one" {
+    printf '%s\n' 'name: variables' 'workload: {command: "true"}' "${QUICK[@]}" 'variants:' '  old: {env: {SIDE: a}, build: pwd}' \
+        '  new: {env: {SIDE: b, EXTRA: 1, OMP_NUM_THREADS: 1}, build: "true"}' >job.yaml
+    export OMP_NUM_THREADS=8
+    submit 0
+    json '.differences | sort_by(.key) | map(.key) == ["build_command", "variables.OMP_NUM_THREADS"]
+        and .[1].values == {old: "8", new: "1"}'
+    json '[.variants[].environment.variables.SIDE] == ["a", "b"]'
+    run -0 matrixctl report 1
+    contains "$output" 'variables.OMP_NUM_THREADS: 8 → 1'
+    contains "$output" 'build_command: pwd → true'
+    lacks "$output" SIDE
+}
+
 @test "every format shows the same cases, and hostile names stay text" {
-    printf '%s\n' 'name: "=a|b \e[31m<i>"' "variants: {old: {}, new: {env: {EXTRA: 1}}}" 'axes: {v: ["x|y", "q\",r"]}' \
+    printf '%s\n' 'name: "=a|b \e[31m<i>"' "variants: {old: {}, new: {}}" 'axes: {v: ["x|y", "q\",r"]}' \
         'workload: {command: "true"}' "${QUICK[@]}" >job.yaml
     submit 0 job.yaml --artifacts saved
-    json '.differences == [{key: "variables.EXTRA", values: {old: null, new: "1"}}]'
     run -0 matrixctl report 1
     contains "$output" 'command[v=x|y]'
-    contains "$output" 'variables.EXTRA: (none) → 1'
     lacks "$output" $'\e'
     run -0 matrixctl report 1 --format markdown
     contains "$output" '| `command[v=x\|y]` |'

@@ -300,7 +300,7 @@ END
     echo 0x4 >host/0/throttle && touch host/0/capped
     kernel_job 5000 5000 "${QUICK[@]}"
     submit 0
-    json '.repeated_rounds.throttling == 0 and (.differences | map(.key)) == ["variables.CANDIDATE"]'
+    json '.repeated_rounds.throttling == 0 and .differences == []'
     json 'all(.variants[].environment.gpu_work; .power_capped > 0.1 and .sm_clock_mhz == 1410 and .power_w == 71)'
     json '.notes[0] | test("at its power cap: baseline for [0-9]+% of its time \\(1410 MHz\\), candidate .*measure.block")'
     rm host/0/capped

@@ -78,6 +78,8 @@ OVERFLOW='document.documentElement.scrollWidth - innerWidth'
 @test "pages: a report plots its ratios, filters them, and reads in the dark, on a phone and without scripts" {
     needs_browser
     verdicts_job
+    sed -i 's/{N: 1/&, OMP_NUM_THREADS: 1/' job.yaml
+    export OMP_NUM_THREADS=8
     page 1 report.html submit job.yaml --wait
     browse report.html 'text:outcome=.outcome p' 'text:names=.case .name' 'text:ratios=.ratio b' \
         'eval:dots=[...document.querySelectorAll(".estimate")].map((dot) => parseFloat(dot.getAttribute("cx")))' \
@@ -88,11 +90,11 @@ OVERFLOW='document.documentElement.scrollWidth - innerWidth'
         type: click:button.good 'text:faster=.case .name' click:button.good \
         width:380 expand "eval:overflow=$OVERFLOW" 'text:facts=.environment code' \
         scripts:off reload 'text:plain=main'
-    json '(.outcome[0] | startswith("Gate failed 1 case slowed")) and .outcome[-1] == "The environments differ in variables.N"'
+    json '(.outcome[0] | startswith("Gate failed 1 case slowed")) and .outcome[-1] == "The environments differ in variables.OMP_NUM_THREADS"'
     json '.names == ["doubled", "dropped", "halved", "steady"] and .ratios == ["2.00×", "–", "0.50×", "1.00×"]'
     json '(.dots[0] + .dots[1] - 2 * .one | fabs) < 1 and .dots[0] > .one + 30 and (.dots[2] - .one | fabs) < 1'
     json '(.opened | map(sub(":.*"; ""))) == ["baseline", "candidate"] and .plots == ["Distribution", "Median of each round"]'
-    json '.differences == ["variables.N", "0", "1"] and (.facts | index("cpu"))'
+    json '.differences == ["variables.OMP_NUM_THREADS", "8", "1"] and (.facts | index("cpu"))'
     json '.light[0] < 60 and .light[1] > 240 and .dark[0] > 200 and .dark[1] < 40'
     json '.filtered == ["doubled"] and .reloaded == .filtered and .none == ["No case matches."] and .faster == ["halved"]'
     json '.overflow == 0 and (.plain[0] | test("doubled.*2.00×") and test("Gate: fail"))'

@@ -163,6 +163,15 @@ static bool share_entry(const Filling *filling, PlacedVariant *placed, const cha
     return true;
 }
 
+static json_t *name_spec_variables(const PlacedVariant *placed)
+{
+    json_t *names = json_array(), *value;
+    const char *name;
+    json_object_foreach(placed->variant->env, name, value)
+        json_array_append_new(names, json_text(name));
+    return names;
+}
+
 static bool build_variant(const Filling *filling, PlacedVariant *placed, GError **error)
 {
     bool runs_something = placed->variant->recipe || variant_has_targets(placed);
@@ -172,6 +181,7 @@ static bool build_variant(const Filling *filling, PlacedVariant *placed, GError 
     g_autofree char *key = build_key(placed, filling->files, facts);
     /* Still symbolic, so that two variants' own folders do not read as a difference. */
     json_object_set_new(facts, "variables", variant_describe_env(placed));
+    json_object_set_new(facts, "spec_variables", name_spec_variables(placed));
     if (placed->variant->recipe) {
         g_autofree char *command = secrets_mask(NULL, placed->variant->recipe);
         json_set_text(facts, "build_command", command);
