@@ -219,7 +219,8 @@ DECLARE_RECORD(ReportSummary, report_summary, REPORT_SUMMARY)
 
 /* What the runner finds out about a whole job */
 
-#define COVERAGE(X) X(TEXT, variant) X(TEXT, group) X(INT, total) X(TEXTS, gaps)
+/* `gaps` starts with `new_gaps`, which the baseline does not list. */
+#define COVERAGE(X) X(TEXT, variant) X(TEXT, group) X(INT, total) X(TEXTS, gaps) X(TEXTS, new_gaps)
 DECLARE_RECORD(Coverage, coverage, COVERAGE)
 
 typedef enum { TARGET_SELECTED, TARGET_FILTERED, TARGET_MISSING } TargetStatus;

@@ -2,6 +2,7 @@ client_sources += files(
   'accept.c',
   'cases.c',
   'causes.c',
+  'coverage.c',
   'digest.c',
   'kernels.c',
   'names.c',

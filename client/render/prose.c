@@ -6,6 +6,7 @@
 #include "client/render/accept.h"
 #include "client/render/cases.h"
 #include "client/render/causes.h"
+#include "client/render/coverage.h"
 #include "client/render/kernels.h"
 #include "client/render/values.h"
 #include "schema/util/text.h"
@@ -51,9 +52,9 @@ static guint count_shown(const Page *page, const GPtrArray *list, guint limit)
 }
 
 /* "a, b and 3 more (--all)". */
-static char *list_some(const Page *page, const GPtrArray *names)
+static char *list_some(const Page *page, const GPtrArray *names, guint limit)
 {
-    guint shown = count_shown(page, names, SHOWN_ITEMS);
+    guint shown = count_shown(page, names, limit);
     GString *text = g_string_new(NULL);
     for (guint i = 0; i < shown; i++)
         g_string_append_printf(text, "%s%s", i ? ", " : "", (const char *)names->pdata[i]);
@@ -154,16 +155,44 @@ static void print_conclusion(const Page *page, const Report *report)
     }
 }
 
-static void print_coverage(const Page *page, const GPtrArray *coverage)
+/* Markdown folds the names away. That is one line of HTML, so no cut of the report can leave it open. */
+static void print_gaps(const Page *page, const Coverage *entry)
 {
-    if (!coverage || coverage->len == 0)
-        return;
-    paragraph(page, "Coverage:");
-    EACH(const Coverage, entry, coverage) {
-        g_autofree char *gaps = list_some(page, entry->gaps);
-        item(page, "%s, %s: %" PRId64 " of %" PRId64 "%s%s", entry->variant, entry->group,
-             entry->total - entry->gaps->len, entry->total, entry->gaps->len ? "; not " : "", gaps);
+    g_autofree char *title = coverage_title(entry);
+    g_autofree char *names = list_some(page, entry->gaps, SHOWN_CASES);
+    if (page->markdown) {
+        g_autofree char *safe_title = text_printable(title, false),
+                        *safe_names = text_printable(names, false);
+        g_autofree char *fold = g_markup_printf_escaped(
+            "<details><summary>Not covered: <code>%s</code></summary><code>%s</code></details>", safe_title,
+            safe_names);
+        fprintf(page->out, "\n%s\n", fold);
+    } else if (page->all) {
+        item(page, "%s, not covered: %s", title, names);
     }
+}
+
+static void print_coverage(const Page *page, const Report *report)
+{
+    if (!report->coverage || report->coverage->len == 0)
+        return;
+    g_autoptr(GPtrArray) entries = coverage_merge(report->coverage, report->variants->len);
+    bool hides_names = false;
+    EACH(const Coverage, entry, entries)
+        hides_names = hides_names || (entry->gaps->len && !page->all && !page->markdown);
+    paragraph(page, "Coverage%s:", hides_names ? " (--all names what is not covered)" : "");
+    EACH(const Coverage, entry, report->coverage) {
+        g_autofree char *names = list_some(page, entry->new_gaps, SHOWN_ITEMS);
+        if (entry->new_gaps->len)
+            line(page, LINE_ITEM, TONE_DOUBT, "New in %s, and not covered: %s", entry->variant, names);
+    }
+    EACH(const Coverage, entry, entries) {
+        g_autofree char *title = coverage_title(entry);
+        item(page, "%s: %" PRId64 " of %" PRId64, title, entry->total - entry->gaps->len, entry->total);
+    }
+    EACH(const Coverage, entry, entries)
+        if (entry->gaps->len)
+            print_gaps(page, entry);
 }
 
 static void print_targets(const Page *page, const GPtrArray *targets)
@@ -180,7 +209,7 @@ static void print_targets(const Page *page, const GPtrArray *targets)
             print_log(page, failure->log);
         }
     }
-    g_autofree char *names = list_some(page, filtered);
+    g_autofree char *names = list_some(page, filtered, SHOWN_ITEMS);
     if (filtered->len)
         paragraph(page, "Targets that were not asked for: %s", names);
 }
@@ -311,7 +340,7 @@ static void print_findings(const Page *page, const Report *report)
     /* A job that stopped early has learnt more about one variant than another. */
     if (report->state == JOB_DONE)
         print_differences(page, report->differences);
-    print_coverage(page, report->coverage);
+    print_coverage(page, report);
     print_targets(page, report->targets);
     print_checks(page, report->variants);
     if (report->lease) {

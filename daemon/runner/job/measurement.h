@@ -2,12 +2,13 @@
 #pragma once
 
 #include "daemon/runner/job/attempt.h"
+#include "daemon/runner/job/coverage.h"
 #include "daemon/stats/gate.h"
 
 typedef struct SelfCheck SelfCheck;
 
 typedef struct {
-    GPtrArray *coverage;         /* of each group of names that its workload has announced */
+    CoverageLog *coverage;
     GPtrArray *unmeasured;       /* Pair: by metric, why a result that has no reason of its own lacks it */
     char *cupti;                 /* the version and path that its traces name, or NULL */
     const SelfCheck *self_check; /* or NULL */
@@ -34,8 +35,5 @@ Journal *measurement_open_file(const Measurement *measurement, const char *name,
 /* Keeps a file, which `--artifacts` saves under that relative path. */
 void measurement_add_artifact(const Measurement *measurement, const char *path, const char *text);
 
-/* Takes in names that a workload could cover, or has covered. They end with NULL. */
-void measurement_add_coverage(Measurement *measurement, const PlacedVariant *placed, const char *group,
-                              char **names, bool covered);
-/* Journals those that it could cover, and did not. */
+/* Journals what each workload could cover, and did not. */
 void measurement_record_coverage(const Measurement *measurement);

@@ -5,6 +5,7 @@ runner_sources += files(
   'case_result.c',
   'changes.c',
   'costs.c',
+  'coverage.c',
   'data_sets.c',
   'difference.c',
   'edits.c',

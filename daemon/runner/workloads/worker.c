@@ -395,10 +395,13 @@ static GStrv next_reply(Worker *worker, int64_t limit_ns, GError **error)
             attempt_note(worker->measurement->attempt, "%s", fields[1]);
             continue;
         }
-        bool covered = streq(fields[0], "covered");
-        if (!fields[1] || !(covered || streq(fields[0], "coverable")))
+        CoverageLog *coverage = worker->measurement->variants[worker->placed->position].coverage;
+        if (streq(fields[0], "coverable") && fields[1])
+            coverage_log_list(coverage, fields[1], fields + 2);
+        else if (streq(fields[0], "covered") && fields[1])
+            coverage_log_reach(coverage, fields[1], fields + 2);
+        else
             return g_steal_pointer(&fields);
-        measurement_add_coverage(worker->measurement, worker->placed, fields[1], fields + 2, covered);
     }
     return NULL;
 }

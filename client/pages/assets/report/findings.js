@@ -143,7 +143,11 @@ function changesSection(report) {
   return groups.length > 0 && section("What else changed", pagedTable(["change", "in"], groups, render));
 }
 
-function coverageSection(report) {
+function coverageSection({ coverage }) {
+  if (!coverage?.length) return null;
+  const newLine = ({ variant, new_gaps }) =>
+    new_gaps.length > 0 &&
+    html("p.new-gaps", `New in ${variant}, and not covered: `, html("code", new_gaps.join(", ")));
   const render = ({ variant, group, total, gaps }) =>
     html(
       "tr",
@@ -152,14 +156,14 @@ function coverageSection(report) {
       html("td.number", `${total - gaps.length} of ${total}`),
       html(
         "td.fact",
-        gaps.length > 12
-          ? disclosure("details", html("summary", counted(gaps.length, "gap")), () => gaps.join(", "))
-          : gaps.join(", "),
+        gaps.length > 0 &&
+          disclosure("details.gaps", html("summary", counted(gaps.length, "gap")), () => gaps.join(", ")),
       ),
     );
-  return (
-    report.coverage?.length > 0 &&
-    section("Coverage", table(["variant", "group", ">covered", "not"], report.coverage.map(render)))
+  return section(
+    "Coverage",
+    coverage.map(newLine),
+    table(["variant", "group", ">covered", "not"], coverage.map(render)),
   );
 }
 

@@ -42,8 +42,11 @@ static bool verify_result(CaseResult *case_result, VariantResult *result, Worker
     g_autofree char *path = case_result_outcome_path(case_result, result);
     g_autoptr(GError) problem = NULL;
     double resident_bytes = usage_reset_peak(worker_pid(worker));
+    CoverageLog *coverage = case_result->measurement->variants[result->placed->position].coverage;
+    coverage_log_set_case(coverage, &result->parity);
     int64_t started = monotonic_ns();
     g_autoptr(Remarks) remarks = request_call(case_result, worker, 1, path, &result->first_call_ns, &problem);
+    coverage_log_set_case(coverage, NULL);
     if (!remarks) {
         unlink(path);
         return result_absorb(result, problem, "", error);
