@@ -34,9 +34,11 @@ const Metric metric_table[N_METRICS] = {
     [METRIC_HEAP_ALLOC_BYTES] = { COUNTER("heap_alloc_bytes", "bytes") },
     [METRIC_HEAP_PEAK_BYTES] = { COUNTER("heap_peak_bytes", "bytes"), "heap peak", 12, .noise = 0.05 },
     [METRIC_JIT_BUILDS] = { COUNTER("jit_builds", "count"), "JIT builds", 13 },
-    [METRIC_FIRST_CALL_NS] = { COST("first_call_ns", "ns"), .label = "first call", 14 },
-    [METRIC_CPU_NS] = { COST("cpu_ns", "ns"), .label = "CPU time", 15 },
-    [METRIC_PEAK_RSS_BYTES] = { COST("peak_rss_bytes", "bytes"), .label = "peak memory", 16 },
+    [METRIC_FIRST_CALL_BUILDS] = { COUNTER("first_call_builds", "count"), "builds in first call", 14 },
+    [METRIC_FIRST_CALL_NS] = { COST("first_call_ns", "ns"), .label = "first call", 15 },
+    [METRIC_CPU_NS] = { COST("cpu_ns", "ns"), .label = "CPU time", 16 },
+    [METRIC_PEAK_RSS_BYTES] = { COST("peak_rss_bytes", "bytes"), .label = "peak memory", 17 },
+    [METRIC_HELD_BYTES] = { COST("held_bytes", "bytes"), .label = "memory held", 18 },
 };
 
 Better better_from_name(const char *name)

@@ -54,9 +54,11 @@ typedef enum {
     METRIC_HEAP_ALLOC_BYTES,
     METRIC_HEAP_PEAK_BYTES,
     METRIC_JIT_BUILDS,
+    METRIC_FIRST_CALL_BUILDS,
     METRIC_FIRST_CALL_NS,
     METRIC_CPU_NS,
     METRIC_PEAK_RSS_BYTES,
+    METRIC_HELD_BYTES,
     N_METRICS,
 } MetricId;
 
@@ -85,8 +87,11 @@ typedef struct {
 #define TRACE_METRICS ((MetricRange){ METRIC_KERNEL_LAUNCHES, METRIC_POOL_ALLOCS })
 #define POOL_METRICS ((MetricRange){ METRIC_POOL_ALLOCS, METRIC_HEAP_ALLOCS })
 #define HEAP_METRICS ((MetricRange){ METRIC_HEAP_ALLOCS, METRIC_JIT_BUILDS })
+#define BUILD_METRICS ((MetricRange){ METRIC_JIT_BUILDS, METRIC_FIRST_CALL_NS })
 /* These have verdicts of their own. */
 #define COST_METRICS ((MetricRange){ METRIC_FIRST_CALL_NS, N_METRICS })
+/* What gate.max_ratio can limit. */
+#define RATIO_METRICS ((MetricRange){ METRIC_JIT_BUILDS, N_METRICS })
 
 #define EACH_METRIC(metric, range)                                                                           \
     for (const Metric *metric = metric_table + (range).first; metric < metric_table + (range).end; metric++)

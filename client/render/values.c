@@ -56,12 +56,13 @@ static const char *or_blank(const char *text)
     return text ? text : "";
 }
 
-/* A bisection does not say which setting it went by, and either can limit jit_builds. */
+/* A bisection does not say which setting it went by, and either can limit builds. */
 static const char *name_limit(const char *counter)
 {
     const Metric *metric = metric_find(counter);
-    if (metric == &metric_table[METRIC_JIT_BUILDS])
-        return "the gate's limit";
+    EACH_METRIC(builds, BUILD_METRICS)
+        if (metric == builds)
+            return "the gate's limit";
     return metric && !metric->gateable ? "gate.max_ratio" : "gate.max_increase";
 }
 

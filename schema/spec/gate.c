@@ -55,7 +55,7 @@ static bool read_ratio(const SpecReader *reader, const Node *map, const char *ke
 
 static bool read_max_ratio(const SpecReader *reader, const Node *map, json_t *limits, GError **error)
 {
-    static const char *const metrics[] = { "first_call_ns", "cpu_ns", "peak_rss_bytes", "jit_builds", NULL };
+    g_autofree const char **metrics = metric_names(RATIO_METRICS);
     if (!node_check_map(map, metrics, error))
         return false;
     for (const char *const *name = metrics; *name; name++) {

@@ -226,6 +226,46 @@ END
     json '.cases[0].metrics | .jit_builds.value == 2 and .first_call_ns.value > .completed_ns.value'
 }
 
+# bats test_tags=thorough
+@test "a first call's builds are told from its set-up's, under a wrapper that clears PYTHONPATH" {
+    printf '#!/bin/sh\nunset PYTHONPATH\nexec "%s" "$@"\n' "$(python_with numba==0.68.1)" >python
+    chmod +x python
+    PYTHON=$PWD/python python_job "${QUICK[0]}" "gate: {$LENIENT, max_ratio: {first_call_builds: 1}}" <<'END'
+import numba
+def bench_moves(case):
+    double = numba.njit(lambda x: 2.0 * x)
+    double(1)
+    if not CANDIDATE:
+        double(1j)
+    case.measure(lambda: double(1j))
+END
+    WHOLE_JOBS='' submit 1
+    json '.cases[0].metrics | .jit_builds == {baseline: 2, value: 2} and .first_call_builds == {baseline: 0, value: 1}'
+    json '.cases[0].changes | any(. == "builds in first call 0 → 1")'
+}
+
+@test "memory that a call keeps is told from its peak" {
+    native_job "${QUICK[0]}" "gate: {$LENIENT, max_ratio: {held_bytes: 1.5}}" <<'END'
+#include <string.h>
+#include <sys/mman.h>
+enum { SIZE = 16 << 20 };
+MX_BENCH(keeps) {
+    for (int calls = 0; mx_next(mx); calls++) {
+        if (calls) continue;
+        void *block = memset(mmap(0, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0), 1, SIZE);
+        if (!CANDIDATE) munmap(block, SIZE);
+    }
+}
+END
+    WHOLE_JOBS='' submit 1
+    json '.cases[0].metrics | .peak_rss_bytes.ratio < 1.2 and (.held_bytes | .verdict == "slower" and .value - .baseline > 15e6)'
+    json '.cases[0] | any(.changes[]; startswith("memory held ")) and any(.notes[]; test("^held_bytes is .*allows 1.5×"))'
+
+    sed -i 's/rounds: 1/&, budget: 0.001ms/' job.yaml
+    WHOLE_JOBS='' submit 3
+    json '.cases[0].metrics.held_bytes | .value == null and (.why | contains("raise measure.budget"))'
+}
+
 @test "--verdicts-only measures a first call only for its limit, and makes no profile" {
     native_job 'measure: {rounds: 6, profile: all}' "gate: {$LENIENT}" <<'END'
 #include <unistd.h>

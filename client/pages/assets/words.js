@@ -17,7 +17,9 @@ const METRIC_WORDS = new Map([
   ["first_call_ns", "the first call in a fresh process"],
   ["cpu_ns", "CPU time of all threads and children"],
   ["peak_rss_bytes", "the most resident memory"],
+  ["held_bytes", "memory held after the first call"],
   ["jit_builds", "compilations up to the end of the first call"],
+  ["first_call_builds", "compilations in the first call alone"],
 ]);
 
 const DURATIONS = [

@@ -31,6 +31,12 @@ static void describe_counter(GPtrArray *phrases, const Metric *metric, double be
         texts_printf(phrases, "%s %s → %s", metric->label, first, second);
 }
 
+static bool builds_only_in_call(const VariantResult *result)
+{
+    return figures_value(result->counters, metric_table[METRIC_JIT_BUILDS].name) ==
+           figures_value(result->counters, metric_table[METRIC_FIRST_CALL_BUILDS].name);
+}
+
 void changes_describe(const VariantResult *baseline, const VariantResult *result, GPtrArray *phrases)
 {
     if (baseline->names && result->names) {
@@ -42,6 +48,9 @@ void changes_describe(const VariantResult *baseline, const VariantResult *result
     }
     for (int rank = 1; metric_of_rank(rank); rank++) {
         const Metric *metric = metric_of_rank(rank);
+        if (metric == &metric_table[METRIC_FIRST_CALL_BUILDS] && builds_only_in_call(baseline) &&
+            builds_only_in_call(result))
+            continue; /* jit_builds has said the same */
         describe_counter(phrases, metric, figures_value(baseline->counters, metric->name),
                          figures_value(result->counters, metric->name));
     }

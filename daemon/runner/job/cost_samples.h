@@ -4,7 +4,7 @@
 #include "schema/metrics.h"
 
 /* In the order of COST_METRICS. */
-typedef enum { COST_FIRST_CALL, COST_CPU, COST_PEAK_RSS, N_COSTS } Cost;
+typedef enum { COST_FIRST_CALL, COST_CPU, COST_PEAK_RSS, COST_HELD, N_COSTS } Cost;
 
 typedef struct {
     uint32_t pair; /* the round, or the pair of fresh processes: samples with one number are compared */

@@ -11,6 +11,11 @@ static const double first_call_floor_ns = 1e6, peak_floor_bytes = 2 << 20, cpu_f
 static const double peak_resolution_bytes = 128 << 10;
 enum { PAIRS_FOR_VERDICT = 6 };
 
+static bool is_memory(Cost cost)
+{
+    return cost == COST_PEAK_RSS || cost == COST_HELD;
+}
+
 void costs_add(VariantResult *result, Cost cost, CostSample sample)
 {
     if (sample.value > 0)
@@ -101,8 +106,8 @@ Estimate costs_estimate(const CaseResult *case_result, const VariantResult *resu
                      .comparisons = (size_t)case_result->measurement->cases->len * attempt->shards *
                                     (attempt->variants->len - 1) },
         .floor = costs_floor(baseline, cost),
-        .resolution = cost == COST_PEAK_RSS ? peak_resolution_bytes : 0,
-        .is_steady = cost == COST_PEAK_RSS,
+        .resolution = is_memory(cost) ? peak_resolution_bytes : 0,
+        .is_steady = is_memory(cost),
     };
     return cost_estimate(&rule, doubles(log_ratios), log_ratios->len, costs_median(baseline, cost),
                          costs_median(result, cost));
@@ -120,7 +125,7 @@ static bool follows_time(const VariantResult *baseline, const VariantResult *res
                          const Estimate *estimate)
 {
     const Estimate *time = &result->estimate;
-    if (cost == COST_PEAK_RSS || !time->rounds || time->verdict == VERDICT_SAME)
+    if (is_memory(cost) || !time->rounds || time->verdict == VERDICT_SAME)
         return false;
     double share = log(estimate->ratio) / log(time->ratio);
     if (cost == COST_FIRST_CALL)
@@ -167,7 +172,9 @@ void costs_fill_row(ReportRow *row, const CaseResult *case_result, const Variant
         if (!estimate.rounds)
             continue;
         verdict_fill_reading(report_row_ensure_reading(row, cost_metric(cost)->name), &estimate);
-        add_phrase(row->changes, case_result_baseline(case_result), result, cost, &estimate);
+        /* What is held mostly moves with the peak, so it is named only if a limit asks about it. */
+        if (cost != COST_HELD || !isinf(costs_limit(case_result, cost_metric(cost))))
+            add_phrase(row->changes, case_result_baseline(case_result), result, cost, &estimate);
     }
     add_leak(row->changes, case_result_baseline(case_result), result);
 }
@@ -227,10 +234,9 @@ static void judge_cost(const CaseResult *case_result, const VariantResult *resul
                      key_of_limit(case_result, metric), limit);
 }
 
-static void judge_builds(const CaseResult *case_result, const VariantResult *result, GateRow *facts,
-                         GPtrArray *notes)
+static void judge_builds(const CaseResult *case_result, const VariantResult *result, const Metric *metric,
+                         GateRow *facts, GPtrArray *notes)
 {
-    const Metric *metric = &metric_table[METRIC_JIT_BUILDS];
     const VariantResult *baseline = case_result_baseline(case_result);
     double limit = costs_limit(case_result, metric);
     double before = figures_value(baseline->counters, metric->name),
@@ -252,5 +258,6 @@ void costs_judge(const CaseResult *case_result, const VariantResult *result, Gat
         return;
     for (Cost cost = 0; cost < N_COSTS; cost++)
         judge_cost(case_result, result, cost, facts, notes);
-    judge_builds(case_result, result, facts, notes);
+    EACH_METRIC(metric, BUILD_METRICS)
+        judge_builds(case_result, result, metric, facts, notes);
 }

@@ -1,4 +1,4 @@
-/* A result's first call, CPU time and peak of memory: their samples, verdicts and limits. */
+/* A result's first call, CPU time and memory: their samples, verdicts and limits. */
 #pragma once
 
 #include "daemon/runner/job/case_result.h"

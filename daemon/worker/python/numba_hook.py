@@ -51,5 +51,6 @@ def _give_way() -> None:
         sys.path.insert(0, _HERE)  # the worker counts the entries of PYTHONPATH
 
 
-_give_way()
+if __name__ == "sitecustomize":  # and not run by the worker
+    _give_way()
 sys.meta_path.insert(0, _Finder())

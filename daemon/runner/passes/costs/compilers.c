@@ -45,6 +45,7 @@ static bool count_builds(const PlacedVariant *placed, Launch *launch, GError **e
         (!fs_size(hook) && !fs_write(hook, embedded_numba_hook->data, embedded_numba_hook->size, error)))
         return false;
     launch_set(launch, JIT_LOG_VARIABLE, log);
+    launch_set(launch, "MATRIX_JIT_HOOK", hook_dir);
     launch->env = environ_prepend(launch->env, "LD_AUDIT", library);
     launch->env = environ_prepend(launch->env, "PYTHONPATH", hook_dir);
     return true;

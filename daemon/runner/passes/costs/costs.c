@@ -39,7 +39,8 @@ void costs_begin(Measurement *measurement)
     EACH(CaseResult, case_result, measurement->cases)
         EACH_RESULT(result, case_result)
             if (result->placed->compilers == COMPILERS_NONE)
-                figures_set(result->counters, metric_table[METRIC_JIT_BUILDS].name, 0, NULL);
+                EACH_METRIC(metric, BUILD_METRICS)
+                    figures_set(result->counters, metric->name, 0, NULL);
 }
 
 static bool is_quick(const Sweep *sweep)
@@ -113,10 +114,10 @@ static void bring_to_look(Sweep *sweep, Subject *subject, guint look)
 {
     guint before = subject->pairs;
     while (subject->need != NEED_NONE && subject->pairs < look && can_afford(sweep, subject)) {
-        if (subject->pairs == MAX(before, 1))
+        if (look == 1 || subject->pairs == MAX(before, 1))
             attempt_progress(sweep->measurement->attempt,
-                             "first calls of %s: up to %u pairs of fresh processes",
-                             subject->case_result->id->name, look);
+                             "first calls of %s: up to %u pair%s of fresh processes",
+                             subject->case_result->id->name, look, plural(look));
         run_pair(sweep, subject, look);
     }
     if (subject->pairs == before)
@@ -124,6 +125,32 @@ static void bring_to_look(Sweep *sweep, Subject *subject, guint look)
     sweep->suspects_all = sweep->suspects_all || need_reaches_others(subject->case_result);
     rows_record(subject->case_result);
     rows_record_values(subject->case_result);
+}
+
+/* The usual reason for a lacking value would advise the limit that the case already has. */
+static void blame_budget(CaseResult *case_result)
+{
+    const char *why = "there was no time for its fresh processes: raise measure.budget, and timeout to match";
+    EACH_RESULT(result, case_result) {
+        for (Cost cost = 0; cost < N_COSTS; cost++)
+            if (result->costs.samples[cost]->len == 0 && !isinf(costs_limit(case_result, cost_metric(cost))))
+                figures_set(result->counters, cost_metric(cost)->name, NAN, why);
+        EACH_METRIC(metric, BUILD_METRICS)
+            if (isnan(figures_value(result->counters, metric->name)))
+                figures_set(result->counters, metric->name, NAN, why);
+    }
+    rows_record(case_result);
+    rows_record_values(case_result);
+}
+
+/* A case may take six pairs to its first look, and the budget may not have as many for all. */
+static void give_each_limit_a_pair(Sweep *sweep, GArray *subjects)
+{
+    for (guint i = 0; i < subjects->len; i++) {
+        Subject *subject = &g_array_index(subjects, Subject, i);
+        if (subject->need == NEED_GATE)
+            bring_to_look(sweep, subject, 1);
+    }
 }
 
 static int by_need(const void *a, const void *b)
@@ -173,10 +200,16 @@ void costs_pass(Measurement *measurement, Watch *watch, double job_ns)
         if (subject.need != NEED_NONE)
             g_array_append_val(subjects, subject);
     }
+    give_each_limit_a_pair(&sweep, subjects);
     for (guint look = FIRST_LOOK; look <= MOST_PAIRS; look *= 2) {
         g_array_sort(subjects, by_need);
         for (guint i = 0; i < subjects->len; i++)
             bring_to_look(&sweep, &g_array_index(subjects, Subject, i), look);
+    }
+    for (guint i = 0; i < subjects->len; i++) {
+        const Subject *subject = &g_array_index(subjects, Subject, i);
+        if (subject->need == NEED_GATE && subject->pairs == 0)
+            blame_budget(subject->case_result);
     }
     if (measurement->attempt->submission->verdicts_only)
         return;
@@ -194,7 +227,8 @@ void costs_list_unmeasured(const PlacedVariant *placed, GPtrArray *unmeasured)
         fresh = "it takes fresh processes, which --verdicts-only starts only for a limit";
     if (workload_kind(placed)->times_itself)
         fresh = cpu = "a harness makes its own calls";
-    EACH_METRIC(metric, COST_METRICS)
+    EACH_METRIC(metric, RATIO_METRICS)
         pairs_set(unmeasured, metric->name, metric == cost_metric(COST_CPU) ? cpu : fresh);
-    pairs_set(unmeasured, metric_table[METRIC_JIT_BUILDS].name, fresh);
+    if (workload_kind(placed)->whole_process && !workload_kind(placed)->times_itself)
+        pairs_set(unmeasured, cost_metric(COST_HELD)->name, "a command holds nothing once it has ended");
 }

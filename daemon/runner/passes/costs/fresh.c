@@ -6,6 +6,7 @@
 #include "daemon/runner/passes/costs/compilers.h"
 #include "daemon/runner/passes/costs/first_call.h"
 #include "daemon/runner/passes/costs/peak.h"
+#include "daemon/runner/passes/costs/usage.h"
 #include "daemon/runner/process/tree.h"
 
 static const Purpose for_first_calls = { .name = "first", .instrument = compilers_instrument };
@@ -45,10 +46,14 @@ static bool call(const Process *process, const CaseResult *case_result, uint32_t
     if (!worker_receive_ok(worker, limit_ns, error))
         return false;
     request_conduct(case_result, worker);
+    double earlier_builds = compilers_count_builds(result->placed);
     if (!first_call_measure(result, worker, pair, limit_ns, error))
         return false;
-    figures_set(result->counters, metric_table[METRIC_JIT_BUILDS].name,
-                compilers_count_builds(result->placed), NULL);
+    double builds = compilers_count_builds(result->placed);
+    figures_set(result->counters, metric_table[METRIC_JIT_BUILDS].name, builds, NULL);
+    figures_set(result->counters, metric_table[METRIC_FIRST_CALL_BUILDS].name, builds - earlier_builds, NULL);
+    if (!workload_kind(result->placed)->whole_process)
+        costs_add(result, COST_HELD, (CostSample){ pair, usage_held_bytes(worker_pid(worker)), NAN });
     if (process->reads_peak && (!call_on(process, peak_later_calls(case_result), limit_ns, error) ||
                                 !peak_sample(&peak, result, worker, pair, limit_ns, error)))
         return false;
@@ -68,17 +73,23 @@ static void await(Process *process)
         worker_await(process->worker, &process->problem);
 }
 
+static void withdraw(VariantResult *result, Cost cost, const char *why)
+{
+    costs_forget(result, cost, 0);
+    figures_set(result->counters, cost_metric(cost)->name, NAN, why);
+}
+
 static void explain_failure(VariantResult *result, const GError *problem)
 {
     g_autofree char *why = g_strconcat("a fresh process failed: ", problem->message, NULL);
-    costs_forget(result, COST_FIRST_CALL, 0);
-    figures_set(result->counters, cost_metric(COST_FIRST_CALL)->name, NAN, why);
+    withdraw(result, COST_FIRST_CALL, why);
     if (result->placed->compilers != COMPILERS_NONE)
-        figures_set(result->counters, metric_table[METRIC_JIT_BUILDS].name, NAN, why);
+        EACH_METRIC(metric, BUILD_METRICS)
+            figures_set(result->counters, metric->name, NAN, why);
     if (workload_kind(result->placed)->whole_process)
         return;
-    costs_forget(result, COST_PEAK_RSS, 0);
-    figures_set(result->counters, cost_metric(COST_PEAK_RSS)->name, NAN, why);
+    withdraw(result, COST_PEAK_RSS, why);
+    withdraw(result, COST_HELD, why);
 }
 
 /* The variants may load side by side, but only one runs at a time. Each pair reverses the last one's order.

@@ -80,7 +80,8 @@ static Need need_of_samples(const CaseResult *case_result, const VariantResult *
     if (!result_is_compared(result))
         return NEED_NONE;
     if (is_gate_open(case_result, result, COST_FIRST_CALL) ||
-        (has_peak && is_gate_open(case_result, result, COST_PEAK_RSS)))
+        (has_peak && is_gate_open(case_result, result, COST_PEAK_RSS)) ||
+        (has_peak && is_gate_open(case_result, result, COST_HELD)))
         return NEED_GATE;
     Need of_call = need_of_first_call(case_result, result, pairs),
          of_peak = has_peak ? need_of_peak(case_result, result) : NEED_NONE;
@@ -107,9 +108,11 @@ static Need need_of_hints(const CaseResult *case_result, const VariantResult *re
 
 static bool lacks_gated_builds(const CaseResult *case_result, const VariantResult *result)
 {
-    const Metric *metric = &metric_table[METRIC_JIT_BUILDS];
-    return isnan(figures_value(result->counters, metric->name)) &&
-           (!isinf(costs_limit(case_result, metric)) || !isinf(changes_limit(case_result, metric->name)));
+    EACH_METRIC(metric, BUILD_METRICS)
+        if (isnan(figures_value(result->counters, metric->name)) &&
+            (!isinf(costs_limit(case_result, metric)) || !isinf(changes_limit(case_result, metric->name))))
+            return true;
+    return false;
 }
 
 static Need first_need_of(const CaseResult *case_result, const VariantResult *result)

@@ -9,7 +9,7 @@ import sys
 from itertools import islice
 from typing import TYPE_CHECKING, Any, Callable, NoReturn
 
-from . import lazy, provenance
+from . import builds, lazy, provenance
 from .call import describe_exception
 from .case import Case, Skip
 from .catalog import Catalog, ModuleCatalog, Values
@@ -200,6 +200,7 @@ def main() -> None:
     loader = sys.argv[1]
     del sys.argv[:2]
     _extend_path()
+    builds.ensure_counted()
     try:
         # The driver reads its variables as it starts, and a module may set them. A whole trace cannot wait,
         # though: it begins before there is a context.
