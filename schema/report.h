@@ -170,7 +170,9 @@ DECLARE_RECORD(MeasureSettings, measure_settings, MEASURE_SETTINGS)
     X(REST, others)
 DECLARE_RECORD(GateSettings, gate_settings, GATE_SETTINGS)
 
-#define TABLE_SETTINGS(X) X(TEXT, columns, .sparse = true)
+#define TABLE_SETTINGS(X)                                                                                    \
+    X(TEXT, columns, .sparse = true)                                                                         \
+    X(TEXTS, metrics, .nullable = true, .sparse = true)
 DECLARE_RECORD(TableSettings, table_settings, TABLE_SETTINGS)
 
 #define REPORT_SETTINGS(X)                                                                                   \

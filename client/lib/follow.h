@@ -13,7 +13,8 @@ typedef struct {
 #define VIEWING_OPTIONS(viewing)                                                                             \
     TEXT_OPTION("artifacts", &(viewing).artifacts, "Also save the report, the samples and the log in DIR",   \
                 "DIR"),                                                                                      \
-        TEXT_OPTION("columns", &(viewing).columns, "Put the values of an axis side by side", "AXIS"),        \
+        TEXT_OPTION("columns", &(viewing).columns, "Put an axis's values, or each variant, side by side",    \
+                    "AXIS"),                                                                                 \
         FLAG_OPTION("all", 0, &(viewing).all, "Show every case of a long report"),                           \
         FLAG_OPTION("samples", 0, &(viewing).samples, "Include every round's samples in JSON")
 

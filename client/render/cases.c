@@ -286,6 +286,115 @@ Table *cases_side_by_side(const Report *report, const char *axis, bool all_cause
     return table;
 }
 
+static char *quantity_of(const Reading *reading, double value)
+{
+    return isnan(value) ? NULL : text_quantity(value, reading_unit(reading));
+}
+
+/* The rows of one case share the baseline, but one whose candidate did not run may lack its figure. */
+static char *baseline_quantity(const Groups *rows, const char *metric)
+{
+    EACH(const Group, variant, rows->list) {
+        const Reading *reading = report_row_reading(variant->items->pdata[0], metric);
+        if (reading && !isnan(reading->baseline))
+            return quantity_of(reading, reading->baseline);
+    }
+    return NULL;
+}
+
+/* The interval of `same` says no more than the word does. */
+static char *describe_change(const char *label, Verdict verdict, double ratio, double low, double high)
+{
+    g_autofree char *amount = verdict == VERDICT_SAME ? NULL : values_ratio(ratio, low, high);
+    return amount ? g_strconcat(amount, " ", label, NULL) : g_strdup(label);
+}
+
+static void add_main_change(Table *table, const Shape *shape, const ReportRow *row)
+{
+    g_autofree char *label = result_label(shape, row);
+    table_add_cell(table, describe_change(label, row->verdict, row->ratio, row->low, row->high),
+                   result_tone(row));
+}
+
+/* A count has no verdict. */
+static void add_other_change(Table *table, const Reading *reading)
+{
+    if (!reading || reading->verdict == VERDICT_NONE) {
+        table_add_cell(table, g_strdup(""), TONE_PLAIN);
+        return;
+    }
+    Verdict verdict = reading->verdict;
+    const char *label = verdict_names[verdict];
+    Tone tone = verdict == VERDICT_SAME ? TONE_PLAIN : verdict == VERDICT_FASTER ? TONE_GOOD : TONE_DOUBT;
+    if (!streq(reading_unit(reading), "ns") && (verdict == VERDICT_SLOWER || verdict == VERDICT_FASTER))
+        label = verdict == VERDICT_SLOWER ? "more" : "less";
+    table_add_cell(table, describe_change(label, verdict, reading->ratio, reading->low, reading->high), tone);
+}
+
+/* `rows` are one case's, by variant. Without `other`, the line is for the metric that its verdicts are about.
+ */
+static void add_metric_line(Table *table, const Shape *shape, const Groups *variants, const Groups *rows,
+                            const char *other)
+{
+    const ReportRow *first = ((const Group *)rows->list->pdata[0])->items->pdata[0];
+    const char *metric = other ? other : report_row_metric(first, shape->metric);
+    const Metric *known = metric_find(metric);
+    const char *label = known && known->label ? known->label : metric;
+    table_add_cell(table, g_strdup(other ? "" : first->name), TONE_PLAIN);
+    table_add_cell(table, g_strdup(!other && metric_is_main_time(metric) ? "time" : label), TONE_PLAIN);
+    if (shape->compares)
+        table_add_cell(table, baseline_quantity(rows, metric), TONE_PLAIN);
+    EACH(const Group, variant, variants->list) {
+        const ReportRow *row = groups_first(rows, variant->key);
+        const Reading *reading = report_row_reading(row, metric);
+        table_add_cell(table, reading ? quantity_of(reading, reading->value) : NULL, TONE_PLAIN);
+        if (row && !other)
+            add_main_change(table, shape, row);
+        else
+            add_other_change(table, reading);
+    }
+}
+
+static Groups *group_by_variant(const GPtrArray *rows)
+{
+    Groups *groups = groups_new();
+    EACH(const ReportRow, row, rows)
+        groups_add(groups, row->variant, row);
+    return groups;
+}
+
+Table *cases_by_variant(const Report *report, const GPtrArray *metrics, bool all_causes)
+{
+    g_autoptr(Groups) unexplained = causes_group_unexplained(report->cases);
+    g_autoptr(Groups) unchecked = group_unchecked(report->cases);
+    g_autoptr(Groups) variants = group_by_variant(report->cases);
+    g_autoptr(Groups) cases = groups_new();
+    EACH(const ReportRow, row, report->cases)
+        groups_add(cases, row->name, row);
+    Shape shape = shape_of(report);
+    Table *table = table_new();
+    table_add_column(table, "case", false, true);
+    table_add_column(table, "metric", false, false);
+    if (shape.compares)
+        add_column(table, NULL, shape.baseline, true);
+    EACH(const Group, variant, variants->list) {
+        add_column(table, NULL, variant->key, true);
+        add_column(table, NULL, shape.compares ? "verdict" : "result", false);
+    }
+    EACH(const Group, each, cases->list) {
+        g_autoptr(Groups) rows = group_by_variant(each->items);
+        add_metric_line(table, &shape, variants, rows, NULL);
+        for (guint i = 0; metrics && i < metrics->len; i++)
+            add_metric_line(table, &shape, variants, rows, metrics->pdata[i]);
+        EACH(const ReportRow, row, each->items) {
+            const char *name = shape.names_variants ? row->variant : NULL;
+            add_causes(table, row, name, unexplained, all_causes);
+            add_remarks(table, row, name, unchecked);
+        }
+    }
+    return table;
+}
+
 static void append_counts(GString *text, const ReportSummary *summary, bool measured, const char *opening)
 {
     for (Result kind = 0; kind < RESULT_N_KINDS; kind++) {

@@ -257,13 +257,26 @@ static void print_summary(const Page *page, const ReportSummary *summary)
     }
 }
 
+/* NULL if nothing asks for columns. The spec's axis gives way to the worst cases, unless all of them `fit`.
+ */
+static Table *table_with_columns(const Page *page, const Report *report, bool fit)
+{
+    const TableSettings *settings = report->settings->report;
+    const GPtrArray *metrics = settings ? settings->metrics : NULL;
+    const char *axis = page->columns;
+    if (!axis && fit && settings)
+        axis = settings->columns;
+    const ReportRow *first = report->cases->pdata[0];
+    bool by_variant = axis ? streq(axis, "variant") && !pairs_get(first->axes, axis) : metrics != NULL;
+    if (by_variant)
+        return cases_by_variant(report, metrics, page->all);
+    return axis ? cases_side_by_side(report, axis, page->all) : NULL;
+}
+
 static void print_cases(const Page *page, const Report *report)
 {
     guint count = report->cases->len, shown = count_shown(page, report->cases, SHOWN_CASES);
-    const char *axis = page->columns;
-    if (!axis && shown == count && report->settings->report)
-        axis = report->settings->report->columns;
-    g_autoptr(Table) table = axis ? cases_side_by_side(report, axis, page->all) : NULL;
+    g_autoptr(Table) table = table_with_columns(page, report, shown == count);
     if (table)
         shown = count;
     else

@@ -96,8 +96,11 @@ json_t *spec_settings(const Spec *spec)
         json_object_del(limits, "glob");
         json_object_set_new(json_ensure_object(gate, "cases"), entry->glob, limits);
     }
-    return json_pack("{ss* so so so s{ss*}}", "compare", spec->compare, "parity", parity, "measure", measure,
-                     "gate", gate, "report", "columns", spec->report_columns);
+    json_t *report = json_pack("{ss*}", "columns", spec->report_columns);
+    EACH(const char, name, spec->report_metrics)
+        json_array_append_new(json_ensure_array(report, "metrics"), json_text(name));
+    return json_pack("{ss* so so so so}", "compare", spec->compare, "parity", parity, "measure", measure,
+                     "gate", gate, "report", report);
 }
 
 json_t *spec_describe(const Spec *spec)

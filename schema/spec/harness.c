@@ -43,7 +43,7 @@ bool spec_check_harnesses(const SpecReader *reader, const Node *variants, GError
 {
     const Variant *first = reader->spec->variants->pdata[0];
     EACH(const Variant, variant, reader->spec->variants) {
-        const Node *node = node_get(variants, variant->name);
+        const Node *node = node_get(variants, variant->entry);
         if (workload_is_harness(&variant->workload) != workload_is_harness(&first->workload))
             return node_fail(
                 node, error,

@@ -214,10 +214,21 @@ static bool read_parity(const SpecReader *reader, GError **error)
 
 static bool read_report(const SpecReader *reader, GError **error)
 {
-    static const char *const keys[] = { "columns", NULL };
+    static const char *const keys[] = { "columns", "metrics", NULL };
+    Spec *spec = reader->spec;
     const Node *map = node_get(reader->root, "report");
-    return node_check_map(map, keys, error) &&
-           field_text(&reader->fields, map, "columns", &reader->spec->report_columns, error);
+    if (!node_check_map(map, keys, error) ||
+        !field_text(&reader->fields, map, "columns", &spec->report_columns, error) ||
+        !field_list(&reader->fields, map, "metrics", spec->report_metrics, error))
+        return false;
+    if (spec->report_columns && spec->report_metrics->len)
+        return node_fail(node_get(map, "metrics"), error,
+                         "puts the variants side by side, so give it or \"columns\", not both");
+    g_autofree const char **known = metric_names(ALL_METRICS);
+    EACH(const char, name, spec->report_metrics)
+        if (!metric_find(name))
+            return node_fail_unknown(node_get(map, "metrics"), "metric", name, known, error);
+    return true;
 }
 
 static bool read_queueing(const SpecReader *reader, GError **error)
@@ -257,6 +268,7 @@ Spec *spec_load(const Submission *submission, GError **error)
     spec->data = g_ptr_array_new();
     spec->suite = g_ptr_array_new();
     spec->cases = g_ptr_array_new();
+    spec->report_metrics = g_ptr_array_new();
     spec->variants = g_ptr_array_new_with_free_func(spec_free_variant);
     spec->axes = g_ptr_array_new_with_free_func(spec_free_axis);
     spec->directory = spec_keep(spec, submission->directory ? submission->directory : "/");
@@ -294,6 +306,7 @@ void spec_free(Spec *spec)
     g_ptr_array_unref(spec->data);
     g_ptr_array_unref(spec->suite);
     g_ptr_array_unref(spec->cases);
+    g_ptr_array_unref(spec->report_metrics);
     g_ptr_array_unref(spec->variants);
     g_ptr_array_unref(spec->axes);
     g_string_chunk_free(spec->strings);

@@ -79,6 +79,7 @@ typedef struct {
  * "FILE:LINE: FIELD", for errors found after parsing. */
 typedef struct {
     const char *name;
+    const char *entry;  /* its key in `variants`, which is its name unless it comes from `each` */
     const char *source; /* a URL or an absolute path; set together with `ref` */
     const char *ref;
     const char *path; /* absolute */
@@ -168,6 +169,7 @@ typedef struct {
     const char *executor, *executor_place; /* NULL for this host */
     int64_t shards;
     const char *report_columns; /* the axis whose values a report puts side by side, or NULL */
+    GPtrArray *report_metrics;  /* of const char: what a report shows besides the time */
     GStringChunk *strings;
 } Spec;
 

@@ -142,7 +142,9 @@ static bool read_workload(const SpecReader *reader, const Node *map, Workload *w
 static bool read_origin(const SpecReader *reader, const Node *map, Variant *variant, GError **error)
 {
     Spec *spec = reader->spec;
-    const Fields *fields = &reader->fields;
+    g_autoptr(json_t) variables = json_copy(spec->vars);
+    json_set_text(variables, "MATRIX_VARIANT", variant->name);
+    const Fields *fields = &(Fields){ variables, spec->strings };
     const Node *source_owner = owner(reader, map, "source");
     const char *source = NULL;
     if (!field_text(fields, source_owner, "source", &source, error) ||
@@ -170,13 +172,15 @@ static bool read_origin(const SpecReader *reader, const Node *map, Variant *vari
     return true;
 }
 
-static bool read_variant(const SpecReader *reader, const char *name, const Node *map, GError **error)
+static bool read_variant(const SpecReader *reader, const char *name, const char *entry, const Node *map,
+                         GError **error)
 {
-    static const char *const keys[] = { "ref",   "path",     "in_place", "source",   "env", "python",
-                                        "build", "workload", "device",   "launcher", NULL };
+    static const char *const keys[] = { "ref",   "path",     "in_place", "source",   "env",  "python",
+                                        "build", "workload", "device",   "launcher", "each", NULL };
     Variant *variant = g_new0(Variant, 1);
     g_ptr_array_add(reader->spec->variants, variant);
     variant->name = spec_keep(reader->spec, name);
+    variant->entry = spec_keep(reader->spec, entry);
     variant->env = json_object();
     const char *device = reader->spec->device;
     if (!field_text(&reader->fields, map, "device", &device, error))
@@ -203,6 +207,34 @@ static bool read_variant(const SpecReader *reader, const char *name, const Node 
     return read;
 }
 
+static bool add_variant(const SpecReader *reader, const char *name, const Node *key, const Node *map,
+                        GError **error)
+{
+    const GPtrArray *variants = reader->spec->variants;
+    if (list_find(variants, name))
+        return node_fail(key, error, "the variant \"%s\" is given twice", name);
+    if (variants->len == SPEC_MAX_VARIANTS)
+        return node_fail(key, error, "the variants are more than the limit of %d", SPEC_MAX_VARIANTS);
+    return read_variant(reader, name, key->text, map, error);
+}
+
+/* An entry with `each` stands for a variant of each name there. One variable can hold them all, or none. */
+static bool read_entry(const SpecReader *reader, const Node *key, const Node *map, GError **error)
+{
+    if (!node_get(map, "each"))
+        return add_variant(reader, key->text, key, map, error);
+    g_autoptr(GPtrArray) texts = g_ptr_array_new();
+    if (!field_list(&reader->fields, map, "each", texts, error))
+        return false;
+    EACH(const char, text, texts) {
+        g_auto(GStrv) names = g_strsplit_set(text, ", \t\n", -1);
+        for (char **name = names; *name; name++)
+            if (**name && !add_variant(reader, *name, key, map, error))
+                return false;
+    }
+    return true;
+}
+
 static bool check_workloads(const SpecReader *reader, const Node *variants, GError **error)
 {
     const Variant *with = NULL, *without = NULL;
@@ -213,7 +245,7 @@ static bool check_workloads(const SpecReader *reader, const Node *variants, GErr
             with = variant;
     }
     if (with && without)
-        return node_fail(node_get(variants, without->name), error,
+        return node_fail(node_get(variants, without->entry), error,
                          "has no workload, though \"%s\" has: give it one, or put one at the top level",
                          with->name);
     if (with)
@@ -232,7 +264,7 @@ bool spec_read_variants(const SpecReader *reader, GError **error)
     if (!node_check_map(map, NULL, error))
         return false;
     if (!map)
-        return read_variant(reader, "default", NULL, error) && check_workloads(reader, map, error);
+        return read_variant(reader, "default", "default", NULL, error) && check_workloads(reader, map, error);
     if (node_is_null(map) || map->keys->len == 0)
         return node_fail(map, error, "is empty: name a variant, or remove the key");
     if (map->keys->len > SPEC_MAX_VARIANTS)
@@ -241,8 +273,10 @@ bool spec_read_variants(const SpecReader *reader, GError **error)
     EACH(const Node, key, map->keys) {
         if (!*key->text)
             return node_fail(key, error, "a variant needs a name");
-        if (!read_variant(reader, key->text, map->items->pdata[key_index], error))
+        if (!read_entry(reader, key, map->items->pdata[key_index], error))
             return false;
     }
+    if (reader->spec->variants->len == 0)
+        return node_fail(map, error, "every \"each\" is empty, so there is no variant: name one");
     return check_workloads(reader, map, error);
 }

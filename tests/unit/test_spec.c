@@ -45,6 +45,19 @@ static void variants_inherit_and_override(void **state)
     assert_true(spec->measure.min_rounds == 3 && spec->measure.max_rounds == 3);
 }
 
+static void each_makes_a_variant_of_every_name(void **state)
+{
+    g_autoptr(Spec) spec =
+        load(BASE "vars: {tags: 'v1, v2', none: ''}\nbaseline: v2\nvariants:\n  plain: {}\n"
+                  "  tags: {each: ['${tags}', main], source: .., ref: 'origin/${MATRIX_VARIANT}'}\n"
+                  "  absent: {each: '${none}'}",
+             NULL);
+    g_autofree const char **names = list_names(spec->variants);
+    assert_text(g_strjoinv(" ", (char **)names), "plain v1 v2 main");
+    assert_string_equal(((const Variant *)spec->variants->pdata[3])->ref, "origin/main");
+    assert_int_equal(spec->baseline, 2);
+}
+
 static void a_harness_keeps_its_commands_and_expands_its_filters(void **state)
 {
     g_autoptr(Spec) plain = load(BASE "workload: {harness: 'run ${x}'}", NULL);
@@ -174,6 +187,12 @@ static void errors_name_the_place_and_the_remedy(void **state)
         { BASE "workload: {command: a}\nmeasure: {better: higher}",
           "f:4: measure.better: applies to a harness*" },
         { BASE "workload: {command: a}\nmeasure: {metric: time_ns}", "f:4: measure.metric: unknown value*" },
+        { BASE "variants: {a: {}, b: {each: a}}", "f:3: variants*: the variant \"a\" is given twice" },
+        { BASE "variants: {a: {each: ''}}", "f:3: variants: every \"each\" is empty*" },
+        { "name: x\nvariants: {a: {workload: {command: c}}, b: {each: d}}",
+          "f:2: variants.b: has no workload*" },
+        { BASE "report: {metrics: [peak_rss]}", "f:3: report.metrics: *did you mean \"peak_rss_bytes\"?" },
+        { BASE "report: {metrics: cpu_ns, columns: n}", "f:3: report.metrics: *not both" },
         { BASE "timeout: soon", "f:3: timeout: expected a duration*" },
         { BASE "measure: {threshold: 2}", "f:3: measure.threshold: *as in 2%" },
         { BASE "measure: {rounds: {min: 9, max: 7}}", "f:3: measure.rounds: min is greater*" },
@@ -253,6 +272,7 @@ int main(void)
     const struct CMUnitTest spec[] = {
         cmocka_unit_test(defaults_are_the_documented_ones),
         cmocka_unit_test(variants_inherit_and_override),
+        cmocka_unit_test(each_makes_a_variant_of_every_name),
         cmocka_unit_test(a_harness_keeps_its_commands_and_expands_its_filters),
         cmocka_unit_test(the_profile_has_three_scopes),
         cmocka_unit_test(a_limit_on_a_ratio_may_be_a_percentage),
