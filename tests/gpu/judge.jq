@@ -12,6 +12,9 @@ def value($name):
 def times:
     . as $case | ["device_ns", "kernel_ns", "event_ns", "completed_ns", "host_ns"]
     | map("\(rtrimstr("_ns")) \($case.metrics[.].value | shown)") | join(", ") + " ns";
+def first_use:
+    "\(.case) \(value("first_call_builds")) builds of \(value("jit_builds")),"
+    + " \(value("first_call_ns") / 1e6 | shown) ms against \(value("completed_ns") / 1e6 | shown) warm";
 def by_gpu_time: .metrics.device_ns.verdict // error("\(.case) has no verdict on device_ns: \(.metrics.device_ns.why // .detail)");
 def by_call: .verdict // error("\(.case) has no verdict: \(.detail // .parity)");
 def is_change: IN("slower", "faster");

@@ -90,3 +90,10 @@ def shapes() -> list[Shape]:
 
 def timed() -> bool:
     return choice("timed", ["yes", "no"], "yes") == "yes"
+
+
+def count(variable: str, least: int) -> int:
+    text = os.environ.get(variable, "")
+    if not re.fullmatch(r"[0-9]+", text) or int(text) < least:
+        raise SettingError(f'{variable} "{text}" is not a whole number of at least {least}')
+    return int(text)

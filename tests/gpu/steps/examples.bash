@@ -37,16 +37,30 @@ step_cub() {
            found: (.[0].changes | join(", "))}'
 }
 
-# Usage: awkward_job NAME SPEC [OPTION...]
-awkward_job() {
-    local contracts=$MATRIX_TEST_DATA/awkward/v2.13.0 cupti options=()
+# Usage: awkward_submit NAME FILE [OPTION...]
+awkward_submit() {
+    local cupti
     cupti=$("$AWKWARD_PYTHON" "$ROOT/tests/gpu/python/installed.py" library libcupti)
     # The jobs clear PYTHONPATH to keep two Awkwards apart. Here there is one, and it may have come as a wheel.
     printf '#!%s\nPYTHONPATH=%q exec %q "$@"\n' "$BASH" "${PYTHONPATH:-}" "$AWKWARD_PYTHON" >"$WORK/python"
     chmod +x "$WORK/python"
+    MATRIX_CUPTI=${cupti:-$NATIVE_CUPTI} submit "$1" "$2" --set device=gpu \
+        --set "base_python=$WORK/python" --set "candidate_python=$WORK/python" "${@:3}"
+}
+
+# Usage: awkward_job NAME SPEC [OPTION...]
+awkward_job() {
+    local contracts=$MATRIX_TEST_DATA/awkward/v2.13.0 options=()
     [ "$2" = field-selection ] || options=(--set "base_contracts=$contracts" --set "candidate_contracts=$contracts")
-    MATRIX_CUPTI=${cupti:-$NATIVE_CUPTI} submit "$1" "$ROOT/jobs/awkward/$2.yaml" --set device=gpu \
-        --set "base_python=$WORK/python" --set "candidate_python=$WORK/python" "${options[@]}" "${@:3}"
+    awkward_submit "$1" "$ROOT/jobs/awkward/$2.yaml" "${options[@]}" "${@:3}"
+}
+
+# Usage: awkward_alone NAME SPEC [OPTION...]
+# Every process of these jobs compiles for many seconds, so they get one variant, one round and no trace.
+awkward_alone() {
+    [ -d "$WORK/jobs" ] || cp -r "$ROOT/jobs/awkward" "$WORK/jobs"
+    sed -i '/^  baseline:/,+1d; s/^measure:$/&\n  trace: false/' "$WORK/jobs/$2.yaml"
+    awkward_submit "$1" "$WORK/jobs/$2.yaml" --rounds 1 "${@:3}"
 }
 
 # Usage: check_parity CHECK CASES
@@ -75,6 +89,25 @@ step_awkward_kernels() {
     awkward_job backends backends --set suite=recorded --set shape=32:8 --set kernel=IndexedArray_simplify,localindex
     check "A backend that lacks a kernel is missing" "one of each, and nothing timed" 'finished.summary
         | {ok: (.reasons == {"no cuda.compute kernel": 1, "no RawKernel": 1} and .timed == 0), found: .reasons}'
+}
+
+step_awkward_first_use() {
+    awkward_alone first-use first-use --case 'sum[call=first]' --case 'sum[call=new_buffers]' \
+        --case 'argmax[call=new_buffers]' --case 'numba_loop[call=new_type]'
+    check_parity "First and later calls give what plain Python does" 4
+    check "A first call compiles" "a build or more, and ten times a warm call" 'row("sum[call=first]")
+        | {ok: (value("first_call_builds") >= 1 and value("first_call_ns") > 10 * value("completed_ns")), found: first_use}'
+    check "So does a Numba kernel for another type" "a build or more" \
+        'row("numba_loop[call=new_type]") | {ok: (value("first_call_builds") >= 1), found: first_use}'
+    note "Second calls with new buffers" '[finished.cases[] | select(.axes.call == "new_buffers") | first_use] | join("; ")'
+}
+
+step_awkward_analysis() {
+    awkward_alone analysis analysis --set chunks=2
+    check_parity "The histograms are those of a loop over the events" 2
+    check "The first chunk compiles most" "more builds than the second" 'finished.cases
+        | {ok: (map(value("first_call_builds")) | .[0] > .[1]), found: (map(first_use) | join("; "))}'
+    note "Memory held after each chunk" 'finished.cases | map(value("held_bytes"))'
 }
 
 # Usage: bench_tree FOLDER LAUNCHES
