@@ -19,6 +19,7 @@ vars:
   suite: "" # the job's default
   family: "*"
   kernel: "*"
+  specialization: "" # all are checked, and the commonest of each kernel is timed
   operation: "*"
   layout: "*"
   dtype: "*"

@@ -1,4 +1,5 @@
-# Every kernel specialization on every fixture of Awkward's contracts. Nothing is timed. See docs/awkward.md.
+# Every kernel specialization on Awkward's fixtures and on generated inputs. Nothing is timed.
+# See docs/awkward-kernels.md.
 #
 #   matrixctl submit jobs/awkward/kernels.yaml --wait \
 #       --set base_contracts=$PWD/awkward-2.9.0 --set candidate_contracts=$PWD/awkward-2.13.0
@@ -17,6 +18,7 @@ vars:
   candidate_backend: compute
   family: "*"
   kernel: "*"
+  specialization: "*"
   rtol: 0
   atol: 0
 device: ${device}

@@ -1,23 +1,28 @@
-"""Kernels on large inputs, checked and timed: the migration suites, and the suite `recorded` for the rest."""
+"""Kernels on large inputs, checked and timed."""
 
 from __future__ import annotations
 
 from typing import Iterator
 
-from akjobs import contracts, kernel_cases, selectors, side
-from akjobs.suites import MIGRATIONS
+from akjobs import contracts, kernel_cases, selectors, side, suites
 
 OWN, CANDIDATE = contracts.of(side.NAME), contracts.of("candidate")
-RECORDED = "recorded"
-SUITES = selectors.select("suite", [*(migration.suite for migration in MIGRATIONS), RECORDED])
-CHOSEN = [migration for migration in MIGRATIONS if migration.suite in SUITES]
+SUITES = selectors.select("suite", suites.NAMES)
 KERNELS = selectors.select_kernels(
-    [*(migration.kernel for migration in CHOSEN), *(CANDIDATE.kernels if RECORDED in SUITES else [])]
+    kernel
+    for kernel in CANDIDATE.kernels
+    if suites.RECORDED in SUITES or suites.BY_KERNEL.get(kernel, suites.GENERATED) in SUITES
 )
 
 
 def cases() -> Iterator[kernel_cases.Case]:
-    found = kernel_cases.timings(KERNELS, selectors.shapes(), on_gpu=side.ON_GPU, timed=selectors.timed())
+    found = kernel_cases.timings(
+        KERNELS,
+        selectors.shapes(),
+        on_gpu=side.ON_GPU,
+        timed=selectors.timed(),
+        recorded=selectors.is_named("suite", suites.RECORDED),
+    )
     return (case for case in found if case[1]["suite"] in SUITES)
 
 

@@ -1,5 +1,4 @@
-# Kernels on large inputs, checked and timed: thirteen migration kernels by suite, and most of the others on
-# calls recorded from public operations. See docs/awkward.md.
+# Kernels on large inputs, checked and timed. See docs/awkward-kernels.md.
 #
 #   matrixctl submit jobs/awkward/migrations.yaml --set suite=indexed --wait \
 #       --set base_contracts=$PWD/awkward-2.9.0 --set candidate_contracts=$PWD/awkward-2.13.0
@@ -16,9 +15,10 @@ vars:
   device: cpu
   base_backend: raw # on a GPU: raw, compute or shipped
   candidate_backend: compute
-  suite: "*" # indexed, listarray, listoffsetarray, regulararray, unionarray, recorded
+  suite: "*" # indexed, listarray, listoffsetarray, regulararray, unionarray, generated, recorded
   family: "*"
   kernel: "*"
+  specialization: "" # the commonest of each kernel
   shape: 32:8,4096:8,32:4096 # lists:length
   timed: "yes"
   rtol: 1e-9 # a GPU adds in another order

@@ -7,11 +7,12 @@ load awkward
 @test "awkward: fixtures pass, and those that cannot be run are counted by reason" {
     need_contracts
     awkward 0 "$JOBS/kernels.yaml" "base_contracts=$DATA/v2.13.0" "candidate_contracts=$DATA/v2.13.0" \
-        kernel='ListArray_min_range,*_jagged_numvalid,*_combinations,UnionArray_flatten_*,IndexedArray_numnull,argsort'
-    json '.summary.reasons == {"undersized fixture": 5, "kernel has no fixtures": 44, "fixture does not fit the type": 3}'
+        kernel='ListArray_min_range,*_jagged_numvalid,*_combinations,UnionArray_flatten_*,IndexedArray_numnull' \
+        --case='*fixture=*'
+    json '.summary.reasons == {"undersized fixture": 5, "fixture does not fit the type": 3}'
     json '[.cases[] | select(.parity == "passed" and .baseline_parity == "passed")] | length == 114'
     json 'row("awkward_ListArray64_min_range[fixture=0]").detail | contains("past the end of tomin, fromstarts")'
-    json '.summary.timed == 0 and .coverage[1].gaps == ["awkward_argsort"]'
+    json '.summary.timed == 0'
 }
 
 # bats test_tags=thorough
@@ -22,6 +23,7 @@ load awkward
         "base_contracts=$DATA/v2.9.0" "candidate_contracts=$DATA/v2.13.0"
     json '[.variants[].environment.packages.awkward] == ["2.9.0", "2.13.0"]'
     json '.summary.reasons == {"signature changed": 31}'
+    json 'row("awkward_reduce_count_64[input=small]") | .parity == "passed" and .baseline_parity == "passed"'
     json 'row("awkward_reduce_count_64[fixture=0]").detail | contains("takes parents, lenparents and lacks offsets")'
     json 'row("awkward_localindex_64[fixture=0]").parity == "passed"'
 
@@ -39,22 +41,22 @@ load awkward
     write_contracts base
     write_contracts candidate
     sed -i 's/\[2, 5\]/[2, 6]/' candidate/kernel-test-data.json
-    awkward 1 "$JOBS/kernels.yaml" "base_contracts=$PWD/base" "candidate_contracts=$PWD/candidate"
+    awkward 1 "$JOBS/kernels.yaml" "base_contracts=$PWD/base" "candidate_contracts=$PWD/candidate" \
+        --case='*fixture=*'
     json '[.cases[].parity] == ["passed", "passed", "failed", "passed", "passed", "skipped"]'
     json '.cases[2] | .baseline_parity == "passed" and (.detail | contains("[\"tocarry\"][1]: expected 6, candidate 5"))'
 }
 
 # bats test_tags=thorough
-@test "awkward: the thirteen migration kernels run on valid and failing inputs, and recordings reach 100" {
+@test "awkward: every kernel has a large input, and the migration kernels that can fail have a failing one" {
     need_contracts
     contracts=("base_contracts=$DATA/v2.13.0" "candidate_contracts=$DATA/v2.13.0")
     awkward 0 "$JOBS/migrations.yaml" "${contracts[@]}" timed=no shape=512:8
-    json '[.cases[] | select(.case | contains("suite=recorded") | not) | .parity] == [range(18) | "passed"]'
+    json '[.cases[].parity] == [range(149) | "passed"] and .coverage[1].gaps == []'
+    json '[.cases[] | select(.case | contains("suite=generated") | not)] | length == 18'
     json '[.cases[] | select(.case | contains("input=failing"))] | length == 5'
-    json '[.cases[] | select((.case | contains("suite=recorded")) and .parity == "passed")] | length >= 120'
-    json 'any(.coverage[0].gaps[]; . == "awkward_sorting_ranges")'
 
     # This kernel advances its scratch array, and would run off its outputs without the reset.
     awkward 3 "$JOBS/migrations.yaml" "${contracts[@]}" suite=unionarray kernel='*nestedfill*' --rounds=1
-    json '[.cases[] | [.parity, .rounds, remarks]] == [range(3) | ["passed", 1, []]]'
+    json '[.cases[] | [.parity, .rounds, (remarks | map(select(test("no definition") | not)))]] == [range(3) | ["passed", 1, []]]'
 }

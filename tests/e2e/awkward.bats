@@ -54,7 +54,7 @@ END
     # pip is not needed here, and is most of the time that making an environment takes.
     printf '#!/bin/sh\nexec "%s" "$@" --without-pip\n' "$AWKWARD" >python && chmod +x python
     refs=("$JOBS/pull-request.yaml" --set job=kernels --set device=cpu --set "repository=$PWD/repository"
-        --set base=main~1 --set "interpreter=$PWD/python")
+        --set base=main~1 --set "interpreter=$PWD/python" --case '*fixture=*')
 
     submit 1 "${refs[@]}" --set "install=$(cat install)"
     json '[.cases[].parity] == ["passed", "failed", "passed", "passed", "failed", "skipped"]'
@@ -118,9 +118,9 @@ END
     sed -i 's/^device: .*/device: cpu/' jobs/*.yaml
     scripted=(device=gpu {base,candidate}"_python=$PWD/scripted/bin/python" {base,candidate}"_contracts=$PWD/contracts")
 
-    awkward 3 jobs/kernels.yaml "${scripted[@]}" family='*Array'
+    awkward 3 jobs/kernels.yaml "${scripted[@]}" --case='*fixture=*' family='*Array'
     json '.summary.reasons == {"no cuda.compute kernel": 2, "no RawKernel": 2}'
-    awkward 0 jobs/kernels.yaml "${scripted[@]}" family='*Array' {base,candidate}_backend=shipped
+    awkward 0 jobs/kernels.yaml "${scripted[@]}" --case='*fixture=*' family='*Array' {base,candidate}_backend=shipped
     json '[.cases[].parity] == [range(4) | "passed"]'
     json '[.cases[] | remarks | length] == [0, 2, 0, 0] and (.cases[1].notes[0] | contains("on completion"))'
     awkward 3 jobs/migrations.yaml "${scripted[@]}" suite=indexed shape=32:8 candidate_backend=raw --rounds=1

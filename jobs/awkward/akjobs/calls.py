@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from . import cpu
+from .bounds import Result
 from .contracts import Argument, Specialization
 from .hooks import LackingError
 from .inputs import UNWRITTEN, Inputs, arrays
@@ -141,11 +142,14 @@ def _outcome(call: _Call, reference: _Call, partial_writes: bool) -> dict[str, A
     outcome: dict[str, Any] = {"error": wanted if message and wanted and wanted in message else message}
     # RawKernels lose the position, so it is held to the CPU's only where there is one.
     outcome["id and attempt"] = call.position() or (reference.position() if message else None)
+    outcome["overwrites"] = []
+    # An input that is left alone is not named, since another version's kernel may not take it.
     for name, array in call.contents().items():
-        buffer = call.buffers[name]
-        if buffer.argument.is_const:
-            outcome[name] = "unchanged" if _same(array, buffer.initial) else "overwritten"
-        elif partial_writes or not wanted:
+        argument = call.buffers[name].argument
+        is_written = argument.is_output or not _same(array, call.buffers[name].initial)
+        if is_written and argument.is_const:
+            outcome["overwrites"].append(name)
+        elif is_written and (partial_writes or not wanted):
             outcome[name] = array
     return outcome
 
@@ -158,13 +162,33 @@ def _expected(reference: _Call, expectation: Expectation, partial_writes: bool) 
         or not expected["error"]
     ):
         expected["error"] = expectation.error
-    for name, buffer in reference.buffers.items():
-        if buffer.argument.is_const:
-            expected[name] = "unchanged"
-        elif name in expectation.arrays and name in expected:
-            known = expectation.arrays[name]
+    expected["overwrites"] = []
+    for name, known in expectation.arrays.items():
+        if name in expected:
             expected[name] = np.concatenate([known, expected[name][len(known) :]])
     return expected
+
+
+def observe_on_gpu(specialization: Specialization, inputs: Inputs) -> Result:
+    """One call of this side's CUDA kernel. Raises LackingError."""
+    call = _CudaCall(specialization, inputs)
+    call.reset()
+    try:
+        call.run()
+        call.finish()
+    except Exception as error:
+        call.reset()  # raises again if the device can no longer be used
+        return Result(f"raises {type(error).__name__}: {error}", None, {}, has_ended_well=False)
+    if call.message():
+        return Result(call.message(), call.position(), {})
+    written = {}
+    for name, array in call.contents().items():
+        buffer = call.buffers[name]
+        if not _same(array[-_SPARE:], buffer.initial[-_SPARE:]):
+            return Result(f"goes past the end of {name}", None, {}, has_ended_well=False)
+        if buffer.argument.is_output or not _same(array, buffer.initial):
+            written[name] = array[:-_SPARE]
+    return Result(None, None, written)
 
 
 def measure(

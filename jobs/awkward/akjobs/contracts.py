@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import ctypes
+import filecmp
 import hashlib
 import json
 import os
@@ -64,6 +65,7 @@ class Contracts:
         specification, data = ((folder / name).read_bytes() for name in _FILES)
         self.folder = folder
         self.digest = hashlib.sha256(specification + data).hexdigest()
+        kernels = plain_yaml.load(specification.decode())["kernels"]
         self.kernels: dict[str, dict[str, Specialization]] = {
             kernel["name"]: {
                 entry["name"]: Specialization(
@@ -71,14 +73,25 @@ class Contracts:
                 )
                 for entry in kernel["specializations"]
             }
-            for kernel in plain_yaml.load(specification.decode())["kernels"]
+            for kernel in kernels
         }
+        self.definitions: dict[str, str] = {it["name"]: it.get("definition") or "" for it in kernels}
         self.fixtures: dict[str, list[Fixture]] = {
             entry["name"]: entry["tests"] for entry in json.loads(data)["unit-tests"]
         }
 
-    def find(self, kernel: str, name: str) -> Specialization | None:
-        return self.kernels.get(kernel, {}).get(name)
+    def find(self, other: Specialization) -> Specialization | None:
+        """The counterpart of another version's. Awkward looks one up by its types, so it may be renamed."""
+        own = self.kernels.get(other.kernel, {})
+        return own.get(other.name) or next((it for it in own.values() if it.key == other.key), None)
+
+
+def _copy(source: Path, target: Path) -> None:
+    for file in _FILES:
+        if (source / file).exists():
+            target.mkdir(exist_ok=True)
+            if not (target / file).exists() or not filecmp.cmp(source / file, target / file, shallow=False):
+                shutil.copy(source / file, target)
 
 
 def _folder(name: str) -> Path:
@@ -94,14 +107,14 @@ def _folder(name: str) -> Path:
             f"version's {' and '.join(_FILES)}, such as a checkout of its tag"
         )
     # A side may not read another's checkout. The candidate, listed first in the spec, leaves a copy.
-    source, copy = Path(os.environ["MATRIX_SOURCE"]), exchange.folder() / variable
-    if name != side.NAME:
-        return copy
-    copy.mkdir(exist_ok=True)
-    for file in _FILES:
-        if (source / file).exists() and not (copy / file).exists():
-            shutil.copy(source / file, copy)
-    return source
+    source, shared = Path(os.environ["MATRIX_SOURCE"]), exchange.folder() / variable
+    if name == side.NAME:
+        _copy(source, shared)
+        return source
+    # Under `matrixctl debug` a side runs alone and the exchange is empty, but the seed is the job's.
+    kept = Path(os.environ["MATRIX_CACHE"], f"{variable}-{os.environ['MATRIX_SEED']}")
+    _copy(shared, kept)
+    return shared if shared.exists() else kept
 
 
 def _check_against_library(contracts: Contracts) -> None:

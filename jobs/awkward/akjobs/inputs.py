@@ -16,11 +16,7 @@ UNWRITTEN = 123
 
 
 class MisfitError(Exception):
-    """A fixture has a value that the specialization's type cannot hold."""
-
-
-def unwritten(length: int, dtype: Any = np.int64) -> Any:
-    return np.full(length, UNWRITTEN, dtype)
+    """Inputs do not suit a specialization, as when its type cannot hold one of the values."""
 
 
 def arrays(name: str, value: Any) -> dict[str, Any]:
@@ -28,6 +24,10 @@ def arrays(name: str, value: Any) -> dict[str, Any]:
     if isinstance(value, list):
         return {f"{name}[{number}]": row for number, row in enumerate(value)}
     return {name: value} if isinstance(value, np.ndarray) else {}
+
+
+def element_count(inputs: Inputs) -> int:
+    return sum(len(row) for value in inputs.values() for row in arrays("", value).values())
 
 
 def _typed(argument: Argument, numbers: list[Any]) -> Any:
@@ -90,3 +90,12 @@ def disagreement(specialization: Specialization, inputs: Inputs) -> str:
         ],
     }
     return " and ".join(f"{verb} {', '.join(items)}" for verb, items in complaints.items() if items)
+
+
+def clash(own: Specialization, offered: Specialization) -> str:
+    """Why two signatures cannot be compared on one generated input, or "". Either may take more of it."""
+    theirs = {argument.name: str(argument) for argument in offered.arguments}
+    if retyped := [str(it) for it in own.arguments if theirs.get(it.name, str(it)) != str(it)]:
+        return f"has {', '.join(retyped)}"
+    written, wanted = ({it.name for it in each.arguments if it.is_output} for each in (own, offered))
+    return f"writes {', '.join(sorted(written))}" if written != wanted else ""

@@ -1,15 +1,33 @@
-"""The cases that check and time kernels, for any job that has chosen some."""
+"""The cases that check and time kernels, for any job that has chosen some.
+
+Cases are listed from the *offered* specializations: the candidate's, and those that only this side has. So
+the sides list the same cases, and make the same inputs for them.
+"""
 
 from __future__ import annotations
 
-from contextlib import suppress
 from functools import lru_cache, partial
 from typing import Any, Callable, Dict, Iterator, Tuple
 
-from . import bounds, calls, contracts, cpu, inputs, recorder, side
-from .contracts import Fixture, Specialization
+from . import (
+    calls,
+    contracts,
+    cpu,
+    definitions,
+    fixtures,
+    generated,
+    generators,
+    inputs,
+    recorder,
+    selectors,
+    side,
+    suites,
+)
+from .contracts import Specialization
+from .generators import edges
+from .generators.draw import TYPICAL, Plan
+from .hooks import LackingError
 from .selectors import Shape
-from .suites import MIGRATIONS, Migration
 
 Case = Tuple[str, Dict[str, Any], Callable[[Any], None]]
 
@@ -18,130 +36,160 @@ CHECKED = "Kernels with inputs"
 TIMED = "Kernels with large inputs"
 
 
-def fixtures_of(offered: Specialization) -> list[Fixture]:
-    owner = (
-        contracts.of("candidate")
-        if contracts.of("candidate").find(offered.kernel, offered.name)
-        else contracts.of(side.NAME)
-    )
-    return owner.fixtures.get(offered.kernel, [])
+def _offered(kernel: str) -> dict[str, Specialization]:
+    candidate = contracts.of("candidate")
+    own = contracts.of(side.NAME).kernels.get(kernel, {})
+    removed = {name: it for name, it in own.items() if not candidate.find(it)}
+    return {**candidate.kernels.get(kernel, {}), **removed}
 
 
-def own_fixture(kernel: str, number: int, fixture: Fixture) -> Fixture:
-    """A side answers to its own expected values, where its contracts have a fixture with these inputs."""
-    own = contracts.of(side.NAME).fixtures.get(kernel, [])
-    return next(
-        (entry for entry in own[number : number + 1] + own if entry["inputs"] == fixture["inputs"]), fixture
-    )
+@lru_cache(maxsize=None)
+def _selected_names() -> frozenset[str]:
+    kernels = {**contracts.of(side.NAME).kernels, **contracts.of("candidate").kernels}
+    return frozenset(selectors.select("specialization", (name for it in kernels for name in _offered(it))))
 
 
-@lru_cache(maxsize=1)
-def overruns(own: Specialization, offered: Specialization) -> dict[int, str]:
-    """All of a specialization's fixtures are tried at once, since each try costs a fork."""
-    fitting = {}
-    for number, fixture in enumerate(fixtures_of(offered)):
-        with suppress(inputs.MisfitError, KeyError):
-            fitting[number] = inputs.from_fixture(offered, fixture)
-    return bounds.overruns(own, fitting) if cpu.has(own) else {}
+def _selected(kernel: str) -> list[Specialization]:
+    return [offered for name, offered in _offered(kernel).items() if name in _selected_names()]
 
 
-def check(offered: Specialization, number: int, on_gpu: bool, case: Any) -> None:
-    case.cover(CHECKED, offered.kernel)
-    fixture = fixtures_of(offered)[number]
-    try:
-        values = inputs.from_fixture(offered, fixture)
-        fixture = own_fixture(offered.kernel, number, fixture)
-        expected = inputs.expected_of(offered, fixture)
-    except inputs.MisfitError as misfit:
-        case.skip(f"fixture does not fit the type: {misfit}")
-    except KeyError as absent:
-        case.skip(f"fixture is incomplete: it lacks {absent}")
-
-    own = contracts.of(side.NAME).find(offered.kernel, offered.name)
+def _counterpart(case: Any, offered: Specialization) -> Specialization:
+    own = contracts.of(side.NAME).find(offered)
     if own is None:
         case.missing(f"new specialization: {offered.name}")
-        return
-    if disagreement := inputs.disagreement(own, values):
-        case.missing(f"signature changed: the baseline {disagreement}")
-    if list(map(str, own.arguments)) != list(map(str, offered.arguments)):
-        case.note(f"signature changed, and bound by name: it was ({', '.join(map(str, own.arguments))})")
-
-    overrun = overruns(own, offered).get(number)
-    if overrun and (on_gpu or not side.IS_JUDGED):
-        case.skip(f"undersized fixture: the kernel goes past the end of {overrun}")
-    if overrun:
-        case.note(f"{case.variant} goes past the end of {overrun}")
-    error = fixture.get("message", "") if fixture["error"] else None
-    calls.measure(
-        case, own, values, calls.Expectation(error, expected), on_gpu=on_gpu, timed=False, overrun=overrun
-    )
+    assert own is not None
+    if not cpu.has(own):
+        case.missing(f"not in the library: {own.name}")
+    return own
 
 
-def lack_fixtures(kernel: str, case: Any) -> None:
-    case.skip(f"kernel has no fixtures: {kernel}")
+def _own(case: Any, offered: Specialization) -> Specialization:
+    """This side's counterpart, if it can be given the same generated input and writes the same things."""
+    own = _counterpart(case, offered)
+    if change := generators.misfit(own) or inputs.clash(own, offered):
+        case.missing(f"signature changed: the baseline {change}")
+    return own
+
+
+def _check_fixture(offered: Specialization, number: int, on_gpu: bool, case: Any) -> None:
+    case.cover(CHECKED, offered.kernel)
+    fixtures.check(case, offered, number, on_gpu)
+
+
+def _check_generated(offered: Specialization, plans: list[Plan], on_gpu: bool, case: Any) -> None:
+    own = _own(case, offered)
+    case.cover(CHECKED, offered.kernel)
+    try:
+        generated.check(case, offered, own, plans, on_gpu)
+    except LackingError as lacking:
+        case.missing(str(lacking))
+
+
+def _lack_generator(offered: Specialization, case: Any) -> None:
+    case.skip(f"no input can be generated: {offered.kernel} {generators.misfit(offered)}")
 
 
 def checks(kernels: list[str], *, on_gpu: bool) -> Iterator[Case]:
-    for kernel in kernels:
-        for name, offered in {
-            **contracts.of(side.NAME).kernels.get(kernel, {}),
-            **contracts.of("candidate").kernels.get(kernel, {}),
-        }.items():
-            if not fixtures_of(offered):
-                yield name, {}, partial(lack_fixtures, kernel)
-            for number in range(len(fixtures_of(offered))):
-                yield name, {"fixture": number}, partial(check, offered, number, on_gpu)
+    """Every specialization, on each fixture and on each kind of generated input."""
+    for offered in (offered for kernel in kernels for offered in _selected(kernel)):
+        for number in range(len(fixtures.of(offered))):
+            yield offered.name, {"fixture": number}, partial(_check_fixture, offered, number, on_gpu)
+        if generators.misfit(offered):
+            yield offered.name, {}, partial(_lack_generator, offered)
+            continue
+        for edge, plans in edges.of(offered).items():
+            yield offered.name, {"input": edge}, partial(_check_generated, offered, plans, on_gpu)
 
 
-def measure(
-    case: Any, kernel: str, values: inputs.Inputs, error: str | None, on_gpu: bool, timed: bool
+def _measure(
+    case: Any,
+    own: Specialization,
+    values: inputs.Inputs,
+    error: str | None,
+    on_gpu: bool,
+    timed: bool,
 ) -> None:
-    if kernel not in contracts.of(side.NAME).kernels:
-        case.missing(f"no such kernel: {kernel}")
-    complaints = {
-        it: inputs.disagreement(it, values) for it in contracts.of(side.NAME).kernels[kernel].values()
-    }
-    nearest = min(complaints, key=lambda it: len(complaints[it]))
-    if complaints[nearest]:
-        case.missing(f"signature changed: {case.variant} {complaints[nearest]}")
-    case.cover(TIMED, kernel)
+    case.cover(TIMED, own.kernel)
+    defined = {}
+    if case.verifying and error is None:
+        try:
+            defined = definitions.outputs(own, values)
+        except definitions.UndefinedError as gap:
+            case.note(f"only the variants are compared where {gap}")
     # Threads go on past a bad element where a loop stops. Comparing what a failed call leaves would fail
-    # every RawKernel, and a baseline that fails is not timed. kernels.yaml does compare it.
+    # every RawKernel, and a baseline that fails is not timed. Fixtures do compare it.
     partial_writes = not side.JOB_USES_GPU
-    calls.measure(
-        case,
-        nearest,
-        values,
-        calls.Expectation(error, {}),
-        on_gpu=on_gpu,
-        timed=timed,
-        partial_writes=partial_writes,
+    expectation = calls.Expectation(error, defined)
+    calls.measure(case, own, values, expectation, on_gpu=on_gpu, timed=timed, partial_writes=partial_writes)
+
+
+def _time_generated(
+    offered: Specialization, shape: Shape, error: str | None, on_gpu: bool, timed: bool, case: Any
+) -> None:
+    own = _own(case, offered)
+    plan = Plan(shape.rows, shape.width, TYPICAL, is_invalid=error is not None)
+    sample = generators.sample(own, plan, generators.source(case.seed, offered.name))
+    _measure(case, own, sample.inputs, error, on_gpu, timed)
+
+
+def _time_recorded(offered: Specialization, shape: Shape, on_gpu: bool, timed: bool, case: Any) -> None:
+    own = _counterpart(case, offered)
+    if {str(it) for it in own.arguments} != {str(it) for it in offered.arguments}:
+        case.missing(f"signature changed: the baseline takes ({', '.join(map(str, own.arguments))})")
+    values = recorder.recording(own, shape, case.seed)
+    if values is None:
+        case.skip(f"no operation reaches the kernel: {offered.name}")
+    else:
+        _measure(case, own, values, None, on_gpu, timed)
+
+
+def _gather(case: Any) -> None:
+    crashes = recorder.crashes(case.seed)
+    for operation, crash in crashes.items():
+        case.note(f"on {case.variant}, {operation} {crash}")
+    first = next((f"{operation} {crash}" for operation, crash in crashes.items()), "no operation crashes")
+    nothing = ["no operation crashes", {}]
+    case.measure(lambda: [first, crashes], expected=nothing, timed=False)
+
+
+def _commonness(specialization: Specialization) -> int:
+    """Most arrays have 64-bit indexes, 8-bit tags and doubles."""
+    scores = {"float64": 2, "int64": 1}
+    return sum(
+        argument.dtype.name == "int8" if "tag" in argument.name else scores.get(argument.dtype.name, 0)
+        for argument in specialization.arguments
     )
 
 
-def migrate(
-    migration: Migration, shape: Shape, error: str | None, on_gpu: bool, timed: bool, case: Any
-) -> None:
-    values = migration.inputs(shape, case.seed, failing=bool(error))
-    measure(case, migration.kernel, values, error, on_gpu, timed)
+def _to_time(kernel: str) -> list[Specialization]:
+    if selectors.is_set("specialization"):
+        return _selected(kernel)
+    offered = contracts.of("candidate").kernels.get(kernel) or _offered(kernel)
+    return [max(offered.values(), key=_commonness)] if offered else []
 
 
-def replay(kernel: str, shape: Shape, on_gpu: bool, timed: bool, case: Any) -> None:
-    values = recorder.recording(kernel, shape, case.seed)
-    if values is None:
-        case.skip(f"no operation reaches the kernel: {kernel}")
-    else:
-        measure(case, kernel, values, None, on_gpu, timed)
+def timings(
+    kernels: list[str], shapes: list[Shape], *, on_gpu: bool, timed: bool, recorded: bool = False
+) -> Iterator[Case]:
+    """Each kernel's commonest specialization, or those selected, on large inputs.
 
-
-def timings(kernels: list[str], shapes: list[Shape], *, on_gpu: bool, timed: bool) -> Iterator[Case]:
-    for migration in (migration for migration in MIGRATIONS if migration.kernel in kernels):
-        errors = {"valid": None, **({"failing": migration.fault.message} if migration.fault else {})}
+    Inputs are recorded where none can be generated. With `recorded`, the others get a recording as well.
+    """
+    chosen = [offered for kernel in kernels for offered in _to_time(kernel)]
+    for offered in (offered for offered in chosen if not generators.misfit(offered)):
+        suite = suites.BY_KERNEL.get(offered.kernel, suites.GENERATED)
+        errors: dict[str, str | None] = {"valid": None}
+        if offered.kernel in suites.FAILURES:
+            errors["failing"] = suites.FAILURES[offered.kernel]
         for shape in shapes:
             for kind, error in errors.items():
-                axes = {"suite": migration.suite, "shape": str(shape), "input": kind}
-                yield migration.kernel, axes, partial(migrate, migration, shape, error, on_gpu, timed)
-    for kernel in kernels:
+                axes = {"suite": suite, "shape": str(shape), "input": kind}
+                yield offered.name, axes, partial(_time_generated, offered, shape, error, on_gpu, timed)
+
+    to_record = [offered for offered in chosen if recorded or generators.misfit(offered)]
+    if to_record:
+        yield "gathering_inputs", {"suite": suites.RECORDED}, _gather
+    for offered in to_record:
         for shape in shapes:
-            axes = {"suite": "recorded", "shape": str(shape), "input": "valid"}
-            yield kernel, axes, partial(replay, kernel, shape, on_gpu, timed)
+            axes = {"suite": suites.RECORDED, "shape": str(shape), "input": "valid"}
+            yield offered.name, axes, partial(_time_recorded, offered, shape, on_gpu, timed)

@@ -1,7 +1,7 @@
 """Reads as much YAML as kernel-specification.yml uses, since a measured interpreter may lack PyYAML.
 
-That is block maps and sequences, flow maps of scalars, and scalars, all of which stay strings. Text over
-several lines is joined with spaces: the jobs never look into a `definition` or a `description`.
+That is block maps and sequences, flow maps of scalars, and scalars, all of which stay strings. A literal
+block keeps its lines, but for blank ones and comments. Other text over several lines is joined with spaces.
 """
 
 from __future__ import annotations
@@ -39,7 +39,16 @@ class _Reader:
     def _at_item(self, indent: int) -> bool:
         return self._indent() == indent and self._lines[-1][2].startswith("- ")
 
+    def _literal(self, indent: int) -> str:
+        margin, text = self._indent(), ""
+        while self._indent() > indent:
+            _, own_indent, line = self._lines.pop()
+            text += " " * (own_indent - margin) + line + "\n"
+        return text
+
     def _continued(self, text: str, indent: int) -> Any:
+        if text in ("|", "|-", "|+"):
+            return self._literal(indent)
         while self._indent() > indent:
             text += " " + self._lines.pop()[2]
         return _inline(text)

@@ -1,8 +1,8 @@
-"""Large inputs for most kernels, recorded from the calls that public operations make.
+"""Large inputs for a kernel that has no rule, recorded from the calls that public operations make.
 
-The specification has no lengths, and its roles are too vague to generate inputs from. So every operation is
-surveyed at a small shape, and for each kernel the one that gave it most to do is run again at the real shape.
-Versions call their kernels differently, so the first side to run records, and all sides replay its recording.
+Every operation is surveyed at a small shape, and for each specialization the one that gave it most to do is
+run again at the real shape. Operations run in a sandbox, so that a crash is blamed on the operation. Versions
+call their kernels differently, so the first side to run records, and all sides replay its recording.
 """
 
 from __future__ import annotations
@@ -19,7 +19,7 @@ import numpy as np
 from awkward._kernels import NumpyKernel
 from awkward._nplikes.numpy import Numpy
 
-from . import contracts, exchange, side
+from . import contracts, exchange, sandbox, side
 from .catalogue import OPERATIONS, Function
 from .contracts import Specialization
 from .hooks import replaced
@@ -30,25 +30,37 @@ from .selectors import Shape
 
 _SURVEY_SHAPE = Shape(24, 8)
 _SURVEY_DTYPE = "float64"
+_SURVEY_SECONDS = 30
+_RECORDING_SECONDS = 240
 
 _Listener = Callable[[Specialization, Inputs], None]
 
 
 class _Recipe(NamedTuple):
+    operation: str
     function: Function
     layout: str
     dtype: str
 
+    def __str__(self) -> str:
+        return f"the operation {self.operation}[layout={self.layout},dtype={self.dtype}]"
 
+
+class _Survey(NamedTuple):
+    best: dict[str, int]  # for each specialization that is reached, the number of its recipe
+    crashes: dict[str, str]  # by recipe
+
+
+@lru_cache(maxsize=None)
 def _recipes() -> list[_Recipe]:
     # A dtype changes only the kernels at the leaves, which any one layout reaches.
     kinds = [(layout, _SURVEY_DTYPE) for layout in LAYOUTS]
     kinds += [("listoffset", dtype) for dtype in DTYPES if dtype != _SURVEY_DTYPE]
-    recipes = [_Recipe(it.function, *kind) for kind in kinds for it in OPERATIONS.values()]
+    recipes = [_Recipe(name, it.function, *kind) for kind in kinds for name, it in OPERATIONS.items()]
     return recipes + [
-        _Recipe(by_input["valid"].function, preset.layout, _SURVEY_DTYPE)
+        _Recipe(name, by_input["valid"].function, preset.layout, _SURVEY_DTYPE)
         for preset in PRESETS.values()
-        for by_input in preset.operations.values()
+        for name, by_input in preset.operations.items()
     ]
 
 
@@ -110,39 +122,67 @@ def _weight(inputs: Inputs) -> float:
     return float(np.mean(np.log1p(lengths)))
 
 
+def _weigh(number: int, seed: int) -> dict[str, float]:
+    """The heaviest call that a recipe makes of each specialization."""
+    weights: dict[str, float] = {}
+
+    def listen(specialization: Specialization, inputs: Inputs) -> None:
+        weights[specialization.name] = max(_weight(inputs), weights.get(specialization.name, 0))
+
+    _watch(_recipes()[number], _SURVEY_SHAPE, seed, listen)
+    return weights
+
+
 @lru_cache(maxsize=None)
-def _survey(seed: int) -> dict[str, _Recipe]:
-    """The best recipe for each kernel that any reaches."""
-    best: dict[str, tuple[float, _Recipe]] = {}
-    for recipe in _recipes():
+def _survey(seed: int) -> _Survey:
+    survey = _Survey({}, {})
+    heaviest: dict[str, float] = {}
+    for number, recipe in enumerate(_recipes()):
+        try:
+            weights = sandbox.call(_weigh, number, seed, cpu_seconds=_SURVEY_SECONDS)
+        except sandbox.CrashError as crash:
+            survey.crashes[str(recipe)] = str(crash)
+            continue
+        for name, weight in weights.items():
+            if weight > heaviest.get(name, 0):
+                heaviest[name], survey.best[name] = weight, number
+    return survey
 
-        def listen(specialization: Specialization, inputs: Inputs, recipe: _Recipe = recipe) -> None:
-            if (weight := _weight(inputs)) > best.get(specialization.kernel, (0,))[0]:
-                best[specialization.kernel] = (weight, recipe)
 
-        _watch(recipe, _SURVEY_SHAPE, seed, listen)
-    return {kernel: recipe for kernel, (_, recipe) in best.items()}
+def crashes(seed: int) -> dict[str, str]:
+    """How each operation ended that did not get through this side's survey."""
+    return _survey(seed).crashes
 
 
-def _record(kernel: str, shape: Shape, seed: int) -> Inputs | None:
-    recipe = _survey(seed).get(kernel)
+def _heaviest_call(number: int, name: str, shape: Shape, seed: int) -> Inputs | None:
     found: list[Inputs] = []
 
     def listen(specialization: Specialization, inputs: Inputs) -> None:
-        if specialization.kernel == kernel:
+        if specialization.name == name:
             found.append(inputs)
 
-    if recipe:
-        _watch(recipe, shape, seed, listen)
+    _watch(_recipes()[number], shape, seed, listen)
     return max(found, key=_weight, default=None)
 
 
-def recording(kernel: str, shape: Shape, seed: int) -> Inputs | None:
-    """The job's one recording of the kernel at this shape, or None if no operation reaches the kernel."""
-    path = exchange.folder() / f"{kernel}-{shape.rows}-{shape.width}"
+def _record(name: str, shape: Shape, seed: int) -> Inputs | None:
+    number = _survey(seed).best.get(name)
+    if number is None:
+        return None
+    try:
+        return sandbox.call(_heaviest_call, number, name, shape, seed, cpu_seconds=_RECORDING_SECONDS)
+    except sandbox.CrashError as crash:
+        raise RuntimeError(f"{_recipes()[number]} {crash} while inputs are gathered from it") from None
+
+
+def recording(specialization: Specialization, shape: Shape, seed: int) -> Inputs | None:
+    """The job's one recording at this shape, or None if no operation reaches the specialization."""
+    name = specialization.name
+    types = "-".join(kind.__name__ for kind in specialization.key[1:])
+    path = exchange.folder() / f"{specialization.kernel}-{types}-{shape.rows}-{shape.width}"
     if not path.exists():
         draft = path.with_suffix(".draft")
-        draft.write_bytes(zlib.compress(pickle.dumps(_pack(_record(kernel, shape, seed)), protocol=4), 1))
+        draft.write_bytes(zlib.compress(pickle.dumps(_pack(_record(name, shape, seed)), protocol=4), 1))
         draft.rename(path)
     inputs: Inputs | None = _unpack(pickle.loads(zlib.decompress(path.read_bytes())))
     return inputs

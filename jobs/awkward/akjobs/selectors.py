@@ -31,6 +31,15 @@ def _words(variable: str, default: str) -> list[str]:
     return os.environ.get(variable, "").replace(",", " ").split() or [default]
 
 
+def is_set(variable: str) -> bool:
+    return _words(variable, "") != [""]
+
+
+def is_named(variable: str, name: str) -> bool:
+    """Whether the variable has that very word, and not only a glob that matches it."""
+    return name in _words(variable, "")
+
+
 def _short(name: str) -> str:
     return name[len(_PREFIX) :] if name.startswith(_PREFIX) else name
 

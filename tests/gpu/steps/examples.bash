@@ -83,9 +83,9 @@ step_awkward_kernels() {
         | {ok: (length == 3 and all(contains("failing"))), found: length}'
     local compute=(--set base_backend=compute --set "kernel=localindex,reduce_count_64")
     awkward_job fixtures kernels "${compute[@]}"
-    check_parity "cuda.compute agrees with the CPU on fixtures" 35
-    awkward_job recorded migrations "${compute[@]}" --set timed=no
-    check_parity "And on recorded calls" 6
+    check_parity "cuda.compute agrees with the CPU on small inputs" 51
+    awkward_job large migrations "${compute[@]}" --set timed=no
+    check_parity "And on large ones" 6
     awkward_job backends backends --set suite=recorded --set shape=32:8 --set kernel=IndexedArray_simplify,localindex
     check "A backend that lacks a kernel is missing" "one of each, and nothing timed" 'finished.summary
         | {ok: (.reasons == {"no cuda.compute kernel": 1, "no RawKernel": 1} and .timed == 0), found: .reasons}'
