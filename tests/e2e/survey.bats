@@ -46,6 +46,21 @@ END
     json 'row("rehash") | .ratio > 1.5 and any(.notes[]; test("candidate has rare slow calls"))'
 }
 
+@test "survey: a Python case's is taken up again in a round that checks nothing" {
+    python_job "${LENIENT[@]}" <<'END'
+import pathlib
+
+def bench_settles(case):
+    mark = pathlib.Path(os.environ["MATRIX_EXCHANGE"], "surveyed")
+    steps = 100 if CANDIDATE or mark.exists() else 100_000
+    case.measure(lambda: sum(range(steps)) > 0)
+    if not CANDIDATE and not case.verifying:
+        mark.touch()
+END
+    submit 0
+    json '.cases[0] | .baseline_parity == "passed" and .parity == "passed" and .rounds == 6'
+}
+
 @test "survey: rare calls count in Python too, where outputs are cleared before a checked call" {
     python_job "${LENIENT[@]}" <<'END'
 import itertools

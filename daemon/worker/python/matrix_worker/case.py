@@ -201,7 +201,9 @@ class Case:
             elif request[0] == "mislead" and survey:
                 self.tally.has_swapped_inputs = True
                 self._channel.send("ok", "suspect", "yes" if survey.mislead() else "")
-            elif request[0] == "survey" and survey:
+            elif request[0] == "survey":
+                # Any round may resume the search for slow calls, which restores no outputs.
+                survey = survey or _prepare_survey(call, _ABSENT, get_outputs)
                 self.tally.has_swapped_inputs |= request[1] == "fresh"
                 slices, calls, limit_ns = map(int, request[2:5])
                 self._channel.send("ok", *survey.answer(request[1], slices, calls, limit_ns, request[5]))
