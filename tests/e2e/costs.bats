@@ -266,6 +266,15 @@ END
     json '.cases[0].metrics.held_bytes | .value == null and (.why | contains("raise measure.budget"))'
 }
 
+@test "a cost that the report shows is measured for every case, even of a lone variant in one round" {
+    native_job "${QUICK[@]}" 'axes: {n: [1, 2, 3]}' 'report: {metrics: [peak_rss_bytes]}' <<'END'
+MX_BENCH(idles) { while (mx_next(mx)) continue; }
+END
+    sed -i 's/baseline: {env: {CANDIDATE: 0}}, //' job.yaml
+    submit 0
+    json '[.cases[].metrics.peak_rss_bytes.value > 0] == [true, true, true]'
+}
+
 @test "--verdicts-only measures a first call only for its limit, and makes no profile" {
     native_job 'measure: {rounds: 6, profile: all}' "gate: {$LENIENT}" <<'END'
 #include <unistd.h>

@@ -127,17 +127,14 @@ static void bring_to_look(Sweep *sweep, Subject *subject, guint look)
     rows_record_values(subject->case_result);
 }
 
-/* The usual reason for a lacking value would advise the limit that the case already has. */
+/* The usual reason for a lacking value would advise asking for it, which the spec has done. */
 static void blame_budget(CaseResult *case_result)
 {
     const char *why = "there was no time for its fresh processes: raise measure.budget, and timeout to match";
     EACH_RESULT(result, case_result) {
-        for (Cost cost = 0; cost < N_COSTS; cost++)
-            if (result->costs.samples[cost]->len == 0 && !isinf(costs_limit(case_result, cost_metric(cost))))
-                figures_set(result->counters, cost_metric(cost)->name, NAN, why);
-        EACH_METRIC(metric, BUILD_METRICS)
-            if (isnan(figures_value(result->counters, metric->name)))
-                figures_set(result->counters, metric->name, NAN, why);
+        g_autoptr(GPtrArray) lacking = need_list_lacking(case_result, result);
+        EACH(const Metric, metric, lacking)
+            figures_set(result->counters, metric->name, NAN, why);
     }
     rows_record(case_result);
     rows_record_values(case_result);

@@ -106,18 +106,35 @@ static Need need_of_hints(const CaseResult *case_result, const VariantResult *re
     return dear || result->placed->compilers == COMPILERS_LOADED ? NEED_DEAR : NEED_GLANCE;
 }
 
-static bool lacks_gated_builds(const CaseResult *case_result, const VariantResult *result)
+static bool is_asked_for(const CaseResult *case_result, const Metric *metric)
 {
+    const Attempt *attempt = case_result->attempt;
+    bool is_shown =
+        texts_have(attempt->spec->report_metrics, metric->name) && !attempt->submission->verdicts_only;
+    return is_shown || !isinf(costs_limit(case_result, metric)) ||
+           !isinf(changes_limit(case_result, metric->name));
+}
+
+GPtrArray *need_list_lacking(const CaseResult *case_result, const VariantResult *result)
+{
+    GPtrArray *lacking = g_ptr_array_new();
     EACH_METRIC(metric, BUILD_METRICS)
-        if (isnan(figures_value(result->counters, metric->name)) &&
-            (!isinf(costs_limit(case_result, metric)) || !isinf(changes_limit(case_result, metric->name))))
-            return true;
-    return false;
+        if (isnan(figures_value(result->counters, metric->name)) && is_asked_for(case_result, metric))
+            g_ptr_array_add(lacking, (void *)metric);
+    for (Cost cost = 0; cost < N_COSTS; cost++) {
+        bool comes_from_pairs =
+            cost == COST_FIRST_CALL || (cost != COST_CPU && !workload_kind(result->placed)->whole_process);
+        if (comes_from_pairs && result->costs.samples[cost]->len == 0 &&
+            is_asked_for(case_result, cost_metric(cost)))
+            g_ptr_array_add(lacking, (void *)cost_metric(cost));
+    }
+    return lacking;
 }
 
 static Need first_need_of(const CaseResult *case_result, const VariantResult *result)
 {
-    if (lacks_gated_builds(case_result, result))
+    g_autoptr(GPtrArray) lacking = need_list_lacking(case_result, result);
+    if (lacking->len)
         return NEED_GATE;
     bool has_samples = result->costs.samples[COST_FIRST_CALL]->len > 0;
     Need of_samples = need_of_samples(case_result, result, 0);

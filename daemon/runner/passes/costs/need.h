@@ -8,9 +8,12 @@ typedef enum {
     NEED_GLANCE, /* nothing is known, and nothing suspected */
     NEED_DEAR,   /* its first call is dear, or it may compile */
     NEED_CHANGE, /* the variants seem to differ */
-    NEED_GATE,   /* a limit is undecided */
+    NEED_GATE,   /* a limit is undecided, or the spec asks for a value that it lacks */
 } Need;
 
+/* Of Metric: those that a limit or report.metrics asks for, that a pair would give, and that have no value.
+ */
+GPtrArray *need_list_lacking(const CaseResult *case_result, const VariantResult *result);
 /* Before it has any of its own, from what verifying and the rounds have shown. */
 Need need_at_first(const CaseResult *case_result);
 /* After that many pairs. */
