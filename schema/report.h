@@ -251,6 +251,7 @@ DECLARE_RECORD(RepeatedRounds, repeated_rounds, REPEATED_ROUNDS)
 
 #define SHOWN_FINDINGS(X)                                                                                    \
     X(TEXTS, notes, .sparse = true)                                                                          \
+    X(TEXTS, workload_notes, .sparse = true)                                                                 \
     X(LIST, coverage, coverage, .nullable = true, .sparse = true)                                            \
     X(LIST, targets, report_target, .nullable = true)                                                        \
     X(LIST, device_code, device_code, .nullable = true, .sparse = true)                                      \

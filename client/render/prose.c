@@ -324,6 +324,14 @@ static void print_notes(const Page *page, const GPtrArray *notes)
         line(page, LINE_PARAGRAPH, TONE_DOUBT, "%s", note);
 }
 
+static void print_workload_notes(const Page *page, const GPtrArray *notes)
+{
+    if (notes->len)
+        paragraph(page, "The workload says:");
+    EACH(const char, note, notes)
+        item(page, "%s", note);
+}
+
 /* Only Markdown has them, since it is what a pull request shows. */
 static void print_trailers(const Page *page, const Report *report)
 {
@@ -353,6 +361,7 @@ static void print_findings(const Page *page, const Report *report)
     /* A job that stopped early has learnt more about one variant than another. */
     if (report->state == JOB_DONE)
         print_differences(page, report->differences);
+    print_workload_notes(page, report->workload_notes);
     print_coverage(page, report);
     print_targets(page, report->targets);
     print_checks(page, report->variants);

@@ -7,6 +7,7 @@ load pages
 coverage_job() {
     python_job "${QUICK[@]}" "env: {MARKUP: $(jq -n --arg text "$MARKUP @all" '$text')}" <<'END'
 NAMES = ["right", "wrong", "skipped", "broken", "empty"] + ["added"] * CANDIDATE
+def job_notes(): return ["<b>chosen</b>"]
 def coverage():
     return {"functions": [*NAMES, os.environ["MARKUP"]] + ["added_too"] * CANDIDATE, "kernels": ["k", "unreached"]}
 def run(case):
@@ -42,6 +43,8 @@ END
     contains "$output" $'\n- kernels: 1 of 2\n'
     contains "$output" $'\n\n<details><summary>Not covered: <code>kernels</code></summary><code>unreached</code></details>\n\n'
     contains "$output" '&lt;img src=x'
+    contains "$output" $'The workload says:\n- '
+    lacks "$output" '<b>'
     lacks "$output" '<img'
 }
 
@@ -57,7 +60,8 @@ END
     needs_browser
     coverage_job
     page 1 report.html submit job.yaml --wait
-    browse report.html text:new=.new-gaps text:folded=.gaps expand 'text:opened=.gaps .content'
+    browse report.html text:new=.new-gaps text:said=li text:folded=.gaps expand 'text:opened=.gaps .content'
     json '.new == ["New in candidate, and not covered: added, added_too"] and .folded == ["4 gaps", "1 gap", "6 gaps", "1 gap"]'
+    json '.said | index("<b>chosen</b>")'
     json '.opened[1] == "unreached" and (.opened[0] | contains("<img src=x"))'
 }

@@ -127,7 +127,7 @@ END
     submit 3 job.yaml --axis size=2,3
     json '[.cases[].parity] == ["passed", "missing", "skipped", "skipped"] and (.cases[0] | remarks) == ["hello"]'
     json '.summary.reasons == {"no such kernel": 1, "too large": 2}'
-    json '.notes | map(select(startswith("of"))) == ["of\tboth", "of the candidate"]'
+    json '.workload_notes == ["of\tboth", "of the candidate"]'
     json '.coverage[0] == {variant: "baseline", group: "sizes", total: 3, gaps: ["1", "3"], new_gaps: []}'
     run -3 matrixctl report 1 --format markdown
     contains "$output" '| case | good: baseline | good: candidate | good: ratio | good: verdict | bad: baseline |'

@@ -84,6 +84,7 @@ Attempt *attempt_load(const char *dir, GError **error)
         .shards = (guint)MAX(job->shards, 1),
         .site = job->shards > 1 ? json_object() : NULL,
         .notes = texts_new(),
+        .workload_notes = texts_new(),
         .variants = g_ptr_array_new_with_free_func(free_variant),
         .journal_path = journal_path(top, job->attempt),
         .log_path = g_build_filename(top, JOB_LOG, NULL),
@@ -112,6 +113,7 @@ void attempt_free(Attempt *attempt)
     job_description_free(attempt->job);
     failure_free(attempt->blame);
     g_ptr_array_unref(attempt->notes);
+    g_ptr_array_unref(attempt->workload_notes);
     card_free(attempt->card);
     json_decref(attempt->site);
     g_free(attempt->data_sha256);
@@ -158,6 +160,12 @@ void attempt_note(Attempt *attempt, const char *format, ...)
     va_end(args);
     if (texts_add_once(attempt->notes, note))
         attempt_record_findings(attempt, &(Findings){ .notes = attempt->notes });
+}
+
+void attempt_add_workload_note(Attempt *attempt, const char *note)
+{
+    if (texts_add_once(attempt->workload_notes, note))
+        attempt_record_findings(attempt, &(Findings){ .workload_notes = attempt->workload_notes });
 }
 
 void attempt_enter_busy_phase(Attempt *attempt)

@@ -23,7 +23,7 @@ struct Attempt {
     guint shard, shards;   /* it measures every `shards`th case, from number `shard` on */
     json_t *site;          /* with several shards: this one's host and GPU, for each of its rows */
     char *data_sha256;     /* of all the spec's data sets, while measuring; NULL if it has none */
-    GPtrArray *notes;
+    GPtrArray *notes, *workload_notes;
     FullDisk *full_disk;
     GPtrArray *variants;       /* in the order of the spec's variants */
     bool variants_share_files; /* two of them were seen to write the same one */
@@ -54,6 +54,8 @@ G_GNUC_PRINTF(2, 3) void attempt_progress(Attempt *attempt, const char *format, 
 void attempt_record_environment(const Attempt *attempt, const PlacedVariant *placed, json_t *facts);
 /* Adds a remark on the whole job to its report, once. */
 G_GNUC_PRINTF(2, 3) void attempt_note(Attempt *attempt, const char *format, ...);
+/* The same for one of the workload's own, which informs where the others warn. */
+void attempt_add_workload_note(Attempt *attempt, const char *note);
 /* Tells the daemon that this stage now loads the CPUs, or now needs them quiet. */
 void attempt_enter_busy_phase(Attempt *attempt);
 /* Sets those members of the job's report that are not NULL. */

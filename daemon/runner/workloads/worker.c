@@ -392,7 +392,7 @@ static GStrv next_reply(Worker *worker, int64_t limit_ns, GError **error)
             continue;
         }
         if (streq(fields[0], "job-note") && fields[1]) {
-            attempt_note(worker->measurement->attempt, "%s", fields[1]);
+            attempt_add_workload_note(worker->measurement->attempt, fields[1]);
             continue;
         }
         CoverageLog *coverage = worker->measurement->variants[worker->placed->position].coverage;

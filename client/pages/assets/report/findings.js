@@ -143,6 +143,11 @@ function changesSection(report) {
   return groups.length > 0 && section("What else changed", pagedTable(["change", "in"], groups, render));
 }
 
+function workloadSection({ workload_notes }) {
+  const items = (workload_notes ?? []).map((note) => html("li", note));
+  return items.length > 0 && section("The workload says", html("ul", items));
+}
+
 function coverageSection({ coverage }) {
   if (!coverage?.length) return null;
   const newLine = ({ variant, new_gaps }) =>

@@ -16,6 +16,7 @@ function jobBody(report, cases) {
     kernelsSection(report),
     changesSection(report),
     sinceSection(report),
+    workloadSection(report),
     coverageSection(report),
     targetsSection(report),
     provenanceSection(report),
