@@ -1,21 +1,22 @@
-# Any of the Awkward jobs on two git refs, each installed by your command. See docs/awkward.md.
+# Two git refs of Awkward, each installed by your command: finds the kernels and operations that their difference can
+# affect, and checks and times those. See docs/awkward-pull-requests.md.
 #
 #   matrixctl submit jobs/awkward/pull-request.yaml --wait --format markdown \
-#       --set candidate=refs/pull/$PR/head --set base=main...refs/pull/$PR/head --set suite=indexed \
-#       --set packages='numpy==2.4.6 cupy-cuda12x==14.3.0 cuda-cccl[cu12]==1.2.1 numba==0.68.1 numba-cuda==0.30.4 nox' \
-#       --set install='nox -s prepare && pip install ./awkward-cpp .'
+#       --set candidate=refs/pull/$PR/head --set base=main...refs/pull/$PR/head \
+#       --set install='pip install nox && nox -s prepare && pip install ./awkward-cpp .'
 name: awkward-pull-request-${job}
 vars:
-  job: migrations # or kernels, operations
+  job: changes # or kernels, migrations or operations, whose cases you select
   repository: https://github.com/scikit-hep/awkward.git # or the absolute path of a clone
   base: main
   candidate: main
   install: "" # runs in each checkout, with that side's new environment active
   interpreter: python3
   packages: "" # installed first
-  device: gpu
-  base_backend: raw # on a GPU: raw, compute or shipped
-  candidate_backend: compute
+  device: auto
+  base_backend: "" # on a GPU: raw, compute or shipped
+  candidate_backend: ""
+  unreached: incomplete # or pass: the verdict when no case runs some of the code that changed
   suite: "" # the job's default
   family: "*"
   kernel: "*"
@@ -29,8 +30,9 @@ vars:
   atol: 1e-6
 device: ${device}
 source: ${repository}
+diff: true
 files: [prepare, akjobs]
-variants: # the candidate is loaded first, since the baseline reads its fixtures
+variants: # the candidate is loaded first, since it chooses the cases and has the fixtures
   candidate: {ref: "${candidate}", env: {AWKWARD_SIDE: candidate}}
   baseline: {ref: "${base}", env: {AWKWARD_SIDE: base}}
 baseline: baseline

@@ -1,4 +1,5 @@
 # shellcheck shell=bash
+# shellcheck disable=SC2034 # the tests use these variables
 # What the tests of jobs/awkward share.
 
 setup_file() {

@@ -8,6 +8,7 @@ baseline had no such trouble, and counts as skipped if it had.
 from __future__ import annotations
 
 import os
+from importlib.util import find_spec
 from pathlib import Path
 
 import awkward as ak
@@ -15,12 +16,32 @@ import awkward_cpp.cpu_kernels
 
 from .selectors import SettingError, choice
 
+_DEVICE = os.environ["device"]  # noqa: SIM112
+_FOLLOWS_DIFF = os.environ.get("job") == "changes"  # noqa: SIM112
+
+
+def _why_no_cuda() -> str:
+    if _DEVICE == "cpu":
+        return "the job has device=cpu"
+    if _DEVICE == "auto" and not os.environ["MATRIX_CUDA_ARCH"]:
+        return "this host has no GPU"
+    if _DEVICE == "auto" and not find_spec("cupy"):
+        return 'CuPy is not among the "packages"'
+    return ""
+
+
+NO_CUDA = _why_no_cuda()
+# Only the diff can tell whether a change is to the CPU's kernels or to CUDA's.
+if NO_CUDA and _DEVICE == "auto" and not _FOLLOWS_DIFF:
+    raise SettingError(f"CUDA kernels cannot run, since {NO_CUDA}: for the CPU's, pass --set device=cpu")
+
 NAME = os.environ["AWKWARD_SIDE"]  # "base" or "candidate": the prefix of this side's variables
 IS_REFERENCE = "AWKWARD_REFERENCE" in os.environ
 IS_JUDGED = NAME == "candidate" and not IS_REFERENCE
-JOB_USES_GPU = os.environ["device"] != "cpu"  # noqa: SIM112
+JOB_USES_GPU = not NO_CUDA
 ON_GPU = JOB_USES_GPU and not IS_REFERENCE
-BACKEND = choice(f"{NAME}_backend", ["raw", "compute", "shipped"], "raw" if NAME == "base" else "compute")
+_USUAL_BACKEND = "shipped" if _FOLLOWS_DIFF else "raw" if NAME == "base" else "compute"
+BACKEND = choice(f"{NAME}_backend", ["raw", "compute", "shipped"], _USUAL_BACKEND)
 LIBRARY = awkward_cpp.cpu_kernels.lib
 
 

@@ -1,0 +1,112 @@
+"""What an edit to one of Awkward's Python modules changes."""
+
+from __future__ import annotations
+
+import ast
+from functools import lru_cache
+from pathlib import Path
+from typing import Iterator
+
+import awkward
+
+from .change import Change, Code, Edit, Scope
+from .outline import Outline, changed_lines, names_in
+
+SOURCE = "src/awkward/"
+INSTALLED = Path(awkward.__file__).parent
+
+
+@lru_cache(maxsize=None)
+def _texts() -> dict[str, str]:
+    return {str(it.relative_to(INSTALLED)): it.read_text("utf-8") for it in sorted(INSTALLED.rglob("*.py"))}
+
+
+@lru_cache(maxsize=None)
+def _outline(file: str) -> Outline:
+    return Outline(file, _texts()[file])
+
+
+def _local_names(outline: Outline, name: str, file: str) -> set[str]:
+    """What the outline's module calls the global `name` of `file`."""
+    if outline.file == file:
+        return {name}
+    path = Path(file)
+    module = path.parent.name or "awkward" if path.stem == "__init__" else path.stem
+    imports = [it for it in outline.statements.values() if isinstance(it, ast.ImportFrom)]
+    aliases = [alias for it in imports if (it.module or module).endswith(module) for alias in it.names]
+    return {it.asname or name for it in aliases if it.name in (name, "*")}
+
+
+def users(name: str, file: str) -> tuple[list[tuple[Outline, str]], bool]:
+    """The candidate's functions that may use a name which `file` defines, and whether an import may."""
+    found, on_import = [], False
+    for outline in (_outline(it) for it, text in _texts().items() if name in text):
+        local = _local_names(outline, name, file)
+        on_import |= bool(local & outline.used_on_import())
+        for function, nodes in outline.functions.items():
+            if any(local & bare or name in indirect for bare, indirect in map(names_in, nodes)):
+                found.append((outline, function))
+    return found, on_import
+
+
+def _on_import(edit: Edit, file: str, why: str) -> Change:
+    return Change(
+        edit.path, Scope.OPERATIONS, why, module=file if edit.new is not None else "", is_new=edit.old is None
+    )
+
+
+def _of_name(edit: Edit, file: str, name: str, *, is_new: bool) -> Iterator[Change]:
+    """A name that has gone, or has another value, changes the functions that use it."""
+    last = name.rpartition(".")[2]
+    functions, on_import = users(last, file)
+    if last.startswith("__") and last.endswith("__") and "." in name:
+        yield _on_import(edit, file, f"Python itself uses {name}")
+    elif on_import and not is_new:
+        yield _on_import(edit, file, f"{name} is used on import")
+    elif functions:
+        code = [it for outline, function in functions for it in outline.code(function)]
+        yield Change(f"{edit.path}: {name}", code=tuple(code), is_new=is_new)
+
+
+def _of_functions(edit: Edit, old: Outline, new: Outline) -> Iterator[Change]:
+    for name in new.functions:
+        lines = changed_lines(old.lines(name), new.lines(name))
+        if lines is not None:
+            code: list[Code] = new.code(name, lines)
+            yield Change(f"{edit.path}: {name}", code=tuple(code), is_new=name not in old.functions)
+    for name in old.functions:
+        # Where the whole class has gone, so has its statement.
+        owner = name.rpartition(".")[0]
+        if name not in new.functions and (not owner or owner in new.classes):
+            # Its users have changed too, unless another function now answers to its name.
+            yield from _of_name(edit, new.file, name, is_new=False)
+
+
+def _of_statements(edit: Edit, old: Outline, new: Outline) -> Iterator[Change]:
+    bound = [{(it.owner, it.binds) for it in outline.statements} for outline in (old, new)]
+    for owner, binds in sorted(
+        {(it.owner, it.binds) for it in old.statements.keys() ^ new.statements.keys()}
+    ):
+        if owner and owner not in new.classes:
+            yield from _of_name(edit, new.file, owner, is_new=False)
+        elif (owner and owner not in old.classes) or binds == "__all__":
+            continue
+        elif not binds:
+            yield _on_import(edit, new.file, "a statement that runs on import differs")
+        elif owner or (owner, binds) in bound[0]:
+            name = f"{owner}.{binds}".lstrip(".")
+            yield from _of_name(edit, new.file, name, is_new=(owner, binds) not in bound[0])
+    kept = [
+        [it for it in one.statements if it in other.statements] for one, other in [(old, new), (new, old)]
+    ]
+    if [it for it in kept[0] if not it.binds] != [it for it in kept[1] if not it.binds]:
+        yield _on_import(edit, new.file, "statements that run on import are in another order")
+
+
+def changes(edit: Edit) -> list[Change]:
+    file = edit.path[len(SOURCE) :]
+    try:
+        old, new = Outline(file, edit.old or ""), Outline(file, edit.new or "")
+    except (SyntaxError, ValueError) as error:
+        return [Change(edit.path, Scope.UNTESTED, f"it cannot be parsed: {error}")]
+    return list(dict.fromkeys([*_of_functions(edit, old, new), *_of_statements(edit, old, new)]))
