@@ -1,4 +1,4 @@
-"""Public operations: the suite `matrix` on every layout and dtype, and a small suite for each migration."""
+"""Public operations: six suites that cover Awkward, and a small suite for each migration."""
 
 from __future__ import annotations
 
@@ -6,9 +6,9 @@ from typing import Iterator
 
 from akjobs import operation_cases, selectors, side, usage
 from akjobs.layouts import DTYPES, LAYOUTS
-from akjobs.operation_cases import MATRIX
+from akjobs.operation_cases import GENERAL_SUITES
 
-SUITES = selectors.select("suite", operation_cases.SUITES, default=MATRIX)
+SUITES = selectors.select("suite", operation_cases.SUITES, default=",".join(GENERAL_SUITES))
 TIMED = selectors.timed()
 
 
@@ -22,4 +22,4 @@ def cases() -> Iterator[operation_cases.Case]:
 
 def coverage() -> dict[str, list[str]]:
     """A preset is not meant to cover Awkward."""
-    return usage.everything() if MATRIX in SUITES else {}
+    return usage.everything() if GENERAL_SUITES.keys() & SUITES else {}

@@ -1,5 +1,5 @@
 # Public operations over thirteen layouts, five dtypes and three shapes. Timing all of them takes hours: select
-# some, or pass --set timed=no. See docs/awkward.md.
+# some, or pass --set timed=no. See docs/awkward-operations.md.
 #
 #   matrixctl submit jobs/awkward/operations.yaml --set operation='sum*' --set layout=list --wait
 name: awkward-operations
@@ -9,11 +9,11 @@ vars:
   base_python: "" # or interpreters that have Awkward already
   candidate_python: ""
   interpreter: python3
-  packages: numpy # installed beside a release
+  packages: numpy pyarrow pandas safetensors # installed beside a release
   device: cpu
   base_backend: raw # on a GPU: raw, compute or shipped
   candidate_backend: compute
-  suite: matrix # or indexed, listarray, listoffsetarray, regulararray, unionarray
+  suite: matrix,options,strings,conversions,metadata,classes # or a migration's, such as indexed
   operation: "*"
   layout: "*"
   dtype: "*"

@@ -1,29 +1,46 @@
-"""The public operations. Each is a function of the `ak` module and a case's Operands.
+"""What an operation is, and those of the suite `matrix`.
 
-The module is a parameter so that coverage can see which of its functions an operation uses.
+Each is a function of the `ak` module and a case's Operands. The module is a parameter so that coverage can
+see which of its functions an operation uses.
 """
 
 from __future__ import annotations
 
-from typing import Any, Callable, Dict, NamedTuple
+from typing import Any, Callable, Dict, NamedTuple, Union
 
 import numpy as np
 
 from .layouts import TRIPLE, Operands
 
 Function = Callable[[Any, Operands], Any]
-_Table = Dict[str, Function]
+
+BY_LAYOUT, BY_DTYPE = ("layout",), ("dtype",)
 
 
 class Operation(NamedTuple):
     function: Function
     raises: str | None = None  # part of the message of the error that it must end in
-    compared: Function | None = None  # stands for a result that has several right answers
+    # Given the result too, it stands for one that has several right answers, or that is not Awkward's own.
+    compared: Callable[[Any, Operands, Any], Any] | None = None
+    axes: tuple[str, ...] = (*BY_LAYOUT, *BY_DTYPE)  # those that its input depends on, besides the shape
+    needs: str | None = None  # an optional package, by the name that imports it
+    device: str | None = None  # "cpu" or "gpu", if it runs on only that one
+
+
+Table = Dict[str, Union[Function, Operation]]
+
+
+def table(entries: Table, prefix: str = "", **shared: Any) -> dict[str, Operation]:
+    """Operations that have those fields in common."""
+    return {
+        prefix + name: (entry if isinstance(entry, Operation) else Operation(entry))._replace(**shared)
+        for name, entry in entries.items()
+    }
 
 
 OUT_OF_RANGE = "index out of range"
 
-_SLICES: _Table = {
+_SLICES: Table = {
     "slice_at": lambda ak, x: x.array[:, 0],
     "slice_range": lambda ak, x: x.array[:, ::2],
     "slice_array": lambda ak, x: x.array[:, x.ends],
@@ -40,7 +57,7 @@ _SLICES: _Table = {
     "slice_doubly_jagged": lambda ak, x: x.array[x.deep_picks],
 }
 
-_STRUCTURE: _Table = {
+_STRUCTURE: Table = {
     "num": lambda ak, x: ak.num(x.array, axis=1),
     "flatten": lambda ak, x: ak.flatten(x.array, axis=1),
     "flatten_inner": lambda ak, x: ak.flatten(x.nested, axis=2),
@@ -68,7 +85,7 @@ _STRUCTURE: _Table = {
     "without_parameters": lambda ak, x: ak.without_parameters(x.array),
 }
 
-_MISSING_VALUES: _Table = {
+_MISSING_VALUES: Table = {
     "pad_none": lambda ak, x: ak.pad_none(x.array, x.width + 2, axis=1),
     "pad_clip": lambda ak, x: ak.pad_none(x.array, x.width - 1, axis=1, clip=True),
     "pad_axis0": lambda ak, x: ak.pad_none(x.array, x.rows + 2, axis=0),
@@ -82,26 +99,26 @@ _MISSING_VALUES: _Table = {
     "nan_to_num": lambda ak, x: ak.nan_to_num(x.nans),
 }
 
-_COMBINING: _Table = {
-    "concatenate": lambda ak, x: ak.concatenate([x.array, x.array], axis=0),
-    "concatenate_axis1": lambda ak, x: ak.concatenate([x.array, x.array], axis=1),
+_COMBINING: Table = {
+    "concatenate": lambda ak, x: ak.concatenate([x.array, x.other], axis=0),
+    "concatenate_axis1": lambda ak, x: ak.concatenate([x.array, x.other], axis=1),
     "concatenate_unlike": lambda ak, x: ak.concatenate([x.array, x.zeros, x.mixed], axis=0),
-    "broadcast_arrays": lambda ak, x: ak.broadcast_arrays(x.array, x.array),
+    "broadcast_arrays": lambda ak, x: ak.broadcast_arrays(x.array, x.other),
     "broadcast_rows": lambda ak, x: ak.broadcast_arrays(x.array, x.every_row),
-    "broadcast_fields": lambda ak, x: ak.broadcast_fields(x.array, x.array),
-    "where": lambda ak, x: ak.where(x.condition, x.array, x.array),
+    "broadcast_fields": lambda ak, x: ak.broadcast_fields(x.array, x.other),
+    "where": lambda ak, x: ak.where(x.condition, x.array, x.other),
     "combinations": lambda ak, x: ak.combinations(x.short, 2, axis=1),
     "argcombinations": lambda ak, x: ak.argcombinations(x.short, 2, axis=1),
     "cartesian": lambda ak, x: ak.cartesian([x.short, x.short], axis=1),
     "argcartesian": lambda ak, x: ak.argcartesian([x.short, x.short], axis=1),
     "almost_equal": lambda ak, x: ak.almost_equal(x.array, x.array),
     "array_equal": lambda ak, x: ak.array_equal(x.array, x.array),
-    "isclose": lambda ak, x: ak.isclose(x.array, x.array),
+    "isclose": lambda ak, x: ak.isclose(x.array, x.other),
 }
 
-_RECORDS: _Table = {
-    "zip": lambda ak, x: ak.zip({"a": x.array, "b": x.array}),
-    "zip_no_broadcast": lambda ak, x: ak.zip_no_broadcast({"a": x.numbers, "b": x.numbers}),
+_RECORDS: Table = {
+    "zip": lambda ak, x: ak.zip({"a": x.array, "b": x.other}),
+    "zip_no_broadcast": lambda ak, x: ak.zip_no_broadcast({"a": x.numbers, "b": x.nans}),
     "unzip": lambda ak, x: ak.unzip(x.records),
     "with_field": lambda ak, x: ak.with_field(x.records, x.array, "c"),
     "without_field": lambda ak, x: ak.without_field(x.records, "b"),
@@ -110,7 +127,7 @@ _RECORDS: _Table = {
     "merge_union_of_records": lambda ak, x: ak.merge_union_of_records(x.array),
 }
 
-_VALUES: _Table = {
+_VALUES: Table = {
     "values_astype": lambda ak, x: ak.values_astype(x.array, "float64"),
     "full_like": lambda ak, x: ak.full_like(x.array, 2),
     "zeros_like": lambda ak, x: ak.zeros_like(x.array),
@@ -119,15 +136,18 @@ _VALUES: _Table = {
     "imag": lambda ak, x: ak.imag(x.array),
     "round": lambda ak, x: ak.round(x.array),
     "ptp": lambda ak, x: ak.ptp(x.array, axis=-1),
+}
+
+_STRINGS: Table = {
     "strings_length": lambda ak, x: ak.num(x.strings, axis=2),
-    "strings_upper": lambda ak, x: ak.str.upper(x.strings),
+    "strings_upper": Operation(lambda ak, x: ak.str.upper(x.strings), needs="pyarrow", device="cpu"),
     "strings_sort": lambda ak, x: ak.sort(x.strings),
     "strings_argsort": lambda ak, x: ak.argsort(x.strings),
-    "strings_astype": lambda ak, x: ak.strings_astype(x.strings, "int64"),
+    "strings_astype": lambda ak, x: ak.strings_astype(x.numerals, "int64"),
     "strings_to_numpy": lambda ak, x: ak.to_numpy(x.strings),
 }
 
-_ORDER: _Table = {
+_ORDER: Table = {
     "sort": lambda ak, x: ak.sort(x.array, axis=-1),
     "sort_unstable": lambda ak, x: ak.sort(x.array, axis=-1, stable=False),
     "sort_descending": lambda ak, x: ak.sort(x.array, axis=-1, ascending=False),
@@ -143,12 +163,12 @@ _ORDER: _Table = {
     "argmax_masked_axis0": lambda ak, x: ak.argmax(x.masked, axis=0),
 }
 
-_STATISTICS: _Table = {
+_STATISTICS: Table = {
     "angle": lambda ak, x: ak.angle(x.array),
     "moment": lambda ak, x: ak.moment(x.array, 3, axis=-1),
-    "corr": lambda ak, x: ak.corr(x.array, x.array, axis=-1),
-    "covar": lambda ak, x: ak.covar(x.array, x.array, axis=-1),
-    "linear_fit": lambda ak, x: ak.linear_fit(x.array, x.array, axis=-1),
+    "corr": lambda ak, x: ak.corr(x.array, x.other, axis=-1),
+    "covar": lambda ak, x: ak.covar(x.array, x.other, axis=-1),
+    "linear_fit": lambda ak, x: ak.linear_fit(x.array, x.other, axis=-1),
     "softmax": lambda ak, x: ak.softmax(x.array, axis=-1),
 }
 
@@ -166,12 +186,7 @@ def _nan_reducer(name: str) -> Operation:
     return Operation(lambda ak, x: getattr(ak, f"nan{name}")(x.nans, axis=-1))
 
 
-def _unstable_argsort(ak: Any, x: Operands) -> Any:
-    return ak.argsort(x.array, axis=-1, stable=False)
-
-
-def _values_in_unstable_order(ak: Any, x: Operands) -> Any:
-    order = _unstable_argsort(ak, x)
+def _values_in_order(ak: Any, x: Operands, order: Any) -> Any:
     if x.layout == "record":
         return [_pick(ak, x.array[field], order[field]) for field in order.fields]
     return _pick(ak, x.array, order)
@@ -185,7 +200,7 @@ def _pick(ak: Any, array: Any, order: Any) -> Any:
 
 
 OPERATIONS: dict[str, Operation] = {
-    **{name: Operation(function) for name, function in _SLICES.items()},
+    **table(_SLICES),
     "slice_bounds": Operation(
         lambda ak, x: x.array[x.every_row, x.past_the_end, x.zeros], raises=OUT_OF_RANGE
     ),
@@ -195,17 +210,16 @@ OPERATIONS: dict[str, Operation] = {
         for suffix, axis in _AXES.items()
     },
     **{f"nan{name}": _nan_reducer(name) for name in _NAN_REDUCERS},
-    **{name: Operation(function) for name, function in _STATISTICS.items()},
-    **{
-        name: Operation(function)
-        for table in (_STRUCTURE, _MISSING_VALUES, _COMBINING, _RECORDS, _VALUES, _ORDER)
-        for name, function in table.items()
-    },
+    **table({**_STATISTICS, **_STRUCTURE, **_MISSING_VALUES, **_COMBINING, **_RECORDS, **_VALUES}),
+    **table(_STRINGS, axes=BY_LAYOUT),
+    **table(_ORDER),
     # Ties may come in any order.
-    "argsort_unstable": Operation(_unstable_argsort, compared=_values_in_unstable_order),
+    "argsort_unstable": Operation(
+        lambda ak, x: ak.argsort(x.array, axis=-1, stable=False), compared=_values_in_order
+    ),
     # Buffers may be cut and named in any way that gives the array back.
     "to_buffers": Operation(
         lambda ak, x: ak.to_buffers(x.array),
-        compared=lambda ak, x: ak.from_buffers(*ak.to_buffers(x.array), backend=x.backend),
+        compared=lambda ak, x, buffers: ak.from_buffers(*buffers, backend=x.backend),
     ),
 }

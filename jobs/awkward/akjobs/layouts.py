@@ -2,8 +2,10 @@
 
 from __future__ import annotations
 
+import tempfile
 from functools import cached_property, lru_cache, wraps
 from itertools import product
+from pathlib import Path
 from typing import Any, Callable
 
 import awkward as ak
@@ -11,6 +13,7 @@ import numpy as np
 from awkward import contents
 from awkward.index import Index8, Index64, IndexU8
 
+from . import texts
 from .selectors import Shape
 
 DTYPES = ["int64", "float32", "float64", "complex128", "bool"]
@@ -18,6 +21,8 @@ TRIPLE = 3
 INDEXED_KINDS = {"indexed": contents.IndexedArray, "option": contents.IndexedOptionArray}
 # Combinations grow as the square of a list's length.
 _SHORT_WIDTH = 8
+# Strings grow in length with the width, so their lists do not.
+_STRINGS_IN_A_LIST = 8
 
 
 @lru_cache(maxsize=32)
@@ -84,7 +89,9 @@ LAYOUTS: dict[str, Callable[[Any, Shape], Any]] = {
     "byte_mask": lambda items, shape: _masked(_even(items, shape), shape.rows),
     "bit_mask": _bit_masked,
     "union": _union,
-    "record": lambda items, shape: contents.RecordArray([_even(items, shape)] * 2, ["x", "y"]),
+    "record": lambda items, shape: contents.RecordArray(
+        [_even(items, shape), _even(items[1:], shape)], ["x", "y"]
+    ),
     "ragged": lambda items, shape: _lists(items, np.linspace(0, shape.width, shape.rows).astype(np.int64)),
     "empty_lists": lambda items, shape: _lists(items, np.zeros(shape.rows, np.int64)),
     "nonzero_offsets": lambda items, shape: _even(items, shape, start=1),
@@ -103,6 +110,15 @@ def _projection(leaves: Any, shape: Shape, outer: str, inner: str, valid: bool) 
     return ak.Array(INDEXED_KINDS[outer](Index64(selection), contents.RecordArray([field], ["x"])))
 
 
+def categorical(categories: Any, backend: str) -> Any:
+    """An array that has each category once. It is valid only if no two of those are equal."""
+    content = ak.to_layout(categories)
+    index = Index64(np.arange(len(content)))
+    return ak.Array(
+        contents.IndexedArray(index, content, parameters={"__array__": "categorical"}), backend=backend
+    )
+
+
 def _operand(make: Callable[[Operands], Any]) -> cached_property[Any]:
     """An array that is made on the CPU when first used, and then kept on the operands' backend."""
 
@@ -119,6 +135,13 @@ class Operands:
     def __init__(self, layout: str, dtype: str, shape: Shape, seed: int, backend: str) -> None:
         self.layout, self.dtype, self.shape, self.seed, self.backend = layout, dtype, shape, seed, backend
         self.rows, self.width = shape
+        self._made: dict[Callable[[Operands], Any], Any] = {}
+
+    def once(self, make: Callable[[Operands], Any]) -> Any:
+        """An operand of the operation's own making."""
+        if make not in self._made:
+            self._made[make] = make(self)
+        return self._made[make]
 
     def _leaves(self, count: int) -> Any:
         return contents.NumpyArray(_numbers(self.dtype, count, self.seed).copy())
@@ -129,6 +152,11 @@ class Operands:
     def _triples(self, shape: Shape) -> Any:
         return contents.RegularArray(self._leaves((shape.size + 1) * TRIPLE), TRIPLE)
 
+    def _other_triples(self) -> Any:
+        triples = self._triples(self.shape)
+        triples.content.data[::4] = np.roll(triples.content.data[::4], 1)
+        return triples
+
     def _each_item(self, picks: list[Any]) -> Any:
         """A jagged index that picks the same from every item of a list."""
         return ak.Array([picks])[np.zeros(self.width, np.int64)]
@@ -136,6 +164,11 @@ class Operands:
     @_operand
     def array(self) -> Any:
         return self._arrange(self._triples(self.shape))
+
+    @_operand
+    def other(self) -> Any:
+        """The same but for every fourth number, so that a result shows which array it came from."""
+        return self._arrange(self._other_triples())
 
     @_operand
     def short(self) -> Any:
@@ -181,8 +214,36 @@ class Operands:
         ]
         return contents.UnionArray(Index8((rows % 2).astype(np.int8)), Index64(rows), kinds)
 
+    def _arrange_texts(self, strings: list[str], *, as_bytes: bool = False) -> Any:
+        return LAYOUTS[self.layout](
+            texts.layout(strings, as_bytes=as_bytes), Shape(self.rows, _STRINGS_IN_A_LIST)
+        )
+
+    @cached_property
+    def texts(self) -> list[str]:
+        return list(texts.strings(self.rows * _STRINGS_IN_A_LIST + 1, self.width, self.seed))
+
     @_operand
     def strings(self) -> Any:
+        """Lists of eight strings, of up to `width` characters."""
+        return self._arrange_texts(self.texts)
+
+    @_operand
+    def bytestrings(self) -> Any:
+        return self._arrange_texts(self.texts, as_bytes=True)
+
+    @_operand
+    def other_strings(self) -> Any:
+        """A third are the same as in `strings`, and a third differ only in their last character."""
+        edits = [lambda text: text, lambda text: text[:-1] + "z", lambda text: text[1:]]
+        return self._arrange_texts([edits[i % 3](text) for i, text in enumerate(self.texts)])
+
+    @_operand
+    def vocabulary(self) -> Any:
+        return texts.layout(self.texts[::3])
+
+    @_operand
+    def numerals(self) -> Any:
         """Numerals of up to three digits in place of the triples."""
         counts = 1 + np.arange(self.shape.size + 1) % TRIPLE
         digits = ord("0") + _numbers("int64", len(counts) * TRIPLE, self.seed) % 10
@@ -191,8 +252,14 @@ class Operands:
 
     @_operand
     def records(self) -> Any:
-        field = self._arrange(self._triples(self.shape))
-        return contents.RecordArray([field, field], ["a", "b"])
+        fields = [self._triples(self.shape), self._other_triples()]
+        return contents.RecordArray([self._arrange(field) for field in fields], ["a", "b"])
+
+    @cached_property
+    def labelled(self) -> Any:
+        """Records with a name, a behavior, attributes and named axes."""
+        labels = {"behavior": {("__typestr__", "pair"): "Pair"}, "attrs": {"run": 7}}
+        return ak.Array(self.records, with_name="pair", named_axis=("event",), **labels)
 
     @_operand
     def irregular(self) -> Any:
@@ -259,6 +326,20 @@ class Operands:
             contents.NumpyArray(np.zeros(self.shape.size, np.int64)), np.ones(self.shape.size, int)
         )
         return _even(picks, self.shape)
+
+    @cached_property
+    def grid(self) -> Any:
+        """A NumPy array of the shape."""
+        return self._leaves(self.shape.size).data.reshape(self.shape)
+
+    @cached_property
+    def _folder(self) -> tempfile.TemporaryDirectory[str]:
+        return tempfile.TemporaryDirectory(prefix="awkward-")
+
+    @cached_property
+    def file(self) -> Path:
+        """A path that nothing has yet. What is put there is removed with the operands."""
+        return Path(self._folder.name, "data")
 
     @cached_property
     def buffers(self) -> Any:

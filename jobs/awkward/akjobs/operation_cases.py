@@ -7,16 +7,24 @@ from functools import partial
 from itertools import product
 from typing import Any, Callable, Dict, Iterable, Iterator, NamedTuple, Tuple
 
-from . import trials
-from .catalogue import OPERATIONS, Operation
+from . import catalogue, classes, conversions, metadata, options, strings, trials
+from .catalogue import Operation
 from .layouts import DTYPES, LAYOUTS, Operands
 from .presets import PRESETS
 from .selectors import Shape
 
 Case = Tuple[str, Dict[str, Any], Callable[[Any], None]]
 
-MATRIX = "matrix"
-SUITES = [MATRIX, *PRESETS]
+# Between them, these are meant to cover Awkward. No two have an operation of the same name.
+GENERAL_SUITES = {
+    "matrix": catalogue.OPERATIONS,
+    "options": options.OPERATIONS,
+    "strings": strings.OPERATIONS,
+    "conversions": conversions.OPERATIONS,
+    "metadata": metadata.OPERATIONS,
+    "classes": classes.OPERATIONS,
+}
+SUITES = [*GENERAL_SUITES, *PRESETS]
 _TYPICAL_LAYOUT, _TYPICAL_DTYPE = "listoffset", "float64"
 
 # Statistics of empty lists divide by zero on purpose.
@@ -35,10 +43,15 @@ class Pick(NamedTuple):
 
 def of_suite(suite: str) -> list[Pick]:
     """Every pick of the suite."""
-    if suite == MATRIX:
-        return [Pick(name, suite, *kind) for name in OPERATIONS for kind in product(LAYOUTS, DTYPES)]
-    operations = PRESETS[suite].operations
-    return [Pick(name, suite, input=kind) for name in operations for kind in operations[name]]
+    if suite in PRESETS:
+        operations = PRESETS[suite].operations
+        return [Pick(name, suite, input=kind) for name in operations for kind in operations[name]]
+    return [
+        Pick(name, suite, layout, dtype)
+        for name, operation in GENERAL_SUITES[suite].items()
+        for layout in (LAYOUTS if "layout" in operation.axes else [""])
+        for dtype in (DTYPES if "dtype" in operation.axes else [""])
+    ]
 
 
 def _departures(pick: Pick) -> int:
@@ -60,19 +73,20 @@ def picks() -> dict[str, list[Pick]]:
 
 
 def _operation(pick: Pick) -> Operation:
-    if pick.suite == MATRIX:
-        return OPERATIONS[pick.name]
-    return PRESETS[pick.suite].operations[pick.name][pick.input]
+    if pick.suite in PRESETS:
+        return PRESETS[pick.suite].operations[pick.name][pick.input]
+    return GENERAL_SUITES[pick.suite][pick.name]
 
 
 def _operands(pick: Pick, shape: Shape, seed: int, backend: str) -> Operands:
-    layout = _TYPICAL_LAYOUT if pick.suite == MATRIX else PRESETS[pick.suite].layout
-    return Operands(pick.layout or layout, pick.dtype or "int64", shape, seed, backend)
+    if pick.suite in PRESETS:
+        return Operands(PRESETS[pick.suite].layout, "int64", shape, seed, backend)
+    return Operands(pick.layout or _TYPICAL_LAYOUT, pick.dtype or _TYPICAL_DTYPE, shape, seed, backend)
 
 
 def _run(pick: Pick, shape: Shape, on_gpu: bool, timed: bool, case: Any) -> None:
     make = partial(_operands, pick, shape, case.seed)
-    trials.measure(case, _operation(pick), make, on_gpu=on_gpu, timed=timed)
+    trials.measure(case, "-".join([*pick, str(shape)]), _operation(pick), make, on_gpu=on_gpu, timed=timed)
 
 
 def cases(picks: Iterable[Pick], shapes: Iterable[Shape], *, on_gpu: bool, timed: bool) -> Iterator[Case]:

@@ -28,7 +28,7 @@ class Shape(NamedTuple):
 
 
 def _words(variable: str, default: str) -> list[str]:
-    return os.environ.get(variable, "").replace(",", " ").split() or [default]
+    return os.environ.get(variable, "").replace(",", " ").split() or default.split(",")
 
 
 def is_set(variable: str) -> bool:

@@ -13,11 +13,12 @@ import awkward as ak
 import numpy as np
 
 _BLOCK = 4096
+_LONGEST_SHOWN = 16 * _BLOCK  # characters of Python values
 
 
 def _numbers(array: Any) -> Any:
-    """Floats are kept whole for the tolerances. Any other long array becomes checksums."""
-    if array.size <= _BLOCK or array.dtype.kind in "fc":
+    """Floats are kept whole for the tolerances. Any other long array of values becomes checksums."""
+    if array.size <= _BLOCK or array.dtype.kind in "fcO":
         return array
     flat = np.ascontiguousarray(array).reshape(-1)
     sums = [zlib.crc32(flat[start : start + _BLOCK].tobytes()) for start in range(0, len(flat), _BLOCK)]
@@ -47,13 +48,44 @@ def _columns(layout: Any) -> Any:
     return {"tags": _numbers(layout.tags.data), "contents": kinds}
 
 
+def exact(value: Any) -> Any:
+    """Python's own lists, numbers and strings, if they must not differ at all. Many become their text."""
+    text = repr(value)
+    return value if len(text) <= _LONGEST_SHOWN else text
+
+
+def _labels(value: Any) -> dict[str, Any]:
+    """Those of an Array or a Record, if it has any. Awkward keeps its own attributes under special names."""
+    attrs = {key: item for key, item in value.attrs.items() if not key.startswith("__")}
+    return {name: label for name, label in (("attrs", attrs), ("named_axis", value.named_axis)) if label}
+
+
 def snapshot(value: Any) -> Any:
     if isinstance(value, ak.Array):
-        return {"type": str(value.type), "values": _columns(ak.to_backend(value, "cpu").layout)}
+        return {
+            "type": str(value.type),
+            "values": _columns(ak.to_backend(value, "cpu").layout),
+            **_labels(value),
+        }
     if isinstance(value, ak.Record):
-        return {field: snapshot(value[field]) for field in value.fields}
+        fields = {field: snapshot(value[field]) for field in value.fields}
+        return {"type": str(value.type), "fields": fields, **_labels(value)}
+    if isinstance(value, ak.ArrayBuilder):
+        return {"builder": snapshot(value.snapshot())}
+    if isinstance(value, ak.contents.Content):
+        return {"layout": snapshot(ak.Array(value))}
+    if isinstance(value, ak.record.Record):
+        return {"layout": snapshot(ak.Record(value))}
+    if isinstance(value, (ak.types.Type, ak.types.ArrayType, ak.types.ScalarType)):
+        return str(value)
+    if isinstance(value, ak.forms.Form):
+        return str(value.type)
     if isinstance(value, (list, tuple)):
         return [snapshot(item) for item in value]
+    if isinstance(value, dict):
+        return {key: snapshot(item) for key, item in value.items()}
+    if isinstance(value, (str, bytes)) and len(value) > _LONGEST_SHOWN:
+        return _numbers(np.frombuffer(value.encode() if isinstance(value, str) else value, np.uint8))
     if hasattr(value, "__cuda_array_interface__"):
         value = value.get()
     if isinstance(value, np.ndarray) and not isinstance(value, np.ma.MaskedArray):

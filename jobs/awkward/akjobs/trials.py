@@ -6,11 +6,13 @@ gives a GPU its expected values.
 
 from __future__ import annotations
 
+import importlib.util
+import sys
 from typing import Any, Callable
 
 import awkward as ak
 
-from . import side, usage
+from . import exchange, side, usage
 from .catalogue import Operation
 from .hooks import LackingError
 from .layouts import Operands
@@ -44,7 +46,7 @@ class _Result:
 
     def to_list(self) -> Any:
         value, operation, operands = self._parts
-        return snapshot(operation.compared(ak, operands) if operation.compared else value)
+        return snapshot(operation.compared(ak, operands, value) if operation.compared else value)
 
 
 def _is_expected(operation: Operation, error: Exception) -> bool:
@@ -59,8 +61,6 @@ def _try_on_cpu(case: Any, operation: Operation, operands: Operands) -> _Result:
             value = operation.function(spy, operands)
     except usage.AbsentError as absent:
         case.missing(f"no such function: {absent}")
-    except ImportError as error:
-        raise _RefusalError("needs an optional package", error) from None
     except Exception as error:
         if not _is_expected(operation, error):
             raise _RefusalError("invalid combination", error) from None
@@ -83,6 +83,8 @@ def rehearsed(operation: Operation, operands: Operands) -> Callable[[], object] 
                 raise
             return error
 
+    if operation.device == "gpu":
+        return None
     try:
         outcome = call()
     except Exception:
@@ -136,7 +138,35 @@ def _on_gpu(case: Any, operation: Operation, make: MakeOperands, timed: bool) ->
         _measure(case, operation, operands, finish=cuda.drain, timed=timed, **options)
 
 
-def measure(case: Any, operation: Operation, make: MakeOperands, *, on_gpu: bool, timed: bool) -> None:
+def _is_installed(package: str) -> bool:
+    # Once it is imported, ROOT is a module that find_spec() refuses.
+    return package in sys.modules or importlib.util.find_spec(package) is not None
+
+
+def _skip_if_out_of_reach(case: Any, operation: Operation, on_gpu: bool) -> None:
+    if operation.device not in (None, "gpu" if on_gpu else "cpu"):
+        case.skip("runs only on the CPU" if on_gpu else "needs a GPU")
+    if operation.needs and not _is_installed(operation.needs):
+        case.skip(f"needs {operation.needs}")
+
+
+def _refuse(case: Any, key: str, refusal: _RefusalError) -> None:
+    """The baseline runs before the candidate, and leaves word of what it lacks."""
+    reason, lacking = str(refusal), exchange.folder() / f"lacking-{key}"
+    if refusal.absent and (not side.IS_JUDGED or lacking.exists()):
+        lacking.touch()
+        case.missing(reason)
+    if not side.IS_JUDGED:
+        case.skip(reason)
+    # No other side's outcome equals this, so the case fails unless none of them has one.
+    case.measure(lambda: reason, timed=False)
+
+
+def measure(
+    case: Any, key: str, operation: Operation, make: MakeOperands, *, on_gpu: bool, timed: bool
+) -> None:
+    """`key` names the case among the job's."""
+    _skip_if_out_of_reach(case, operation, on_gpu)
     try:
         (_on_gpu if on_gpu else _on_cpu)(case, operation, make, timed)
     except LackingError as lacking:
@@ -144,8 +174,4 @@ def measure(case: Any, operation: Operation, make: MakeOperands, *, on_gpu: bool
     except _RefusalError as refusal:
         if not case.verifying:
             raise
-        reason = str(refusal)
-        if not side.IS_JUDGED:
-            (case.missing if refusal.absent else case.skip)(reason)
-        # No outcome of the baseline's equals this, so the case fails unless the baseline refused too.
-        case.measure(lambda: reason, timed=False)
+        _refuse(case, key, refusal)

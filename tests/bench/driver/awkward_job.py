@@ -3,7 +3,8 @@
 from tools import WORKLOADS
 
 SPEC = WORKLOADS.parents[2] / "jobs" / "awkward" / "operations.yaml"
-SETTINGS = ("base=2.13.0", "candidate=2.15.1", "layout=listoffset", "dtype=float64", "shape=32:8")
+RELEASES = ("base=2.13.0", "candidate=2.15.1", "packages=numpy")
+SETTINGS = (*RELEASES, "suite=matrix", "layout=listoffset", "dtype=float64", "shape=32:8")
 
 
 def operations(context):
