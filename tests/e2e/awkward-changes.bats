@@ -152,7 +152,7 @@ print(ctypes.CDLL(awkward_cpp.__path__[0] + "/lib/libkernels.so").answer())') $(
     echo 'int answer(void) { return 1; }' >awkward-cpp/kernels.c
     installs 1 x
     echo 'edited = True' >src/module.py
-    installs 1 x
+    MATRIX_CFLAGS=-Ielsewhere installs 1 x
     sed -i s/1/2/ awkward-cpp/kernels.c
     installs 2 xx
     CFLAGS=-O1 installs 2 xxx

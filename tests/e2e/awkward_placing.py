@@ -39,6 +39,7 @@ def python_that_does_the_same():
 
 
 def python_functions():
+    assert placed("src/awkward/a.py", *["def f():\n    x: int\n"] * 2) == []
     file = "operations/ak_num.py"
     (change,) = in_package(file, "raise AxisError(", "raise KeyError(")
     assert change.what == "src/awkward/operations/ak_num.py: _impl" and not change.is_new

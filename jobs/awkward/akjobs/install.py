@@ -64,7 +64,9 @@ def _toolchain() -> list[str]:
     processor = {
         it for it in Path("/proc/cpuinfo").read_text().splitlines() if it.startswith(("flags", "Features"))
     }
-    settings = [f"{name}={value}" for name, value in os.environ.items() if _matches(name, _SETTINGS)]
+    # MATRIX_CFLAGS differs from build to build only in the folder that it names.
+    names = [it for it in os.environ if _matches(it, _SETTINGS) and it != "MATRIX_CFLAGS"]
+    settings = [f"{name}={os.environ[name]}" for name in names]
     installed = [it.name for it in _SITE.glob("*.dist-info")]
     return [sys.version, compiler.stdout, *sorted(processor), *sorted(settings), *sorted(installed)]
 

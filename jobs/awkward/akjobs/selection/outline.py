@@ -47,7 +47,7 @@ class _Untyped(ast.NodeTransformer):
 
     def visit_AnnAssign(self, node: ast.AnnAssign) -> ast.AST:
         """One without a value stays, since it can be a field."""
-        value = node.value or ast.Constant(...)
+        value = node.value or ast.copy_location(ast.Constant(...), node)
         return ast.copy_location(ast.Assign([node.target], value), node)
 
 
