@@ -39,6 +39,10 @@ def python_that_does_the_same():
 
 
 def python_functions():
+    assert in_package("operations/__init__.py", "from awkward.operations.ak_num import *", "") == []
+    assert (
+        in_package("_nplikes/numpy_like.py", "    def sum(\n        self,", "    def sum(self, more,") == []
+    )
     assert placed("src/awkward/a.py", *["def f():\n    x: int\n"] * 2) == []
     file = "operations/ak_num.py"
     (change,) = in_package(file, "raise AxisError(", "raise KeyError(")
@@ -69,6 +73,7 @@ def python_names():
             "    def _local_index(",
             "    def __bool__(self): ...\n    def _local_index(",
         ),
+        ("operations/__init__.py", "from awkward.", "from gone import *\nfrom awkward."),
         ("operations/ak_num.py", "__all__ = ", "register()\n__all__ = "),
     ]:
         (change,) = in_package(file, now, before)

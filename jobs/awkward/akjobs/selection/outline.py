@@ -24,7 +24,9 @@ class Statement(NamedTuple):
     """One that runs when the module is imported."""
 
     owner: str  # the class that it is in, or ""
-    binds: str  # the one name that it gives a value, or "" if it does anything else
+    binds: (
+        str  # the one name that it gives a value, "*" for all of a module's, or "" if it does anything else
+    )
     text: str
 
 
@@ -54,6 +56,11 @@ class _Untyped(ast.NodeTransformer):
 def _blocks(node: ast.AST) -> Iterator[tuple[str, ast.AST]]:
     for block in _BLOCKS:
         yield from ((block, child) for child in getattr(node, block, []) if not _is_idle(child))
+
+
+def _is_declaration(node: Function) -> bool:
+    is_marked = any(ast.unparse(it).endswith(("overload", "abstractmethod")) for it in node.decorator_list)
+    return is_marked and all(map(_is_idle, node.body))
 
 
 def _head(node: ast.AST) -> list[object]:
@@ -102,7 +109,7 @@ class Outline:
         for block, node in _blocks(parent):
             within = f"{place}{block} "
             if isinstance(node, _FUNCTIONS):
-                if not any(ast.unparse(it).endswith("overload") for it in node.decorator_list):
+                if not _is_declaration(node):
                     self.functions.setdefault(f"{owner}.{node.name}".lstrip("."), []).append(node)
             elif isinstance(node, ast.ClassDef):
                 name = f"{owner}.{node.name}".lstrip(".")
@@ -111,7 +118,7 @@ class Outline:
                 self._add(node, name, "")
             elif isinstance(node, (ast.Import, ast.ImportFrom)):
                 for alias in node.names:
-                    name = (alias.asname or alias.name).partition(".")[0].strip("*")
+                    name = (alias.asname or alias.name).partition(".")[0]
                     origin = f"{getattr(node, 'level', '')} {getattr(node, 'module', '')} {alias.name}"
                     self.statements[Statement(owner, name, within + origin)] = node
             else:

@@ -91,6 +91,9 @@ def _of_statements(edit: Edit, old: Outline, new: Outline) -> Iterator[Change]:
             yield from _of_name(edit, new.file, owner, is_new=False)
         elif (owner and owner not in old.classes) or binds == "__all__":
             continue
+        elif binds == "*":
+            if any(it.binds == "*" for it in old.statements.keys() - new.statements.keys()):
+                yield _on_import(edit, new.file, "it no longer imports all of a module's names")
         elif not binds:
             yield _on_import(edit, new.file, "a statement that runs on import differs")
         elif owner or (owner, binds) in bound[0]:
