@@ -11,6 +11,7 @@ from typing import Any, Callable, Dict, NamedTuple, Union
 import numpy as np
 
 from .layouts import TRIPLE, Operands
+from .snapshot import as_copy_of, leaves
 
 Function = Callable[[Any, Operands], Any]
 
@@ -69,11 +70,14 @@ _STRUCTURE: Table = {
     "local_index_axis0": lambda ak, x: ak.local_index(x.array, axis=0),
     "to_regular": lambda ak, x: ak.to_regular(x.array, axis=1),
     "from_regular": lambda ak, x: ak.from_regular(x.array, axis=-1),
-    "to_packed": lambda ak, x: ak.to_packed(x.array),
+    "to_packed": Operation(
+        lambda ak, x: ak.to_packed(x.array),
+        compared=lambda ak, x, it: {"packed": it, "numbers held": [leaf.size for leaf in leaves(it.layout)]},
+    ),
     "firsts": lambda ak, x: ak.firsts(x.array, axis=1),
     "singletons": lambda ak, x: ak.singletons(x.array, axis=0),
     "run_lengths": lambda ak, x: ak.run_lengths(x.numbers),
-    "copy": lambda ak, x: ak.copy(x.array),
+    "copy": Operation(lambda ak, x: ak.copy(x.array), compared=lambda ak, x, it: as_copy_of(x.array, it)),
     "is_valid": lambda ak, x: ak.is_valid(x.array),
     "validity_error": lambda ak, x: ak.validity_error(x.array),
     "transform": lambda ak, x: ak.transform(lambda layout, **_: None, x.array),

@@ -12,7 +12,7 @@ import numpy as np
 from . import foreign
 from .catalogue import BY_LAYOUT, Function, Operation, Table, table
 from .layouts import Operands
-from .snapshot import exact
+from .snapshot import as_copy_of, exact
 
 _Members = Dict[str, Callable[[Any], Any]]
 
@@ -77,6 +77,15 @@ def _from_old_pickle(it: Any) -> Any:
     return restored
 
 
+def _copies(subject: Callable[[Operands], Any]) -> Table:
+    def bind(copier: Callable[[Any], Any]) -> Operation:
+        return Operation(
+            lambda ak, x: copier(x.once(subject)), compared=lambda ak, x, it: as_copy_of(x.once(subject), it)
+        )
+
+    return {"__copy__": bind(copy.copy), "__deepcopy__": bind(copy.deepcopy)}
+
+
 def _numba_type(subject: Callable[[Operands], Any]) -> Table:
     """The type's name is Awkward's business. What counts is that code compiled for it gets the subject."""
     return {
@@ -122,8 +131,6 @@ _OF_RECORDS: _Members = {
     "__delitem__": _without_field,
     "__setattr__": _with_attrs,
     "__dir__": dir,
-    "__copy__": copy.copy,
-    "__deepcopy__": copy.deepcopy,
 }
 
 _PICKLED: _Members = {
@@ -141,6 +148,7 @@ _ARROW: _Members = {"__arrow_array__": lambda it: it.__arrow_array__()}
 
 _ARRAY: Table = {
     **_on(lambda x: x.labelled, {**_OF_ALL, **_OF_RECORDS}),
+    **_copies(lambda x: x.labelled),
     "__dask_tokenize__": lambda ak, x: [
         x.array.__dask_tokenize__() == it.__dask_tokenize__() for it in (x.array, x.numbers)
     ],
@@ -178,6 +186,7 @@ _CPP: Table = {
 _RECORD: Table = {
     "__array_ufunc__": lambda ak, x: np.negative(x.once(_record_with_ufunc)),
     **_on(_record, {**_OF_ALL, **_OF_RECORDS}),
+    **_copies(_record),
     "__bool__": Operation(lambda ak, x: bool(x.once(_record)), raises="ambiguous"),
 }
 

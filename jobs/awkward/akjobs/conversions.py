@@ -109,7 +109,10 @@ _FROM_ANY_DEVICE: Table = {
     "to_list": _read(lambda ak, x: ak.to_list(x.array), exact),
     "to_numpy": lambda ak, x: ak.to_numpy(x.array),
     "to_layout": lambda ak, x: ak.to_layout(x.array),
-    "to_backend": lambda ak, x: ak.to_backend(x.array, "cpu"),
+    "to_backend": _read(lambda ak, x: ak.to_backend(x.array, "cpu"), lambda it: [awkward.backend(it), it]),
+    "to_backend_typetracer": _read(
+        lambda ak, x: ak.to_backend(x.array, "typetracer"), lambda it: [awkward.backend(it), it.type]
+    ),
 }
 
 _PYTHON: Table = {
@@ -178,7 +181,9 @@ _TORCH: Table = {
 }
 
 _JAX: Table = {
-    "to_jax": _read(lambda ak, x: ak.to_jax(x.once(_jax_input)), np.asarray),
+    "to_jax": _read(
+        lambda ak, x: ak.to_jax(x.once(_jax_input)), lambda array: np.asarray(array.block_until_ready())
+    ),
     "from_jax": lambda ak, x: ak.from_jax(x.once(foreign.jax_array)),
 }
 

@@ -54,6 +54,23 @@ def exact(value: Any) -> Any:
     return value if len(text) <= _LONGEST_SHOWN else text
 
 
+def leaves(layout: Any) -> list[Any]:
+    """The buffers of numbers, for the few operations whose point is what becomes of those."""
+    if isinstance(layout, ak.record.Record):
+        return leaves(layout.array)
+    if layout.is_record or layout.is_union:
+        return [leaf for content in layout.contents for leaf in leaves(content)]
+    return [layout.data] if layout.is_numpy else leaves(layout.content)
+
+
+def as_copy_of(original: Any, copy: Any) -> Any:
+    def addresses(value: Any) -> set[int]:
+        return {it.ctypes.data if isinstance(it, np.ndarray) else it.data.ptr for it in leaves(value.layout)}
+
+    shares = bool(addresses(original) & addresses(copy))
+    return {"copy": copy, "is the original": copy is original, "shares its numbers": shares}
+
+
 def _labels(value: Any) -> dict[str, Any]:
     """Those of an Array or a Record, if it has any. Awkward keeps its own attributes under special names."""
     attrs = {key: item for key, item in value.attrs.items() if not key.startswith("__")}
