@@ -131,4 +131,12 @@ END
     json '[.cases[] | [.parity, .rounds, (remarks | length)]] == [["passed", 1, 0], ["passed", 1, 2]]'
     awkward 3 jobs/field-selection.yaml "${scripted[@]}"
     json '.summary.reasons == {"no cuda.compute kernel": 2}'
+
+    # What neither backend can run, here to_list, is no failure, although the CPU's reference has an answer.
+    sed -i 's/^vars:/&\n  candidate_backend: raw/' jobs/backends.yaml
+    awkward 0 jobs/backends.yaml "${scripted[@]:0:4}" job=operations timed=no layout=listoffset \
+        dtype=float64 operation=firsts,str.upper,from_cupy,to_list,Array.__copy__
+    json '[.cases[] | select(.variant == "compute") | [.benchmark, .parity]] == [["firsts", "passed"],
+        ["str.upper", "skipped"], ["to_list", "missing"], ["from_cupy", "passed"], ["Array.__copy__", "passed"]]'
+    json '.summary.reasons == {"does not run on CUDA": 1, "runs only on the CPU": 1}'
 }

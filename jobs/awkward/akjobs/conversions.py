@@ -96,9 +96,14 @@ def _packed(x: Operands) -> Any:
     return awkward.to_packed(x.nested)
 
 
-def _jax_input(x: Operands) -> Any:
+def _for_jax(x: Operands) -> Any:
     awkward.jax.register_and_check()
     return x.array
+
+
+def _jax_array(x: Operands) -> Any:
+    awkward.jax.register_and_check()
+    return foreign.jax_array(x)
 
 
 def _contents(metadata: dict[str, Any]) -> Any:
@@ -182,9 +187,9 @@ _TORCH: Table = {
 
 _JAX: Table = {
     "to_jax": _read(
-        lambda ak, x: ak.to_jax(x.once(_jax_input)), lambda array: np.asarray(array.block_until_ready())
+        lambda ak, x: ak.to_jax(x.once(_for_jax)), lambda array: np.asarray(array.block_until_ready())
     ),
-    "from_jax": lambda ak, x: ak.from_jax(x.once(foreign.jax_array)),
+    "from_jax": lambda ak, x: ak.from_jax(x.once(_jax_array)),
 }
 
 _TENSORFLOW: Table = {
