@@ -83,6 +83,8 @@ def run(group: str, name: str, function: Callable[[Any], None], case: Any) -> No
 
 def cases_of(selection: Selection, *, on_gpu: bool) -> Iterator[Case]:
     device = {"device": "cuda"} if on_gpu else {}
+    for name, axes, function in kernel_cases.gathering(sorted(selection.kernels)):
+        yield name, {**device, **axes}, function
     for kernel in sorted(selection.kernels):
         checks = kernel_cases.checks([kernel], on_gpu=on_gpu)
         timings = kernel_cases.timings([kernel], SHAPES, on_gpu=on_gpu, timed=IS_TIMED)

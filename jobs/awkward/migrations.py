@@ -16,13 +16,12 @@ KERNELS = selectors.select_kernels(
 
 
 def cases() -> Iterator[kernel_cases.Case]:
-    found = kernel_cases.timings(
-        KERNELS,
-        selectors.shapes(),
-        on_gpu=side.ON_GPU,
-        timed=selectors.timed(),
-        recorded=selectors.is_named("suite", suites.RECORDED),
-    )
+    recorded = selectors.is_named("suite", suites.RECORDED)
+    shapes, timed = selectors.shapes(), selectors.timed()
+    found = [
+        *kernel_cases.gathering(KERNELS, recorded=recorded),
+        *kernel_cases.timings(KERNELS, shapes, on_gpu=side.ON_GPU, timed=timed, recorded=recorded),
+    ]
     return (case for case in found if case[1]["suite"] in SUITES)
 
 

@@ -60,3 +60,36 @@ load awkward
     awkward 3 "$JOBS/migrations.yaml" "${contracts[@]}" suite=unionarray kernel='*nestedfill*' --rounds=1
     json '[.cases[] | [.parity, .rounds, (remarks | map(select(test("no definition") | not)))]] == [range(3) | ["passed", 1, []]]'
 }
+
+# bats test_tags=thorough
+@test "awkward: every specialization passes on generated inputs, but for one that is wrong in the release" {
+    need_contracts
+    awkward 0 "$JOBS/kernels.yaml" "base_contracts=$DATA/v2.13.0" "candidate_contracts=$DATA/v2.13.0" \
+        --axis=input=empty,one,missing,negative,extreme,nan,invalid,65 --case='*input=*'
+    json '[.cases[] | select(.parity == "passed").benchmark] | unique | length == 494'
+    # Only a definition shows that, and the contracts may have come without theirs.
+    json '[.cases[] | select(.parity != "passed").benchmark] - ["awkward_IndexedArrayU32_overlay_mask8_to64"] == []'
+}
+
+@test "awkward: a timed row names its specialization, and a selector chooses others" {
+    need_contracts
+    job=("$JOBS/migrations.yaml" "base_contracts=$DATA/v2.13.0" "candidate_contracts=$DATA/v2.13.0"
+        'kernel=sort,UnionArray_regular_index' shape=32:8 timed=no)
+    awkward 0 "${job[@]}"
+    json '[.cases[].benchmark] == ["awkward_UnionArray8_64_regular_index", "awkward_sort_float64"]'
+    awkward 0 "${job[@]}" specialization='sort_*int8'
+    json '[.cases[].benchmark] | sort == ["awkward_sort_int8", "awkward_sort_uint8"]'
+}
+
+# bats test_tags=thorough
+@test "awkward: a crash while inputs are recorded is blamed on its operation, and the kernels are still checked" {
+    need_contracts
+    interpreter_with crashing <<'END'
+import ctypes, awkward
+awkward.run_lengths = lambda *_: ctypes.string_at(8)
+END
+    awkward 1 "$JOBS/migrations.yaml" "base_contracts=$DATA/v2.13.0" "candidate_contracts=$DATA/v2.13.0" \
+        "candidate_python=$PWD/crashing/bin/python" suite=recorded kernel=localindex,sorting_ranges shape=32:8 timed=no
+    json '[.cases[].parity] == ["failed", "passed", "skipped"] and .cases[0].benchmark == "gathering_inputs"'
+    json '.cases[0].detail | contains("the operation run_lengths[") and contains("crashes with SIGSEGV")'
+}

@@ -60,6 +60,7 @@ END
     json '[.cases[].parity] == ["passed", "failed", "passed", "passed", "failed", "skipped"]'
     json '.cases[1].detail | contains("[\"toindex\"][0]: baseline 4, candidate 123")'
     json '.cases[4].detail | contains("goes past the end of")'
+    run -0 matrixctl debug 1 'awkward_localindex_64[fixture=0]' --variant baseline
 
     submit 3 "${refs[@]}" --set "install=$(head -2 install)"
     contains "$output" "is not this side's own"
@@ -123,6 +124,8 @@ END
     awkward 0 jobs/kernels.yaml "${scripted[@]}" --case='*fixture=*' family='*Array' {base,candidate}_backend=shipped
     json '[.cases[].parity] == [range(4) | "passed"]'
     json '[.cases[] | remarks | length] == [0, 2, 0, 0] and (.cases[1].notes[0] | contains("on completion"))'
+    awkward 0 jobs/kernels.yaml "${scripted[@]}" --case='*input=*' family=IndexedArray candidate_backend=raw
+    json 'all(.cases[]; .parity == "passed") and any(.cases[]; .axes.input == "invalid")'
     awkward 3 jobs/migrations.yaml "${scripted[@]}" suite=indexed shape=32:8 candidate_backend=raw --rounds=1
     json '[.cases[] | [.parity, .rounds]] == [range(2) | ["passed", 1]]'
 

@@ -1,14 +1,15 @@
 """The case that checks one specialization on generated inputs of one kind.
 
 Its result has an entry for each input, named after that input, from the smallest up. So where the sides
-differ, matrixd names the smallest input that shows it. An input on which a side departs from what is expected
-of it is first shrunk, and put in front.
+differ, matrixd names a small input that shows it. Where a side departs from what is expected of it, the input
+is also shrunk, for a note.
 """
 
 from __future__ import annotations
 
 import hashlib
 import os
+from collections import Counter
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -23,6 +24,9 @@ from .inputs import Inputs
 _SHOWN = 12  # elements of an array, in an input's name
 _MOST_KEPT = 1000  # elements of an array of integers; a longer one is compared by its hash
 _HANGS = "hangs"
+_MOST_SHRUNK = 4  # cases of one kernel: a single bug may fail hundreds
+
+_shrunk: Counter[str] = Counter()  # by kernel
 
 
 class _Trial(NamedTuple):
@@ -49,7 +53,7 @@ def _agree(found: Any, expected: Any) -> bool:
 
 
 class _Checker:
-    """Samples are of the offered signature, so that both sides name them and shrink them alike."""
+    """Samples are of the offered signature, so that both sides name them alike."""
 
     def __init__(self, offered: Specialization, own: Specialization, on_gpu: bool) -> None:
         self.gaps: set[str] = set()  # why the definition was of no use
@@ -145,7 +149,7 @@ def _difference(trial: _Trial) -> str:
     if not found.has_ended_well:
         return str(found.message)
     if found[:2] != expected[:2]:
-        return f"gives {_entry(found)['error'] or 'no error'}, not {_entry(expected)['error'] or 'a result'}"
+        return f"gives the error {_entry(found)['error']!r}" if found.message else "gives no error"
     for name, array in found.written.items():
         wanted = expected.written.get(name)
         if wanted is None:
@@ -169,11 +173,13 @@ def check(case: Any, offered: Specialization, own: Specialization, plans: list[P
         if trial.found.message == _HANGS:
             break
     failure = next((trial for trial in trials.values() if trial.has_failed), None)
-    if failure:
+    if failure and _shrunk[own.kernel] < _MOST_SHRUNK:
+        _shrunk[own.kernel] += 1
         failure = checker.smallest(failure)
-        name = _name(failure.sample)
-        trials = {f"00: {name}": failure, **trials}
-        case.note(f"smallest failing input: on {name}, {case.variant} {_difference(failure)}")
+        case.note(
+            f"smallest failing input: on {_name(failure.sample)}, {case.variant} {_difference(failure)}"
+        )
+    if failure:
         sandbox.dismiss()
     for gap in sorted(checker.gaps):
         case.note(f"only the variants are compared where {gap}")

@@ -86,7 +86,13 @@ def _check_generated(offered: Specialization, plans: list[Plan], on_gpu: bool, c
 
 
 def _lack_generator(offered: Specialization, case: Any) -> None:
-    case.skip(f"no input can be generated: {offered.kernel} {generators.misfit(offered)}")
+    why = f"{offered.kernel} {generators.misfit(offered)}"
+    if fixtures.of(offered):
+        case.skip(f"no input can be generated: {why}")
+    # A case that only the candidate skips is lost, which keeps the job from passing.
+    if side.NAME == "candidate":
+        case.skip(f"no input to check: {why}, and no fixture; give it either")
+    case.measure(lambda: "no input", timed=False)
 
 
 def checks(kernels: list[str], *, on_gpu: bool) -> Iterator[Case]:
@@ -168,6 +174,16 @@ def _to_time(kernel: str) -> list[Specialization]:
     return [max(offered.values(), key=_commonness)] if offered else []
 
 
+def _to_record(kernels: list[str], recorded: bool) -> list[Specialization]:
+    return [it for kernel in kernels for it in _to_time(kernel) if recorded or generators.misfit(it)]
+
+
+def gathering(kernels: list[str], *, recorded: bool = False) -> Iterator[Case]:
+    """The case that names any operation that crashes, if timings() of these kernels needs recordings."""
+    if _to_record(kernels, recorded):
+        yield "gathering_inputs", {"suite": suites.RECORDED}, _gather
+
+
 def timings(
     kernels: list[str], shapes: list[Shape], *, on_gpu: bool, timed: bool, recorded: bool = False
 ) -> Iterator[Case]:
@@ -175,8 +191,7 @@ def timings(
 
     Inputs are recorded where none can be generated. With `recorded`, the others get a recording as well.
     """
-    chosen = [offered for kernel in kernels for offered in _to_time(kernel)]
-    for offered in (offered for offered in chosen if not generators.misfit(offered)):
+    for offered in (it for kernel in kernels for it in _to_time(kernel) if not generators.misfit(it)):
         suite = suites.BY_KERNEL.get(offered.kernel, suites.GENERATED)
         errors: dict[str, str | None] = {"valid": None}
         if offered.kernel in suites.FAILURES:
@@ -186,10 +201,7 @@ def timings(
                 axes = {"suite": suite, "shape": str(shape), "input": kind}
                 yield offered.name, axes, partial(_time_generated, offered, shape, error, on_gpu, timed)
 
-    to_record = [offered for offered in chosen if recorded or generators.misfit(offered)]
-    if to_record:
-        yield "gathering_inputs", {"suite": suites.RECORDED}, _gather
-    for offered in to_record:
+    for offered in _to_record(kernels, recorded):
         for shape in shapes:
             axes = {"suite": suites.RECORDED, "shape": str(shape), "input": "valid"}
             yield offered.name, axes, partial(_time_recorded, offered, shape, on_gpu, timed)

@@ -4,22 +4,27 @@ from __future__ import annotations
 
 from ..contracts import Specialization
 from . import moods
-from .draw import EXTREME, MISSING, NAN, NEGATIVE, Plan
+from .draw import EXTREME, MISSING, NAN, NEGATIVE, TYPICAL, Plan
 from .rules import RULES
 
 _SMALL = [(1, 1), (2, 1), (1, 2), (3, 1), (2, 2), (1, 4), (3, 2), (5, 1), (4, 2), (3, 3), (2, 7), (9, 2)]
 
-# Lengths at which GPU kernels change their method, or past 8 and 16 bits; and how often each is drawn.
-_LENGTHS = {64: 2, 65: 2, 257: 2, 4097: 1, 65537: 1}
 _MOST_QUADRATIC_ROWS = 4097
 
 
-def _of_length(length: int, most_rows: int) -> list[Plan]:
-    """That many elements in one list, and that many lists. With more in each, counts of them pass it too."""
-    plans = [Plan(1, length, even=True), Plan(length, 1 if length != 65537 else 2)]
-    if length < 1000:
-        plans += [Plan(3, length, even=True), Plan(length, 3)]
-    return [plan for plan in plans if plan.rows <= most_rows]
+def _around(length: int) -> list[Plan]:
+    return [Plan(1, length, even=True), Plan(length, 1), Plan(3, length, even=True), Plan(length, 3)] * 2
+
+
+# That many elements in one list, and that many lists. GPU kernels change their method at 64, 65 and 4,097.
+# The others are past 8 and 16 bits, each with a list whose length such an integer would take for negative.
+_LENGTHS = {
+    "64": _around(64),
+    "65": _around(65),
+    "257": [Plan(1, 193, TYPICAL, even=True), *_around(257)],
+    "4097": [Plan(1, 4097, even=True), Plan(4097, 1)],
+    "65537": [Plan(1, 49153, TYPICAL, even=True), Plan(1, 65537, even=True), Plan(65537, 2)],
+}
 
 
 def of(specialization: Specialization) -> dict[str, list[Plan]]:
@@ -37,7 +42,6 @@ def of(specialization: Specialization) -> dict[str, list[Plan]]:
     if rule.faults:
         sizes = [size for size in _SMALL if size[0] > 1]
         edges["invalid"] = [Plan(*size, is_invalid=True) for size in sizes for _ in rule.faults]
-    for length, times in _LENGTHS.items():
-        plans = _of_length(length, _MOST_QUADRATIC_ROWS if rule.is_quadratic else length)
-        edges[str(length)] = [plan for plan in plans for _ in range(times)]
+    for length, plans in _LENGTHS.items():
+        edges[length] = [plan for plan in plans if plan.rows <= _MOST_QUADRATIC_ROWS or not rule.is_quadratic]
     return edges

@@ -11,10 +11,10 @@ from ..inputs import element_count
 from . import Sample, least, sample
 from .draw import Plan, Tape
 
-# Effort is counted in elements, not in time, so that two sides with the same bug come to the same input.
+# Effort is counted in elements, not in time, so that a seed always leads to the same input.
 _BUDGET = 10_000_000
 _COST_OF_A_TRY = 10_000
-_SHORT = 12  # the longest entry whose choices are lowered one by one
+_SHORT = 40  # the longest entry whose choices are dropped or lowered one by one
 
 
 def _complexity(it: Sample) -> tuple[int, int, float]:
@@ -93,6 +93,27 @@ class _Search:
                 tape = [entry[count:] if len(entry) == length else entry for entry in self.best.tape]
                 self._attempt(self.best.plan, tape)
 
+    def _without_choice(self, number: int, position: int) -> bool:
+        """The list or the array that the choice was for is made shorter too."""
+        plan, tape = self.best.plan, self.best.tape
+        length, floor = len(tape[number]), least(self._specialization.kernel, plan)
+        shorter = [np.delete(entry, position) if len(entry) == length else entry for entry in tape]
+        if length == plan.rows > floor.rows:
+            return self._attempt(plan._replace(rows=plan.rows - 1), shorter)
+        if length == plan.width > floor.width:
+            return self._attempt(plan._replace(width=plan.width - 1), shorter)
+        for other, counts in enumerate(tape):
+            if len(counts) == plan.rows and counts.sum() == length and counts.min() >= 0:
+                shorter[other] = counts - (np.arange(plan.rows) == (np.cumsum(counts) <= position).sum())
+                return self._attempt(plan, shorter)
+        return False
+
+    def drop_choices(self) -> None:
+        for number in range(len(self.best.tape)):
+            for position in reversed(range(_SHORT)):
+                if position < len(self._entry(number)) and 1 < len(self._entry(number)) <= _SHORT:
+                    self._without_choice(number, position)
+
     def _lower_choice(self, number: int, position: int, entry: Any) -> None:
         sign = np.sign(entry[position])
 
@@ -122,5 +143,6 @@ def smallest(specialization: Specialization, failing: Sample, fails: Callable[[S
         before = search.best
         search.cut_plan()
         search.shift_entries()
+        search.drop_choices()
         search.lower_choices()
     return search.best

@@ -10,9 +10,11 @@ from . import structures as make
 from .draw import EXTREME, Draw
 from .rules import Fault, Out, Values, just_past, negative, serves
 
+_MOST_CONTENTS = 128
+
 
 def _contents(draw: Draw) -> int:
-    return 100 if draw.wants(EXTREME) else draw.number(2, 4, typical=3)
+    return _MOST_CONTENTS if draw.wants(EXTREME) else draw.number(2, 4, typical=3)
 
 
 def _tags(draw: Draw, contents: int, count: int) -> Any:
@@ -54,9 +56,10 @@ def _size(draw: Draw) -> Values:
     "UnionArray_fillindex", "UnionArray_fillindex_count", "UnionArray_filltags", "UnionArray_filltags_const"
 )
 def _fill(draw: Draw) -> Values:
-    offset = make.small(draw)
+    values, offset = _union(draw), make.small(draw)
     return {
-        **_union(draw),
+        **values,
+        "base": min(values["base"], _MOST_CONTENTS - values["size"]),
         **dict.fromkeys(("toindexoffset", "totagsoffset"), offset),
         **dict.fromkeys(("toindex", "totags"), Out(offset + draw.size)),
     }
