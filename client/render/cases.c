@@ -214,21 +214,44 @@ static void add_remarks(Table *table, const ReportRow *row, const char *value, c
     }
 }
 
-Table *cases_table(const Report *report, size_t limit, bool all_causes)
+/* Whether the summary's counts say all that there is to say of it. */
+static bool is_quiet(const ReportRow *row)
+{
+    if (row->gate == GATE_FAIL || row->gate == GATE_INCOMPLETE || row->accepted || row->changes->len)
+        return false;
+    if (row->parity == PARITY_SKIPPED)
+        return true;
+    return row->parity == PARITY_PASSED && report_row_result(row) == RESULT_UNTIMED && !row->detail &&
+           row->notes->len == 0;
+}
+
+guint cases_count_folded(const Report *report)
+{
+    enum { MOST_QUIET = 20 };
+    guint quiet = 0;
+    EACH(const ReportRow, row, report->cases)
+        quiet += is_quiet(row);
+    return quiet > MOST_QUIET ? quiet : 0;
+}
+
+Table *cases_table(const Report *report, size_t limit, bool all)
 {
     g_autoptr(Groups) unexplained = causes_group_unexplained(report->cases);
     Shape shape = shape_of(report);
     Table *table = begin_table(&shape);
     add_figure_columns(table, &shape, NULL);
     g_autoptr(GPtrArray) rows = g_ptr_array_new();
-    g_ptr_array_extend(rows, report->cases, NULL, NULL);
+    bool folds = !all && cases_count_folded(report);
+    EACH(ReportRow, row, report->cases)
+        if (!folds || !is_quiet(row))
+            g_ptr_array_add(rows, row);
     g_ptr_array_sort(rows, worst_first);
     g_ptr_array_set_size(rows, (int)MIN(rows->len, limit));
     g_autoptr(Groups) unchecked = group_unchecked(rows);
     EACH(const ReportRow, row, rows) {
         begin_row(table, &shape, row->name, row);
         add_figures(table, &shape, row);
-        add_causes(table, row, NULL, unexplained, all_causes);
+        add_causes(table, row, NULL, unexplained, all);
         add_remarks(table, row, NULL, unchecked);
     }
     return table;

@@ -4,8 +4,12 @@
 #include "client/render/table.h"
 #include "schema/report.h"
 
-/* The worst `limit` cases, worst first. */
-Table *cases_table(const Report *report, size_t limit, bool all_causes);
+/* How many cases were only skipped, or passed with no time and no remark; 0 if they are few enough to show.
+ */
+guint cases_count_folded(const Report *report);
+/* The worst `limit` cases, worst first. Without `all`, it leaves out the folded ones and the lesser causes.
+ */
+Table *cases_table(const Report *report, size_t limit, bool all);
 /* Every case, in the spec's order, with the values of `axis` side by side. NULL, with a warning, if some case
  * lacks that axis. */
 Table *cases_side_by_side(const Report *report, const char *axis, bool all_causes);

@@ -275,16 +275,23 @@ static Table *table_with_columns(const Page *page, const Report *report, bool fi
 
 static void print_cases(const Page *page, const Report *report)
 {
-    guint count = report->cases->len, shown = count_shown(page, report->cases, SHOWN_CASES);
+    guint count = report->cases->len, shown = count_shown(page, report->cases, SHOWN_CASES), folded = 0;
     g_autoptr(Table) table = table_with_columns(page, report, shown == count);
-    if (table)
+    if (table) {
         shown = count;
-    else
+    } else {
+        folded = page->all ? 0 : cases_count_folded(report);
+        shown = MIN(shown, count - folded);
         table = cases_table(report, shown, page->all);
-    fputc('\n', page->out);
-    table_print(table, page->out, page->markdown);
-    if (shown < count)
+    }
+    if (shown) {
+        fputc('\n', page->out);
+        table_print(table, page->out, page->markdown);
+    }
+    if (shown + folded < count)
         paragraph(page, "These are the worst %u cases: --all shows the other %u.", shown, count - shown);
+    else if (folded)
+        paragraph(page, "--all shows the %u cases that passed without being timed, or were skipped.", folded);
 }
 
 /* What many rows would otherwise repeat. */

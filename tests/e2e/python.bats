@@ -251,3 +251,18 @@ END
     submit 3
     json '.error.message | test("differ only in the address of axis \"how\"")'
 }
+
+@test "many cases that only passed or were skipped are counted, and the others shown" {
+    python_job "${QUICK[@]}" <<'END'
+def run(case):
+    if case.axes["n"] == 0 or (case.axes["n"] == 1 and CANDIDATE): case.skip("no")
+    if case.axes["n"] == 2: case.note("look")
+    case.measure(lambda: 1, timed=False)
+def cases(): return [("x", {"n": n}, run) for n in range(30)]
+END
+    submit 3
+    run -3 matrixctl report 1
+    same "$(grep -o '^x\[n=[0-9]*' <<<"$output" | xargs)" "x[n=1 x[n=2"
+    contains "$output" "--all shows the 28 cases that passed without being timed, or were skipped."
+    same "$(matrixctl report 1 --all | grep -c '^x\[')" 30
+}
