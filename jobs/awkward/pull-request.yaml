@@ -12,7 +12,7 @@ vars:
   candidate: main
   install: "" # runs in each checkout, with that side's new environment active
   interpreter: python3
-  packages: "" # installed first
+  packages: pyarrow pandas safetensors # installed first
   device: auto
   base_backend: "" # on a GPU: raw, compute or shipped
   candidate_backend: ""

@@ -37,7 +37,7 @@ propose() {
 # Usage: pull_request STATUS [OPTION...]
 pull_request() {
     submit "$1" jobs/pull-request.yaml --set "repository=$PWD/repository" --set candidate=change \
-        --set "interpreter=$PWD/python" --set "install=$(cat install)" --set shape=8:4 "${@:2}"
+        --set "interpreter=$PWD/python" --set "install=$(cat install)" --set packages= --set shape=8:4 "${@:2}"
 }
 
 # Usage: noted REGEX

@@ -54,7 +54,7 @@ END
     # pip is not needed here, and is most of the time that making an environment takes.
     printf '#!/bin/sh\nexec "%s" "$@" --without-pip\n' "$AWKWARD" >python && chmod +x python
     refs=("$JOBS/pull-request.yaml" --set job=kernels --set device=cpu --set "repository=$PWD/repository"
-        --set base=main~1 --set "interpreter=$PWD/python" --case '*fixture=*')
+        --set base=main~1 --set packages= --set "interpreter=$PWD/python" --case '*fixture=*')
 
     submit 1 "${refs[@]}" --set "install=$(cat install)"
     json '[.cases[].parity] == ["passed", "failed", "passed", "passed", "failed", "skipped"]'

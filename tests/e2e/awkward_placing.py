@@ -59,6 +59,7 @@ def python_functions():
 
 
 def python_names():
+    assert in_package("operations/ak_num.py", "__all__ = ", "from x import length\n__all__ = ") == []
     (change,) = in_package("operations/ak_num.py", "import AxisError", "import Other as AxisError")
     assert any(it.file == "operations/ak_num.py" for it in change.code)
     (change,) = in_package("_util.py", "kSliceNone = ", "kSliceNone = 1 + ")

@@ -127,6 +127,11 @@ class Outline:
                 self.statements[Statement(owner, name, within + _text(node))] = node
                 self._add(node, owner, within)
 
+    def imported(self) -> set[str]:
+        return {
+            it.binds for it, node in self.statements.items() if isinstance(node, (ast.Import, ast.ImportFrom))
+        }
+
     def used_on_import(self) -> set[str]:
         """The names, of either kind, in statements, decorators and default values."""
         nodes = [it for it in self.statements.values() if not isinstance(it, (ast.Import, ast.ImportFrom))]

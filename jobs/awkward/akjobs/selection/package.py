@@ -37,14 +37,20 @@ def _local_names(outline: Outline, name: str, file: str) -> set[str]:
     return {it.asname or name for it in aliases if it.name in (name, "*")}
 
 
-def users(name: str, file: str) -> tuple[list[tuple[Outline, str]], bool]:
-    """The candidate's functions that may use a name which `file` defines, and whether an import may."""
+def users(name: str, file: str, *, is_private: bool = False) -> tuple[list[tuple[Outline, str]], bool]:
+    """The candidate's functions that may use a name which `file` defines, and whether an import may.
+
+    Unless it is private to the file, any attribute or string of that name may be it.
+    """
     found, on_import = [], False
     for outline in (_outline(it) for it, text in _texts().items() if name in text):
         local = _local_names(outline, name, file)
         on_import |= bool(local & outline.used_on_import())
         for function, nodes in outline.functions.items():
-            if any(local & bare or name in indirect for bare, indirect in map(names_in, nodes)):
+            if any(
+                local & bare or (name in indirect and not is_private)
+                for bare, indirect in map(names_in, nodes)
+            ):
                 found.append((outline, function))
     return found, on_import
 
@@ -55,10 +61,10 @@ def _on_import(edit: Edit, file: str, why: str) -> Change:
     )
 
 
-def _of_name(edit: Edit, file: str, name: str, *, is_new: bool) -> Iterator[Change]:
+def _of_name(edit: Edit, file: str, name: str, *, is_new: bool, is_private: bool = False) -> Iterator[Change]:
     """A name that has gone, or has another value, changes the functions that use it."""
     last = name.rpartition(".")[2]
-    functions, on_import = users(last, file)
+    functions, on_import = users(last, file, is_private=is_private)
     if last.startswith("__") and last.endswith("__") and "." in name:
         yield _on_import(edit, file, f"Python itself uses {name}")
     elif on_import and not is_new:
@@ -98,7 +104,11 @@ def _of_statements(edit: Edit, old: Outline, new: Outline) -> Iterator[Change]:
             yield _on_import(edit, new.file, "a statement that runs on import differs")
         elif owner or (owner, binds) in bound[0]:
             name = f"{owner}.{binds}".lstrip(".")
-            yield from _of_name(edit, new.file, name, is_new=(owner, binds) not in bound[0])
+            # Only a package imports a name for others to use.
+            is_private = binds in old.imported() and not owner and not new.file.endswith("__init__.py")
+            yield from _of_name(
+                edit, new.file, name, is_new=(owner, binds) not in bound[0], is_private=is_private
+            )
     kept = [
         [it for it in one.statements if it in other.statements] for one, other in [(old, new), (new, old)]
     ]
