@@ -9,6 +9,7 @@ from __future__ import annotations
 
 import sys
 from contextlib import contextmanager
+from functools import lru_cache
 from types import FrameType
 from typing import Any, Callable, Iterator
 
@@ -34,6 +35,16 @@ def _is_compute(kernel: Any) -> bool:
     return isinstance(kernel, getattr(awkward._kernels, "CudaComputeKernel", ()))
 
 
+def _make_hidden(backend: Any, key: tuple[Any, ...]) -> Any:
+    """The cuda.compute kernel behind a RawKernel that is still in the table, or None."""
+    function = backend._get_cuda_compute_impl(key[0]) if hasattr(backend, "_get_cuda_compute_impl") else None
+    return None if function is None else awkward._kernels.CudaComputeKernel(function, key)
+
+
+# Awkward 2.15 keeps the kernels that it has looked up, so there a hidden one would not be made anew either.
+_find_hidden = lru_cache(maxsize=None)(_make_hidden) if hasattr(CupyBackend, "_new_kernel") else _make_hidden
+
+
 def _lookup(backend: Any, key: tuple[Any, ...]) -> Any:
     """Goes through Awkward's own lookup every time, since its cost is part of an operation's."""
     try:
@@ -43,11 +54,9 @@ def _lookup(backend: Any, key: tuple[Any, ...]) -> Any:
     if kernel is not None:
         if side.BACKEND == "shipped" or (_is_raw if side.BACKEND == "raw" else _is_compute)(kernel):
             return kernel
-        # A RawKernel that is still in the table hides its replacement.
-        if side.BACKEND == "compute" and hasattr(backend, "_get_cuda_compute_impl"):
-            function = backend._get_cuda_compute_impl(key[0])
-            if function is not None:
-                return awkward._kernels.CudaComputeKernel(function, key)
+        hidden = _find_hidden(backend, key) if side.BACKEND == "compute" else None
+        if hidden is not None:
+            return hidden
     raise LackingError(f"no {_TITLES[side.BACKEND]}: {key[0]}")
 
 
@@ -83,7 +92,7 @@ def refuse_direct_compute(call: Callable[[], object]) -> None:
 
 
 def fence() -> None:
-    # Awkward 2.13 gives cuda.compute no stream, so that work goes to the default one.
+    # Up to 2.15.1 at least, Awkward gives cuda.compute no stream, so that work goes to the default one.
     cupy.cuda.Stream.null.synchronize()
     cupy.cuda.get_current_stream().synchronize()
 
