@@ -7,7 +7,7 @@ load awkward
 @test "awkward: every spec is valid with its defaults" {
     for spec in "$JOBS"/*.yaml; do
         run -0 --separate-stderr matrixctl validate "$spec" --format json
-        [[ $spec == */releases.yaml ]] || json '.measure.stream == "default"'
+        [[ $spec == */release*.yaml ]] || json '.measure.stream == "default"'
     done
 }
 
