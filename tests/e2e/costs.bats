@@ -264,6 +264,7 @@ END
     sed -i 's/rounds: 1/&, budget: 0.001ms/' job.yaml
     WHOLE_JOBS='' submit 3
     json '.cases[0].metrics.held_bytes | .value == null and (.why | contains("raise measure.budget"))'
+    json 'any(.notes[]; startswith("There was no time to measure the first call and memory of 1 case:"))'
 }
 
 @test "a cost that the report shows is measured for every case, even of a lone variant in one round" {

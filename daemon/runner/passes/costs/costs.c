@@ -140,6 +140,23 @@ static void blame_budget(CaseResult *case_result)
     rows_record_values(case_result);
 }
 
+static void explain_unreached(const Sweep *sweep, const GArray *subjects)
+{
+    guint count = 0;
+    for (guint i = 0; i < subjects->len; i++) {
+        const Subject *subject = &g_array_index(subjects, Subject, i);
+        if (subject->need != NEED_GATE || subject->pairs)
+            continue;
+        blame_budget(subject->case_result);
+        count++;
+    }
+    if (count)
+        attempt_note(sweep->measurement->attempt,
+                     "There was no time to measure the first call and memory of %u case%s: raise "
+                     "measure.budget, or select fewer cases.",
+                     count, plural(count));
+}
+
 /* A case may take six pairs to its first look, and the budget may not have as many for all. */
 static void give_each_limit_a_pair(Sweep *sweep, GArray *subjects)
 {
@@ -166,7 +183,8 @@ static void note_shortfall(const Sweep *sweep, const GArray *subjects)
     guint count = 0;
     for (guint i = 0; i < subjects->len; i++) {
         const Subject *subject = &g_array_index(subjects, Subject, i);
-        count += subject->need != NEED_NONE && !is_glance(sweep, subject) && subject->pairs < FIRST_LOOK;
+        bool is_open = subject->need != NEED_NONE && subject->need != NEED_GATE;
+        count += is_open && !is_glance(sweep, subject) && subject->pairs < FIRST_LOOK;
     }
     if (count && !is_quick(sweep))
         attempt_note(sweep->measurement->attempt,
@@ -203,11 +221,7 @@ void costs_pass(Measurement *measurement, Watch *watch, double job_ns)
         for (guint i = 0; i < subjects->len; i++)
             bring_to_look(&sweep, &g_array_index(subjects, Subject, i), look);
     }
-    for (guint i = 0; i < subjects->len; i++) {
-        const Subject *subject = &g_array_index(subjects, Subject, i);
-        if (subject->need == NEED_GATE && subject->pairs == 0)
-            blame_budget(subject->case_result);
-    }
+    explain_unreached(&sweep, subjects);
     if (measurement->attempt->submission->verdicts_only)
         return;
     note_shortfall(&sweep, subjects);
