@@ -198,7 +198,9 @@ static void add_detail(Table *table, const ReportRow *row, const char *value, co
     }
 }
 
-static void add_remarks(Table *table, const ReportRow *row, const char *value, const Groups *unchecked)
+/* `shared` are notes that are given elsewhere, or NULL. */
+static void add_remarks(Table *table, const ReportRow *row, const char *value, const Groups *unchecked,
+                        const GPtrArray *shared)
 {
     g_autofree char *changes = values_phrases(row->changes);
     if (*changes)
@@ -206,7 +208,8 @@ static void add_remarks(Table *table, const ReportRow *row, const char *value, c
     if (row->detail)
         add_detail(table, row, value, unchecked);
     EACH(const char, note, row->notes)
-        add_remark(table, value, note);
+        if (!shared || !texts_have(shared, note))
+            add_remark(table, value, note);
     double limit = limits_regression(row->limits, NAN);
     if (!isnan(limit) && (row->verdict == VERDICT_SLOWER || row->verdict == VERDICT_UNSURE)) {
         g_autofree char *remark = g_strdup_printf("gate.cases allows %.4g×", limit);
@@ -252,7 +255,7 @@ Table *cases_table(const Report *report, size_t limit, bool all)
         begin_row(table, &shape, row->name, row);
         add_figures(table, &shape, row);
         add_causes(table, row, NULL, unexplained, all);
-        add_remarks(table, row, NULL, unchecked);
+        add_remarks(table, row, NULL, unchecked, NULL);
     }
     return table;
 }
@@ -303,7 +306,7 @@ Table *cases_side_by_side(const Report *report, const char *axis, bool all_cause
             add_figures(table, &shape, groups_first(cells, column->key));
         EACH(const Group, cell, cells->list) {
             add_causes(table, cell->items->pdata[0], cell->key, unexplained, all_causes);
-            add_remarks(table, cell->items->pdata[0], cell->key, unchecked);
+            add_remarks(table, cell->items->pdata[0], cell->key, unchecked, NULL);
         }
     }
     return table;
@@ -386,6 +389,21 @@ static Groups *group_by_variant(const GPtrArray *rows)
     return groups;
 }
 
+/* Those that every row has, as one on the baseline or on the whole case is. */
+static GPtrArray *notes_of_all(const GPtrArray *rows)
+{
+    GPtrArray *shared = texts_new();
+    const ReportRow *first = rows->pdata[0];
+    EACH(const char, note, first->notes) {
+        guint count = 0;
+        EACH(const ReportRow, row, rows)
+            count += texts_have(row->notes, note);
+        if (count == rows->len)
+            texts_add(shared, note);
+    }
+    return shared;
+}
+
 Table *cases_by_variant(const Report *report, const GPtrArray *metrics, bool all_causes)
 {
     g_autoptr(Groups) unexplained = causes_group_unexplained(report->cases);
@@ -409,11 +427,14 @@ Table *cases_by_variant(const Report *report, const GPtrArray *metrics, bool all
         add_metric_line(table, &shape, variants, rows, NULL);
         for (guint i = 0; metrics && i < metrics->len; i++)
             add_metric_line(table, &shape, variants, rows, metrics->pdata[i]);
+        g_autoptr(GPtrArray) shared = notes_of_all(each->items);
         EACH(const ReportRow, row, each->items) {
             const char *name = shape.names_variants ? row->variant : NULL;
             add_causes(table, row, name, unexplained, all_causes);
-            add_remarks(table, row, name, unchecked);
+            add_remarks(table, row, name, unchecked, shared);
         }
+        EACH(const char, note, shared)
+            add_remark(table, NULL, note);
     }
     return table;
 }

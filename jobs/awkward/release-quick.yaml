@@ -27,9 +27,9 @@ variants:
     each: ${refs}
     source: ${repository}
     ref: ${MATRIX_VARIANT}
-    build: sh "$MATRIX_FILES/prepare" "$interpreter" "$packages" "$install"
+    env: {INSTALL_REF: "${install}"}
 baseline: ${base}
-build: sh "$MATRIX_FILES/prepare" "$interpreter" "$packages"
+build: sh "$MATRIX_FILES/prepare" "$interpreter" "$packages" "${INSTALL_REF-}"
 python: ${MATRIX_BUILD}/python
 workload: {python: release_report.py}
 parity: {rtol: 1e-5, atol: 1e-6} # for statistics, which include float32
