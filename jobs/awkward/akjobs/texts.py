@@ -18,7 +18,8 @@ _ALPHABETS = [
     ["Ab ", "Abb "],
     list("aabbA1 ,"),
     list("abéÉß日𝜋"),  # one to four bytes in UTF-8
-    list("1²½"),  # a decimal, a digit and a number
+    list("1²"),  # digits, and not decimals
+    list("1½"),  # numbers, and not digits
 ]
 _STARTS = 1024  # places in an alphabet's text
 
