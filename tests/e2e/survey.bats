@@ -61,6 +61,28 @@ END
     json '.cases[0] | .baseline_parity == "passed" and .parity == "passed" and .rounds == 6'
 }
 
+@test "survey: a result's view is compared, and never timed" {
+    python_job "${QUICK[@]}" <<'END'
+import time
+
+def slowly(result):
+    time.sleep(0 if CANDIDATE else 0.002)
+    return sorted(result)
+
+def bench_reorders(case):
+    case.measure(lambda: [2, 1] if CANDIDATE else [1, 2], view=slowly, expected=[1, 2])
+
+def bench_differs(case):
+    case.measure(lambda: [3, 1] if CANDIDATE else [1, 2], view=slowly)
+
+def bench_hides(case):
+    case.measure(lambda: 1, view=lambda result: None)
+END
+    submit 1
+    json '[row("reorders", "differs", "hides").parity] == ["passed", "failed", "unchecked"]'
+    json 'row("reorders") | all(.notes[], ""; contains("reading the result") | not)'
+}
+
 @test "survey: rare calls count in Python too, where outputs are cleared before a checked call" {
     python_job "${LENIENT[@]}" <<'END'
 import itertools

@@ -8,6 +8,7 @@ from __future__ import annotations
 
 import importlib.util
 import sys
+from functools import partial
 from typing import Any, Callable
 
 import awkward as ak
@@ -36,24 +37,17 @@ class _RefusalError(Exception):
         self.absent = absent
 
 
-class _Result:
-    """Puts off the snapshot until it is wanted. With one attribute, matrixd takes to_list() for all of it."""
-
-    __slots__ = ("_parts",)
-
-    def __init__(self, value: Any, operation: Operation, operands: Operands) -> None:
-        self._parts = value, operation, operands
-
-    def to_list(self) -> Any:
-        value, operation, operands = self._parts
-        return snapshot(operation.compared(ak, operands, value) if operation.compared else value)
+def _view(operation: Operation, operands: Operands, value: Any) -> Any:
+    """What is compared. Some operations are meant to give None, which matrixd would take for no result."""
+    seen = snapshot(operation.compared(ak, operands, value) if operation.compared else value)
+    return "None" if seen is None else seen
 
 
 def _is_expected(operation: Operation, error: Exception) -> bool:
     return operation.raises is not None and isinstance(error, _ERRORS) and operation.raises in str(error)
 
 
-def _try_on_cpu(case: Any, operation: Operation, operands: Operands) -> _Result:
+def _try_on_cpu(case: Any, operation: Operation, operands: Operands) -> Any:
     used: set[tuple[str, str]] = set()
     value = None
     try:
@@ -69,7 +63,7 @@ def _try_on_cpu(case: Any, operation: Operation, operands: Operands) -> _Result:
             raise _RefusalError("invalid combination: the input does not make it fail")
     for group, name in used:
         case.cover(group, name)
-    return _Result(value, operation, operands)
+    return value
 
 
 def rehearsed(operation: Operation, operands: Operands) -> Callable[[], object] | None:
@@ -108,7 +102,8 @@ def _rehearse(operation: Operation, operands: Operands) -> None:
 def _measure(case: Any, operation: Operation, operands: Operands, **options: Any) -> None:
     function = operation.function
     raises = (_ERRORS, operation.raises) if operation.raises else None
-    case.measure(lambda: _Result(function(ak, operands), operation, operands), raises=raises, **options)
+    view = partial(_view, operation, operands)
+    case.measure(lambda: function(ak, operands), view=view, raises=raises, **options)
 
 
 def _on_cpu(case: Any, operation: Operation, make: MakeOperands, timed: bool) -> None:
@@ -123,8 +118,9 @@ def _on_cpu(case: Any, operation: Operation, make: MakeOperands, timed: bool) ->
 def _on_gpu(case: Any, operation: Operation, make: MakeOperands, timed: bool) -> None:
     options = {}
     if case.verifying:
-        reference = _try_on_cpu(case, operation, make("cpu"))
-        options = {} if operation.raises else {"expected": reference.to_list()}
+        on_cpu = make("cpu")
+        reference = _try_on_cpu(case, operation, on_cpu)
+        options = {} if operation.raises else {"expected": _view(operation, on_cpu, reference)}
     operands = make("cuda")
     with cuda.one_backend():
         try:

@@ -86,6 +86,7 @@ class Call:
         self.stage = ""  # "call" or "finish", if that raised the expected exception
         self._message = ""
         self.is_compared = True  # its result takes part in parity
+        self.view: Callable[[object], object] | None = None  # gives what is compared in the result's place
         self.tally = Tally()
 
     @property

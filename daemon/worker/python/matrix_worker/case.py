@@ -9,7 +9,7 @@ from __future__ import annotations
 import gc
 import os
 import re
-from typing import TYPE_CHECKING, Any, NoReturn
+from typing import TYPE_CHECKING, Any, Callable, NoReturn
 
 from . import doubts, outcome
 from .call import Action, Call, Raises, Tally
@@ -36,12 +36,13 @@ class Axes(dict):  # type: ignore[type-arg]
 def _encode(call: Call, outputs: Any) -> tuple[dict[str, outcome.Encoding], str, Any]:
     """The latest call's outcome, and the label and value of the part that `expected` is about."""
     parts = {}
-    label, value = "result", call.result
+    result = call.view(call.result) if call.view and not call.raises else call.result
+    label, value = "result", result
     if outputs is not _ABSENT:
         label, value = "outputs", outputs
         parts["outputs"] = outcome.encode(value)
     if call.is_compared and not call.raises:
-        parts["result"] = outcome.encode(call.result)
+        parts["result"] = outcome.encode(result)
     return parts, label, value
 
 
@@ -149,6 +150,7 @@ class Case:
         reset: Action | None = None,
         finish: Action | None = None,
         outputs: Any = _ABSENT,
+        view: Callable[[Any], object] | None = None,
         expected: Any = _ABSENT,
         raises: Raises | None = None,
         timed: bool = True,
@@ -158,7 +160,7 @@ class Case:
             raise RuntimeError("case.measure was called twice: give each measurement its own benchmark")
         self._measured = True
         call = Call(function, reset, finish, raises, self._gpu)
-        call.is_compared, call.tally = self.compares_result, self.tally
+        call.is_compared, call.tally, call.view = self.compares_result, self.tally, view
         get_outputs = outputs if callable(outputs) else lambda: outputs
         if self._gpu:
             self._gpu.make_stream_current()
@@ -176,7 +178,7 @@ class Case:
             if watch:
                 self._files[request[1]]["<inputs>"] = outcome.encode(watch.changes())
                 self._remarks["changes"] = watch.consumed()
-            is_bare = self.verifying and outputs is _ABSENT and expected is _ABSENT
+            is_bare = self.verifying and outputs is _ABSENT and expected is _ABSENT and not view
             if is_bare and (doubt := _find_doubt(call, watch, first_items, self._opened_ns)):
                 self._remarks["empty"] = doubt
         return call.result
@@ -271,7 +273,7 @@ class Case:
                 opaque = [] if outcome.equal(expected, value) else self._match(label, wanted.opaque, opaque)
         elif not call.is_compared:
             self._remarks["empty"] = "parity.output is false"
-        elif doubts.is_nothing(value) and doubts.is_nothing(call.result) and not call.raises:
+        elif doubts.is_nothing(value) and (call.view or doubts.is_nothing(call.result)) and not call.raises:
             self._remarks["empty"] = "the call returns None: return its result, or pass outputs="
         if opaque:
             kinds = " and ".join(sorted({type(item).__name__ for item in opaque}))
