@@ -28,7 +28,7 @@ class AbsentError(Exception):
 
 def _functions(module: Any, prefix: str) -> list[str]:
     names = sorted(name for name in {*dir(module), *vars(module)} if name[0] != "_")
-    return [prefix + name for name in names if inspect.isfunction(getattr(module, name))]
+    return [prefix + name for name in names if inspect.isfunction(getattr(module, name, None))]
 
 
 @lru_cache(maxsize=None)
