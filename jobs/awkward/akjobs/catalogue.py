@@ -183,11 +183,13 @@ _AXES = {"": -1, "_axis0": 0, "_axis1": 1, "_all": None}
 
 
 def _reducer(name: str, axis: int | None) -> Operation:
-    return Operation(lambda ak, x: getattr(ak, name)(x.array, axis=axis))
+    return Operation(lambda ak, x: getattr(ak, name)(x.factors if name == "prod" else x.array, axis=axis))
 
 
 def _nan_reducer(name: str) -> Operation:
-    return Operation(lambda ak, x: getattr(ak, f"nan{name}")(x.nans, axis=-1))
+    return Operation(
+        lambda ak, x: getattr(ak, f"nan{name}")(x.factors_and_nans if name == "prod" else x.nans, axis=-1)
+    )
 
 
 def _values_in_order(ak: Any, x: Operands, order: Any) -> Any:

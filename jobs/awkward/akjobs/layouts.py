@@ -23,11 +23,12 @@ INDEXED_KINDS = {"indexed": contents.IndexedArray, "option": contents.IndexedOpt
 _SHORT_WIDTH = 8
 # Strings grow in length with the width, so their lists do not.
 _STRINGS_IN_A_LIST = 8
+_MOST_DOUBLED = 60  # their product fits every dtype
 
 
 @lru_cache(maxsize=32)
 def _numbers(dtype: str, count: int, seed: int) -> Any:
-    """Multiples of 1/64 up to 1, a tenth of them 0: sums are exact in any order, and products stay finite."""
+    """Multiples of 1/64 up to 1, a tenth of them 0: sums are exact in any order."""
     random = np.random.default_rng(seed)
     real, imaginary = random.integers(-64, 65, (2, count)) * (random.random(count) > 0.1)
     if dtype == "bool":
@@ -35,6 +36,22 @@ def _numbers(dtype: str, count: int, seed: int) -> Any:
     if dtype == "complex128":
         return (real + 1j * imaginary) / 128
     return (real if dtype == "int64" else real / 64).astype(dtype)
+
+
+def _factors(dtype: str, count: int, seed: int) -> Any:
+    """Units, a few of them doubled: products are exact in any order, and neither vanish nor overflow."""
+    random = np.random.default_rng(seed)
+    doubled = np.isin(np.arange(count), random.integers(count, size=_MOST_DOUBLED))
+    if dtype == "bool":
+        return ~doubled
+    units = random.choice([1, -1, 1j, -1j] if dtype == "complex128" else [1, -1], count)
+    return (units * (1 + doubled)).astype(dtype)
+
+
+def _with_nans(leaves: Any) -> Any:
+    if leaves.dtype.kind in "fc":
+        leaves.data[3::7] = np.nan
+    return leaves
 
 
 def _lists(content: Any, counts: Any, start: int = 0) -> Any:
@@ -183,10 +200,17 @@ class Operands:
     @_operand
     def nans(self) -> Any:
         """Numbers, of which every seventh is NaN where the dtype has one."""
-        leaves = self._leaves(self.shape.size + 1)
-        if leaves.dtype.kind in "fc":
-            leaves.data[3::7] = np.nan
-        return self._arrange(leaves)
+        return self._arrange(_with_nans(self._leaves(self.shape.size + 1)))
+
+    @_operand
+    def factors(self) -> Any:
+        leaves = contents.NumpyArray(_factors(self.dtype, (self.shape.size + 1) * TRIPLE, self.seed))
+        return self._arrange(contents.RegularArray(leaves, TRIPLE))
+
+    @_operand
+    def factors_and_nans(self) -> Any:
+        leaves = contents.NumpyArray(_factors(self.dtype, self.shape.size + 1, self.seed))
+        return self._arrange(_with_nans(leaves))
 
     @_operand
     def holes(self) -> Any:
