@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from functools import partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -136,22 +137,32 @@ def _same(first: Any, second: Any) -> bool:
     return bool(first.tobytes() == second.tobytes())
 
 
-def _outcome(call: _Call, reference: _Call, partial_writes: bool) -> dict[str, Any]:
+def _error(call: _Call, reference: _Call) -> dict[str, Any]:
     message, wanted = call.message(), reference.message()
-    # CUDA adds its own words to the CPU's message.
-    outcome: dict[str, Any] = {"error": wanted if message and wanted and wanted in message else message}
-    # RawKernels lose the position, so it is held to the CPU's only where there is one.
-    outcome["id and attempt"] = call.position() or (reference.position() if message else None)
-    outcome["overwrites"] = []
-    # An input that is left alone is not named, since another version's kernel may not take it.
+    return {
+        # CUDA adds its own words to the CPU's message.
+        "error": wanted if message and wanted and wanted in message else message,
+        # RawKernels lose the position, so it is held to the CPU's only where there is one.
+        "id and attempt": call.position() or (reference.position() if message else None),
+    }
+
+
+def _outcome(call: _Call, reference: _Call, partial_writes: bool) -> dict[str, Any]:
+    """An input that is left alone is not named, since another version's kernel may not take it."""
+    outcome = {**_error(call, reference), "overwrites": []}
     for name, array in call.contents().items():
         argument = call.buffers[name].argument
         is_written = argument.is_output or not _same(array, call.buffers[name].initial)
         if is_written and argument.is_const:
             outcome["overwrites"].append(name)
-        elif is_written and (partial_writes or not wanted):
+        elif is_written and (partial_writes or not reference.message()):
             outcome[name] = array
     return outcome
+
+
+def _quick_outcome(call: _Call, reference: _Call, names: list[str]) -> dict[str, Any]:
+    """The outcome of a call that has been verified. matrixd would time a slow look at it as a lazy result."""
+    return {**_error(call, reference), "overwrites": [], **{name: call.buffers[name].live for name in names}}
 
 
 def _expected(reference: _Call, expectation: Expectation, partial_writes: bool) -> dict[str, Any]:
@@ -212,12 +223,19 @@ def measure(
     except LackingError as lacking:
         case.missing(str(lacking))
     bounds = {"goes past the end of": overrun}
+    expected = _expected(reference, expectation, partial_writes)
+    if case.verifying:
+        outcome = partial(_outcome, call, reference, partial_writes)
+    else:
+        outcome = partial(
+            _quick_outcome, call, reference, [name for name in call.buffers if name in expected]
+        )
     case.measure(
         call.run,
         reset=call.reset,
         finish=call.finish if isinstance(call, _CudaCall) else None,
-        outputs=lambda: {**_outcome(call, reference, partial_writes), **bounds},
-        expected={**_expected(reference, expectation, partial_writes), **bounds},
+        outputs=lambda: {**outcome(), **bounds},
+        expected={**expected, **bounds},
         timed=timed,
     )
     if call.deferred:
