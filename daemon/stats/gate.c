@@ -146,7 +146,8 @@ void gate_add_row(GateTally *tally, const Spec *spec, const GateRow *row)
     tally->causes[cause]++;
     if (cause == CAUSE_OWN_REGRESSION || cause == CAUSE_OWN_UNSURE)
         widen(cause == CAUSE_OWN_UNSURE ? &tally->neared : &tally->passed, row->own_limit);
-    if (row->parity == PARITY_UNCHECKED &&
+    /* A case that the baseline skips is shown, and counted, as skipped. */
+    if (row->parity == PARITY_UNCHECKED && row->baseline_parity != PARITY_SKIPPED &&
         (cause == CAUSE_NONE || cause == CAUSE_UNSURE || cause == CAUSE_OWN_UNSURE))
         tally->causes[row->timed && !row->alone ? CAUSE_SPEED_ALONE : CAUSE_UNCOMPARED]++;
     if (row->timed || row->parity == PARITY_PASSED || row->parity == PARITY_FAILED || cause == CAUSE_ACCEPTED)

@@ -255,7 +255,7 @@ END
 @test "many cases that only passed or were skipped are counted, and the others shown" {
     python_job "${QUICK[@]}" <<'END'
 def run(case):
-    if case.axes["n"] == 0 or (case.axes["n"] == 1 and CANDIDATE): case.skip("no")
+    if case.axes["n"] == CANDIDATE: case.skip("no")
     if case.axes["n"] == 2: case.note("look")
     case.measure(lambda: 1, timed=False)
 def cases(): return [("x", {"n": n}, run) for n in range(30)]
@@ -264,5 +264,6 @@ END
     run -3 matrixctl report 1
     same "$(grep -o '^x\[n=[0-9]*' <<<"$output" | xargs)" "x[n=1 x[n=2"
     contains "$output" "--all shows the 28 cases that passed without being timed, or were skipped."
+    lacks "$output" unchecked
     same "$(matrixctl report 1 --all | grep -c '^x\[')" 30
 }
