@@ -91,6 +91,10 @@ Record awkward_localindex_64(int64_t *to, int64_t length) {
     noted '^Changed and not checked, since no case runs the lines that changed: src/awkward/operations/ak_num.py: _impl'
     pull_request 0 --set timed=no --set unreached=pass
 
+    propose src/awkward/operations/ak_num.py 's/^    axis=1,/    axis=+1,/'
+    pull_request 3 --set timed=no
+    noted '^Changed and not checked, since a default value differs'
+
     propose src/awkward/_connect/cuda/cuda_kernels/cuda_common.cu '1i int more;'
     pull_request 3 --set timed=no
     noted '^Changed and not checked, since this host has no GPU'
@@ -145,7 +149,8 @@ Record awkward_localindex_64(int64_t *to, int64_t length) {
     installs() {
         rm -rf ../venv && "$AWKWARD" -m venv --without-pip ../venv
         echo "$tools" >"$(echo ../venv/lib/python*/site-packages)/tools.pth"
-        ../venv/bin/python -I "$JOBS/akjobs/install.py" '../venv/bin/python -m pip install --quiet --no-build-isolation ./awkward-cpp'
+        ../venv/bin/python -I "$JOBS/akjobs/install.py" 'rm -rf ../venv/lib/*/site-packages/awkward_cpp # as when pip replaces a release
+            ../venv/bin/python -m pip install --quiet --no-build-isolation ./awkward-cpp'
         same "$(../venv/bin/python -c 'import awkward_cpp, ctypes
 print(ctypes.CDLL(awkward_cpp.__path__[0] + "/lib/libkernels.so").answer())') $(<../compiled)" "$1 $2"
     }

@@ -33,7 +33,7 @@ def python_that_does_the_same():
         ("    axis=1,", "    axis: int = 1,"),
         ("    # Implementation\n", "\n\n"),
         ("return _impl(array, ", "return _impl(\n        array, "),
-        ("__all__ = (", "if TYPE_CHECKING:\n    import x\n__all__ = ('more', "),
+        ("__all__ = (", "if TYPE_CHECKING:\n    import x\n__all__ = () and ("),
     ]:
         assert in_package("operations/ak_num.py", now, before) == [], before
 
@@ -49,11 +49,25 @@ def python_functions():
     assert change.what == "src/awkward/operations/ak_num.py: _impl" and not change.is_new
     assert change.code[0].changed[0] == line_of(file, "raise AxisError(")
     (change,) = in_package(file, "axis=1,", "axis=0,")
-    assert change.what.endswith(": num") and change.code[0].changed == ()
+    assert change.what.endswith(": num") and change.code[0].changed == () and "default" in change.doubt
+    text = (package.INSTALLED / file).read_text()
+    (change,) = placed(
+        package.SOURCE + file,
+        text.replace("AxisError(", "KeyError(").replace("    attrs: Mapping | None,\n):", "):"),
+        text,
+    )
+    assert change.code[0].changed == (line_of(file, "raise AxisError("),) and not change.doubt
     (change,) = in_package(file, "    # Implementation\n", "    print()\n")
     assert line_of(file, "return _impl(") in change.code[0].changed
     (change,) = placed("src/awkward/new.py", None, "import os\nX = 1\ndef f():\n    return X\n")
     assert change.is_new
+    (change,) = placed("src/awkward/new.py", None, "@implements('average')\ndef f(): return 1\n")
+    assert not change.is_new
+    for method, is_new in [("_pad_none_axis0", False), ("__len__", False), ("_novel", True)]:
+        (change,) = placed(
+            "src/awkward/new.py", "class A(B): pass", f"class A(B):\n    def {method}(self): return 1"
+        )
+        assert change.is_new == is_new, method
     (change,) = placed("src/awkward/new.py", "", "def f(:")
     assert change.scope is Scope.UNTESTED
 
@@ -66,7 +80,7 @@ def python_names():
     assert any(it.file != "_util.py" for it in change.code)
     removed = "    def _num_gone(self): ...\n    def _local_index_axis0(self): ...\n    def _local_index("
     (change,) = in_package("contents/regulararray.py", "    def _local_index(", removed)
-    assert any(it.file == "contents/listoffsetarray.py" for it in change.code)
+    assert any(it.file == "contents/listoffsetarray.py" for it in change.code) and change.doubt
     for file, now, before in [
         ("contents/regulararray.py", "class RegularArray(", "class RegularArray(Mixin, "),
         (
@@ -75,6 +89,7 @@ def python_names():
             "    def __bool__(self): ...\n    def _local_index(",
         ),
         ("operations/__init__.py", "from awkward.", "from gone import *\nfrom awkward."),
+        ("operations/ak_num.py", "__all__ = (", "__all__ = ('more', "),
         ("operations/ak_num.py", "__all__ = ", "register()\n__all__ = "),
     ]:
         (change,) = in_package(file, now, before)
@@ -97,6 +112,7 @@ def compiled_code():
         ("awkward-cpp/include/awkward/common.h", Scope.EVERYTHING),
         ("awkward-cpp/CMakeLists.txt", Scope.EVERYTHING),
         ("awkward-cpp/src/libawkward/builder/ArrayBuilder.cpp", Scope.OPERATIONS),
+        ("header-only/layout-builder/awkward/LayoutBuilder.h", Scope.UNTESTED),
         ("something/new", Scope.EVERYTHING),
     ]:
         assert [it.scope for it in placed(path, "1", "2")] == [scope], path
@@ -111,6 +127,7 @@ def contracts():
         text = (CHECKOUT / file).read_text()
         (change,) = placed(file, text.replace(now, before), text)
         assert change.kernels == {"awkward_RegularArray_getitem_next_at"}
+        assert change.also_on_cuda == file.endswith(".yml")
 
 
 def cuda():

@@ -17,6 +17,7 @@ import shutil
 import subprocess
 import sys
 import sysconfig
+from contextlib import contextmanager
 from fnmatch import fnmatchcase
 from pathlib import Path
 from typing import Iterator
@@ -38,6 +39,7 @@ _SETTINGS = (
     "PIP_*",
     "UV_*",
 )
+_ALIGNMENT = "-falign-functions=64 -falign-loops=64"
 _MOST_KEPT = 32
 
 _KEPT = Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache") / "matrix-awkward-cpp"
@@ -100,27 +102,36 @@ def _keep(entry: Path) -> None:
         shutil.rmtree(old)
 
 
-def main(command: str) -> int:
-    entry = _KEPT / f"{_key(command)}.lib"
-    environment = dict(os.environ)
-    if shutil.which("ccache"):
-        environment.setdefault("CMAKE_CXX_COMPILER_LAUNCHER", "ccache")
+@contextmanager
+def _locked() -> Iterator[None]:
     _KEPT.mkdir(parents=True, exist_ok=True)
     with (_KEPT / "lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def _restore(entry: Path) -> None:
+    shutil.copytree(entry, _LIBRARIES, dirs_exist_ok=True)
+    os.utime(entry)
+
+
+def main(command: str) -> int:
+    # Otherwise a kernel's time moves with where the compiler happens to put it.
+    os.environ["CXXFLAGS"] = f"{_ALIGNMENT} {os.environ.get('CXXFLAGS', '')}"
+    if shutil.which("ccache"):
+        os.environ.setdefault("CMAKE_CXX_COMPILER_LAUNCHER", "ccache")
+    entry = _KEPT / f"{_key(command)}.lib"
+    with _locked():
         is_kept = entry.exists()
         if is_kept:
-            print(
-                f"The C++ of awkward-cpp has been compiled before: its libraries come from {entry}",
-                flush=True,
-            )
-            shutil.copytree(entry, _LIBRARIES, dirs_exist_ok=True)
-            os.utime(entry)
-            environment["SKBUILD_WHEEL_CMAKE"] = "false"
-        fcntl.flock(lock, fcntl.LOCK_UN)
-        status = subprocess.run(["sh", "-ec", command], env=environment, check=False).returncode
-        fcntl.flock(lock, fcntl.LOCK_EX)
-        if status == 0 and not entry.exists() and not is_kept and _can_be_kept():
+            print(f"awkward-cpp has been compiled before: its libraries come from {entry}", flush=True)
+            _restore(entry)
+            os.environ["SKBUILD_WHEEL_CMAKE"] = "false"
+    status = subprocess.run(["sh", "-ec", command], check=False).returncode
+    with _locked():
+        if status == 0 and is_kept:
+            _restore(entry)  # pip removes them if it replaces a release of awkward-cpp
+        elif status == 0 and not entry.exists() and _can_be_kept():
             _keep(entry)
     return status
 

@@ -31,11 +31,18 @@ class Scope(Enum):
 
 
 class Change(NamedTuple):
-    what: str
+    path: str
     scope: Scope = Scope.NAMED
     why: str = ""  # of a scope that is not NAMED
+    name: str = ""  # of what changed in the file, if that is known
     kernels: frozenset[str] = frozenset()
     code: tuple[Code, ...] = ()
     module: str = ""  # the scope holds only if an operation imports this file
+    doubt: str = ""  # why the cases that run the code may still miss the change
     on_cuda: bool = False
-    is_new: bool = False  # the baseline lacks it, so no result can be lost
+    also_on_cuda: bool = False  # where that can run
+    is_new: bool = False  # it adds to the baseline and replaces nothing, so no result can be lost
+
+    @property
+    def what(self) -> str:
+        return f"{self.path}: {self.name}" if self.name else self.path

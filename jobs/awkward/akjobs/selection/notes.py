@@ -48,7 +48,7 @@ def _choice(choice: Choice, timed: bool) -> str:
         parts.append(f"{_count(len(choice.operations), 'operation')} that {verb} it{closest}")
     else:
         parts.append("no operation, since none reaches it")
-    return f"For {choice.change.what}: {', and '.join(parts)}."
+    return f"For {choice.change.what}{' on CUDA' * choice.change.on_cuda}: {', and '.join(parts)}."
 
 
 def of(plan: Plan, survey: Survey, idle_files: list[str], *, timed: bool) -> Iterator[str]:

@@ -24,15 +24,13 @@ class Statement(NamedTuple):
     """One that runs when the module is imported."""
 
     owner: str  # the class that it is in, or ""
-    binds: (
-        str  # the one name that it gives a value, "*" for all of a module's, or "" if it does anything else
-    )
+    binds: str  # the one name that it gives a value; "*" for all of a module's; "" if it does more
     text: str
 
 
 def _is_idle(node: ast.AST) -> bool:
     if isinstance(node, ast.If):
-        return ast.unparse(node.test).endswith("TYPE_CHECKING") and not node.orelse
+        return ast.unparse(node.test) in ("TYPE_CHECKING", "typing.TYPE_CHECKING") and not node.orelse
     if isinstance(node, ast.ImportFrom):
         return node.module == "__future__"
     return isinstance(node, ast.Pass) or (isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant))
@@ -144,6 +142,21 @@ class Outline:
             name for part in parts if id(part) not in exported for names in names_in(part) for name in names
         }
 
+    def exported(self) -> set[str]:
+        lists = [node for it, node in self.statements.items() if it.binds == "__all__"]
+        return {name for node in lists for name in names_in(node)[1]}
+
+    def decorators(self, name: str) -> list[str]:
+        return [ast.unparse(it) for function in self.functions[name] for it in function.decorator_list]
+
+    def defaults(self, name: str) -> dict[str, str]:
+        """By parameter."""
+        pairs: list[tuple[ast.arg, ast.expr | None]] = []
+        for it in (function.args for function in self.functions.get(name, [])):
+            pairs += zip(reversed(it.posonlyargs + it.args), reversed(it.defaults))
+            pairs += zip(it.kwonlyargs, it.kw_defaults)
+        return {parameter.arg: ast.dump(value) for parameter, value in pairs if value}
+
     def lines(self, name: str) -> list[Line]:
         return [line for function in self.functions.get(name, []) for line in _lines(function)]
 
@@ -159,15 +172,12 @@ class Outline:
         ]
 
 
-def changed_lines(old: list[Line], new: list[Line]) -> tuple[int, ...] | None:
-    """None if a function does the same, and no lines if all count. A removal shows in its neighbours."""
-    texts = [it.text for it in old], [it.text for it in new]
-    if texts[0] == texts[1]:
-        return None
+def changed_lines(old: list[Line], new: list[Line]) -> tuple[int, ...]:
+    """Of a function's body: none if only its first line differs. A removal shows in its neighbours."""
+    matcher = difflib.SequenceMatcher(None, [it.text for it in old], [it.text for it in new], autojunk=False)
     changed: list[Line] = []
-    for kind, _, _, start, end in difflib.SequenceMatcher(None, *texts, autojunk=False).get_opcodes():
+    for kind, _, _, start, end in matcher.get_opcodes():
         if kind != "equal":
             changed += new[start:end] or new[max(start - 1, 0) : end + 1]
-    if any(it.text.startswith(("FunctionDef", "AsyncFunctionDef")) for it in changed):
-        return ()
-    return tuple(sorted({number for it in changed for number in it.numbers}))
+    body = [it for it in changed if not it.text.startswith(("FunctionDef", "AsyncFunctionDef"))]
+    return tuple(sorted({number for it in body for number in it.numbers}))

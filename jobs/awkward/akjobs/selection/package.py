@@ -3,17 +3,21 @@
 from __future__ import annotations
 
 import ast
+import re
 from functools import lru_cache
 from pathlib import Path
 from typing import Iterator
 
 import awkward
 
-from .change import Change, Code, Edit, Scope
-from .outline import Outline, changed_lines, names_in
+from .change import Change, Edit, Scope
+from .outline import Outline, Statement, changed_lines, names_in
 
 SOURCE = "src/awkward/"
 INSTALLED = Path(awkward.__file__).parent
+_REGISTERS_NOTHING = re.compile(
+    r"property|setter|staticmethod|classmethod|cache|contextmanager|high_level_function"
+)
 
 
 @lru_cache(maxsize=None)
@@ -31,7 +35,7 @@ def _local_names(outline: Outline, name: str, file: str) -> set[str]:
     if outline.file == file:
         return {name}
     path = Path(file)
-    module = path.parent.name or "awkward" if path.stem == "__init__" else path.stem
+    module = (path.parent.name or "awkward") if path.stem == "__init__" else path.stem
     imports = [it for it in outline.statements.values() if isinstance(it, ast.ImportFrom)]
     aliases = [alias for it in imports if (it.module or module).endswith(module) for alias in it.names]
     return {it.asname or name for it in aliases if it.name in (name, "*")}
@@ -61,31 +65,65 @@ def _on_import(edit: Edit, file: str, why: str) -> Change:
     )
 
 
+def _is_special(name: str) -> bool:
+    return re.search(r"\.__\w+__$", name) is not None
+
+
+def _is_also_elsewhere(name: str, file: str) -> bool:
+    """Whether another class has a method of that name, which this one may override."""
+    owner, _, method = name.rpartition(".")
+    outlines = [_outline(it) for it, text in _texts().items() if owner and f"def {method}(" in text]
+    others = {
+        (outline.file, it) for outline in outlines for it in outline.functions if it.endswith(f".{method}")
+    }
+    return bool(others - {(file, name)})
+
+
 def _of_name(edit: Edit, file: str, name: str, *, is_new: bool, is_private: bool = False) -> Iterator[Change]:
     """A name that has gone, or has another value, changes the functions that use it."""
     last = name.rpartition(".")[2]
     functions, on_import = users(last, file, is_private=is_private)
-    if last.startswith("__") and last.endswith("__") and "." in name:
+    if _is_special(name):
         yield _on_import(edit, file, f"Python itself uses {name}")
     elif on_import and not is_new:
         yield _on_import(edit, file, f"{name} is used on import")
     elif functions:
         code = [it for outline, function in functions for it in outline.code(function)]
-        yield Change(f"{edit.path}: {name}", code=tuple(code), is_new=is_new)
+        yield Change(edit.path, name=name, code=tuple(code), is_new=is_new)
+
+
+def _only_adds(name: str, old: Outline, new: Outline) -> bool:
+    """A new function can also take the place of another, by inheritance or by being registered."""
+    if name in old.functions or not all(map(_REGISTERS_NOTHING.search, new.decorators(name))):
+        return False
+    in_old_class = name.rpartition(".")[0] in old.classes
+    return not (in_old_class and (_is_special(name) or _is_also_elsewhere(name, new.file)))
+
+
+def _of_function(edit: Edit, name: str, old: Outline, new: Outline) -> Change:
+    code = new.code(name, changed_lines(old.lines(name), new.lines(name)))
+    before, after = old.defaults(name), new.defaults(name)
+    has_other_default = any(after.get(parameter, value) != value for parameter, value in before.items())
+    doubt = "a default value differs, and no case is known to use it" if has_other_default else ""
+    return Change(edit.path, name=name, code=tuple(code), doubt=doubt, is_new=_only_adds(name, old, new))
 
 
 def _of_functions(edit: Edit, old: Outline, new: Outline) -> Iterator[Change]:
     for name in new.functions:
-        lines = changed_lines(old.lines(name), new.lines(name))
-        if lines is not None:
-            code: list[Code] = new.code(name, lines)
-            yield Change(f"{edit.path}: {name}", code=tuple(code), is_new=name not in old.functions)
+        if [it.text for it in old.lines(name)] != [it.text for it in new.lines(name)]:
+            yield _of_function(edit, name, old, new)
     for name in old.functions:
         # Where the whole class has gone, so has its statement.
         owner = name.rpartition(".")[0]
         if name not in new.functions and (not owner or owner in new.classes):
-            # Its users have changed too, unless another function now answers to its name.
-            yield from _of_name(edit, new.file, name, is_new=False)
+            is_replaced = _is_also_elsewhere(name, new.file)
+            doubt = "a method has gone, and its callers may be using another class's" if is_replaced else ""
+            yield from (it._replace(doubt=doubt) for it in _of_name(edit, new.file, name, is_new=False))
+
+
+def _order(outline: Outline, other: Outline) -> list[Statement]:
+    """Of the statements that both have, and that do more than bind a name."""
+    return [it for it in outline.statements if it in other.statements and not it.binds]
 
 
 def _of_statements(edit: Edit, old: Outline, new: Outline) -> Iterator[Change]:
@@ -109,10 +147,9 @@ def _of_statements(edit: Edit, old: Outline, new: Outline) -> Iterator[Change]:
             yield from _of_name(
                 edit, new.file, name, is_new=(owner, binds) not in bound[0], is_private=is_private
             )
-    kept = [
-        [it for it in one.statements if it in other.statements] for one, other in [(old, new), (new, old)]
-    ]
-    if [it for it in kept[0] if not it.binds] != [it for it in kept[1] if not it.binds]:
+    if edit.new is not None and old.exported() - new.exported():
+        yield _on_import(edit, new.file, "a name has left __all__")
+    if _order(old, new) != _order(new, old):
         yield _on_import(edit, new.file, "statements that run on import are in another order")
 
 

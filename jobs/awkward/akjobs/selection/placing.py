@@ -51,6 +51,10 @@ def _nothing(_edit: Edit) -> Iterator[Change]:
     yield from ()
 
 
+def _for_others(edit: Edit) -> Iterator[Change]:
+    yield Change(edit.path, Scope.UNTESTED, "only users' own C++ includes it", is_new=edit.old is None)
+
+
 def _extension(edit: Edit) -> Iterator[Change]:
     yield Change(edit.path, Scope.OPERATIONS, "calls of awkward-cpp's extension are not followed")
 
@@ -99,7 +103,7 @@ def _specification(edit: Edit) -> Iterator[Change]:
         parts = ["", *re.split(r"^ {0,2}- name: *(\w+)", text, flags=re.M)]
         return {name: body.rstrip() for name, body in zip(parts[::2], parts[1::2])}
 
-    return _entries(edit, split)
+    return (it._replace(also_on_cuda=True) for it in _entries(edit, split))
 
 
 def _fixtures(edit: Edit) -> Iterator[Change]:
@@ -117,7 +121,10 @@ def _listed_kernels(edit: Edit) -> frozenset[str]:
 
 def _signatures(edit: Edit) -> Iterator[Change]:
     kernels = _listed_kernels(edit)
-    yield from [Change(edit.path, kernels=kernels, on_cuda=True)] if kernels else _everything(edit)
+    if kernels:
+        yield Change(edit.path, kernels=kernels, on_cuda=True)
+    else:
+        yield Change(edit.path, Scope.EVERYTHING, "every kernel's signature comes from it", also_on_cuda=True)
 
 
 def _compute_kernels(name: str) -> frozenset[str]:
@@ -135,15 +142,13 @@ def _compute_kernels(name: str) -> frozenset[str]:
 
 def _on_cuda(file: str, change: Change) -> Change:
     """No CUDA code is run to see who uses it, so its text must tell."""
-    name = change.what.partition(": ")[2]
-    kernels = _compute_kernels(name) if file == _COMPUTE and name else frozenset()
+    unplaced = Change(change.path, name=change.name, why="CUDA calls are not followed")
+    kernels = _compute_kernels(change.name) if file == _COMPUTE and change.name else frozenset()
     if kernels:
-        return Change(change.what, kernels=kernels, on_cuda=True)
+        return unplaced._replace(kernels=kernels, on_cuda=True)
     if file in _CUDA_CORE:
-        return Change(change.what, Scope.EVERYTHING, "CUDA calls are not followed", on_cuda=True)
-    return Change(
-        change.what, Scope.UNTESTED, "no case uses this part of the CUDA backend", is_new=change.is_new
-    )
+        return unplaced._replace(scope=Scope.EVERYTHING, on_cuda=True)
+    return unplaced._replace(scope=Scope.UNTESTED, is_new=change.is_new)
 
 
 def _python(edit: Edit) -> Iterator[Change]:
@@ -154,7 +159,7 @@ def _python(edit: Edit) -> Iterator[Change]:
         return
     for change in package.changes(edit):
         is_cuda = re.search("cuda|cupy", file, re.I) or (
-            file in _CUDA_CORE and re.search("Cuda|Cupy", change.what)
+            file in _CUDA_CORE and re.search("Cuda|Cupy", change.name)
         )
         yield _on_cuda(file, change) if is_cuda else change
 
@@ -165,10 +170,8 @@ _RULES: list[tuple[str, Callable[[Edit], Iterator[Change]]]] = [
     (".git* .pre-commit* .readthedocs* .all-contrib* .codecov* codecov.yml", _nothing),
     ("docs/* docs-img/* studies/* benchmarks/* tests/* tests-*/* requirements-test*", _nothing),
     ("awkward-cpp/docs/* header-only/tests/* header-only/examples/*", _nothing),
-    (
-        "dev/generate-tests.py dev/*-docs.py",
-        _nothing,
-    ),
+    ("dev/generate-tests.py dev/*-docs.py", _nothing),
+    (f"header-only/layout-builder/*.h {package.SOURCE}*.h", _for_others),
     ("kernel-specification.yml", _specification),
     ("kernel-test-data.json", _fixtures),
     ("dev/generate-kernel-signatures.py", _signatures),

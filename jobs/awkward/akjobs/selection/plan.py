@@ -50,6 +50,8 @@ class Plan:
         self.removed = sorted({kernel for it in changes for kernel in it.kernels} - self._kernels)
         for change in changes:
             self._place(self._as_surveyed(change))
+            if change.also_on_cuda and not no_cuda:
+                self._place(change._replace(on_cuda=True))
         self.cpu.add((pick for name in survey.unseen for pick in self._picks[name]), CHECKED)
         self.is_idle = not any((*self.cpu, *self.cuda))
         if self.is_idle:
@@ -75,6 +77,8 @@ class Plan:
 
     def _place(self, change: Change) -> None:
         selection = self.cuda if change.on_cuda else self.cpu
+        if change.doubt and change.scope is not Scope.UNTESTED:
+            self.unreached.append(change._replace(why=change.doubt))
         if change.scope is Scope.UNTESTED:
             self.unreached.append(change)
         elif change.scope is Scope.NAMED:
@@ -110,14 +114,14 @@ class Plan:
         for kernel in kernels:
             if not _has_inputs(kernel) and not any(kernel in use.kernels for use in survey.warm.values()):
                 self.unreached.append(
-                    change._replace(what=kernel, why="it has no inputs, and no operation calls it")
+                    change._replace(name=kernel, why="it has no inputs, and no operation calls it")
                 )
         selection.add(affected, CHECKED)
         selection.add(closest[:CLOSEST], TIMED)
         if change.code:
             selection.add(closest, TIMED_SMALL)
             if not self._no_cuda:
-                self.cuda.add(closest[:CLOSEST], CHECKED)
+                self.cuda.add(closest[:CLOSEST], TIMED_SMALL)
         # The picks that Awkward refuses show nothing, since they are skipped.
         if change.code and not any(survey.first[pick].shows(change) for pick in survey.warm):
             self.unreached.append(change._replace(why="no case runs the lines that changed"))
