@@ -26,6 +26,7 @@ static const struct {
     [CAUSE_LOST] = { GATE_INCOMPLETE, "case", "ran on the baseline, but not on the candidate", false },
     [CAUSE_BROKEN] = { GATE_INCOMPLETE, "case", "failed on both variants", false },
     [CAUSE_KNOWN_WRONG] = { GATE_PASS, "case", "gave the same wrong answer as the baseline", false },
+    [CAUSE_FIXED] = { GATE_PASS, "case", "failed on the baseline, and passed on the candidate", false },
     [CAUSE_LET_GO] = { GATE_PASS, "case", "ran on the baseline alone, which gate.lost allows", false },
     [CAUSE_ACCEPTED] = { GATE_PASS, "accepted case", "would not have passed", false },
     [CAUSE_SPEED_ALONE] = { GATE_PASS, "case", "had unchecked results, so the gate judged speed alone there",
@@ -146,6 +147,8 @@ void gate_add_row(GateTally *tally, const Spec *spec, const GateRow *row)
     tally->causes[cause]++;
     if (cause == CAUSE_OWN_REGRESSION || cause == CAUSE_OWN_UNSURE)
         widen(cause == CAUSE_OWN_UNSURE ? &tally->neared : &tally->passed, row->own_limit);
+    if (row->parity == PARITY_PASSED && row->baseline_parity == PARITY_FAILED)
+        tally->causes[CAUSE_FIXED]++;
     /* A case that the baseline skips is shown, and counted, as skipped. */
     if (row->parity == PARITY_UNCHECKED && row->baseline_parity != PARITY_SKIPPED &&
         (cause == CAUSE_NONE || cause == CAUSE_UNSURE || cause == CAUSE_OWN_UNSURE))

@@ -26,6 +26,7 @@ vars:
   dtype: "*"
   shape: 32:8,4096:8,32:4096 # lists:length
   timed: "yes"
+  threshold: 5% # the least change that is called faster or slower
   rtol: 1e-5
   atol: 1e-6
 device: ${device}
@@ -40,6 +41,8 @@ build: AWKWARD_DEVICE=$device sh "$MATRIX_FILES/prepare" "$interpreter" "$packag
 python: ${MATRIX_BUILD}/python
 workload: {python: "${job}.py"}
 parity: {rtol: "${rtol}", atol: "${atol}"}
-measure: {stream: default} # where Awkward runs cuda.compute
+measure:
+  threshold: ${threshold}
+  stream: default # where Awkward runs cuda.compute
 gate: {max_regression: 1.10}
 timeout: 24h
