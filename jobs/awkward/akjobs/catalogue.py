@@ -23,6 +23,7 @@ class Operation(NamedTuple):
     raises: str | None = None  # part of the message of the error that it must end in
     # Given the result too, it stands for one that has several right answers, or that is not Awkward's own.
     compared: Callable[[Any, Operands, Any], Any] | None = None
+    answer: Any = None  # the result, if it is the same for every input
     axes: tuple[str, ...] = (*BY_LAYOUT, *BY_DTYPE)  # those that its input depends on, besides the shape
     needs: str | None = None  # an optional package, by the name that imports it
     device: str | None = None  # "cpu" or "gpu", if it runs on only that one

@@ -67,5 +67,5 @@ _CATEGORIES: Table = {
 OPERATIONS = {
     **table(_STR, "str.", axes=BY_LAYOUT, needs="pyarrow", device="cpu"),
     **table(_OTHERS, axes=BY_LAYOUT),
-    **table(_CATEGORIES, axes=()),
+    **table(_CATEGORIES, axes=(), answer=[True, False]),
 }

@@ -103,6 +103,8 @@ def _measure(case: Any, operation: Operation, operands: Operands, **options: Any
     function = operation.function
     raises = (_ERRORS, operation.raises) if operation.raises else None
     view = partial(_view, operation, operands)
+    if operation.answer is not None:
+        options["expected"] = view(operation.answer)
     case.measure(lambda: function(ak, operands), view=view, raises=raises, **options)
 
 
