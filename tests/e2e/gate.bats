@@ -24,7 +24,8 @@ END
     json 'row("same").notes == ["baseline gives the same answer"] and (row("broken").detail | contains("absent.csv"))'
     json 'row("other").detail | contains("another: result[1]: baseline 1, candidate 2")'
     json '.reasons == ["2 cases failed parity", "1 case ended in an error", "1 case ran on the baseline, but not on the candidate",
-        "1 case failed on both variants", "2 cases gave the same wrong answer as the baseline"]'
+        "1 case failed on both variants", "2 cases gave the same wrong answer as the baseline",
+        "1 case failed on the baseline, and passed on the candidate"]'
 }
 
 @test "gate: a command must exit with parity.status" {

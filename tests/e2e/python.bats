@@ -267,9 +267,3 @@ END
     lacks "$output" unchecked
     same "$(matrixctl report 1 --all | grep -c '^x\[')" 30
 }
-
-@test "the gate's line counts the cases that only the baseline gets wrong" {
-    python_job "${QUICK[@]}" <<<'def bench_x(case): case.measure(lambda: int(CANDIDATE), expected=1, timed=False)'
-    submit 0
-    json '.reasons == ["1 case failed on the baseline, and passed on the candidate"]'
-}
