@@ -108,9 +108,8 @@ def cases() -> Iterator[Case]:
     blocking = {it.what: it for it in CHOSEN.unreached if UNREACHED_BLOCKS and not it.is_new}
     for what, change in blocking.items():
         yield "unreached", {"change": what}, partial(lack_evidence, change)
-    # Every kernel that needs a recording brings the same case for gathering it.
-    chosen = [*cases_of(CHOSEN.cpu, on_gpu=False), *cases_of(CHOSEN.cuda, on_gpu=True)]
-    yield from {(name, str(axes)): (name, axes, function) for name, axes, function in chosen}.values()
+    yield from cases_of(CHOSEN.cpu, on_gpu=False)
+    yield from cases_of(CHOSEN.cuda, on_gpu=True)
 
 
 def job_notes() -> list[str]:

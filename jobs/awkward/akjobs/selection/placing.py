@@ -78,7 +78,7 @@ def _cpu_kernel(edit: Edit) -> Iterator[Change]:
         other = _c_code(file.read_text("utf-8", "replace"))
         if marks & set(re.findall(r"[\w.-]+", other)):
             kernels |= _kernels_of_file(file.name, other)
-    yield from [Change(edit.path, kernels=kernels, is_new=edit.old is None)] if kernels else _everything(edit)
+    yield from [Change(edit.path, kernels=kernels)] if kernels else _everything(edit)
 
 
 def _cuda_kernel(edit: Edit) -> Iterator[Change]:

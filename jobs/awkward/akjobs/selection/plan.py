@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from typing import Iterable, NamedTuple
 
-from .. import contracts, fixtures, generators, operation_cases
+from .. import contracts, operation_cases
 from ..operation_cases import Pick
 from .change import Change, Scope
 from .survey import Survey
@@ -30,11 +30,6 @@ class Choice(NamedTuple):
     kernels: list[str]
     operations: list[str]
     closest: list[str]
-
-
-def _has_inputs(kernel: str) -> bool:
-    specializations = contracts.of("candidate").kernels[kernel].values()
-    return any(fixtures.of(it) or not generators.misfit(it) for it in specializations)
 
 
 class Plan:
@@ -111,11 +106,6 @@ class Plan:
         closest = self._closest(change)
         kernels = sorted(change.kernels & self._kernels)
         selection.kernels.update(kernels)
-        for kernel in kernels:
-            if not _has_inputs(kernel) and not any(kernel in use.kernels for use in survey.warm.values()):
-                self.unreached.append(
-                    change._replace(name=kernel, why="it has no inputs, and no operation calls it")
-                )
         selection.add(affected, CHECKED)
         selection.add(closest[:CLOSEST], TIMED)
         if change.code:
